@@ -1,0 +1,7 @@
+//! Turns AMD GPU profiler output into Arrow record batches and Parquet tables.
+
+mod error;
+mod model;
+mod schema;
+
+pub use error::{Error, Result};

@@ -1,0 +1,3 @@
+//! The `wavelake` command.
+
+fn main() {}

@@ -1,0 +1,53 @@
+//! Trouble with the input, as data.
+
+use std::fmt::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Info,
+    Warning,
+    /// Makes the capture `partial`.
+    DataLoss,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::DataLoss => "data_loss",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub kind: &'static str,
+    pub file: Option<String>,
+    pub count: i64,
+    pub message: String,
+}
+
+impl Diagnostic {
+    pub fn info(kind: &'static str, message: impl Display) -> Self {
+        Self { severity: Severity::Info, kind, file: None, count: 1, message: message.to_string() }
+    }
+
+    pub fn warning(kind: &'static str, message: impl Display) -> Self {
+        Self { severity: Severity::Warning, ..Self::info(kind, message) }
+    }
+
+    pub fn data_loss(kind: &'static str, message: impl Display) -> Self {
+        Self { severity: Severity::DataLoss, ..Self::info(kind, message) }
+    }
+
+    /// Names the file, without its folder: rows must not depend on where a capture lies.
+    pub fn in_file(self, name: &str) -> Self {
+        Self { file: Some(name.to_owned()), message: format!("{name}: {}", self.message), ..self }
+    }
+
+    pub fn times(self, count: usize) -> Self {
+        Self { count: count as i64, ..self }
+    }
+}

@@ -1,0 +1,19 @@
+//! Plain records, and the [`Sink`] that importers push them into. Nothing here knows a file format or Arrow.
+//!
+//! A field has the name and meaning of its column in `schemas/`.
+
+mod codes;
+mod diagnostic;
+mod input;
+mod run;
+mod sink;
+mod trace;
+mod wave;
+
+pub use codes::*;
+pub use diagnostic::*;
+pub use input::*;
+pub use run::*;
+pub use sink::*;
+pub use trace::*;
+pub use wave::*;

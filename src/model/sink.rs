@@ -1,0 +1,150 @@
+//! Where importers put what they read.
+
+use super::*;
+use crate::Result;
+
+/// Receives the records of one capture.
+///
+/// Rows reach the tables in the order pushed, so that order must not depend on the number of threads. Push long
+/// tables in pieces of about [`BATCH_ROWS`] rows. An error means that the output failed: stop and return it.
+pub trait Sink: Send {
+    fn push(&mut self, rows: Rows) -> Result<()>;
+}
+
+impl dyn Sink + '_ {
+    pub fn send(&mut self, rows: impl Into<Rows>) -> Result<()> {
+        self.push(rows.into())
+    }
+
+    /// Pushes each batch that `produce` returns, and produces the next one meanwhile.
+    pub fn send_overlapped(&mut self, mut produce: impl FnMut() -> Option<Vec<Rows>> + Send) -> Result<()> {
+        let mut next = produce();
+        while let Some(batch) = next {
+            let pushed;
+            (pushed, next) = rayon::join(|| batch.into_iter().try_for_each(|rows| self.push(rows)), &mut produce);
+            pushed?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+impl Sink for Vec<Rows> {
+    fn push(&mut self, rows: Rows) -> Result<()> {
+        Vec::push(self, rows);
+        Ok(())
+    }
+}
+
+/// Enough rows to keep several threads busy, and few enough to stay in the processor's cache.
+pub const BATCH_ROWS: usize = 1 << 17;
+
+macro_rules! rows {
+    ($($(#[$doc:meta])* $variant:ident($payload:ty),)*) => {
+        /// Some records of one kind.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Rows {
+            $($(#[$doc])* $variant($payload),)*
+        }
+
+        $(impl From<$payload> for Rows {
+            fn from(payload: $payload) -> Self {
+                Self::$variant(payload)
+            }
+        })*
+    };
+}
+
+rows! {
+    Waves(Vec<Wave>),
+    /// Before any wave. `derive` works out the states for which none come.
+    WaveCounts(WaveCounts),
+    OccupancyEvents(Vec<OccupancyEvent>),
+    /// Made by `derive`.
+    Occupancy(Vec<Occupancy>),
+    PerfCounters(Vec<PerfCounter>),
+    Clocks(Vec<Clock>),
+    /// Made by `derive`.
+    Timebases(Vec<Timebase>),
+    Kernels(Vec<Kernel>),
+    /// Before or after the waves that use it.
+    Code(Vec<Code>),
+    SourceFiles(Vec<SourceFile>),
+    ShaderData(Vec<ShaderData>),
+    OtherSimd(Vec<OtherSimd>),
+    Events(Vec<Event>),
+    Agents(Vec<Agent>),
+    Dispatches(Vec<Dispatch>),
+    DeviceCounters(Vec<DeviceCounter>),
+    StackSamples(Vec<StackSample>),
+    StackFrames(Vec<StackFrame>),
+    Diagnostics(Vec<Diagnostic>),
+}
+
+impl From<Diagnostic> for Rows {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Diagnostics(vec![diagnostic])
+    }
+}
+
+/// What an importer returns: the columns of `captures` that only it can know.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    pub run_id: Option<String>,
+    pub host: Option<String>,
+    pub pid: Option<i32>,
+    pub agent_id: Option<i32>,
+    pub gfx_target: Option<String>,
+    pub gfx_ip: Option<i32>,
+    /// Used where the trace itself names no kernel.
+    pub kernel_name: Option<String>,
+    pub producer: Option<String>,
+}
+
+impl Facts {
+    /// Fills the gaps from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            run_id: self.run_id.or(other.run_id),
+            host: self.host.or(other.host),
+            pid: self.pid.or(other.pid),
+            agent_id: self.agent_id.or(other.agent_id),
+            gfx_target: self.gfx_target.or(other.gfx_target),
+            gfx_ip: self.gfx_ip.or(other.gfx_ip),
+            kernel_name: self.kernel_name.or(other.kernel_name),
+            producer: self.producer.or(other.producer),
+        }
+    }
+}
+
+/// A row of `captures`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CaptureRow {
+    pub name: String,
+    pub path: String,
+    pub source: String,
+    pub status: String,
+    pub run_id: Option<String>,
+    pub host: Option<String>,
+    pub pid: Option<i32>,
+    pub agent_handle: Option<i64>,
+    pub agent_id: Option<i32>,
+    pub dispatch_id: Option<i64>,
+    pub gfx_target: Option<String>,
+    pub gfx_ip: Option<i32>,
+    pub kernel_name: Option<String>,
+    pub wave_count: i64,
+    pub span_cycles: Option<i64>,
+    pub shader_hz: Option<f64>,
+    pub span_ns: Option<f64>,
+    pub producer: Option<String>,
+    pub converter_version: String,
+    pub input_fingerprint: String,
+    pub row_counts: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Label {
+    pub key: String,
+    pub value: String,
+}

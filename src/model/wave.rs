@@ -1,0 +1,103 @@
+//! A wave traced in detail. Its long lists are kept as columns, since nearly all rows of a capture are here.
+
+use super::{Category, WaveState};
+
+/// The `code_id` of an instruction whose address was not found.
+pub const NO_CODE: i32 = -1;
+
+/// Cycles and lengths lie within this of 0 (a day at 3 GHz), so that sums of a few cannot overflow.
+pub const MAX_CYCLE: i64 = 1 << 48;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wave {
+    /// Set by `derive`.
+    pub wave_id: i32,
+    pub se: i32,
+    pub cu: Option<i32>,
+    pub simd: i32,
+    pub slot: i32,
+    pub begin_cycle: i64,
+    pub end_cycle: i64,
+    pub kernel_id: Option<i32>,
+    pub instructions: Instructions,
+    pub timeline: Timeline,
+    pub waits: Vec<Wait>,
+}
+
+/// Columns of one length.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Instructions {
+    pub cycle: Vec<i64>,
+    pub category: Vec<Category>,
+    pub stall_cycles: Vec<i64>,
+    pub duration_cycles: Vec<i64>,
+    /// [`NO_CODE`] where unknown.
+    pub code_id: Vec<i32>,
+    /// Empty until `derive` fills it.
+    pub idle_cycles: Vec<i64>,
+}
+
+impl Instructions {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self {
+            cycle: Vec::with_capacity(rows),
+            category: Vec::with_capacity(rows),
+            stall_cycles: Vec::with_capacity(rows),
+            duration_cycles: Vec::with_capacity(rows),
+            code_id: Vec::with_capacity(rows),
+            idle_cycles: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, cycle: i64, category: Category, stall_cycles: i64, duration_cycles: i64, code_id: i32) {
+        self.cycle.push(cycle);
+        self.category.push(category);
+        self.stall_cycles.push(stall_cycles);
+        self.duration_cycles.push(duration_cycles);
+        self.code_id.push(code_id);
+    }
+
+    pub fn len(&self) -> usize {
+        self.cycle.len()
+    }
+}
+
+/// Stretches in one state, laid end to end from the wave's begin. Columns of one length.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timeline {
+    pub state: Vec<WaveState>,
+    pub duration_cycles: Vec<i64>,
+}
+
+impl Timeline {
+    #[inline]
+    pub fn push(&mut self, state: WaveState, duration_cycles: i64) {
+        self.state.push(state);
+        self.duration_cycles.push(duration_cycles);
+    }
+
+    pub fn len(&self) -> usize {
+        self.state.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (WaveState, i64)> {
+        self.state.iter().copied().zip(self.duration_cycles.iter().copied())
+    }
+}
+
+/// How often one wait instruction of a wave retired one memory instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wait {
+    pub code_id: i32,
+    pub producer_code_id: i32,
+    pub count: i64,
+}
+
+/// Rows of `wstates` for one state. Columns of one length.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WaveCounts {
+    pub state: WaveState,
+    pub cycle: Vec<i64>,
+    pub waves: Vec<i64>,
+}
