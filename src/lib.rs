@@ -3,5 +3,6 @@
 mod error;
 mod model;
 mod schema;
+mod sqtt;
 
 pub use error::{Error, Result};
