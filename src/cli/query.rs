@@ -1,0 +1,120 @@
+//! `wavelake query`: a summary or a SQL statement in, rows out.
+
+use std::fmt::Write as _;
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use super::source::Source;
+use super::summary_options::SummaryFlags;
+use super::text::printable;
+use crate::query::summaries::{SUMMARIES, Summary};
+use crate::query::{Answer, Format};
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavelake query lake
+  wavelake query lake hotspots --capture gemm --top 5
+  wavelake query traces/ui_output_agent_1_dispatch_1 states
+  wavelake query lake --sql 'SELECT name, wave_count FROM captures' --format csv";
+
+#[derive(clap::Args)]
+#[command(after_help = after_help())]
+pub struct Args {
+    /// A dataset, or profiler output, which is converted for this one question
+    dataset: String,
+
+    /// The summary to print [default: overview]
+    #[arg(conflicts_with = "sql")]
+    summary: Option<String>,
+
+    /// What the summary works on, such as the two captures of `compare A B`
+    #[arg(value_name = "OPERAND")]
+    operands: Vec<String>,
+
+    /// Run one SELECT statement over the tables that `wavelake schema` lists
+    #[arg(long, value_name = "STATEMENT", allow_hyphen_values = true)]
+    sql: Option<String>,
+
+    /// Keep the captures whose id starts with, or whose name contains, this text; may be repeated
+    #[arg(long = "capture", value_name = "ID_OR_NAME")]
+    captures: Vec<String>,
+
+    /// Keep the first N rows (of each capture, where a summary lists several)
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+
+    /// How to write the rows [default: by the extension of FILE, else table]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+
+    /// Write to this file in place of stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    summary_flags: SummaryFlags,
+}
+
+fn after_help() -> String {
+    let mut help = "Summaries:\n".to_owned();
+    for summary in SUMMARIES {
+        let _ = writeln!(help, "  {:<17}{}", [&[summary.name], summary.operands].concat().join(" "), summary.help);
+    }
+    format!("{help}\n{EXAMPLES}")
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let format = args.format.or_else(|| format_of(args.output.as_deref()?)).unwrap_or(Format::Table);
+    if format == Format::Parquet && args.output.is_none() && io::stdout().is_terminal() {
+        return Err(Error::Usage("Parquet is not text; name a file with -o".to_owned()));
+    }
+    // Wrong usage is reported before a trace folder is converted.
+    let summary = args.summary.as_deref().unwrap_or("overview");
+    if args.sql.is_none() {
+        Summary::find(summary, &args.operands)?;
+    }
+
+    let source = Source::open(&args.dataset, &args.captures)?;
+    // The library turns a panic of the engine into an error, which is then the only report.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let answer = match (&args.sql, args.top) {
+        (Some(statement), Some(count)) => source.catalog.sql(statement).and_then(|answer| answer.top(count)),
+        (Some(statement), None) => source.catalog.sql(statement),
+        (None, top) => source.catalog.summary(summary, &args.summary_flags.into_options(args.operands, top)),
+    };
+    std::panic::set_hook(report_panic);
+    let answer = answer?;
+
+    let (written, target) = match &args.output {
+        Some(path) => (File::create(path).and_then(|file| answer.write(format, file)), path.display().to_string()),
+        None => (print(&answer, format), "stdout".to_owned()),
+    };
+    if !written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        written.map_err(Error::io("write", target))?;
+        for note in answer.notes() {
+            let _ = writeln!(io::stderr(), "note: {}", printable(note));
+        }
+    }
+    answer.failure().map_or(Ok(source.status()), |reason| Err(Error::Query(reason.to_owned())))
+}
+
+fn format_of(file: &Path) -> Option<Format> {
+    Format::from_str(file.extension()?.to_str()?, true).ok()
+}
+
+/// CSV and JSON keep text as it is, except on a terminal, which would obey its control characters.
+fn print(answer: &Answer, format: Format) -> io::Result<()> {
+    let mut stdout = io::stdout();
+    if !stdout.is_terminal() {
+        return answer.write(format, stdout);
+    }
+    let mut bytes = Vec::new();
+    answer.write(format, &mut bytes)?;
+    String::from_utf8_lossy(&bytes).lines().try_for_each(|line| writeln!(stdout, "{}", printable(line)))
+}

@@ -1,0 +1,174 @@
+//! The selected captures of a dataset, and their tables as lazy frames.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use polars::prelude::LazyFrame;
+use rayon::prelude::*;
+
+use super::scan;
+use crate::schema::{Table, suggest};
+use crate::{Error, Result};
+
+pub(super) use pending::{Dataset, TableFile};
+
+/// A dataset opened for questions, or some of its captures.
+///
+/// ```no_run
+/// use wavelake::{Catalog, Format, SummaryOptions};
+///
+/// let catalog = Catalog::open("lake")?.select(&["gemm"])?;
+/// let kernels = catalog.summary("dispatches", &SummaryOptions::default())?;
+/// kernels.write(Format::Csv, std::io::stdout())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Catalog {
+    dataset: Arc<Dataset>,
+    /// The files of the `captures` table, where `captures` is not yet filled from them.
+    unread: Vec<TableFile>,
+    captures: OnceLock<Vec<Capture>>,
+}
+
+/// What is known of a capture without running a query.
+#[derive(Clone, Debug)]
+pub(crate) struct Capture {
+    pub id: String,
+    pub name: String,
+    row_counts: String,
+}
+
+impl Capture {
+    /// `None` if the table was left out of the conversion.
+    pub fn row_count(&self, table: Table) -> Option<u64> {
+        serde_json::from_str::<HashMap<&str, u64>>(&self.row_counts).ok()?.get(table.name()).copied()
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        self.id.starts_with(text) || self.name.contains(text)
+    }
+}
+
+impl Catalog {
+    /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
+    pub fn open(location: &str) -> Result<Self> {
+        let dataset = Arc::new(Dataset::open(location)?);
+        Ok(Self { unread: dataset.capture_files()?, dataset, captures: OnceLock::new() })
+    }
+
+    /// Keeps each capture whose id starts with, or whose name contains, one of `texts`.
+    /// A text that selects nothing is an error.
+    pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Self> {
+        let all = self.captures()?;
+        for text in texts.iter().map(AsRef::as_ref) {
+            if !all.iter().any(|capture| capture.matches(text)) {
+                return Err(no_such_capture(text, all));
+            }
+        }
+        let selected = all.iter().filter(|capture| texts.iter().any(|text| capture.matches(text.as_ref())));
+        Ok(self.of(selected.cloned().collect()))
+    }
+
+    /// The same dataset with exactly these captures selected.
+    pub(crate) fn of(&self, captures: Vec<Capture>) -> Self {
+        Self { dataset: Arc::clone(&self.dataset), unread: Vec::new(), captures: captures.into() }
+    }
+
+    /// The selected captures, by name and then id.
+    pub(crate) fn captures(&self) -> Result<&[Capture]> {
+        if let Some(captures) = self.captures.get() {
+            return Ok(captures);
+        }
+        let read = |file| -> Result<Vec<Capture>> {
+            let batches = self.dataset.read(Table::Captures, file)?;
+            let captures = batches.iter().map(captures_in).collect::<Option<Vec<_>>>();
+            let damaged = || Error::Dataset(format!("{} is not a file of the `captures` table", file.uri));
+            Ok(captures.ok_or_else(damaged)?.concat())
+        };
+        let mut captures = self.unread.par_iter().map(read).collect::<Result<Vec<_>>>()?.concat();
+        captures.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+        captures.dedup_by(|a, b| a.id == b.id);
+        Ok(self.captures.get_or_init(|| captures))
+    }
+
+    /// The rows that the selected captures have in `table`, with the declared schema.
+    pub(crate) fn table(&self, table: Table) -> Result<LazyFrame> {
+        let ids = self.ids()?;
+        scan::table(table, &self.dataset.table_files(table, &ids)?, &ids)
+    }
+
+    /// Why `table` has no rows for the selected captures, or `None` if it has some.
+    /// `remedy` says which profiler option records them.
+    pub(crate) fn why_empty(&self, table: Table, remedy: &str) -> Result<Option<String>> {
+        let (captures, name) = (self.captures()?, table.name());
+        if captures.iter().any(|capture| capture.row_count(table) > Some(0)) {
+            return Ok(None);
+        }
+        Ok(Some(if captures.is_empty() {
+            "the dataset has no captures; add some with `wavelake convert`".to_owned()
+        } else if captures.iter().any(|capture| capture.row_count(table).is_none()) {
+            format!("`{name}` was left out by --tables; convert again with `--tables {name}`")
+        } else {
+            format!("no selected capture has rows in `{name}`; {remedy}")
+        }))
+    }
+
+    /// File names give the ids unless the table is compacted, so most statements never read `captures`.
+    fn ids(&self) -> Result<Vec<&str>> {
+        let named = self.unread.iter().map(|file| file.capture_id.as_deref()).collect::<Option<Vec<_>>>();
+        let mut ids = match named {
+            Some(ids) if !ids.is_empty() => ids,
+            _ => self.captures()?.iter().map(|capture| capture.id.as_str()).collect(),
+        };
+        ids.sort_unstable();
+        Ok(ids)
+    }
+}
+
+fn captures_in(batch: &RecordBatch) -> Option<Vec<Capture>> {
+    let column = |name| batch.column_by_name(name)?.as_string_opt::<i32>();
+    let (ids, names, counts) = (column("capture_id")?, column("name")?, column("row_counts")?);
+    let capture = |row| Capture {
+        id: ids.value(row).to_owned(),
+        name: names.value(row).to_owned(),
+        row_counts: counts.value(row).to_owned(),
+    };
+    Some((0..batch.num_rows()).map(capture).collect())
+}
+
+fn no_such_capture(text: &str, all: &[Capture]) -> Error {
+    let hint = match all.len() {
+        0 => "The dataset is empty".to_owned(),
+        1..=20 => suggest(text, all.iter().map(|capture| capture.name.as_str())),
+        _ => "List them with --sql 'SELECT capture_id, name FROM captures'".to_owned(),
+    };
+    Error::Query(format!("no capture has an id that starts with, or a name that contains, `{text}`. {hint}"))
+}
+
+/// The interface of `crate::dataset`, until that module exists.
+mod pending {
+    use super::*;
+
+    pub struct Dataset;
+
+    pub struct TableFile {
+        pub uri: String,
+        pub capture_id: Option<String>,
+    }
+
+    impl Dataset {
+        pub fn open(location: &str) -> Result<Self> {
+            Err(Error::Dataset(format!("cannot open {location}: this build reads no datasets")))
+        }
+        pub fn capture_files(&self) -> Result<Vec<TableFile>> {
+            Ok(Vec::new())
+        }
+        pub fn table_files(&self, _: Table, _: &[&str]) -> Result<Vec<TableFile>> {
+            Ok(Vec::new())
+        }
+        pub fn read(&self, _: Table, _: &TableFile) -> Result<Vec<RecordBatch>> {
+            Ok(Vec::new())
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Questions about a dataset, as SQL or as named summaries. This is the only user of Polars.
+
+pub(crate) mod answer;
+pub(crate) mod catalog;
+pub(crate) mod engine;
+pub(crate) mod output;
+mod scan;
+mod sql;
+pub(crate) mod summaries;
+
+pub use answer::Answer;
+pub use catalog::Catalog;
+pub use output::Format;
+pub use summaries::options::SummaryOptions;
