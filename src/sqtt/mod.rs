@@ -10,11 +10,21 @@
 //! style is applied here, so waves are final but for what only the code can tell: addresses, the width of scaled
 //! MFMAs, and gfx12's barrier waits.
 
+mod code_map;
+mod draft;
+mod engine;
+mod gfx9;
 mod header;
+mod markers;
 mod output;
+mod rdna;
+mod trouble;
 
 pub use header::{Generation, Header, NotATrace};
 pub use output::*;
+
+use engine::Engine;
+use trouble::Trouble;
 
 /// How barriers and wave ends are reported, named after the release of AMD's decoder that does so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,27 +54,106 @@ pub struct Options {
     pub producer: Producer,
 }
 
+/// Streams are decoded in blocks of this size, wherever the caller cut them.
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// How far past a token decoding may look. So much of each block is left for the next.
+const LOOK_AHEAD_BYTES: usize = 4 << 10;
+
+/// Zeros after the stream's end, so that any token can be fetched with one wide load.
+const PADDING_BYTES: usize = 16;
+
+/// Keeps the clock, and what is added to it between two checks, within `MAX_CYCLE`.
+const LATEST_CYCLE: i64 = crate::model::MAX_CYCLE / 2;
+
+/// Records and timeline entries that the running waves of one stream may hold together: up to 4 GiB.
+const MAX_HELD_ROWS: usize = 1 << 27;
+
+/// Part of a stream.
+struct Block<'a> {
+    /// At least [`PADDING_BYTES`] longer than `stop`.
+    bytes: &'a [u8],
+    /// Tokens that start before this offset are to be decoded.
+    stop: usize,
+    /// Where the stream's own bytes end, as far as it is known.
+    end: usize,
+}
+
+/// The decoder of one family of GPUs.
+trait Family: Send {
+    /// Returns how many of the block's bytes are done with.
+    fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize;
+
+    /// The rows that each slot's wave holds.
+    fn held_rows(&self) -> Vec<usize>;
+
+    /// Hands over what a slot's wave holds, and goes on with it as a new wave.
+    fn split(&mut self, slot: usize, engine: &mut Engine);
+
+    fn finish(&mut self, engine: &mut Engine);
+}
+
 /// Decodes one stream. It accepts any bytes: damage is counted in [`Output::diagnostics`].
 pub struct Decoder {
-    output: Output,
+    family: Box<dyn Family>,
+    engine: Engine,
+    pending: Vec<u8>,
+    header_bytes_left: usize,
+    max_held_rows: usize,
 }
 
 impl Decoder {
-    pub fn new(_header: Header, _options: Options) -> Self {
-        Self { output: Output::default() }
+    pub fn new(header: Header, options: Options) -> Self {
+        Self {
+            family: match header.generation {
+                Generation::Gfx9 => Box::new(gfx9::Gfx9::new(header, options.timing)),
+                _ => Box::new(rdna::Rdna::new(header, options.timing)),
+            },
+            engine: Engine::new(header.generation, options),
+            pending: Vec::new(),
+            header_bytes_left: header.length,
+            max_held_rows: MAX_HELD_ROWS,
+        }
     }
 
     /// Takes the next bytes, of any length. The first call starts at the stream's first byte.
-    pub fn feed(&mut self, _chunk: &[u8]) {}
+    pub fn feed(&mut self, chunk: &[u8]) {
+        let (header, mut chunk) = chunk.split_at(self.header_bytes_left.min(chunk.len()));
+        self.header_bytes_left -= header.len();
+        self.pending.reserve(BLOCK_BYTES.saturating_sub(self.pending.len()).min(chunk.len() + PADDING_BYTES));
+        while let Some((filling, rest)) = chunk.split_at_checked(BLOCK_BYTES - self.pending.len()) {
+            self.pending.extend_from_slice(filling);
+            let block = Block { bytes: &self.pending, stop: BLOCK_BYTES - LOOK_AHEAD_BYTES, end: BLOCK_BYTES };
+            let done = self.family.decode(&block, &mut self.engine);
+            self.pending.drain(..done);
+            self.limit_held_rows();
+            chunk = rest;
+        }
+        self.pending.extend_from_slice(chunk);
+    }
+
+    fn limit_held_rows(&mut self) {
+        let held = self.family.held_rows();
+        if held.iter().sum::<usize>() > self.max_held_rows
+            && let Some(longest) = (0..held.len()).max_by_key(|&slot| held[slot])
+        {
+            self.family.split(longest, &mut self.engine);
+            self.engine.count(Trouble::WaveSplit);
+        }
+    }
 
     /// What has been finished since the last call.
     pub fn drain(&mut self) -> Output {
-        std::mem::take(&mut self.output)
+        std::mem::take(&mut self.engine.output)
     }
 
     /// Ends the stream: what is not yet drained, the waves still open, and the diagnostics.
-    pub fn finish(self) -> Output {
-        self.output
+    pub fn finish(mut self) -> Output {
+        let end = self.pending.len();
+        self.pending.resize(end + PADDING_BYTES, 0);
+        self.family.decode(&Block { bytes: &self.pending, stop: end, end }, &mut self.engine);
+        self.family.finish(&mut self.engine);
+        self.engine.finish()
     }
 }
 

@@ -28,7 +28,7 @@ pub struct TracedWave {
     pub wave: Wave,
     /// The kernel's entry point, if the wave's start was traced.
     pub start: Option<Pc>,
-    /// In rising order of `index`, each index once. `start`, if known, is among them with index 0.
+    /// In rising order of `index`, each index once. `start`, if known, is the first.
     pub anchors: Vec<Anchor>,
     /// Whether the wave's end was traced.
     pub complete: bool,

@@ -1,0 +1,159 @@
+//! A wave while its tokens come in. Each slot keeps one draft, whose buffers serve wave after wave.
+
+use super::{Anchor, Pc};
+use crate::model::{Category, Instructions, NO_CODE, Timeline, WaveState};
+
+/// Buffers that one long wave made larger than this many rows are given back.
+const KEPT_ROWS: usize = 1 << 17;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Record {
+    pub time: i64,
+    pub stall: i64,
+    /// Includes the stall.
+    pub duration: i64,
+    pub category: Category,
+}
+
+impl Record {
+    #[inline]
+    pub fn finish(&self) -> i64 {
+        self.time + self.duration
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub begin: i64,
+    pub start: Option<Pc>,
+    pub records: Vec<Record>,
+    pub timeline: Vec<(WaveState, i64)>,
+    /// The state from `cursor` on.
+    pub state: WaveState,
+    /// How far the timeline is written.
+    pub cursor: i64,
+    pub anchors: Vec<Anchor>,
+    /// How many anchors at the end of the list wait for their address.
+    blank_anchors: usize,
+    pub lost_from: Option<usize>,
+}
+
+impl Draft {
+    pub fn open(&mut self, begin: i64, start: Option<Pc>) {
+        (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);
+        (self.blank_anchors, self.lost_from) = (0, None);
+        self.anchors.extend(start.map(|pc| Anchor { index: 0, pc: Some(pc) }));
+    }
+
+    /// Gives the cycles up to `time` to the present state, and enters `state`. The cursor never moves back.
+    #[inline(always)]
+    pub fn switch(&mut self, state: WaveState, time: i64) {
+        if time > self.cursor {
+            match self.timeline.last_mut() {
+                Some((last, cycles)) if *last == self.state => *cycles += time - self.cursor,
+                _ => self.timeline.push((self.state, time - self.cursor)),
+            }
+            self.cursor = time;
+        }
+        self.state = state;
+    }
+
+    /// Adds an entry up to `time` that stays apart from an equal one before it.
+    pub fn append_until(&mut self, state: WaveState, time: i64) {
+        if time > self.cursor {
+            self.timeline.push((state, time - self.cursor));
+            self.cursor = time;
+        }
+    }
+
+    /// Takes the timeline back to `time`.
+    pub fn rewind(&mut self, time: i64) {
+        while self.cursor > time
+            && let Some((state, cycles)) = self.timeline.pop()
+        {
+            self.cursor -= cycles;
+            self.append_until(state, time);
+        }
+    }
+
+    /// Says that record `index` follows a jump, whose target is yet to come.
+    pub fn await_target(&mut self, index: usize) {
+        if self.blank_anchors == 0 || self.anchors.last().is_none_or(|last| last.index != index) {
+            self.anchors.push(Anchor { index, pc: None });
+            self.blank_anchors += 1;
+        }
+    }
+
+    /// Targets come in the order of their jumps, but may trail further instructions.
+    pub fn supply_target(&mut self, pc: Option<Pc>) {
+        if self.blank_anchors == 0 {
+            self.anchors.pop_if(|last| last.index == self.records.len());
+            self.await_target(self.records.len());
+        }
+        let oldest = self.anchors.len() - self.blank_anchors;
+        self.anchors[oldest].pc = pc;
+        self.blank_anchors -= 1;
+    }
+
+    /// Removes a record near the end, and keeps what refers to later ones true.
+    pub fn remove(&mut self, index: usize) {
+        self.records.remove(index);
+        let first_later = self.anchors.len() - self.anchors.iter().rev().take_while(|a| a.index > index).count();
+        self.anchors[first_later..].iter_mut().for_each(|anchor| anchor.index -= 1);
+        // Anchors that now coincide are one: left alone, they would pile up and be walked at every removal.
+        while let [.., earlier, later] = self.anchors[..]
+            && earlier.index == later.index
+        {
+            self.anchors.remove(self.anchors.len() - 2);
+            self.blank_anchors = self.blank_anchors.min(self.anchors.len()).min(self.blank_anchors.max(2) - 1);
+        }
+        self.lost_from = self.lost_from.map(|lost| lost - usize::from(lost > index));
+    }
+
+    /// Tokens were dropped. A target that comes now may belong to a later jump, so the waiting anchors stay blank.
+    pub fn note_loss(&mut self) {
+        self.lost_from.get_or_insert(self.records.len());
+        self.blank_anchors = 0;
+    }
+
+    /// Where a wave without a traced end is taken to end.
+    pub fn assumed_end(&self) -> i64 {
+        self.records.iter().map(|record| record.finish() + 4).max().unwrap_or(self.begin)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.records.len() + self.timeline.len()
+    }
+
+    /// Empties the draft into columns of the exact size.
+    pub fn take(&mut self) -> (Instructions, Timeline, Vec<Anchor>) {
+        let records = &self.records;
+        let instructions = Instructions {
+            cycle: records.iter().map(|record| record.time).collect(),
+            category: records.iter().map(|record| record.category).collect(),
+            stall_cycles: records.iter().map(|record| record.stall).collect(),
+            duration_cycles: records.iter().map(|record| record.duration).collect(),
+            code_id: vec![NO_CODE; records.len()],
+            idle_cycles: Vec::new(),
+        };
+        let timeline = Timeline {
+            state: self.timeline.iter().map(|entry| entry.0).collect(),
+            duration_cycles: self.timeline.iter().map(|entry| entry.1).collect(),
+        };
+        let mut anchors = std::mem::take(&mut self.anchors);
+        anchors.retain(|anchor| anchor.index <= records.len());
+        anchors.sort_by_key(|anchor| anchor.index);
+        anchors.dedup_by(|later, earlier| {
+            let coincide = later.index == earlier.index;
+            if coincide {
+                earlier.pc = later.pc.or(earlier.pc);
+            }
+            coincide
+        });
+        self.records.clear();
+        self.records.shrink_to(KEPT_ROWS);
+        self.timeline.clear();
+        self.timeline.shrink_to(KEPT_ROWS);
+        (instructions, timeline, anchors)
+    }
+}

@@ -1,0 +1,322 @@
+//! What every generation tracks for a shader engine: compute registers, code objects, running waves, and the output.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+use super::code_map::{CodeMap, Load};
+use super::draft::Draft;
+use super::markers::{CLOCK_REGISTER, Markers, NOTICE_REGISTER, Notice};
+use super::{Generation, Options, Output, Pc, Producer, TracedWave, Trouble, UserData, WaveEvent, bits};
+use crate::model::{Clock, Event, OccupancyEvent, ShaderData, Wave};
+
+/// Notices of objects loaded before the trace can trail its first waves, so this many wave events wait for them.
+const EARLY_WAVE_EVENTS: usize = 1 << 14;
+
+/// Clock readings that wait for proof that the markers are ROCm's. Real streams start with one.
+const UNPROVEN_CLOCKS: usize = 16;
+
+const ADDRESS_MASK: u64 = (1 << 48) - 1;
+
+const WORKGROUP_SIZE: usize = 0x07;
+const PROGRAM_LOW: usize = 0x0c;
+const PROGRAM_HIGH: usize = 0x0d;
+const RESOURCES_1: usize = 0x12;
+const RESOURCES_2: usize = 0x13;
+
+/// A wave slot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Place {
+    pub cu: u8,
+    pub simd: u8,
+    pub slot: u8,
+}
+
+impl Place {
+    fn key(self) -> u32 {
+        u32::from_le_bytes([self.cu, self.simd, self.slot, 0])
+    }
+}
+
+/// How a wave's trace ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    At(i64),
+    Untraced,
+    /// It was saved to memory, or is split to bound memory: no instruction is missing.
+    Interrupted,
+}
+
+pub(super) struct Engine {
+    pub output: Output,
+    generation: Generation,
+    options: Options,
+    /// The compute registers that describe a launch, for each of the eight queues.
+    registers: [[u32; RESOURCES_2 + 1]; 8],
+    markers: Markers,
+    loaded: CodeMap,
+    loaded_before_trace: CodeMap,
+    /// The entry point of the wave in each occupied place.
+    running: FxHashMap<u32, Option<Pc>>,
+    /// The same for waves saved to memory.
+    saved: FxHashMap<u32, Option<Pc>>,
+    early_wave_events: Option<Vec<WaveEvent>>,
+    unproven_clocks: Vec<(i64, i64)>,
+    gpu_hz: Option<i64>,
+    troubles: BTreeMap<Trouble, usize>,
+}
+
+impl Engine {
+    pub fn new(generation: Generation, options: Options) -> Self {
+        Self {
+            output: Output::default(),
+            generation,
+            options,
+            registers: Default::default(),
+            markers: Markers::default(),
+            loaded: CodeMap::default(),
+            loaded_before_trace: CodeMap::default(),
+            running: FxHashMap::default(),
+            saved: FxHashMap::default(),
+            early_wave_events: Some(Vec::new()),
+            unproven_clocks: Vec::new(),
+            gpu_hz: None,
+            troubles: BTreeMap::new(),
+        }
+    }
+
+    pub fn se(&self) -> i32 {
+        self.options.se
+    }
+
+    #[cold]
+    pub fn count(&mut self, trouble: Trouble) {
+        *self.troubles.entry(trouble).or_default() += 1;
+    }
+
+    pub fn has_lost_data(&self) -> bool {
+        self.troubles.contains_key(&Trouble::DataLost)
+    }
+
+    pub fn lose_data(&mut self, cycle: i64) {
+        self.count(Trouble::DataLost);
+        self.event("data_lost", cycle, None);
+    }
+
+    pub fn event(&mut self, kind: &str, cycle: i64, detail: Option<String>) {
+        let (kind, se) = (kind.to_owned(), Some(self.options.se));
+        self.output.events.push(Event { kind, se, cycle: Some(cycle), detail, ..Event::default() });
+    }
+
+    pub fn wave_event(&mut self, kind: &str, cycle: i64, Place { cu, simd, slot }: Place) {
+        self.event(kind, cycle, Some(format!(r#"{{"cu":{cu},"simd":{simd},"slot":{slot}}}"#)));
+    }
+
+    /// An event that the command processor sent down a queue.
+    pub fn queue_event(&mut self, cycle: i64, queue: usize, id: u64) {
+        let kind = match id {
+            0x07 => "partial_flush",
+            0x04 | 0x06 | 0x14 | 0x16 => "cache_flush",
+            0x28 => "bottom_of_pipe",
+            0x36 => "trace_flush",
+            _ => return,
+        };
+        self.event(kind, cycle, Some(format!(r#"{{"queue":{queue}}}"#)));
+    }
+
+    pub fn clock(&mut self, cycle: i64, gpu_ticks: i64) {
+        let (se, gpu_hz) = (Some(self.options.se), self.gpu_hz);
+        self.output.clocks.push(Clock { se, shader_cycle: Some(cycle), gpu_ticks, gpu_hz, host_ns: None });
+    }
+
+    pub fn shader_data(&mut self, cycle: i64, place: Place, value: u64, flags: i32) {
+        let (se, cu, simd, slot) = (self.options.se, place.cu.into(), place.simd.into(), place.slot.into());
+        self.output.shader_data.push(ShaderData { se, cu, simd, slot, cycle, value: value as i64, flags });
+    }
+
+    pub fn write_compute_register(&mut self, queue: usize, register: u64, value: u32) {
+        if let Some(kept) = self.registers[queue].get_mut(register as usize) {
+            *kept = value;
+        }
+    }
+
+    /// Takes a write to any register outside the compute block. Only the user-data ones matter.
+    pub fn write_register(&mut self, cycle: i64, queue: usize, register: u64, value: u32) {
+        match (self.options.producer, register) {
+            (Producer::GraphicsDriver, NOTICE_REGISTER | CLOCK_REGISTER) => {
+                self.output.user_data.push(UserData { cycle, queue: queue as u8, value });
+            }
+            (Producer::Rocm, NOTICE_REGISTER) => {
+                if let Some(notice) = self.markers.notice_word(queue, value) {
+                    self.apply(cycle, notice);
+                }
+            }
+            (Producer::Rocm, CLOCK_REGISTER) if self.generation == Generation::Gfx9 => {
+                if let Some(ticks) = self.markers.clock_word(value)
+                    && self.unproven_clocks.len() < UNPROVEN_CLOCKS
+                {
+                    self.unproven_clocks.push((cycle, ticks));
+                }
+            }
+            _ => return,
+        }
+        if self.markers.are_from_rocm() {
+            for (cycle, ticks) in std::mem::take(&mut self.unproven_clocks) {
+                self.clock(cycle, ticks);
+            }
+        }
+    }
+
+    fn apply(&mut self, cycle: i64, notice: Notice) {
+        match notice {
+            Notice::Load { load: load @ Load { id, address, size }, before_trace } => {
+                self.loaded.load(load);
+                if before_trace {
+                    self.loaded_before_trace.load(load);
+                }
+                let detail = format!(r#"{{"code_object_id":{id},"load_address":{address},"size_bytes":{size}}}"#);
+                self.event("code_object_load", cycle, Some(detail));
+            }
+            Notice::Unload { id } => {
+                self.loaded.unload(id);
+                self.event("code_object_unload", cycle, Some(format!(r#"{{"code_object_id":{id}}}"#)));
+            }
+            Notice::Frequency { hz } => self.gpu_hz = Some(hz),
+        }
+    }
+
+    /// Addresses are reused after an unload, so each is resolved when its token is read.
+    pub fn pc(&self, address: u64) -> Option<Pc> {
+        let address = address & ADDRESS_MASK;
+        (address != 0).then(|| self.loaded.resolve(Pc { object: None, address }))
+    }
+
+    /// The entry point of the waves that a queue now launches.
+    pub fn entry_point(&self, queue: usize) -> Option<Pc> {
+        let registers = &self.registers[queue];
+        self.pc((u64::from(registers[PROGRAM_HIGH]) << 32 | u64::from(registers[PROGRAM_LOW])) << 8)
+    }
+
+    /// Takes a write to a queue's dispatch initiator.
+    pub fn initiate(&mut self, cycle: i64, queue: usize, initiator: u64) {
+        if initiator & 1 == 0 {
+            return;
+        }
+        let register = |index: usize, high, low| bits(self.registers[queue][index].into(), high, low);
+        let [x, y, z] = [0, 1, 2].map(|axis| register(WORKGROUP_SIZE + axis, 15, 0));
+        let mut detail = format!(r#"{{"queue":{queue},"workgroup_size":[{x},{y},{z}]"#);
+        let mut add = |name, value| write!(detail, r#","{name}":{value}"#).unwrap_or_default();
+        if let Some(Pc { object, address }) = self.entry_point(queue) {
+            object.into_iter().for_each(|id| add("code_object_id", id));
+            add("address", address);
+        }
+        // On gfx9 the units of these fields differ between GPUs that the stream does not tell apart.
+        if self.generation != Generation::Gfx9 {
+            let scale = if self.generation == Generation::Gfx1250 { 2 } else { 1 };
+            let vgpr_granule = if bits(initiator, 15, 15) == 1 { 8 } else { 4 };
+            add("vgprs", (register(RESOURCES_1, 5, 0) + 1) * vgpr_granule * scale);
+            add("lds_bytes", register(RESOURCES_2, 23, 15) * 512 * scale);
+        }
+        self.event("dispatch", cycle, Some(detail + "}"));
+    }
+
+    /// Marks a place as occupied without an event. Returns whether it was so already.
+    pub fn occupy(&mut self, place: Place, start: Option<Pc>) -> bool {
+        let was_occupied = self.running.insert(place.key(), start).is_some();
+        if was_occupied {
+            self.count(Trouble::StartWithoutEnd);
+        }
+        was_occupied
+    }
+
+    pub fn report_start(&mut self, cycle: i64, place: Place, start: Option<Pc>) {
+        self.report(cycle, place, true, start);
+    }
+
+    pub fn report_end(&mut self, cycle: i64, place: Place) {
+        match self.running.remove(&place.key()) {
+            Some(start) => self.report(cycle, place, false, start),
+            // Saving the wave has reported its end.
+            None if self.saved.contains_key(&place.key()) => {}
+            None => {
+                self.count(Trouble::EndWithoutStart);
+                self.report(cycle, place, false, None);
+            }
+        }
+    }
+
+    /// A wave leaves its place for memory.
+    pub fn report_save(&mut self, cycle: i64, place: Place) {
+        if let Some(start) = self.running.remove(&place.key()) {
+            self.saved.insert(place.key(), start);
+            self.report(cycle, place, false, start);
+        }
+    }
+
+    /// A wave comes back from memory, and is taken to be the one that left this place.
+    pub fn report_restore(&mut self, cycle: i64, place: Place) {
+        let start = self.saved.remove(&place.key()).flatten();
+        self.occupy(place, start);
+        self.report(cycle, place, true, start);
+    }
+
+    fn report(&mut self, cycle: i64, place: Place, is_start: bool, start: Option<Pc>) {
+        let (se, cu, simd, slot) = (self.options.se, place.cu.into(), place.simd.into(), place.slot.into());
+        let event = OccupancyEvent { se, cu, simd, slot, cycle, is_start, kernel_id: None };
+        match &mut self.early_wave_events {
+            Some(early) if early.len() < EARLY_WAVE_EVENTS => early.push(WaveEvent { event, start }),
+            _ => {
+                self.release_early_wave_events();
+                self.output.wave_events.push(WaveEvent { event, start: self.second_try(start) });
+            }
+        }
+    }
+
+    fn release_early_wave_events(&mut self) {
+        if let Some(mut early) = self.early_wave_events.take() {
+            early.iter_mut().for_each(|event| event.start = self.second_try(event.start));
+            self.output.wave_events = early;
+        }
+    }
+
+    fn second_try(&self, pc: Option<Pc>) -> Option<Pc> {
+        pc.map(|pc| self.loaded_before_trace.resolve(pc))
+    }
+
+    /// Moves a wave to the output, and leaves its draft empty.
+    pub fn hand_over(&mut self, draft: &mut Draft, place: Place, ending: Ending) {
+        if ending == Ending::Untraced {
+            self.count(Trouble::WaveIncomplete);
+        }
+        let end = if let Ending::At(end) = ending { end } else { draft.assumed_end() };
+        let (instructions, timeline, mut anchors) = draft.take();
+        anchors.iter_mut().for_each(|anchor| anchor.pc = self.second_try(anchor.pc));
+        self.output.waves.push(TracedWave {
+            start: self.second_try(draft.start),
+            anchors,
+            complete: matches!(ending, Ending::At(_)),
+            lost_from: draft.lost_from.map(|index| index.min(instructions.len())),
+            wave: Wave {
+                se: self.options.se,
+                cu: Some(place.cu.into()),
+                simd: place.simd.into(),
+                slot: place.slot.into(),
+                begin_cycle: draft.begin,
+                end_cycle: end.max(draft.begin),
+                instructions,
+                timeline,
+                ..Wave::default()
+            },
+        });
+    }
+
+    pub fn finish(mut self) -> Output {
+        self.release_early_wave_events();
+        if self.markers.lack_enable_word() {
+            self.count(Trouble::NoEnableWord);
+        }
+        self.output.diagnostics = self.troubles.iter().map(|(trouble, &count)| trouble.diagnostic(count)).collect();
+        self.output
+    }
+}

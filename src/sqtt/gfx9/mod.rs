@@ -1,0 +1,198 @@
+//! gfx9 streams (MI200, MI300, MI350): what each token means.
+
+mod scan;
+mod wave;
+
+use self::scan::{Scanner, Token};
+use self::wave::{Phase, Slot};
+use super::engine::Place;
+use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
+use crate::model::CounterSample;
+
+const MISC: u64 = 0;
+const REGISTER: u64 = 2;
+const WAVE_START: u64 = 3;
+const PRIVILEGED_COMPUTE_REGISTER: u64 = 5;
+const WAVE_END: u64 = 6;
+const KIND: u64 = 10;
+const NEW_PC: u64 = 11;
+const SHADER_DATA: u64 = 12;
+const ISSUE: u64 = 13;
+const COUNTERS: u64 = 14;
+const COMPUTE_REGISTER: u64 = 15;
+
+const DISPATCH_INITIATOR: u64 = 0x00;
+const EVENT_REGISTER: u64 = 0x7f;
+
+const SIMDS: usize = 4;
+const SLOTS_PER_SIMD: usize = 10;
+
+/// Tokens scanned at a time: few enough to stay in the first-level cache.
+const BATCH: usize = 512;
+
+pub struct Gfx9 {
+    scanner: Scanner,
+    traced_cu: u8,
+    slots: Vec<Slot>,
+    /// The SIMDs take turns within four cycles. The trace does not say in which phase, so overlaps adjust this guess.
+    alignment: u8,
+}
+
+impl Gfx9 {
+    pub fn new(header: Header, timing: Timing) -> Self {
+        let cu = bits(header.word, 24, 20) as u8;
+        let place = |index| Place { cu, simd: (index / SLOTS_PER_SIMD) as u8, slot: (index % SLOTS_PER_SIMD) as u8 };
+        let slots = (0..SIMDS * SLOTS_PER_SIMD).map(|index| Slot::new(place(index), timing)).collect();
+        Self { scanner: Scanner::default(), traced_cu: cu, slots, alignment: 15 }
+    }
+
+    /// One token has two bits of status for each slot of a SIMD.
+    #[inline(always)]
+    fn issue(&mut self, Token { word, time }: Token) {
+        let first = bits(word, 6, 5) as usize * SLOTS_PER_SIMD;
+        let mut statuses = bits(word, 27, 8);
+        while statuses != 0 {
+            let shift = statuses.trailing_zeros() & !1;
+            let slot = &mut self.slots[first + shift as usize / 2];
+            if slot.phase == Phase::Running {
+                match statuses >> shift & 3 {
+                    2 => slot.issue(time),
+                    1 => slot.begin_stall(time),
+                    _ => slot.complete_immediate(time),
+                }
+            }
+            statuses &= !(3 << shift);
+        }
+    }
+
+    #[inline(never)]
+    fn other(&mut self, Token { word, time }: Token, engine: &mut Engine) {
+        // Register tokens count the micro-engines from the other end than wave starts do.
+        let queue = (4 * (1 - bits(word, 7, 7)) + bits(word, 6, 5)) as usize;
+        match word & 15 {
+            MISC => self.notice(bits(word, 15, 13), time, engine),
+            REGISTER => engine.write_register(time, queue, bits(word, 31, 16), (word >> 32) as u32),
+            COMPUTE_REGISTER | PRIVILEGED_COMPUTE_REGISTER => match (bits(word, 15, 9), bits(word, 47, 16)) {
+                (DISPATCH_INITIATOR, value) => engine.initiate(time, queue, value),
+                (EVENT_REGISTER, value) => engine.queue_event(time, queue, value),
+                (register, value) => engine.write_compute_register(queue, register, value as u32),
+            },
+            WAVE_START | WAVE_END | SHADER_DATA => self.wave_token(word, time, engine),
+            NEW_PC => match instruction_slot(word).map(|index| &mut self.slots[index]) {
+                Some(slot) if slot.phase == Phase::Running => slot.draft.supply_target(engine.pc(word >> 16 << 2)),
+                Some(_) => {}
+                None => engine.count(Trouble::BadSlot),
+            },
+            COUNTERS if bits(word, 5, 5) == 0 => {
+                let cu = bits(word, 9, 6) as i32;
+                engine.output.counters.push(CounterSample {
+                    se: engine.se(),
+                    cu,
+                    // The units are read at one instant, and report in turn.
+                    cycle: time - 4 * i64::from(cu),
+                    bank: bits(word, 11, 10) as u8,
+                    values: [12, 25, 38, 51].map(|low| bits(word, low + 12, low) as i64),
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn notice(&mut self, subtype: u64, time: i64, engine: &mut Engine) {
+        let live = self.slots.iter_mut().filter(|slot| slot.phase != Phase::Empty);
+        match subtype {
+            2 => {
+                live.for_each(|slot| slot.draft.note_loss());
+                engine.lose_data(time);
+            }
+            4 => engine.event("trace_stall_begin", time, None),
+            5 => engine.event("trace_stall_end", time, None),
+            6 => {
+                live.for_each(|slot| slot.phase = Phase::SaveAsked);
+                engine.event("context_save", time, None);
+            }
+            _ => {}
+        }
+    }
+
+    /// The tokens that name a wave on any compute unit.
+    fn wave_token(&mut self, word: u64, time: i64, engine: &mut Engine) {
+        let place =
+            Place { cu: bits(word, 9, 6) as u8, simd: bits(word, 15, 14) as u8, slot: bits(word, 13, 10) as u8 };
+        let Some(index) = slot_index(place.simd.into(), place.slot.into()) else {
+            return engine.count(Trouble::BadSlot);
+        };
+        let traced = (place.cu == self.traced_cu && bits(word, 5, 5) == 0).then(|| &mut self.slots[index]);
+        match (word & 15, traced) {
+            (SHADER_DATA, _) => engine.shader_data(time, place, bits(word, 47, 16), 0),
+            // No wave has more than 64 lanes.
+            (WAVE_START, Some(slot)) if bits(word, 28, 22) > 64 => slot.switch_context(time, engine),
+            (WAVE_START, traced) => {
+                let start = engine.entry_point((4 * bits(word, 18, 18) + bits(word, 17, 16)) as usize);
+                // After a loss, a start in an occupied place means that the previous wave's end was dropped.
+                if !engine.occupy(place, start) || engine.has_lost_data() {
+                    engine.report_start(time, place, start);
+                }
+                if let Some(slot) = traced {
+                    if slot.phase != Phase::Empty && slot.draft.lost_from.is_some() {
+                        slot.cut_short(engine);
+                    }
+                    if slot.phase == Phase::Empty {
+                        slot.open(time, start);
+                    }
+                }
+            }
+            (_, Some(slot)) if slot.phase == Phase::Running => {
+                slot.end(time, engine);
+                engine.report_end(time, place);
+            }
+            // The end of a context-save handler, not of the wave.
+            (_, Some(slot)) if slot.phase != Phase::Empty => {}
+            _ => engine.report_end(time, place),
+        }
+    }
+}
+
+#[inline(always)]
+fn slot_index(simd: u64, slot: u64) -> Option<usize> {
+    (slot < SLOTS_PER_SIMD as u64).then_some(simd as usize * SLOTS_PER_SIMD + slot as usize)
+}
+
+#[inline(always)]
+fn instruction_slot(word: u64) -> Option<usize> {
+    slot_index(bits(word, 10, 9), bits(word, 8, 5))
+}
+
+impl Family for Gfx9 {
+    fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize {
+        let (mut offset, mut tokens) = (0, [Token::default(); BATCH]);
+        while offset < block.stop {
+            let count = self.scanner.scan(block, &mut offset, &mut tokens, engine);
+            for &token in &tokens[..count] {
+                if token.word & 15 == ISSUE {
+                    self.issue(token);
+                } else if token.word & 15 != KIND {
+                    self.other(token, engine);
+                } else if let Some(index) = instruction_slot(token.word) {
+                    let kind = bits(token.word, 15, 11) as usize;
+                    self.slots[index].classify(token.time, kind, &mut self.alignment, engine);
+                } else {
+                    engine.count(Trouble::BadSlot);
+                }
+            }
+        }
+        offset
+    }
+
+    fn held_rows(&self) -> Vec<usize> {
+        self.slots.iter().map(|slot| slot.draft.rows()).collect()
+    }
+
+    fn split(&mut self, slot: usize, engine: &mut Engine) {
+        self.slots[slot].split(self.scanner.clock(), engine);
+    }
+
+    fn finish(&mut self, engine: &mut Engine) {
+        self.slots.iter_mut().filter(|slot| slot.phase != Phase::Empty).for_each(|slot| slot.cut_short(engine));
+    }
+}

@@ -1,0 +1,336 @@
+//! One wave slot of the traced gfx9 compute unit. An instruction takes two tokens: an issue token says when, and a
+//! kind token, a little later, says what. They pair up in order.
+
+use crate::model::{Category, WaveState};
+use crate::sqtt::draft::{Draft, Record};
+use crate::sqtt::engine::{Ending, Place};
+use crate::sqtt::{Engine, Pc, Timing, Trouble};
+
+const PC_WRITE: usize = 7;
+const MESSAGE: usize = 15;
+const TRAP: usize = 29;
+const FIRST_REPLAY: usize = 19;
+/// The kinds that the replay kinds repeat.
+const REPLAYED: [usize; 6] = [0, 16, 2, 3, 4, 14];
+
+/// For each kind, its category and how many cycles its token trails the issue.
+const KINDS: [(Category, u8); 32] = {
+    let mut kinds = [(Category::NONE, 0); 32];
+    (kinds[0], kinds[16]) = ((Category::SMEM, 5), (Category::SMEM, 5));
+    (kinds[1], kinds[17]) = ((Category::SALU, 5), (Category::SALU, 5));
+    (kinds[2], kinds[3]) = ((Category::VMEM, 0), (Category::VMEM, 0));
+    (kinds[4], kinds[14]) = ((Category::FLAT, 0), (Category::FLAT, 0));
+    (kinds[5], kinds[18], kinds[28]) = ((Category::VALU, 2), (Category::VALU, 2), (Category::VALU, 2));
+    kinds[6] = (Category::LDS, 1);
+    (kinds[12], kinds[13]) = ((Category::JUMP, 1), (Category::NEXT, 1));
+    kinds[PC_WRITE] = (Category::SALU, 0);
+    kinds[MESSAGE] = (Category::MESSAGE, 1);
+    kinds[TRAP] = (Category::CONTEXT, 0);
+    kinds
+};
+
+/// An issue whose kind has not come within this many records will not get one. Real ones take at most two.
+const MAX_RECORDS_AWAITING_KIND: usize = 256;
+
+/// Stands for no time, and is earlier than any.
+const NEVER: i64 = i64::MIN;
+const NO_RECORD: usize = usize::MAX;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Empty,
+    Running,
+    /// In this phase and the next two, a handler runs in the wave's stead, and its instructions are left out.
+    SaveAsked,
+    Saved,
+    Returning,
+}
+
+#[derive(Default)]
+pub struct Slot {
+    pub phase: Phase,
+    pub place: Place,
+    /// A record that awaits its kind has category NONE, and in `stall` the time at which its stall began.
+    pub draft: Draft,
+    timing: Timing,
+    oldest_open: usize,
+    /// When the latest stall began that no instruction has claimed, and the one before it.
+    stall: i64,
+    earlier_stall: i64,
+    /// Since when the wave had been in the stalled state as it last issued.
+    stalled_since: i64,
+    /// The issue time of the latest MESSAGE, and the stall that it claimed.
+    message: (i64, i64),
+    latest_of_kind: [usize; 32],
+}
+
+impl Record {
+    #[inline(always)]
+    fn clip(&mut self, time: i64) {
+        let overlaps = self.finish() > time;
+        self.duration = if overlaps { (time - self.time).max(4) } else { self.duration };
+        self.stall = if overlaps { self.stall.min(self.duration) } else { self.stall };
+    }
+}
+
+impl Slot {
+    pub fn new(place: Place, timing: Timing) -> Self {
+        Self { place, timing, ..Self::default() }
+    }
+
+    pub fn open(&mut self, time: i64, start: Option<Pc>) {
+        self.draft.open(time, start);
+        (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, NO_RECORD, [NO_RECORD; 32]);
+        (self.stall, self.earlier_stall) = (NEVER, NEVER);
+    }
+
+    #[inline(always)]
+    pub fn begin_stall(&mut self, time: i64) {
+        self.earlier_stall = if self.stall < time { self.stall.max(self.earlier_stall) } else { self.earlier_stall };
+        self.stall = time;
+        self.draft.switch(WaveState::STALL, time);
+    }
+
+    #[inline(always)]
+    pub fn issue(&mut self, time: i64) {
+        // A stall that begins in this very cycle is the next instruction's.
+        let stall_is_mine = self.stall < time;
+        let stall = if stall_is_mine { self.stall.max(self.earlier_stall) } else { self.earlier_stall };
+        (self.stall, self.earlier_stall) = (if stall_is_mine { NEVER } else { self.stall }, NEVER);
+        self.stalled_since = if self.draft.state == WaveState::STALL { self.draft.cursor } else { NEVER };
+        self.oldest_open = self.oldest_open.min(self.draft.records.len());
+        self.draft.records.push(Record { time, stall, duration: 0, category: Category::NONE });
+        self.draft.switch(WaveState::EXEC, time);
+    }
+
+    /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
+    #[inline(always)]
+    pub fn complete_immediate(&mut self, time: i64) {
+        let barrier_entry = if self.ends_with_message() { self.withdraw_message() } else { NEVER };
+        let begin = match self.draft.records.last_mut() {
+            Some(last) if last.category != Category::NONE => {
+                last.clip(time);
+                last.finish().max(barrier_entry).min(time)
+            }
+            _ => time,
+        };
+        let duration = time + 4 - begin;
+        self.draft.records.push(Record { time: begin, stall: duration, duration, category: Category::IMMED });
+        self.draft.switch(WaveState::EXEC, begin);
+        self.draft.timeline.push((WaveState::WAIT, duration));
+        self.draft.cursor = time + 4;
+    }
+
+    /// Whether the last record is a MESSAGE that the 0.1.6 style rewrites.
+    #[inline(always)]
+    fn ends_with_message(&self) -> bool {
+        self.draft.records.last().is_some_and(|last| last.category == Category::MESSAGE) && self.timing == Timing::V016
+    }
+
+    /// Removes the last record, a barrier's entry, and returns its issue time.
+    fn withdraw_message(&mut self) -> i64 {
+        self.draft.remove(self.draft.records.len() - 1);
+        self.pass_on_stall(self.message.1);
+        self.message.0
+    }
+
+    /// Leaves the stall of a removed record to the next instruction that issues.
+    fn pass_on_stall(&mut self, stall: i64) {
+        let heir = self.draft.records.get_mut(self.oldest_open).map_or(&mut self.earlier_stall, |open| &mut open.stall);
+        *heir = stall.max(*heir);
+    }
+
+    /// Takes a kind token. `alignment` is the whole stream's guess at which SIMD has its turn in which cycle.
+    #[inline(always)]
+    pub fn classify(&mut self, time: i64, kind: usize, alignment: &mut u8, engine: &mut Engine) {
+        if self.phase != Phase::Running && !self.admit_kind(time, kind, engine) {
+            return;
+        }
+        if self.draft.records.len().saturating_sub(self.oldest_open) > MAX_RECORDS_AWAITING_KIND {
+            self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
+        }
+        let (index, records) = (self.oldest_open, &mut self.draft.records[..]);
+        let Some(&Record { time: issue, stall: stall_began, .. }) = records.get(index) else { return };
+        let mut previous_finish = NEVER;
+        if let [.., second_to_last, _] = records {
+            *alignment = alignment.wrapping_add((issue < second_to_last.finish()).into());
+        }
+        if let Some(previous) = records.get_mut(index.wrapping_sub(1)) {
+            previous.clip(issue);
+            previous_finish = previous.finish();
+        }
+        let (category, delay) = KINDS[kind];
+        let lag = i64::from(((alignment.wrapping_add(self.place.simd) & 3) + delay) & !3);
+        let finish = issue.max(time - lag) + 4;
+        let begin = if stall_began == NEVER { issue } else { stall_began.max(previous_finish) };
+        records[index] =
+            Record { time: begin, stall: (issue - begin).max(0), duration: (finish - begin).max(4), category };
+        self.latest_of_kind[kind] = index;
+        self.oldest_open = next_open(records, index + 1);
+        if const { 1u32 << PC_WRITE | 1 << MESSAGE | 1 << TRAP } >> kind & 1 == 1 || category == Category::NONE {
+            self.follow_up(index, time, kind, (issue, stall_began), engine);
+        }
+    }
+
+    /// What the rarer kinds do, once record `index` is closed.
+    #[inline(never)]
+    fn follow_up(&mut self, index: usize, time: i64, kind: usize, issued: (i64, i64), engine: &mut Engine) {
+        match kind {
+            PC_WRITE => self.draft.await_target(index + 1),
+            MESSAGE => {
+                self.message = issued;
+                let released = self.draft.records.get(index + 1).is_some_and(|next| next.category == Category::IMMED);
+                if released && self.timing == Timing::V016 {
+                    self.remove(index, issued.1);
+                }
+            }
+            TRAP => {
+                // Whatever has issued since is the handler's.
+                (index + 1..self.draft.records.len()).rev().for_each(|later| self.draft.remove(later));
+                (self.phase, self.oldest_open) = (Phase::Returning, NO_RECORD);
+                if let Some(anchor) = self.draft.anchors.last_mut().filter(|anchor| anchor.index == index) {
+                    anchor.index += 1;
+                }
+                engine.wave_event("trap", time, self.place);
+            }
+            _ => {
+                self.remove(index, issued.1);
+                match REPLAYED.get(kind.wrapping_sub(FIRST_REPLAY)) {
+                    Some(&original) => self.extend_replayed(original, index, time),
+                    None => engine.count(Trouble::UnknownOpcode),
+                }
+            }
+        }
+    }
+
+    fn remove(&mut self, index: usize, stall_began: i64) {
+        self.draft.remove(index);
+        self.oldest_open = next_open(&self.draft.records, index);
+        self.pass_on_stall(stall_began);
+    }
+
+    /// A memory instruction was retried after a page fault. The time until then is its stall.
+    fn extend_replayed(&mut self, kind: usize, replay_index: usize, time: i64) {
+        let index = std::mem::replace(&mut self.latest_of_kind[kind], NO_RECORD);
+        if index.saturating_add(1) < replay_index {
+            let original = &mut self.draft.records[index];
+            let longer = (time + 4 - original.finish()).max(0);
+            original.duration += longer;
+            original.stall += longer;
+        }
+    }
+
+    /// Handles a kind token for a slot that is not running. Returns whether it still closes a record.
+    #[cold]
+    fn admit_kind(&mut self, time: i64, kind: usize, engine: &mut Engine) -> bool {
+        match self.phase {
+            Phase::Empty => self.open(time, None),
+            Phase::Returning if kind == PC_WRITE => {
+                if let Some(last) = self.draft.records.last_mut().filter(|last| last.category == Category::CONTEXT) {
+                    last.duration = (time + 4 - last.time).max(4);
+                }
+                self.abandon_open_records(0, engine);
+                self.draft.await_target(self.draft.records.len());
+                self.phase = Phase::Running;
+            }
+            _ => {}
+        }
+        // What issued before the save was asked for is still the wave's own.
+        self.phase == Phase::SaveAsked
+    }
+
+    /// Stops waiting for the kind of any record but the last `keep`.
+    #[cold]
+    fn abandon_open_records(&mut self, keep: usize, engine: &mut Engine) {
+        while self.draft.records.len().saturating_sub(self.oldest_open) > keep {
+            self.draft.records[self.oldest_open].stall = 0;
+            self.oldest_open = next_open(&self.draft.records, self.oldest_open + 1);
+            engine.count(Trouble::InstructionIncomplete);
+        }
+    }
+
+    /// Takes a start token that stands for the wave's save, or for its restore.
+    pub fn switch_context(&mut self, time: i64, engine: &mut Engine) {
+        match self.phase {
+            Phase::SaveAsked => {
+                self.draft.records.push(Record { time, stall: 0, duration: 4, category: Category::CONTEXT });
+                self.phase = Phase::Saved;
+                engine.wave_event("wave_save", time, self.place);
+            }
+            Phase::Saved => {
+                self.phase = Phase::Returning;
+                engine.wave_event("wave_restore", time, self.place);
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the wave's end token.
+    pub fn end(&mut self, time: i64, engine: &mut Engine) {
+        let end = match self.timing {
+            Timing::V016 => {
+                if self.ends_with_message() {
+                    self.restyle_endpgm();
+                }
+                if self.draft.records.is_empty() {
+                    self.draft.timeline.clear();
+                    self.draft.cursor = self.draft.begin;
+                }
+                self.draft.append_until(WaveState::IDLE, time);
+                time
+            }
+            Timing::V017 => {
+                if !self.draft.records.is_empty() && !self.draft.timeline.is_empty() {
+                    self.draft.append_until(self.draft.state, time + 4);
+                }
+                time + 4
+            }
+        };
+        self.hand_over(Ending::At(end), engine);
+    }
+
+    /// In the 0.1.6 style `s_endpgm` covers its stall or, if it had none, the gap before it.
+    fn restyle_endpgm(&mut self) {
+        let issue = self.message.0;
+        let [.., previous, last] = &mut self.draft.records[..] else { return self.draft.records.clear() };
+        let (state, time, stall) = match self.stalled_since {
+            NEVER => (WaveState::WAIT, previous.finish().min(issue), 0),
+            since => (WaveState::STALL, since.min(issue), (issue - since).max(0)),
+        };
+        *last = Record { time, stall, duration: issue + 4 - time, category: Category::MESSAGE };
+        self.draft.rewind(time);
+        self.draft.append_until(state, issue + 4);
+    }
+
+    /// Hands over a wave that got no end token.
+    pub fn cut_short(&mut self, engine: &mut Engine) {
+        // It waits at a barrier, which in this style has no record until it is released.
+        if self.ends_with_message() {
+            self.withdraw_message();
+        }
+        self.hand_over(if self.phase == Phase::Running { Ending::Untraced } else { Ending::Interrupted }, engine);
+    }
+
+    /// Hands over the records that are closed, and goes on with the rest as a new wave.
+    pub fn split(&mut self, time: i64, engine: &mut Engine) {
+        self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
+        let open = self.draft.records.split_off(self.oldest_open.min(self.draft.records.len()));
+        let (phase, state) = (self.phase, self.draft.state);
+        self.hand_over(Ending::Interrupted, engine);
+        self.open(open.first().map_or(time, |first| first.time), None);
+        self.oldest_open = next_open(&open, 0);
+        (self.phase, self.draft.state, self.draft.records) = (phase, state, open);
+    }
+
+    fn hand_over(&mut self, ending: Ending, engine: &mut Engine) {
+        self.abandon_open_records(0, engine);
+        engine.hand_over(&mut self.draft, self.place, ending);
+        self.phase = Phase::Empty;
+    }
+}
+
+#[inline(always)]
+fn next_open(records: &[Record], from: usize) -> usize {
+    (from..records.len()).find(|&index| records[index].category == Category::NONE).unwrap_or(NO_RECORD)
+}

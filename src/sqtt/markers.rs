@@ -1,0 +1,165 @@
+//! The messages that ROCm's profiler sends through two user-data registers.
+
+use super::bits;
+use super::code_map::Load;
+
+/// Carries code-object notices and the clock's frequency.
+pub(super) const NOTICE_REGISTER: u64 = 0xc342;
+/// On gfx9, carries readings of the constant-rate clock.
+pub(super) const CLOCK_REGISTER: u64 = 0xc343;
+
+/// Says that the words to come are ROCm's. Some engines of a capture never get it.
+const ENABLE_WORD: u32 = u32::from_le_bytes(*b"\0ROC");
+const FIELD_OPCODE: u64 = 4;
+const INFO_OPCODE: u64 = 6;
+const CLOCK_OPCODE: u32 = 5;
+
+const COMMIT: usize = 0;
+const SIZE_LOW: usize = 1;
+const ADDRESS_LOW: usize = 2;
+const ADDRESS_HIGH: usize = 3;
+const SIZE_HIGH: usize = 4;
+const ID_LOW: usize = 5;
+const ID_HIGH: usize = 6;
+const WITHOUT_PAYLOAD: usize = 7;
+const WHOLE_LOAD: u16 = 1 << SIZE_LOW | 1 << ADDRESS_LOW | 1 << ADDRESS_HIGH | 1 << SIZE_HIGH;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Notice {
+    Load { load: Load, before_trace: bool },
+    Unload { id: u64 },
+    Frequency { hz: i64 },
+}
+
+#[derive(Default)]
+pub(super) struct Markers {
+    saw_enable_word: bool,
+    /// Other programs use the registers too. Without the enable word, it takes an unbroken, whole notice to tell.
+    saw_whole_notice: bool,
+    fields_in_a_row: u16,
+    awaited_field: Option<usize>,
+    fields_by_queue: [[u32; 16]; 8],
+    clock_words: Vec<u32>,
+}
+
+impl Markers {
+    pub fn are_from_rocm(&self) -> bool {
+        self.saw_enable_word || self.saw_whole_notice
+    }
+
+    pub fn lack_enable_word(&self) -> bool {
+        self.saw_whole_notice && !self.saw_enable_word
+    }
+
+    /// Takes a word from [`NOTICE_REGISTER`].
+    pub fn notice_word(&mut self, queue: usize, word: u32) -> Option<Notice> {
+        let awaited = self.awaited_field.take();
+        if word == ENABLE_WORD && (awaited.is_none() || !self.are_from_rocm()) {
+            self.saw_enable_word = true;
+            return None;
+        }
+        match awaited {
+            Some(COMMIT) => return self.commit(queue, word.into()),
+            Some(field) => {
+                self.fields_by_queue[queue][field] = word;
+                self.fields_in_a_row |= 1 << field;
+                return None;
+            }
+            None => {}
+        }
+        let word = u64::from(word);
+        match (bits(word, 7, 0), bits(word, 11, 8) as usize, bits(word, 31, 12)) {
+            (FIELD_OPCODE, field, 0) if field != WITHOUT_PAYLOAD => self.awaited_field = Some(field),
+            (INFO_OPCODE, 0, khz @ 1..) if self.are_from_rocm() => {
+                return Some(Notice::Frequency { hz: khz as i64 * 1000 });
+            }
+            _ => self.fields_in_a_row = 0,
+        }
+        None
+    }
+
+    fn commit(&mut self, queue: usize, word: u64) -> Option<Notice> {
+        self.saw_whole_notice |= std::mem::take(&mut self.fields_in_a_row) & WHOLE_LOAD == WHOLE_LOAD;
+        if !self.are_from_rocm() {
+            return None;
+        }
+        let fields = &self.fields_by_queue[queue];
+        let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let id = match word >> 2 {
+            0 => join(fields[ID_HIGH], fields[ID_LOW]),
+            short => short,
+        };
+        if word & 1 == 1 {
+            return Some(Notice::Unload { id });
+        }
+        // Profilers of early 2025 sent the size's low half twice.
+        let size_high = if fields[SIZE_HIGH] == fields[SIZE_LOW] { 0 } else { fields[SIZE_HIGH] };
+        let (address, size) = (join(fields[ADDRESS_HIGH], fields[ADDRESS_LOW]), join(size_high, fields[SIZE_LOW]));
+        Some(Notice::Load { load: Load { id, address, size }, before_trace: word & 2 != 0 })
+    }
+
+    /// Takes a word from [`CLOCK_REGISTER`], and returns the clock's reading if that completes one.
+    pub fn clock_word(&mut self, word: u32) -> Option<i64> {
+        match self.clock_words[..] {
+            [] if word != CLOCK_OPCODE => None,
+            // The last word is the low half of a second, later reading.
+            [_, low, high] => {
+                self.clock_words.clear();
+                Some(i64::from(high.wrapping_add((word < low).into())) << 32 | i64::from(word))
+            }
+            _ => {
+                self.clock_words.push(word);
+                None
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LOAD: [u32; 10] = [0x204, 0x7000, 0x304, 0x79, 0x104, 0x3000, 0x404, 0, 0x004, 3 << 2 | 2];
+    const LOADED: Notice =
+        Notice::Load { load: Load { id: 3, address: 0x79_0000_7000, size: 0x3000 }, before_trace: true };
+
+    fn notices(words: &[&[u32]]) -> Vec<Notice> {
+        let mut markers = Markers::default();
+        words.concat().into_iter().filter_map(|word| markers.notice_word(0, word)).collect()
+    }
+
+    #[test]
+    fn a_whole_notice_needs_no_enable_word() {
+        assert_eq!(notices(&[&LOAD]), [LOADED]);
+    }
+
+    #[test]
+    fn other_programs_words_raise_no_notice() {
+        assert_eq!(notices(&[&[0x8c, 0x004, 0x20, 0x0186_a006], &LOAD[..4], &[0x8c], &LOAD[4..]]), []);
+    }
+
+    #[test]
+    fn a_stray_field_header_does_not_swallow_the_enable_word() {
+        assert_eq!(notices(&[&[0x104, ENABLE_WORD, 0x186a_0006]]), [Notice::Frequency { hz: 100_000_000 }]);
+    }
+
+    #[test]
+    fn a_size_sent_twice_has_no_high_half() {
+        let mut words = LOAD;
+        words[7] = words[5];
+        assert_eq!(notices(&[&[ENABLE_WORD], &words]), [LOADED]);
+    }
+
+    #[test]
+    fn a_long_id_comes_in_two_fields() {
+        assert_eq!(notices(&[&[ENABLE_WORD, 0x504, 7, 0x604, 1, 0x004, 1]]), [Notice::Unload { id: 1 << 32 | 7 }]);
+    }
+
+    #[test]
+    fn a_clock_that_wraps_between_its_readings_is_carried() {
+        let mut markers = Markers::default();
+        let words = [9, 5, 0xffff_fff0, 7, 0x10, 5, 0x20, 8, 0x30];
+        let readings: Vec<_> = words.into_iter().filter_map(|word| markers.clock_word(word)).collect();
+        assert_eq!(readings, [8 << 32 | 0x10, 8 << 32 | 0x30]);
+    }
+}

@@ -1,0 +1,267 @@
+//! RDNA streams (gfx10 to gfx1250): what each token means.
+
+mod ops;
+mod realtime;
+mod scan;
+mod tokens;
+mod wave;
+
+use self::ops::{Effect, Ops};
+use self::realtime::Realtime;
+use self::scan::{Scanner, Token};
+use self::tokens::Type;
+use self::wave::Slot;
+use super::Generation::{Gfx10, Gfx11, Gfx12, Gfx1250};
+use super::engine::Place;
+use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
+use crate::model::OtherSimd;
+
+/// For each selector of a gfx1250 VALU token, how many other waves have issued one since its wave did.
+const RECENCY: [usize; 16] = [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4];
+
+pub struct Rdna {
+    scanner: Scanner,
+    interpreter: Interpreter,
+}
+
+struct Interpreter {
+    header: Header,
+    timing: Timing,
+    ops: Ops,
+    /// The SIMD whose instructions are traced. Its `slot` is 0.
+    traced: Place,
+    slots: [Slot; 32],
+    /// On gfx1250, the slots that last issued a vector instruction, the latest first.
+    recent: [Option<u8>; 5],
+    realtime: Realtime,
+}
+
+impl Rdna {
+    pub fn new(header: Header, timing: Timing) -> Self {
+        let interpreter = Interpreter {
+            header,
+            timing,
+            ops: Ops::new(header, timing),
+            traced: traced_simd(header),
+            slots: Default::default(),
+            recent: [None; 5],
+            realtime: Realtime::new(header.generation),
+        };
+        Self { scanner: Scanner::new(header.generation), interpreter }
+    }
+}
+
+/// Shader array 1 has the numbers from 128 on.
+fn compute_unit(array: u64, wgp: u64) -> u8 {
+    (128 * array + wgp) as u8
+}
+
+fn traced_simd(Header { generation, word, .. }: Header) -> Place {
+    let wgp = bits(word, if generation < Gfx12 { 17 } else { 18 }, 15);
+    Place { cu: compute_unit(bits(word, 19, 19), wgp), simd: bits(word, 14, 13) as u8, slot: 0 }
+}
+
+impl Interpreter {
+    fn run(&mut self, tokens: &[Token], engine: &mut Engine) {
+        let generation = self.header.generation;
+        let barriers_last = generation < Gfx12 && self.timing == Timing::V017;
+        let (slot_shift, op_shift, op_mask) = match generation {
+            Gfx1250 => (7, 12, 511),
+            Gfx12 => (7, 12, 255),
+            _ => (8, 13, 127),
+        };
+        let immediate_shift = if generation == Gfx1250 { 10 } else { 7 };
+        for token in tokens {
+            let Token { word, time, r#type } = *token;
+            let slot_at = |shift: u32| (word >> shift & 31) as usize;
+            if r#type == Type::Valu {
+                self.slots[slot_at(7)].valu(time, engine);
+                continue;
+            }
+            match r#type {
+                Type::Instruction => {
+                    let number = word >> op_shift & op_mask;
+                    let op = self.ops.get(number);
+                    if op.effect == Effect::OtherSimd {
+                        let (se, cu, duration_cycles) = (engine.se(), self.traced.cu.into(), op.cycles.into());
+                        let row = OtherSimd { se, cu, cycle: time, category: op.category, duration_cycles };
+                        engine.output.other_simd.push(row);
+                        continue;
+                    }
+                    if generation == Gfx1250 && (10..=14).contains(&number) {
+                        self.make_most_recent(slot_at(slot_shift) as u8);
+                    }
+                    self.slots[slot_at(slot_shift)].instruction(time, op, barriers_last, engine);
+                }
+                Type::Ready => slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time)),
+                Type::ImmediateOne => self.slots[slot_at(immediate_shift)].complete_immediate(time, engine),
+                Type::ImmediateMask => {
+                    slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine));
+                }
+                Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
+                    Some(slot) => {
+                        self.make_most_recent(slot);
+                        self.slots[usize::from(slot)].valu(time, engine);
+                    }
+                    None => engine.count(Trouble::InstructionWithoutWave),
+                },
+                _ => self.other(token, engine),
+            }
+        }
+    }
+
+    fn make_most_recent(&mut self, slot: u8) {
+        let position = self.recent.iter().position(|&recent| recent == Some(slot)).unwrap_or(self.recent.len() - 1);
+        self.recent.copy_within(..position, 1);
+        self.recent[0] = Some(slot);
+    }
+
+    #[inline(never)]
+    fn other(&mut self, &Token { word, time, r#type }: &Token, engine: &mut Engine) {
+        let generation = self.header.generation;
+        // Of the two bits that number the micro-engine, the low one tells the queue.
+        let queue = |pipe: u32| bits(word, pipe + 2, pipe) as usize;
+        match r#type {
+            Type::Register => {
+                let (register, value, compute) = (bits(word, 31, 16), (word >> 32) as u32, bits(word, 15, 15) == 1);
+                if compute {
+                    engine.write_compute_register(queue(7), register, value);
+                }
+                if !compute || generation == Gfx10 {
+                    engine.write_register(time, queue(7), register, value);
+                }
+            }
+            Type::RegisterInit if bits(word, 19, 18) == 2 => engine.initiate(time, queue(14), bits(word, 51, 20)),
+            Type::Event => engine.queue_event(time, queue(14), bits(word, 23, 18)),
+            Type::WaveStart => self.start(word, time, queue(if generation < Gfx12 { 21 } else { 20 }), engine),
+            Type::WaveEnd => {
+                let place = if generation == Gfx1250 { self.place(word, 10, 17) } else { self.place(word, 8, 15) };
+                engine.report_end(time, place);
+                if let Some(slot) = self.traced_slot(place) {
+                    slot.end(time);
+                }
+            }
+            Type::NewPc => self.slots[bits(word, 15, 11) as usize].supply_target(time, engine.pc(word >> 16 << 2)),
+            Type::Data | Type::ShortData => self.shader_data(word, time, r#type == Type::ShortData, engine),
+            Type::Misc => self.notices(word, time, engine),
+            Type::Realtime => self.realtime.sample(time, word as i64, engine),
+            Type::Loss => self.lose_data(time, engine),
+            Type::Header => match Header::read(&word.to_le_bytes()) {
+                Ok(header) if header.generation == generation => {
+                    (self.header, self.ops, self.traced) = (header, Ops::new(header, self.timing), traced_simd(header));
+                }
+                _ => engine.count(Trouble::UnknownToken),
+            },
+            _ => {}
+        }
+    }
+
+    /// Reads the shader array, SIMD and work-group processor from bit `first` on, and the slot from bit `slot`.
+    fn place(&self, word: u64, first: u32, slot: u32) -> Place {
+        let wgp = bits(word, first + if self.header.generation < Gfx12 { 5 } else { 6 }, first + 3);
+        let (simd, slot) = (bits(word, first + 2, first + 1) as u8, bits(word, slot + 4, slot) as u8);
+        Place { cu: compute_unit(bits(word, first, first), wgp), simd, slot }
+    }
+
+    fn traced_slot(&mut self, place: Place) -> Option<&mut Slot> {
+        (Place { slot: 0, ..place } == self.traced).then(|| &mut self.slots[usize::from(place.slot)])
+    }
+
+    fn start(&mut self, word: u64, time: i64, queue: usize, engine: &mut Engine) {
+        let place = self.place(word, 7, if self.header.generation < Gfx12 { 13 } else { 15 });
+        let traced = self.traced_slot(place);
+        match bits(word, 31, 25) {
+            66 | 67 | 70 | 71 => {
+                engine.report_save(time, place);
+                if let Some(slot) = traced {
+                    slot.suspend_with_record(time);
+                    engine.wave_event("wave_save", time, place);
+                }
+            }
+            68 | 69 | 72..=75 => {
+                engine.report_restore(time, place);
+                if let Some(slot) = traced {
+                    if !slot.is_live() {
+                        slot.open(time, place, None, engine);
+                    }
+                    slot.stretch_context(time);
+                    slot.suspend();
+                    engine.wave_event("wave_restore", time, place);
+                }
+            }
+            76..=89 => {}
+            _ => {
+                let start = engine.entry_point(queue);
+                engine.occupy(place, start);
+                engine.report_start(time, place, start);
+                if let Some(slot) = traced {
+                    slot.open(time, place, start, engine);
+                }
+            }
+        }
+    }
+
+    fn shader_data(&self, word: u64, time: i64, short: bool, engine: &mut Engine) {
+        let width = if short { 8 } else { 32 };
+        let (place, value, from_handler) = match self.header.generation {
+            // With this bit, the token counts active lanes instead.
+            Gfx11 if bits(word, 14, 14) == 1 => return,
+            Gfx10 | Gfx11 => (self.place(word, 8, 15), bits(word, 19 + width, 20), false),
+            _ => (self.place(word, 10, 17), bits(word, 21 + width, 22), bits(word, 23 + width, 22 + width) != 0),
+        };
+        engine.shader_data(time, place, value, i32::from(short) | i32::from(from_handler) << 1);
+    }
+
+    fn notices(&mut self, word: u64, time: i64, engine: &mut Engine) {
+        let generation = self.header.generation;
+        if generation == Gfx10 && bits(word, 16, 16) == 1 {
+            self.lose_data(time, engine);
+        }
+        let flags = if generation == Gfx1250 { bits(word, 16, 12) } else { bits(word, 23, 19) };
+        if flags & 1 == 1 {
+            self.slots.iter_mut().for_each(Slot::suspend);
+        }
+        let kinds = ["context_save", "trace_stall_begin", "trace_stall_end", "power_stall_begin", "power_stall_end"];
+        for (_, kind) in kinds.into_iter().enumerate().filter(|(bit, _)| flags >> bit & 1 == 1) {
+            engine.event(kind, time, None);
+        }
+    }
+
+    fn lose_data(&mut self, time: i64, engine: &mut Engine) {
+        self.slots.iter_mut().filter(|slot| slot.is_live()).for_each(|slot| slot.draft.note_loss());
+        engine.lose_data(time);
+    }
+}
+
+#[inline(always)]
+fn slots_in_mask(word: u64) -> impl Iterator<Item = usize> {
+    let mut mask = bits(word, 23, 8) as u16;
+    std::iter::from_fn(move || {
+        let slot = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        slot
+    })
+}
+
+impl Family for Rdna {
+    fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize {
+        while let Some(tokens) = self.scanner.scan(block, engine) {
+            self.interpreter.run(tokens, engine);
+        }
+        self.scanner.leave_block()
+    }
+
+    fn held_rows(&self) -> Vec<usize> {
+        self.interpreter.slots.iter().map(|slot| slot.draft.rows()).collect()
+    }
+
+    fn split(&mut self, slot: usize, engine: &mut Engine) {
+        self.interpreter.slots[slot].split(self.scanner.clock(), engine);
+    }
+
+    fn finish(&mut self, engine: &mut Engine) {
+        self.interpreter.run(self.scanner.rest(), engine);
+        self.interpreter.slots.iter_mut().for_each(|slot| slot.hand_over(engine));
+        self.interpreter.realtime.flush(engine);
+    }
+}

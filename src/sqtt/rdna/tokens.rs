@@ -1,0 +1,164 @@
+//! The RDNA token formats. A token's first eight bits tell its type, its length and where its time delta lies.
+
+use crate::sqtt::Generation::{self, Gfx10, Gfx11, Gfx12, Gfx1250};
+
+/// The order matters to the scanner: first what it drops, last what it has to look into.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Type {
+    /// Only its delta matters.
+    #[default]
+    Filler,
+    Valu,
+    /// gfx1250's VALU, which names its wave by how recently that issued.
+    RecentValu,
+    Instruction,
+    ImmediateOne,
+    ImmediateMask,
+    Ready,
+    NewPc,
+    WaveStart,
+    WaveEnd,
+    Header,
+    Misc,
+    Register,
+    RegisterInit,
+    Event,
+    Data,
+    ShortData,
+    /// This and the next are made by the scanner, from timestamps.
+    Realtime,
+    Loss,
+    /// Before gfx12, a ready token describes the cycle before its own.
+    LateReady,
+    /// From gfx12 on, it may be followed by extension bytes.
+    ExtendedWaveStart,
+    Timestamp,
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+pub struct Format {
+    pub r#type: Type,
+    pub bits: u8,
+    /// The delta is `(token >> delta_shift & delta_mask) + delta_base`.
+    pub delta_shift: u8,
+    pub delta_base: u8,
+    pub delta_mask: u16,
+}
+
+pub struct Formats(pub [Format; 256]);
+
+impl Formats {
+    pub fn of(generation: Generation) -> &'static Self {
+        match generation {
+            Gfx1250 => &const { Self::new(Gfx1250) },
+            Gfx12 => &const { Self::new(Gfx12) },
+            Gfx11 => &const { Self::new(Gfx11) },
+            _ => &const { Self::new(Gfx10) },
+        }
+    }
+
+    const fn new(generation: Generation) -> Self {
+        use Type::*;
+        const NO_DELTA: (u8, u8) = (0, 0);
+        let mut all = Self([Format { r#type: Unknown, bits: 4, delta_shift: 0, delta_base: 0, delta_mask: 0 }; 256]);
+        // The prefix, highest bit first; the type; its length; and the position and width of its delta.
+        all.set("0000", Filler, 4, NO_DELTA);
+        all.set("1000", Filler, 8, (4, 4)).add_to_delta("1000", 4);
+        all.set("1110", Filler, 8, (4, 2)); // An ALU executed something.
+        all.set("1111", Filler, 8, (4, 2)); // A memory unit did.
+        all.set("00101", Filler, 20, (5, 3)); // Wave allocation.
+        all.set("0110001", Filler, 64, (7, 2)); // Utilisation counters.
+        all.set("11100001", Filler, 32, (8, 3)); // Event synchronisation.
+        all.set("0010001", Header, 64, NO_DELTA);
+        all.set("0000001", Timestamp, 64, NO_DELTA);
+        all.set("1010001", Misc, 24, (7, 9));
+        all.set("01100", WaveStart, 32, (5, 2));
+        all.set("11100", WaveStart, 48, (5, 2));
+        all.set("10101", WaveEnd, 20, (5, 3));
+        all.set("010", Instruction, 20, (4, 3));
+        all.set("011", Valu, 12, (3, 3));
+        all.set("1101", ImmediateOne, 12, (4, 3));
+        all.set("00100", ImmediateMask, 24, (5, 3));
+        all.set("10100", LateReady, 24, (5, 3));
+        all.set("0100001", NewPc, 64, (8, 3));
+        all.set("1001", Register, 64, (4, 3));
+        all.set("1110001", RegisterInit, 64, (7, 3));
+        all.set("01100001", Event, 24, (8, 3));
+        all.set("00110", Data, 52, (5, 3));
+        all.set("10110", ShortData, 28, (5, 3));
+        if matches!(generation, Gfx10) {
+            return all;
+        }
+        all.set("0110001", Filler, 48, (7, 2));
+        if matches!(generation, Gfx11) {
+            all.set("0000001", Timestamp, 48, NO_DELTA);
+            return all;
+        }
+        all.set("11100", ExtendedWaveStart, 40, (5, 2));
+        all.set("00101", Filler, 24, (5, 3));
+        all.set("010", Instruction, 20, (3, 3));
+        all.set("10100", Ready, 24, (5, 3));
+        all.set("0100001", NewPc, 72, (8, 3));
+        all.set("0110", Unknown, 4, NO_DELTA);
+        all.set("0000110", Data, 56, (7, 3));
+        all.set("1000110", ShortData, 32, (7, 3));
+        all.set("1100110", Filler, 24, (7, 3)); // This and the next count active lanes.
+        all.set("010110", Filler, 48, (6, 3));
+        if matches!(generation, Gfx12) {
+            return all;
+        }
+        all.set("1110", Filler, 8, (4, 4)).add_to_delta("1110", 1);
+        all.set("1111", Unknown, 8, NO_DELTA);
+        all.set("10100110", Filler, 16, (8, 8));
+        all.set("00100110", Filler, 24, (8, 2)); // LDS configuration.
+        all.set("0010", Instruction, 24, (4, 2));
+        all.set("011", RecentValu, 8, (4, 2)).add_to_delta("011", 1);
+        all.set("11xxx011", RecentValu, 8, (4, 1)).add_to_delta("11xxx011", 1);
+        all.set("1101", ImmediateOne, 16, (7, 3));
+        all.set("1000001", WaveEnd, 24, (7, 3));
+        all.set("1010001", Misc, 24, (7, 3));
+        // Nothing is known of what gfx1250 means by these, which gfx12 uses for instructions and wave ends.
+        all.set("1010", Unknown, 8, NO_DELTA);
+        all.set("10101", Unknown, 8, NO_DELTA);
+        let mut first = 0;
+        while first < 256 {
+            all.0[first].bits = all.0[first].bits.next_multiple_of(8);
+            first += 1;
+        }
+        all
+    }
+
+    const fn set(&mut self, prefix: &str, r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> &mut Self {
+        let mut first = 0;
+        while first < 256 {
+            if starts_with(first, prefix) {
+                self.0[first] = Format { r#type, bits, delta_shift, delta_base: 0, delta_mask: (1 << width) - 1 };
+            }
+            first += 1;
+        }
+        self
+    }
+
+    const fn add_to_delta(&mut self, prefix: &str, cycles: u8) {
+        let mut first = 0;
+        while first < 256 {
+            if starts_with(first, prefix) {
+                self.0[first].delta_base = cycles;
+            }
+            first += 1;
+        }
+    }
+}
+
+const fn starts_with(mut first: usize, prefix: &str) -> bool {
+    let mut digits = prefix.as_bytes();
+    while let [higher @ .., digit] = digits {
+        if *digit != b'x' && (*digit - b'0') as usize != first & 1 {
+            return false;
+        }
+        (digits, first) = (higher, first >> 1);
+    }
+    true
+}

@@ -1,0 +1,238 @@
+//! One wave slot of the traced RDNA SIMD.
+
+use super::ops::{Effect, Op};
+use crate::model::{Category, WaveState};
+use crate::sqtt::draft::{Draft, Record};
+use crate::sqtt::engine::{Ending, Place};
+use crate::sqtt::{Engine, Pc, Trouble};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Empty,
+    Running,
+    /// The last record is the arrival at a barrier, and lasts until the wave's next token.
+    AtBarrier,
+    /// A handler runs in the wave's stead, and its instructions are left out.
+    Suspended,
+    /// A jump's target can trail the wave's end, so the wave stays until its slot is needed.
+    Ended,
+}
+
+#[derive(Default)]
+pub struct Slot {
+    pub phase: Phase,
+    pub draft: Draft,
+    place: Place,
+    end: i64,
+    /// The next instruction token is the second half of a scaled matrix instruction.
+    after_scale_load: bool,
+    /// A replay's stall runs on through ready tokens up to this cycle.
+    deaf_until: i64,
+}
+
+impl Slot {
+    pub fn is_live(&self) -> bool {
+        !matches!(self.phase, Phase::Empty | Phase::Ended)
+    }
+
+    pub fn open(&mut self, time: i64, place: Place, start: Option<Pc>, engine: &mut Engine) {
+        self.hand_over(engine);
+        self.draft.open(time, start);
+        (self.phase, self.place, self.after_scale_load, self.deaf_until) = (Phase::Running, place, false, i64::MIN);
+    }
+
+    /// Whether an instruction at `time` is the wave's own.
+    #[inline(always)]
+    fn admits(&mut self, time: i64, engine: &mut Engine) -> bool {
+        self.phase == Phase::Running || self.admits_otherwise(time, engine)
+    }
+
+    #[cold]
+    fn admits_otherwise(&mut self, time: i64, engine: &mut Engine) -> bool {
+        if !self.is_live() {
+            engine.count(Trouble::InstructionWithoutWave);
+        }
+        self.leave_barrier(time);
+        self.phase == Phase::Running
+    }
+
+    fn leave_barrier(&mut self, time: i64) {
+        if self.phase == Phase::AtBarrier
+            && let Some(barrier) = self.draft.records.last_mut()
+        {
+            let arrived = barrier.finish();
+            (barrier.duration, barrier.category) = ((time - barrier.time).max(0), Category::MESSAGE);
+            self.draft.switch(WaveState::WAIT, arrived);
+            self.draft.switch(WaveState::EXEC, time + 1);
+            self.phase = Phase::Running;
+        }
+    }
+
+    /// The wave could issue, and has not.
+    #[inline(always)]
+    pub fn ready(&mut self, time: i64) {
+        if self.phase != Phase::Running {
+            self.leave_barrier(time - 1);
+            if !self.is_live() {
+                return;
+            }
+        }
+        if time > self.deaf_until {
+            self.draft.switch(WaveState::STALL, time);
+        }
+    }
+
+    #[inline(always)]
+    pub fn valu(&mut self, time: i64, engine: &mut Engine) {
+        if self.admits(time, engine) {
+            self.issue(time, Category::VALU, 1);
+        }
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, time: i64, category: Category, cycles: i64) {
+        let stall = if self.draft.state == WaveState::STALL { (time - self.draft.cursor).max(0) } else { 0 };
+        self.draft.records.push(Record { time: time - stall, stall, duration: stall + cycles, category });
+        self.draft.switch(WaveState::EXEC, time);
+    }
+
+    /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
+    #[inline(always)]
+    pub fn complete_immediate(&mut self, time: i64, engine: &mut Engine) {
+        if self.admits(time, engine) {
+            let begin = self.draft.records.last().map_or(time, |last| last.finish().min(time));
+            let stall = time - begin;
+            self.draft.records.push(Record { time: begin, stall, duration: stall + 1, category: Category::IMMED });
+            self.draft.switch(WaveState::WAIT, begin);
+            self.draft.switch(WaveState::EXEC, time + 1);
+        }
+    }
+
+    /// Takes an instruction token. With `barriers_last`, a barrier's token marks the arrival and not the release.
+    #[inline(always)]
+    pub fn instruction(&mut self, time: i64, op: Op, barriers_last: bool, engine: &mut Engine) {
+        let plain = (self.phase == Phase::Running) & !self.after_scale_load & (self.deaf_until != i64::MAX);
+        if plain & (op.effect == Effect::Issue) {
+            self.issue(time, op.category, op.cycles.into());
+        } else {
+            self.rare_instruction(time, op, barriers_last, engine);
+        }
+    }
+
+    #[inline(never)]
+    fn rare_instruction(&mut self, time: i64, op: Op, barriers_last: bool, engine: &mut Engine) {
+        let admitted = self.admits(time, engine);
+        match op.effect {
+            Effect::Trap if self.is_live() => {
+                self.suspend_with_record(time);
+                engine.wave_event("trap", time, self.place);
+            }
+            Effect::Return if self.is_live() => {
+                self.stretch_context(time);
+                self.draft.await_target(self.draft.records.len());
+                self.phase = Phase::Running;
+            }
+            _ if !admitted => {}
+            Effect::Issue | Effect::Jump => {
+                let early = i64::from(std::mem::take(&mut self.after_scale_load));
+                if self.deaf_until == i64::MAX {
+                    self.deaf_until = time;
+                }
+                self.issue(time - early, op.category, i64::from(op.cycles) + early);
+                if op.effect == Effect::Jump {
+                    self.draft.await_target(self.draft.records.len());
+                }
+            }
+            Effect::Barrier => {
+                self.complete_immediate(time, engine);
+                if barriers_last {
+                    self.phase = Phase::AtBarrier;
+                }
+            }
+            Effect::ScaleLoad => self.after_scale_load = true,
+            Effect::Replay => self.undo_memory_instruction(),
+            Effect::Unknown => engine.count(Trouble::UnknownOpcode),
+            Effect::Trap | Effect::Return | Effect::OtherSimd | Effect::Nothing => {}
+        }
+    }
+
+    /// Takes back a first attempt, so that the retry gets the whole delay as its stall.
+    fn undo_memory_instruction(&mut self) {
+        let draft = &mut self.draft;
+        while draft.records.last().is_some_and(|last| last.category == Category::IMMED) {
+            draft.remove(draft.records.len() - 1);
+        }
+        if let Some(&last) = draft.records.last() {
+            draft.rewind(last.time - 1);
+            if matches!(last.category, Category::VMEM | Category::LDS | Category::SMEM) {
+                draft.remove(draft.records.len() - 1);
+            }
+        }
+        (draft.state, self.deaf_until) = (WaveState::STALL, i64::MAX);
+    }
+
+    pub fn supply_target(&mut self, time: i64, pc: Option<Pc>) {
+        self.leave_barrier(time);
+        if matches!(self.phase, Phase::Running | Phase::Ended) {
+            self.draft.supply_target(pc);
+        }
+    }
+
+    pub fn suspend(&mut self) {
+        if self.is_live() {
+            self.phase = Phase::Suspended;
+        }
+    }
+
+    pub fn suspend_with_record(&mut self, time: i64) {
+        if self.is_live() {
+            self.draft.records.push(Record { time, stall: 0, duration: 1, category: Category::CONTEXT });
+            self.phase = Phase::Suspended;
+        }
+    }
+
+    pub fn stretch_context(&mut self, time: i64) {
+        if let Some(last) = self.draft.records.last_mut().filter(|last| last.category == Category::CONTEXT) {
+            last.duration = last.duration.max(time + 1 - last.time);
+        }
+    }
+
+    /// Takes the wave's end token. `s_endpgm` has none of its own, so its record is made here.
+    pub fn end(&mut self, time: i64) {
+        if !self.is_live() {
+            return;
+        }
+        self.draft.switch(self.draft.state, time);
+        if let Some(finish) = self.draft.records.last().map(Record::finish)
+            && finish < time
+            && self.phase != Phase::Suspended
+        {
+            let endpgm = Record { time: finish, stall: 0, duration: time - finish, category: Category::MESSAGE };
+            self.draft.records.push(endpgm);
+        }
+        (self.phase, self.end) = (Phase::Ended, time);
+    }
+
+    /// Hands over the records so far, and goes on as a new wave.
+    pub fn split(&mut self, time: i64, engine: &mut Engine) {
+        if !self.is_live() {
+            return self.hand_over(engine);
+        }
+        self.leave_barrier(time);
+        let state = self.draft.state;
+        engine.hand_over(&mut self.draft, self.place, Ending::Interrupted);
+        self.draft.open(time, None);
+        self.draft.state = state;
+    }
+
+    pub fn hand_over(&mut self, engine: &mut Engine) {
+        let ending = match std::mem::take(&mut self.phase) {
+            Phase::Empty => return,
+            Phase::Running | Phase::AtBarrier => Ending::Untraced,
+            Phase::Suspended => Ending::Interrupted,
+            Phase::Ended => Ending::At(self.end),
+        };
+        engine.hand_over(&mut self.draft, self.place, ending);
+    }
+}

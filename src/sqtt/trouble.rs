@@ -1,0 +1,81 @@
+//! What can be wrong with a stream, counted while decoding and reported once.
+
+use crate::model::Diagnostic;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Trouble {
+    DataLost,
+    UnknownToken,
+    UnknownOpcode,
+    BadSlot,
+    BadTimestamp,
+    /// gfx9 buffers end with whole tokens, so the file itself was cut.
+    CutFile,
+    /// RDNA hardware often stops in the middle of a token.
+    CutToken,
+    WaveIncomplete,
+    WaveSplit,
+    InstructionIncomplete,
+    InstructionWithoutWave,
+    EndWithoutStart,
+    StartWithoutEnd,
+    NoEnableWord,
+}
+
+impl Trouble {
+    pub fn diagnostic(self, count: usize) -> Diagnostic {
+        let (loss, warning, info) = (Diagnostic::data_loss, Diagnostic::warning, Diagnostic::info);
+        let diagnostic: Diagnostic = match self {
+            Self::DataLost => loss(
+                "data_lost",
+                "the GPU dropped trace packets, so waves that ran then may lack instructions; \
+                 trace fewer SIMDs or sample counters less often",
+            ),
+            Self::UnknownToken => loss(
+                "unknown_token",
+                "skipped bits that start no known token, so later times may be off; the file may be damaged",
+            ),
+            Self::UnknownOpcode => warning(
+                "unknown_opcode",
+                "instructions of a type that has no known category were traced, and have no row",
+            ),
+            Self::BadSlot => loss("bad_slot", "skipped tokens for wave slots that no GPU has; the file is damaged"),
+            Self::BadTimestamp => warning(
+                "bad_timestamp",
+                "ignored timestamps that lie in the past or days ahead, so later times may be off; \
+                 the file may be damaged",
+            ),
+            Self::CutFile => loss("cut_token", "the file ends in the middle of a token; copy it again if it was cut"),
+            Self::CutToken => info("cut_token", "the trace stopped in the middle of its last token, which is left out"),
+            Self::WaveIncomplete => loss(
+                "wave_incomplete",
+                "waves have no traced end, and end just after their last instruction; \
+                 if the trace buffer was full, raise --att-buffer-size",
+            ),
+            Self::WaveSplit => warning(
+                "wave_split",
+                "running waves held over 134 million rows, so the longest goes on as a new wave without addresses; \
+                 trace fewer SIMDs or a shorter run",
+            ),
+            Self::InstructionIncomplete => warning(
+                "instruction_incomplete",
+                "instructions were issued, but the token that gives their type never came; their category is none",
+            ),
+            Self::InstructionWithoutWave => loss(
+                "instruction_without_wave",
+                "instructions of waves whose start was not traced have no rows; start tracing before the dispatch",
+            ),
+            Self::EndWithoutStart => warning(
+                "end_without_start",
+                "waves ended whose start was not traced; their begin_cycle in occupancy is null",
+            ),
+            Self::StartWithoutEnd => {
+                warning("start_without_end", "waves started in a slot whose previous wave had no traced end")
+            }
+            Self::NoEnableWord => {
+                info("no_enable_word", "the profiler's markers came without their enable word, and were read anyway")
+            }
+        };
+        diagnostic.times(count)
+    }
+}
