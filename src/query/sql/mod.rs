@@ -1,11 +1,66 @@
-//! `--sql`: one SELECT statement over the dataset's tables.
+//! `--sql`: one SELECT statement, with DuckDB's meaning, planned as a Polars lazy frame.
+//!
+//! Polars' own SQL front end answers many ordinary statements wrongly without a word (outer joins with a further
+//! condition, windows over groups or ties, unsigned counts, `substr`). So the syntax tree is translated here, where
+//! every name has one column and every value one type, and whatever has no translation is refused.
+//!
+//! `parse` checks the text, `query` and `select` follow the clauses, `names` ties names to columns, `from` and `join`
+//! build a `Relation`, and `expression` makes a typed `Value` with the help of the other files.
 
+mod aggregate;
+mod cast;
+mod expression;
+mod frames;
+mod from;
+mod functions;
+mod join;
+mod names;
+mod operators;
+mod parse;
+mod query;
+mod relation;
+mod select;
+mod subquery;
+mod text;
+mod value;
+mod window;
+
+use std::fmt::Display;
+use std::thread;
+
+use super::engine::{collect, failed, guarded};
 use super::{Answer, Catalog};
 use crate::{Error, Result};
 
+/// Syntax trees are walked and dropped by recursion, even those refused as too deep. Only touched pages cost memory.
+const STACK_BYTES: usize = 512 << 20;
+
 impl Catalog {
-    /// Runs one SELECT statement over the tables of the selected captures.
-    pub fn sql(&self, _statement: &str) -> Result<Answer> {
-        Err(Error::Query("this build runs no SQL".to_owned()))
+    /// Runs one SELECT statement over the tables of the selected captures. It can read nothing else.
+    pub fn sql(&self, statement: &str) -> Result<Answer> {
+        thread::scope(|scope| {
+            let planner = thread::Builder::new().stack_size(STACK_BYTES);
+            let planner = planner.spawn_scoped(scope, || guarded(|| answer(self, statement)));
+            planner.map_err(Error::io("start", "a thread"))?.join().expect("`guarded` catches panics")
+        })
     }
 }
+
+fn answer(catalog: &Catalog, statement: &str) -> Result<Answer> {
+    let result = query::Tables::new(catalog).query(&parse::parse(statement)?, None)?;
+    let mut rows = collect(result.frame.select(relation::references(&result.columns)))?;
+    let names: Vec<_> = result.columns.iter().map(|column| column.name.as_str()).collect();
+    rows.set_column_names(&names).map_err(failed)?;
+    Answer::new(rows)
+}
+
+fn invalid<T>(reason: impl Display) -> Result<T> {
+    Err(Error::Query(reason.to_string()))
+}
+
+/// Refuses valid SQL that has no translation, and names a form that has one.
+fn unsupported<T>(what: impl Display, instead: &str) -> Result<T> {
+    invalid(format!("{what} is not supported; {instead}"))
+}
+
+const USE_DUCKDB: &str = "leave it out, or run the statement in DuckDB on 'DATASET/<table>/*.parquet'";
