@@ -1,12 +1,54 @@
-//! Turns AMD GPU profiler output into Arrow record batches and Parquet tables.
+//! Turns AMD GPU profiler output, above all thread traces, into Arrow record batches and Parquet tables.
+//!
+//! [`discover`] finds captures. A [`Converter`] writes them to a dataset, or streams their rows without one:
+//!
+//! ```
+//! let found = wavelake::discover(["examples/sample"]);
+//! let mut instructions = 0;
+//! for capture in &found.captures {
+//!     wavelake::Converter::new().read(capture, |table, batch| {
+//!         if table == "instructions" {
+//!             instructions += batch.num_rows();
+//!         }
+//!     })?;
+//! }
+//! assert!(instructions > 0);
+//! # Ok::<(), wavelake::Error>(())
+//! ```
+//!
+//! With the default feature `query`, a `Catalog` answers SQL and summaries over a dataset.
 
+#[doc(hidden)]
+pub mod cli;
+mod convert;
+mod dataset;
+mod derive;
+mod discover;
 mod error;
+mod import;
+mod isa;
 mod model;
 #[cfg(feature = "query")]
 mod query;
 mod schema;
 mod sqtt;
+mod storage;
+mod tables;
 
+pub use arrow_array;
+pub use arrow_schema;
+pub use convert::{Action, Converter, Outcome, Source};
+pub use discover::{Capture, Discovery, discover};
 pub use error::{Error, Result};
 #[cfg(feature = "query")]
 pub use query::{Answer, Catalog, Format, SummaryOptions};
+
+/// The names of all tables.
+pub fn table_names() -> impl Iterator<Item = &'static str> {
+    schema::Table::ALL.iter().map(|table| table.name())
+}
+
+/// The Arrow schema of a table. Later releases may append nullable columns.
+pub fn schema(table: &str) -> Result<arrow_schema::SchemaRef> {
+    schema::Table::named(table).map(tables::arrow_schema)
+}

@@ -1,3 +1,11 @@
 //! The `wavelake` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+// Batches of a few megabytes come and go all the time, and the system's allocator would map each afresh.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    wavelake::cli::main()
+}

@@ -22,6 +22,20 @@ pub struct Wave {
     pub instructions: Instructions,
     pub timeline: Timeline,
     pub waits: Vec<Wait>,
+    /// The timeline's total for each known state. Set by `derive`.
+    pub state_cycles: [i64; 5],
+}
+
+impl Wave {
+    /// When each stretch of the timeline starts.
+    pub fn stretch_starts(&self) -> impl ExactSizeIterator<Item = i64> {
+        let mut next = self.begin_cycle;
+        self.timeline.duration_cycles.iter().map(move |&duration| {
+            let start = next;
+            next = next.wrapping_add(duration);
+            start
+        })
+    }
 }
 
 /// Columns of one length.

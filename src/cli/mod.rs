@@ -1,0 +1,70 @@
+//! The `wavelake` command: one file per subcommand, arguments in and text out.
+
+mod convert;
+#[cfg(feature = "query")]
+mod query;
+mod schema;
+#[cfg(feature = "query")]
+mod source;
+#[cfg(feature = "query")]
+mod summary_options;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavelake convert traces/ -o lake
+  wavelake query lake
+  wavelake query lake hotspots --top 5
+  wavelake query lake --sql 'SELECT name, wave_count FROM captures'
+  wavelake schema instructions";
+
+/// Turns AMD GPU profiler output into Parquet tables, and answers questions about them
+#[derive(Parser)]
+#[command(name = "wavelake", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Convert profiler output to a Parquet dataset
+    Convert(convert::Args),
+    /// Print a summary of a dataset, or run SQL on it
+    #[cfg(feature = "query")]
+    Query(query::Args),
+    /// Describe the tables
+    Schema(schema::Args),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  wavelake completions bash > ~/.local/share/bash-completion/completions/wavelake"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Convert(args) => convert::run(args),
+        #[cfg(feature = "query")]
+        Command::Query(args) => query::run(args),
+        Command::Schema(args) => schema::run(args),
+        Command::Completions { shell } => completions(shell),
+    };
+    outcome.unwrap_or_else(|error| {
+        text::complain("error", &error);
+        ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "wavelake", &mut script);
+    text::print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,68 @@
+//! What became of one capture.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::discover::Capture;
+
+/// What [`Converter::convert`](super::Converter::convert) did with a capture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Action {
+    /// It is new in the dataset, or was replaced.
+    Converted,
+    /// It was there, and got further tables or labels.
+    Updated,
+    /// It was there already.
+    Skipped,
+    /// It lacks the files of the [`Source`](super::Source) that was asked for.
+    PassedOver,
+    /// See [`Outcome::error`].
+    Failed,
+}
+
+/// The report on one capture. Serialised, it is a line of `wavelake convert --json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// As in [`Capture::name`].
+    pub name: String,
+    /// As in [`Capture::path`].
+    pub path: String,
+    /// `None` if the capture could not be identified.
+    pub capture_id: Option<String>,
+    /// What was done.
+    pub action: Action,
+    /// `complete`, `partial` or `empty`, if the capture is in the dataset.
+    pub status: Option<String>,
+    /// Rows written now, by table.
+    pub row_counts: BTreeMap<String, u64>,
+    /// Size of the files converted now.
+    pub input_bytes: u64,
+    /// Size of the files written now.
+    pub output_bytes: u64,
+    /// What the user should know: lost data, or a capture that has changed since its conversion.
+    pub warnings: Vec<String>,
+    /// Why it failed.
+    pub error: Option<String>,
+}
+
+impl Outcome {
+    /// A failure, until something says otherwise.
+    pub(crate) fn of(capture: &Capture) -> Self {
+        Self {
+            name: capture.name().to_owned(),
+            path: capture.path().to_string_lossy().into_owned(),
+            capture_id: None,
+            action: Action::Failed,
+            status: None,
+            row_counts: BTreeMap::new(),
+            input_bytes: 0,
+            output_bytes: 0,
+            warnings: Vec::new(),
+            error: None,
+        }
+    }
+}

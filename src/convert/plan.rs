@@ -1,0 +1,76 @@
+//! Chooses which of a capture's files to read, and runs their importer.
+
+use super::{Converter, Source, identity};
+use crate::dataset::Recipe;
+use crate::discover::{CaptureFiles, TraceFiles};
+use crate::import::raw::RawFiles;
+use crate::import::ui::{self, UiFolder};
+use crate::model::{Facts, InputFile, Sink};
+use crate::{Error, Result};
+
+pub enum Plan<'a> {
+    Ui(&'a UiFolder),
+    Raw(&'a RawFiles, Option<&'a UiFolder>),
+}
+
+impl<'a> Plan<'a> {
+    /// The reason instead, if the capture lacks the source that was asked for.
+    pub fn new(files: &'a CaptureFiles, converter: &Converter) -> Result<Self, &'static str> {
+        match files {
+            CaptureFiles::Trace(trace) => Self::for_trace(trace, converter.source),
+        }
+    }
+
+    fn for_trace(trace: &'a TraceFiles, source: Source) -> Result<Self, &'static str> {
+        match (source, &trace.ui, &trace.raw) {
+            (Source::Ui, Some(ui), _) | (Source::Auto, Some(ui), None) => Ok(Self::Ui(ui)),
+            // These are the numbers that AMD's viewer shows.
+            (Source::Auto, Some(ui), _) if ui.is_whole() => Ok(Self::Ui(ui)),
+            (Source::Auto | Source::Raw, ui, Some(raw)) => Ok(Self::Raw(raw, ui.as_ref())),
+            (Source::Ui, None, _) => Err("it has no ui_output folder, which --source ui asks for"),
+            (_, _, None) => Err("it has no .att files, which --source raw asks for"),
+        }
+    }
+
+    /// The value of `captures.source`.
+    pub fn source(&self) -> &'static str {
+        match self {
+            Self::Ui(_) => "ui",
+            Self::Raw(..) => "raw",
+        }
+    }
+
+    /// The files that may be read.
+    pub fn files(&self) -> Vec<&'a InputFile> {
+        match *self {
+            Self::Ui(folder) => folder.files().collect(),
+            Self::Raw(raw, folder) => raw.files().chain(folder.into_iter().flat_map(UiFolder::code_files)).collect(),
+        }
+    }
+
+    pub fn recipe(&self, _converter: &Converter) -> Recipe {
+        Recipe {
+            source: self.source().to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            fingerprint: identity::fingerprint(self.files()),
+            options: String::new(),
+        }
+    }
+
+    /// The likely cause, should the capture turn out to hold nothing.
+    pub fn why_empty(&self) -> &'static str {
+        match self {
+            Self::Ui(_) | Self::Raw(..) => {
+                "no wave was traced in detail, most likely because none ran on the traced CU. Launch more \
+                 work-groups, or choose another CU with rocprofv3's --att-target-cu and --att-shader-engine-mask"
+            }
+        }
+    }
+
+    pub fn import(&self, _converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
+        match *self {
+            Self::Ui(folder) => ui::import(folder, sink),
+            Self::Raw(raw, _) => Err(Error::input(raw.engines[0].1.path.display(), "raw traces cannot be read yet")),
+        }
+    }
+}

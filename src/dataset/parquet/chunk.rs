@@ -1,0 +1,190 @@
+//! One column of one row group: an optional dictionary page and one data page, compressed.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt8Type};
+use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType;
+use bytes::Bytes;
+use parquet::basic::{Compression, Encoding as PageEncoding};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::data_type::ByteArray;
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::statistics::Statistics;
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+use zstd::bulk::Compressor;
+
+use super::delta::{self, Integer};
+use super::{dictionary, hybrid};
+use crate::schema::{Column, Encoding};
+
+const ZSTD_LEVEL: i32 = 1;
+
+/// Longer bounds would bloat the footer, and prune nothing that a query asks for.
+const MAX_STATISTIC_BYTES: usize = 64;
+
+/// What the encoders say about the values that they appended to a data page.
+struct Values {
+    encoding: PageEncoding,
+    /// The number of entries, and their plain encoding.
+    dictionary: Option<(usize, Vec<u8>)>,
+    statistics: Statistics,
+}
+
+pub fn encode(array: &dyn Array, column: &Column, descriptor: ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
+    let mut page = Vec::with_capacity(array.len() + 64);
+    if column.nullable {
+        hybrid::definition_levels(array.nulls(), array.len(), &mut page);
+    }
+    let nulls = Some(array.null_count() as u64);
+    // Some readers refuse an empty dictionary.
+    let encoding = if array.null_count() == array.len() { Encoding::Plain } else { column.encoding };
+    let values = match array.data_type() {
+        DataType::Int32 => integers(&present(array.as_primitive::<Int32Type>()), encoding, nulls, &mut page),
+        DataType::Int64 => integers(&present(array.as_primitive::<Int64Type>()), encoding, nulls, &mut page),
+        DataType::Float64 => {
+            page.extend(present(array.as_primitive::<Float64Type>()).iter().flat_map(|value| value.to_le_bytes()));
+            plain(Statistics::double(None, None, None, nulls, false))
+        }
+        DataType::Boolean => {
+            let bits = BooleanBuffer::from_iter(array.as_boolean().iter().flatten());
+            page.extend_from_slice(&bits.values()[..bits.len().div_ceil(8)]);
+            plain(Statistics::boolean(None, None, None, nulls, false))
+        }
+        DataType::Utf8 => {
+            strings(&Vec::from_iter(array.as_string::<i32>().iter().flatten()), encoding, nulls, &mut page)
+        }
+        DataType::Dictionary(..) => {
+            let array = array.as_dictionary::<UInt8Type>();
+            let names = Vec::from_iter(array.values().as_string::<i32>().iter().flatten());
+            hybrid::keys(&present(array.keys()), names.len(), &mut page);
+            string_dictionary(&names, nulls)
+        }
+        other => return Err(ParquetError::General(format!("column {} cannot be of type {other}", column.name))),
+    };
+    assemble(values, &page, array.len(), descriptor)
+}
+
+/// The values that are not null.
+fn present<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Cow<'_, [T::Native]> {
+    if array.null_count() == 0 { Cow::Borrowed(array.values()) } else { array.iter().flatten().collect() }
+}
+
+fn plain(statistics: Statistics) -> Values {
+    Values { encoding: PageEncoding::PLAIN, dictionary: None, statistics }
+}
+
+fn integers<T: Integer>(values: &[T], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
+    if encoding == Encoding::Dictionary
+        && let Some(entries) = dictionary::encode_integers(values, page)
+    {
+        let mut content = Vec::new();
+        entries.iter().for_each(|entry| entry.append_plain(&mut content));
+        let dictionary = Some((entries.len(), content));
+        return Values {
+            encoding: PageEncoding::RLE_DICTIONARY,
+            dictionary,
+            statistics: T::statistics(&entries, nulls),
+        };
+    }
+    let statistics = T::statistics(values, nulls);
+    if encoding == Encoding::Plain {
+        values.iter().for_each(|value| value.append_plain(page));
+        return plain(statistics);
+    }
+    delta::encode(values, page);
+    Values { encoding: PageEncoding::DELTA_BINARY_PACKED, dictionary: None, statistics }
+}
+
+fn strings(values: &[&str], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
+    if encoding == Encoding::Dictionary
+        && let Some(entries) = dictionary::encode_strings(values, page)
+    {
+        return string_dictionary(&entries, nulls);
+    }
+    append_strings(values, page);
+    plain(string_statistics(values, nulls))
+}
+
+fn string_dictionary(entries: &[&str], nulls: Option<u64>) -> Values {
+    let mut content = Vec::new();
+    append_strings(entries, &mut content);
+    let dictionary = Some((entries.len(), content));
+    Values { encoding: PageEncoding::RLE_DICTIONARY, dictionary, statistics: string_statistics(entries, nulls) }
+}
+
+fn append_strings(values: &[&str], out: &mut Vec<u8>) {
+    for value in values {
+        out.extend_from_slice(&(value.len() as u32).to_le_bytes());
+        out.extend_from_slice(value.as_bytes());
+    }
+}
+
+fn string_statistics(values: &[&str], nulls: Option<u64>) -> Statistics {
+    let bounds = values.iter().min().zip(values.iter().max());
+    let bounds = bounds.filter(|(min, max)| min.len().max(max.len()) <= MAX_STATISTIC_BYTES);
+    let (min, max) = bounds.map(|(&min, &max)| (ByteArray::from(min), ByteArray::from(max))).unzip();
+    Statistics::byte_array(min, max, None, nulls, false)
+}
+
+fn assemble(values: Values, data: &[u8], rows: usize, column: ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
+    let Values { encoding, dictionary, statistics } = values;
+    let mut sink = TrackedWrite::new(Vec::new());
+    let mut pages = SerializedPageWriter::new(&mut sink);
+    let (mut dictionary_offset, mut uncompressed_size) = (None, 0);
+    let mut encodings = vec![PageEncoding::RLE, encoding];
+    if let Some((entries, content)) = dictionary {
+        let (buf, num_values) = (compress(&content)?, entries as u32);
+        let page = Page::DictionaryPage { buf, num_values, encoding: PageEncoding::PLAIN, is_sorted: false };
+        let written = pages.write_page(CompressedPage::new(page, content.len()))?;
+        (dictionary_offset, uncompressed_size) = (Some(written.offset as i64), written.uncompressed_size);
+        encodings.push(PageEncoding::PLAIN);
+    }
+    let page = Page::DataPage {
+        buf: compress(data)?,
+        num_values: rows as u32,
+        encoding,
+        def_level_encoding: PageEncoding::RLE,
+        rep_level_encoding: PageEncoding::RLE,
+        statistics: None,
+    };
+    let written = pages.write_page(CompressedPage::new(page, data.len()))?;
+    let content = Bytes::from(sink.into_inner()?);
+    let metadata = ColumnChunkMetaData::builder(column)
+        .set_compression(Compression::ZSTD(Default::default()))
+        .set_encodings(encodings)
+        .set_num_values(rows as i64)
+        .set_total_compressed_size(content.len() as i64)
+        .set_total_uncompressed_size((uncompressed_size + written.uncompressed_size) as i64)
+        .set_dictionary_page_offset(dictionary_offset)
+        .set_data_page_offset(written.offset as i64)
+        .set_statistics(statistics)
+        .build()?;
+    let (bytes_written, rows_written) = (content.len() as u64, rows as u64);
+    let summary = ColumnCloseResult {
+        bytes_written,
+        rows_written,
+        metadata,
+        bloom_filter: None,
+        column_index: None,
+        offset_index: None,
+    };
+    Ok((content, summary))
+}
+
+fn compress(content: &[u8]) -> Result<Bytes> {
+    thread_local! {
+        // Setting up a context costs more than compressing a small page.
+        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    }
+    COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_compression_level(ZSTD_LEVEL)?;
+        Ok(compressor.compress(content)?.into())
+    })
+}

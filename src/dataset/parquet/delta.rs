@@ -1,0 +1,106 @@
+//! Parquet's DELTA_BINARY_PACKED, laid out so that a loop's deltas are the same bytes at each repeat:
+//! widths are whole bytes, and a block's base is 0 wherever it can be.
+
+use std::hash::Hash;
+
+use parquet::file::statistics::Statistics;
+
+use super::hybrid::append_varint;
+
+const MINIBLOCK: usize = 128;
+const MINIBLOCKS: usize = 8;
+const BLOCK: usize = MINIBLOCK * MINIBLOCKS;
+
+pub trait Integer: Copy + Ord + Hash + Into<i64> {
+    /// Deltas wrap at the width of the type.
+    const MASK: u64;
+
+    fn delta_from(self, previous: Self) -> i64;
+    fn append_plain(self, out: &mut Vec<u8>);
+    fn statistics(values: &[Self], nulls: Option<u64>) -> Statistics;
+}
+
+macro_rules! integer {
+    ($type:ty, $statistics:path) => {
+        impl Integer for $type {
+            const MASK: u64 = u64::MAX >> (64 - <$type>::BITS);
+
+            fn delta_from(self, previous: Self) -> i64 {
+                self.wrapping_sub(previous).into()
+            }
+
+            fn append_plain(self, out: &mut Vec<u8>) {
+                out.extend_from_slice(&self.to_le_bytes());
+            }
+
+            fn statistics(values: &[Self], nulls: Option<u64>) -> Statistics {
+                let widen = |(min, max): (Self, Self), &value: &Self| (min.min(value), max.max(value));
+                let (min, max) = values.first().map(|&first| values.iter().fold((first, first), widen)).unzip();
+                $statistics(min, max, None, nulls, false)
+            }
+        }
+    };
+}
+
+integer!(i32, Statistics::int32);
+integer!(i64, Statistics::int64);
+
+fn append_signed(value: i64, out: &mut Vec<u8>) {
+    append_varint((value << 1 ^ value >> 63) as u64, out);
+}
+
+pub fn encode<T: Integer>(values: &[T], out: &mut Vec<u8>) {
+    for header in [BLOCK, MINIBLOCKS, values.len()] {
+        append_varint(header as u64, out);
+    }
+    append_signed(values.first().map_or(0, |&first| first.into()), out);
+    let mut deltas = [0; BLOCK];
+    for (previous, current) in values.chunks(BLOCK).zip(values.get(1..).unwrap_or_default().chunks(BLOCK)) {
+        let deltas = &mut deltas[..current.len()];
+        for (delta, (&previous, &current)) in deltas.iter_mut().zip(previous.iter().zip(current)) {
+            *delta = current.delta_from(previous);
+        }
+        append_block(deltas, T::MASK, out);
+    }
+}
+
+fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
+    let (any_bits, common_bits) = deltas.iter().fold((0, -1), |(any, common), delta| (any | delta, common & delta));
+    let is_constant = any_bits == common_bits;
+    let base = if is_constant {
+        any_bits
+    } else if any_bits < 0 {
+        deltas.iter().copied().fold(0, i64::min)
+    } else {
+        0
+    };
+    append_signed(base, out);
+    let widths_at = out.len();
+    out.extend_from_slice(&[0; MINIBLOCKS]);
+    if is_constant {
+        return;
+    }
+    let offset = |delta: &i64| delta.wrapping_sub(base) as u64 & mask;
+    for (n, miniblock) in deltas.chunks(MINIBLOCK).enumerate() {
+        let bits = u64::BITS - miniblock.iter().fold(0, |any, delta| any | offset(delta)).leading_zeros();
+        let width = bits.div_ceil(8) as usize;
+        out[widths_at + n] = 8 * width as u8;
+        let start = out.len();
+        out.resize(start + MINIBLOCK * width, 0);
+        let (packed, offsets) = (&mut out[start..], miniblock.iter().map(offset));
+        match width {
+            0 => {}
+            1 => pack(packed, offsets, 1),
+            2 => pack(packed, offsets, 2),
+            _ => pack(packed, offsets, width),
+        }
+    }
+}
+
+/// Inlined so that the usual widths become constants.
+#[inline(always)]
+fn pack(packed: &mut [u8], offsets: impl Iterator<Item = u64>, width: usize) {
+    for (bytes, offset) in packed.chunks_exact_mut(width).zip(offsets) {
+        bytes.copy_from_slice(&offset.to_le_bytes()[..width]);
+    }
+}

@@ -1,0 +1,82 @@
+//! Parquet's hybrid of runs and bit-packing, for dictionary keys and nulls.
+//!
+//! Keys are packed as whole bytes. Tighter packing would shift each repeat of a loop by a few bits and hide it from zstd.
+
+use arrow_buffer::NullBuffer;
+
+pub fn append_varint(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+/// The runs of equal values as (value, length), unless they are short.
+pub fn long_runs<T: Copy + PartialEq>(mut values: &[T]) -> Option<Vec<(T, usize)>> {
+    const STRIDE: usize = 32;
+    let (mut runs, mut covered) = (Vec::new(), 0);
+    while let Some(&first) = values.first() {
+        // No early exit within a stride, so that it compiles to vector instructions.
+        let is_uniform = |stride: &&[T; STRIDE]| stride.iter().fold(true, |all, &value| all & (value == first));
+        let whole = values.as_chunks::<STRIDE>().0.iter().take_while(is_uniform).count() * STRIDE;
+        let length = whole + values[whole..].iter().take_while(|&&value| value == first).count();
+        runs.push((first, length));
+        covered += length;
+        if runs.len() > 8 + covered / STRIDE {
+            return None;
+        }
+        values = &values[length..];
+    }
+    Some(runs)
+}
+
+fn key_bytes(dictionary_len: usize) -> usize {
+    if dictionary_len <= 1 << 8 { 1 } else { 2 }
+}
+
+/// Appends dictionary keys, given as (key, run length).
+pub fn key_runs(runs: impl IntoIterator<Item = (u16, usize)>, dictionary_len: usize, out: &mut Vec<u8>) {
+    let width = key_bytes(dictionary_len);
+    out.push(8 * width as u8);
+    for (key, length) in runs {
+        append_varint((length as u64) << 1, out);
+        out.extend_from_slice(&key.to_le_bytes()[..width]);
+    }
+}
+
+/// Appends dictionary keys.
+pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, out: &mut Vec<u8>) {
+    if let Some(runs) = long_runs(keys) {
+        return key_runs(runs.into_iter().map(|(key, length)| (key.into(), length)), dictionary_len, out);
+    }
+    let (width, groups) = (key_bytes(dictionary_len), keys.len().div_ceil(8));
+    out.push(8 * width as u8);
+    append_varint((groups as u64) << 1 | 1, out);
+    let start = out.len();
+    out.resize(start + 8 * groups * width, 0);
+    let packed = &mut out[start..];
+    if width == 1 {
+        packed.iter_mut().zip(keys).for_each(|(byte, &key)| *byte = key.into() as u8);
+    } else {
+        packed.as_chunks_mut().0.iter_mut().zip(keys).for_each(|(bytes, &key)| *bytes = key.into().to_le_bytes());
+    }
+}
+
+/// Appends which of `rows` values are present.
+pub fn definition_levels(nulls: Option<&NullBuffer>, rows: usize, out: &mut Vec<u8>) {
+    let mut levels = Vec::new();
+    match nulls.filter(|nulls| nulls.null_count() > 0) {
+        None => {
+            append_varint((rows as u64) << 1, &mut levels);
+            levels.push(1);
+        }
+        // Arrow's validity bitmap is Parquet's packing at one bit a value.
+        Some(nulls) => {
+            append_varint((rows.div_ceil(8) as u64) << 1 | 1, &mut levels);
+            levels.extend_from_slice(&nulls.inner().sliced()[..rows.div_ceil(8)]);
+        }
+    }
+    out.extend_from_slice(&(levels.len() as u32).to_le_bytes());
+    out.extend_from_slice(&levels);
+}

@@ -1,0 +1,112 @@
+//! Parquet files. The `parquet` crate writes page headers and footers; the values in the pages are encoded here,
+//! because laying them out for zstd makes a trace both smaller and several times faster to write.
+
+mod chunk;
+mod delta;
+mod dictionary;
+mod hybrid;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::basic::{LogicalType, Repetition, Type as PhysicalType};
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type as ParquetType;
+use rayon::prelude::*;
+use tempfile::NamedTempFile;
+
+use crate::schema::{Column, Table, Type};
+use crate::storage::Storage;
+use crate::{Error, Result};
+
+/// A longer batch becomes several row groups.
+const MAX_GROUP_ROWS: usize = 1 << 20;
+
+/// Below this, handing columns to other threads costs more than it saves.
+const PARALLEL_ROWS: usize = 1 << 12;
+
+/// Streams row groups of one table into a staged file.
+pub struct TableWriter {
+    table: Table,
+    key: String,
+    uri: String,
+    file: SerializedFileWriter<NamedTempFile>,
+}
+
+impl TableWriter {
+    pub(super) fn new(table: Table, storage: &dyn Storage, key: String) -> Result<Self> {
+        let (staged, uri) = (storage.stage()?, storage.uri(&key));
+        let properties = WriterProperties::builder().set_offset_index_disabled(true).build();
+        let file = message_type(table).and_then(|schema| SerializedFileWriter::new(staged, schema, properties.into()));
+        Ok(Self { file: file.map_err(write_error(&uri))?, table, key, uri })
+    }
+
+    /// Appends `batch` as a row group. Strings may be plain or dictionaries with 8-bit keys.
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        for start in (0..batch.num_rows()).step_by(MAX_GROUP_ROWS) {
+            let group = batch.slice(start, MAX_GROUP_ROWS.min(batch.num_rows() - start));
+            self.write_group(&group).map_err(write_error(&self.uri))?;
+        }
+        Ok(())
+    }
+
+    fn write_group(&mut self, group: &RecordBatch) -> ParquetResult<()> {
+        let (columns, descriptors) = (self.table.columns(), self.file.schema_descr().columns());
+        let encode = |n: usize| chunk::encode(group.column(n), &columns[n], descriptors[n].clone());
+        let chunks: ParquetResult<Vec<_>> = if group.num_rows() < PARALLEL_ROWS {
+            (0..columns.len()).map(encode).collect()
+        } else {
+            (0..columns.len()).into_par_iter().with_max_len(1).map(encode).collect()
+        };
+        let mut row_group = self.file.next_row_group()?;
+        for (content, summary) in chunks? {
+            row_group.append_column(&content, summary)?;
+        }
+        row_group.close().map(drop)
+    }
+
+    /// The finished file and its key, ready to publish.
+    pub(super) fn finish(self) -> Result<(String, NamedTempFile)> {
+        Ok((self.key, self.file.into_inner().map_err(write_error(&self.uri))?))
+    }
+}
+
+pub fn read(content: Bytes) -> ParquetResult<Vec<RecordBatch>> {
+    ParquetRecordBatchReaderBuilder::try_new(content)?.build()?.map(|batch| Ok(batch?)).collect()
+}
+
+fn write_error(uri: &str) -> impl FnOnce(ParquetError) -> Error {
+    move |error| {
+        let cause = match error {
+            ParquetError::External(cause) => io::Error::other(cause),
+            other => io::Error::other(other),
+        };
+        Error::io("write", uri)(cause)
+    }
+}
+
+fn message_type(table: Table) -> ParquetResult<Arc<ParquetType>> {
+    let field = |column: &Column| {
+        let physical = match column.r#type {
+            Type::Int32 => PhysicalType::INT32,
+            Type::Int64 => PhysicalType::INT64,
+            Type::Float64 => PhysicalType::DOUBLE,
+            Type::Bool => PhysicalType::BOOLEAN,
+            Type::String => PhysicalType::BYTE_ARRAY,
+        };
+        ParquetType::primitive_type_builder(&column.name, physical)
+            .with_logical_type((column.r#type == Type::String).then_some(LogicalType::String))
+            .with_repetition(if column.nullable { Repetition::OPTIONAL } else { Repetition::REQUIRED })
+            .build()
+            .map(Arc::new)
+    };
+    let fields = table.columns().iter().map(field).collect::<ParquetResult<_>>()?;
+    ParquetType::group_type_builder(table.name()).with_fields(fields).build().map(Arc::new)
+}

@@ -1,0 +1,65 @@
+//! The `parquet` crate's reader is the judge of the encoders.
+
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
+
+use super::*;
+
+/// Values shaped to reach each encoder's branches: constant, runs, ramps, small, wide and extreme.
+fn integers(rng: &mut fastrand::Rng, rows: usize) -> Vec<i64> {
+    let (shape, start, bits) = (rng.u8(..6), rng.i64(-9..1 << 20), rng.u32(1..63));
+    let value = |row| match shape {
+        0 => start,
+        1 => start + row / 100,
+        2 => start + row * 4 + rng.i64(..4).rem_euclid(4),
+        3 => rng.i64(-3..300),
+        4 => rng.i64(0..1 << bits),
+        _ => [i64::MIN, i64::MAX, i32::MIN.into(), i32::MAX.into(), 0][rng.usize(..5)],
+    };
+    (0..rows as i64).map(value).collect()
+}
+
+fn random_column(rng: &mut fastrand::Rng, column: &Column, rows: usize) -> ArrayRef {
+    let null_share = if column.nullable { [0.0, 0.3, 1.1][rng.usize(..3)] } else { 0.0 };
+    let values = integers(rng, rows).into_iter().map(|value| (rng.f64() >= null_share).then_some(value));
+    match column.r#type {
+        Type::Int32 => Arc::new(values.map(|value| value.map(|n| n as i32)).collect::<Int32Array>()),
+        Type::Int64 => Arc::new(values.collect::<Int64Array>()),
+        Type::Float64 => Arc::new(values.map(|value| value.map(|n| n as f64 / 3.0)).collect::<Float64Array>()),
+        Type::Bool => Arc::new(values.map(|value| value.map(|n| n % 2 == 0)).collect::<BooleanArray>()),
+        Type::String => Arc::new(values.map(|value| value.map(|n| format!("é{n}"))).collect::<StringArray>()),
+    }
+}
+
+fn assert_round_trip(table: Table, rows: usize, rng: &mut fastrand::Rng) {
+    let folder = tempfile::tempdir().unwrap();
+    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
+    let columns = table.columns().iter().map(|c| (c.name.clone(), random_column(rng, c, rows + 3), c.nullable));
+    let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap().slice(3, rows);
+    let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
+    writer.write(&batch).unwrap();
+    let content = std::fs::read(writer.finish().unwrap().1.path()).unwrap();
+    let mut at = 0;
+    for read in read(content.into()).unwrap() {
+        assert_eq!(read.columns(), batch.slice(at, read.num_rows()).columns(), "{table:?}, {rows} rows");
+        at += read.num_rows();
+    }
+    assert_eq!(at, rows);
+}
+
+#[test]
+fn every_table_reads_back_at_the_edges_of_blocks() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for &table in Table::ALL {
+        for rows in [0, 1, 2, 9, 129, 1024, 1025, 1026, 2100] {
+            assert_round_trip(table, rows, &mut rng);
+        }
+    }
+}
+
+#[test]
+fn a_column_with_too_many_values_for_a_dictionary_reads_back() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for table in [Table::Instructions, Table::Kernels, Table::Diagnostics] {
+        assert_round_trip(table, 70_000, &mut rng);
+    }
+}

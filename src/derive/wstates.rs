@@ -1,0 +1,223 @@
+//! `wstates` from the timelines: how many waves are in each state, at each cycle at which one enters or leaves it.
+//!
+//! That is a sort of all stretches of a capture. Changes are dealt into windows of time, which spill to a temporary
+//! file, and each window is then netted in an array with one place per cycle.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use crate::model::{BATCH_ROWS, Rows, Sink, Wave, WaveCounts, WaveState};
+use crate::{Error, Result};
+
+const WINDOW_BITS: u32 = 14;
+const WINDOW: usize = 1 << WINDOW_BITS;
+const HELD_CHANGES: usize = 1 << 20;
+
+/// States 1 to 4 are counted. Lane 0 takes the others, so that no loop has to branch on the state.
+const LANES: usize = 5;
+
+/// A wave changes state: the cycle's place in its window (two bytes), the lane left, and the lane entered.
+type Change = [u8; 4];
+
+#[derive(Default)]
+struct Window {
+    held: Vec<Change>,
+    /// (offset, bytes) in the spill file.
+    spilled: Vec<(u64, usize)>,
+}
+
+#[derive(Default)]
+pub struct StateChanges {
+    /// By lane: the importer has the counts already.
+    skipped: [bool; LANES],
+    windows: BTreeMap<i64, Window>,
+    held: usize,
+    spill: Option<File>,
+}
+
+fn spill_error(cause: io::Error) -> Error {
+    Error::io("use a temporary file (set TMPDIR to move it) in", std::env::temp_dir().display())(cause)
+}
+
+impl StateChanges {
+    pub fn skip(&mut self, state: WaveState) {
+        self.skipped[lane(state)] = true;
+    }
+
+    pub fn note(&mut self, waves: &[Wave]) -> Result<()> {
+        if !self.skipped[1..].contains(&false) {
+            return Ok(());
+        }
+        for wave in waves {
+            self.note_wave(wave);
+            if self.held >= HELD_CHANGES {
+                self.spill().map_err(spill_error)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note_wave(&mut self, wave: &Wave) {
+        let (states, durations) = (&wave.timeline.state, &wave.timeline.duration_cycles);
+        let (mut next, mut cycle, mut left) = (0, wave.begin_cycle, 0);
+        while next <= states.len() {
+            let number = cycle >> WINDOW_BITS;
+            let held = &mut self.windows.entry(number).or_default().held;
+            // One change more than stretches: the last leaves the final state.
+            while next <= states.len() && cycle >> WINDOW_BITS == number {
+                let entered = states.get(next).map_or(0, |&state| lane(state) as u8);
+                let [low, high] = (cycle as u16 % WINDOW as u16).to_le_bytes();
+                held.push([low, high, left, entered]);
+                cycle = cycle.wrapping_add(durations.get(next).copied().unwrap_or(0));
+                (next, left) = (next + 1, entered);
+            }
+        }
+        self.held += next;
+    }
+
+    fn spill(&mut self) -> io::Result<()> {
+        let file = match &mut self.spill {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        let mut offset = file.stream_position()?;
+        let mut out = io::BufWriter::with_capacity(1 << 16, file);
+        for window in self.windows.values_mut().filter(|window| !window.held.is_empty()) {
+            let held = std::mem::take(&mut window.held);
+            out.write_all(held.as_flattened())?;
+            window.spilled.push((offset, size_of_val(&*held)));
+            offset += size_of_val(&*held) as u64;
+        }
+        self.held = 0;
+        out.flush()
+    }
+
+    pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
+        if self.windows.is_empty() {
+            return Ok(());
+        }
+        let mut counter = Counter::new(self.skipped, self.spill);
+        let mut windows = self.windows.into_iter().peekable();
+        let mut failure = None;
+        sink.send_overlapped(|| {
+            windows.peek()?;
+            for (number, window) in windows.by_ref() {
+                if let Err(cause) = counter.count(number, &window) {
+                    failure = Some(spill_error(cause));
+                    return None;
+                }
+                if counter.rows.iter().any(|rows| rows.cycle.len() >= BATCH_ROWS) {
+                    break;
+                }
+            }
+            Some(counter.take_rows(if windows.peek().is_some() { BATCH_ROWS } else { 1 }))
+        })?;
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+fn lane(state: WaveState) -> usize {
+    if state.0 <= WaveState::STALL.0 { state.0.into() } else { 0 }
+}
+
+/// Nets the windows, in the order of time.
+struct Counter {
+    skipped: [bool; LANES],
+    spill: Option<File>,
+    /// By place in the window, then by lane.
+    net: Box<[[i32; LANES]]>,
+    /// By lane, a bit for each place with a change. A row is due even where changes cancel.
+    touched: [[u64; WINDOW / 64]; LANES],
+    waves: [i64; LANES],
+    rows: [WaveCounts; LANES],
+}
+
+impl Counter {
+    fn new(skipped: [bool; LANES], spill: Option<File>) -> Self {
+        let net = vec![[0; LANES]; WINDOW].into();
+        Self { skipped, spill, net, touched: [[0; _]; _], waves: [0; _], rows: Default::default() }
+    }
+
+    fn count(&mut self, number: i64, window: &Window) -> io::Result<()> {
+        let mut content = Vec::new();
+        for &(offset, bytes) in &window.spilled {
+            let mut file = self.spill.as_ref().ok_or(io::ErrorKind::NotFound)?;
+            content.resize(bytes, 0);
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_exact(&mut content)?;
+            self.apply(content.as_chunks().0);
+        }
+        self.apply(&window.held);
+
+        for lane in (1..LANES).filter(|&lane| !self.skipped[lane]) {
+            let (rows, mut waves) = (&mut self.rows[lane], self.waves[lane]);
+            for (word, bits) in self.touched[lane].iter_mut().enumerate() {
+                let mut bits = std::mem::take(bits);
+                while bits != 0 {
+                    let place = word * 64 + bits.trailing_zeros() as usize;
+                    waves += i64::from(std::mem::take(&mut self.net[place][lane]));
+                    rows.cycle.push(number << WINDOW_BITS | place as i64);
+                    rows.waves.push(waves);
+                    bits &= bits - 1;
+                }
+            }
+            self.waves[lane] = waves;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, changes: &[Change]) {
+        for &[low, high, left, entered] in changes {
+            let place = usize::from(u16::from_le_bytes([low, high])) % WINDOW;
+            for (lane, step) in [(usize::from(left), -1), (usize::from(entered), 1)] {
+                self.net[place][lane] = self.net[place][lane].wrapping_add(step);
+                self.touched[lane][place / 64] |= 1 << (place % 64);
+            }
+        }
+    }
+
+    /// The rows of each state that has at least `least` of them.
+    fn take_rows(&mut self, least: usize) -> Vec<Rows> {
+        let ready = self.rows.iter_mut().zip(0..).filter(|(rows, _)| rows.cycle.len() >= least);
+        ready.map(|(rows, lane)| WaveCounts { state: WaveState(lane), ..std::mem::take(rows) }.into()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spilled_and_held_changes_give_what_a_plain_sort_gives() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let (mut changes, mut net) = (StateChanges::default(), BTreeMap::<(u8, i64), i64>::new());
+        changes.skip(WaveState::WAIT);
+        for n in 0..40 {
+            let mut wave = Wave { begin_cycle: rng.i64(-50..50_000), ..Wave::default() };
+            for _ in 0..rng.usize(..300) {
+                wave.timeline.push(WaveState(rng.u8(..7)), [0, 4, 4, 8, 30_000][rng.usize(..5)]);
+            }
+            for ((state, duration), start) in wave.timeline.iter().zip(wave.stretch_starts()) {
+                *net.entry((state.0, start)).or_default() += 1;
+                *net.entry((state.0, start + duration)).or_default() -= 1;
+            }
+            changes.note(&[wave]).unwrap();
+            if n % 7 == 0 {
+                changes.spill().unwrap();
+            }
+        }
+        let mut waves = 0;
+        let counted = net.into_iter().filter(|((state, _), _)| [1, 2, 4].contains(state));
+        let expected: Vec<_> = counted.map(|(key, step)| (key, (waves += step, waves).1)).collect();
+
+        let mut sink = Vec::new();
+        changes.finish(&mut sink).unwrap();
+        let mut found = Vec::new();
+        for rows in sink {
+            let Rows::WaveCounts(counts) = rows else { panic!("{rows:?}") };
+            found.extend(counts.cycle.into_iter().map(|cycle| (counts.state.0, cycle)).zip(counts.waves));
+        }
+        assert_eq!(found, expected);
+    }
+}

@@ -1,0 +1,75 @@
+//! The files of a raw thread trace, and their names. A name starts with free text, so it is read from the right.
+
+use crate::model::InputFile;
+
+/// One dispatch's raw files, each list in the order of its numbers.
+#[derive(Clone, Debug, Default)]
+pub struct RawFiles {
+    /// By shader engine.
+    pub engines: Vec<(i32, InputFile)>,
+    /// By code object id.
+    pub code_objects: Vec<(i64, InputFile)>,
+}
+
+impl RawFiles {
+    pub fn files(&self) -> impl Iterator<Item = &InputFile> {
+        self.engines.iter().map(|(_, file)| file).chain(self.code_objects.iter().map(|(_, file)| file))
+    }
+}
+
+/// What the names of one dispatch's `.att` files share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TraceName {
+    pub prefix: String,
+    pub agent_handle: Option<i64>,
+    pub dispatch_id: Option<i64>,
+}
+
+fn split_number<T: std::str::FromStr>(text: &str) -> Option<(&str, T)> {
+    let head = text.trim_end_matches(|c: char| c.is_ascii_digit());
+    Some((head, text[head.len()..].parse().ok()?))
+}
+
+/// The trace and engine of `<prefix>_<agent>_shader_engine_<se>_<dispatch>.att`, or of the older `<prefix>_se<se>.att`.
+/// Any other `.att` file is a trace by itself, as engine 0.
+pub fn trace_name(plain_name: &str) -> Option<(TraceName, i32)> {
+    let stem = plain_name.strip_suffix(".att")?;
+    let unnumbered = |prefix: &str| TraceName { prefix: prefix.to_owned(), agent_handle: None, dispatch_id: None };
+    let current = || {
+        let (rest, dispatch_id) = split_number(stem)?;
+        let (rest, se) = split_number(rest.strip_suffix('_')?)?;
+        let rest = rest.strip_suffix("shader_engine_")?.trim_end_matches('_');
+        let agent = split_number(rest).filter(|(prefix, _)| prefix.is_empty() || prefix.ends_with('_'));
+        let (prefix, agent_handle) =
+            agent.map_or((rest, None), |(prefix, agent)| (prefix.trim_end_matches('_'), Some(agent)));
+        Some((TraceName { agent_handle, dispatch_id: Some(dispatch_id), ..unnumbered(prefix) }, se))
+    };
+    let older = || {
+        split_number(stem).and_then(|(rest, se)| Some((unnumbered(rest.strip_suffix("se")?.trim_end_matches('_')), se)))
+    };
+    Some(current().or_else(older).unwrap_or_else(|| (unnumbered(plain_name), 0)))
+}
+
+/// The prefix and id of `<prefix>_<gfx>_code_object_id_<id>.out`.
+pub fn code_object_name(plain_name: &str) -> Option<(&str, i64)> {
+    let (rest, id) = split_number(plain_name.strip_suffix(".out")?)?;
+    let rest = rest.strip_suffix("code_object_id_")?.trim_end_matches('_');
+    let (before, last) = rest.rsplit_once('_').unwrap_or(("", rest));
+    Some((if last.starts_with("gfx") { before } else { rest }, id))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_namings_are_read_from_the_right() {
+        let parts = |name| trace_name(name).map(|(t, se)| (t.prefix, t.agent_handle, t.dispatch_id, se));
+        assert_eq!(parts("my_run_7_345_shader_engine_2_20.att"), Some(("my_run_7".into(), Some(345), Some(20), 2)));
+        assert_eq!(parts("trace_shader_engine_5_1.att"), Some(("trace".into(), None, Some(1), 5)));
+        assert_eq!(parts("gemm_v0_se7.att"), Some(("gemm_v0".into(), None, None, 7)));
+        assert_eq!(parts("notes.txt"), None);
+        assert_eq!(code_object_name("my_run_7_gfx942_code_object_id_3.out"), Some(("my_run_7", 3)));
+        assert_eq!(code_object_name("trace_code_object_id_1.out"), Some(("trace", 1)));
+    }
+}

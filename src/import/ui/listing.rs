@@ -1,0 +1,161 @@
+//! `code.json`: the disassembly of the traced code, with source lines and the profiler's own totals.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{self, IgnoredAny, SeqAccess};
+
+use super::fault::{Fault, from_json};
+use super::folder::parse_file;
+use crate::model::{Code, Diagnostic, InputFile};
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// In the order of `code_id`, which is the line number that wave files use.
+    pub code: Vec<Code>,
+    /// In the same order.
+    pub headers: Vec<Header>,
+}
+
+/// A row that names the function whose instructions follow.
+#[derive(Debug)]
+pub struct Header {
+    pub name: String,
+    pub demangled_name: Option<String>,
+    /// Where its instructions are in [`Listing::code`].
+    pub rows: std::ops::Range<usize>,
+}
+
+#[derive(Deserialize)]
+struct Document {
+    #[serde(deserialize_with = "Option::deserialize")]
+    code: Option<Vec<Row>>,
+}
+
+impl Listing {
+    pub fn read(file: &InputFile) -> Result<Self, Diagnostic> {
+        parse_file(file, Self::parse)
+    }
+
+    fn parse(text: &str) -> Result<Self, Fault> {
+        let mut rows = from_json::<Document>(text)?.code.unwrap_or_default();
+        rows.sort_by_key(|row| row.line);
+        let mut listing = Self::default();
+        for row in rows {
+            let next = listing.code.len();
+            if let Some(name) = row.text.strip_prefix(';') {
+                let demangled_name = Some(row.source).filter(|name| !name.is_empty());
+                listing.headers.push(Header { name: name.trim().to_owned(), demangled_name, rows: next..next });
+            } else if (row.code_object_id, row.address) != (0, 0) {
+                if row.line < 0 || listing.code.last().is_some_and(|last| last.code_id == row.line) {
+                    return Err(Fault::content(format!(
+                        "malformed (line number {} is negative or repeated)",
+                        row.line
+                    )));
+                }
+                listing.code.push(row.into_code());
+                listing.headers.last_mut().into_iter().for_each(|header| header.rows.end = next + 1);
+            }
+        }
+        Ok(listing)
+    }
+}
+
+struct Row {
+    text: String,
+    line: i32,
+    source: String,
+    code_object_id: u64,
+    address: u64,
+    /// Hits, duration, stall and idle. Files until mid-2025 lack the last two.
+    totals: [Option<i64>; 4],
+}
+
+impl Row {
+    fn into_code(self) -> Code {
+        let innermost = self.source.split(" -> ").next().unwrap_or_default();
+        let (file, line) = match innermost.rsplit_once(':') {
+            Some((file, line)) if line == "?" || line.parse::<i32>().is_ok() => (file, line.parse().ok()),
+            _ => (innermost, None),
+        };
+        let [recorded_hits, recorded_duration_cycles, recorded_stall_cycles, recorded_idle_cycles] = self.totals;
+        Code {
+            code_id: self.line,
+            code_object_id: Some(self.code_object_id as i64),
+            address: Some(self.address as i64),
+            text: Some(self.text).filter(|text| !text.is_empty()),
+            source_file: Some(file.to_owned()).filter(|file| !file.is_empty()),
+            source_line: line.filter(|&line| line > 0),
+            source_chain: Some(self.source).filter(|source| source.contains(" -> ")),
+            recorded_hits,
+            recorded_duration_cycles,
+            recorded_stall_cycles,
+            recorded_idle_cycles,
+            ..Code::default()
+        }
+    }
+}
+
+/// By hand, because rows have 8, 10 or more fields.
+impl<'de> Deserialize<'de> for Row {
+    fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(RowVisitor)
+    }
+}
+
+struct RowVisitor;
+
+impl<'de> de::Visitor<'de> for RowVisitor {
+    type Value = Row;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a row of code")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Row, A::Error> {
+        fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(fields: &mut A) -> Result<T, A::Error> {
+            fields.next_element()?.ok_or_else(|| de::Error::custom("a row of code is too short"))
+        }
+        let (text, IgnoredAny) = (next(&mut fields)?, next(&mut fields)?);
+        let (line, source): (_, Option<String>) = (next(&mut fields)?, next(&mut fields)?);
+        let (code_object_id, address) = (next(&mut fields)?, next(&mut fields)?);
+        let mut totals = [None; 4];
+        for total in &mut totals {
+            *total = fields.next_element()?;
+        }
+        while fields.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(Row { text, line, source: source.unwrap_or_default(), code_object_id, address, totals })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_of_any_age_and_each_form_of_source() {
+        let listing = Listing::parse(
+            r#"{"code":[["; _Z1kv",0,0,"k()",2,256,0,0],["s_nop 0",0,7,"C:/a.h:3 -> k.cpp:9",2,256,4,16],
+                ["s_endpgm",0,8,"k.cpp:?",2,260,4,20,1,2,[],[],0],["",0,9,"",0,0,0,0]]}"#,
+        )
+        .unwrap();
+        let [header] = &listing.headers[..] else { panic!() };
+        assert_eq!(
+            (&*header.name, header.demangled_name.as_deref(), header.rows.clone()),
+            ("_Z1kv", Some("k()"), 0..2)
+        );
+        let [first, last] = &listing.code[..] else { panic!() };
+        assert_eq!((first.code_id, first.source_file.as_deref(), first.source_line), (7, Some("C:/a.h"), Some(3)));
+        assert_eq!((first.source_chain.as_deref(), first.recorded_stall_cycles), (Some("C:/a.h:3 -> k.cpp:9"), None));
+        assert_eq!(
+            (last.source_file.as_deref(), last.source_line, last.recorded_idle_cycles),
+            (Some("k.cpp"), None, Some(2))
+        );
+    }
+
+    #[test]
+    fn null_code_is_empty_but_another_document_is_a_fault() {
+        assert!(Listing::parse(r#"{"code":null}"#).unwrap().code.is_empty());
+        assert!(Listing::parse(r#"{"error":"not found"}"#).is_err());
+    }
+}

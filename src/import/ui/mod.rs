@@ -1,0 +1,182 @@
+//! rocprofv3's `ui_output` folders. `docs/formats.md` describes their files.
+//!
+//! Each file is read whole or not at all, so a damaged one costs only what it held.
+
+mod compact;
+mod fault;
+mod folder;
+mod index;
+mod kernels;
+mod listing;
+mod occupancy;
+mod records;
+mod scanner;
+mod snapshots;
+mod wave;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use self::fault::Fault;
+pub use self::folder::{CODE, INDEX, OCCUPANCY, UiFolder, dispatch_numbers};
+use self::folder::{WaveName, numbers_in, parse_file, wave_name};
+pub use self::index::Index;
+pub use self::listing::Listing;
+pub use self::snapshots::import as import_sources;
+use self::wave::{Lines, WaveFile};
+use crate::Result;
+use crate::model::{Diagnostic, Facts, InputFile, NO_CODE, Rows, Sink, Wave, WaveState};
+
+/// JSON read at a time for each thread. This, not the size of a capture, sets the memory used.
+const BYTES_PER_THREAD: u64 = 2 << 20;
+
+pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
+    let index = main_file(folder, INDEX, Index::read, sink)?.unwrap_or_default();
+    let mut listing = main_file(folder, CODE, Listing::read, sink)?;
+    let occupancy = main_file(folder, OCCUPANCY, |file| parse_file(file, occupancy::parse), sink)?.unwrap_or_default();
+    sink.send(index.listed_files().filter(|name| folder.file(name).is_none()).map(missing).collect::<Vec<_>>())?;
+
+    let lines = Lines::of(listing.as_ref().map(|listing| &listing.code[..]));
+    let listing = listing.get_or_insert_default();
+    sink.send(kernels::resolve(&occupancy, listing))?;
+    let kernel_of_code = listing.code.iter().filter_map(|row| Some((row.code_id, row.kernel_id?))).collect();
+    let starts = occupancy.waves.iter().filter(|event| event.is_start);
+    let kernel_of_start = starts.filter_map(|e| Some(((e.se, Some(e.cu), e.simd, e.slot, e.cycle), e.kernel_id?)));
+    let reader = Reader {
+        counter_names: index.counter_names(),
+        lines,
+        kernel_of_code,
+        kernel_of_start: kernel_of_start.collect(),
+    };
+    sink.send(std::mem::take(&mut listing.code))?;
+    sink.send(occupancy.waves)?;
+    sink.send(occupancy.events)?;
+
+    let files = folder.matching(Kind::of);
+    let mut rest = &files[..];
+    sink.send_overlapped(|| {
+        let batch = rest.split_off(..batch_length(rest)?)?;
+        let read = batch.par_iter().with_max_len(1).flat_map_iter(|&(kind, file)| reader.read(kind, file));
+        Some(join_waves(read.collect()))
+    })?;
+    import_sources(folder, sink)?;
+
+    let producer = index.version.map(|version| format!("ui_output {version}"));
+    Ok(Facts { gfx_ip: index.gfxip.filter(|&ip| ip > 0), producer, ..Facts::default() })
+}
+
+fn main_file<T>(
+    folder: &UiFolder,
+    name: &str,
+    read: impl FnOnce(&InputFile) -> Result<T, Diagnostic>,
+    sink: &mut dyn Sink,
+) -> Result<Option<T>> {
+    match folder.file(name).ok_or_else(|| missing(name)).and_then(read) {
+        Ok(content) => Ok(Some(content)),
+        Err(lost) => sink.send(lost).map(|()| None),
+    }
+}
+
+fn missing(name: &str) -> Diagnostic {
+    let message = "missing from the folder, so what it held is left out. Copy it there, or convert the .att files";
+    Diagnostic::data_loss("missing_file", message).in_file(name)
+}
+
+/// The files that are streamed, in the order of reading. Wave counts come first, as the [`Sink`] asks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    WaveCounts(u8),
+    Wave(WaveName),
+    Counters([i32; 1]),
+    Clocks,
+    ShaderData([i32; 2]),
+    OtherSimd([i32; 2]),
+}
+
+impl Kind {
+    fn of(name: &str) -> Option<Self> {
+        let counters = || numbers_in(&format!("{}.json", name.strip_suffix("_perfcounter.json")?), ["se"]);
+        (wave_name(name).map(Self::Wave))
+            .or_else(|| numbers_in(name, ["wstates"]).and_then(|[state]| state.try_into().ok()).map(Self::WaveCounts))
+            .or_else(|| counters().map(Self::Counters))
+            .or_else(|| (name == "realtime.json").then_some(Self::Clocks))
+            .or_else(|| numbers_in(name, ["shaderdata_", "_"]).map(Self::ShaderData))
+            .or_else(|| numbers_in(name, ["other_simd_se", "_"]).map(Self::OtherSimd))
+    }
+}
+
+/// How many files to read at once: one at least. `None` when there are none.
+fn batch_length(files: &[(Kind, &InputFile)]) -> Option<usize> {
+    /// A usual ratio for this JSON.
+    const GZIP_FACTOR: u64 = 10;
+    let mut room = BYTES_PER_THREAD * rayon::current_num_threads() as u64;
+    let fits = |(_, file): &&(Kind, &InputFile)| {
+        let had_room = room > 0;
+        room = room.saturating_sub(file.size.saturating_mul(if file.is_gzipped() { GZIP_FACTOR } else { 1 }));
+        had_room
+    };
+    Some(files.iter().take_while(fits).count()).filter(|&length| length > 0)
+}
+
+/// Joins neighbouring waves into one push, which the sink can work on in parallel.
+fn join_waves(mut batch: Vec<Rows>) -> Vec<Rows> {
+    batch.dedup_by(|next, kept| match (kept, next) {
+        (Rows::Waves(kept), Rows::Waves(next)) => {
+            kept.append(next);
+            true
+        }
+        _ => false,
+    });
+    batch
+}
+
+struct Reader {
+    counter_names: Vec<std::sync::Arc<str>>,
+    lines: Lines,
+    kernel_of_code: FxHashMap<i32, i32>,
+    /// By (engine, compute unit, SIMD, slot, cycle).
+    kernel_of_start: FxHashMap<(i32, Option<i32>, i32, i32, i64), i32>,
+}
+
+impl Reader {
+    fn read(&self, kind: Kind, file: &InputFile) -> Vec<Rows> {
+        let parse = |text: &str| -> Result<Vec<Rows>, Fault> {
+            Ok(vec![match kind {
+                Kind::Wave(name) => return Ok(self.wave_rows(wave::parse(text, name, &self.lines)?, file)),
+                Kind::WaveCounts(state) => records::wave_counts(text, WaveState(state))?.into(),
+                Kind::Counters([se]) => records::counters(text, se, &self.counter_names)?.into(),
+                Kind::Clocks => records::clocks(text)?.into(),
+                Kind::ShaderData([se, _]) => records::shader_data(text, se)?.into(),
+                Kind::OtherSimd([se, _]) => records::other_simd(text, se)?.into(),
+            }])
+        };
+        parse_file(file, parse).unwrap_or_else(|lost| vec![lost.into()])
+    }
+
+    fn wave_rows(&self, WaveFile { mut wave, unlisted, stray_waits }: WaveFile, file: &InputFile) -> Vec<Rows> {
+        wave.kernel_id = self.kernel_of(&wave);
+        let unstitched = wave.instructions.code_id.iter().filter(|&&id| id == NO_CODE).count();
+        let mut rows = vec![vec![wave].into()];
+        let mut report = |count: usize, diagnostic: &dyn Fn() -> Diagnostic| {
+            rows.extend((count > 0).then(|| diagnostic().times(count).into()));
+        };
+        report(unlisted, &|| {
+            let message = "`num_insts` counts instructions that the file does not list. Convert the .att files";
+            Diagnostic::warning("unlisted_instructions", message).in_file(&file.name())
+        });
+        report(unstitched, &|| {
+            let message = "instructions have no address in code.json. They keep their rows, with a null `code_id`";
+            Diagnostic::warning("unstitched_instructions", message)
+        });
+        report(stray_waits, &|| {
+            Diagnostic::warning("stray_waits", "entries of `waitcnt` name lines that code.json lacks, and are left out")
+        });
+        rows
+    }
+
+    fn kernel_of(&self, wave: &Wave) -> Option<i32> {
+        let by_start = self.kernel_of_start.get(&(wave.se, wave.cu, wave.simd, wave.slot, wave.begin_cycle));
+        let first_address = || wave.instructions.code_id.iter().find(|&&id| id != NO_CODE);
+        by_start.or_else(|| self.kernel_of_code.get(first_address()?)).copied()
+    }
+}

@@ -1,0 +1,225 @@
+//! Walks JSON text and hands over lists of integers as they are met, with no tree in between.
+//!
+//! This is the plain, complete reading. [`compact`] takes the usual rows faster and leaves all others to it.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::compact;
+use super::fault::Fault;
+
+type Result<T = ()> = std::result::Result<T, Fault>;
+
+pub struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Scanner<'a> {
+    /// Reads a text that is one object, calling `member` with each key. It must take the key's value.
+    pub fn document(text: &'a str, member: impl FnMut(&mut Self, &str) -> Result) -> Result {
+        let mut scanner = Self { text, at: 0 };
+        scanner.object(member)?;
+        if scanner.peek().is_some() { Err(scanner.expected("the end of the file")) } else { Ok(()) }
+    }
+
+    pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result) -> Result {
+        self.sequence(b'{', b'}', |scanner| {
+            let key: String = scanner.value()?;
+            scanner.expect(b':')?;
+            member(scanner, &key)
+        })
+    }
+
+    /// A list, or the `null` that stands for an empty one. `item` must take one item or more.
+    pub fn list(&mut self, item: impl FnMut(&mut Self) -> Result) -> Result {
+        self.peek();
+        if self.rest().starts_with(b"null") {
+            self.at += "null".len();
+            return Ok(());
+        }
+        self.sequence(b'[', b']', item)
+    }
+
+    /// A list of integers.
+    pub fn integers(&mut self, out: &mut Vec<i64>) -> Result {
+        self.list(|scanner| {
+            scanner.at += compact::integers(scanner.rest(), out);
+            out.push(scanner.integer()?);
+            Ok(())
+        })
+    }
+
+    /// A list of rows of `N` integers. Any further fields of a row are passed over.
+    pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Result {
+        self.list(|scanner| {
+            scanner.at += compact::rows(scanner.rest(), &mut take);
+            take(scanner.row()?);
+            Ok(())
+        })
+    }
+
+    fn row<const N: usize>(&mut self) -> Result<[i64; N]> {
+        self.expect(b'[')?;
+        let mut row = [0; N];
+        for (n, field) in row.iter_mut().enumerate() {
+            if n > 0 {
+                self.expect(b',')?;
+            }
+            *field = self.integer()?;
+        }
+        self.end_of_list()?;
+        Ok(row)
+    }
+
+    /// Passes over the items left in a list.
+    pub fn end_of_list(&mut self) -> Result {
+        while self.take(b',') {
+            self.skip()?;
+        }
+        self.expect(b']')
+    }
+
+    /// An integer. One that needs all 64 bits keeps them.
+    pub fn integer(&mut self) -> Result<i64> {
+        let is_negative = self.take(b'-');
+        let digits = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let magnitude: u64 = self.text[self.at..][..digits].parse().map_err(|_| self.expected("a 64-bit integer"))?;
+        let value = if is_negative { 0i64.checked_sub_unsigned(magnitude) } else { Some(magnitude as i64) };
+        let value = value.ok_or_else(|| self.expected("a 64-bit integer"))?;
+        self.at += digits;
+        Ok(value)
+    }
+
+    /// Any value, through `serde_json`.
+    pub fn value<T: Deserialize<'a>>(&mut self) -> Result<T> {
+        self.peek();
+        let mut values = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter();
+        match values.next() {
+            Some(Ok(value)) => {
+                self.at += values.byte_offset();
+                Ok(value)
+            }
+            Some(Err(error)) if !error.is_eof() => Err(self.expected("another kind of value")),
+            _ => Err(Fault::cut_off(self.text.len())),
+        }
+    }
+
+    pub fn skip(&mut self) -> Result {
+        self.value::<IgnoredAny>().map(drop)
+    }
+
+    /// The next byte that is not white space.
+    pub fn peek(&mut self) -> Option<u8> {
+        self.at += self.rest().iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        self.rest().first().copied()
+    }
+
+    pub fn expect(&mut self, byte: u8) -> Result {
+        if self.take(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(byte)))) }
+    }
+
+    fn take(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn sequence(&mut self, open: u8, close: u8, mut item: impl FnMut(&mut Self) -> Result) -> Result {
+        self.expect(open)?;
+        if self.take(close) {
+            return Ok(());
+        }
+        loop {
+            item(self)?;
+            if !self.take(b',') {
+                return self.expect(close);
+            }
+        }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    #[cold]
+    fn expected(&self, what: &str) -> Fault {
+        if self.at == self.text.len() {
+            return Fault::cut_off(self.at);
+        }
+        Fault { byte: Some(self.at), problem: format!("malformed (expected {what})") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scan_rows(text: &str) -> Result<Vec<[i64; 3]>> {
+        let mut rows = Vec::new();
+        Scanner::document(text, |scanner, _| scanner.rows(|row| rows.push(row))).map(|()| rows)
+    }
+
+    fn scan_integers(text: &str) -> Result<Vec<i64>> {
+        let mut values = Vec::new();
+        Scanner::document(text, |scanner, _| scanner.integers(&mut values)).map(|()| values)
+    }
+
+    fn any_integer(rng: &mut fastrand::Rng) -> i64 {
+        let digits = if rng.u8(..8) == 0 { rng.u32(1..19) } else { rng.u32(1..5) };
+        rng.i64(..).rem_euclid(10i64.pow(digits)) * if rng.u8(..60) == 0 { -1 } else { 1 }
+    }
+
+    #[test]
+    fn compact_and_indented_text_give_the_numbers_written() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for count in 0..200 {
+            let rows: Vec<[i64; 3]> = (0..count).map(|_| [(); 3].map(|()| any_integer(&mut rng))).collect();
+            let (nested, flat) = (serde_json::json!({ "a": rows }), serde_json::json!({ "a": rows.as_flattened() }));
+            for text in [format!("{nested}"), format!("{nested:#}").replace('\n', "\r\n")] {
+                assert_eq!(scan_rows(&text).unwrap(), rows);
+            }
+            for text in [format!("{flat}"), format!("{flat:#}")] {
+                assert_eq!(scan_integers(&text).unwrap(), rows.as_flattened());
+            }
+        }
+    }
+
+    /// A space after each bracket and comma keeps the vector code away, which makes the plain code the judge.
+    #[test]
+    fn vector_and_plain_code_agree_on_damaged_text() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        let spaced = |text: &str| text.replace(',', ", ").replace('[', "[ ");
+        for _ in 0..3000 {
+            let rows: Vec<[i64; 3]> = (0..20).map(|_| [(); 3].map(|()| any_integer(&mut rng))).collect();
+            let mut damage = |json: serde_json::Value| {
+                let mut text = json.to_string();
+                let at = rng.usize(5..text.len());
+                text.replace_range(at..=at, ["", ",", "[", "]", "7", ".", ":", "/", "é", " "][rng.usize(..10)]);
+                text
+            };
+            let text = damage(serde_json::json!({ "a": rows }));
+            assert_eq!(scan_rows(&text).ok(), scan_rows(&spaced(&text)).ok(), "{text}");
+            let text = damage(serde_json::json!({ "a": rows.as_flattened() }));
+            assert_eq!(scan_integers(&text).ok(), scan_integers(&spaced(&text)).ok(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_fault_names_its_byte() {
+        assert_eq!(scan_rows(r#"{"a":[[1,2,3],[4,"#).unwrap_err().to_string(), "cut off at byte 17");
+        assert_eq!(scan_rows(r#"{"a":[[1,2.5,3]]}"#).unwrap_err().to_string(), "malformed (expected `,`) at byte 10");
+        assert_eq!(scan_rows(r#"{"a":[[1,2,99999999999999999999]]}"#).unwrap_err().byte, Some(11));
+    }
+
+    #[test]
+    fn null_is_an_empty_list_and_further_fields_are_passed_over() {
+        assert_eq!(scan_rows(r#"{"a":null,"b":[[1,2,3,"x",[4]]]}"#).unwrap(), [[1, 2, 3]]);
+    }
+
+    #[test]
+    fn deep_nesting_in_an_unknown_key_does_not_overflow_the_stack() {
+        let text = format!(r#"{{"a":{}"#, "[".repeat(1 << 20));
+        assert_eq!(Scanner::document(&text, |scanner, _| scanner.skip()), Err(Fault::cut_off(text.len())));
+    }
+}

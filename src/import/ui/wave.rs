@@ -1,0 +1,175 @@
+//! A wave file, `se<E>_sm<S>_sl<L>_wv<N>.json`.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fault::{Fault, narrow};
+use super::folder::WaveName;
+use super::scanner::Scanner;
+use crate::model::{Category, Code, Instructions, MAX_CYCLE, NO_CODE, Wait, Wave, WaveState};
+
+/// Which line numbers are instructions.
+pub struct Lines {
+    /// Line numbers count rows, so in real files this covers all of them.
+    low: Vec<bool>,
+    high: FxHashSet<i32>,
+    /// `code.json` is lost. Lines still tell instructions apart, except 0, which stands for no address.
+    takes_any: bool,
+}
+
+impl Lines {
+    pub fn of(code: Option<&[Code]>) -> Self {
+        let rows = code.unwrap_or_default();
+        let (mut low, mut high) = (vec![false; 2 * rows.len() + 2], FxHashSet::default());
+        for row in rows {
+            match low.get_mut(row.code_id as usize) {
+                Some(is_known) => *is_known = true,
+                None => _ = high.insert(row.code_id),
+            }
+        }
+        Self { low, high, takes_any: code.is_none() }
+    }
+
+    #[inline]
+    fn code_id(&self, line: i64) -> i32 {
+        if self.low.get(line as usize) == Some(&true) { line as i32 } else { self.unusual_code_id(line) }
+    }
+
+    #[cold]
+    fn unusual_code_id(&self, line: i64) -> i32 {
+        let is_known = |id: &i32| self.high.contains(id) || self.takes_any && *id > 0;
+        i32::try_from(line).ok().filter(is_known).unwrap_or(NO_CODE)
+    }
+}
+
+pub struct WaveFile {
+    pub wave: Wave,
+    /// Instructions that the profiler counted but did not list.
+    pub unlisted: usize,
+    /// Entries of `waitcnt` that name a line which is no instruction.
+    pub stray_waits: usize,
+}
+
+pub fn parse(text: &str, [se, simd, slot, _]: WaveName, lines: &Lines) -> Result<WaveFile, Fault> {
+    let mut reader = Reader {
+        lines,
+        text_bytes: text.len(),
+        wave: Wave { se, simd, slot, ..Wave::default() },
+        seen: Seen::default(),
+    };
+    Scanner::document(text, |scanner, key| match key {
+        "wave" => scanner.object(|scanner, key| reader.member(scanner, key)),
+        "num_insts" => scanner.integer().map(|count| reader.seen.counted = usize::try_from(count).unwrap_or(0)),
+        _ => scanner.skip(),
+    })?;
+    reader.finish()
+}
+
+struct Reader<'a> {
+    lines: &'a Lines,
+    text_bytes: usize,
+    wave: Wave,
+    seen: Seen,
+}
+
+#[derive(Default)]
+struct Seen {
+    counted: usize,
+    begin: Option<i64>,
+    end: Option<i64>,
+    has_instructions: bool,
+    /// The bits of all times and of all codes, so that ranges are checked once and not in the loops.
+    time_bits: i64,
+    code_bits: i64,
+    /// By the lines of the wait and of the producer.
+    waits: FxHashMap<(i64, i64), i64>,
+}
+
+/// Has a high bit if and only if `value` is far from 0.
+#[inline]
+fn magnitude(value: i64) -> i64 {
+    value ^ value >> 63
+}
+
+impl Reader<'_> {
+    fn member(&mut self, scanner: &mut Scanner, key: &str) -> Result<(), Fault> {
+        match key {
+            "cu" => self.wave.cu = scanner.value::<Option<i32>>()?.filter(|&cu| cu >= 0),
+            "simd" => self.wave.simd = narrow(scanner.integer()?, key)?,
+            "slot" => self.wave.slot = narrow(scanner.integer()?, key)?,
+            "begin" => self.seen.begin = Some(scanner.integer()?),
+            "end" => self.seen.end = Some(scanner.integer()?),
+            "instructions" => self.instructions(scanner)?,
+            "timeline" => self.timeline(scanner)?,
+            "waitcnt" => scanner.list(|scanner| self.wait(scanner))?,
+            _ => scanner.skip()?,
+        }
+        Ok(())
+    }
+
+    fn instructions(&mut self, scanner: &mut Scanner) -> Result<(), Fault> {
+        const USUAL_BYTES_PER_INSTRUCTION: usize = 24;
+        const LEAST_BYTES_PER_INSTRUCTION: usize = "[0,0,0,0,0],".len();
+        let expected = match self.seen.counted {
+            0 => self.text_bytes / USUAL_BYTES_PER_INSTRUCTION,
+            counted => counted.min(self.text_bytes / LEAST_BYTES_PER_INSTRUCTION),
+        };
+        let (mut list, lines) = (Instructions::with_capacity(expected), self.lines);
+        let (mut time_bits, mut code_bits) = (0, 0);
+        scanner.rows(|[cycle, category, stall, duration, line]| {
+            time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
+            code_bits |= category;
+            list.push(cycle, Category(category as u8), stall, duration, lines.code_id(line));
+        })?;
+        self.seen.time_bits |= time_bits;
+        self.seen.code_bits |= code_bits;
+        self.seen.has_instructions = true;
+        self.wave.instructions = list;
+        Ok(())
+    }
+
+    fn timeline(&mut self, scanner: &mut Scanner) -> Result<(), Fault> {
+        let (timeline, expected) = (&mut self.wave.timeline, self.wave.instructions.len());
+        timeline.state.reserve(expected);
+        timeline.duration_cycles.reserve(expected);
+        let (mut time_bits, mut code_bits) = (0, 0);
+        scanner.rows(|[state, duration]| {
+            time_bits |= magnitude(duration);
+            code_bits |= state;
+            timeline.push(WaveState(state as u8), duration);
+        })?;
+        self.seen.time_bits |= time_bits;
+        self.seen.code_bits |= code_bits;
+        Ok(())
+    }
+
+    fn wait(&mut self, scanner: &mut Scanner) -> Result<(), Fault> {
+        scanner.expect(b'[')?;
+        let wait = scanner.integer()?;
+        scanner.expect(b',')?;
+        scanner.rows(|[producer, _]| *self.seen.waits.entry((wait, producer)).or_default() += 1)?;
+        scanner.end_of_list()
+    }
+
+    fn finish(self) -> Result<WaveFile, Fault> {
+        let Self { mut wave, seen, lines, .. } = self;
+        let (Some(begin), Some(end), true) = (seen.begin, seen.end, seen.has_instructions) else {
+            return Err(Fault::content("not a wave (it lacks `begin`, `end` or `instructions`)"));
+        };
+        if seen.time_bits | magnitude(begin) | magnitude(end) >= MAX_CYCLE {
+            return Err(Fault::content("malformed (a time is past the limit of 2^48 cycles)"));
+        }
+        if u8::try_from(seen.code_bits).is_err() {
+            return Err(Fault::content("malformed (a category or state is outside 0 to 255)"));
+        }
+        (wave.begin_cycle, wave.end_cycle) = (begin, end);
+        let mut stray_waits = 0;
+        for ((wait, producer), count) in seen.waits {
+            match (lines.code_id(wait), lines.code_id(producer)) {
+                (NO_CODE, _) | (_, NO_CODE) => stray_waits += count as usize,
+                (code_id, producer_code_id) => wave.waits.push(Wait { code_id, producer_code_id, count }),
+            }
+        }
+        wave.waits.sort_unstable();
+        Ok(WaveFile { unlisted: seen.counted.saturating_sub(wave.instructions.len()), stray_waits, wave })
+    }
+}

@@ -1,0 +1,75 @@
+//! How each type of field becomes an Arrow column.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
+
+use crate::model::{Category, Class, Severity};
+
+pub trait Cell: 'static {
+    /// The type behind any `Option`.
+    type Value: Value;
+
+    fn value(&self) -> Option<&Self::Value>;
+}
+
+pub trait Value: 'static {
+    fn column<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> ArrayRef;
+
+    /// Bytes beyond a fixed size.
+    fn text_bytes(&self) -> usize {
+        0
+    }
+}
+
+impl<V: Value> Cell for Option<V> {
+    type Value = V;
+
+    fn value(&self) -> Option<&V> {
+        self.as_ref()
+    }
+}
+
+macro_rules! values {
+    ($($type:ty => $array:ty, |$value:ident| $convert:expr $(, text $bytes:expr)?;)*) => {$(
+        impl Value for $type {
+            fn column<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> ArrayRef {
+                Arc::new(values.map(|value| value.map(|$value| $convert)).collect::<$array>())
+            }
+
+            $(fn text_bytes(&self) -> usize {
+                let $value = self;
+                $bytes
+            })?
+        }
+
+        impl Cell for $type {
+            type Value = Self;
+
+            fn value(&self) -> Option<&Self> {
+                Some(self)
+            }
+        }
+    )*};
+}
+
+values! {
+    i32 => Int32Array, |value| *value;
+    i64 => Int64Array, |value| *value;
+    f64 => Float64Array, |value| *value;
+    bool => BooleanArray, |value| *value;
+    String => StringArray, |value| value, text value.len();
+    Arc<str> => StringArray, |value| value, text value.len();
+    &'static str => StringArray, |value| value;
+    Category => StringArray, |value| value.name();
+    Class => StringArray, |value| value.name();
+    Severity => StringArray, |value| value.name();
+}
+
+pub fn column<'a, C: Cell>(cells: impl Iterator<Item = &'a C>) -> ArrayRef {
+    C::Value::column(cells.map(C::value))
+}
+
+pub fn text_bytes(cell: &impl Cell) -> usize {
+    cell.value().map_or(0, Value::text_bytes)
+}

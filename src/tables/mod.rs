@@ -1,0 +1,146 @@
+//! Records to Arrow record batches.
+//!
+//! Batches end at row counts, never where a push happened to end, so they do not depend on the number of threads.
+
+mod cells;
+mod records;
+mod run;
+mod trace;
+mod waves;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt8Type;
+use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray, UInt8Array};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+
+use self::records::Buffers;
+use self::records::Record;
+use crate::Result;
+use crate::model::{Rows, Sink, Wave};
+use crate::schema::{Column, Table, Type};
+
+/// A [`Sink`] that hands on one capture's rows as record batches.
+pub struct Tables<'a> {
+    output: Output<'a>,
+    buffers: Buffers,
+    waves: Vec<Wave>,
+    /// Instructions and stretches in `waves`.
+    wave_rows: usize,
+}
+
+/// Takes each batch. Long columns with few distinct strings are dictionaries in it; see [`with_plain_strings`].
+pub type Receiver<'a> = &'a mut (dyn FnMut(Table, RecordBatch) -> Result<()> + Send);
+
+struct Output<'a> {
+    capture_id: &'a str,
+    wanted: &'a BTreeSet<Table>,
+    receiver: Receiver<'a>,
+}
+
+impl Output<'_> {
+    /// Sends the columns after `capture_id`, if they have rows.
+    fn send(&mut self, table: Table, columns: Vec<ArrayRef>) -> Result<()> {
+        if columns[0].is_empty() { Ok(()) } else { (self.receiver)(table, batch(table, self.capture_id, columns)) }
+    }
+
+    fn wants(&self, table: Table) -> bool {
+        self.wanted.contains(&table)
+    }
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(capture_id: &'a str, wanted: &'a BTreeSet<Table>, receiver: Receiver<'a>) -> Self {
+        let output = Output { capture_id, wanted, receiver };
+        Self { output, buffers: Buffers::default(), waves: Vec::new(), wave_rows: 0 }
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush_waves()?;
+        self.buffers.flush(&mut self.output)
+    }
+
+    fn add<R: Record>(&mut self, records: impl IntoIterator<Item = R>) -> Result<()> {
+        self.buffers.of::<R>().extend(records, &mut self.output)
+    }
+}
+
+impl Sink for Tables<'_> {
+    fn push(&mut self, rows: Rows) -> Result<()> {
+        match rows {
+            Rows::Waves(waves) => waves.into_iter().try_for_each(|wave| self.add_wave(wave)),
+            Rows::WaveCounts(counts) => self.add_wave_counts(counts),
+            Rows::OccupancyEvents(_) => unreachable!("`derive` pairs them into occupancy rows"),
+            Rows::Occupancy(rows) => self.add(rows),
+            Rows::PerfCounters(rows) => self.add(rows),
+            Rows::Clocks(rows) => self.add(rows),
+            Rows::Timebases(rows) => self.add(rows),
+            Rows::Kernels(rows) => self.add(rows),
+            Rows::Code(rows) => self.add(rows),
+            Rows::SourceFiles(rows) => self.add(rows),
+            Rows::ShaderData(rows) => self.add(rows),
+            Rows::OtherSimd(rows) => self.add(rows),
+            Rows::Events(rows) => self.add(rows),
+            Rows::Agents(rows) => self.add(rows),
+            Rows::Dispatches(rows) => self.add(rows),
+            Rows::DeviceCounters(rows) => self.add(rows),
+            Rows::StackSamples(rows) => self.add(rows),
+            Rows::StackFrames(rows) => self.add(rows),
+            Rows::Diagnostics(rows) => self.add(rows),
+        }
+    }
+}
+
+/// A batch of a few records.
+pub fn to_batch<R: Record>(capture_id: &str, records: &[R]) -> RecordBatch {
+    batch(R::TABLE, capture_id, R::columns(records))
+}
+
+fn batch(table: Table, capture_id: &str, mut columns: Vec<ArrayRef>) -> RecordBatch {
+    columns.insert(0, constant(capture_id, columns[0].len()));
+    let field =
+        |(column, array): (&Column, &ArrayRef)| Field::new(&column.name, array.data_type().clone(), column.nullable);
+    let fields: Vec<_> = table.columns().iter().zip(&columns).map(field).collect();
+    RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)
+        .expect("a test holds each record against its declaration")
+}
+
+fn constant(text: &str, rows: usize) -> ArrayRef {
+    coded(vec![0; rows], StringArray::from_iter_values([text]))
+}
+
+fn coded(codes: Vec<u8>, names: StringArray) -> ArrayRef {
+    Arc::new(DictionaryArray::new(UInt8Array::from(codes), Arc::new(names)))
+}
+
+/// The table's declaration as an Arrow schema.
+pub fn arrow_schema(table: Table) -> SchemaRef {
+    static SCHEMAS: [OnceLock<SchemaRef>; Table::ALL.len()] = [const { OnceLock::new() }; Table::ALL.len()];
+    let field = |column: &Column| {
+        let data_type = match column.r#type {
+            Type::Int32 => DataType::Int32,
+            Type::Int64 => DataType::Int64,
+            Type::Float64 => DataType::Float64,
+            Type::Bool => DataType::Boolean,
+            Type::String => DataType::Utf8,
+        };
+        Field::new(&column.name, data_type, column.nullable)
+    };
+    let build = || Arc::new(Schema::new(table.columns().iter().map(field).collect::<Vec<_>>()));
+    SCHEMAS[table as usize].get_or_init(build).clone()
+}
+
+/// The batch with its dictionaries written out, so that it has exactly the table's [`arrow_schema`].
+pub fn with_plain_strings(table: Table, batch: &RecordBatch) -> RecordBatch {
+    let plain = |array: &ArrayRef| match array
+        .as_dictionary_opt::<UInt8Type>()
+        .and_then(|a| a.downcast_dict::<StringArray>())
+    {
+        Some(texts) => Arc::new(StringArray::from_iter(texts)),
+        None => array.clone(),
+    };
+    RecordBatch::try_new(arrow_schema(table), batch.columns().iter().map(plain).collect())
+        .expect("a test holds each record against its declaration")
+}

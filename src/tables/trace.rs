@@ -1,0 +1,28 @@
+//! The columns of a capture's own tables and of a thread trace's, apart from its waves.
+
+use super::records::records;
+use crate::model::*;
+
+records! {
+    CaptureRow => Captures [
+        name, path, source, status, run_id, host, pid, agent_handle, agent_id, dispatch_id, gfx_target, gfx_ip,
+        kernel_name, wave_count, span_cycles, shader_hz, span_ns, producer, converter_version, input_fingerprint,
+        row_counts,
+    ];
+    Label => Labels [key, value];
+    Diagnostic => Diagnostics [severity, kind, file, count, message];
+    PerfCounter => Perfcounters [se, cu, cycle, bank, counter_index, counter, value, interval_cycles];
+    Clock => Clocks [se, shader_cycle, gpu_ticks, gpu_hz, host_ns];
+    Timebase => Timebases [se, shader_hz, origin_ns, assumed];
+    Occupancy => Occupancy [se, cu, simd, slot, begin_cycle, end_cycle, kernel_id, wave_id];
+    Kernel => Kernels [kernel_id, name, demangled_name, code_object_id, address];
+    Code => Code [
+        code_id, kernel_id, code_object_id, address, text, mnemonic, class, source_file, source_line, source_chain,
+        branch_target_code_id, matrix_cycles, hits, total_duration_cycles, total_stall_cycles, total_idle_cycles,
+        recorded_hits, recorded_duration_cycles, recorded_stall_cycles, recorded_idle_cycles,
+    ];
+    SourceFile => SourceFiles [path, content];
+    ShaderData => ShaderData [se, cu, simd, slot, cycle, value, flags];
+    OtherSimd => OtherSimd [se, cu, cycle, category, duration_cycles];
+    Event => Events [kind, name, se, cycle, host_ns, gpu_ticks, detail];
+}

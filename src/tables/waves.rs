@@ -1,0 +1,159 @@
+//! The tables made from waves, which hold nearly all rows. Their columns are copied in bulk.
+
+use std::borrow::Cow;
+use std::iter::repeat_n;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int32Array, Int64Array, StringArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+
+use super::records::records;
+use super::{Tables, coded, constant};
+use crate::Result;
+use crate::model::{BATCH_ROWS, Category, NO_CODE, Wave, WaveCounts, WaveState};
+use crate::schema::Table;
+
+#[derive(Default)]
+struct WaveRow {
+    wave_id: i32,
+    se: i32,
+    cu: Option<i32>,
+    simd: i32,
+    slot: i32,
+    begin_cycle: i64,
+    end_cycle: i64,
+    kernel_id: Option<i32>,
+    instruction_count: i64,
+    stitched_count: i64,
+    state_idle_cycles: i64,
+    state_exec_cycles: i64,
+    state_wait_cycles: i64,
+    state_stall_cycles: i64,
+}
+
+#[derive(Default)]
+struct WaitRow {
+    wave_id: i32,
+    code_id: i32,
+    producer_code_id: i32,
+    count: i64,
+}
+
+records! {
+    WaveRow => Waves [
+        wave_id, se, cu, simd, slot, begin_cycle, end_cycle, kernel_id, instruction_count, stitched_count,
+        state_idle_cycles, state_exec_cycles, state_wait_cycles, state_stall_cycles,
+    ];
+    WaitRow => Waits [wave_id, code_id, producer_code_id, count];
+}
+
+impl WaveRow {
+    fn of(wave: &Wave) -> Self {
+        let in_state = |state: WaveState| wave.state_cycles[usize::from(state.0)];
+        Self {
+            wave_id: wave.wave_id,
+            se: wave.se,
+            cu: wave.cu,
+            simd: wave.simd,
+            slot: wave.slot,
+            begin_cycle: wave.begin_cycle,
+            end_cycle: wave.end_cycle,
+            kernel_id: wave.kernel_id,
+            instruction_count: wave.instructions.len() as i64,
+            stitched_count: wave.instructions.code_id.iter().filter(|&&id| id != NO_CODE).count() as i64,
+            state_idle_cycles: in_state(WaveState::IDLE),
+            state_exec_cycles: in_state(WaveState::EXEC),
+            state_wait_cycles: in_state(WaveState::WAIT),
+            state_stall_cycles: in_state(WaveState::STALL),
+        }
+    }
+}
+
+impl Tables<'_> {
+    pub(super) fn add_wave(&mut self, wave: Wave) -> Result<()> {
+        self.add([WaveRow::of(&wave)])?;
+        self.add(wave.waits.iter().map(|wait| WaitRow {
+            wave_id: wave.wave_id,
+            code_id: wait.code_id,
+            producer_code_id: wait.producer_code_id,
+            count: wait.count,
+        }))?;
+        self.wave_rows += 1 + wave.instructions.len().max(wave.timeline.len());
+        self.waves.push(wave);
+        if self.wave_rows >= BATCH_ROWS { self.flush_waves() } else { Ok(()) }
+    }
+
+    pub(super) fn flush_waves(&mut self) -> Result<()> {
+        let waves = std::mem::take(&mut self.waves);
+        self.wave_rows = 0;
+        if self.output.wants(Table::Instructions) {
+            self.output.send(Table::Instructions, instructions(&waves))?;
+        }
+        if self.output.wants(Table::WaveStates) {
+            self.output.send(Table::WaveStates, wave_states(&waves))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_wave_counts(&mut self, counts: WaveCounts) -> Result<()> {
+        if !self.output.wants(Table::Wstates) {
+            return Ok(());
+        }
+        let state = constant(&counts.state.name(), counts.cycle.len());
+        self.output.send(Table::Wstates, vec![state, int64(counts.cycle), int64(counts.waves)])
+    }
+}
+
+fn instructions(waves: &[Wave]) -> Vec<ArrayRef> {
+    let rows = waves.iter().map(|wave| wave.instructions.len()).sum();
+    let code_ids = gather(waves, rows, |wave| wave.instructions.code_id.iter().copied());
+    let known = code_ids.contains(&NO_CODE).then(|| BooleanBuffer::collect_bool(rows, |row| code_ids[row] != NO_CODE));
+    let categories = gather(waves, rows, |wave| wave.instructions.category.iter().map(|category| category.0));
+    vec![
+        int32(gather(waves, rows, |wave| repeat_n(wave.wave_id, wave.instructions.len()))),
+        int32(gather(waves, rows, |wave| 0..wave.instructions.len() as i32)),
+        int64(gather(waves, rows, |wave| wave.instructions.cycle.iter().copied())),
+        named(categories, |code| Category(code).name()),
+        int64(gather(waves, rows, |wave| wave.instructions.stall_cycles.iter().copied())),
+        int64(gather(waves, rows, |wave| wave.instructions.duration_cycles.iter().copied())),
+        int64(gather(waves, rows, |wave| wave.instructions.idle_cycles.iter().copied())),
+        Arc::new(Int32Array::new(code_ids.into(), known.map(NullBuffer::new))),
+    ]
+}
+
+fn wave_states(waves: &[Wave]) -> Vec<ArrayRef> {
+    let rows = waves.iter().map(|wave| wave.timeline.len()).sum();
+    vec![
+        int32(gather(waves, rows, |wave| repeat_n(wave.wave_id, wave.timeline.len()))),
+        int64(gather(waves, rows, Wave::stretch_starts)),
+        named(gather(waves, rows, |wave| wave.timeline.state.iter().map(|state| state.0)), |code| {
+            WaveState(code).name()
+        }),
+        int64(gather(waves, rows, |wave| wave.timeline.duration_cycles.iter().copied())),
+    ]
+}
+
+fn gather<'a, I: Iterator>(waves: &'a [Wave], rows: usize, values: impl Fn(&'a Wave) -> I) -> Vec<I::Item> {
+    let mut column = Vec::with_capacity(rows);
+    waves.iter().for_each(|wave| column.extend(values(wave)));
+    column
+}
+
+fn int32(values: Vec<i32>) -> ArrayRef {
+    Arc::new(Int32Array::from(values))
+}
+
+fn int64(values: Vec<i64>) -> ArrayRef {
+    Arc::new(Int64Array::from(values))
+}
+
+/// Codes as a dictionary of the names that occur, since readers take its bounds for the column's.
+fn named(mut codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ArrayRef {
+    let mut occurs = [false; 256];
+    codes.iter().for_each(|&code| occurs[usize::from(code)] = true);
+    let used: Vec<u8> = (0..=u8::MAX).filter(|&code| occurs[usize::from(code)]).collect();
+    let mut keys = [0; 256];
+    used.iter().enumerate().for_each(|(key, &code)| keys[usize::from(code)] = key as u8);
+    codes.iter_mut().for_each(|code| *code = keys[usize::from(*code)]);
+    coded(codes, StringArray::from_iter_values(used.into_iter().map(name)))
+}
