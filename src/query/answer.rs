@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, LargeStringArray, RecordBatch};
-use polars::prelude::{BooleanChunked, Column, DataFrame, DataType, LazyFrame, PolarsResult};
+use polars::prelude::{BooleanChunked, Column, DataFrame, DataType, IntoLazy, LazyFrame, PolarsResult};
 
 use super::engine::{collect, failed};
 use crate::{Error, Result};
@@ -84,6 +84,17 @@ impl Answer {
     /// Why a check that was asked for, such as a regression limit, did not pass.
     pub fn failure(&self) -> Option<&str> {
         self.failure.as_deref()
+    }
+
+    /// The rows, for a summary to derive its notes or its screen from.
+    pub(crate) fn rows(&self) -> LazyFrame {
+        self.frame.clone().lazy()
+    }
+
+    /// Those of `columns` that hold no value.
+    pub(crate) fn all_null<'a>(&self, columns: &[&'a str]) -> Vec<&'a str> {
+        let is_empty = |name: &&str| self.frame.column(name).is_ok_and(|column| column.null_count() == column.len());
+        columns.iter().copied().filter(is_empty).collect()
     }
 
     pub(super) fn first_rows(&self, count: usize) -> PolarsResult<DataFrame> {

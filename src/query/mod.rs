@@ -3,6 +3,7 @@
 pub(crate) mod answer;
 pub(crate) mod catalog;
 pub(crate) mod engine;
+mod named;
 pub(crate) mod output;
 mod scan;
 mod sql;

@@ -63,6 +63,7 @@ fn text(cell: Cell, column: &str) -> String {
         Cell::Bool(value) => value.to_string(),
         Cell::Integer(value) if column == "address" || column.ends_with("_address") => format!("{value:#x}"),
         Cell::Integer(value) => value.to_string(),
+        Cell::Float(value) if column.ends_with("_hz") => format!("{value:.0}"),
         // Two decimals would show a small value as zero.
         Cell::Float(value) if value != 0.0 && !(0.005..1e18).contains(&value.abs()) => format!("{value:.2e}"),
         Cell::Float(value) => format!("{value:.2}"),

@@ -1,7 +1,10 @@
 //! The registry of named summaries. Each is one file, with one `run` function.
 
+mod clocks;
+mod device_counters;
 mod dispatches;
 pub mod options;
+mod stacks;
 
 use options::SummaryOptions;
 
@@ -27,7 +30,10 @@ const fn summary(name: &'static str, operands: &'static [&'static str], run: Run
 /// In the order that `--help` lists them.
 #[rustfmt::skip]
 pub const SUMMARIES: &[Summary] = &[
+    summary("clocks", &[], clocks::run, "Clock rates, the traced span, and the offset and drift between GPU and host"),
     summary("dispatches", &[], dispatches::run, "Calls and time of each kernel"),
+    summary("device-counters", &[], device_counters::run, "Counter values of each kernel, passes side by side"),
+    summary("stacks", &[], stacks::run, "Self and total time of each host function, or folded stacks"),
 ];
 
 impl Summary {
