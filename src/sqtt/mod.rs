@@ -15,9 +15,13 @@ mod draft;
 mod engine;
 mod gfx9;
 mod header;
+#[cfg(any(test, fuzzing))]
+pub mod invariants;
 mod markers;
 mod output;
 mod rdna;
+#[cfg(test)]
+pub(crate) mod tests;
 mod trouble;
 
 pub use header::{Generation, Header, NotATrace};
