@@ -295,7 +295,7 @@ impl Slot {
         let issue = self.message.0;
         let [.., previous, last] = &mut self.draft.records[..] else { return self.draft.records.clear() };
         let (state, time, stall) = match self.stalled_since {
-            NEVER => (WaveState::WAIT, previous.finish().min(issue), 0),
+            since if since < previous.finish() => (WaveState::WAIT, previous.finish().min(issue), 0),
             since => (WaveState::STALL, since.min(issue), (issue - since).max(0)),
         };
         *last = Record { time, stall, duration: issue + 4 - time, category: Category::MESSAGE };

@@ -6,7 +6,7 @@ mod scan;
 mod tokens;
 mod wave;
 
-use self::ops::{Effect, Ops};
+use self::ops::{Effect, Op, Ops};
 use self::realtime::Realtime;
 use self::scan::{Scanner, Token};
 use self::tokens::Type;
@@ -71,11 +71,14 @@ impl Interpreter {
             _ => (8, 13, 127),
         };
         let immediate_shift = if generation == Gfx1250 { 10 } else { 7 };
+        // In the 0.1.6 style, an instruction of a 64-lane wave takes twice as long. Its flag lies just below the slot.
+        let wave64_mask = u64::from(self.timing == Timing::V016 && generation < Gfx1250);
         for token in tokens {
             let Token { word, time, r#type } = *token;
             let slot_at = |shift: u32| (word >> shift & 31) as usize;
+            let doubling = |slot_shift: u32| word >> (slot_shift - 1) & wave64_mask;
             if r#type == Type::Valu {
-                self.slots[slot_at(7)].valu(time, engine);
+                self.slots[slot_at(7)].valu(time, 1 << doubling(7), engine);
                 continue;
             }
             match r#type {
@@ -91,6 +94,7 @@ impl Interpreter {
                     if generation == Gfx1250 && (10..=14).contains(&number) {
                         self.make_most_recent(slot_at(slot_shift) as u8);
                     }
+                    let op = Op { cycles: op.cycles << doubling(slot_shift), ..op };
                     self.slots[slot_at(slot_shift)].instruction(time, op, barriers_last, engine);
                 }
                 Type::Ready => slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time)),
@@ -101,7 +105,7 @@ impl Interpreter {
                 Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
                     Some(slot) => {
                         self.make_most_recent(slot);
-                        self.slots[usize::from(slot)].valu(time, engine);
+                        self.slots[usize::from(slot)].valu(time, 1, engine);
                     }
                     None => engine.count(Trouble::InstructionWithoutWave),
                 },

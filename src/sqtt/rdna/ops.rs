@@ -65,8 +65,8 @@ impl Ops {
         ops.rising(115..=116, Category::VALU, 1);
         ops.other_simd(119..=119, Category::LDS, 6);
         if generation == Gfx11 {
-            let long = if timing == Timing::V016 { 16 } else { double };
-            ops.list(10, Category::VALU, &[double, 4, 1, 2, 4, long, 1, 1]);
+            let (plain, long) = if timing == Timing::V016 { (1, 16) } else { (double, double) };
+            ops.list(10, Category::VALU, &[plain, 4, 1, 2, 4, long, 1, 1]);
             ops.other_simd(90..=102, Category::VMEM, 1);
             ops.list(112, Category::SALU, &[1, 1]);
             ops.list(118, Category::LDS, &[6]);

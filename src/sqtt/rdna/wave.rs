@@ -84,9 +84,9 @@ impl Slot {
     }
 
     #[inline(always)]
-    pub fn valu(&mut self, time: i64, engine: &mut Engine) {
+    pub fn valu(&mut self, time: i64, cycles: i64, engine: &mut Engine) {
         if self.admits(time, engine) {
-            self.issue(time, Category::VALU, 1);
+            self.issue(time, Category::VALU, cycles);
         }
     }
 

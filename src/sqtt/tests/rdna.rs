@@ -50,6 +50,14 @@ fn a_barrier_and_double_precision_in_both_styles() {
 }
 
 #[test]
+fn wave64_doubles_the_cycles_in_the_older_style() {
+    let (valu, lds) = (0b011 | 1 << 6 | 1 << 7, 0b010 | 1 << 7 | 1 << 8 | 43 << 13);
+    let bytes = begun(Gpu::Gfx11).raw(valu, 12).raw(lds, 20).finish();
+    let durations = |timing| decode_as(timing, &bytes).waves[0].wave.instructions.duration_cycles.clone();
+    assert_eq!((durations(Timing::V016), durations(Timing::V017)), (vec![1, 2, 4], vec![1, 1, 2]));
+}
+
+#[test]
 fn the_other_simds_instructions_stay_out_of_the_wave() {
     for gpu in [Gpu::Gfx11, Gpu::Gfx12, Gpu::Gfx1250] {
         let output = decode(begun(gpu).run(W, Op::Raw(81)).run(slot(7), Op::Raw(85)).end(W));
