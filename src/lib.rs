@@ -25,6 +25,8 @@ mod dataset;
 mod derive;
 mod discover;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod import;
 mod isa;
 mod model;
