@@ -30,6 +30,7 @@ pub mod fuzzing;
 mod import;
 mod isa;
 mod model;
+mod printable;
 #[cfg(feature = "query")]
 mod query;
 mod schema;

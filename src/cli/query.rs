@@ -10,7 +10,7 @@ use clap::ValueEnum;
 
 use super::source::Source;
 use super::summary_options::SummaryFlags;
-use super::text::printable;
+use super::text::{complain, printable};
 use crate::query::summaries::{SUMMARIES, Summary};
 use crate::query::{Answer, Format};
 use crate::{Error, Result};
@@ -97,9 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     if !written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         written.map_err(Error::io("write", target))?;
-        for note in answer.notes() {
-            let _ = writeln!(io::stderr(), "note: {}", printable(note));
-        }
+        answer.notes().iter().for_each(|note| complain("note", note));
     }
     answer.failure().map_or(Ok(source.status()), |reason| Err(Error::Query(reason.to_owned())))
 }

@@ -1,19 +1,10 @@
 //! Text for terminals and pipes.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+pub use crate::printable::printable;
 use crate::{Error, Result};
-
-/// The text with control characters and changes of writing direction spelled out, so that a terminal obeys none.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_command = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_command) {
-        return text.into();
-    }
-    text.chars().map(|c| if is_command(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
 
 /// Writes to stdout. A reader that has gone away is no error.
 pub fn print(text: &str) -> Result<()> {

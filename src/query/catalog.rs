@@ -1,7 +1,7 @@
 //! The selected captures of a dataset, and their tables as lazy frames.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
@@ -9,10 +9,9 @@ use polars::prelude::LazyFrame;
 use rayon::prelude::*;
 
 use super::scan;
+use crate::dataset::{Dataset, TableFile};
 use crate::schema::{Table, suggest};
 use crate::{Error, Result};
-
-pub(super) use pending::{Dataset, TableFile};
 
 /// A dataset opened for questions, or some of its captures.
 ///
@@ -25,7 +24,7 @@ pub(super) use pending::{Dataset, TableFile};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Catalog {
-    dataset: Arc<Dataset>,
+    dataset: Dataset,
     /// The files of the `captures` table, where `captures` is not yet filled from them.
     unread: Vec<TableFile>,
     captures: OnceLock<Vec<Capture>>,
@@ -53,7 +52,7 @@ impl Capture {
 impl Catalog {
     /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
     pub fn open(location: &str) -> Result<Self> {
-        let dataset = Arc::new(Dataset::open(location)?);
+        let dataset = Dataset::open(location)?;
         Ok(Self { unread: dataset.capture_files()?, dataset, captures: OnceLock::new() })
     }
 
@@ -72,7 +71,7 @@ impl Catalog {
 
     /// The same dataset with exactly these captures selected.
     pub(crate) fn of(&self, captures: Vec<Capture>) -> Self {
-        Self { dataset: Arc::clone(&self.dataset), unread: Vec::new(), captures: captures.into() }
+        Self { dataset: self.dataset.clone(), unread: Vec::new(), captures: captures.into() }
     }
 
     /// The selected captures, by name and then id.
@@ -144,31 +143,4 @@ fn no_such_capture(text: &str, all: &[Capture]) -> Error {
         _ => "List them with --sql 'SELECT capture_id, name FROM captures'".to_owned(),
     };
     Error::Query(format!("no capture has an id that starts with, or a name that contains, `{text}`. {hint}"))
-}
-
-/// The interface of `crate::dataset`, until that module exists.
-mod pending {
-    use super::*;
-
-    pub struct Dataset;
-
-    pub struct TableFile {
-        pub uri: String,
-        pub capture_id: Option<String>,
-    }
-
-    impl Dataset {
-        pub fn open(location: &str) -> Result<Self> {
-            Err(Error::Dataset(format!("cannot open {location}: this build reads no datasets")))
-        }
-        pub fn capture_files(&self) -> Result<Vec<TableFile>> {
-            Ok(Vec::new())
-        }
-        pub fn table_files(&self, _: Table, _: &[&str]) -> Result<Vec<TableFile>> {
-            Ok(Vec::new())
-        }
-        pub fn read(&self, _: Table, _: &TableFile) -> Result<Vec<RecordBatch>> {
-            Ok(Vec::new())
-        }
-    }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use polars::io::HiveOptions;
 use polars::prelude::*;
 
-use super::catalog::TableFile;
 use super::engine::failed;
 use crate::Result;
+use crate::dataset::TableFile;
 use crate::schema::{Table, Type};
 
 /// The rows of the captures `ids` in `files`.

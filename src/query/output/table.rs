@@ -7,6 +7,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::Cell;
 use crate::Result;
+use crate::printable::printable;
 use crate::query::Answer;
 use crate::query::engine::failed;
 
@@ -17,7 +18,7 @@ const TEXT_WIDTH: usize = 64;
 
 pub(super) fn write(answer: &Answer, mut out: impl Write) -> io::Result<()> {
     let lines = match &answer.screen {
-        Some(lines) => lines.iter().map(|line| printable(line)).collect(),
+        Some(lines) => lines.iter().map(|line| printable(line).into_owned()).collect(),
         None => lines(answer).map_err(io::Error::other)?,
     };
     lines.iter().try_for_each(|line| writeln!(out, "{line}"))
@@ -44,7 +45,7 @@ pub(crate) fn lines(answer: &Answer) -> Result<Vec<String>> {
 fn aligned(rows: &RecordBatch) -> Vec<String> {
     let mut lines = vec![String::new(); rows.num_rows() + 2];
     for (field, column) in rows.schema_ref().fields().iter().zip(rows.columns()) {
-        let mut cells = vec![shortened(printable(field.name())), String::new()];
+        let mut cells = vec![shortened(&printable(field.name())), String::new()];
         cells.extend((0..rows.num_rows()).map(|row| text(Cell::of(column, row), field.name())));
         let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
         cells[1] = "-".repeat(width);
@@ -67,13 +68,13 @@ fn text(cell: Cell, column: &str) -> String {
         // Two decimals would show a small value as zero.
         Cell::Float(value) if value != 0.0 && !(0.005..1e18).contains(&value.abs()) => format!("{value:.2e}"),
         Cell::Float(value) => format!("{value:.2}"),
-        Cell::Text(text) => shortened(printable(text)),
+        Cell::Text(text) => shortened(&printable(text)),
     }
 }
 
-fn shortened(text: String) -> String {
+fn shortened(text: &str) -> String {
     if text.width() <= TEXT_WIDTH {
-        return text;
+        return text.to_owned();
     }
     let mut width = 0;
     let fitting = text.chars().take_while(|character| {
@@ -81,8 +82,4 @@ fn shortened(text: String) -> String {
         width < TEXT_WIDTH
     });
     fitting.chain(['…']).collect()
-}
-
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
