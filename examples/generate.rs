@@ -1,0 +1,44 @@
+//! Writes generated thread traces, for trying wavelake and for benchmarks. No GPU ran them.
+//!
+//! `cargo run --release --example generate -- traces --captures 10 --waves 64 --iterations 2000`
+
+#[path = "../tests/generator/mod.rs"]
+mod generator;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use generator::trace::Gemm;
+use rayon::prelude::*;
+
+/// Writes generated ui_output folders
+#[derive(Parser)]
+struct Args {
+    folder: PathBuf,
+    /// Write the contents of examples/sample
+    #[arg(long)]
+    sample: bool,
+    #[arg(long, default_value_t = 1)]
+    captures: u32,
+    #[arg(long, default_value_t = 2)]
+    engines: i64,
+    /// Waves traced on each engine
+    #[arg(long, default_value_t = 8)]
+    waves: i64,
+    /// Of the kernel's loop, which has 18 instructions
+    #[arg(long, default_value_t = 10)]
+    iterations: usize,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+fn main() {
+    let Args { folder, sample, captures, engines, waves, iterations, seed } = Args::parse();
+    if sample {
+        return generator::ui::write_sample(&folder);
+    }
+    (1..=captures).into_par_iter().for_each(|dispatch| {
+        let seed = seed.wrapping_add(dispatch.into());
+        Gemm { seed, engines, waves, iterations, ..Gemm::default() }.trace().write_ui(&folder, dispatch);
+    });
+}

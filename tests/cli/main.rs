@@ -1,0 +1,9 @@
+//! End-to-end tests, which run the real binary. They are one crate because each test crate links Polars.
+
+#[path = "../generator/mod.rs"]
+mod generator;
+mod harness;
+
+mod convert;
+mod ui;
+mod ui_damage;

@@ -1,0 +1,8 @@
+//! Generates profiler output for tests, examples and benchmarks. Nothing here was recorded on a GPU.
+
+// The test crate and the `generate` example each use a part.
+#![allow(dead_code)]
+
+pub mod sqtt;
+pub mod trace;
+pub mod ui;

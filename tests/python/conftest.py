@@ -1,0 +1,42 @@
+"""Fixtures for the tests that need Python. WAVELAKE names the binary, WAVELAKE_CAPTURES a folder of real captures."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def wavelake():
+    binary = os.environ.get("WAVELAKE") or pytest.exit("set WAVELAKE to the path of the binary", 2)
+
+    def run(*arguments, check=True, **options):
+        done = subprocess.run([binary, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def sample(wavelake, tmp_path_factory):
+    dataset = tmp_path_factory.mktemp("sample") / "lake"
+    wavelake("convert", ROOT / "examples/sample", "-o", dataset)
+    return dataset
+
+
+@pytest.fixture(scope="session")
+def captures():
+    if not os.environ.get("WAVELAKE_CAPTURES"):
+        pytest.skip("no real captures: WAVELAKE_CAPTURES is not set")
+    return Path(os.environ["WAVELAKE_CAPTURES"])
+
+
+@pytest.fixture(scope="session")
+def real(wavelake, captures, tmp_path_factory):
+    dataset = tmp_path_factory.mktemp("real") / "lake"
+    wavelake("convert", captures, "-o", dataset)
+    return dataset
