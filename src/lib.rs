@@ -45,6 +45,7 @@ pub use discover::{Capture, Discovery, discover};
 pub use error::{Error, Result};
 #[cfg(feature = "query")]
 pub use query::{Answer, Catalog, Format, SummaryOptions};
+pub use sqtt::Timing;
 
 /// The names of all tables.
 pub fn table_names() -> impl Iterator<Item = &'static str> {

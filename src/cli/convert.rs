@@ -52,6 +52,9 @@ pub struct Args {
     /// Print one line of JSON for each capture in place of the summary
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    raw: super::raw_options::RawArgs,
 }
 
 fn parse_label(text: &str) -> Result<(String, String), &'static str> {
@@ -65,7 +68,7 @@ impl Args {
     fn converter(&self) -> Result<Converter> {
         let converter = Converter::new().source(self.source).force(self.force).jobs(self.jobs.map_or(0, Into::into));
         let converter = self.labels.iter().fold(converter, |converter, (key, value)| converter.label(key, value));
-        self.tables.iter().try_fold(converter, Converter::tables)
+        self.tables.iter().try_fold(self.raw.apply(converter), Converter::tables)
     }
 }
 

@@ -3,6 +3,7 @@
 mod convert;
 #[cfg(feature = "query")]
 mod query;
+mod raw_options;
 mod schema;
 #[cfg(feature = "query")]
 mod source;

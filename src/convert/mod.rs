@@ -4,6 +4,7 @@ mod batch;
 mod identity;
 mod outcome;
 mod plan;
+mod raw_options;
 mod rows;
 mod store;
 
@@ -17,6 +18,7 @@ use self::plan::Plan;
 use self::rows::Job;
 use crate::dataset::Dataset;
 use crate::discover::Capture;
+use crate::import::raw::RawOptions;
 use crate::schema::Table;
 use crate::{Error, Result, tables};
 
@@ -46,6 +48,7 @@ pub struct Converter {
     /// 0 for one a core.
     jobs: usize,
     force: bool,
+    raw: RawOptions,
 }
 
 impl Converter {

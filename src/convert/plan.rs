@@ -1,12 +1,12 @@
 //! Chooses which of a capture's files to read, and runs their importer.
 
 use super::{Converter, Source, identity};
+use crate::Result;
 use crate::dataset::Recipe;
 use crate::discover::{CaptureFiles, TraceFiles};
-use crate::import::raw::RawFiles;
+use crate::import::raw::{self, RawFiles};
 use crate::import::ui::{self, UiFolder};
 use crate::model::{Facts, InputFile, Sink};
-use crate::{Error, Result};
 
 pub enum Plan<'a> {
     Ui(&'a UiFolder),
@@ -48,12 +48,12 @@ impl<'a> Plan<'a> {
         }
     }
 
-    pub fn recipe(&self, _converter: &Converter) -> Recipe {
+    pub fn recipe(&self, converter: &Converter) -> Recipe {
         Recipe {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             fingerprint: identity::fingerprint(self.files()),
-            options: String::new(),
+            options: if matches!(self, Self::Raw(..)) { converter.raw.flags() } else { String::new() },
         }
     }
 
@@ -67,10 +67,10 @@ impl<'a> Plan<'a> {
         }
     }
 
-    pub fn import(&self, _converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
+    pub fn import(&self, converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
         match *self {
             Self::Ui(folder) => ui::import(folder, sink),
-            Self::Raw(raw, _) => Err(Error::input(raw.engines[0].1.path.display(), "raw traces cannot be read yet")),
+            Self::Raw(files, folder) => raw::import(files, folder, &converter.raw, sink),
         }
     }
 }

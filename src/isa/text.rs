@@ -21,7 +21,17 @@ pub fn class(text: &str) -> Class {
         Class::Barrier
     } else if starts(&["s_endpgm"]) {
         Class::End
-    } else if starts(&["s_branch", "s_cbranch", "s_setpc", "s_swappc", "s_set_pc", "s_swap_pc", "s_call"]) {
+    } else if starts(&[
+        "s_branch",
+        "s_cbranch",
+        "s_setpc",
+        "s_swappc",
+        "s_set_pc",
+        "s_swap_pc",
+        "s_call",
+        "s_rfe",
+        "s_add_pc",
+    ]) {
         Class::Branch
     } else if starts(SCALAR_MEMORY) {
         Class::Smem

@@ -20,6 +20,7 @@ pub mod invariants;
 mod markers;
 mod output;
 mod rdna;
+pub mod stitch;
 #[cfg(test)]
 pub(crate) mod tests;
 mod trouble;
@@ -32,6 +33,7 @@ use trouble::Trouble;
 
 /// How barriers and wave ends are reported, named after the release of AMD's decoder that does so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Timing {
     /// One record per executed instruction: a barrier is a single IMMED.
     #[default]

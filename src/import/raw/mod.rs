@@ -1,5 +1,74 @@
-//! Raw `.att` thread traces.
+//! Raw thread traces: rocprofv3's `.att` files and the code objects beside them. `docs/raw-traces.md` describes them.
+//!
+//! [`import_trace`] does the work, and takes streams from any container.
 
+mod code_table;
+mod engines;
 mod files;
+mod inference;
+mod kernels;
+mod library;
+mod listing;
+mod objects;
+mod options;
+mod trace;
 
-pub use files::{RawFiles, TraceName, code_object_name, trace_name};
+pub use self::engines::Stream;
+pub use self::files::{RawFiles, TraceName, code_object_name, trace_name};
+use self::listing::Listing;
+pub use self::objects::{CodeSource, Content};
+pub use self::options::RawOptions;
+pub use self::trace::{Trace, import_trace};
+use super::ui::{self, UiFolder};
+use crate::Result;
+use crate::model::{Diagnostic, Facts, InputFile, Severity, Sink};
+use crate::sqtt::Producer;
+
+/// Imports one dispatch. From its `ui_output` folder come only the listing, the counters' names and source snapshots.
+pub fn import(files: &RawFiles, ui: Option<&UiFolder>, options: &RawOptions, sink: &mut dyn Sink) -> Result<Facts> {
+    let ui = ui.filter(|folder| folder.foreign_content().is_none());
+    let listing = side_file(ui, ui::CODE, ui::Listing::read, sink)?;
+    let index = side_file(ui, ui::INDEX, ui::Index::read, sink)?;
+
+    let streams = files.engines.iter().map(|(se, file)| Stream {
+        se: *se,
+        name: file.name().into_owned(),
+        header: None,
+        open: Box::new(|| file.open()),
+    });
+    let code_objects = files.code_objects.iter().map(|(id, file)| CodeSource {
+        id: *id as u64,
+        name: file.name().into_owned(),
+        content: Content::File(file.clone()),
+        load_addresses: Vec::new(),
+        label: None,
+    });
+    let trace = Trace {
+        streams: streams.collect(),
+        code_objects: code_objects.collect(),
+        listing: Listing::new(listing),
+        counter_names: index.counter_names(),
+        producer: Producer::Rocm,
+    };
+    let facts = import_trace(trace, options, sink)?.facts;
+    if let Some(folder) = ui {
+        ui::import_sources(folder, sink)?;
+    }
+    Ok(facts)
+}
+
+/// The trace is whole without such a file, so a damaged one is only worth a warning.
+fn side_file<T: Default>(
+    ui: Option<&UiFolder>,
+    name: &str,
+    read: impl FnOnce(&InputFile) -> Result<T, Diagnostic>,
+    sink: &mut dyn Sink,
+) -> Result<T> {
+    match ui.and_then(|folder| folder.file(name)).map(read).transpose() {
+        Ok(content) => Ok(content.unwrap_or_default()),
+        Err(damage) => {
+            sink.send(Diagnostic { severity: Severity::Warning, ..damage })?;
+            Ok(T::default())
+        }
+    }
+}

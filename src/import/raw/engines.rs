@@ -1,0 +1,144 @@
+//! Decodes the shader engines of a capture side by side, a round at a time.
+//!
+//! Which bytes a round reads depends on the streams alone, so the order of rows does not depend on the threads.
+
+use std::io::{self, ErrorKind, Read};
+
+use rayon::prelude::*;
+
+use crate::model::{BATCH_ROWS, Diagnostic};
+use crate::sqtt::{Decoder, Generation, Header, Options, Output};
+use crate::{Error, Result};
+
+/// Streams open at once. Each holds its unfinished waves in memory.
+const OPEN_STREAMS: usize = 8;
+/// Read in one round, over all open streams. An instruction takes two to six bytes.
+const ROUND_BYTES: usize = 4 * BATCH_ROWS;
+
+pub type Reader<'a> = Box<dyn Read + Send + 'a>;
+
+/// The tokens of one shader engine.
+pub struct Stream<'a> {
+    pub se: i32,
+    /// For diagnostics: a file's name without its folder.
+    pub name: String,
+    /// Only for tokens that come without a header: see [`Header::bare_gfx9`].
+    pub header: Option<Header>,
+    /// Called when the stream's turn comes.
+    pub open: Box<dyn FnOnce() -> io::Result<Reader<'a>> + Send + 'a>,
+}
+
+/// What one engine gave in one round.
+pub(super) struct Piece {
+    pub se: i32,
+    /// `None` for a stream that is no trace.
+    pub header: Option<Header>,
+    pub output: Output,
+}
+
+struct Engine<'a> {
+    se: i32,
+    name: String,
+    header: Header,
+    reader: Reader<'a>,
+    /// `None` once the stream has ended.
+    decoder: Option<Decoder>,
+    buffer: Vec<u8>,
+}
+
+pub(super) struct Engines<'a> {
+    waiting: std::vec::IntoIter<Stream<'a>>,
+    open: Vec<Engine<'a>>,
+    options: Options,
+    /// That of most of the first streams. All engines are of one GPU.
+    pub generation: Option<Generation>,
+}
+
+impl<'a> Engines<'a> {
+    pub fn new(streams: Vec<Stream<'a>>, options: Options) -> Self {
+        Self { waiting: streams.into_iter(), open: Vec::new(), options, generation: None }
+    }
+
+    /// Empty when all streams have ended. An error is the system's, never the content's.
+    pub fn round(&mut self) -> Result<Vec<Piece>> {
+        let mut pieces = Vec::new();
+        while self.open.len() < OPEN_STREAMS
+            && let Some(stream) = self.waiting.next()
+        {
+            let (se, name) = (stream.se, stream.name.clone());
+            match Engine::open(stream, self.options).map_err(Error::io("read", &name))? {
+                Ok(engine) => self.open.push(engine),
+                Err(reason) => pieces.push(Piece::refusal(se, &name, &reason)),
+            }
+        }
+        let generations = self.open.iter().map(|engine| engine.header.generation);
+        let votes = |generation: &Generation| generations.clone().filter(|other| other == generation).count();
+        self.generation = self.generation.or_else(|| generations.clone().rev().max_by_key(votes));
+        for stray in self.open.extract_if(.., |engine| Some(engine.header.generation) != self.generation) {
+            pieces.push(Piece::refusal(stray.se, &stray.name, "its header is of another GPU than the other engines'"));
+        }
+
+        let share = ROUND_BYTES / self.open.len().max(1);
+        let decoded: Vec<_> = self.open.par_iter_mut().with_max_len(1).map(|engine| engine.decode(share)).collect();
+        self.open.retain(|engine| engine.decoder.is_some());
+        pieces.into_iter().map(Ok).chain(decoded).collect()
+    }
+}
+
+impl Piece {
+    fn refusal(se: i32, name: &str, reason: &str) -> Self {
+        let message = format!("shader engine {se} is left out: {reason}");
+        let diagnostics = vec![Diagnostic::data_loss("trace_unreadable", message).in_file(name)];
+        Self { se, header: None, output: Output { diagnostics, ..Output::default() } }
+    }
+}
+
+impl<'a> Engine<'a> {
+    /// The inner error says why the stream is no trace.
+    fn open(stream: Stream<'a>, options: Options) -> io::Result<Result<Self, String>> {
+        let Stream { se, name, header, open } = stream;
+        let (mut reader, mut buffer) = (open()?, Vec::new());
+        if let Some(damage) = read_more(&mut reader, Header::BYTES, &mut buffer)? {
+            return Ok(Err(format!("it cannot be unpacked ({damage})")));
+        }
+        Ok(header.map_or_else(|| Header::read(&buffer), Ok).map_err(|error| error.to_string()).map(|header| Self {
+            se,
+            name,
+            header,
+            reader,
+            decoder: Some(Decoder::new(header, Options { se, ..options })),
+            buffer,
+        }))
+    }
+
+    fn decode(&mut self, bytes: usize) -> Result<Piece> {
+        let before = self.buffer.len();
+        let damage = read_more(&mut self.reader, bytes, &mut self.buffer).map_err(Error::io("read", &self.name))?;
+        let has_ended = damage.is_some() || self.buffer.len() - before < bytes;
+        let mut output = Output::default();
+        if let Some(decoder) = &mut self.decoder {
+            decoder.feed(&self.buffer);
+            self.buffer.clear();
+            if !has_ended {
+                output = decoder.drain();
+            }
+        }
+        if let Some(decoder) = self.decoder.take_if(|_| has_ended) {
+            output = decoder.finish();
+        }
+        let cut = |damage| Diagnostic::data_loss("trace_cut_off", format!("the rest cannot be unpacked ({damage})"));
+        let diagnostics = damage.map(cut).into_iter().chain(output.diagnostics);
+        output.diagnostics = diagnostics.map(|diagnostic| diagnostic.in_file(&self.name)).collect();
+        Ok(Piece { se: self.se, header: Some(self.header), output })
+    }
+}
+
+/// Appends up to `bytes`. Returns the damage, if compressed data ends in some; what came before it is kept.
+fn read_more(reader: &mut Reader, bytes: usize, buffer: &mut Vec<u8>) -> io::Result<Option<io::Error>> {
+    buffer.reserve(bytes);
+    match reader.take(bytes as u64).read_to_end(buffer) {
+        Ok(_) => Ok(None),
+        Err(error) if error.raw_os_error().is_none() && error.kind() != ErrorKind::OutOfMemory => Ok(Some(error)),
+        Err(error) => Err(error),
+    }
+}

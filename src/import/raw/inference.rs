@@ -1,0 +1,77 @@
+//! Works out where a code object was loaded, for traces without markers that say so.
+//!
+//! Code objects are loaded at page boundaries, which leaves few kernels that a wave can have started in. The wave's
+//! records then choose among those.
+
+use std::collections::BTreeSet;
+
+use super::library::{MAX_INSTRUCTIONS, sites};
+use super::objects::Objects;
+use crate::model::{Diagnostic, Instructions, NO_CODE, Wave};
+use crate::sqtt::stitch::{Cursor, Program, stitch};
+use crate::sqtt::{Header, Pc, TracedWave};
+
+const PAGE_BYTES: u64 = 4096;
+/// Each kernel is tried on this many records of a wave.
+const TRIAL_RECORDS: usize = 1 << 14;
+/// Start addresses tried in one capture. Noise can state any number of them.
+const MAX_ATTEMPTS: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Inference {
+    /// Set once the trace has shown markers of its own, or if its objects do not lie at page boundaries.
+    pub is_off: bool,
+    attempted: BTreeSet<u64>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Inference {
+    /// Places the one code object that has a kernel fit to start at `address`, and to be what `wave` ran.
+    pub fn attempt(&mut self, objects: &mut Objects, address: u64, wave: Option<(Header, &TracedWave)>) {
+        if self.is_off || self.attempted.len() == MAX_ATTEMPTS || !self.attempted.insert(address) {
+            return;
+        }
+        let mut candidates = Vec::new();
+        for (id, object) in objects.unplaced().filter_map(|id| Some((id, objects.open(id)?.ok()?))) {
+            let is_aligned = |entry: &u64| address.checked_sub(*entry).is_some_and(|load| load % PAGE_BYTES == 0);
+            candidates.extend(object.entries().filter(is_aligned).map(|address| Pc { object: Some(id), address }));
+        }
+        if let Some((header, wave)) = wave {
+            let sample = sample_of(wave);
+            let grades: Vec<_> = candidates.iter().map(|&entry| grade(objects, entry, header, &sample)).collect();
+            let best = grades.iter().copied().max().flatten();
+            let graded = candidates.into_iter().zip(grades);
+            candidates = graded.filter(|&(_, grade)| grade.is_some() && grade == best).map(|it| it.0).collect();
+        }
+        if let [Pc { object: Some(id), address: entry }] = candidates[..] {
+            let load = address - entry;
+            objects.add_loads(&[(id, load)]);
+            let message = format!("code object {id} is taken to be loaded at {load:#x}, where one of its kernels fits");
+            self.diagnostics.push(Diagnostic::info("load_address_inferred", message));
+        }
+    }
+}
+
+/// The wave up to its first jump to an address in a register, without times.
+fn sample_of(traced: &TracedWave) -> TracedWave {
+    let categories = &traced.wave.instructions.category;
+    let ends = [traced.anchors.get(1).map(|anchor| anchor.index), traced.lost_from, Some(TRIAL_RECORDS)];
+    let length = ends.into_iter().flatten().fold(categories.len(), usize::min);
+    let mut instructions = Instructions::with_capacity(length);
+    categories[..length].iter().for_each(|&category| instructions.push(0, category, 0, 0, NO_CODE));
+    TracedWave {
+        wave: Wave { instructions, ..Wave::default() },
+        anchors: traced.anchors.iter().take(1).copied().collect(),
+        complete: traced.complete && length == categories.len(),
+        ..TracedWave::default()
+    }
+}
+
+/// `None` if the wave cannot have started at `entry`; otherwise whether every record fits.
+fn grade(objects: &Objects, entry: Pc, header: Header, sample: &TracedWave) -> Option<bool> {
+    let (object, function) = objects.function_at(entry)?;
+    let mut program = Program::default();
+    program.add(entry.object, &sites(0, &object.instructions(objects.isa, function, MAX_INSTRUCTIONS)?));
+    let (_, tally) = stitch(&program, header, sample.clone(), |_| program.find(entry).unwrap_or(Cursor::NOWHERE));
+    (tally.placed > 0).then_some(tally.misses == 0)
+}

@@ -1,0 +1,55 @@
+//! Numbers the kernels of a capture by the addresses at which their waves start, and names them at the end.
+
+use rustc_hash::FxHashMap;
+
+use super::library::Library;
+use crate::model::Kernel;
+use crate::sqtt::Pc;
+
+#[derive(Default)]
+pub(super) struct Kernels {
+    /// By the address as stated, and as placed in its code object.
+    ids: FxHashMap<Pc, i32>,
+    /// The entry of kernel 1, 2 and so on.
+    pub entries: Vec<Pc>,
+}
+
+impl Kernels {
+    pub fn id(&mut self, stated: Pc, library: &Library) -> i32 {
+        if let Some(&id) = self.ids.get(&stated) {
+            return id;
+        }
+        let id = *self.ids.entry(library.place(stated)).or_insert_with(|| {
+            self.entries.push(stated);
+            self.entries.len() as i32
+        });
+        self.ids.insert(stated, id);
+        id
+    }
+
+    /// Each id with its entry, placed in its code object.
+    pub fn placed(&self, library: &Library) -> impl Iterator<Item = (i32, Pc)> {
+        (1..).zip(&self.entries).map(|(id, &stated)| (id, library.place(stated)))
+    }
+
+    pub fn rows(&self, library: &Library) -> Vec<Kernel> {
+        let row = |(kernel_id, entry): (i32, Pc)| {
+            let code_object_id = entry.object.map(|id| id as i64);
+            let unnamed =
+                Kernel { kernel_id, code_object_id, address: Some(entry.address as i64), ..Kernel::default() };
+            let symbol = library.objects.function_at(entry).filter(|_| !library.listed.contains(&entry.object));
+            if let Some((object, function)) = symbol
+                && let Some(name) = object.name_of(function)
+            {
+                let label = entry.object.and_then(|id| library.objects.source(id)?.label.as_ref());
+                let name = label.map(|label| format!("{name}@{label}")).unwrap_or(name);
+                Kernel { name: Some(name), address: Some(function.addresses.start as i64), ..unnamed }
+            } else if let Some(listed) = library.listing.kernel_at(entry) {
+                Kernel { kernel_id, code_object_id, address: listed.address.or(unnamed.address), ..listed.clone() }
+            } else {
+                unnamed
+            }
+        };
+        self.placed(library).map(row).collect()
+    }
+}

@@ -1,0 +1,185 @@
+//! Finds the code behind the addresses in a trace, and numbers its instructions as waves come to need them.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::listing::Listing;
+use super::objects::Objects;
+use crate::isa::{Instruction, Kind};
+use crate::model::{Class, Diagnostic};
+use crate::sqtt::Pc;
+use crate::sqtt::stitch::{Cursor, Program, Site};
+
+/// In all the functions that one capture runs. The largest kernels of hipBLASLt have some tens of thousands.
+pub(super) const MAX_INSTRUCTIONS: usize = 1 << 22;
+
+/// A function read from its code object.
+pub(super) struct Loaded {
+    pub object: u64,
+    pub start: u64,
+    /// The `code_id` of its first instruction. The others follow.
+    pub first_id: i32,
+    pub instructions: Vec<Instruction>,
+}
+
+pub(super) struct Library {
+    pub objects: Objects,
+    pub listing: Listing,
+    pub program: Program,
+    pub functions: Vec<Loaded>,
+    /// The objects whose code is taken from the listing.
+    pub listed: BTreeSet<Option<u64>>,
+    /// Added to the listing's line numbers. Not 0 only if code objects were used before the listing was.
+    pub line_shift: i32,
+    next_id: i32,
+    room: usize,
+    /// Where each function that was looked for starts, whether or not it could be loaded.
+    tried: BTreeSet<Pc>,
+    /// For each address that a wave stated.
+    cursors: FxHashMap<Pc, Cursor>,
+}
+
+impl Library {
+    pub fn new(objects: Objects, listing: Listing) -> Self {
+        Self {
+            objects,
+            listing,
+            program: Program::default(),
+            functions: Vec::new(),
+            listed: BTreeSet::new(),
+            line_shift: 0,
+            next_id: 1,
+            room: MAX_INSTRUCTIONS,
+            tried: BTreeSet::new(),
+            cursors: FxHashMap::default(),
+        }
+    }
+
+    /// Puts a GPU address into its code object, if a known load address covers it.
+    pub fn place(&self, pc: Pc) -> Pc {
+        if pc.object.is_some() {
+            return pc;
+        }
+        // A graphics pipeline's shaders can lie far apart, with another's in the gap: a symbol goes before a gap.
+        let mut places = self.objects.places(pc.address);
+        let function = |pc| self.objects.function_at(pc).map(|(_, function)| function);
+        let is_known = |&pc: &Pc| function(pc).is_some_and(|it| it.is_named()) || self.listing.row(pc).is_some();
+        places.clone().find(is_known).or_else(|| places.find(|&pc| function(pc).is_some())).unwrap_or(pc)
+    }
+
+    /// What [`Self::load`] found.
+    pub fn cursor(&self, stated: Pc) -> Cursor {
+        self.cursors.get(&stated).copied().unwrap_or(Cursor::NOWHERE)
+    }
+
+    pub fn has_tried(&self, stated: Pc) -> bool {
+        self.cursors.contains_key(&stated)
+    }
+
+    /// Adds the code at an address that a wave stated to the program.
+    pub fn load(&mut self, stated: Pc) {
+        if self.has_tried(stated) {
+            return;
+        }
+        let pc = self.place(stated);
+        if let Some(object) = pc.object.filter(|_| !self.listed.contains(&pc.object)) {
+            let mut wanted = vec![pc.address];
+            while let Some(address) = wanted.pop() {
+                wanted.extend(self.load_function(object, address).into_iter().flatten().rev());
+            }
+        }
+        if self.program.find(pc).is_none() && self.listing.row(pc).is_some() && !self.has_functions_of(pc.object) {
+            self.load_listed(pc.object);
+        }
+        self.cursors.insert(stated, self.program.find(pc).unwrap_or(Cursor::NOWHERE));
+    }
+
+    fn has_functions_of(&self, object: Option<u64>) -> bool {
+        self.functions.iter().any(|function| Some(function.object) == object)
+    }
+
+    /// Returns the addresses outside the function that it can go on to without a register's help.
+    fn load_function(&mut self, object: u64, address: u64) -> Option<Vec<u64>> {
+        let (elf, function) = self.objects.function_at(Pc { object: Some(object), address })?;
+        let (start, end) = (function.addresses.start, function.addresses.end);
+        self.tried.insert(Pc { object: Some(object), address: start }).then_some(())?;
+        let Some(instructions) = elf.instructions(self.objects.isa, function, self.room) else {
+            self.room = 0;
+            return None;
+        };
+        if self.listing.contradicts(self.objects.isa, object, &instructions) && !self.has_functions_of(Some(object)) {
+            self.objects.reject(object, "it holds other code than code.json lists, so it is from another run");
+            return None;
+        }
+        let first_id = self.next_id;
+        self.next_id = first_id.checked_add(instructions.len() as i32)?;
+        self.room -= instructions.len();
+
+        let mut onward = self.program.add(Some(object), &sites(first_id, &instructions));
+        let last = instructions.iter().rfind(|it| !matches!(it.class, Class::Nop | Class::Other));
+        if last.is_none_or(|last| !matches!(last.op.kind, Kind::End | Kind::Goto | Kind::Jump)) {
+            onward.push(end);
+        }
+        self.functions.push(Loaded { object, start, first_id, instructions });
+        Some(onward)
+    }
+
+    fn load_listed(&mut self, object: Option<u64>) {
+        if self.listed.is_empty() {
+            self.line_shift = if self.functions.is_empty() { 0 } else { self.next_id };
+            let Some(last_id) = self.listing.last_line().checked_add(self.line_shift) else { return };
+            self.next_id = last_id.saturating_add(1);
+        }
+        self.listed.insert(object);
+        self.program.add(object, &self.listing.sites(self.objects.isa, object, self.line_shift));
+    }
+
+    /// Why some code was not found, and what to do about it.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        for (source, opened) in self.objects.opened() {
+            if let Err(reason) = opened {
+                let message = format!("this code object is not used: {reason}");
+                found.push(Diagnostic::warning("code_object_unusable", message).in_file(&source.name));
+            }
+        }
+        let (mut absolute, mut missing, mut outside) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for (&stated, _) in self.cursors.iter().filter(|(_, cursor)| **cursor == Cursor::NOWHERE) {
+            match self.place(stated).object.map(|id| (id, self.objects.open(id))) {
+                None => absolute.insert(stated.address),
+                Some((id, None)) => missing.insert(id),
+                Some((id, Some(Ok(_)))) => outside.insert(id),
+                Some((_, Some(Err(_)))) => false,
+            };
+        }
+        if let Some(first) = absolute.first() {
+            let message = format!(
+                "the trace does not say which code object holds address {first:#x}, and no single kernel fits; \
+                 put the code object beside the trace and give --load-address ID=ADDRESS"
+            );
+            found.push(Diagnostic::warning("load_address_unknown", message).times(absolute.len()));
+        }
+        if let Some(first) = missing.first() {
+            let message = format!(
+                "code object {first} is missing; put its *_code_object_id_{first}.out file, or the dispatch's \
+                 code.json, beside the trace"
+            );
+            found.push(Diagnostic::warning("code_object_missing", message).times(missing.len()));
+        }
+        if self.room == 0 {
+            let message = format!("the traced functions have more than the limit of {MAX_INSTRUCTIONS} instructions");
+            found.push(Diagnostic::warning("code_too_large", message));
+        } else {
+            let message = "waves ran at an address where it has no instruction; it may be from another run";
+            let sources = outside.into_iter().filter_map(|id| self.objects.source(id));
+            found.extend(sources.map(|it| Diagnostic::warning("code_object_mismatch", message).in_file(&it.name)));
+        }
+        found
+    }
+}
+
+pub(super) fn sites(first_id: i32, instructions: &[Instruction]) -> Vec<Site> {
+    let site = |(&Instruction { address, length, op, .. }, code_id)| Site { code_id, address, length, op };
+    instructions.iter().zip(first_id..=i32::MAX).map(site).collect()
+}

@@ -1,0 +1,36 @@
+//! What a user can say about raw traces.
+
+use std::path::PathBuf;
+
+use crate::sqtt::Timing;
+
+/// How raw traces (`.att` and `.rgp` files) are read. The default suits everything that rocprofv3 writes.
+#[derive(Clone, Debug, Default)]
+pub struct RawOptions {
+    pub timing: Timing,
+    /// Code object ids with the address at which each was loaded, for traces that do not say.
+    pub load_addresses: Vec<(u64, u64)>,
+    /// `None` looks on `PATH` and under ROCm.
+    pub objdump: Option<PathBuf>,
+    /// They override those of `filenames.json`.
+    pub counter_names: Vec<String>,
+}
+
+impl RawOptions {
+    /// The release of AMD's decoder that the timing is named after.
+    pub fn release(&self) -> &'static str {
+        match self.timing {
+            Timing::V016 => "0.1.6",
+            Timing::V017 => "0.1.7",
+        }
+    }
+
+    /// The flags that change the numbers, for a capture's recipe. Where a program lies is not part of that.
+    pub fn flags(&self) -> String {
+        let timing = (self.timing != Timing::default()).then(|| format!("--timing {}", self.release()));
+        let loads = self.load_addresses.iter().map(|(id, address)| format!("--load-address {id}={address:#x}"));
+        let names =
+            (!self.counter_names.is_empty()).then(|| format!("--counter-names {}", self.counter_names.join(",")));
+        timing.into_iter().chain(loads).chain(names).collect::<Vec<_>>().join(" ")
+    }
+}

@@ -1,0 +1,224 @@
+//! An AMD GPU ELF file: its target, its functions and their bytes.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
+use rustc_hash::FxHashMap;
+
+use super::encoding::{Instruction, instructions};
+use super::op::{Isa, Kind};
+use crate::model::Class;
+
+pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+/// By the low byte of the ELF header's flags.
+#[rustfmt::skip]
+const TARGETS: &[(u8, &str)] = &[
+    (0x2c, "gfx900"), (0x2d, "gfx902"), (0x2e, "gfx904"), (0x2f, "gfx906"), (0x30, "gfx908"), (0x31, "gfx909"),
+    (0x3f, "gfx90a"), (0x32, "gfx90c"), (0x40, "gfx940"), (0x4b, "gfx941"), (0x4c, "gfx942"), (0x4f, "gfx950"),
+    (0x33, "gfx1010"), (0x34, "gfx1011"), (0x35, "gfx1012"), (0x42, "gfx1013"), (0x36, "gfx1030"), (0x37, "gfx1031"),
+    (0x38, "gfx1032"), (0x39, "gfx1033"), (0x3e, "gfx1034"), (0x3d, "gfx1035"), (0x45, "gfx1036"), (0x41, "gfx1100"),
+    (0x46, "gfx1101"), (0x47, "gfx1102"), (0x44, "gfx1103"), (0x43, "gfx1150"), (0x4a, "gfx1151"), (0x55, "gfx1152"),
+    (0x58, "gfx1153"), (0x48, "gfx1200"), (0x4e, "gfx1201"), (0x49, "gfx1250"), (0x5a, "gfx1251"),
+    (0x51, "gfx9-generic"), (0x5f, "gfx9-4-generic"), (0x52, "gfx10-1-generic"), (0x53, "gfx10-3-generic"),
+    (0x54, "gfx11-generic"), (0x59, "gfx12-generic"),
+];
+
+/// Longest symbol kept whole. Heavily templated kernels reach some ten thousand bytes.
+const MAX_NAME_BYTES: usize = 1 << 20;
+
+/// Hardware that preloads kernel arguments skips this much of the kernel's code.
+const PRELOAD_BYTES: u64 = 256;
+
+/// Why some bytes cannot be used as a code object.
+#[derive(Debug, thiserror::Error)]
+pub enum NotACodeObject {
+    #[error("it is not a 64-bit ELF file, or its header is blank or damaged ({0})")]
+    Unreadable(#[from] object::Error),
+    #[error("it is an ELF file, but not for an AMD GPU")]
+    OtherMachine,
+    #[error("it holds no code")]
+    NoCode,
+}
+
+/// A function, or the code between two functions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub addresses: Range<u64>,
+    /// Where the symbol's name lies in the file. Empty if there is none.
+    name: Range<usize>,
+    /// Whether it has a kernel descriptor.
+    is_kernel: bool,
+    preloads_arguments: bool,
+    /// Whether the end is the symbol's own, and not just where the next thing starts.
+    is_sized: bool,
+}
+
+impl Function {
+    pub fn is_named(&self) -> bool {
+        !self.name.is_empty()
+    }
+
+    fn unnamed(addresses: Range<u64>) -> Self {
+        Self { addresses, name: 0..0, is_kernel: false, preloads_arguments: false, is_sized: false }
+    }
+}
+
+pub struct CodeObject {
+    bytes: Bytes,
+    /// Such as `gfx942`. `None` for a chip newer than this program.
+    pub target: Option<&'static str>,
+    /// Each stretch of code with its address, in rising order.
+    code: Vec<(u64, Bytes)>,
+    /// In rising order. They cover all the code, and do not overlap.
+    functions: Vec<Function>,
+}
+
+impl CodeObject {
+    /// Reads a shared object as ROCm saves it, or a relocatable file as graphics drivers do.
+    pub fn parse(bytes: Bytes) -> Result<Self, NotACodeObject> {
+        let elf = Elf::parse(&bytes)?;
+        let header = elf.elf_header();
+        if header.e_machine.get(LittleEndian) != object::elf::EM_AMDGPU {
+            return Err(NotACodeObject::OtherMachine);
+        }
+        let machine = header.e_flags.get(LittleEndian).0 as u8;
+        let target = TARGETS.iter().find(|target| target.0 == machine).map(|target| target.1);
+        let code: Vec<_> = code_of(&elf).into_iter().map(|(address, code)| (address, bytes.slice_ref(code))).collect();
+        if code.is_empty() {
+            return Err(NotACodeObject::NoCode);
+        }
+        let functions = cover(&code, symbols_of(&elf));
+        Ok(Self { bytes, target, code, functions })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn isa(&self) -> Option<Isa> {
+        use Isa::*;
+        let prefixes = [("gfx9", Gfx9), ("gfx10", Gfx10), ("gfx11", Gfx11), ("gfx125", Gfx1250), ("gfx12", Gfx12)];
+        prefixes.into_iter().find(|(prefix, _)| self.target.is_some_and(|name| name.starts_with(prefix))).map(|it| it.1)
+    }
+
+    pub fn function_at(&self, address: u64) -> Option<&Function> {
+        let index = self.functions.partition_point(|function| function.addresses.end <= address);
+        self.functions.get(index).filter(|function| function.addresses.contains(&address))
+    }
+
+    pub fn name_of(&self, function: &Function) -> Option<String> {
+        function.is_named().then(|| String::from_utf8_lossy(&self.bytes[function.name.clone()]).into_owned())
+    }
+
+    /// The addresses at which a wave can start.
+    pub fn entries(&self) -> impl Iterator<Item = u64> {
+        let has_descriptors = self.functions.iter().any(|function| function.is_kernel);
+        let kernels = self.functions.iter().filter(move |it| it.is_kernel || (!has_descriptors && it.is_named()));
+        kernels.flat_map(|kernel| {
+            let start = kernel.addresses.start;
+            [Some(start), start.checked_add(PRELOAD_BYTES).filter(|_| kernel.preloads_arguments)].into_iter().flatten()
+        })
+    }
+
+    /// The function's instructions, or `None` if they are more than `limit`.
+    pub fn instructions(&self, isa: Isa, function: &Function, limit: usize) -> Option<Vec<Instruction>> {
+        let Range { start, end } = function.addresses;
+        let (base, code) = &self.code[self.code.partition_point(|(address, _)| *address <= start) - 1];
+        let code = &code[(start - base) as usize..(end - base) as usize];
+        let mut all: Vec<_> = instructions(isa, start, code).take(limit + 1).collect();
+        if all.len() > limit {
+            return None;
+        }
+        if !function.is_sized {
+            // Alignment is filled with zeros, `s_nop` or `s_code_end`.
+            let is_padding = |it: &Instruction| {
+                let word = &code[(it.address - start) as usize..][..4];
+                it.class == Class::Nop || word == [0; 4] || word == 0xBF9F_0000_u32.to_le_bytes()
+            };
+            let last = all.iter().rposition(|it| !is_padding(it));
+            if let Some(last) = last.filter(|&last| matches!(all[last].op.kind, Kind::End | Kind::Goto | Kind::Jump)) {
+                all.truncate(last + 1);
+            }
+        }
+        Some(all)
+    }
+}
+
+/// The executable sections or, in a file without any, segments. One that overlaps an earlier one is left out.
+fn code_of<'a>(elf: &Elf<'a>) -> Vec<(u64, &'a [u8])> {
+    let sections = elf.sections().filter(|section| section.kind() == SectionKind::Text);
+    let mut code: Vec<_> = sections.filter_map(|section| Some((section.address(), section.data().ok()?))).collect();
+    if code.is_empty() {
+        let segments = elf.segments().filter(|segment| segment.permissions().executable());
+        code.extend(segments.filter_map(|segment| Some((segment.address(), segment.data().ok()?))));
+    }
+    code.sort_by_key(|&(address, _)| address);
+    let mut free_from = 0;
+    code.retain(|&(address, bytes)| {
+        let end = address.checked_add(bytes.len() as u64).filter(|&end| address >= free_from && end > address);
+        free_from = end.unwrap_or(free_from);
+        end.is_some()
+    });
+    code
+}
+
+/// One function for each address that has a symbol, in rising order. Their ends are as stated, and may overlap.
+fn symbols_of(elf: &Elf) -> Vec<Function> {
+    let named = || {
+        let defined = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| !symbol.is_undefined());
+        defined.filter_map(|symbol| Some((symbol, symbol.name_bytes().ok().filter(|name| !name.is_empty())?)))
+    };
+    let descriptors: FxHashMap<&[u8], bool> = named()
+        .filter_map(|(symbol, name)| {
+            let kernel = name.strip_suffix(b".kd")?;
+            let section = symbol.section_index().and_then(|index| elf.section_by_index(index).ok());
+            let descriptor = section.and_then(|section| section.data_range(symbol.address(), 64).ok()?);
+            // Bytes 58 and 59 say how many arguments are preloaded.
+            Some((kernel, descriptor.is_some_and(|descriptor| descriptor[58] & 0x7F != 0)))
+        })
+        .collect();
+    let mut functions: Vec<_> = named()
+        .filter(|(symbol, name)| symbol.kind() == SymbolKind::Text || descriptors.contains_key(name))
+        .map(|(symbol, name)| {
+            let offset = name.as_ptr().addr() - elf.data().as_ptr().addr();
+            Function {
+                addresses: symbol.address()..symbol.address().saturating_add(symbol.size()),
+                name: offset..offset + name.len().min(MAX_NAME_BYTES),
+                is_kernel: descriptors.contains_key(name),
+                preloads_arguments: descriptors.get(name) == Some(&true),
+                is_sized: symbol.size() > 0,
+            }
+        })
+        .collect();
+    functions.sort_by_key(|function| (function.addresses.start, !function.is_kernel, !function.is_sized));
+    functions.dedup_by_key(|function| function.addresses.start);
+    functions
+}
+
+/// Divides the code among the symbols. Hand-written assembly often states no sizes.
+fn cover(code: &[(u64, Bytes)], symbols: Vec<Function>) -> Vec<Function> {
+    let mut symbols = symbols.into_iter().peekable();
+    let mut functions = Vec::new();
+    for (start, bytes) in code {
+        let (mut covered, end) = (*start, start + bytes.len() as u64);
+        while let Some(mut function) = symbols.next_if(|symbol| symbol.addresses.start < end) {
+            if function.addresses.start < covered {
+                continue;
+            }
+            if function.addresses.start > covered {
+                functions.push(Function::unnamed(covered..function.addresses.start));
+            }
+            let next = symbols.peek().map_or(end, |next| next.addresses.start.min(end));
+            covered = if function.is_sized { function.addresses.end.min(next) } else { next };
+            function.addresses.end = covered;
+            functions.push(function);
+        }
+        if covered < end {
+            functions.push(Function::unnamed(covered..end));
+        }
+    }
+    functions
+}

@@ -1,0 +1,119 @@
+//! Instruction text from `llvm-objdump`, the one thing that needs LLVM.
+
+use std::cmp::Reverse;
+use std::env;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::encoding::Instruction;
+
+const NAME: &str = "llvm-objdump";
+
+/// Every `llvm-objdump` on this machine: the plain name on `PATH`, ROCm's own, then numbered ones, newest first.
+pub fn installed() -> &'static [PathBuf] {
+    static FOUND: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let path = env::var_os("PATH").unwrap_or_default();
+        // A relative entry would run whatever lies in the folder of a downloaded capture.
+        let on_path: Vec<_> = env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+        let mut rocm = named_from(Path::new("/opt"), "rocm");
+        rocm.sort();
+        let rocm = env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(rocm);
+        let folders = on_path.iter().cloned().chain(rocm.flat_map(|it| [it.join("llvm/bin"), it.join("lib/llvm/bin")]));
+
+        let version =
+            |path: &Path| path.file_stem()?.to_str()?.strip_prefix(NAME)?.strip_prefix('-')?.parse::<u32>().ok();
+        let mut numbered: Vec<_> = on_path.iter().flat_map(|folder| named_from(folder, NAME)).collect();
+        numbered.retain(|path| version(path).is_some());
+        numbered.sort_by_key(|path| Reverse(version(path)));
+
+        let mut seen = Vec::new();
+        let plain = folders.map(|folder| folder.join(NAME).with_extension(env::consts::EXE_EXTENSION));
+        let is_new = |path: &PathBuf| path.canonicalize().is_ok_and(|real| (!seen.contains(&real), seen.push(real)).0);
+        plain.chain(numbered).filter(is_new).collect()
+    });
+    &FOUND
+}
+
+fn named_from(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)).map(|entry| entry.path()).collect()
+}
+
+/// The text of each of `instructions`, which lie end to end in `file`: `None` for one that `program` does not know,
+/// or reads with another length. The error says why `program` is of no use.
+pub fn disassemble(
+    program: &Path,
+    file: &Path,
+    target: Option<&str>,
+    instructions: &[Instruction],
+) -> Result<Vec<Option<String>>, String> {
+    let (Some(first), Some(last)) = (instructions.first(), instructions.last()) else { return Ok(Vec::new()) };
+    let mut listing = list(program, file, target, first.address..last.address + u64::from(last.length))?;
+    let text =
+        |it: &Instruction| listing.remove(&it.address).filter(|line| line.0 == usize::from(it.length)).map(|it| it.1);
+    Ok(instructions.iter().map(text).collect())
+}
+
+/// Length and text, by address.
+pub(super) fn list(
+    program: &Path,
+    file: &Path,
+    target: Option<&str>,
+    addresses: Range<u64>,
+) -> Result<FxHashMap<u64, (usize, String)>, String> {
+    let failed = |cause: &str| format!("{} {cause}", program.file_name().unwrap_or_default().display());
+    let output = Command::new(program)
+        .args(["-d", "-z"])
+        .args(target.map(|target| format!("--mcpu={target}")))
+        .arg(format!("--start-address={:#x}", addresses.start))
+        .arg(format!("--stop-address={:#x}", addresses.end))
+        .arg(std::path::absolute(file).map_err(|error| error.to_string())?)
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| failed(&format!("cannot be run ({error})")))?;
+    // An LLVM that is older than the chip only warns, and then prints another chip's instructions.
+    if memchr::memmem::find(&output.stderr, b"not a recognized processor").is_some() {
+        return Err(failed(&format!("is too old for {}", target.unwrap_or("this GPU"))));
+    }
+    if !output.status.success() {
+        return Err(failed(&format!("failed ({})", output.status)));
+    }
+    let listing = String::from_utf8_lossy(&output.stdout);
+    Ok(listing.lines().filter_map(parse_line).map(|(address, length, text)| (address, (length, text.into()))).collect())
+}
+
+/// Reads `\ts_nop 0   // 000000001600: BF800000` as address, length and text.
+fn parse_line(line: &str) -> Option<(u64, usize, &str)> {
+    let (text, comment) = line.split_once("// ")?;
+    let (address, words) = comment.split_once(':')?;
+    let is_word = |word: &&str| word.len() == 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let length = 4 * words.split_whitespace().take_while(is_word).count();
+    let text = Some(text.trim()).filter(|text| text.starts_with(|first: char| first.is_ascii_lowercase()))?;
+    Some((u64::from_str_radix(address, 16).ok()?, length, text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_line;
+
+    #[test]
+    fn a_branch_label_after_the_words_is_not_a_word() {
+        let line = "\ts_cbranch_scc1 65533    // 00000000160C: BF85FFFD <kernel+0x4>";
+        assert_eq!(parse_line(line), Some((0x160c, 4, "s_cbranch_scc1 65533")));
+    }
+
+    #[test]
+    fn long_text_runs_into_the_comment() {
+        let line = "\tv_mov_b32_e32 v0, 0x12345// 000000001600: 7E0002FF 00012345";
+        assert_eq!(parse_line(line), Some((0x1600, 8, "v_mov_b32_e32 v0, 0x12345")));
+    }
+
+    #[test]
+    fn an_undecoded_word_has_no_text() {
+        assert_eq!(parse_line("\t.long 0xffffffff   // 000000001600: FFFFFFFF"), None);
+    }
+}

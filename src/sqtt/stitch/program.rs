@@ -1,0 +1,167 @@
+//! Code laid out for walking: one flat array of steps, linked by index.
+
+use rustc_hash::FxHashMap;
+
+use crate::isa::{Effect, Kind, Op};
+use crate::model::{Category, NO_CODE};
+use crate::sqtt::Pc;
+
+/// The position of a step in its [`Program`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cursor(pub(super) u32);
+
+impl Cursor {
+    /// Code that is not at hand.
+    pub const NOWHERE: Self = Self(0);
+    /// After `s_endpgm`, where no record can be.
+    pub(super) const ENDED: Self = Self(1);
+
+    pub(super) fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// An instruction to add to a [`Program`].
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub code_id: i32,
+    pub address: u64,
+    pub length: u8,
+    pub op: Op,
+}
+
+/// What the inner loops read of an instruction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    /// A bit for each category that is taken without a second look.
+    plain: u16,
+    pub kind: Kind,
+    /// Whether it touches a wait counter.
+    pub has_effect: bool,
+    /// Where a taken branch leads. For a silent step, the next one worth a look.
+    pub target: Cursor,
+    pub code_id: i32,
+}
+
+impl Step {
+    const fn filler(kind: Kind) -> Self {
+        Self { plain: 0, kind, has_effect: false, target: Cursor::NOWHERE, code_id: NO_CODE }
+    }
+
+    #[inline(always)]
+    pub fn takes_plainly(self, category: Category) -> bool {
+        u32::from(self.plain) >> category.0.min(31) & 1 == 1
+    }
+}
+
+fn plain_categories(kind: Kind) -> &'static [Category] {
+    match kind {
+        Kind::Valu | Kind::ScaledMfma => &[Category::VALU],
+        Kind::Salu => &[Category::SALU],
+        Kind::Smem => &[Category::SMEM],
+        Kind::SaluOrSmem => &[Category::SALU, Category::SMEM],
+        // gfx9 reports `global_*` and `scratch_*` as flat.
+        Kind::Vmem => &[Category::VMEM, Category::FLAT],
+        Kind::Flat => &[Category::FLAT],
+        Kind::Lds => &[Category::LDS],
+        Kind::Bvh => &[Category::BVH],
+        Kind::Immediate => &[Category::IMMED, Category::MESSAGE],
+        Kind::Barrier => &[Category::IMMED],
+        Kind::Branch | Kind::Goto => &[Category::NEXT, Category::JUMP],
+        Kind::BarrierWait | Kind::Silent | Kind::Call | Kind::Jump | Kind::End | Kind::Unknown => &[],
+    }
+}
+
+/// The code that the waves of one capture run. It only grows, so a [`Cursor`] stays good.
+pub struct Program {
+    pub(super) steps: Vec<Step>,
+    /// One for each step.
+    pub(super) effects: Vec<Effect>,
+    cursors: FxHashMap<Pc, Cursor>,
+    /// Steps that lead to code not yet added, by where they lead.
+    unlinked: FxHashMap<Pc, Vec<Cursor>>,
+}
+
+impl Default for Program {
+    fn default() -> Self {
+        Self {
+            steps: vec![Step::filler(Kind::Unknown); 2],
+            effects: vec![Effect::None; 2],
+            cursors: FxHashMap::default(),
+            unlinked: FxHashMap::default(),
+        }
+    }
+}
+
+impl Program {
+    pub fn find(&self, pc: Pc) -> Option<Cursor> {
+        self.cursors.get(&pc).copied()
+    }
+
+    pub fn code_id(&self, pc: Pc) -> Option<i32> {
+        self.find(pc).map(|cursor| self.step(cursor).code_id)
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&self, cursor: Cursor) -> Step {
+        self.steps[cursor.0 as usize]
+    }
+
+    /// Adds instructions of one code object, in rising order of address. Returns the targets of their branches and
+    /// calls that are still missing.
+    pub fn add(&mut self, object: Option<u64>, sites: &[Site]) -> Vec<u64> {
+        let first = self.steps.len();
+        let mut links = Vec::new();
+        for (index, site) in sites.iter().enumerate() {
+            let Op { kind, effect, .. } = site.op;
+            let plain = plain_categories(kind).iter().map(|category| 1 << category.0).sum();
+            let step = Step { plain, has_effect: effect != Effect::None, code_id: site.code_id, ..Step::filler(kind) };
+            let cursor = self.push(step, effect);
+            let pc = Pc { object, address: site.address };
+            self.cursors.insert(pc, cursor);
+            for earlier in self.unlinked.remove(&pc).unwrap_or_default() {
+                self.steps[earlier.0 as usize].target = cursor;
+            }
+            links.extend(site.op.target(site.address).map(|target| (cursor, target)));
+
+            // Where the sites do not go on, a silent step leads to whatever does.
+            let end = site.address.saturating_add(site.length.into());
+            if sites.get(index + 1).is_none_or(|next| next.address != end) {
+                let filler = self.push(Step::filler(Kind::Silent), Effect::None);
+                links.extend((end > site.address).then_some((filler, end)));
+            }
+        }
+        self.link_silent_runs(first);
+
+        let mut missing = Vec::new();
+        for (cursor, address) in links {
+            let pc = Pc { object, address };
+            match self.find(pc) {
+                Some(target) => self.steps[cursor.0 as usize].target = target,
+                None => {
+                    self.unlinked.entry(pc).or_default().push(cursor);
+                    missing.extend((self.step(cursor).kind != Kind::Silent).then_some(address));
+                }
+            }
+        }
+        missing
+    }
+
+    fn push(&mut self, step: Step, effect: Effect) -> Cursor {
+        self.steps.push(step);
+        self.effects.push(effect);
+        Cursor(self.steps.len() as u32 - 1)
+    }
+
+    /// Lets each silent instruction lead past all that follow it.
+    fn link_silent_runs(&mut self, first: usize) {
+        let mut next = Cursor::NOWHERE;
+        for (index, step) in self.steps.iter_mut().enumerate().skip(first).rev() {
+            if step.kind == Kind::Silent && step.code_id != NO_CODE {
+                step.target = next;
+            } else {
+                next = Cursor(index as u32);
+            }
+        }
+    }
+}

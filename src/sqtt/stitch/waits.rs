@@ -1,0 +1,82 @@
+//! Which memory instructions each wait retired, from a model of the hardware's counters.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use crate::isa::{Counter, Effect};
+use crate::model::Wait;
+
+/// The unfinished operations on one counter, as code ids.
+#[derive(Default)]
+struct Queue {
+    /// Oldest first.
+    pending: VecDeque<i32>,
+    /// Flat accesses that count here and as LDS.
+    flat: Vec<i32>,
+    /// Some can overtake the others, so only a wait for 0 says which are done.
+    unordered: bool,
+}
+
+/// Follows one wave.
+#[derive(Default)]
+pub(super) struct Waits {
+    queues: [Queue; Counter::COUNT],
+    counts: FxHashMap<u64, i64>,
+    /// Whether any queue may hold something.
+    busy: bool,
+}
+
+impl Waits {
+    #[inline]
+    pub fn execute(&mut self, code_id: i32, effect: Effect) {
+        self.busy = true;
+        match effect {
+            Effect::None => {}
+            Effect::Ordered(counter) => self.queues[counter as usize].pending.push_back(code_id),
+            Effect::Unordered(counter) => {
+                self.queues[counter as usize].pending.push_back(code_id);
+                self.queues[counter as usize].unordered = true;
+            }
+            Effect::Flat(counter) => {
+                self.queues[counter as usize].flat.push(code_id);
+                self.queues[counter as usize].unordered = true;
+                self.queues[Counter::Lds as usize].unordered = true;
+            }
+            Effect::Wait(limits) => {
+                for (counter, limit) in limits.into_iter().enumerate().filter(|it| it.1 != Effect::NO_LIMIT) {
+                    self.wait(code_id, counter, limit.into());
+                }
+            }
+        }
+    }
+
+    fn wait(&mut self, code_id: i32, counter: usize, limit: usize) {
+        let mut retire = |producer: i32| *self.counts.entry((code_id as u64) << 32 | producer as u64).or_default() += 1;
+        let queue = &mut self.queues[counter];
+        if queue.unordered && limit > 0 {
+            return;
+        }
+        queue.pending.drain(..queue.pending.len().saturating_sub(limit)).for_each(&mut retire);
+        if std::mem::take(&mut queue.unordered) {
+            // A flat access is put down to the first wait that empties either of its counters.
+            let holders = if counter == Counter::Lds as usize { 0..Counter::COUNT } else { counter..counter + 1 };
+            self.queues[holders].iter_mut().flat_map(|queue| queue.flat.drain(..)).for_each(retire);
+        }
+    }
+
+    /// An unknown instruction ran. It may have been a wait, so what was pending can no longer be put down to any.
+    #[inline]
+    pub fn lose_track(&mut self) {
+        if std::mem::take(&mut self.busy) {
+            self.queues = Default::default();
+        }
+    }
+
+    pub fn finish(self) -> Vec<Wait> {
+        let mut counts: Vec<_> = self.counts.into_iter().collect();
+        counts.sort_unstable_by_key(|&(pair, _)| pair);
+        let row = |(pair, count)| Wait { code_id: (pair >> 32) as i32, producer_code_id: pair as i32, count };
+        counts.into_iter().map(row).collect()
+    }
+}

@@ -1,0 +1,282 @@
+//! Walks a wave's code in step with its records.
+//!
+//! With the right code and a whole trace every record fits. One that does not is a *miss*. The walk goes on past a
+//! miss only where looking ahead proves a repair right, since a null address is better than a wrong one.
+
+use std::ops::Range;
+
+use super::Tally;
+use super::program::{Cursor, Program};
+use crate::isa::Kind;
+use crate::model::Category;
+use crate::sqtt::{Generation, Header};
+
+/// Changes of category that must fit before records are believed to come from this code.
+const PROOF: usize = 16;
+/// Changes of category that settle which instruction an IMMED record belongs to.
+const GLANCE: usize = 3;
+/// A look ahead gives up after this many records for each change that it wants to see.
+const RECORDS_PER_CHANGE: usize = 64;
+/// The most instructions in a row whose records may be missing.
+const MAX_SKIPPED: usize = 4;
+
+/// What an instruction does with a record.
+enum Meeting {
+    /// Takes it; the next record is for this cursor.
+    Takes(Cursor),
+    /// Takes an IMMED, as a vector instruction does from gfx10 when no lane is active.
+    TakesInactive,
+    /// Leaves it to the instruction at this cursor.
+    Passes(Cursor),
+    /// An `s_barrier_wait` and an IMMED, which may be its own or a later instruction's.
+    MayTake,
+    Misses,
+}
+
+/// The outcome of a look ahead in which no record missed.
+#[derive(Clone, Copy)]
+struct Fit {
+    /// Whether enough was seen to rule out chance.
+    proven: bool,
+    /// How many IMMED records had to be put down to inactive vector instructions.
+    inactive: usize,
+}
+
+pub(super) struct Walk<'a> {
+    pub program: &'a Program,
+    pub header: Header,
+    pub categories: &'a mut [Category],
+    /// Receives the cursor of each record. It starts as all [`Cursor::NOWHERE`].
+    pub cursors: &'a mut [Cursor],
+    /// Whether the last record is known to be the wave's last.
+    pub complete: bool,
+    /// Records that changed places with the next one. Only `categories` has been told.
+    pub exchanged: Vec<usize>,
+    /// Barrier waits that left no record, each with the record that follows it.
+    pub barrier_waits: Vec<(usize, Cursor)>,
+    pub tally: Tally,
+}
+
+impl Walk<'_> {
+    /// Whether `records` are sure to start at `cursor`, although nothing in the trace says so.
+    pub fn confirms(&self, records: Range<usize>, cursor: Cursor) -> bool {
+        self.look_ahead(records, cursor, usize::MAX).is_some_and(|fit| fit.proven)
+    }
+
+    /// Places `records`, the first of which is at `cursor`. Returns where the record after them would be.
+    pub fn follow(&mut self, records: Range<usize>, mut cursor: Cursor) -> Cursor {
+        let Range { start, end } = records;
+        let mut index = start;
+        loop {
+            (index, cursor) = self.follow_plainly(index..end, cursor);
+            if cursor == Cursor::NOWHERE {
+                return cursor;
+            }
+            if index == end {
+                return if self.may_end_at(end, cursor) { cursor } else { self.give_up(start..end) };
+            }
+            if self.categories[index] == Category::CONTEXT {
+                index += 1;
+                continue;
+            }
+            let (taken, next) = match self.meet(index, cursor) {
+                Meeting::Takes(next) => (true, next),
+                Meeting::Passes(next) => (false, next),
+                Meeting::MayTake => (self.barrier_wait_has_record(index..end, cursor), cursor.next()),
+                Meeting::TakesInactive if self.look_ahead(index..end, cursor, GLANCE).is_some() => {
+                    (true, cursor.next())
+                }
+                meeting => match self.repair(start, index..end, cursor) {
+                    Some(repair) => {
+                        self.tally.misses += 1;
+                        (index, cursor) = repair;
+                        continue;
+                    }
+                    None if matches!(meeting, Meeting::TakesInactive) => (true, cursor.next()),
+                    None => return self.give_up(start..index),
+                },
+            };
+            if taken {
+                self.cursors[index] = cursor;
+                index += 1;
+            } else if self.program.step(cursor).kind == Kind::BarrierWait
+                && self.barrier_waits.last().is_none_or(|last| last.0 != index)
+            {
+                self.barrier_waits.push((index, cursor));
+            }
+            cursor = next;
+        }
+    }
+
+    /// The loop that places nearly every record. Returns at the first one that needs thought.
+    fn follow_plainly(&mut self, records: Range<usize>, mut cursor: Cursor) -> (usize, Cursor) {
+        let steps = self.program.steps.as_slice();
+        let slots = self.categories[records.clone()].iter().zip(&mut self.cursors[records.clone()]);
+        for (done, (&category, slot)) in slots.enumerate() {
+            let mut step = &steps[cursor.0 as usize];
+            if !step.takes_plainly(category) {
+                if step.kind == Kind::Silent {
+                    cursor = step.target;
+                    step = &steps[cursor.0 as usize];
+                }
+                if !step.takes_plainly(category) {
+                    return (records.start + done, cursor);
+                }
+            }
+            *slot = cursor;
+            cursor = cursor.next();
+            if category == Category::JUMP {
+                // As a branch, and not a conditional move, the next step's load need not wait for this one's.
+                std::hint::cold_path();
+                cursor = step.target;
+            }
+        }
+        (records.end, cursor)
+    }
+
+    fn meet(&self, index: usize, cursor: Cursor) -> Meeting {
+        let (step, category) = (self.program.step(cursor), self.categories[index]);
+        if step.takes_plainly(category) {
+            return Meeting::Takes(if category == Category::JUMP { step.target } else { cursor.next() });
+        }
+        match (step.kind, category) {
+            (Kind::Silent, _) => Meeting::Passes(step.target),
+            (Kind::End, Category::MESSAGE | Category::IMMED) => Meeting::Takes(Cursor::ENDED),
+            (Kind::Call, Category::SALU) => Meeting::Takes(step.target),
+            (Kind::Jump, Category::SALU) => Meeting::Takes(Cursor::NOWHERE),
+            // Entry to the barrier. The release, if it is a record of its own, is here too.
+            (Kind::Barrier, Category::MESSAGE) if self.categories.get(index + 1) == Some(&Category::IMMED) => {
+                Meeting::Takes(cursor)
+            }
+            (Kind::Barrier, Category::MESSAGE) => Meeting::Takes(cursor.next()),
+            (Kind::BarrierWait, Category::IMMED) if self.header.omits_barrier_waits() => Meeting::MayTake,
+            (Kind::BarrierWait, _) if self.header.omits_barrier_waits() => Meeting::Passes(cursor.next()),
+            (Kind::BarrierWait, Category::IMMED | Category::MESSAGE) => Meeting::Takes(cursor.next()),
+            (Kind::Valu | Kind::Vmem | Kind::Flat | Kind::Lds | Kind::Bvh, Category::IMMED)
+                if self.header.generation != Generation::Gfx9 =>
+            {
+                Meeting::TakesInactive
+            }
+            _ => Meeting::Misses,
+        }
+    }
+
+    /// Whether the code may be at `cursor` once the records before `end` are used up.
+    fn may_end_at(&self, end: usize, cursor: Cursor) -> bool {
+        let is_final = self.complete && end == self.categories.len();
+        !is_final || cursor == Cursor::ENDED || self.categories.last() != Some(&Category::MESSAGE)
+    }
+
+    /// Tries `records` against the code at `cursor`, until `changes` changes of category have fitted.
+    fn look_ahead(&self, records: Range<usize>, mut cursor: Cursor, changes: usize) -> Option<Fit> {
+        let limit = records.end.min(records.start.saturating_add(changes.saturating_mul(RECORDS_PER_CHANGE)));
+        let (mut index, mut seen, mut inactive, mut last_kind) = (records.start, 0, 0, Kind::Unknown);
+        while index < limit && seen < changes && cursor != Cursor::NOWHERE {
+            if self.categories[index] == Category::CONTEXT {
+                index += 1;
+                continue;
+            }
+            last_kind = self.program.step(cursor).kind;
+            cursor = match self.meet(index, cursor) {
+                Meeting::Misses => return None,
+                Meeting::Passes(next) => {
+                    cursor = next;
+                    continue;
+                }
+                // Only a short look may be nested, or a run of barriers would take exponential time.
+                Meeting::MayTake if changes <= GLANCE => break,
+                Meeting::MayTake if !self.barrier_wait_has_record(index..records.end, cursor) => {
+                    cursor = cursor.next();
+                    continue;
+                }
+                Meeting::MayTake => cursor.next(),
+                Meeting::TakesInactive => {
+                    inactive += 1;
+                    cursor.next()
+                }
+                Meeting::Takes(next) => next,
+            };
+            seen += usize::from(index > records.start && self.categories[index] != self.categories[index - 1]);
+            index += 1;
+        }
+        let used_up = index == records.end;
+        if used_up && cursor != Cursor::NOWHERE && !self.may_end_at(index, cursor) {
+            return None;
+        }
+        let proven = seen >= PROOF || (used_up && matches!(last_kind, Kind::End | Kind::Jump | Kind::Call));
+        Some(Fit { proven, inactive })
+    }
+
+    fn barrier_wait_has_record(&self, records: Range<usize>, cursor: Cursor) -> bool {
+        let with = self.look_ahead(records.start + 1..records.end, cursor.next(), GLANCE);
+        let without = self.look_ahead(records, cursor.next(), GLANCE);
+        without.is_none_or(|without| with.is_some_and(|with| with.inactive < without.inactive))
+    }
+
+    /// Looks for the cause of a miss at the first of `records`, in a walk that began at record `start`. Returns the
+    /// record and cursor to go on from.
+    fn repair(&mut self, start: usize, records: Range<usize>, cursor: Cursor) -> Option<(usize, Cursor)> {
+        let Range { start: index, end } = records;
+        let proves =
+            |walk: &Self, index, cursor| walk.look_ahead(index..end, cursor, PROOF).is_some_and(|it| it.proven);
+        let goes_straight_on = |walk: &Self, cursor: Cursor| {
+            use Kind::*;
+            cursor.0 > Cursor::ENDED.0 && !matches!(walk.program.step(cursor).kind, Branch | Goto | Call | Jump | End)
+        };
+
+        // gfx9 can report two neighbours in the wrong order.
+        if self.header.generation == Generation::Gfx9 && index + 1 < end {
+            self.categories.swap(index, index + 1);
+            if proves(self, index, cursor) {
+                self.exchanged.push(index);
+                return Some((index, cursor));
+            }
+            self.categories.swap(index, index + 1);
+        }
+
+        // The opcode, in the code or in the trace, is one that this program does not know.
+        let is_unknown = self.program.step(cursor).kind == Kind::Unknown
+            || !(Category::SMEM.0..=Category::BVH.0).contains(&self.categories[index].0);
+        if is_unknown && goes_straight_on(self, cursor) && proves(self, index + 1, cursor.next()) {
+            self.cursors[index] = cursor;
+            return Some((index + 1, cursor.next()));
+        }
+
+        // Some instructions left no record.
+        let mut later = cursor;
+        for _ in 0..MAX_SKIPPED {
+            if !goes_straight_on(self, later) {
+                break;
+            }
+            let step = self.program.step(later);
+            later = if step.kind == Kind::Silent { step.target } else { later.next() };
+            if proves(self, index, later) {
+                if index > start && self.program.step(cursor).takes_plainly(self.categories[index - 1]) {
+                    self.forget_last_run(start..index);
+                }
+                return Some((index, later));
+            }
+        }
+        None
+    }
+
+    /// A record too few or too many shows only where the category changes, so those just before are in doubt.
+    fn forget_last_run(&mut self, placed: Range<usize>) {
+        let categories = &self.categories[placed.clone()];
+        let run = categories.iter().rev().take_while(|&category| Some(category) == categories.last()).count();
+        self.cursors[placed.end - run..placed.end].fill(Cursor::NOWHERE);
+    }
+
+    /// Ends a walk that has lost its place. If little had fitted, that was chance, and the code is another kernel's.
+    fn give_up(&mut self, placed: Range<usize>) -> Cursor {
+        self.tally.misses += 1;
+        self.tally.stops += 1;
+        let changes = self.categories[placed.clone()].windows(2).filter(|pair| pair[0] != pair[1]).take(PROOF).count();
+        if changes < PROOF {
+            self.cursors[placed].fill(Cursor::NOWHERE);
+        } else {
+            self.forget_last_run(placed);
+        }
+        Cursor::NOWHERE
+    }
+}
