@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::discover::{CaptureFiles, TraceFiles};
+use crate::import::run::{Kind, Origin};
 use crate::import::ui;
 use crate::model::InputFile;
 use crate::{Error, Result};
@@ -14,7 +15,31 @@ use crate::{Error, Result};
 pub fn capture_id(files: &CaptureFiles) -> Result<String> {
     match files {
         CaptureFiles::Trace(trace) => trace_id(trace),
+        CaptureFiles::Run(origin) => run_id(origin),
+        CaptureFiles::Rgp(file) => hash_of_files("rgp", &[(String::new(), file)]),
     }
+}
+
+/// Kept, since it serves a run and all its traces.
+pub fn run_id(origin: &Origin) -> Result<String> {
+    if let Some(id) = origin.id.get() {
+        return Ok(id.clone());
+    }
+    let run = &origin.run;
+    // The list of devices is the same for all runs on a machine, so it counts only if there is nothing else.
+    let is_bare = run.main().0 == Kind::AgentInfo;
+    let evidence = run.files_read().filter(|&(kind, _)| is_bare || kind != Kind::AgentInfo);
+    let mut lines = vec![format!("run {}", run.process.unwrap_or(0))];
+    for (_, file) in evidence {
+        lines.push(format!("{:032x}", content_digest(file)?));
+    }
+    lines.extend(is_bare.then(|| format!("{} {}", run.prefix, origin.first_trace.as_deref().unwrap_or_default())));
+    Ok(origin.id.get_or_init(|| hash_of_lines(lines.into_iter())).clone())
+}
+
+/// For the traces of a process that left no other files.
+pub fn run_id_of_traces(witness: &str) -> String {
+    hash_of_lines([format!("traces {witness}")].into_iter())
 }
 
 fn trace_id(trace: &TraceFiles) -> Result<String> {

@@ -6,6 +6,7 @@ mod outcome;
 mod plan;
 mod raw_options;
 mod rows;
+mod runs;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -131,7 +132,8 @@ impl Converter {
     /// The reason instead, if the capture lacks the source that was asked for.
     fn job<'a>(&self, capture: &'a Capture) -> Result<Result<Job<'a>, &'static str>> {
         Ok(match Plan::new(&capture.files, self) {
-            Ok(plan) => Ok(Job { capture, id: identity::capture_id(&capture.files)?, recipe: plan.recipe(self), plan }),
+            Ok(plan) => Ok(Job { capture, id: identity::capture_id(&capture.files)?, recipe: plan.recipe(self), plan }
+                .with_linked_files()),
             Err(reason) => Err(reason),
         })
     }

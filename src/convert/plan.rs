@@ -5,12 +5,16 @@ use crate::Result;
 use crate::dataset::Recipe;
 use crate::discover::{CaptureFiles, TraceFiles};
 use crate::import::raw::{self, RawFiles};
+use crate::import::rgp;
+use crate::import::run::{self, Kind, Origin};
 use crate::import::ui::{self, UiFolder};
 use crate::model::{Facts, InputFile, Sink};
 
 pub enum Plan<'a> {
     Ui(&'a UiFolder),
     Raw(&'a RawFiles, Option<&'a UiFolder>),
+    Run(&'a Origin),
+    Rgp(&'a InputFile),
 }
 
 impl<'a> Plan<'a> {
@@ -18,6 +22,8 @@ impl<'a> Plan<'a> {
     pub fn new(files: &'a CaptureFiles, converter: &Converter) -> Result<Self, &'static str> {
         match files {
             CaptureFiles::Trace(trace) => Self::for_trace(trace, converter.source),
+            CaptureFiles::Run(origin) => Ok(Self::Run(origin)),
+            CaptureFiles::Rgp(file) => Ok(Self::Rgp(file)),
         }
     }
 
@@ -37,6 +43,8 @@ impl<'a> Plan<'a> {
         match self {
             Self::Ui(_) => "ui",
             Self::Raw(..) => "raw",
+            Self::Run(origin) => origin.run.main().0.source(),
+            Self::Rgp(_) => "rgp",
         }
     }
 
@@ -44,6 +52,8 @@ impl<'a> Plan<'a> {
     pub fn files(&self) -> Vec<&'a InputFile> {
         match *self {
             Self::Ui(folder) => folder.files().collect(),
+            Self::Run(origin) => origin.run.files_read().map(|(_, file)| file).collect(),
+            Self::Rgp(file) => vec![file],
             Self::Raw(raw, folder) => raw.files().chain(folder.into_iter().flat_map(UiFolder::code_files)).collect(),
         }
     }
@@ -53,7 +63,7 @@ impl<'a> Plan<'a> {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             fingerprint: identity::fingerprint(self.files()),
-            options: if matches!(self, Self::Raw(..)) { converter.raw.flags() } else { String::new() },
+            options: if matches!(self, Self::Raw(..) | Self::Rgp(_)) { converter.raw.flags() } else { String::new() },
         }
     }
 
@@ -64,12 +74,26 @@ impl<'a> Plan<'a> {
                 "no wave was traced in detail, most likely because none ran on the traced CU. Launch more \
                  work-groups, or choose another CU with rocprofv3's --att-target-cu and --att-shader-engine-mask"
             }
+            Self::Run(origin) if origin.run.main().0 == Kind::Perfetto => {
+                "the trace has no call-stack samples. Run rocprof-sys with ROCPROFSYS_USE_SAMPLING=ON for more than half a second"
+            }
+            Self::Run(_) => {
+                "the run recorded no dispatches, counters or call stacks. Add --kernel-trace or --pmc to rocprofv3"
+            }
+            Self::Rgp(_) => "no wave was traced in detail. Capture with instruction timing on",
         }
+    }
+
+    /// A run that took thread traces records no dispatches unless asked to.
+    pub fn is_usually_empty(&self) -> bool {
+        matches!(self, Self::Run(origin) if origin.first_trace.is_some())
     }
 
     pub fn import(&self, converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
         match *self {
             Self::Ui(folder) => ui::import(folder, sink),
+            Self::Run(origin) => run::import(&origin.run, sink),
+            Self::Rgp(file) => rgp::import(file, &converter.raw, sink),
             Self::Raw(files, folder) => raw::import(files, folder, &converter.raw, sink),
         }
     }

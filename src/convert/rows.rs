@@ -9,7 +9,7 @@ use super::plan::Plan;
 use crate::Result;
 use crate::dataset::Recipe;
 use crate::derive::Derive;
-use crate::discover::{Capture, CaptureFiles};
+use crate::discover::Capture;
 use crate::model::{CaptureRow, Diagnostic, Severity, Sink};
 use crate::schema::Table;
 use crate::tables::{Receiver, Tables};
@@ -42,14 +42,15 @@ impl Job<'_> {
         };
         let mut tables = Tables::new(&self.id, wanted, &mut counting);
         let mut derive = Derive::new(&mut tables, wanted.contains(&Table::Wstates));
-        let facts = self.plan.import(converter, &mut derive)?;
+        let facts = self.import_linked(converter, &mut derive)?;
         let totals = derive.finish()?;
 
         let mut diagnostics = merge_repeats(totals.diagnostics);
         let status = if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::DataLoss) {
             "partial"
         } else if totals.wave_count == 0 && !totals.has_run_rows {
-            diagnostics.push(Diagnostic::warning("empty_capture", self.plan.why_empty()));
+            let severity = if self.plan.is_usually_empty() { Severity::Info } else { Severity::Warning };
+            diagnostics.push(Diagnostic { severity, ..Diagnostic::info("empty_capture", self.plan.why_empty()) });
             "empty"
         } else {
             "complete"
@@ -57,7 +58,7 @@ impl Job<'_> {
         tables.push(diagnostics.clone().into())?;
         tables.finish()?;
 
-        let CaptureFiles::Trace(trace) = &self.capture.files;
+        let trace = self.capture.files.trace();
         let row = CaptureRow {
             name: self.capture.name().to_owned(),
             path: self.capture.path().to_string_lossy().into_owned(),
@@ -66,9 +67,9 @@ impl Job<'_> {
             run_id: facts.run_id,
             host: facts.host,
             pid: facts.pid,
-            agent_handle: trace.agent_handle,
+            agent_handle: trace.and_then(|trace| trace.agent_handle),
             agent_id: facts.agent_id,
-            dispatch_id: trace.dispatch_id,
+            dispatch_id: trace.and_then(|trace| trace.dispatch_id),
             gfx_target: facts.gfx_target,
             gfx_ip: facts.gfx_ip,
             kernel_name: totals.kernel_name.or(facts.kernel_name),

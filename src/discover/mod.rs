@@ -1,40 +1,54 @@
 //! Walks inputs and groups their files into captures.
 
 mod folders;
+mod runs;
 mod traces;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use self::folders::{Folders, Target};
+use self::runs::Runs;
 pub use self::traces::TraceFiles;
 use self::traces::Traces;
 use crate::Error;
+use crate::import::run::{Link, Origin};
+use crate::model::InputFile;
 
 /// One traced dispatch, one `.rgp` file, or one profiled process's files.
 #[derive(Clone, Debug)]
 pub struct Capture {
     name: String,
     pub(crate) files: CaptureFiles,
+    /// For a thread trace: the way to its run.
+    pub(crate) link: Option<Link>,
 }
 
 #[derive(Clone, Debug)]
 pub enum CaptureFiles {
     Trace(TraceFiles),
+    Run(Arc<Origin>),
+    Rgp(InputFile),
 }
 
 impl CaptureFiles {
     fn path(&self) -> &Path {
         match self {
             Self::Trace(trace) => trace.path(),
+            Self::Run(origin) => &origin.run.main().1.path,
+            Self::Rgp(file) => &file.path,
         }
     }
 
-    fn contains(&self, file: &Path) -> bool {
-        match self {
-            Self::Trace(trace) => trace.contains(file),
-        }
+    /// A merged file holds several processes.
+    fn key(&self) -> (PathBuf, Option<usize>) {
+        (self.path().to_owned(), if let Self::Run(origin) = self { origin.run.process } else { None })
+    }
+
+    pub(crate) fn trace(&self) -> Option<&TraceFiles> {
+        if let Self::Trace(trace) = self { Some(trace) } else { None }
     }
 }
 
@@ -75,7 +89,8 @@ pub fn discover(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Discovery
 struct Walk {
     folders: Folders,
     traces: Traces,
-    seen: FxHashSet<PathBuf>,
+    runs: Runs,
+    seen: FxHashSet<(PathBuf, Option<usize>)>,
     found: Discovery,
 }
 
@@ -93,8 +108,9 @@ impl Walk {
         let has_captures = finds.iter().any(Result::is_ok);
         for find in finds {
             match find {
-                Ok(files) if self.seen.insert(files.path().to_owned()) => {
-                    self.found.captures.push(Capture { name: name_of(files.path(), &root), files });
+                Ok(files) if self.seen.insert(files.key()) => {
+                    let link = files.trace().map(|trace| self.runs.link(trace, &mut self.folders));
+                    self.found.captures.push(Capture { name: name_of(files.path(), &root), files, link });
                 }
                 Ok(_) => {}
                 Err(explanation) if has_captures => self.found.passed_over.push(explanation),
@@ -120,6 +136,7 @@ impl Walk {
                     let is_table = |child: &Path| is_dataset && is_part_of_a_dataset(child);
                     pending.extend(listing.folders.iter().rev().filter(|child| !is_table(child)).cloned());
                     finds.extend(self.with_files_in(&folder));
+                    finds.extend(self.runs.with_files_in(&folder, &mut self.folders));
                 }
                 Err(error) => self.found.failures.push(error),
             }
@@ -130,8 +147,10 @@ impl Walk {
     /// The captures that `file` is part of.
     fn around(&mut self, file: &Path) -> Vec<Find> {
         let mut finds = self.with_files_in(file.parent().unwrap_or(file));
-        finds.retain(|find| find.as_ref().map_or(true, |files| files.contains(file)));
         finds
+            .retain(|find| find.as_ref().map_or(true, |files| files.trace().is_some_and(|trace| trace.contains(file))));
+        let of_run = self.runs.with_file(file, &mut self.folders);
+        if of_run.is_empty() { finds } else { of_run }
     }
 
     fn with_files_in(&mut self, folder: &Path) -> Vec<Find> {

@@ -66,6 +66,8 @@ pub struct DeviceCounter {
     pub spm_ticks: Option<i64>,
     pub unit: Option<Arc<str>>,
     pub expression: Option<Arc<str>>,
+    pub xcc: Option<i32>,
+    pub se: Option<i32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

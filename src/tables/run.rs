@@ -15,7 +15,7 @@ records! {
     ];
     DeviceCounter => DeviceCounters [
         dispatch_id, agent_id, counter, block, counter_index, instance, event_index, time_ns, value, spm_ticks, unit,
-        expression,
+        expression, xcc, se,
     ];
     StackSample => StackSamples [sample_id, pid, tid, trigger, begin_ns, end_ns];
     StackFrame => StackFrames [sample_id, depth, function, address, file, line, is_profiler];

@@ -1,0 +1,143 @@
+//! What a capture holds, whichever container it came in. The large parts stay in the file.
+
+use super::source::{Fields, Span};
+use crate::model::{Agent, Diagnostic};
+
+#[derive(Default)]
+pub struct Profile {
+    pub producer: String,
+    pub agents: Vec<Agent>,
+    /// The traced one of `agents`.
+    pub agent_id: Option<i32>,
+    pub gfx_target: Option<String>,
+    pub gfx_ip: Option<i32>,
+    pub cpu_hz: Option<u64>,
+    /// CPU ticks and GPU ticks.
+    pub calibrations: Vec<(u64, u64)>,
+    pub queues: Vec<Queue>,
+    pub queue_events: Vec<QueueEvent>,
+    pub streams: Vec<Stream>,
+    pub code_objects: Vec<StoredObject>,
+    pub loads: Vec<Load>,
+    pub pipelines: Vec<Pipeline>,
+}
+
+pub struct Queue {
+    pub id: u64,
+    pub kind: u8,
+}
+
+pub struct QueueEvent {
+    pub kind: u32,
+    /// Position in [`Profile::queues`].
+    pub queue: Option<usize>,
+    pub command_buffer: u32,
+    pub frame: u64,
+    pub position: u32,
+    pub api_id: u64,
+    pub cpu_ticks: u64,
+    /// 0 where none was taken.
+    pub gpu_ticks: [u64; 2],
+}
+
+impl QueueEvent {
+    /// The containers differ in where these fields start.
+    pub fn read(record: Fields, [kind, position, api_id]: [usize; 3], queue: Option<usize>) -> Option<Self> {
+        Some(Self {
+            kind: record.u32(kind)?,
+            queue,
+            command_buffer: record.u32(kind + 4)?,
+            frame: record.u64(kind + 8)?,
+            position: record.u32(position)?,
+            api_id: record.u64(api_id)?,
+            cpu_ticks: record.u64(api_id + 8)?,
+            gpu_ticks: [record.u64(api_id + 16)?, record.u64(api_id + 24)?],
+        })
+    }
+}
+
+/// The tokens of one shader engine.
+pub struct Stream {
+    pub se: i32,
+    /// The container's number for the token format.
+    pub version: u32,
+    /// The compute unit or workgroup processor that was traced in detail.
+    pub unit: u32,
+    pub span: Span,
+}
+
+pub struct StoredObject {
+    /// The classic container leaves it to the ELF file's note.
+    pub hash: Option<u128>,
+    pub span: Span,
+}
+
+pub struct Load {
+    pub is_unload: bool,
+    pub address: u64,
+    pub hash: u128,
+    pub cpu_ticks: u64,
+}
+
+impl Load {
+    pub fn read(record: Fields, kind: usize) -> Option<Self> {
+        let (address, hash, cpu_ticks) = (record.u64(8)?, record.u128(16)?, record.u64(32)?);
+        Some(Self { is_unload: record.u32(kind)? == 1, address, hash, cpu_ticks })
+    }
+}
+
+pub struct Pipeline {
+    /// The hash in bind markers.
+    pub api_hash: u64,
+    /// The hash of its code object.
+    pub hash: u128,
+    pub name: String,
+}
+
+impl Pipeline {
+    pub fn read(record: Fields, at: usize) -> Option<Self> {
+        Some(Self { api_hash: record.u64(at)?, hash: record.u128(at + 8)?, name: record.text(at + 24, 64)? })
+    }
+}
+
+/// Where each container keeps the properties of the GPU.
+pub struct AsicLayout {
+    pub shader_hz: usize,
+    pub gpu_hz: usize,
+    pub max_shader_hz: usize,
+    /// The start of a run of fields that both have in the same order.
+    pub device_id: usize,
+    pub vram_bytes: usize,
+    pub name: usize,
+}
+
+impl AsicLayout {
+    pub fn read(&self, asic: Fields, agent_id: i32) -> Option<Agent> {
+        let wide = |at| asic.u64(at).and_then(|value| i64::try_from(value).ok()).filter(|&value| value > 0);
+        let count = |at| asic.i32(at).map(i64::from).filter(|&value| value > 0);
+        let se_count = count(self.device_id + 16);
+        let cu_count = se_count.zip(count(self.device_id + 20)).map(|(engines, each)| engines * each);
+        Some(Agent {
+            agent_id,
+            r#type: "GPU".into(),
+            name: asic.text(self.name, 256)?,
+            cu_count,
+            pci_device_id: asic.i32(self.device_id).filter(|&id| id > 0),
+            se_count,
+            simd_count: cu_count.zip(count(self.device_id + 24)).and_then(|(units, each)| units.checked_mul(each)),
+            slots_per_simd: count(self.device_id + 28),
+            lds_bytes: count(self.vram_bytes + 20),
+            vram_bytes: wide(self.vram_bytes),
+            max_clock_hz: wide(self.max_shader_hz),
+            nominal_shader_hz: wide(self.shader_hz),
+            gpu_hz: wide(self.gpu_hz),
+            ..Agent::default()
+        })
+    }
+}
+
+pub fn damaged_chunk(chunk: impl std::fmt::Display, cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::data_loss("damaged_chunk", format!("{chunk} is left out, since {cause}"))
+}
+
+pub const TOO_SHORT: &str = "its counts, sizes or offsets reach past its end";

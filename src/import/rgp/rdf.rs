@@ -1,0 +1,215 @@
+//! The RDF container, which current AMD drivers write: named chunks, perhaps compressed, listed in an index.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use serde_json::Value;
+
+use super::profile::*;
+use super::source::{Fields, Source, Span};
+use super::spm::Spm;
+use crate::import::output::Output;
+use crate::model::Diagnostic;
+
+/// The current one, and the one it had at first.
+pub const MAGICS: [&[u8]; 2] = [b"AMD_RDF ", b"RTA_DATA"];
+const ENTRY_BYTES: usize = 64;
+/// A trace buffer is addressed with 32 bits.
+const MAX_STREAM_BYTES: u64 = 4 << 30;
+
+const ASIC_LAYOUT: AsicLayout =
+    AsicLayout { shader_hz: 8, gpu_hz: 24, max_shader_hz: 32, device_id: 48, vram_bytes: 136, name: 160 };
+
+struct Chunk {
+    name: String,
+    compression: u8,
+    header: Span,
+    data: Span,
+}
+
+impl Chunk {
+    fn read(entry: Fields) -> Option<Self> {
+        let compression = entry.u8(16)?;
+        Some(Self {
+            name: entry.text(0, 16)?,
+            compression,
+            header: Span::new(entry.u64(24)?, entry.u64(32)?),
+            data: Span {
+                unpacked_size: entry.u64(56).filter(|_| compression != 0),
+                ..Span::new(entry.u64(40)?, entry.u64(48)?)
+            },
+        })
+    }
+}
+
+fn index(source: &Source) -> io::Result<Vec<Chunk>> {
+    let cut_off =
+        |_| io::Error::other("the RDF index lies outside the file, which is cut off or damaged; copy it again");
+    let header = source.read(Span::new(0, 32)).map_err(cut_off)?;
+    let [offset, size] = [16, 24].map(|at| Fields(&header).u64(at).unwrap_or_default());
+    let index = source.read(Span::new(offset, size)).map_err(cut_off)?;
+    let chunks: Vec<_> = index.chunks_exact(ENTRY_BYTES).filter_map(|entry| Chunk::read(Fields(entry))).collect();
+    let names: BTreeSet<_> = chunks.iter().map(|chunk| chunk.name.as_str()).collect();
+    if names.contains("SqttData") {
+        return Ok(chunks);
+    }
+    let kind = if names.contains("RmtData") { "a Radeon Memory Visualizer trace" } else { "some other data" };
+    let names: Vec<_> = names.into_iter().take(12).collect();
+    Err(io::Error::other(format!(
+        "this RDF container holds {kind}, not an RGP profile: it has no SqttData among {names:?}"
+    )))
+}
+
+/// Fails, saying what the file holds instead, unless it is a profile.
+pub fn check(source: &Source) -> io::Result<()> {
+    index(source).map(drop)
+}
+
+pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)> {
+    let mut chunks = index(source)?;
+    // These tell which GPU was traced and which queues there are, and the other chunks refer to both.
+    chunks.sort_by_key(|chunk| !["SqttData", "QueueInfo"].contains(&chunk.name.as_str()));
+    let profile = Profile { producer: "rgp rdf".into(), ..Profile::default() };
+    let mut reader =
+        Reader { source, profile, spm: Vec::new(), traced_gpu: None, sessions: Vec::new(), stored_bytes: 0 };
+    for chunk in &chunks {
+        if let Err(cause) = reader.add(chunk, out) {
+            out.report(damaged_chunk(format!("the chunk {:?}", chunk.name), cause));
+        }
+    }
+    if let Some(&(samples, interval)) = reader.sessions.first() {
+        reader.spm.insert(0, Spm::Session { samples, interval });
+    }
+    Ok((reader.profile, reader.spm))
+}
+
+struct Reader<'a> {
+    source: &'a Source,
+    profile: Profile,
+    spm: Vec<Spm>,
+    /// Its PCI address.
+    traced_gpu: Option<u32>,
+    sessions: Vec<(Span, u32)>,
+    stored_bytes: u64,
+}
+
+/// Their header or data says all that is needed. The large ones stay in the file.
+const LARGE: [&str; 5] = ["SqttData", "CodeObject", "SpmSession", "SpmCounterData", "DerivedSpmCtr"];
+const SMALL: [&str; 7] =
+    ["AsicInfo", "ClockCalibration", "COLoadEvent", "PsoCorrelation", "QueueInfo", "QueueEvent", "SystemInfo"];
+
+impl Reader<'_> {
+    fn add(&mut self, chunk: &Chunk, out: &mut Output) -> io::Result<()> {
+        let refuse = |cause: String| Err(io::Error::other(cause));
+        let is_large = LARGE.contains(&chunk.name.as_str());
+        if !is_large && !SMALL.contains(&chunk.name.as_str()) {
+            return Ok(());
+        } else if chunk.compression > 1 {
+            return refuse(format!("it has the unknown compression {}", chunk.compression));
+        } else if !self.source.contains(chunk.header) || !self.source.contains(chunk.data) {
+            return refuse("it lies outside the file".into());
+        } else if chunk.data.content_size() > MAX_STREAM_BYTES {
+            let size = chunk.data.content_size();
+            return refuse(format!("it claims {size} bytes, past the limit of {} GiB", MAX_STREAM_BYTES >> 30));
+        }
+        self.stored_bytes += chunk.header.size + chunk.data.size;
+        if self.stored_bytes > self.source.size {
+            return refuse("it overlaps other chunks".into());
+        }
+        let header = self.source.read(chunk.header)?;
+        let added = if is_large {
+            self.add_large(chunk, Fields(&header), out)
+        } else {
+            let data = self.source.read(chunk.data)?;
+            self.add_small(&chunk.name, Fields(&header), Fields(&data))
+        };
+        added.ok_or_else(|| io::Error::other(TOO_SHORT))
+    }
+
+    fn is_traced(&mut self, record: Fields) -> Option<bool> {
+        let gpu = record.u32(0)?;
+        Some(*self.traced_gpu.get_or_insert(gpu) == gpu)
+    }
+
+    fn add_large(&mut self, chunk: &Chunk, header: Fields, out: &mut Output) -> Option<()> {
+        let span = chunk.data;
+        match chunk.name.as_str() {
+            "CodeObject" => self.profile.code_objects.push(StoredObject { hash: Some(header.u128(8)?), span }),
+            _ if !self.is_traced(header)? => {
+                out.report(Diagnostic::data_loss("other_gpu", "traces and counters of a second GPU are left out"));
+            }
+            "SqttData" => {
+                let (se, version, unit) = (header.i32(4)?, header.u32(8)?, header.u32(20)?);
+                self.profile.streams.push(Stream { se, version, unit, span });
+            }
+            "SpmSession" => self.sessions.push((span, header.u32(8)?)),
+            "SpmCounterData" => {
+                let (block, instance, event) = (header.u32(4)?, header.i32(8)?, header.i32(12)?);
+                self.spm.push(Spm::Counter { block, instance, event, width: header.usize(16)?, values: span });
+            }
+            _ => {
+                let (components, unit, name_bytes) = (header.usize(8)?, header.u32(12)?, header.usize(16)?);
+                self.spm.push(Spm::DerivedCounter { index: header.u32(4)?, components, unit, name_bytes, data: span });
+            }
+        }
+        Some(())
+    }
+
+    fn add_small(&mut self, name: &str, header: Fields, data: Fields) -> Option<()> {
+        // A chunk without a count holds one record, or several end to end.
+        let all = |size: usize| data.records(0, (data.0.len() / size).max(1), size);
+        match name {
+            "SystemInfo" => self.profile.cpu_hz = serde_json::from_slice(data.0).ok().as_ref().and_then(cpu_hz),
+            "AsicInfo" => {
+                let agent = ASIC_LAYOUT.read(data, self.profile.agents.len() as i32)?;
+                if self.is_traced(data)? {
+                    let [major, minor, stepping] = [data.u16(104)?, data.u16(106)?, data.u16(108)?];
+                    self.profile.agent_id = Some(agent.agent_id);
+                    self.profile.gfx_ip = (major > 0).then_some(major.into());
+                    self.profile.gfx_target = (major > 0).then(|| format!("gfx{major}{minor}{stepping:x}"));
+                }
+                self.profile.agents.push(agent);
+            }
+            "ClockCalibration" => {
+                for record in all(24)? {
+                    if self.is_traced(record)? {
+                        self.profile.calibrations.push((record.u64(8)?, record.u64(16)?));
+                    }
+                }
+            }
+            "COLoadEvent" => {
+                for record in data.records(0, header.usize(0)?, 40)? {
+                    self.profile.loads.push(Load::read(record, 4)?);
+                }
+            }
+            "PsoCorrelation" => {
+                for record in data.records(0, header.usize(0)?, 96)? {
+                    self.profile.pipelines.push(Pipeline::read(record, 8)?);
+                }
+            }
+            "QueueInfo" => {
+                for record in all(32)? {
+                    self.profile.queues.push(Queue { id: record.u64(8)?, kind: record.u8(24)? });
+                }
+            }
+            _ => {
+                for record in all(72)? {
+                    let id = record.u64(8)?;
+                    let queue = self.profile.queues.iter().position(|queue| queue.id == id);
+                    let mut event = QueueEvent::read(record, [16, 32, 40], queue)?;
+                    if !self.is_traced(record)? {
+                        // Another GPU's clock has another zero.
+                        event.gpu_ticks = [0; 2];
+                    }
+                    self.profile.queue_events.push(event);
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// Drivers count nanoseconds on Linux. On Windows they use the performance counter, whose rate varies.
+fn cpu_hz(info: &Value) -> Option<u64> {
+    info.get("system").unwrap_or(info)["cpus"][0]["cpuTimeClockFreq"].as_u64().filter(|&hz| hz > 0)
+}

@@ -1,0 +1,133 @@
+//! Checked access to the parts of an `.rgp` file, which can be gigabytes long and is never read whole.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use tempfile::NamedTempFile;
+
+use crate::import::seekable::seekable;
+use crate::model::InputFile;
+
+/// For a chunk that is held in memory. Token streams are not.
+const MAX_CHUNK_BYTES: u64 = 512 << 20;
+
+pub struct Source {
+    path: PathBuf,
+    _unpacked: Option<NamedTempFile>,
+    pub size: u64,
+}
+
+/// Some bytes of the file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub offset: u64,
+    pub size: u64,
+    /// If they are compressed with zstd.
+    pub unpacked_size: Option<u64>,
+}
+
+impl Span {
+    pub fn new(offset: u64, size: u64) -> Self {
+        Self { offset, size, unpacked_size: None }
+    }
+
+    pub fn content_size(self) -> u64 {
+        self.unpacked_size.unwrap_or(self.size)
+    }
+}
+
+impl Source {
+    pub fn open(file: &InputFile) -> io::Result<Self> {
+        let (path, _unpacked) = seekable(file)?;
+        Ok(Self { size: path.metadata()?.len(), path, _unpacked })
+    }
+
+    pub fn contains(&self, span: Span) -> bool {
+        span.offset.checked_add(span.size).is_some_and(|end| end <= self.size)
+    }
+
+    /// Gives no more than the span's stated size.
+    pub fn reader(&self, span: Span) -> io::Result<Box<dyn Read + Send>> {
+        if !self.contains(span) {
+            return Err(io::Error::other("it lies outside the file"));
+        }
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(span.offset))?;
+        let stored = file.take(span.size);
+        Ok(match span.unpacked_size {
+            Some(size) => Box::new(zstd::Decoder::new(stored)?.take(size)),
+            None => Box::new(stored),
+        })
+    }
+
+    pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+        let size = span.content_size();
+        if size > MAX_CHUNK_BYTES {
+            return Err(io::Error::other(format!(
+                "it claims {size} bytes, past the limit of {} MiB",
+                MAX_CHUNK_BYTES >> 20
+            )));
+        }
+        // Memory follows what is really there, not what is claimed.
+        let mut bytes = Vec::new();
+        match self.reader(span)?.read_to_end(&mut bytes)? as u64 {
+            found if found < size => Err(io::Error::other(format!("it claims {size} bytes but holds {found}"))),
+            _ => Ok(bytes),
+        }
+    }
+}
+
+/// Little-endian fields of a record. Each is `None` if the record is too short for it.
+#[derive(Clone, Copy)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Fields<'a> {
+    fn array<const N: usize>(self, at: usize) -> Option<[u8; N]> {
+        self.0.get(at..)?.first_chunk().copied()
+    }
+
+    pub fn u8(self, at: usize) -> Option<u8> {
+        self.0.get(at).copied()
+    }
+
+    pub fn u16(self, at: usize) -> Option<u16> {
+        self.array(at).map(u16::from_le_bytes)
+    }
+
+    pub fn u32(self, at: usize) -> Option<u32> {
+        self.array(at).map(u32::from_le_bytes)
+    }
+
+    pub fn i32(self, at: usize) -> Option<i32> {
+        self.array(at).map(i32::from_le_bytes)
+    }
+
+    pub fn u64(self, at: usize) -> Option<u64> {
+        self.array(at).map(u64::from_le_bytes)
+    }
+
+    pub fn u128(self, at: usize) -> Option<u128> {
+        self.array(at).map(u128::from_le_bytes)
+    }
+
+    /// A count or size.
+    pub fn usize(self, at: usize) -> Option<usize> {
+        self.u32(at).map(|value| value as usize)
+    }
+
+    pub fn part(self, at: usize, size: usize) -> Option<Self> {
+        self.0.get(at..)?.get(..size).map(Self)
+    }
+
+    /// Ends at the first NUL, if there is one.
+    pub fn text(self, at: usize, size: usize) -> Option<String> {
+        let bytes = self.part(at, size)?.0.split(|&byte| byte == 0).next()?;
+        Some(String::from_utf8_lossy(bytes).trim().to_owned())
+    }
+
+    pub fn records(self, at: usize, count: usize, size: usize) -> Option<impl Iterator<Item = Fields<'a>> + use<'a>> {
+        let table = self.part(at, count.checked_mul(size)?).filter(|_| size > 0)?;
+        Some(table.0.chunks_exact(size).map(Self))
+    }
+}

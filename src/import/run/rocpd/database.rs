@@ -1,0 +1,177 @@
+//! Opens a rocpd file without ever writing to it, and hides how its schemas differ.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
+use tempfile::NamedTempFile;
+
+use crate::import::seekable::seekable;
+use crate::model::InputFile;
+use crate::{Error, Result};
+
+pub enum Failure {
+    Sql(rusqlite::Error),
+    Output(Error),
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(cause: rusqlite::Error) -> Self {
+        match cause {
+            // Its message would quote the whole statement.
+            rusqlite::Error::SqlInputError { error, msg, .. } => {
+                Self::Sql(rusqlite::Error::SqliteFailure(error, Some(msg)))
+            }
+            cause => Self::Sql(cause),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+pub struct Database {
+    connection: Connection,
+    _unpacked: Option<NamedTempFile>,
+    guid: String,
+    pub version: String,
+    pub process_count: usize,
+    /// Schema 4 keeps times in `rocpd_timestamp`, and thread, agent and queue in `rocpd_track`.
+    pub is_normalised: bool,
+    /// The alias in [`Self::spans`] that has the process, agent, queue and stream.
+    pub place: &'static str,
+    /// Selects the begin and end of [`Self::spans`].
+    pub times: &'static str,
+}
+
+impl Database {
+    /// Opens the part that belongs to the process at that position.
+    pub fn open(file: &InputFile, process: usize) -> Result<Self> {
+        let (connection, _unpacked) = connect(file)?;
+        let refuse = |reason: &str| Error::input(file.path.display(), reason);
+        let damaged = |cause: rusqlite::Error| match cause.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => refuse("this is not an SQLite database, so not rocpd"),
+            _ => refuse(&format!("cannot read the database ({cause}); it may be cut off, so copy it again")),
+        };
+        let tables = texts(&connection, TABLES).map_err(damaged)?;
+        let has = |name: &str| tables.iter().any(|table| table == name);
+        if !has("rocpd_metadata") || !has("rocpd_info_process") {
+            let unknown = if tables.is_empty() { "an empty database" } else { "some other SQLite database" };
+            let kind = other_profiler(&tables).unwrap_or(unknown);
+            return Err(refuse(&format!("this is {kind}, not rocpd. Profile with rocprofv3 or rocprof-sys")));
+        }
+        let version = "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version' LIMIT 1";
+        let version = texts(&connection, version).map_err(damaged)?.pop().unwrap_or_else(|| "without a version".into());
+        // The guid in the metadata can be an unfilled template.
+        let guids = "SELECT guid FROM rocpd_info_process GROUP BY guid ORDER BY min(pid), guid";
+        let guids = texts(&connection, guids).map_err(damaged)?;
+        let is_normalised = has("rocpd_timestamp");
+        let (place, times) = if is_normalised { ("track", "t0.value, t1.value") } else { ("x", "x.start, x.\"end\"") };
+        Ok(Self {
+            connection,
+            _unpacked,
+            guid: guids.get(process).cloned().unwrap_or_default(),
+            version,
+            process_count: guids.len(),
+            is_normalised,
+            place,
+            times,
+        })
+    }
+
+    /// Visits the rows of a query, in which `?1` is the process's guid.
+    pub fn each(&self, sql: &str, mut visit: impl FnMut(&Row) -> Result<(), Failure>) -> Result<(), Failure> {
+        let mut statement = self.connection.prepare(sql)?;
+        let mut rows = statement.query([&self.guid])?;
+        while let Some(row) = rows.next()? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    /// Version numbers do not tell which columns there are.
+    pub fn has(&self, table: &str, column: &str) -> bool {
+        self.connection.prepare(&format!("SELECT t.{column} FROM {table} t")).is_ok()
+    }
+
+    /// A select list of the space-separated columns, with NULL for each that the table lacks.
+    pub fn pick(&self, table: &str, alias: &str, columns: &str) -> String {
+        let select = |column| if self.has(table, column) { format!("{alias}.{column}") } else { "NULL".into() };
+        columns.split_whitespace().map(select).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The table behind the alias [`Self::place`].
+    pub fn placed_by<'a>(&self, table: &'a str) -> &'a str {
+        if self.is_normalised { "rocpd_track" } else { table }
+    }
+
+    /// A FROM clause with the regions or dispatches as `x`, and their thread as `thread`.
+    pub fn spans(&self, table: &str) -> String {
+        let mut clause = format!("{table} x");
+        if self.is_normalised {
+            clause += " LEFT JOIN rocpd_track track ON track.id = x.track_id AND track.guid = ?1
+                        LEFT JOIN rocpd_timestamp t0 ON t0.id = x.start_id AND t0.guid = ?1
+                        LEFT JOIN rocpd_timestamp t1 ON t1.id = x.end_id AND t1.guid = ?1";
+        }
+        format!("{clause} LEFT JOIN rocpd_info_thread thread ON thread.id = {}.tid AND thread.guid = ?1", self.place)
+    }
+
+    /// A subquery with the `id`, `event_id` and `time` of each sample.
+    pub fn samples(&self) -> &'static str {
+        if self.has("rocpd_sample", "timestamp_id") {
+            "(SELECT s.id, s.event_id, t.value AS time FROM rocpd_sample s
+              JOIN rocpd_timestamp t ON t.id = s.timestamp_id AND t.guid = ?1 WHERE s.guid = ?1)"
+        } else if self.has("rocpd_sample", "timestamp") {
+            "(SELECT id, event_id, timestamp AS time FROM rocpd_sample WHERE guid = ?1)"
+        } else {
+            "(SELECT NULL AS id, NULL AS event_id, NULL AS time)"
+        }
+    }
+}
+
+/// Empty for null.
+pub fn text_at<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Cow<'a, str>> {
+    Ok(String::from_utf8_lossy(row.get_ref(index)?.as_bytes().unwrap_or_default()))
+}
+
+const TABLES: &str = "SELECT name FROM sqlite_master";
+
+fn texts(connection: &Connection, sql: &str) -> rusqlite::Result<Vec<String>> {
+    connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+}
+
+/// Whether a file that cannot be read as rocpd is still worth a word: it is damaged, or another AMD profiler's.
+pub fn is_profiler_database(file: &InputFile) -> bool {
+    connect(file).is_ok_and(|(connection, _unpacked)| match texts(&connection, TABLES) {
+        Ok(tables) => other_profiler(&tables).is_some(),
+        Err(cause) => cause.sqlite_error_code() != Some(ErrorCode::NotADatabase),
+    })
+}
+
+fn other_profiler(tables: &[String]) -> Option<&'static str> {
+    let kind = |table: &String| match table.as_str() {
+        "KERN" | "HIP" | "HSA" | "COPY" => Some("a rocprof v1 database"),
+        "rocpd_op" | "rocpd_api" => Some("a RocmProfileData (rpd) database"),
+        table => table.starts_with("compute_").then_some("a rocprof-compute database"),
+    };
+    tables.iter().find_map(kind)
+}
+
+fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
+    let open = || {
+        let (path, unpacked) = seekable(file)?;
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(immutable_uri(&std::path::absolute(path)?), flags);
+        Ok((connection.map_err(std::io::Error::other)?, unpacked))
+    };
+    open().map_err(Error::io("read", file.path.display()))
+}
+
+/// `immutable` keeps SQLite from locking, and from making files beside the database.
+fn immutable_uri(path: &Path) -> String {
+    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
+    format!("file:{escaped}?immutable=1")
+}
