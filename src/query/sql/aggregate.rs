@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use polars::prelude::{DataType, Expr, JoinType, QuantileMethod, len, lit};
+use polars::prelude::{DataType, Expr, JoinType, QuantileMethod, SortOptions, len, lit};
 use sqlparser::ast::{self, Query, VisitMut, VisitorMut};
 
 use super::expression::{Binder, Call};
@@ -39,7 +39,7 @@ impl Reductions {
 
     /// Polars counts in unsigned integers, which wrap below zero. A group that it never saw has a count of 0.
     fn count(&mut self, reduction: Expr) -> Expr {
-        self.add(reduction, Kind::Int64).expr.cast(DataType::Int64).fill_null(integer(0))
+        self.add(reduction.cast(DataType::Int64), Kind::Int64).expr.fill_null(integer(0))
     }
 }
 
@@ -59,7 +59,7 @@ impl Binder<'_> {
 
         let (mut reductions, mut results) = (Reductions::default(), Vec::new());
         // A frame needs a column, even if no clause reads one.
-        reductions.add(len(), Kind::Int64);
+        _ = reductions.count(len());
         for (function, column) in lifter.calls {
             let value = self.aggregate(&Call::of(&function)?, &mut reductions)?;
             results.push((Column { kind: value.kind, ..column }, value.expr));
@@ -159,7 +159,15 @@ impl Binder<'_> {
             }
             ("string_agg", [] | [_]) => {
                 let separator = rest.first().map_or(Ok(",".to_owned()), Value::constant_text)?;
-                let parts = if call.distinct { ordered.unique_stable() } else { ordered };
+                // Polars is built without an order-keeping `unique`, but the values' own order is the only one allowed.
+                let parts = match call.order {
+                    _ if !call.distinct => ordered,
+                    [] => values,
+                    [key] if key.expr == *call.arguments[0] && first.kind == Kind::Text => {
+                        values.sort(SortOptions::default().with_order_descending(key.options.asc == Some(false)))
+                    }
+                    _ => return unsupported("DISTINCT in an order other than the text's", "use a subquery"),
+                };
                 reductions.add(parts.str().join(&separator, true), kind).only_if(present(reductions))
             }
             _ => return unknown(name),

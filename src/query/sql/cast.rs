@@ -36,7 +36,7 @@ pub fn number(digits: &str) -> Result<Value> {
     match (digits.parse::<f64>(), digits.split_once('.')) {
         (Ok(float), _) if digits.contains(['e', 'E']) => Ok(Value::constant(float, Kind::Float)),
         (Ok(float), Some((_, decimals))) => Ok(Value::constant(float, decimal(decimals.len() as u32))),
-        _ => invalid(format!("{digits} does not fit in 64 bits; write {digits}e0 for a float")),
+        _ => invalid(format!("{digits} is not an integer of 64 bits; for a larger number write a float, such as 1e20")),
     }
 }
 

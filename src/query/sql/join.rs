@@ -24,10 +24,9 @@ pub fn written(tables: &Tables, left: Relation, operator: &JoinOperator, right: 
         Op::Anti(constraint) | Op::LeftAnti(constraint) => (JoinType::Anti, constraint),
         _ => return unsupported("this kind of join", "use INNER, LEFT, RIGHT, FULL, CROSS, SEMI or ANTI"),
     };
-    // sqlparser takes these words for an alias of the left table.
-    let misread = |table: &str| ["asof", "positional"].iter().any(|word| names::same(word, table));
-    if left.columns.iter().any(|column| column.table.as_deref().is_some_and(misread)) {
-        return unsupported("an ASOF or POSITIONAL join", "join on a range and keep one row with QUALIFY");
+    // sqlparser takes the word for an alias of the left table.
+    if left.columns.iter().any(|column| column.table.as_deref().is_some_and(|name| names::same(name, "positional"))) {
+        return unsupported("a POSITIONAL join", "join on row_number()");
     }
     let shared: Vec<String> = match constraint {
         JoinConstraint::On(condition) => {

@@ -4,7 +4,9 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, Query, Statement, Visit, Visitor};
 use sqlparser::dialect::DuckDbDialect;
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
 use super::{invalid, unsupported};
 use crate::{Error, Result};
@@ -19,8 +21,12 @@ pub fn parse(statement: &str) -> Result<Query> {
     if statement.len() > MAX_BYTES {
         return invalid(format!("the statement has {} bytes, and the limit is {MAX_BYTES}", statement.len()));
     }
-    let parser = Parser::new(&DuckDbDialect).with_recursion_limit(MAX_NESTING);
-    let parsed = parser.try_with_sql(statement.trim_start_matches('\u{feff}')).and_then(|mut p| p.parse_statements());
+    let parsed = tokens(statement.trim_start_matches('\u{feff}')).and_then(|tokens| {
+        Parser::new(&DuckDbDialect)
+            .with_recursion_limit(MAX_NESTING)
+            .with_tokens_with_locations(tokens)
+            .parse_statements()
+    });
     let mut statements = parsed.map_err(|error| match error {
         ParserError::RecursionLimitExceeded => too_deep(MAX_NESTING),
         ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => {
@@ -31,6 +37,25 @@ pub fn parse(statement: &str) -> Result<Query> {
         (Some(Statement::Query(query)), true) => outcome(query.visit(&mut Check { depth: 0 })).map(|()| *query),
         _ => invalid("give exactly one SELECT statement; `wavelake schema` lists the tables and their columns"),
     }
+}
+
+fn tokens(statement: &str) -> Result<Vec<TokenWithSpan>, ParserError> {
+    let mut tokens = Tokenizer::new(&DuckDbDialect, statement).tokenize_with_location()?;
+    // sqlparser reads `1_000` as 1 with the alias `_000`.
+    tokens.dedup_by(|next, number| match (&mut number.token, &next.token) {
+        (Token::Number(digits, _), Token::Word(word)) if word.quote_style.is_none() && word.value.starts_with('_') => {
+            digits.push_str(&word.value);
+            true
+        }
+        _ => false,
+    });
+    let is_asof = |token: &TokenWithSpan| matches!(&token.token, Token::Word(word) if word.keyword == Keyword::ASOF);
+    if tokens.iter().any(is_asof) {
+        return Err(ParserError::ParserError(
+            "ASOF is not supported; join on a range and keep one row with QUALIFY".into(),
+        ));
+    }
+    Ok(tokens)
 }
 
 pub fn too_deep(limit: usize) -> Error {

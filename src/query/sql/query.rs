@@ -12,6 +12,9 @@ use crate::Result;
 use crate::query::Catalog;
 use crate::query::engine::failed;
 
+/// Polars reserves memory for a whole LIMIT before it sorts, so a larger one is applied as a filter.
+const MAX_RESERVED_ROWS: i64 = 1 << 20;
+
 /// The tables that one part of a statement can name.
 #[derive(Clone)]
 pub struct Tables<'a> {
@@ -125,7 +128,8 @@ fn combined(mut left: Relation, op: &SetOperator, all: bool, mut right: Relation
 
 /// Counts from 0 among the rows with the same `keys`.
 pub fn position_within(keys: &[Column]) -> Result<Expr> {
-    int_range(lit(0), len(), 1, DataType::Int64).over(references(keys)).map_err(failed)
+    let position = int_range(lit(0), len(), 1, DataType::Int64);
+    if keys.is_empty() { Ok(position) } else { position.over(references(keys)).map_err(failed) }
 }
 
 fn limited(mut rows: Relation, offset: Option<u64>, limit: Option<u64>) -> Result<Relation> {
@@ -135,7 +139,7 @@ fn limited(mut rows: Relation, offset: Option<u64>, limit: Option<u64>) -> Resul
     // Far above any table's size, and safe to add.
     let [offset, limit] = [offset.unwrap_or(0), limit.unwrap_or(u64::MAX)].map(|count| count.min(1 << 60) as i64);
     let outer = rows.with_reach(Reach::Outer);
-    if outer.is_empty() {
+    if outer.is_empty() && offset + limit <= MAX_RESERVED_ROWS {
         rows.apply(|frame| frame.slice(offset, limit.cast_unsigned()));
     } else {
         let position = position_within(&outer)?;

@@ -140,8 +140,8 @@ impl Relation {
     pub fn join(self, other: Self, how: JoinType, keys: Vec<(Expr, Expr)>, nulls_match: bool) -> Result<Self> {
         let (mut left_keys, mut right_keys): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         let (mut left, mut right) = (self, other);
-        let how = if left_keys.is_empty() && how == JoinType::Inner { JoinType::Cross } else { how };
-        if left_keys.is_empty() && how != JoinType::Cross {
+        // Polars would turn a filtered cross join into a range join, which its streaming engine is built without.
+        if left_keys.is_empty() {
             (left_keys, right_keys) = (vec![lit(true)], vec![lit(true)]);
         }
         // Polars wants each key to be a column of its own.

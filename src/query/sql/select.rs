@@ -11,7 +11,7 @@ use sqlparser::ast::{
 use super::expression::Binder;
 use super::names::{self, Scope, conjuncts, contains, identifier, same};
 use super::query::{Tables, position_within, sort};
-use super::relation::{Column, Reach, Relation, name_in};
+use super::relation::{Column, Reach, Relation};
 use super::{USE_DUCKDB, aggregate, from, invalid, join, subquery, unsupported};
 use crate::Result;
 
@@ -125,10 +125,7 @@ fn items(select: &Select, scope: Scope) -> Result<Vec<Item>> {
         let scope = Scope { aliases: &items, ..scope };
         let expanded = match item {
             SelectItem::ExprWithAlias { expr, alias } => vec![(alias.value.clone(), scope.resolve(expr)?)],
-            SelectItem::UnnamedExpr(expr) => match scope.resolve(expr)? {
-                Expr::Identifier(id) => vec![(name_in(&id.value).to_owned(), Expr::Identifier(id))],
-                resolved => vec![(expr.to_string(), resolved)],
-            },
+            SelectItem::UnnamedExpr(expr) => vec![(default_name(expr, scope.columns), scope.resolve(expr)?)],
             SelectItem::Wildcard(options) => star(None, options, scope)?,
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) => {
                 star(Some(&names::unquoted(table)), options, scope)?
@@ -138,6 +135,17 @@ fn items(select: &Select, scope: Scope) -> Result<Vec<Item>> {
         items.extend(expanded);
     }
     if items.is_empty() { invalid("the select list has no columns") } else { Ok(items) }
+}
+
+/// A column keeps its declared name, however it is written. Anything else is named by its text.
+fn default_name(expr: &Expr, columns: &[Column]) -> String {
+    match (expr, names::reference(expr)) {
+        (Expr::Nested(inner), _) => default_name(inner, columns),
+        (_, Some((table, name))) => {
+            names::find(columns, table, name).ok().flatten().map_or(name, |c| &c.name).to_owned()
+        }
+        _ => expr.to_string(),
+    }
 }
 
 fn star(table: Option<&str>, options: &WildcardAdditionalOptions, scope: Scope) -> Result<Vec<Item>> {
