@@ -27,11 +27,12 @@ pub(super) struct Draft {
     pub begin: i64,
     pub start: Option<Pc>,
     pub records: Vec<Record>,
-    pub timeline: Vec<(WaveState, i64)>,
-    /// The state from `cursor` on.
+    timeline: Vec<(WaveState, i64)>,
+    /// The state from `written` on.
     pub state: WaveState,
-    /// How far the timeline is written.
+    /// How far the wave's states are settled, and how far they are entered in `timeline`.
     pub cursor: i64,
+    written: i64,
     pub anchors: Vec<Anchor>,
     /// How many anchors at the end of the list wait for their address.
     blank_anchors: usize,
@@ -41,39 +42,57 @@ pub(super) struct Draft {
 impl Draft {
     pub fn open(&mut self, begin: i64, start: Option<Pc>) {
         (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);
-        (self.blank_anchors, self.lost_from) = (0, None);
+        (self.written, self.blank_anchors, self.lost_from) = (begin, 0, None);
         self.anchors.extend(start.map(|pc| Anchor { index: 0, pc: Some(pc) }));
     }
 
     /// Gives the cycles up to `time` to the present state, and enters `state`. The cursor never moves back.
     #[inline(always)]
     pub fn switch(&mut self, state: WaveState, time: i64) {
-        if time > self.cursor {
-            match self.timeline.last_mut() {
-                Some((last, cycles)) if *last == self.state => *cycles += time - self.cursor,
-                _ => self.timeline.push((self.state, time - self.cursor)),
-            }
-            self.cursor = time;
+        self.cursor = self.cursor.max(time);
+        if state != self.state {
+            self.flush();
+            self.state = state;
         }
-        self.state = state;
     }
 
-    /// Adds an entry up to `time` that stays apart from an equal one before it.
-    pub fn append_until(&mut self, state: WaveState, time: i64) {
-        if time > self.cursor {
-            self.timeline.push((state, time - self.cursor));
-            self.cursor = time;
+    #[inline(always)]
+    fn flush(&mut self) {
+        if self.cursor > self.written {
+            match self.timeline.last_mut() {
+                Some((last, cycles)) if *last == self.state => *cycles += self.cursor - self.written,
+                _ => self.timeline.push((self.state, self.cursor - self.written)),
+            }
+            self.written = self.cursor;
+        }
+    }
+
+    /// Adds an entry that stays apart from an equal one before it, and moves the cursor to its end.
+    #[inline(always)]
+    pub fn append(&mut self, state: WaveState, begin: i64, end: i64) {
+        self.flush();
+        if end > begin {
+            self.timeline.push((state, end - begin));
+            (self.cursor, self.written) = (end, end);
         }
     }
 
     /// Takes the timeline back to `time`.
     pub fn rewind(&mut self, time: i64) {
+        self.flush();
         while self.cursor > time
             && let Some((state, cycles)) = self.timeline.pop()
         {
             self.cursor -= cycles;
-            self.append_until(state, time);
+            self.written = self.cursor;
+            self.append(state, self.cursor, time);
         }
+    }
+
+    /// Empties the timeline.
+    pub fn forget_states(&mut self) {
+        self.timeline.clear();
+        (self.cursor, self.written) = (self.begin, self.begin);
     }
 
     /// Says that record `index` follows a jump, whose target is yet to come.
@@ -127,6 +146,7 @@ impl Draft {
 
     /// Empties the draft into columns of the exact size.
     pub fn take(&mut self) -> (Instructions, Timeline, Vec<Anchor>) {
+        self.flush();
         let records = &self.records;
         let instructions = Instructions {
             cycle: records.iter().map(|record| record.time).collect(),

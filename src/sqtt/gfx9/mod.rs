@@ -3,7 +3,7 @@
 mod scan;
 mod wave;
 
-use self::scan::{Scanner, Token};
+use self::scan::{BATCH, Scanner, Token};
 use self::wave::{Phase, Slot};
 use super::engine::Place;
 use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
@@ -27,13 +27,10 @@ const EVENT_REGISTER: u64 = 0x7f;
 const SIMDS: usize = 4;
 const SLOTS_PER_SIMD: usize = 10;
 
-/// Tokens scanned at a time: few enough to stay in the first-level cache.
-const BATCH: usize = 512;
-
 pub struct Gfx9 {
     scanner: Scanner,
     traced_cu: u8,
-    slots: Vec<Slot>,
+    slots: Box<[Slot; SIMDS * SLOTS_PER_SIMD]>,
     /// The SIMDs take turns within four cycles. The trace does not say in which phase, so overlaps adjust this guess.
     alignment: u8,
 }
@@ -42,7 +39,7 @@ impl Gfx9 {
     pub fn new(header: Header, timing: Timing) -> Self {
         let cu = bits(header.word, 24, 20) as u8;
         let place = |index| Place { cu, simd: (index / SLOTS_PER_SIMD) as u8, slot: (index % SLOTS_PER_SIMD) as u8 };
-        let slots = (0..SIMDS * SLOTS_PER_SIMD).map(|index| Slot::new(place(index), timing)).collect();
+        let slots = Box::new(std::array::from_fn(|index| Slot::new(place(index), timing)));
         Self { scanner: Scanner::default(), traced_cu: cu, slots, alignment: 15 }
     }
 
@@ -50,18 +47,18 @@ impl Gfx9 {
     #[inline(always)]
     fn issue(&mut self, Token { word, time }: Token) {
         let first = bits(word, 6, 5) as usize * SLOTS_PER_SIMD;
-        let mut statuses = bits(word, 27, 8);
+        let mut statuses = bits(word, 27, 8) as u32;
         while statuses != 0 {
             let shift = statuses.trailing_zeros() & !1;
+            let status = statuses >> shift & 3;
+            statuses ^= status << shift;
             let slot = &mut self.slots[first + shift as usize / 2];
-            if slot.phase == Phase::Running {
-                match statuses >> shift & 3 {
-                    2 => slot.issue(time),
-                    1 => slot.begin_stall(time),
-                    _ => slot.complete_immediate(time),
-                }
+            match status {
+                _ if slot.phase != Phase::Running => {}
+                2 => slot.issue(time),
+                1 => slot.begin_stall(time),
+                _ => slot.complete_immediate(time),
             }
-            statuses &= !(3 << shift);
         }
     }
 

@@ -5,8 +5,18 @@
 
 use crate::sqtt::{Block, Engine, LATEST_CYCLE, LOOK_AHEAD_BYTES, Trouble, bits};
 
-/// A token's length follows from its low four bits. This holds the sixteen lengths, four bits each.
+/// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
+pub const BATCH: usize = 1024;
+
+/// A token's length follows from its type, in its low four bits. This holds the sixteen lengths, four bits each.
 const LENGTHS: u64 = 0x6846_8222_2262_4882;
+
+/// For each type, a mask for its time step, and for the bits of [`RARE`] that apply to it.
+const STEP_MASKS: [u16; 16] =
+    [0xeff0, 0x11, 0x12, 0x10, 0x10, 0x10, 0x10, 0x10, 0x10, 0x10, 0x10, 0x13, 0x10, 0x10, 0x12, 0x10];
+
+/// The subtype of a miscellaneous token, and the type of any eight-byte one.
+const RARE: u64 = 0xe003;
 
 /// The clock that timestamps read is at least this wide.
 const TIMESTAMP_BITS: u32 = 46;
@@ -56,26 +66,45 @@ impl Scanner {
     }
 
     /// Fills `tokens` from `offset` on, advances it, and returns how many there are.
-    pub fn scan(&mut self, block: &Block, offset: &mut usize, tokens: &mut [Token], engine: &mut Engine) -> usize {
+    #[inline(never)]
+    pub fn scan(
+        &mut self,
+        block: &Block,
+        offset: &mut usize,
+        tokens: &mut [Token; BATCH],
+        engine: &mut Engine,
+    ) -> usize {
         let (mut at, mut clock, mut count) = (*offset, self.clock.min(LATEST_CYCLE), 0);
-        while at < block.stop && count < tokens.len() {
-            let word = word_at(block.bytes, at);
-            at += length(word);
-            let step = 4 * ((word >> 4) & if word & 15 == 0 { 255 } else { 1 }) as i64;
-            if is_timestamp(word) | is_reset(word) | (at > block.end) {
-                clock = self.synchronise(block, at, word, clock, step, engine);
-                continue;
+        let window = &block.bytes[..block.stop.min(at + 2 * BATCH) + 7];
+        // The next token's type is read from this token's word, so that its length need not wait for another load.
+        let (mut word, mut r#type) = (0, word_at(block.bytes, at) & 15);
+        while let Some(&bytes) = window.get(at..).and_then(<[u8]>::first_chunk) {
+            word = u64::from_le_bytes(bytes);
+            let (length, step) = (length(r#type), word & u64::from(STEP_MASKS[r#type as usize]));
+            at += length;
+            if step & RARE == 0 {
+                clock += (step / 4) as i64;
+                tokens[count % BATCH] = Token { word, time: clock };
+                count += usize::from(r#type != 0);
+                r#type = word >> (8 * length) & 15;
+            } else {
+                std::hint::cold_path();
+                clock = self.synchronise(block, at, word, clock, (step & !RARE) as i64 / 4, engine);
+                tokens[count % BATCH] = Token { word, time: clock };
+                count += 1;
+                r#type = word_at(block.bytes, at) & 15;
             }
-            clock += step;
-            tokens[count] = Token { word, time: clock };
-            count += usize::from(word & 0xe00f != 0);
+        }
+        if at > block.end {
+            engine.count(Trouble::CutFile);
+            count -= usize::from(word & 0xe00f != 0);
         }
         (*offset, self.clock) = (at, clock);
         count
     }
 
-    /// Returns the clock after a timestamp or a reset. A reset's time is told by a timestamp a few tokens later.
-    #[cold]
+    /// Returns the clock after a rare token. A reset's time is told by a timestamp a few tokens later.
+    #[inline(never)]
     fn synchronise(
         &mut self,
         block: &Block,
@@ -85,9 +114,8 @@ impl Scanner {
         step: i64,
         engine: &mut Engine,
     ) -> i64 {
-        if next > block.end {
-            engine.count(Trouble::CutFile);
-            return clock;
+        if !is_timestamp(word) && !is_reset(word) {
+            return clock + step;
         }
         if std::mem::take(&mut self.next_sync_is_spent) {
             return clock;

@@ -29,6 +29,16 @@ const KINDS: [(Category, u8); 32] = {
     kinds
 };
 
+/// One bit for each kind that closes its record and does no more.
+const PLAIN_KINDS: u32 = {
+    let (mut plain, mut kind) = (0, 0);
+    while kind < KINDS.len() {
+        plain |= ((KINDS[kind].0.0 != Category::NONE.0 && !matches!(kind, PC_WRITE | MESSAGE | TRAP)) as u32) << kind;
+        kind += 1;
+    }
+    plain
+};
+
 /// An issue whose kind has not come within this many records will not get one. Real ones take at most two.
 const MAX_RECORDS_AWAITING_KIND: usize = 256;
 
@@ -58,7 +68,7 @@ pub struct Slot {
     /// When the latest stall began that no instruction has claimed, and the one before it.
     stall: i64,
     earlier_stall: i64,
-    /// Since when the wave had been in the stalled state as it last issued.
+    /// When the latest stall began that an issue ended.
     stalled_since: i64,
     /// The issue time of the latest MESSAGE, and the stall that it claimed.
     message: (i64, i64),
@@ -68,9 +78,10 @@ pub struct Slot {
 impl Record {
     #[inline(always)]
     fn clip(&mut self, time: i64) {
-        let overlaps = self.finish() > time;
-        self.duration = if overlaps { (time - self.time).max(4) } else { self.duration };
-        self.stall = if overlaps { self.stall.min(self.duration) } else { self.stall };
+        if self.finish() > time {
+            self.duration = (time - self.time).max(4);
+            self.stall = self.stall.min(self.duration);
+        }
     }
 }
 
@@ -82,7 +93,7 @@ impl Slot {
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
         self.draft.open(time, start);
         (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, NO_RECORD, [NO_RECORD; 32]);
-        (self.stall, self.earlier_stall) = (NEVER, NEVER);
+        (self.stall, self.earlier_stall, self.stalled_since) = (NEVER, NEVER, NEVER);
     }
 
     #[inline(always)]
@@ -98,9 +109,11 @@ impl Slot {
         let stall_is_mine = self.stall < time;
         let stall = if stall_is_mine { self.stall.max(self.earlier_stall) } else { self.earlier_stall };
         (self.stall, self.earlier_stall) = (if stall_is_mine { NEVER } else { self.stall }, NEVER);
-        self.stalled_since = if self.draft.state == WaveState::STALL { self.draft.cursor } else { NEVER };
         self.oldest_open = self.oldest_open.min(self.draft.records.len());
         self.draft.records.push(Record { time, stall, duration: 0, category: Category::NONE });
+        if self.draft.state == WaveState::STALL {
+            self.stalled_since = self.draft.cursor;
+        }
         self.draft.switch(WaveState::EXEC, time);
     }
 
@@ -118,8 +131,7 @@ impl Slot {
         let duration = time + 4 - begin;
         self.draft.records.push(Record { time: begin, stall: duration, duration, category: Category::IMMED });
         self.draft.switch(WaveState::EXEC, begin);
-        self.draft.timeline.push((WaveState::WAIT, duration));
-        self.draft.cursor = time + 4;
+        self.draft.append(WaveState::WAIT, begin, time + 4);
     }
 
     /// Whether the last record is a MESSAGE that the 0.1.6 style rewrites.
@@ -147,17 +159,18 @@ impl Slot {
         if self.phase != Phase::Running && !self.admit_kind(time, kind, engine) {
             return;
         }
-        if self.draft.records.len().saturating_sub(self.oldest_open) > MAX_RECORDS_AWAITING_KIND {
-            self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
+        if self.draft.records.len().saturating_sub(self.oldest_open) > 2 {
+            self.catch_up(alignment, engine);
         }
         let (index, records) = (self.oldest_open, &mut self.draft.records[..]);
         let Some(&Record { time: issue, stall: stall_began, .. }) = records.get(index) else { return };
+        let is_last = index + 1 == records.len();
         let mut previous_finish = NEVER;
-        if let [.., second_to_last, _] = records {
-            *alignment = alignment.wrapping_add((issue < second_to_last.finish()).into());
-        }
         if let Some(previous) = records.get_mut(index.wrapping_sub(1)) {
-            previous.clip(issue);
+            if previous.finish() > issue {
+                *alignment = alignment.wrapping_add(is_last.into());
+                previous.clip(issue);
+            }
             previous_finish = previous.finish();
         }
         let (category, delay) = KINDS[kind];
@@ -168,8 +181,17 @@ impl Slot {
             Record { time: begin, stall: (issue - begin).max(0), duration: (finish - begin).max(4), category };
         self.latest_of_kind[kind] = index;
         self.oldest_open = next_open(records, index + 1);
-        if const { 1u32 << PC_WRITE | 1 << MESSAGE | 1 << TRAP } >> kind & 1 == 1 || category == Category::NONE {
+        if PLAIN_KINDS >> kind & 1 == 0 {
             self.follow_up(index, time, kind, (issue, stall_began), engine);
+        }
+    }
+
+    /// The kind is for a record well before the last. As always, the second to last one decides on the alignment.
+    #[cold]
+    fn catch_up(&mut self, alignment: &mut u8, engine: &mut Engine) {
+        self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
+        if let Some([oldest, .., second_to_last, _]) = self.draft.records.get(self.oldest_open..) {
+            *alignment = alignment.wrapping_add((oldest.time < second_to_last.finish()).into());
         }
     }
 
@@ -274,15 +296,14 @@ impl Slot {
                     self.restyle_endpgm();
                 }
                 if self.draft.records.is_empty() {
-                    self.draft.timeline.clear();
-                    self.draft.cursor = self.draft.begin;
+                    self.draft.forget_states();
                 }
-                self.draft.append_until(WaveState::IDLE, time);
+                self.draft.append(WaveState::IDLE, self.draft.cursor, time);
                 time
             }
             Timing::V017 => {
-                if !self.draft.records.is_empty() && !self.draft.timeline.is_empty() {
-                    self.draft.append_until(self.draft.state, time + 4);
+                if !self.draft.records.is_empty() {
+                    self.draft.append(self.draft.state, self.draft.cursor, time + 4);
                 }
                 time + 4
             }
@@ -300,7 +321,7 @@ impl Slot {
         };
         *last = Record { time, stall, duration: issue + 4 - time, category: Category::MESSAGE };
         self.draft.rewind(time);
-        self.draft.append_until(state, issue + 4);
+        self.draft.append(state, self.draft.cursor, issue + 4);
     }
 
     /// Hands over a wave that got no end token.

@@ -60,14 +60,16 @@ impl Scanner {
         self.tokens.copy_within(self.held.clone(), 0);
         let (formats, tokens) = (&self.formats.0, &mut self.tokens[..BATCH]);
         let (mut at, mut clock, mut count) = (self.position, self.clock.min(LATEST_CYCLE), self.held.len());
+        let mut first = word_at(block.bytes, at) as u8;
         while at < stop && count < BATCH {
-            let word = word_at(block.bytes, at);
-            let format = formats[word as usize & 255];
+            let (word, format) = (word_at(block.bytes, at), formats[usize::from(first)]);
             at += usize::from(format.bits);
             clock += (word >> format.delta_shift & u64::from(format.delta_mask)) as i64 + i64::from(format.delta_base);
             tokens[count] = Token { word, time: clock, r#type: format.r#type };
             if (format.r#type < Type::LateReady) & (at <= end) & (word != 0) {
                 count += usize::from(format.r#type != Type::Filler);
+                // Taken from this token's word where it can be, so that the next length need not wait for a load.
+                first = if format.bits <= 56 { word >> format.bits } else { word_at(block.bytes, at) } as u8;
                 continue;
             }
             match format.r#type {
@@ -95,6 +97,7 @@ impl Scanner {
                 }
                 _ => engine.count(Trouble::UnknownToken),
             }
+            first = word_at(block.bytes, at) as u8;
         }
         let held = tokens[..count].iter().rev().take(MAX_PASSED).take_while(|token| token.time == clock).count();
         (self.position, self.clock, self.held) = (at, clock, count - held..count);
