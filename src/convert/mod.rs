@@ -1,6 +1,8 @@
 //! The pipeline from captures to a dataset or to record batches: identity, skipping, threads, and failure of one capture.
 
 mod batch;
+#[cfg(all(test, target_os = "linux"))]
+mod decoding_speed;
 mod identity;
 mod outcome;
 mod plan;
