@@ -1,27 +1,18 @@
 //! The fast reading of compact integer lists, which are nearly all the bytes of a capture.
 //!
 //! A vector comparison finds where the digits of a stretch of text end, and multiplications turn up to eight digits
-//! into a number at once, so no branch depends on how long a number is. Each function takes items that are followed
-//! by a comma, stops at the first of any other shape, and returns the bytes taken.
+//! into a number at once, so no branch depends on how long a number is. Each function takes only items of the usual
+//! shape that are followed by a comma, and returns the bytes taken.
 
 const WINDOW: usize = 32;
 
 /// A window, and room to load eight bytes from any place in it.
 type Padded = [u8; WINDOW + 16];
 
-/// Takes `[1,2,3],` again and again.
-#[inline]
-pub fn rows<const N: usize>(text: &[u8], take: &mut impl FnMut([i64; N])) -> usize {
-    let mut at = 0;
-    while let Some((row, length)) = text[at..].first_chunk().and_then(row) {
-        take(row);
-        at += length;
-    }
-    at
-}
-
+/// Takes one `[1,2,3],`.
 #[inline(always)]
-fn row<const N: usize>(text: &Padded) -> Option<([i64; N], usize)> {
+pub fn row<const N: usize>(text: &[u8]) -> Option<([i64; N], usize)> {
+    let text: &Padded = text.first_chunk()?;
     let (non_digits, commas) = classify(text);
     let mut ends = non_digits & !1;
     let (mut row, mut start, mut is_odd) = ([0; N], 1, text[0] != b'[');
@@ -126,8 +117,7 @@ mod tests {
     #[test]
     fn usual_rows_take_the_fast_path() {
         let text = format!("[27288,1,0,4,1],[12345678901234,9,244,244,2],[5,6]{}", " ".repeat(48));
-        let mut found = Vec::new();
-        assert_eq!(rows(text.as_bytes(), &mut |row| found.push(row)), 45);
-        assert_eq!(found, [[27288, 1, 0, 4, 1], [12_345_678_901_234, 9, 244, 244, 2]]);
+        let found = [0, 16, 45].map(|at| row(&text.as_bytes()[at..]));
+        assert_eq!(found, [Some(([27288, 1, 0, 4, 1], 16)), Some(([12_345_678_901_234, 9, 244, 244, 2], 29)), None]);
     }
 }

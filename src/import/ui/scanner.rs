@@ -53,9 +53,24 @@ impl<'a> Scanner<'a> {
     /// A list of rows of `N` integers. Any further fields of a row are passed over.
     pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Result {
         self.list(|scanner| {
-            scanner.at += compact::rows(scanner.rest(), &mut take);
-            take(scanner.row()?);
-            Ok(())
+            let mut at = scanner.at;
+            // `take` is called in one place only, which lets the compiler inline it into this loop.
+            loop {
+                let (row, is_followed) = match compact::row(&scanner.text.as_bytes()[at..]) {
+                    Some((row, length)) => {
+                        at += length;
+                        (row, true)
+                    }
+                    None => {
+                        scanner.at = at;
+                        (scanner.row()?, false)
+                    }
+                };
+                take(row);
+                if !is_followed {
+                    return Ok(());
+                }
+            }
         })
     }
 

@@ -115,11 +115,14 @@ impl Reader<'_> {
         };
         let (mut list, lines) = (Instructions::with_capacity(expected), self.lines);
         let (mut time_bits, mut code_bits) = (0, 0);
-        scanner.rows(|[cycle, category, stall, duration, line]| {
-            time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
-            code_bits |= category;
-            list.push(cycle, Category(category as u8), stall, duration, lines.code_id(line));
-        })?;
+        scanner.rows(
+            #[inline(always)]
+            |[cycle, category, stall, duration, line]| {
+                time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
+                code_bits |= category;
+                list.push(cycle, Category(category as u8), stall, duration, lines.code_id(line));
+            },
+        )?;
         self.seen.time_bits |= time_bits;
         self.seen.code_bits |= code_bits;
         self.seen.has_instructions = true;
