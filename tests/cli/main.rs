@@ -5,5 +5,7 @@ mod generator;
 mod harness;
 
 mod convert;
+mod raw;
+mod raw_damage;
 mod ui;
 mod ui_damage;

@@ -3,6 +3,7 @@
 // The test crate and the `generate` example each use a part.
 #![allow(dead_code)]
 
+pub mod code_object;
 pub mod sqtt;
 pub mod trace;
 pub mod ui;

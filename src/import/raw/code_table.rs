@@ -65,7 +65,7 @@ pub(super) fn push(library: &Library, kernels: &Kernels, objdump: Option<&Path>,
     let without_text = tables.iter().flat_map(|table| &table.rows).filter(|row| row.text.is_none()).count();
     if let Some(trouble) = tables.iter().find_map(|table| table.text_trouble.as_ref()) {
         let message = format!(
-            "{without_text} instructions have no text: {trouble}; install a current LLVM or ROCm, or give \
+            "instructions have no text: {trouble}; install a current LLVM or ROCm, or give \
              --objdump PATH, and convert with --force"
         );
         sink.send(Diagnostic::warning("code_text_missing", message).times(without_text))?;

@@ -12,6 +12,14 @@ pub struct RawFiles {
 }
 
 impl RawFiles {
+    /// The older names, `<kernel>_v<n>_se<se>.att`, start with the kernel's.
+    pub fn kernel_name(&self) -> Option<String> {
+        let name = self.engines.first()?.1.name();
+        let (rest, _) = split_number::<u32>(&name[..name.to_ascii_lowercase().rfind(".att")?])?;
+        let (rest, _) = split_number::<u32>(rest.strip_suffix("_se")?)?;
+        rest.strip_suffix("_v").filter(|kernel| !kernel.is_empty()).map(str::to_owned)
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
         self.engines.iter().map(|(_, file)| file).chain(self.code_objects.iter().map(|(_, file)| file))
     }

@@ -54,7 +54,7 @@ pub fn import(files: &RawFiles, ui: Option<&UiFolder>, options: &RawOptions, sin
     if let Some(folder) = ui {
         ui::import_sources(folder, sink)?;
     }
-    Ok(facts)
+    Ok(Facts { kernel_name: files.kernel_name(), ..facts })
 }
 
 /// The trace is whole without such a file, so a damaged one is only worth a warning.

@@ -179,11 +179,11 @@ impl Capture {
 
 fn stitching_diagnostics(Tally { placed, unplaced, misses, stops }: Tally) -> impl Iterator<Item = Diagnostic> {
     let missed = format!(
-        "{misses} instructions in the trace did not fit the code, and at {stops} of them stitching stopped; tokens \
-         were lost, or the code is from another run"
+        "an instruction in the trace did not fit the code, so tokens were lost or the code is from another run; \
+         stitching gave up at {stops} of these places"
     );
     let total = placed + unplaced;
-    let lost = format!("{unplaced} of {total} instructions have no code_id; their times are kept");
+    let lost = format!("instructions keep their times but have no code_id, out of {total} in all");
     [
         Diagnostic::warning("stitch_misses", missed).times(misses),
         Diagnostic::warning("unstitched_instructions", lost).times(unplaced),
