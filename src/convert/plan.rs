@@ -80,7 +80,9 @@ impl<'a> Plan<'a> {
             Self::Run(_) => {
                 "the run recorded no dispatches, counters or call stacks. Add --kernel-trace or --pmc to rocprofv3"
             }
-            Self::Rgp(_) => "no wave was traced in detail. Capture with instruction timing on",
+            Self::Rgp(_) => {
+                "its SQTT data is absent, empty or has no wave traced in detail. Capture with instruction timing on"
+            }
         }
     }
 

@@ -7,5 +7,8 @@ mod harness;
 mod convert;
 mod raw;
 mod raw_damage;
+mod rgp;
+mod run_files;
+mod run_links;
 mod ui;
 mod ui_damage;

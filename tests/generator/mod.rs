@@ -4,6 +4,8 @@
 #![allow(dead_code)]
 
 pub mod code_object;
+pub mod rgp;
+pub mod run;
 pub mod sqtt;
 pub mod trace;
 pub mod ui;

@@ -47,7 +47,7 @@ impl Source {
         span.offset.checked_add(span.size).is_some_and(|end| end <= self.size)
     }
 
-    /// Gives no more than the span's stated size.
+    /// Gives no more than the span's stated size, and fails at its end if there is less.
     pub fn reader(&self, span: Span) -> io::Result<Box<dyn Read + Send>> {
         if !self.contains(span) {
             return Err(io::Error::other("it lies outside the file"));
@@ -55,10 +55,9 @@ impl Source {
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(span.offset))?;
         let stored = file.take(span.size);
-        Ok(match span.unpacked_size {
-            Some(size) => Box::new(zstd::Decoder::new(stored)?.take(size)),
-            None => Box::new(stored),
-        })
+        let content: Box<dyn Read + Send> =
+            if span.unpacked_size.is_some() { Box::new(zstd::Decoder::new(stored)?) } else { Box::new(stored) };
+        Ok(Box::new(Claimed { content: content.take(span.content_size()), size: span.content_size() }))
     }
 
     pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
@@ -71,9 +70,24 @@ impl Source {
         }
         // Memory follows what is really there, not what is claimed.
         let mut bytes = Vec::new();
-        match self.reader(span)?.read_to_end(&mut bytes)? as u64 {
-            found if found < size => Err(io::Error::other(format!("it claims {size} bytes but holds {found}"))),
-            _ => Ok(bytes),
+        self.reader(span)?.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// Content that has to be as long as its chunk claims.
+struct Claimed<R> {
+    content: io::Take<R>,
+    size: u64,
+}
+
+impl<R: Read> Read for Claimed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match (self.content.read(buffer)?, self.content.limit()) {
+            (0, missing @ 1..) if !buffer.is_empty() => {
+                Err(io::Error::other(format!("it claims {} bytes but holds {}", self.size, self.size - missing)))
+            }
+            (length, _) => Ok(length),
         }
     }
 }

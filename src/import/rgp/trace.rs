@@ -60,7 +60,7 @@ fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a profi
     if profile.streams.is_empty() {
         out.report(Diagnostic::warning("no_sqtt", "the capture has no thread trace (no readable SQTT chunk)"));
     } else if profile.streams.iter().all(|stream| stream.span.content_size() == 0) {
-        out.report(Diagnostic::warning("empty_sqtt", "the capture's SQTT chunks are empty: the GPU wrote no tokens"));
+        out.report(Diagnostic::info("empty_sqtt", "the capture's SQTT chunks are empty: the GPU wrote no tokens"));
     }
     let mut selected = BTreeMap::new();
     for stream in profile.streams.iter().filter(|stream| stream.span.content_size() > 0) {

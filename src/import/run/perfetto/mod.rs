@@ -77,7 +77,12 @@ impl Tracks {
         let mut next = packets.next::<Declaration>();
         match &next {
             Ok(Some(_)) => {}
-            Ok(None) => return Err(Error::input(file.path.display(), "the Perfetto trace is empty (0 bytes)")),
+            Ok(None) => {
+                return Err(Error::input(
+                    file.path.display(),
+                    "the Perfetto trace has no packets; the profiler did not finish it",
+                ));
+            }
             Err(cause) => return Err(Error::input(file.path.display(), format!("not a Perfetto trace: {cause}"))),
         }
         // Damage is reported by the second pass.

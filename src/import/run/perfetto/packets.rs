@@ -186,7 +186,8 @@ impl Packets {
 fn read_packet(source: &mut dyn BufRead, bytes: &mut Vec<u8>) -> io::Result<bool> {
     let cut_off = || io::Error::other("it ends within a packet");
     let mut input = (&mut *source).bytes();
-    match input.next().transpose()? {
+    // omnitrace leaves a NUL where it joins the parts of a trace.
+    match input.find(|byte| !matches!(byte, Ok(0))).transpose()? {
         None => return Ok(false),
         Some(PACKET_TAG) => {}
         Some(_) => return Err(io::Error::other("something other than a packet follows")),
