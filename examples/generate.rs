@@ -8,10 +8,11 @@ mod generator;
 use std::path::PathBuf;
 
 use clap::Parser;
+use generator::code_object::{CodeObject, Target};
 use generator::trace::Gemm;
 use rayon::prelude::*;
 
-/// Writes generated ui_output folders
+/// Writes generated ui_output folders, or raw traces
 #[derive(Parser)]
 struct Args {
     folder: PathBuf,
@@ -30,15 +31,25 @@ struct Args {
     iterations: usize,
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Write one engine's raw trace of this size, and its code object
+    #[arg(long, value_name = "MEGABYTES")]
+    raw: Option<u64>,
+    /// The GPU of a raw trace
+    #[arg(long, default_value = "gfx950")]
+    target: Target,
 }
 
 fn main() {
-    let Args { folder, sample, captures, engines, waves, iterations, seed } = Args::parse();
+    let Args { folder, sample, captures, engines, waves, iterations, seed, raw, target } = Args::parse();
     if sample {
         return generator::ui::write_sample(&folder);
     }
     (1..=captures).into_par_iter().for_each(|dispatch| {
         let seed = seed.wrapping_add(dispatch.into());
+        if let Some(megabytes) = raw {
+            let code = CodeObject::sample(target);
+            return code.write_raw(&folder, dispatch, seed, iterations, megabytes * 1_000_000).expect("cannot write");
+        }
         Gemm { seed, engines, waves, iterations, ..Gemm::default() }.trace().write_ui(&folder, dispatch);
     });
 }

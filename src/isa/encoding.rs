@@ -269,9 +269,10 @@ impl Words {
         let opcode = if self.isa >= Gfx12 { self.bits(18, 13) } else { self.bits(25, 18) };
         let counted = Effect::Unordered(Counter::Scalar);
         let (kind, effect) = match (self.isa, opcode) {
-            (Gfx9 | Gfx10, 36) | (Gfx10, 31) | (Gfx11, 32) => (Kind::SaluOrSmem, counted),
+            (Gfx9 | Gfx10, 36) | (Gfx10, 31) | (Gfx11, 32) => (Kind::OddSmem, counted),
             // Probes and prefetches return nothing.
-            (Gfx9 | Gfx10, 38 | 39) | (Gfx11 | Gfx12 | Gfx1250, 34..=40) => (Kind::Smem, Effect::None),
+            (Gfx9 | Gfx10, 38 | 39) | (Gfx11 | Gfx12 | Gfx1250, 34 | 35) => (Kind::Smem, Effect::None),
+            (Gfx12 | Gfx1250, 36..=40) => (Kind::OddSmem, Effect::None),
             _ => (Kind::Smem, counted),
         };
         (2, Op::with_effect(self.isa, kind, effect), Class::Smem)

@@ -18,8 +18,9 @@ pub enum Kind {
     ScaledMfma,
     Salu,
     Smem,
-    /// `s_memtime` and `s_gl1_inv`: encoded as scalar memory, but expected as scalar ALU by AMD's decoder.
-    SaluOrSmem,
+    /// Encoded as scalar memory, but not always traced as such: real gfx12 traces have `s_prefetch*` as immediates,
+    /// and AMD's decoder expects `s_memtime` and `s_gl1_inv` as scalar ALU.
+    OddSmem,
     Vmem,
     Flat,
     Lds,
@@ -169,17 +170,18 @@ fn kind_of(isa: Isa, name: &str) -> Kind {
         "cbranch_i_fork" | "cbranch_g_fork" | "cbranch_join" => Kind::Unknown,
         "barrier" if isa == Isa::Gfx9 => Kind::Barrier,
         "barrier_wait" => Kind::BarrierWait,
-        "memtime" | "gl1_inv" => Kind::SaluOrSmem,
+        "memtime" | "gl1_inv" => Kind::OddSmem,
         "setprio_inc_wg" => Kind::Salu,
         // One encoding under two names, which leaves a record only before gfx12.
         "wait_alu" | "waitcnt_depctr" if isa >= Isa::Gfx12 => Kind::Silent,
+        _ if starts("prefetch buffer_prefetch") => Kind::OddSmem,
         _ if starts("cbranch") => Kind::Branch,
         _ if starts("call_") => Kind::Call,
         _ if starts("setpc swappc rfe set_pc swap_pc add_pc") => Kind::Jump,
         _ if starts("endpgm") => Kind::End,
         _ if starts("delay set_vgpr") => Kind::Silent,
         _ if starts(IMMEDIATE) => Kind::Immediate,
-        _ if starts("load store buffer scratch atomic atc dcache prefetch memrealtime") => Kind::Smem,
+        _ if starts("load store buffer scratch atomic atc dcache memrealtime") => Kind::Smem,
         _ => Kind::Salu,
     }
 }
@@ -195,8 +197,8 @@ fn effect_of(isa: Isa, kind: Kind, name: &str, operands: &str) -> Effect {
         }
     };
     match kind {
-        Kind::Smem | Kind::SaluOrSmem if has(&["prefetch", "atc_probe"]) => Effect::None,
-        Kind::Smem | Kind::SaluOrSmem => Effect::Unordered(Counter::Scalar),
+        Kind::Smem | Kind::OddSmem if has(&["prefetch", "atc_probe"]) => Effect::None,
+        Kind::Smem | Kind::OddSmem => Effect::Unordered(Counter::Scalar),
         Kind::Vmem if has(&["buffer_gl", "prefetch", "async", "tensor_"]) => Effect::None,
         Kind::Vmem => Effect::Ordered(vector_counter()),
         Kind::Flat if has(&["prefetch"]) => Effect::None,

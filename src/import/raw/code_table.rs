@@ -136,7 +136,7 @@ struct Table<'a> {
 impl Table<'_> {
     /// Asks one program after another, until every row has text.
     fn add_text(&mut self, programs: &[PathBuf], copy: &mut Option<NamedTempFile>, from: &Loaded, rows: &mut [Code]) {
-        let mut trouble = "llvm-objdump was not found".to_owned();
+        let mut trouble = None;
         for program in programs {
             let file = self.path(copy).map_err(|error| format!("the code object cannot be copied ({error})"));
             match file.and_then(|file| objdump::disassemble(program, &file, self.object.target, &from.instructions)) {
@@ -145,12 +145,12 @@ impl Table<'_> {
                     if rows.iter().all(|row| row.text.is_some()) {
                         return;
                     }
-                    trouble = format!("{} does not know them", program.file_name().unwrap_or_default().display());
+                    trouble = Some("llvm-objdump does not know them".to_owned());
                 }
-                Err(reason) => trouble = reason,
+                Err(reason) => trouble = trouble.or(Some(reason)),
             }
         }
-        self.text_trouble.get_or_insert(trouble);
+        self.text_trouble.get_or_insert(trouble.unwrap_or_else(|| "llvm-objdump was not found".to_owned()));
     }
 
     /// The code object as a file that another program can read. `copy` keeps it, if it had to be made.

@@ -59,7 +59,7 @@ fn plain_categories(kind: Kind) -> &'static [Category] {
         Kind::Valu | Kind::ScaledMfma => &[Category::VALU],
         Kind::Salu => &[Category::SALU],
         Kind::Smem => &[Category::SMEM],
-        Kind::SaluOrSmem => &[Category::SALU, Category::SMEM],
+        Kind::OddSmem => &[Category::SMEM, Category::SALU, Category::IMMED],
         // gfx9 reports `global_*` and `scratch_*` as flat.
         Kind::Vmem => &[Category::VMEM, Category::FLAT],
         Kind::Flat => &[Category::FLAT],

@@ -138,6 +138,11 @@ fn an_inactive_vector_instruction_is_an_immed_from_gfx10() {
 }
 
 #[test]
+fn a_prefetch_is_traced_as_an_immediate() {
+    assert_eq!(lines(Isa::Gfx12, "s_prefetch_data;s_prefetch_inst;s_endpgm", traced("img")), (vec![1, 2, 3], 0));
+}
+
+#[test]
 fn a_barrier_wait_without_a_token_gets_a_record() {
     let code = "s_barrier_signal -1;s_barrier_wait 0xffff;s_wait_dscnt 0x0;v_add;s_endpgm";
     let (wave, _) = run(Isa::Gfx12, code, traced("iiag"));

@@ -19,7 +19,7 @@ use std::ops::Range;
 /// The ELF address of the first function.
 pub const TEXT_ADDRESS: u64 = 0x1600;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
     Gfx950,
     Gfx1030,

@@ -1,6 +1,10 @@
 //! Runs a generated kernel, to tell the token encoders what a wave of it executes.
 
-use super::super::sqtt::{Gpu, Op};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::super::sqtt::{Gpu, Op, Stream, Workload};
 use super::{CodeObject, Target};
 
 /// What one wave executes.
@@ -56,6 +60,20 @@ impl CodeObject {
                 _ => Op::Valu,
             });
         }
+    }
+
+    /// Writes it and one engine's trace of about `bytes`, in which each wave of `_Z4gemmPf` makes `iterations` turns.
+    pub fn write_raw(&self, folder: &Path, dispatch: u32, seed: u64, iterations: usize, bytes: u64) -> io::Result<()> {
+        const LOAD_ADDRESS: u64 = 0x7f00_0000_0000;
+        fs::create_dir_all(folder)?;
+        fs::write(folder.join(format!("{dispatch}_{}_code_object_id_1.out", self.target.name())), self.elf())?;
+        let mut stream = Stream::new(self.target.gpu());
+        stream.enable_markers().load_code_object(1, LOAD_ADDRESS, 0x4000);
+        stream.dispatch(LOAD_ADDRESS + self.address_of("_Z4gemmPf"));
+        let mut file =
+            BufWriter::new(File::create(folder.join(format!("{dispatch}_1_shader_engine_0_{dispatch}.att")))?);
+        Workload { seed, ops: &self.run("_Z4gemmPf", LOAD_ADDRESS, iterations).ops, bytes }.write(stream, &mut file)?;
+        file.flush()
     }
 
     /// A kernel `_Z4gemmPf` with a loop, waits, a barrier, a call and inlined code, and a kernel `copy` unlike it.
