@@ -44,7 +44,7 @@ pub use convert::{Action, Converter, Outcome, Source};
 pub use discover::{Capture, Discovery, discover};
 pub use error::{Error, Result};
 #[cfg(feature = "query")]
-pub use query::{Answer, Catalog, Format, SummaryOptions};
+pub use query::{Answer, Catalog, Format, Inlined, Sort, SummaryOptions};
 pub use sqtt::Timing;
 
 /// The names of all tables.

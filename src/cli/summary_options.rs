@@ -1,10 +1,37 @@
 //! The flags of `query` that belong to particular summaries.
 
-use crate::query::SummaryOptions;
+use crate::query::{Inlined, Sort, SummaryOptions};
+
+/// Far above any instruction's, and low enough that no total overflows.
+const MAX_MATRIX_CYCLES: i64 = 65_536;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Summary options")]
 pub struct SummaryFlags {
+    /// Add up the captures that have the same value of this label
+    #[arg(long, value_name = "LABEL", conflicts_with = "sql")]
+    by: Option<String>,
+
+    /// hotspots, classes, opcodes, lines, waits, exposed: what to rank by
+    #[arg(long, value_name = "MEASURE", ignore_case = true, conflicts_with = "sql")]
+    sort: Option<Sort>,
+
+    /// lines: where the cost of inlined code goes [default: innermost]
+    #[arg(long, value_name = "FRAME", ignore_case = true, conflicts_with = "sql")]
+    inlined: Option<Inlined>,
+
+    /// waits: print a row for each wait and memory instruction that it waited for
+    #[arg(long, conflicts_with = "sql")]
+    producers: bool,
+
+    /// Set the nominal cycles of a matrix instruction; may be repeated
+    #[arg(long, value_name = "MNEMONIC=N", value_parser = matrix_cycles, value_delimiter = ',', conflicts_with = "sql")]
+    matrix_cycles: Vec<(String, i64)>,
+
+    /// compare: exit with 1 if B is slower than A by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true, conflicts_with = "sql")]
+    fail_above: Option<f64>,
+
     /// stacks: keep the profiler's own frames
     #[arg(long, conflicts_with = "sql")]
     profiler_frames: bool,
@@ -16,6 +43,31 @@ pub struct SummaryFlags {
 
 impl SummaryFlags {
     pub fn into_options(self, operands: Vec<String>, top: Option<usize>) -> SummaryOptions {
-        SummaryOptions { operands, top, profiler_frames: self.profiler_frames, folded: self.folded }
+        let Self { by, sort, inlined, producers, matrix_cycles, fail_above, profiler_frames, folded } = self;
+        let inlined = inlined.unwrap_or_default();
+        SummaryOptions {
+            operands,
+            top,
+            by,
+            sort,
+            inlined,
+            producers,
+            matrix_cycles,
+            fail_above,
+            profiler_frames,
+            folded,
+        }
     }
+}
+
+fn matrix_cycles(text: &str) -> Result<(String, i64), String> {
+    let (mnemonic, cycles) = text.split_once('=').unwrap_or_default();
+    match cycles.trim().parse() {
+        Ok(cycles @ 1..=MAX_MATRIX_CYCLES) => Ok((mnemonic.trim().to_lowercase(), cycles)),
+        _ => Err(format!("write it as v_mfma_f32_16x16x16_f16=16, with 1 to {MAX_MATRIX_CYCLES} cycles")),
+    }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%').parse().ok().filter(|limit: &f64| limit.is_finite()).ok_or("write a number, such as 2.5")
 }

@@ -12,4 +12,4 @@ pub(crate) mod summaries;
 pub use answer::Answer;
 pub use catalog::Catalog;
 pub use output::Format;
-pub use summaries::options::SummaryOptions;
+pub use summaries::options::{Inlined, Sort, SummaryOptions};

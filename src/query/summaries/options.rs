@@ -1,6 +1,6 @@
 //! What can be asked of a summary, beyond which captures it covers.
 
-/// Options of [`Catalog::summary`](crate::Catalog::summary). Each summary reads those that concern it.
+/// Options of [`Catalog::summary`](crate::Catalog::summary). One that the summary would ignore is an error.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SummaryOptions {
@@ -8,8 +8,69 @@ pub struct SummaryOptions {
     pub operands: Vec<String>,
     /// Keep this many rows, of each capture where several are listed side by side.
     pub top: Option<usize>,
+    /// Add up the captures that have the same value of this label.
+    pub by: Option<String>,
+    /// What to rank rows by, in place of the summary's own measure.
+    pub sort: Option<Sort>,
+    /// `lines`: where the cost of inlined code goes.
+    pub inlined: Inlined,
+    /// `waits`: one row for each wait and memory instruction that it waited for.
+    pub producers: bool,
+    /// Nominal cycles by mnemonic, in place of the built-in ones. Every summary accepts them.
+    pub matrix_cycles: Vec<(String, i64)>,
+    /// `compare`: report a failure if B is slower than A by more than this many percent.
+    pub fail_above: Option<f64>,
     /// `stacks`: keep the profiler's own frames.
     pub profiler_frames: bool,
     /// `stacks`: one row per distinct stack, in the form that flame-graph tools read.
     pub folded: bool,
+}
+
+/// What a summary ranks its rows by, largest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Sort {
+    /// Duration plus idle
+    Total,
+    /// Duration, which includes stall
+    Duration,
+    /// Cycles before the instruction could issue
+    Stall,
+    /// The gap before the instruction
+    Idle,
+    /// Times executed
+    Hits,
+    /// Duration plus idle, for one execution
+    PerHit,
+    /// No ranking: the order of the program, the source or the names
+    #[value(alias = "address")]
+    Position,
+}
+
+/// The source lines to which an inlined instruction is charged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Inlined {
+    /// The line that it was written on
+    #[default]
+    Innermost,
+    /// That line and each call that it was inlined through
+    #[value(alias = "all")]
+    Every,
+}
+
+impl SummaryOptions {
+    /// The flags of those options that are set and that only some summaries take.
+    pub(super) fn flags(&self) -> impl Iterator<Item = &'static str> {
+        let flags = [
+            ("--by", self.by.is_some()),
+            ("--sort", self.sort.is_some()),
+            ("--inlined", self.inlined != Inlined::default()),
+            ("--producers", self.producers),
+            ("--fail-above", self.fail_above.is_some()),
+            ("--profiler-frames", self.profiler_frames),
+            ("--folded", self.folded),
+        ];
+        flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag))
+    }
 }

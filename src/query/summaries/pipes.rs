@@ -1,0 +1,43 @@
+//! `pipes`: the share of each SIMD's time in which each unit had an instruction.
+
+use polars::prelude::*;
+
+use super::options::SummaryOptions;
+use super::shared::frames::{Joins, cols, only_if, percent, sums};
+use super::shared::matrix::Matrix;
+use super::shared::scope::{Scope, TRACE_REMEDY};
+use super::shared::screen::View;
+use super::shared::simds::{self, Busy, UNITS};
+use crate::Result;
+use crate::query::engine::failed;
+use crate::query::{Answer, Catalog};
+use crate::schema::Table;
+
+pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::new(catalog, options, &[Table::Instructions, Table::Waves, Table::Code], TRACE_REMEDY)?;
+    let mut columns: (Vec<String>, Vec<i32>, Vec<&str>, Vec<i64>, Vec<i64>) = Default::default();
+    for batch in scope.batches()? {
+        for simd in simds::read(&scope, &batch)? {
+            columns.extend(UNITS.map(|(unit, name)| {
+                let work = || simd.instructions.iter().filter(|executed| executed.unit == Some(unit));
+                let busy = Busy::union(work().map(|executed| (executed.issue, executed.end)));
+                (simd.capture_id.clone(), unit as i32, name, work().count() as i64, busy.within((i64::MIN, i64::MAX)))
+            }));
+        }
+    }
+    let (ids, positions, units, hits, busy) = columns;
+    let simds =
+        df!("capture_id" => ids, "position" => positions, "unit" => units, "hits" => hits, "busy_cycles" => busy);
+    let nominal = only_if(col("unit").eq(lit("matrix")), col("matrix_simd_percent")).alias("nominal_percent");
+    let units = (scope.grouped(simds.map_err(failed)?.lazy()).group_by(cols(&["group", "position", "unit"])))
+        .agg(sums(&["hits", "busy_cycles"]))
+        .with(Matrix::read(&scope)?.use_of_simds(&scope)?, &["group"])
+        .with_columns([percent("busy_cycles", "simd_span_cycles").alias("busy_percent"), nominal]);
+    let shown = ["unit", "hits", "busy_cycles", "busy_percent", "nominal_percent"];
+    let ranked = scope.ranked(units, &["position"])?;
+    let ranked = ranked.select([&["group"], &shown[..], &["simds", "simd_span_cycles"]].concat()).map_err(failed)?;
+    if super::shared::frames::rows(&ranked).any(|row| row.number("nominal_percent") > row.number("busy_percent")) {
+        scope.note("gfx9 traces only the issue of a matrix instruction; `nominal_percent` counts all its cycles");
+    }
+    scope.answer(ranked, View::Sections(cols(&shown)))
+}
