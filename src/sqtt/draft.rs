@@ -148,14 +148,15 @@ impl Draft {
     pub fn take(&mut self) -> (Instructions, Timeline, Vec<Anchor>) {
         self.flush();
         let records = &self.records;
-        let instructions = Instructions {
-            cycle: records.iter().map(|record| record.time).collect(),
-            category: records.iter().map(|record| record.category).collect(),
-            stall_cycles: records.iter().map(|record| record.stall).collect(),
-            duration_cycles: records.iter().map(|record| record.duration).collect(),
-            code_id: vec![NO_CODE; records.len()],
-            idle_cycles: Vec::new(),
-        };
+        let mut instructions = Instructions::with_capacity(records.len());
+        // In pieces, so that each record comes from memory once.
+        for piece in records.chunks(256) {
+            instructions.cycle.extend(piece.iter().map(|record| record.time));
+            instructions.category.extend(piece.iter().map(|record| record.category));
+            instructions.stall_cycles.extend(piece.iter().map(|record| record.stall));
+            instructions.duration_cycles.extend(piece.iter().map(|record| record.duration));
+        }
+        instructions.code_id.resize(records.len(), NO_CODE);
         let timeline = Timeline {
             state: self.timeline.iter().map(|entry| entry.0).collect(),
             duration_cycles: self.timeline.iter().map(|entry| entry.1).collect(),

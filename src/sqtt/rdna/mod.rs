@@ -222,6 +222,10 @@ impl Interpreter {
             self.lose_data(time, engine);
         }
         let flags = if generation == Gfx1250 { bits(word, 16, 12) } else { bits(word, 23, 19) };
+        // Most of these tokens only carry time.
+        if flags == 0 {
+            return;
+        }
         if flags & 1 == 1 {
             self.slots.iter_mut().for_each(Slot::suspend);
         }

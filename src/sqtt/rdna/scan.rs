@@ -5,8 +5,8 @@
 use super::tokens::{Formats, Type};
 use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
 
-/// Tokens scanned at a time: few enough to stay in the first-level cache.
-const BATCH: usize = 512;
+/// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
+const BATCH: usize = 1024;
 
 /// How many tokens of its own cycle a late ready token may pass.
 const MAX_PASSED: usize = 64;
@@ -27,9 +27,10 @@ pub struct Scanner {
     position: usize,
     /// Extension bytes of a wave start may come next.
     in_extension: bool,
-    tokens: Vec<Token>,
-    /// The tokens of the present cycle are held back, since a ready token may yet have to go before them.
-    held: std::ops::Range<usize>,
+    tokens: Box<[Token; BATCH]>,
+    count: usize,
+    /// The tokens from here on are of the present cycle, and are held back: a ready token may yet go before them.
+    held_from: usize,
 }
 
 #[inline(always)]
@@ -40,8 +41,8 @@ fn word_at(bytes: &[u8], position: usize) -> u64 {
 
 impl Scanner {
     pub fn new(generation: Generation) -> Self {
-        let (formats, tokens) = (Formats::of(generation), vec![Token::default(); BATCH]);
-        Self { generation, formats, clock: 0, position: 0, in_extension: false, tokens, held: 0..0 }
+        let (formats, tokens) = (Formats::of(generation), Box::new([Token::default(); BATCH]));
+        Self { generation, formats, clock: 0, position: 0, in_extension: false, tokens, count: 0, held_from: 0 }
     }
 
     pub fn clock(&self) -> i64 {
@@ -50,64 +51,85 @@ impl Scanner {
 
     /// The next tokens of the block, in the order in which they take effect.
     pub fn scan(&mut self, block: &Block, engine: &mut Engine) -> Option<&[Token]> {
-        let (stop, end) = (8 * block.stop, 8 * block.end);
-        if self.in_extension {
-            self.skip_extension(block);
-        }
-        if self.position >= stop {
+        if self.position >= 8 * block.stop {
             return None;
         }
-        self.tokens.copy_within(self.held.clone(), 0);
-        let (formats, tokens) = (&self.formats.0, &mut self.tokens[..BATCH]);
-        let (mut at, mut clock, mut count) = (self.position, self.clock.min(LATEST_CYCLE), self.held.len());
-        let mut first = word_at(block.bytes, at) as u8;
-        while at < stop && count < BATCH {
-            let (word, format) = (word_at(block.bytes, at), formats[usize::from(first)]);
-            at += usize::from(format.bits);
-            clock += (word >> format.delta_shift & u64::from(format.delta_mask)) as i64 + i64::from(format.delta_base);
-            tokens[count] = Token { word, time: clock, r#type: format.r#type };
-            if (format.r#type < Type::LateReady) & (at <= end) & (word != 0) {
-                count += usize::from(format.r#type != Type::Filler);
-                // Taken from this token's word where it can be, so that the next length need not wait for a load.
-                first = if format.bits <= 56 { word >> format.bits } else { word_at(block.bytes, at) } as u8;
-                continue;
+        self.tokens.copy_within(self.held_from..self.count, 0);
+        (self.count, self.clock) = (self.count - self.held_from, self.clock.min(LATEST_CYCLE));
+        // Any token that is kept has at least eight bits, so these fit.
+        let stop = block.stop.min(self.position / 8 + BATCH - MAX_PASSED - 1);
+        let whole = &block.bytes[..block.end.min(stop + 7)];
+        loop {
+            if self.in_extension {
+                self.skip_extension(block.bytes, stop);
             }
-            match format.r#type {
-                _ if at > end => engine.count(Trouble::CutToken),
-                // All 64 bits are padding.
-                Type::Filler => at += 64 - usize::from(format.bits),
-                Type::LateReady => {
-                    let mut index = count;
-                    while index > count.saturating_sub(MAX_PASSED) && tokens[index - 1].time == clock {
-                        tokens[index] = tokens[index - 1];
-                        index -= 1;
-                    }
-                    tokens[index] = Token { word, time: clock - 1, r#type: Type::Ready };
-                    count += 1;
-                }
-                Type::ExtendedWaveStart => {
-                    tokens[count].r#type = Type::WaveStart;
-                    (count, self.in_extension) = (count + 1, true);
-                    break;
-                }
-                Type::Timestamp => {
-                    tokens[count] = timestamp(self.generation, word, clock, engine);
-                    clock = tokens[count].time;
-                    count += usize::from(tokens[count].r#type != Type::Filler);
-                }
-                _ => engine.count(Trouble::UnknownToken),
+            self.scan_simple(whole);
+            if self.position >= 8 * stop {
+                break;
             }
-            first = word_at(block.bytes, at) as u8;
+            self.scan_one(block, engine);
         }
-        let held = tokens[..count].iter().rev().take(MAX_PASSED).take_while(|token| token.time == clock).count();
-        (self.position, self.clock, self.held) = (at, clock, count - held..count);
-        Some(&self.tokens[..count - held])
+        let latest_first = self.tokens[..self.count].iter().rev().take(MAX_PASSED);
+        self.held_from = self.count - latest_first.take_while(|token| token.time == self.clock).count();
+        Some(&self.tokens[..self.held_from])
+    }
+
+    /// The loop that takes nearly every token of a busy stream. Returns at the first that needs more.
+    #[inline(always)]
+    fn scan_simple(&mut self, bytes: &[u8]) {
+        let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
+        let load = |at: usize| Some(u64::from_le_bytes(*bytes.get(at / 8..)?.first_chunk()?) >> (at % 8));
+        // The next token's first bits come from this token's word, so that its length need not wait for a load.
+        let mut first = load(at).unwrap_or(0) as u8;
+        while let Some(word @ 1..) = load(at) {
+            let format = &self.formats.0[usize::from(first)];
+            if !format.is_simple {
+                break;
+            }
+            (at, clock) = (at + usize::from(format.bits), clock + i64::from(format.simple_delta));
+            first = (word >> format.bits) as u8;
+            self.tokens[count % BATCH] = Token { word, time: clock, r#type: format.r#type };
+            count += usize::from(format.r#type != Type::Filler);
+        }
+        (self.position, self.clock, self.count) = (at, clock, count);
+    }
+
+    #[inline(always)]
+    fn scan_one(&mut self, block: &Block, engine: &mut Engine) {
+        let word = word_at(block.bytes, self.position);
+        let format = self.formats.0[word as usize & 255];
+        self.position += usize::from(format.bits);
+        if self.position > 8 * block.end {
+            return engine.count(Trouble::CutToken);
+        }
+        self.clock += format.delta(word);
+        let (mut token, mut index) = (Token { word, time: self.clock, r#type: format.r#type }, self.count);
+        match format.r#type {
+            // All 64 bits are padding.
+            Type::Filler if word == 0 => self.position += 64 - usize::from(format.bits),
+            Type::LateReady => {
+                while index > self.count.saturating_sub(MAX_PASSED) && self.tokens[index - 1].time == self.clock {
+                    self.tokens[index] = self.tokens[index - 1];
+                    index -= 1;
+                }
+                (token.time, token.r#type) = (self.clock - 1, Type::Ready);
+            }
+            Type::ExtendedWaveStart => (token.r#type, self.in_extension) = (Type::WaveStart, true),
+            Type::Timestamp => {
+                token = timestamp(self.generation, word, self.clock, engine);
+                self.clock = token.time;
+            }
+            Type::Unknown => return engine.count(Trouble::UnknownToken),
+            _ => {}
+        }
+        self.tokens[index] = token;
+        self.count += usize::from(token.r#type != Type::Filler);
     }
 
     /// Extension bytes have their lowest bit set. Padding may lie between them.
-    fn skip_extension(&mut self, block: &Block) {
-        while self.in_extension && self.position < 8 * block.stop {
-            match word_at(block.bytes, self.position) {
+    fn skip_extension(&mut self, bytes: &[u8], stop: usize) {
+        while self.in_extension && self.position < 8 * stop {
+            match word_at(bytes, self.position) {
                 word if word & 1 == 1 => self.position += 8,
                 word if word & 15 == 0 => self.position += usize::from(self.formats.0[0].bits),
                 _ => self.in_extension = false,
@@ -124,7 +146,7 @@ impl Scanner {
 
     /// The tokens still held back when the stream ends.
     pub fn rest(&self) -> &[Token] {
-        &self.tokens[self.held.clone()]
+        &self.tokens[self.held_from..self.count]
     }
 }
 

@@ -2,8 +2,8 @@
 
 use crate::sqtt::Generation::{self, Gfx10, Gfx11, Gfx12, Gfx1250};
 
-/// The order matters to the scanner: first what it drops, last what it has to look into.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// Those from `LateReady` on are the scanner's own business.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Type {
     /// Only its delta matters.
     #[default]
@@ -41,10 +41,30 @@ pub enum Type {
 pub struct Format {
     pub r#type: Type,
     pub bits: u8,
-    /// The delta is `(token >> delta_shift & delta_mask) + delta_base`.
-    pub delta_shift: u8,
-    pub delta_base: u8,
-    pub delta_mask: u16,
+    /// Whether the token is short, needs no closer look, and has its whole delta in its first eight bits.
+    pub is_simple: bool,
+    /// That delta.
+    pub simple_delta: u8,
+    delta_shift: u8,
+    delta_base: u8,
+    delta_mask: u16,
+}
+
+impl Format {
+    /// The longest that leaves the next token's first eight bits in a word loaded from the middle of a byte.
+    const LONGEST_SIMPLE: u8 = 52;
+
+    const fn new(r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
+        let delta_mask = (1 << width) - 1;
+        let is_simple =
+            bits <= Self::LONGEST_SIMPLE && delta_shift + width <= 8 && (r#type as u8) < Type::LateReady as u8;
+        Self { r#type, bits, is_simple, simple_delta: 0, delta_shift, delta_base: 0, delta_mask }
+    }
+
+    #[inline(always)]
+    pub const fn delta(self, token: u64) -> i64 {
+        (token >> self.delta_shift & self.delta_mask as u64) as i64 + self.delta_base as i64
+    }
 }
 
 pub struct Formats(pub [Format; 256]);
@@ -60,9 +80,22 @@ impl Formats {
     }
 
     const fn new(generation: Generation) -> Self {
+        let (mut all, mut first) = (Self::listed(generation), 0);
+        while first < 256 {
+            let format = &mut all.0[first];
+            format.simple_delta = format.delta(first as u64) as u8;
+            if matches!(generation, Gfx1250) {
+                format.bits = format.bits.next_multiple_of(8);
+            }
+            first += 1;
+        }
+        all
+    }
+
+    const fn listed(generation: Generation) -> Self {
         use Type::*;
         const NO_DELTA: (u8, u8) = (0, 0);
-        let mut all = Self([Format { r#type: Unknown, bits: 4, delta_shift: 0, delta_base: 0, delta_mask: 0 }; 256]);
+        let mut all = Self([Format::new(Unknown, 4, NO_DELTA); 256]);
         // The prefix, highest bit first; the type; its length; and the position and width of its delta.
         all.set("0000", Filler, 4, NO_DELTA);
         all.set("1000", Filler, 8, (4, 4)).add_to_delta("1000", 4);
@@ -122,19 +155,14 @@ impl Formats {
         // Nothing is known of what gfx1250 means by these, which gfx12 uses for instructions and wave ends.
         all.set("1010", Unknown, 8, NO_DELTA);
         all.set("10101", Unknown, 8, NO_DELTA);
-        let mut first = 0;
-        while first < 256 {
-            all.0[first].bits = all.0[first].bits.next_multiple_of(8);
-            first += 1;
-        }
         all
     }
 
-    const fn set(&mut self, prefix: &str, r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> &mut Self {
+    const fn set(&mut self, prefix: &str, r#type: Type, bits: u8, delta: (u8, u8)) -> &mut Self {
         let mut first = 0;
         while first < 256 {
             if starts_with(first, prefix) {
-                self.0[first] = Format { r#type, bits, delta_shift, delta_base: 0, delta_mask: (1 << width) - 1 };
+                self.0[first] = Format::new(r#type, bits, delta);
             }
             first += 1;
         }
