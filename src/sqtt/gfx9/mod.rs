@@ -4,7 +4,7 @@ mod scan;
 mod wave;
 
 use self::scan::{BATCH, Scanner, Token};
-use self::wave::{Phase, Slot};
+use self::wave::{Phase, SLOTS_PER_SIMD, Slot};
 use super::engine::Place;
 use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
 use crate::model::CounterSample;
@@ -24,13 +24,11 @@ const COMPUTE_REGISTER: u64 = 15;
 const DISPATCH_INITIATOR: u64 = 0x00;
 const EVENT_REGISTER: u64 = 0x7f;
 
-const SIMDS: usize = 4;
-const SLOTS_PER_SIMD: usize = 10;
-
 pub struct Gfx9 {
     scanner: Scanner,
     traced_cu: u8,
-    slots: Box<[Slot; SIMDS * SLOTS_PER_SIMD]>,
+    /// By 16 times the SIMD plus the slot, as tokens have them.
+    slots: [Slot; 64],
     /// The SIMDs take turns within four cycles. The trace does not say in which phase, so overlaps adjust this guess.
     alignment: u8,
 }
@@ -38,15 +36,30 @@ pub struct Gfx9 {
 impl Gfx9 {
     pub fn new(header: Header, timing: Timing) -> Self {
         let cu = bits(header.word, 24, 20) as u8;
-        let place = |index| Place { cu, simd: (index / SLOTS_PER_SIMD) as u8, slot: (index % SLOTS_PER_SIMD) as u8 };
-        let slots = Box::new(std::array::from_fn(|index| Slot::new(place(index), timing)));
+        let place = |index| Place { cu, simd: (index / 16) as u8, slot: (index % 16) as u8 };
+        let slots = std::array::from_fn(|index| Slot::new(place(index), timing));
         Self { scanner: Scanner::default(), traced_cu: cu, slots, alignment: 15 }
+    }
+
+    #[inline(never)]
+    fn run(&mut self, tokens: &[Token], engine: &mut Engine) {
+        for &token @ Token { word, time } in tokens {
+            if word & 15 == ISSUE {
+                self.issue(token);
+            } else if word & 15 == KIND {
+                let (slot, kind) = (bits(word, 10, 5) as usize, bits(word, 15, 11) as usize);
+                self.slots[slot].classify(time, kind, &mut self.alignment, engine);
+            } else {
+                std::hint::cold_path();
+                self.other(token, engine);
+            }
+        }
     }
 
     /// One token has two bits of status for each slot of a SIMD.
     #[inline(always)]
     fn issue(&mut self, Token { word, time }: Token) {
-        let first = bits(word, 6, 5) as usize * SLOTS_PER_SIMD;
+        let first = bits(word, 6, 5) as usize * 16;
         let mut statuses = bits(word, 27, 8) as u32;
         while statuses != 0 {
             let shift = statuses.trailing_zeros() & !1;
@@ -75,10 +88,10 @@ impl Gfx9 {
                 (register, value) => engine.write_compute_register(queue, register, value as u32),
             },
             WAVE_START | WAVE_END | SHADER_DATA => self.wave_token(word, time, engine),
-            NEW_PC => match instruction_slot(word).map(|index| &mut self.slots[index]) {
-                Some(slot) if slot.phase == Phase::Running => slot.draft.supply_target(engine.pc(word >> 16 << 2)),
-                Some(_) => {}
-                None => engine.count(Trouble::BadSlot),
+            NEW_PC => match &mut self.slots[bits(word, 10, 5) as usize] {
+                slot if slot.phase == Phase::Running => slot.draft.supply_target(engine.pc(word >> 16 << 2)),
+                slot if slot.phase == Phase::Nonexistent => engine.count(Trouble::BadSlot),
+                _ => {}
             },
             COUNTERS if bits(word, 5, 5) == 0 => {
                 let cu = bits(word, 9, 6) as i32;
@@ -96,7 +109,7 @@ impl Gfx9 {
     }
 
     fn notice(&mut self, subtype: u64, time: i64, engine: &mut Engine) {
-        let live = self.slots.iter_mut().filter(|slot| slot.phase != Phase::Empty);
+        let live = self.slots.iter_mut().filter(|slot| slot.is_live());
         match subtype {
             2 => {
                 live.for_each(|slot| slot.draft.note_loss());
@@ -116,9 +129,10 @@ impl Gfx9 {
     fn wave_token(&mut self, word: u64, time: i64, engine: &mut Engine) {
         let place =
             Place { cu: bits(word, 9, 6) as u8, simd: bits(word, 15, 14) as u8, slot: bits(word, 13, 10) as u8 };
-        let Some(index) = slot_index(place.simd.into(), place.slot.into()) else {
+        if place.slot >= SLOTS_PER_SIMD {
             return engine.count(Trouble::BadSlot);
-        };
+        }
+        let index = bits(word, 15, 10) as usize;
         let traced = (place.cu == self.traced_cu && bits(word, 5, 5) == 0).then(|| &mut self.slots[index]);
         match (word & 15, traced) {
             (SHADER_DATA, _) => engine.shader_data(time, place, bits(word, 47, 16), 0),
@@ -131,10 +145,10 @@ impl Gfx9 {
                     engine.report_start(time, place, start);
                 }
                 if let Some(slot) = traced {
-                    if slot.phase != Phase::Empty && slot.draft.lost_from.is_some() {
+                    if slot.is_live() && slot.draft.lost_from.is_some() {
                         slot.cut_short(engine);
                     }
-                    if slot.phase == Phase::Empty {
+                    if !slot.is_live() {
                         slot.open(time, start);
                     }
                 }
@@ -144,20 +158,10 @@ impl Gfx9 {
                 engine.report_end(time, place);
             }
             // The end of a context-save handler, not of the wave.
-            (_, Some(slot)) if slot.phase != Phase::Empty => {}
+            (_, Some(slot)) if slot.is_live() => {}
             _ => engine.report_end(time, place),
         }
     }
-}
-
-#[inline(always)]
-fn slot_index(simd: u64, slot: u64) -> Option<usize> {
-    (slot < SLOTS_PER_SIMD as u64).then_some(simd as usize * SLOTS_PER_SIMD + slot as usize)
-}
-
-#[inline(always)]
-fn instruction_slot(word: u64) -> Option<usize> {
-    slot_index(bits(word, 10, 9), bits(word, 8, 5))
 }
 
 impl Family for Gfx9 {
@@ -165,18 +169,7 @@ impl Family for Gfx9 {
         let (mut offset, mut tokens) = (0, [Token::default(); BATCH]);
         while offset < block.stop {
             let count = self.scanner.scan(block, &mut offset, &mut tokens, engine);
-            for &token in &tokens[..count] {
-                if token.word & 15 == ISSUE {
-                    self.issue(token);
-                } else if token.word & 15 != KIND {
-                    self.other(token, engine);
-                } else if let Some(index) = instruction_slot(token.word) {
-                    let kind = bits(token.word, 15, 11) as usize;
-                    self.slots[index].classify(token.time, kind, &mut self.alignment, engine);
-                } else {
-                    engine.count(Trouble::BadSlot);
-                }
-            }
+            self.run(&tokens[..count], engine);
         }
         offset
     }
@@ -190,6 +183,6 @@ impl Family for Gfx9 {
     }
 
     fn finish(&mut self, engine: &mut Engine) {
-        self.slots.iter_mut().filter(|slot| slot.phase != Phase::Empty).for_each(|slot| slot.cut_short(engine));
+        self.slots.iter_mut().filter(|slot| slot.is_live()).for_each(|slot| slot.cut_short(engine));
     }
 }

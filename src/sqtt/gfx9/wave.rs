@@ -6,6 +6,8 @@ use crate::sqtt::draft::{Draft, Record};
 use crate::sqtt::engine::{Ending, Place};
 use crate::sqtt::{Engine, Pc, Timing, Trouble};
 
+pub const SLOTS_PER_SIMD: u8 = 10;
+
 const PC_WRITE: usize = 7;
 const MESSAGE: usize = 15;
 const TRAP: usize = 29;
@@ -51,6 +53,8 @@ pub enum Phase {
     #[default]
     Empty,
     Running,
+    /// Tokens have room for slots that the hardware lacks.
+    Nonexistent,
     /// In this phase and the next two, a handler runs in the wave's stead, and its instructions are left out.
     SaveAsked,
     Saved,
@@ -87,7 +91,12 @@ impl Record {
 
 impl Slot {
     pub fn new(place: Place, timing: Timing) -> Self {
-        Self { place, timing, ..Self::default() }
+        let phase = if place.slot < SLOTS_PER_SIMD { Phase::Empty } else { Phase::Nonexistent };
+        Self { phase, place, timing, ..Self::default() }
+    }
+
+    pub fn is_live(&self) -> bool {
+        !matches!(self.phase, Phase::Empty | Phase::Nonexistent)
     }
 
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
@@ -98,23 +107,31 @@ impl Slot {
 
     #[inline(always)]
     pub fn begin_stall(&mut self, time: i64) {
-        self.earlier_stall = if self.stall < time { self.stall.max(self.earlier_stall) } else { self.earlier_stall };
+        self.earlier_stall = if self.stall < time { self.stall } else { self.earlier_stall };
         self.stall = time;
         self.draft.switch(WaveState::STALL, time);
     }
 
     #[inline(always)]
     pub fn issue(&mut self, time: i64) {
-        // A stall that begins in this very cycle is the next instruction's.
-        let stall_is_mine = self.stall < time;
-        let stall = if stall_is_mine { self.stall.max(self.earlier_stall) } else { self.earlier_stall };
-        (self.stall, self.earlier_stall) = (if stall_is_mine { NEVER } else { self.stall }, NEVER);
+        let mut stall = NEVER;
+        if self.stall != NEVER || self.draft.state != WaveState::EXEC {
+            stall = self.claim_stall(time);
+            self.draft.switch(WaveState::EXEC, time);
+        }
+        self.draft.cursor = self.draft.cursor.max(time);
         self.oldest_open = self.oldest_open.min(self.draft.records.len());
         self.draft.records.push(Record { time, stall, duration: 0, category: Category::NONE });
+    }
+
+    /// When the stall began that an issue at `time` ends. One that begins in this very cycle is the next issue's.
+    #[inline(always)]
+    fn claim_stall(&mut self, time: i64) -> i64 {
         if self.draft.state == WaveState::STALL {
             self.stalled_since = self.draft.cursor;
         }
-        self.draft.switch(WaveState::EXEC, time);
+        let earlier = std::mem::replace(&mut self.earlier_stall, NEVER);
+        if self.stall < time { std::mem::replace(&mut self.stall, NEVER) } else { earlier }
     }
 
     /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
@@ -149,7 +166,8 @@ impl Slot {
 
     /// Leaves the stall of a removed record to the next instruction that issues.
     fn pass_on_stall(&mut self, stall: i64) {
-        let heir = self.draft.records.get_mut(self.oldest_open).map_or(&mut self.earlier_stall, |open| &mut open.stall);
+        let unclaimed = if self.stall == NEVER { &mut self.stall } else { &mut self.earlier_stall };
+        let heir = self.draft.records.get_mut(self.oldest_open).map_or(unclaimed, |open| &mut open.stall);
         *heir = stall.max(*heir);
     }
 
@@ -159,7 +177,7 @@ impl Slot {
         if self.phase != Phase::Running && !self.admit_kind(time, kind, engine) {
             return;
         }
-        if self.draft.records.len().saturating_sub(self.oldest_open) > 2 {
+        if self.oldest_open.wrapping_add(2) < self.draft.records.len() && self.oldest_open != NO_RECORD {
             self.catch_up(alignment, engine);
         }
         let (index, records) = (self.oldest_open, &mut self.draft.records[..]);
@@ -180,7 +198,7 @@ impl Slot {
         records[index] =
             Record { time: begin, stall: (issue - begin).max(0), duration: (finish - begin).max(4), category };
         self.latest_of_kind[kind] = index;
-        self.oldest_open = next_open(records, index + 1);
+        self.oldest_open = if is_last { NO_RECORD } else { next_open(records, index + 1) };
         if PLAIN_KINDS >> kind & 1 == 0 {
             self.follow_up(index, time, kind, (issue, stall_began), engine);
         }
@@ -248,6 +266,7 @@ impl Slot {
     fn admit_kind(&mut self, time: i64, kind: usize, engine: &mut Engine) -> bool {
         match self.phase {
             Phase::Empty => self.open(time, None),
+            Phase::Nonexistent => engine.count(Trouble::BadSlot),
             Phase::Returning if kind == PC_WRITE => {
                 if let Some(last) = self.draft.records.last_mut().filter(|last| last.category == Category::CONTEXT) {
                     last.duration = (time + 4 - last.time).max(4);
