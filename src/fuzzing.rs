@@ -1,6 +1,12 @@
 //! Entry points for the targets in `tests/fuzz`. Each panics if its input breaks a promise of the parsers.
 
-use crate::sqtt::{Decoder, Header, Options, Output, Producer, Timing, invariants};
+use bytes::Bytes;
+
+use crate::import::raw::{CodeSource, Content, RawOptions, Stream, Trace, import_trace};
+use crate::isa::{CodeObject, Lines};
+use crate::model::{Rows, Sink};
+use crate::sqtt::{Decoder, Header, Options, Producer, Timing, invariants};
+use crate::{Error, Result};
 
 /// Decodes gfx9 tokens. The first byte chooses the options.
 pub fn gfx9(input: &[u8]) {
@@ -12,21 +18,59 @@ pub fn gfx9(input: &[u8]) {
 /// Decodes RDNA tokens. The first byte chooses the options and the generation.
 pub fn rdna(input: &[u8]) {
     if let [choices, tokens @ ..] = input {
-        let stream = with_rdna_header(1 + (choices >> 2) % 5, tokens);
+        let version = u64::from(1 + (choices >> 2) % 5);
+        let stream = [&(0x11 | version << 7).to_le_bytes(), tokens].concat();
         decode(Header::read(&stream).expect("the header is well-formed"), *choices, &stream);
     }
 }
 
-fn with_rdna_header(version: u8, tokens: &[u8]) -> Vec<u8> {
-    [&(0x11 | u64::from(version) << 7 | 1 << 59).to_le_bytes(), tokens].concat()
+fn timing(choices: u8) -> Timing {
+    if choices & 1 == 0 { Timing::V016 } else { Timing::V017 }
 }
 
-fn decode(header: Header, choices: u8, stream: &[u8]) -> Output {
-    let timing = if choices & 1 == 0 { Timing::V016 } else { Timing::V017 };
+fn decode(header: Header, choices: u8, stream: &[u8]) {
     let producer = if choices & 2 == 0 { Producer::Rocm } else { Producer::GraphicsDriver };
-    let mut decoder = Decoder::new(header, Options { se: 0, timing, producer });
+    let mut decoder = Decoder::new(header, Options { se: 0, timing: timing(choices), producer });
     decoder.feed(stream);
-    let output = decoder.finish();
-    invariants::check(&output);
-    output
+    invariants::check(&decoder.finish());
+}
+
+/// Stitches a stream to a code object. The input is a byte for the timing and twice the object's id, the stream's
+/// length in two bytes, the stream, and the ELF file.
+pub fn stitch(input: &[u8]) {
+    let [choices, low, high, rest @ ..] = input else { return };
+    let Some((stream, elf)) = rest.split_at_checked(u16::from_le_bytes([*low, *high]).into()) else { return };
+    let elf = Bytes::copy_from_slice(elf);
+    if let Ok(object) = CodeObject::parse(elf.clone())
+        && let Ok(Some(lines)) = Lines::of(&object)
+    {
+        object.entries().take(8).for_each(|address| _ = lines.at(address));
+    }
+    let (id, content) = (u64::from(choices >> 1), Content::Memory(elf));
+    let trace = Trace {
+        streams: vec![Stream {
+            se: 0,
+            name: String::new(),
+            header: None,
+            open: Box::new(move || Ok(Box::new(stream))),
+        }],
+        code_objects: vec![CodeSource { id, name: String::new(), content, load_addresses: Vec::new(), label: None }],
+        ..Trace::default()
+    };
+    let stopped = import_trace(trace, &RawOptions { timing: timing(*choices), ..RawOptions::default() }, &mut Checker);
+    assert!(matches!(stopped, Err(Error::Usage(_))));
+}
+
+struct Checker;
+
+impl Sink for Checker {
+    fn push(&mut self, rows: Rows) -> Result<()> {
+        match rows {
+            Rows::Waves(waves) => waves.iter().for_each(invariants::check_wave),
+            // What follows would start a disassembler for every input.
+            Rows::Kernels(_) => return Err(Error::Usage(String::new())),
+            _ => {}
+        }
+        Ok(())
+    }
 }

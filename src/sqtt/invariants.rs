@@ -1,10 +1,15 @@
 //! What a decoder promises of its output, whatever the input. Property tests and fuzzing both check it.
 
 use super::{Output, TracedWave};
-use crate::model::MAX_CYCLE;
+use crate::model::{MAX_CYCLE, Wave};
 
 pub fn check(output: &Output) {
-    output.waves.iter().for_each(check_wave);
+    for TracedWave { wave, anchors, lost_from, .. } in &output.waves {
+        check_wave(wave);
+        assert!(anchors.is_sorted_by(|earlier, later| earlier.index < later.index));
+        let mut indices = anchors.iter().map(|anchor| anchor.index).chain(*lost_from);
+        assert!(indices.all(|index| index <= wave.instructions.len()));
+    }
     let cycles = (output.wave_events.iter().map(|wave| wave.event.cycle))
         .chain(output.counters.iter().map(|sample| sample.cycle))
         .chain(output.clocks.iter().filter_map(|clock| clock.shader_cycle))
@@ -25,7 +30,7 @@ fn check_length(cycles: i64) {
     assert!((0..=MAX_CYCLE).contains(&cycles), "length {cycles}");
 }
 
-fn check_wave(TracedWave { wave, anchors, lost_from, .. }: &TracedWave) {
+pub fn check_wave(wave: &Wave) {
     let (all, count) = (&wave.instructions, wave.instructions.len());
     assert_eq!([all.category.len(), all.stall_cycles.len(), all.duration_cycles.len(), all.code_id.len()], [count; 4]);
     all.cycle.iter().chain([&wave.begin_cycle, &wave.end_cycle]).copied().for_each(check_cycle);
@@ -36,6 +41,4 @@ fn check_wave(TracedWave { wave, anchors, lost_from, .. }: &TracedWave) {
         .copied()
         .for_each(check_length);
     check_length(wave.end_cycle - wave.begin_cycle);
-    assert!(anchors.is_sorted_by(|earlier, later| earlier.index < later.index));
-    assert!(anchors.iter().map(|anchor| anchor.index).chain(*lost_from).all(|index| index <= count));
 }
