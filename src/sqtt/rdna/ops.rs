@@ -34,21 +34,21 @@ pub struct Op {
     pub cycles: u32,
 }
 
-pub struct Ops([Op; 256]);
+pub struct Ops([Op; 512]);
 
 const UNKNOWN: Op = Op { effect: Effect::Unknown, category: Category::NONE, cycles: 0 };
 
 impl Ops {
     #[inline(always)]
     pub fn get(&self, op: u64) -> Op {
-        self.0.get(op as usize).copied().unwrap_or(UNKNOWN)
+        self.0[op as usize % self.0.len()]
     }
 
     pub fn new(header: Header, timing: Timing) -> Self {
         let generation = header.generation;
         let rate = bits(header.word, if generation == Gfx10 { 31 } else { 30 }, 28);
         let double = 1 << rate.saturating_sub(1);
-        let mut ops = Self([UNKNOWN; 256]);
+        let mut ops = Self([UNKNOWN; 512]);
         ops.set_common();
         if generation == Gfx10 {
             ops.list(10, Category::VALU, &[1, 4, double, 2 * double, 4 * double, 16 * double, double, double]);

@@ -2,7 +2,7 @@
 //!
 //! As on gfx9, tokens that only carry time are dropped here without a branch.
 
-use super::tokens::{Formats, Type};
+use super::tokens::{Formats, STEPS, Type};
 use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
 
 /// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
@@ -80,15 +80,17 @@ impl Scanner {
         let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
         let load = |at: usize| Some(u64::from_le_bytes(*bytes.get(at / 8..)?.first_chunk()?) >> (at % 8));
         // The next token's first bits come from this token's word, so that its length need not wait for a load.
-        let mut first = load(at).unwrap_or(0) as u8;
+        let mut first = load(at).unwrap_or(0);
         while let Some(word @ 1..) = load(at) {
-            let format = &self.formats.0[usize::from(first)];
+            let step = self.formats.steps[first as usize % STEPS];
+            let token = word >> step.filler_bits;
+            let format = &self.formats.by_first_byte[token as usize & 255];
             if !format.is_simple {
                 break;
             }
-            (at, clock) = (at + usize::from(format.bits), clock + i64::from(format.simple_delta));
-            first = (word >> format.bits) as u8;
-            self.tokens[count % BATCH] = Token { word, time: clock, r#type: format.r#type };
+            (at, first) = (at + usize::from(step.bits), word >> step.bits);
+            clock += i64::from(step.filler_delta) + i64::from(format.simple_delta);
+            self.tokens[count % BATCH] = Token { word: token, time: clock, r#type: format.r#type };
             count += usize::from(format.r#type != Type::Filler);
         }
         (self.position, self.clock, self.count) = (at, clock, count);
@@ -97,7 +99,7 @@ impl Scanner {
     #[inline(always)]
     fn scan_one(&mut self, block: &Block, engine: &mut Engine) {
         let word = word_at(block.bytes, self.position);
-        let format = self.formats.0[word as usize & 255];
+        let format = self.formats.by_first_byte[word as usize & 255];
         self.position += usize::from(format.bits);
         if self.position > 8 * block.end {
             return engine.count(Trouble::CutToken);
@@ -131,7 +133,7 @@ impl Scanner {
         while self.in_extension && self.position < 8 * stop {
             match word_at(bytes, self.position) {
                 word if word & 1 == 1 => self.position += 8,
-                word if word & 15 == 0 => self.position += usize::from(self.formats.0[0].bits),
+                word if word & 15 == 0 => self.position += usize::from(self.formats.by_first_byte[0].bits),
                 _ => self.in_extension = false,
             }
         }

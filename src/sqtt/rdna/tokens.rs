@@ -51,8 +51,8 @@ pub struct Format {
 }
 
 impl Format {
-    /// The longest that leaves the next token's first eight bits in a word loaded from the middle of a byte.
-    const LONGEST_SIMPLE: u8 = 52;
+    /// The longest that leaves the next token's first twelve bits in a word loaded from the middle of a byte.
+    const LONGEST_SIMPLE: u8 = 48;
 
     const fn new(r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
         let delta_mask = (1 << width) - 1;
@@ -67,7 +67,25 @@ impl Format {
     }
 }
 
-pub struct Formats(pub [Format; 256]);
+/// What the next twelve bits start with: a simple token, perhaps after a short filler. Taking both at once nearly
+/// halves the chain of look-ups that each wait for the one before.
+#[derive(Clone, Copy)]
+#[repr(align(4))]
+pub struct Step {
+    /// Of both.
+    pub bits: u8,
+    pub filler_bits: u8,
+    pub filler_delta: u8,
+}
+
+pub const STEPS: usize = 1 << 12;
+
+pub struct Formats {
+    pub by_first_byte: [Format; 256],
+    pub steps: [Step; STEPS],
+}
+
+struct Listing([Format; 256]);
 
 impl Formats {
     pub fn of(generation: Generation) -> &'static Self {
@@ -80,19 +98,39 @@ impl Formats {
     }
 
     const fn new(generation: Generation) -> Self {
-        let (mut all, mut first) = (Self::listed(generation), 0);
+        let (mut by_first_byte, mut first) = (Listing::of(generation).0, 0);
+        // For each first nibble, the length of its tokens if they are all simple and equally long, or else 0.
+        let mut by_nibble = [0; 16];
         while first < 256 {
-            let format = &mut all.0[first];
+            let format = &mut by_first_byte[first];
             format.simple_delta = format.delta(first as u64) as u8;
             if matches!(generation, Gfx1250) {
                 format.bits = format.bits.next_multiple_of(8);
             }
+            let agrees = format.is_simple && (first < 16 || by_nibble[first % 16] == format.bits);
+            by_nibble[first % 16] = if agrees { format.bits } else { 0 };
             first += 1;
         }
-        all
+        let (mut steps, mut start) = ([Step { bits: 0, filler_bits: 0, filler_delta: 0 }; STEPS], 0);
+        while start < STEPS {
+            let Format { r#type, bits, is_simple, simple_delta, .. } = by_first_byte[start % 256];
+            let next = if is_simple && matches!(r#type, Type::Filler) && bits <= 8 {
+                by_nibble[(start >> bits) % 16]
+            } else {
+                0
+            };
+            steps[start] = match next {
+                0 => Step { bits, filler_bits: 0, filler_delta: 0 },
+                _ => Step { bits: bits + next, filler_bits: bits, filler_delta: simple_delta },
+            };
+            start += 1;
+        }
+        Self { by_first_byte, steps }
     }
+}
 
-    const fn listed(generation: Generation) -> Self {
+impl Listing {
+    const fn of(generation: Generation) -> Self {
         use Type::*;
         const NO_DELTA: (u8, u8) = (0, 0);
         let mut all = Self([Format::new(Unknown, 4, NO_DELTA); 256]);
