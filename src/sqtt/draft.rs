@@ -141,7 +141,7 @@ impl Draft {
     }
 
     pub fn rows(&self) -> usize {
-        self.records.len() + self.timeline.len()
+        self.records.len() + self.timeline.len() + self.anchors.len()
     }
 
     /// Empties the draft into columns of the exact size.
