@@ -256,7 +256,16 @@ fn csv_saved_again_gives_the_same_rows() {
         rows.iter().for_each(|row| writer.write_record(row).unwrap());
         String::from_utf8(writer.into_inner().unwrap()).unwrap()
     }
-    let ways: [Save; 4] = [
+    let ways: [Save; 5] = [
+        |mut rows| {
+            for cell in rows.iter_mut().flatten() {
+                let Ok(number) = cell.parse::<f64>() else { continue };
+                *cell = number.to_string().replace('.', ",");
+                let whole = cell.find(',').unwrap_or(cell.len());
+                (1..whole).rev().skip(2).step_by(3).for_each(|at| cell.insert(at, '.'));
+            }
+            write(rows, b';', csv::QuoteStyle::Necessary).into()
+        },
         |rows| write(rows, b',', csv::QuoteStyle::Always).into(),
         |rows| {
             format!(

@@ -156,8 +156,12 @@ impl Reader {
             {
                 self.launches.counted(id, dispatch);
             }
+            if row.text(name).is_empty() {
+                row.refuse(value, "has no counter name, as in a row of totals");
+                return Ok(());
+            }
             let Some(value) = row.float(value) else { return Ok(()) };
-            let counter = Some(row.text(name)).filter(|name| !name.is_empty()).map(|name| self.intern(name));
+            let counter = Some(self.intern(row.text(name)));
             out.counter(DeviceCounter { dispatch_id, agent_id, counter, value, ..DeviceCounter::default() })
         })
     }

@@ -118,12 +118,24 @@ impl Row<'_> {
     }
 
     pub fn integer(&self, column: Column) -> Option<i64> {
-        let text = Some(self.text(column)).filter(|text| !text.is_empty())?;
-        numbers::integer(text).inspect_err(|why| self.refuse(column, why)).ok()
+        let text = Some(self.digits(column)).filter(|text| !text.is_empty())?;
+        numbers::integer(&text).inspect_err(|why| self.refuse(column, why)).ok()
     }
 
     pub fn float(&self, column: Column) -> Option<f64> {
-        numbers::float(self.text(column), self.separator).inspect_err(|why| self.refuse(column, why)).ok()
+        numbers::float(&self.digits(column), self.separator).inspect_err(|why| self.refuse(column, why)).ok()
+    }
+
+    /// The cell without thousands separators. The row's long numbers show which mark those are.
+    fn digits(&self, column: Column) -> Cow<'_, str> {
+        let text = self.text(column);
+        let mark = || self.cells.iter().filter(|cell| cell.len() < 64).find_map(|cell| numbers::grouping(cell.trim()));
+        let may_be_grouped = text.bytes().take(4).any(|byte| !byte.is_ascii_digit());
+        may_be_grouped
+            .then(mark)
+            .flatten()
+            .and_then(|mark| numbers::ungroup(text, mark))
+            .map_or(text.into(), Cow::Owned)
     }
 
     pub fn named(&self, name: &str) -> Column {
