@@ -149,7 +149,7 @@ impl Walk {
         let mut finds = self.with_files_in(file.parent().unwrap_or(file));
         finds
             .retain(|find| find.as_ref().map_or(true, |files| files.trace().is_some_and(|trace| trace.contains(file))));
-        let of_run = self.runs.with_file(file, &mut self.folders);
+        let of_run = self.runs.with_file(file, finds.iter().any(Result::is_ok), &mut self.folders);
         if of_run.is_empty() { finds } else { of_run }
     }
 

@@ -58,17 +58,18 @@ impl Runs {
         finds
     }
 
-    /// For a file that was named outright, and may have any name.
-    pub fn with_file(&mut self, path: &Path, folders: &mut Folders) -> Vec<Find> {
+    /// For a file that was named outright. Its content is looked into unless its name, or a trace, accounts for it.
+    pub fn with_file(&mut self, path: &Path, is_of_trace: bool, folders: &mut Folders) -> Vec<Find> {
         let folder = path.parent().unwrap_or(path);
         let listing = folders.peek(folder);
-        let Some(file) = listing.files.iter().find(|file| file.path == path) else { return Vec::new() };
+        let position = listing.files.binary_search_by_key(&path.as_os_str(), |file| file.path.as_os_str());
+        let Ok(file) = position.map(|position| &listing.files[position]) else { return Vec::new() };
         if rgp::has_rgp_name(file) {
             return vec![Ok(CaptureFiles::Rgp(file.clone()))];
         }
         let mut origins = self.place(folder, folders).origins.clone();
         origins.retain(|origin| origin.run.contains(path));
-        if origins.is_empty() {
+        if origins.is_empty() && !is_of_trace {
             if let Some(find) = as_rgp(file) {
                 return vec![find];
             }

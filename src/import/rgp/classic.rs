@@ -137,9 +137,9 @@ impl Reader<'_> {
                 profile.pipelines.extend(table()?.map(|record| Pipeline::read(record, 0)).collect::<Option<Vec<_>>>()?);
             }
             _ => {
-                let first_queue = profile.queues.len();
+                let first_queue = profile.queue_kinds.len();
                 for record in fields.records(32, fields.usize(16)?, 24)? {
-                    profile.queues.push(Queue { id: record.u64(0)?, kind: record.u8(16)? });
+                    profile.queue_kinds.push(record.u8(16)?);
                 }
                 for record in fields.records(32 + fields.usize(20)?, fields.usize(24)?, 56)? {
                     let queue = Some(first_queue + record.usize(16)?);

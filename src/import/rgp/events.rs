@@ -35,7 +35,7 @@ fn on_cpu(kind: &str, name: Option<String>, ticks: u64, mut detail: Value, clock
 /// A row is one moment, so a submit makes three: the call on the CPU, and the begin and end on the GPU.
 fn import_queue_event(profile: &Profile, event: &QueueEvent, clocks: &Clocks, out: &mut Output) -> Result<()> {
     let name = event.queue.and_then(|index| {
-        let kind = ["universal", "compute", "dma"].get(usize::from(profile.queues.get(index)?.kind).wrapping_sub(1));
+        let kind = ["universal", "compute", "dma"].get(usize::from(*profile.queue_kinds.get(index)?).wrapping_sub(1));
         Some(format!("{} {index}", kind.unwrap_or(&"queue")))
     });
     let action = ["submit", "signal", "wait", "present"].get(event.kind as usize);

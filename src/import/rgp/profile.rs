@@ -14,7 +14,7 @@ pub struct Profile {
     pub cpu_hz: Option<u64>,
     /// CPU ticks and GPU ticks.
     pub calibrations: Vec<(u64, u64)>,
-    pub queues: Vec<Queue>,
+    pub queue_kinds: Vec<u8>,
     pub queue_events: Vec<QueueEvent>,
     pub streams: Vec<Stream>,
     pub code_objects: Vec<StoredObject>,
@@ -22,14 +22,9 @@ pub struct Profile {
     pub pipelines: Vec<Pipeline>,
 }
 
-pub struct Queue {
-    pub id: u64,
-    pub kind: u8,
-}
-
 pub struct QueueEvent {
     pub kind: u32,
-    /// Position in [`Profile::queues`].
+    /// Position in [`Profile::queue_kinds`].
     pub queue: Option<usize>,
     pub command_buffer: u32,
     pub frame: u64,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::profile::*;
@@ -16,6 +17,9 @@ pub const MAGICS: [&[u8]; 2] = [b"AMD_RDF ", b"RTA_DATA"];
 const ENTRY_BYTES: usize = 64;
 /// A trace buffer is addressed with 32 bits.
 const MAX_STREAM_BYTES: u64 = 4 << 30;
+
+/// Of all the small chunks together, once unpacked: nearly a million queue events.
+const MAX_RECORD_BYTES: u64 = 64 << 20;
 
 const ASIC_LAYOUT: AsicLayout =
     AsicLayout { shader_hz: 8, gpu_hz: 24, max_shader_hz: 32, device_id: 48, vram_bytes: 136, name: 160 };
@@ -70,8 +74,16 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
     // These tell which GPU was traced and which queues there are, and the other chunks refer to both.
     chunks.sort_by_key(|chunk| !["SqttData", "QueueInfo"].contains(&chunk.name.as_str()));
     let profile = Profile { producer: "rgp rdf".into(), ..Profile::default() };
-    let mut reader =
-        Reader { source, profile, spm: Vec::new(), traced_gpu: None, sessions: Vec::new(), stored_bytes: 0 };
+    let mut reader = Reader {
+        source,
+        profile,
+        spm: Vec::new(),
+        traced_gpu: None,
+        sessions: Vec::new(),
+        stored_bytes: 0,
+        record_bytes: 0,
+        queues: FxHashMap::default(),
+    };
     for chunk in &chunks {
         if let Err(cause) = reader.add(chunk, out) {
             out.report(damaged_chunk(format!("the chunk {:?}", chunk.name), cause));
@@ -91,6 +103,9 @@ struct Reader<'a> {
     traced_gpu: Option<u32>,
     sessions: Vec<(Span, u32)>,
     stored_bytes: u64,
+    record_bytes: u64,
+    /// Position in the profile's queues, by id.
+    queues: FxHashMap<u64, usize>,
 }
 
 /// Their header or data says all that is needed. The large ones stay in the file.
@@ -120,6 +135,12 @@ impl Reader<'_> {
         let added = if is_large {
             self.add_large(chunk, Fields(&header), out)
         } else {
+            let size = chunk.data.content_size();
+            if self.record_bytes + size > MAX_RECORD_BYTES {
+                let limit = MAX_RECORD_BYTES >> 20;
+                return refuse(format!("it claims {size} bytes, past the limit of {limit} MiB for all records"));
+            }
+            self.record_bytes += size;
             let data = self.source.read(chunk.data)?;
             self.add_small(&chunk.name, Fields(&header), Fields(&data))
         };
@@ -189,13 +210,13 @@ impl Reader<'_> {
             }
             "QueueInfo" => {
                 for record in all(32)? {
-                    self.profile.queues.push(Queue { id: record.u64(8)?, kind: record.u8(24)? });
+                    self.queues.insert(record.u64(8)?, self.profile.queue_kinds.len());
+                    self.profile.queue_kinds.push(record.u8(24)?);
                 }
             }
             _ => {
                 for record in all(72)? {
-                    let id = record.u64(8)?;
-                    let queue = self.profile.queues.iter().position(|queue| queue.id == id);
+                    let queue = self.queues.get(&record.u64(8)?).copied();
                     let mut event = QueueEvent::read(record, [16, 32, 40], queue)?;
                     if !self.is_traced(record)? {
                         // Another GPU's clock has another zero.

@@ -38,6 +38,9 @@ pub enum Spm {
     },
 }
 
+/// At the usual interval of 4096 cycles, over five seconds. A capture is one frame.
+const MAX_SAMPLES: usize = 1 << 22;
+
 /// By their number.
 const BLOCKS: &str = "CPF IA VGT PA SC SPI SQ SX TA TD TCP TCC TCA DB CB GDS SRBM GRBM GRBMSE RLC DMA MC CPG CPC WD TCS \
                       ATC ATCL2 MCVML2 EA RPB RMI UMCCH GE GL1A GL1C GL1CG GL2A GL2C CHA CHC CHCG GUS GCR PH UTCL1 \
@@ -86,7 +89,11 @@ pub fn import(source: &Source, chunks: &[Spm], clocks: &Clocks, agent_id: Option
         };
         let series = reader.series(chunk, Fields(&bytes));
         let Some((series, moments)) = series.zip(reader.moments.as_ref()) else {
-            out.report(damaged(&if reader.moments.is_some() { TOO_SHORT } else { "its timestamps are missing" }));
+            out.report(damaged(&if reader.moments.is_some() {
+                TOO_SHORT
+            } else {
+                "its timestamps are missing, damaged or more than 2^22"
+            }));
             continue;
         };
         for (counter, values) in series {
@@ -129,6 +136,7 @@ impl Reader<'_> {
 
     fn set_moments(&mut self, bytes: Fields, at: usize, count: usize, interval: u32) -> Option<()> {
         self.moments = None;
+        (count <= MAX_SAMPLES).then_some(())?;
         let ticks: Vec<_> = bytes.records(at, count, 8)?.filter_map(|ticks| ticks.u64(0)).map(|t| t as i64).collect();
         // The interval is in shader cycles, so steps of that size show that the timestamps are too.
         let are_cycles = ticks.windows(2).any(|pair| pair[1].wrapping_sub(pair[0]) == i64::from(interval));

@@ -2,7 +2,29 @@
 
 use serde_json::Value;
 
-use crate::model::Agent;
+use crate::import::output::Output;
+use crate::model::{Agent, Diagnostic};
+
+/// A machine with eight GPUs, each in eight partitions, has about 70.
+pub const MAX_AGENTS: usize = 256;
+
+/// Adds a device, unless its id is taken. Says whether it did.
+pub fn add(agents: &mut Vec<Agent>, agent: Agent, out: &mut Output) -> bool {
+    if agents.len() == MAX_AGENTS {
+        out.report(Diagnostic::data_loss(
+            "too_many_agents",
+            format!("devices past the first {MAX_AGENTS} are left out"),
+        ));
+        return false;
+    }
+    let is_new = agents.iter().all(|known| known.agent_id != agent.agent_id);
+    if is_new {
+        agents.push(agent);
+    } else if !agents.contains(&agent) {
+        out.report(Diagnostic::data_loss("repeated_agent", "a second device with the same id is left out"));
+    }
+    is_new
+}
 
 /// `number` looks a property up by its lower-case name.
 pub fn describe(agent_id: i32, kind: &str, name: &str, product: &str, number: impl Fn(&str) -> Option<i64>) -> Agent {

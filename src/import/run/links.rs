@@ -96,8 +96,8 @@ pub struct Link {
 }
 
 impl Link {
-    /// No machine has more devices.
-    pub const MAX_AGENTS: u64 = 256;
+    /// The agent handles of one process lie closer together than this.
+    pub const MAX_AGENTS: u64 = agents::MAX_AGENTS as u64;
 
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
         self.candidates.iter().flat_map(|origin| origin.run.files_read()).map(|(_, file)| file)

@@ -115,12 +115,12 @@ impl Reader {
     fn read_agents(&mut self, table: Table, out: &mut Output) -> Result<()> {
         let [kind, name, product] = ["Agent_Type", "Name", "Product_Name"].map(|name| table.column(&[name]));
         let id = table.column(&["Logical_Node_Id", "Node_Id"]);
-        table.each(product, out, |row, _| {
+        table.each(product, out, |row, out| {
             match row.integer(id).and_then(|id| i32::try_from(id).ok()) {
-                Some(id) if self.agents.iter().any(|agent| agent.agent_id == id) => {}
                 Some(id) => {
                     let number = |property: &str| row.integer(row.named(property));
-                    self.agents.push(agents::describe(id, row.text(kind), row.text(name), row.text(product), number));
+                    let agent = agents::describe(id, row.text(kind), row.text(name), row.text(product), number);
+                    agents::add(&mut self.agents, agent, out);
                 }
                 None => row.refuse(id, "does not number a device"),
             }

@@ -120,7 +120,7 @@ impl Reader {
         self.tables_are_final
     }
 
-    fn add_agent(&mut self, record: &Value) {
+    fn add_agent(&mut self, record: Value, out: &mut Output) -> Result<()> {
         let agents = self.agents.get_or_insert_default();
         let recorded = record["logical_node_id"].as_i64().or(record["node_id"].as_i64());
         let agent_id = recorded.and_then(|id| id.try_into().ok()).unwrap_or(agents.len() as i32);
@@ -130,7 +130,8 @@ impl Reader {
             _ => record["type"].as_str().unwrap_or(if record["gpu_id"].as_u64() > Some(0) { "GPU" } else { "OTHER" }),
         };
         let name = |key: &str| record[key].as_str().unwrap_or_default();
-        agents.push(agents::from_json(agent_id, kind, name("name"), name("product_name"), record));
+        agents::add(agents, agents::from_json(agent_id, kind, name("name"), name("product_name"), &record), out);
+        Ok(())
     }
 
     fn add_symbol(&mut self, symbol: Symbol) {

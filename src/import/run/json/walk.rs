@@ -80,7 +80,7 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
                     self.reader.metadata = object.next_value()?;
                     continue;
                 }
-                (_, "agents") if wants_tables => Place::Agents,
+                (_, "agents") if wants_tables && self.out.is_some() => Place::Agents,
                 (_, "kernel_symbols") if wants_tables => Place::Symbols,
                 (_, "code_objects") if self.out.is_none() => Place::CodeObjects,
                 (_, "counters") if wants_tables => Place::Counters,
@@ -105,11 +105,7 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
         match self.at {
             Place::Launches => return self.each(list, Reader::add_launch),
             Place::Collections => return self.each(list, Reader::add_collection),
-            Place::Agents => {
-                while let Some(agent) = list.next_element()? {
-                    self.reader.add_agent(&agent);
-                }
-            }
+            Place::Agents => return self.each(list, Reader::add_agent),
             Place::Symbols => {
                 while let Some(symbol) = list.next_element()? {
                     self.reader.add_symbol(symbol);

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use flate2::read::ZlibDecoder;
 use prost::Message;
 
-/// Perfetto's own writer stops at 256 MiB.
-const MAX_PACKET_BYTES: u64 = 256 << 20;
+/// The profiler's packets have a few kilobytes, and a batch of compressed ones half a MiB.
+const MAX_PACKET_BYTES: u64 = 8 << 20;
 /// Field 1, length-delimited: a file is a list of these.
 const PACKET_TAG: u8 = 0x0a;
 

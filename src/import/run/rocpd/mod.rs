@@ -66,7 +66,7 @@ fn read(db: &Database, facts: &mut Facts, out: &mut Output) -> Result<(), Failur
         facts.pid = row.get(0)?;
         Ok(())
     })?;
-    let (agents, agent_ids) = read_agents(db)?;
+    let (agents, agent_ids) = read_agents(db, out)?;
     facts.gfx_target = agents::common_target(&agents);
     out.sink.send(agents)?;
     if db.has("rocpd_kernel_dispatch", "id") {
@@ -84,7 +84,7 @@ fn read(db: &Database, facts: &mut Facts, out: &mut Output) -> Result<(), Failur
 /// `agent_id` by row id.
 type AgentIds = FxHashMap<i64, i32>;
 
-fn read_agents(db: &Database) -> Result<(Vec<Agent>, AgentIds), Failure> {
+fn read_agents(db: &Database, out: &mut Output) -> Result<(Vec<Agent>, AgentIds), Failure> {
     let (mut agents, mut ids) = (Vec::<Agent>::new(), AgentIds::default());
     let columns = db.pick("rocpd_info_agent", "a", "id logical_index absolute_index type name product_name extdata");
     db.each(&format!("SELECT {columns} FROM rocpd_info_agent a WHERE guid = ?1 ORDER BY id"), |row| {
@@ -94,8 +94,9 @@ fn read_agents(db: &Database) -> Result<(Vec<Agent>, AgentIds), Failure> {
         let agent_id = recorded.into_iter().flatten().chain(0..).find(|id| !taken(id)).unwrap_or_default();
         let record = serde_json::from_str(&text_at(row, 6)?).unwrap_or_default();
         let agent = agents::from_json(agent_id, &text_at(row, 3)?, &text_at(row, 4)?, &text_at(row, 5)?, &record);
-        agents.push(Agent { node_id: agent.node_id.or(recorded[1]), ..agent });
-        ids.insert(row.get(0)?, agent_id);
+        if agents::add(&mut agents, Agent { node_id: agent.node_id.or(recorded[1]), ..agent }, out) {
+            ids.insert(row.get(0)?, agent_id);
+        }
         Ok(())
     })?;
     Ok((agents, ids))
