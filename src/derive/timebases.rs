@@ -38,6 +38,8 @@ impl ClockSamples {
         // Ticks since boot have more digits than a float holds in nanoseconds.
         let earliest_ticks = usable().map(|(_, engine)| engine.first.1).min().unwrap_or(0);
         let timebase = |(&se, &Engine { first, last, gpu_hz }): (&i32, &Engine)| {
+            // The clock is one for the whole GPU, but a raw trace may tell its rate to only some engines.
+            let gpu_hz = gpu_hz.or_else(|| self.0.values().find_map(|engine| engine.gpu_hz));
             let ticks_hz = gpu_hz.unwrap_or(USUAL_GPU_HZ) as f64;
             let shader_hz = between(first.0, last.0) / between(first.1, last.1) * ticks_hz;
             let origin_ns = 1e9 * (between(earliest_ticks, first.1) / ticks_hz - first.0 as f64 / shader_hz);

@@ -1,11 +1,12 @@
 //! Instruction text from `llvm-objdump`, the one thing that needs LLVM.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::env;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -30,9 +31,9 @@ pub fn installed() -> &'static [PathBuf] {
         numbered.retain(|path| version(path).is_some());
         numbered.sort_by_key(|path| Reverse(version(path)));
 
-        let mut seen = Vec::new();
+        let mut seen = BTreeSet::new();
         let plain = folders.map(|folder| folder.join(NAME).with_extension(env::consts::EXE_EXTENSION));
-        let is_new = |path: &PathBuf| path.canonicalize().is_ok_and(|real| (!seen.contains(&real), seen.push(real)).0);
+        let is_new = |path: &PathBuf| path.canonicalize().is_ok_and(|real| seen.insert(real));
         plain.chain(numbered).filter(is_new).collect()
     });
     &FOUND
@@ -66,7 +67,16 @@ pub(super) fn list(
     addresses: Range<u64>,
 ) -> Result<FxHashMap<u64, (usize, String)>, String> {
     let failed = |cause: &str| format!("{} {cause}", program.file_name().unwrap_or_default().display());
+    let too_old = || failed(&format!("is too old for {}", target.unwrap_or("this GPU")));
+    // Remembered, so that a thousand captures do not start the same useless program a thousand times.
+    static TOO_OLD: Mutex<BTreeSet<(PathBuf, Option<String>)>> = Mutex::new(BTreeSet::new());
+    let known_too_old = || TOO_OLD.lock().unwrap_or_else(PoisonError::into_inner);
+    let pair = (program.to_owned(), target.map(str::to_owned));
+    if known_too_old().contains(&pair) {
+        return Err(too_old());
+    }
     let output = Command::new(program)
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         .args(["-d", "-z"])
         .args(target.map(|target| format!("--mcpu={target}")))
         .arg(format!("--start-address={:#x}", addresses.start))
@@ -75,9 +85,10 @@ pub(super) fn list(
         .stdin(Stdio::null())
         .output()
         .map_err(|error| failed(&format!("cannot be run ({error})")))?;
-    // An LLVM that is older than the chip only warns, and then prints another chip's instructions.
+    // An LLVM that is older than the chip only warns, and then crashes or prints another chip's instructions.
     if memchr::memmem::find(&output.stderr, b"not a recognized processor").is_some() {
-        return Err(failed(&format!("is too old for {}", target.unwrap_or("this GPU"))));
+        known_too_old().insert(pair);
+        return Err(too_old());
     }
     if !output.status.success() {
         return Err(failed(&format!("failed ({})", output.status)));

@@ -7,7 +7,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use crate::generator::code_object::{CodeObject, Target};
-use crate::generator::sqtt::{Op, Stream, Workload, slot};
+use crate::generator::sqtt::{Gpu, Op, Stream, Workload, slot};
 use crate::harness::{Run, Sandbox, files_under};
 
 pub const LOAD: u64 = 0x7f43_d131_0000;
@@ -269,6 +269,15 @@ fn a_load_address_is_inferred_where_one_kernel_fits() {
 }
 
 #[test]
+fn a_first_wave_that_lost_its_records_does_not_end_the_inference() {
+    let capture = without_markers(Target::Gfx950);
+    let mut stream = Stream::new(Gpu::Gfx9);
+    stream.dispatch(capture.entry(GEMM)).at(100).wave(slot(0), &[Op::Lds]).wave(slot(1), &capture.ops(GEMM));
+    capture.engine(0, &mut stream).convert(&[]);
+    assert_eq!(capture.addresses(), [vec![None; 2], capture.path_of(GEMM)].concat());
+}
+
+#[test]
 fn where_two_kernels_fit_the_load_address_must_be_given() {
     let capture = without_markers(Target::Gfx1100);
     capture.file("7_gfx_code_object_id_1.out", capture.code.elf()).convert(&[]).says("--load-address ID=ADDRESS");
@@ -304,6 +313,27 @@ fn counters_are_named_by_the_flag_or_by_filenames_json() {
         capture.convert(&["--counter-names", list]);
         assert_eq!(capture.select("perfcounters", "counter value"), json!([["A", 5], ["B", 6]]));
     }
+}
+
+#[test]
+fn gfx1250_is_stitched_like_gfx12() {
+    let capture = Capture::new(Target::Gfx1200);
+    // These instructions are the same on both, so only the chip in the header's flags has to change.
+    let mut elf = capture.code.elf();
+    elf[48] = 0x49;
+    let mut stream = Stream::new(Gpu::Gfx1250);
+    stream.enable_markers().load_code_object(3, LOAD, 0x4000).dispatch(capture.entry("copy"));
+    capture.engine(0, stream.at(100).wave(slot(0), &capture.ops("copy"))).file(ELF, elf).convert(&[]);
+    assert_eq!(capture.addresses(), capture.path_of("copy"));
+    assert_eq!(capture.select("captures", "gfx_target gfx_ip"), json!([["gfx1250", 12]]));
+}
+
+#[test]
+fn a_clock_rate_told_to_one_engine_holds_for_all() {
+    let capture = Capture::of_gemm(Target::Gfx950);
+    capture.engine(0, capture.stream(GEMM).clock(1000).after(4000).clock(1050));
+    capture.engine(1, capture.stream(GEMM).clock_khz(25_000).clock(1000).after(4000).clock(1050)).convert(&[]);
+    assert_eq!(capture.select("timebases", "shader_hz assumed"), json!([[2e9, false], [2e9, false]]));
 }
 
 #[test]

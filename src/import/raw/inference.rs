@@ -3,9 +3,9 @@
 //! Code objects are loaded at page boundaries, which leaves few kernels that a wave can have started in. The wave's
 //! records then choose among those.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use super::library::{MAX_INSTRUCTIONS, sites};
+use super::library::{Library, MAX_INSTRUCTIONS, sites};
 use super::objects::Objects;
 use crate::model::{Diagnostic, Instructions, NO_CODE, Wave};
 use crate::sqtt::stitch::{Cursor, Program, stitch};
@@ -15,22 +15,32 @@ const PAGE_BYTES: u64 = 4096;
 /// Each kernel is tried on this many records of a wave.
 const TRIAL_RECORDS: usize = 1 << 14;
 /// Start addresses tried in one capture. Noise can state any number of them.
-const MAX_ATTEMPTS: usize = 256;
+const MAX_ADDRESSES: usize = 256;
+/// Waves tried for one address, in case the first are damaged.
+const MAX_WAVES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Inference {
     /// Set once the trace has shown markers of its own, or if its objects do not lie at page boundaries.
     pub is_off: bool,
-    attempted: BTreeSet<u64>,
+    /// By start address.
+    attempts: BTreeMap<u64, usize>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Inference {
     /// Places the one code object that has a kernel fit to start at `address`, and to be what `wave` ran.
-    pub fn attempt(&mut self, objects: &mut Objects, address: u64, wave: Option<(Header, &TracedWave)>) {
-        if self.is_off || self.attempted.len() == MAX_ATTEMPTS || !self.attempted.insert(address) {
+    pub fn attempt(&mut self, library: &mut Library, address: u64, wave: Option<(Header, &TracedWave)>) {
+        if self.is_off || self.attempts.len() == MAX_ADDRESSES {
             return;
         }
+        let attempts = self.attempts.entry(address).or_default();
+        // Without a wave, only the place in the page speaks for a kernel. That must not overrule what waves have shown.
+        if *attempts >= if wave.is_some() { MAX_WAVES } else { 1 } {
+            return;
+        }
+        *attempts += 1;
+        let objects = &mut library.objects;
         let mut candidates = Vec::new();
         for (id, object) in objects.unplaced().filter_map(|id| Some((id, objects.open(id)?.ok()?))) {
             let is_aligned = |entry: &u64| address.checked_sub(*entry).is_some_and(|load| load % PAGE_BYTES == 0);
@@ -45,7 +55,7 @@ impl Inference {
         }
         if let [Pc { object: Some(id), address: entry }] = candidates[..] {
             let load = address - entry;
-            objects.add_loads(&[(id, load)]);
+            library.add_load(id, load);
             let message = format!("code object {id} is taken to be loaded at {load:#x}, where one of its kernels fits");
             self.diagnostics.push(Diagnostic::info("load_address_inferred", message));
         }

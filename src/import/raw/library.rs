@@ -73,13 +73,21 @@ impl Library {
         self.cursors.get(&stated).copied().unwrap_or(Cursor::NOWHERE)
     }
 
-    pub fn has_tried(&self, stated: Pc) -> bool {
-        self.cursors.contains_key(&stated)
+    /// Whether an address lies in no known code, for want of a load address.
+    pub fn is_unplaced(&self, stated: Pc) -> bool {
+        self.cursor(stated) == Cursor::NOWHERE && self.place(stated).object.is_none()
+    }
+
+    pub fn add_load(&mut self, object: u64, address: u64) {
+        self.objects.add_loads(&[(object, address)]);
+        // In order, since loading numbers the code.
+        let unknown: BTreeSet<_> = self.cursors.extract_if(|_, at| *at == Cursor::NOWHERE).map(|it| it.0).collect();
+        unknown.into_iter().for_each(|stated| self.load(stated));
     }
 
     /// Adds the code at an address that a wave stated to the program.
     pub fn load(&mut self, stated: Pc) {
-        if self.has_tried(stated) {
+        if self.cursors.contains_key(&stated) {
             return;
         }
         let pc = self.place(stated);

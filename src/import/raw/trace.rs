@@ -141,8 +141,8 @@ impl Capture {
 
     fn load_code(&mut self, header: Header, traced: &mut TracedWave) {
         if let Some(start) = traced.start {
-            if !self.library.has_tried(start) && self.library.place(start).object.is_none() {
-                self.inference.attempt(&mut self.library.objects, start.address, Some((header, traced)));
+            if self.library.is_unplaced(start) {
+                self.inference.attempt(&mut self.library, start.address, Some((header, traced)));
             }
             traced.wave.kernel_id = Some(self.kernels.id(start, &self.library));
         }
@@ -152,8 +152,8 @@ impl Capture {
     fn finish(mut self, options: &RawOptions, sink: &mut dyn Sink) -> Result<Imported> {
         // Kernels of which no wave was traced in detail still deserve their names.
         for &entry in &self.kernels.entries {
-            if self.library.place(entry).object.is_none() {
-                self.inference.attempt(&mut self.library.objects, entry.address, None);
+            if self.library.is_unplaced(entry) {
+                self.inference.attempt(&mut self.library, entry.address, None);
             }
         }
         sink.send(self.kernels.rows(&self.library))?;
