@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use polars::prelude::LazyFrame;
 use rayon::prelude::*;
 
-use super::scan;
+use super::scan::{self, IdSource};
 use crate::dataset::{Dataset, TableFile};
 use crate::schema::{Table, suggest};
 use crate::{Error, Result};
@@ -93,8 +93,12 @@ impl Catalog {
 
     /// The rows that the selected captures have in `table`, with the declared schema.
     pub(crate) fn table(&self, table: Table) -> Result<LazyFrame> {
+        self.scan(table, IdSource::Column)
+    }
+
+    pub(super) fn scan(&self, table: Table, id_source: IdSource) -> Result<LazyFrame> {
         let ids = self.ids()?;
-        scan::table(table, &self.dataset.table_files(table, &ids)?, &ids)
+        scan::table(table, &self.dataset.table_files(table, &ids)?, &ids, id_source)
     }
 
     /// Why `table` has no rows for the selected captures, or `None` if it has some.

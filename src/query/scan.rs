@@ -1,5 +1,6 @@
 //! A table's Parquet files as one lazy frame with the declared schema.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use polars::io::HiveOptions;
@@ -10,14 +11,41 @@ use crate::Result;
 use crate::dataset::TableFile;
 use crate::schema::{Table, Type};
 
+/// The column that Polars fills with the path of each row's file.
+const PATH: &str = "path of the file";
+
+/// Where the `capture_id` of a file that holds one capture is taken from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum IdSource {
+    /// Its statistics let a condition on it skip whole files.
+    Column,
+    /// Nothing is decoded, and a batch holds the id once and not for each row.
+    FileName,
+}
+
 /// The rows of the captures `ids` in `files`.
-pub fn table(table: Table, files: &[TableFile], ids: &[&str]) -> Result<LazyFrame> {
+pub fn table(table: Table, files: &[TableFile], ids: &[&str], id_source: IdSource) -> Result<LazyFrame> {
     let schema = Arc::new(declared_schema(table));
     if files.is_empty() {
         return Ok(DataFrame::empty_with_schema(&schema).lazy());
     }
-    let rows = scan(files, schema)?;
-    if files.iter().all(|file| file.capture_id.is_some()) { Ok(rows) } else { Ok(rows.filter(is_one_of(ids))) }
+    if files.iter().any(|file| file.capture_id.is_none()) {
+        return Ok(scan(files, schema, None)?.filter(is_one_of(ids)));
+    }
+    match id_source {
+        IdSource::Column => scan(files, schema, None),
+        IdSource::FileName => Ok(scan(files, schema, Some(PATH))?.with_column(id_in_path()).drop(cols([PATH]))),
+    }
+}
+
+fn id_in_path() -> Expr {
+    let stems = |paths: &Series| {
+        let stems = paths.str()?.iter().map(|path| Path::new(path?).file_stem()?.to_str());
+        Ok(stems.collect::<StringChunked>().with_name(PATH.into()).into_series())
+    };
+    col(PATH)
+        .map(move |paths| paths.try_apply_unary_elementwise(stems), |_, field| Ok(field.clone()))
+        .alias("capture_id")
 }
 
 fn declared_schema(table: Table) -> Schema {
@@ -31,7 +59,7 @@ fn declared_schema(table: Table) -> Schema {
     table.columns().iter().map(|column| Field::new(column.name.as_str().into(), data_type(column.r#type))).collect()
 }
 
-fn scan(files: &[TableFile], schema: SchemaRef) -> Result<LazyFrame> {
+fn scan(files: &[TableFile], schema: SchemaRef, path_column: Option<&str>) -> Result<LazyFrame> {
     let args = ScanArgsParquet {
         schema: Some(schema),
         // A path may hold `*`, `[` or `key=value` and mean nothing by it.
@@ -39,6 +67,7 @@ fn scan(files: &[TableFile], schema: SchemaRef) -> Result<LazyFrame> {
         hive_options: HiveOptions::new_disabled(),
         // Files of an older schema version lack the columns appended since.
         allow_missing_columns: true,
+        include_file_paths: path_column.map(Into::into),
         ..ScanArgsParquet::default()
     };
     LazyFrame::scan_parquet_files(files.iter().map(|file| PlRefPath::new(file.uri.as_str())).collect(), args)

@@ -211,3 +211,12 @@ SELECT x, rank() OVER (ORDER BY x) AS r FROM a ORDER BY x DESC LIMIT 2 -- ordere
 SELECT count(*) AS n, max(r) AS m FROM (SELECT row_number() OVER () AS r FROM a)
 SELECT DISTINCT k, max(x) OVER (PARTITION BY k) AS m FROM a
 SELECT k, row_number() OVER (ORDER BY x) AS a, sum(x) OVER () AS b, min(x) OVER (ORDER BY k) AS c FROM e
+
+-- Sums and counts by ids, which are added up batch by batch
+SELECT k, x, count(*) AS n, sum(x) AS a, sum(k * x) AS b, sum(NULL) AS c FROM a GROUP BY k, x
+SELECT k, count(*) AS n, sum(x) AS total FROM e GROUP BY k
+SELECT (k * 500000000)::INT AS far, sum(x) AS total FROM a GROUP BY far
+SELECT capture_id, wave_id, code_id, count(*) AS n, sum(cycle) AS total FROM instructions WHERE seq > 3 GROUP BY ALL
+SELECT capture_id, category, max(seq) AS last FROM instructions GROUP BY ALL HAVING capture_id > '5'
+SELECT capture_id FROM instructions GROUP BY capture_id
+SELECT se, capture_id, sum(end_cycle) AS total FROM (SELECT * FROM occupancy ORDER BY end_cycle) GROUP BY ALL

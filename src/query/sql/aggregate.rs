@@ -2,16 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use polars::prelude::{DataType, Expr, JoinType, QuantileMethod, SortOptions, len, lit};
+use polars::prelude::{DataType, Expr, JoinType, QuantileMethod, SortOptions, lit};
 use sqlparser::ast::{self, Query, VisitMut, VisitorMut};
 
 use super::expression::{Binder, Call};
 use super::functions::{nan_if, unknown};
 use super::names::{identifier, same};
-use super::operators::OVERFLOW;
 use super::query::sort_options;
-use super::relation::{Column, Reach, Relation, references};
-use super::value::{Kind, Value, integer, per_row};
+use super::reductions::Reductions;
+use super::relation::{Column, Reach, Relation};
+use super::value::{Kind, Value, integer};
 use super::{invalid, unsupported};
 use crate::Result;
 
@@ -24,23 +24,6 @@ pub const NAMES: &[&str] = &[
 
 pub fn is_call(expr: &ast::Expr) -> bool {
     matches!(expr, ast::Expr::Function(call) if call.over.is_none() && NAMES.iter().any(|name| same(name, &call.name.to_string())))
-}
-
-/// What Polars computes for each group. Each is kept simple, so that the streaming engine can run it.
-#[derive(Default)]
-pub struct Reductions(pub Vec<(Column, Expr)>);
-
-impl Reductions {
-    fn add(&mut self, reduction: Expr, kind: Kind) -> Value {
-        let column = Column::internal(kind);
-        self.0.push((column.clone(), reduction));
-        column.value()
-    }
-
-    /// Polars counts in unsigned integers, which wrap below zero. A group that it never saw has a count of 0.
-    fn count(&mut self, reduction: Expr) -> Expr {
-        self.add(reduction.cast(DataType::Int64), Kind::Int64).expr.fill_null(integer(0))
-    }
 }
 
 impl Binder<'_> {
@@ -57,26 +40,19 @@ impl Binder<'_> {
         }
         later.into_iter().for_each(|expr| _ = expr.visit(&mut lifter));
 
-        let (mut reductions, mut results) = (Reductions::default(), Vec::new());
-        // A frame needs a column, even if no clause reads one.
-        _ = reductions.count(len());
+        let (mut reductions, mut results) = (Reductions::new(), Vec::new());
         for (function, column) in lifter.calls {
             let value = self.aggregate(&Call::of(&function)?, &mut reductions)?;
             results.push((Column { kind: value.kind, ..column }, value.expr));
         }
-        let (reduced, exprs): (Vec<_>, Vec<_>) = reductions.0.into_iter().unzip();
-        let exprs: Vec<_> = exprs.into_iter().zip(&reduced).map(|(expr, to)| expr.alias(to.id.clone())).collect();
-        let by = references(&columns);
-        self.rows.apply(|frame| if by.is_empty() { frame.select(exprs) } else { frame.group_by(by).agg(exprs) });
-        self.rows.columns = [columns.as_slice(), &reduced].concat();
-        self.rows.volatile = true;
+        // A frame needs a column, even if no clause reads one.
+        let kept = [columns.as_slice(), std::slice::from_ref(&reductions.row_count)].concat();
+        reductions.run(&mut self.rows, &columns);
         // Without GROUP BY there is always a row, even for outer values that no row matched.
         if let Some(outer) = outer.filter(|_| keys.is_empty()) {
             self.rows = outer.join_same(self.rows.clone(), JoinType::Left, &columns)?;
         }
-        results.extend(
-            columns.into_iter().chain(reduced.into_iter().take(1)).map(|column| (column.clone(), column.expr())),
-        );
+        results.extend(kept.iter().map(|column| (column.clone(), column.expr())));
         self.rows.project(results);
         Ok(())
     }
@@ -88,7 +64,7 @@ impl Binder<'_> {
         let filter = call.filter.map(|filter| self.condition(filter)).transpose()?;
         if name == "count" && arguments.is_empty() && !call.distinct {
             if filter.is_none() {
-                return Ok(Value::new(reductions.count(len()), Kind::Int64));
+                return Ok(Value::new(reductions.row_count.expr().fill_null(integer(0)), Kind::Int64));
             }
             arguments.push(Value::new(lit(true), Kind::Bool));
         }
@@ -120,15 +96,7 @@ impl Binder<'_> {
                 Value::new(reductions.count(column.n_unique()) - has_null.cast(DataType::Int64), Kind::Int64)
             }
             ("count", []) => Value::new(reductions.count(column.count()), Kind::Int64),
-            ("sum" | "count_if", []) if kind == Kind::Int64 => {
-                // The sum wraps silently; the mean shows when it has, and is NULL where the sum should be.
-                let (sum, mean) =
-                    (reductions.add(values.clone().sum(), kind), reductions.add(values.clone().mean(), Kind::Float));
-                per_row(vec![sum.expr, mean.expr, reductions.count(values.count())], kind, |row| {
-                    let wrapped = (row.float(1) * row.float(2) - row.float(0)).abs() > 1e19;
-                    if wrapped { Err(OVERFLOW.to_owned()) } else { Ok(Some(row.integer(0))) }
-                })
-            }
+            ("sum" | "count_if", []) if kind == Kind::Int64 => reductions.sum(column, call.distinct),
             ("sum", []) => reductions.add(values.sum(), Kind::Float).cast(kind, false).only_if(present(reductions)),
             ("avg" | "mean", []) => reductions.add(values.mean(), kind),
             ("min" | "bool_and", []) => reductions.add(column.min(), kind),

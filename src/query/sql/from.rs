@@ -50,7 +50,7 @@ fn named(tables: &Tables, name: &str) -> Result<Relation> {
     };
     let declared = table.columns().iter().map(|column| (column.name.as_str(), Kind::of(column.r#type)));
     let columns = declared.map(|(name, kind)| Column { id: name.into(), ..Column::new(name, kind) });
-    Ok(Relation::new(tables.catalog.table(table)?, columns.collect()))
+    Ok(Relation::new(tables.catalog.scan(table, tables.ids)?, columns.collect()))
 }
 
 /// Gives each column a new id, so that a table can be joined with itself.

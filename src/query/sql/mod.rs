@@ -9,6 +9,7 @@
 
 mod aggregate;
 mod cast;
+mod condense;
 mod expression;
 mod frames;
 mod from;
@@ -18,6 +19,7 @@ mod names;
 mod operators;
 mod parse;
 mod query;
+mod reductions;
 mod relation;
 mod select;
 mod subquery;

@@ -11,6 +11,7 @@ use super::{USE_DUCKDB, from, invalid, select, unsupported};
 use crate::Result;
 use crate::query::Catalog;
 use crate::query::engine::failed;
+use crate::query::scan::IdSource;
 
 /// Polars reserves memory for a whole LIMIT before it sorts, so a larger one is applied as a filter.
 const MAX_RESERVED_ROWS: i64 = 1 << 20;
@@ -21,11 +22,12 @@ pub struct Tables<'a> {
     pub catalog: &'a Catalog,
     /// WITH queries, innermost last.
     pub defined: Vec<(String, Relation)>,
+    pub ids: IdSource,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, defined: Vec::new() }
+        Self { catalog, defined: Vec::new(), ids: IdSource::Column }
     }
 
     /// The result's columns are `Plain`. If it refers to `outer`, those columns follow as `Outer`.

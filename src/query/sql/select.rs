@@ -14,6 +14,7 @@ use super::query::{Tables, position_within, sort};
 use super::relation::{Column, Reach, Relation};
 use super::{USE_DUCKDB, aggregate, from, invalid, join, subquery, unsupported};
 use crate::Result;
+use crate::query::scan::IdSource;
 
 /// An output column: its name and its resolved expression.
 type Item = (String, Expr);
@@ -25,6 +26,7 @@ pub fn plan(
     outer: Option<&mut Relation>,
 ) -> Result<Relation> {
     check_clauses(select)?;
+    let tables = &Tables { ids: id_source(select), ..tables.clone() };
     let mut sources = select.from.iter().map(|item| from::plan(tables, item)).collect::<Result<Vec<_>>>()?;
     if sources.is_empty() {
         sources.push(Relation::one_row()?);
@@ -99,6 +101,15 @@ pub fn sorted(tables: &Tables, rows: Relation, order: Option<&OrderBy>) -> Resul
     sort(&mut binder.rows, keys);
     binder.rows.project(columns.iter().map(|column| (column.clone(), column.expr())).collect());
     Ok(binder.rows)
+}
+
+/// File names serve a SELECT that groups one table and has no condition on `capture_id` to skip files by.
+fn id_source(select: &Select) -> IdSource {
+    let is_id = |part: &Expr| names::reference(part).is_some_and(|(_, name)| same(name, "capture_id"));
+    let groups = select.group_by != GroupByExpr::Expressions(Vec::new(), Vec::new());
+    let one_table = matches!(&select.from[..], [from] if from.joins.is_empty());
+    let filters = select.selection.as_ref().is_some_and(|condition| contains(condition, is_id));
+    if groups && one_table && !filters { IdSource::FileName } else { IdSource::Column }
 }
 
 fn check_clauses(select: &Select) -> Result<()> {

@@ -3,15 +3,15 @@
 use polars::prelude::{Expr, Field, JoinType, Schema, lit};
 use sqlparser::ast::{self, OrderByOptions, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType};
 
-use super::aggregate::{self, Reductions};
 use super::expression::{Binder, Call};
 use super::frames::{Bound, Computation, Window};
 use super::functions::unknown;
 use super::operators::divided;
 use super::query::sort_options;
-use super::relation::{Column, Reach, references};
+use super::reductions::Reductions;
+use super::relation::{Column, Reach};
 use super::value::{Kind, Value, integer, unify_pair};
-use super::{invalid, unsupported};
+use super::{aggregate, invalid, unsupported};
 use crate::Result;
 
 #[rustfmt::skip]
@@ -50,12 +50,10 @@ impl Binder<'_> {
     }
 
     fn over_partition(&mut self, call: &Call, partition: &[Column]) -> Result<Value> {
-        let mut reductions = Reductions::default();
+        let mut reductions = Reductions::new();
         let value = self.aggregate(call, &mut reductions)?;
         let mut groups = self.rows.share()?;
-        let exprs: Vec<_> = reductions.0.iter().map(|(column, expr)| expr.clone().alias(column.id.clone())).collect();
-        groups.apply(|frame| frame.group_by(references(partition)).agg(exprs));
-        groups.columns = partition.iter().cloned().chain(reductions.0.into_iter().map(|(column, _)| column)).collect();
+        reductions.run(&mut groups, partition);
         let result = groups.store(value);
         groups.project(partition.iter().chain([&result]).map(|column| (column.clone(), column.expr())).collect());
         self.rows = self.rows.clone().join_same(groups, JoinType::Left, partition)?;
