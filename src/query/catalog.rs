@@ -1,13 +1,15 @@
 //! The selected captures of a dataset, and their tables as lazy frames.
 
-use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use polars::prelude::LazyFrame;
 use rayon::prelude::*;
 
+use super::Answer;
+use super::engine::{GAVE_UP, guarded};
 use super::scan::{self, IdSource};
 use crate::dataset::{Dataset, TableFile};
 use crate::schema::{Table, suggest};
@@ -28,6 +30,8 @@ pub struct Catalog {
     /// The files of the `captures` table, where `captures` is not yet filled from them.
     unread: Vec<TableFile>,
     captures: OnceLock<Vec<Capture>>,
+    /// The tables opened so far, by this catalog or one made from it.
+    opened: Arc<Mutex<BTreeSet<Table>>>,
 }
 
 /// What is known of a capture without running a query.
@@ -53,12 +57,18 @@ impl Catalog {
     /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
     pub fn open(location: &str) -> Result<Self> {
         let dataset = Dataset::open(location)?;
-        Ok(Self { unread: dataset.capture_files()?, dataset, captures: OnceLock::new() })
+        Ok(Self { unread: dataset.capture_files()?, dataset, captures: OnceLock::new(), opened: Arc::default() })
     }
 
     /// Keeps each capture whose id starts with, or whose name contains, one of `texts`.
     /// A text that selects nothing is an error.
     pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Self> {
+        // Whole ids name their files, which saves reading every capture's name.
+        let file_of = |text: &str| self.unread.iter().find(|file| file.capture_id.as_deref() == Some(text));
+        if texts.iter().all(|text| file_of(text.as_ref()).is_some()) {
+            return Ok(self
+                .of(self.read(&texts.iter().filter_map(|text| file_of(text.as_ref()).cloned()).collect::<Vec<_>>())?));
+        }
         let all = self.captures()?;
         for text in texts.iter().map(AsRef::as_ref) {
             if !all.iter().any(|capture| capture.matches(text)) {
@@ -71,7 +81,12 @@ impl Catalog {
 
     /// The same dataset with exactly these captures selected.
     pub(crate) fn of(&self, captures: Vec<Capture>) -> Self {
-        Self { dataset: self.dataset.clone(), unread: Vec::new(), captures: captures.into() }
+        Self {
+            dataset: self.dataset.clone(),
+            unread: Vec::new(),
+            captures: captures.into(),
+            opened: self.opened.clone(),
+        }
     }
 
     /// The selected captures, by name and then id.
@@ -79,16 +94,21 @@ impl Catalog {
         if let Some(captures) = self.captures.get() {
             return Ok(captures);
         }
+        let captures = self.read(&self.unread)?;
+        Ok(self.captures.get_or_init(|| captures))
+    }
+
+    fn read(&self, files: &[TableFile]) -> Result<Vec<Capture>> {
         let read = |file| -> Result<Vec<Capture>> {
             let batches = self.dataset.read(Table::Captures, file)?;
             let captures = batches.iter().map(captures_in).collect::<Option<Vec<_>>>();
             let damaged = || Error::Dataset(format!("{} is not a file of the `captures` table", file.uri));
             Ok(captures.ok_or_else(damaged)?.concat())
         };
-        let mut captures = self.unread.par_iter().map(read).collect::<Result<Vec<_>>>()?.concat();
+        let mut captures = files.par_iter().map(read).collect::<Result<Vec<_>>>()?.concat();
         captures.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         captures.dedup_by(|a, b| a.id == b.id);
-        Ok(self.captures.get_or_init(|| captures))
+        Ok(captures)
     }
 
     /// The rows that the selected captures have in `table`, with the declared schema.
@@ -97,6 +117,7 @@ impl Catalog {
     }
 
     pub(super) fn scan(&self, table: Table, id_source: IdSource) -> Result<LazyFrame> {
+        self.opened.lock().unwrap_or_else(PoisonError::into_inner).insert(table);
         let ids = self.ids()?;
         scan::table(table, &self.dataset.table_files(table, &ids)?, &ids, id_source)
     }
@@ -115,6 +136,36 @@ impl Catalog {
         } else {
             format!("no selected capture has rows in `{name}`; {remedy}")
         }))
+    }
+
+    /// A warning if `--tables` left `table` out for a selected capture, whose rows would otherwise be missed unseen.
+    pub(super) fn left_out(&self, table: Table) -> Result<Option<String>> {
+        let (ids, name) = (self.ids()?, table.name());
+        let own_files =
+            || Ok::<_, Error>(self.dataset.table_files(table, &ids)?.iter().flat_map(|file| &file.capture_id).count());
+        if table == Table::Captures || self.captures.get().is_none() && own_files()? == ids.len() {
+            return Ok(None);
+        }
+        let lacking = self.captures()?.iter().filter(|capture| capture.row_count(table).is_none()).count();
+        let remedy = format!("convert again with `--tables {name}`");
+        Ok((lacking > 0).then(|| format!("`{name}` was left out for {lacking} of {} captures; {remedy}", ids.len())))
+    }
+
+    /// Runs a question. Polars does not say which file it could not decode, so such an error has it looked for.
+    pub(super) fn ask(&self, question: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
+        let error = match guarded(question) {
+            Err(Error::Query(cause)) if cause.starts_with("parquet:") || cause.starts_with(GAVE_UP) => cause,
+            answer => return answer,
+        };
+        let opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for table in opened {
+            let files = self.dataset.table_files(table, &self.ids()?)?;
+            if let Some(file) = files.iter().find(|file| scan::is_damaged(table, file)) {
+                let remedy = "Convert its capture again with --force";
+                return Err(Error::Dataset(format!("{} is damaged ({error}). {remedy}", file.uri)));
+            }
+        }
+        Err(Error::Query(error))
     }
 
     /// File names give the ids unless the table is compacted, so most statements never read `captures`.

@@ -6,6 +6,8 @@ use polars::prelude::{DataFrame, Engine, LazyFrame, PolarsError};
 
 use crate::{Error, Result};
 
+pub const GAVE_UP: &str = "the query engine gave up";
+
 /// Runs a plan on the streaming engine, whose memory follows the result and not the tables.
 pub fn collect(plan: LazyFrame) -> Result<DataFrame> {
     guarded(|| Ok(plan.collect_with_engine(Engine::Streaming).map_err(failed)?.unwrap_single()))
@@ -24,7 +26,7 @@ pub fn failed(error: PolarsError) -> Error {
 pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::Query(format!("the query engine gave up: {}", cause.unwrap_or("no reason given"))))
+        Err(Error::Query(format!("{GAVE_UP}: {}", cause.unwrap_or("no reason given"))))
     })
 }
 

@@ -3,6 +3,7 @@
 use polars::prelude::*;
 
 use super::engine::failed;
+use super::summaries::shared::frames::sorted;
 use super::{Answer, Catalog};
 use crate::Result;
 
@@ -12,9 +13,7 @@ impl Catalog {
         let captures = self.captures()?;
         let (ids, names): (Vec<_>, Vec<_>) = captures.iter().map(|c| (c.id.as_str(), c.name.as_str())).unzip();
         let names = df!("capture_id" => ids, "name" => names).map_err(failed)?.lazy();
-        let order = SortMultipleOptions::new().with_order_descending_multi(keys.iter().map(|key| key.starts_with('-')));
-        let keys: Vec<_> = keys.iter().map(|key| key.trim_start_matches('-')).collect();
-        Answer::collect(names.inner_join(rows, "capture_id", "capture_id").sort(keys, order.with_nulls_last(true)))
+        Answer::collect(sorted(names.inner_join(rows, "capture_id", "capture_id"), keys))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use polars::io::HiveOptions;
 use polars::prelude::*;
 
-use super::engine::failed;
+use super::engine::{collect, failed};
 use crate::Result;
 use crate::dataset::TableFile;
 use crate::schema::{Table, Type};
@@ -36,6 +36,12 @@ pub fn table(table: Table, files: &[TableFile], ids: &[&str], id_source: IdSourc
         IdSource::Column => scan(files, schema, None),
         IdSource::FileName => Ok(scan(files, schema, Some(PATH))?.with_column(id_in_path()).drop(cols([PATH]))),
     }
+}
+
+/// Decodes the whole file to find out.
+pub fn is_damaged(table: Table, file: &TableFile) -> bool {
+    let rows = scan(std::slice::from_ref(file), Arc::new(declared_schema(table)), None);
+    rows.and_then(|rows| collect(rows.max())).is_err()
 }
 
 fn id_in_path() -> Expr {

@@ -5,6 +5,8 @@ mod generator;
 mod harness;
 
 mod convert;
+#[cfg(feature = "query")]
+mod query;
 mod raw;
 mod raw_damage;
 mod rgp;

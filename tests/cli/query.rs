@@ -51,7 +51,8 @@ fn rows_of_a_capture_that_was_never_committed_are_not_seen() {
     let sandbox = converted();
     let id = first_capture(&sandbox, "capture_id");
     fs::remove_file(sandbox.path(LAKE).join(format!("captures/{id}.parquet"))).unwrap();
-    let run = sql(&sandbox, &format!("SELECT count(*) AS n FROM waves WHERE capture_id = '{id}'"), &["--format", "json"]);
+    let run =
+        sql(&sandbox, &format!("SELECT count(*) AS n FROM waves WHERE capture_id = '{id}'"), &["--format", "json"]);
     assert_eq!(rows(run), json!([{"n": 0}]));
 }
 
@@ -150,8 +151,10 @@ fn statements_past_the_limits_are_refused() {
         (format!("SELECT 1{}", " ".repeat(100_000)), "limit is 100000"),
         (format!("SELECT 1{}", "+1".repeat(49_000)), "500 levels"),
         (format!("SELECT {}1{}", "(".repeat(40_000), ")".repeat(40_000)), "100 levels"),
-        (format!("SELECT {}1{}", "CAST(CASE WHEN ".repeat(40), "("), "error"),
+        (format!("SELECT {}1{}", "CAST(CASE WHEN ".repeat(40), "("), "malformed"),
         (format!("SELECT * FROM {}waves", "(".repeat(60)), "error"),
+        (format!("SELECT 1{}", " UNION SELECT 1".repeat(1000)), "more than 1000"),
+        (format!("SELECT 1{}", ", 1".repeat(500)), "limit is 500"),
         (format!("SELECT 1 AS a0{aliases}"), "50000 parts"),
         (format!("SELECT {}se{} FROM waves", "nullif(".repeat(40), ", 1)".repeat(40)), "50000 parts"),
     ];

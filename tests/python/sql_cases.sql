@@ -220,3 +220,7 @@ SELECT capture_id, wave_id, code_id, count(*) AS n, sum(cycle) AS total FROM ins
 SELECT capture_id, category, max(seq) AS last FROM instructions GROUP BY ALL HAVING capture_id > '5'
 SELECT capture_id FROM instructions GROUP BY capture_id
 SELECT se, capture_id, sum(end_cycle) AS total FROM (SELECT * FROM occupancy ORDER BY end_cycle) GROUP BY ALL
+
+-- VALUES
+SELECT * FROM (VALUES (1, 'a', NULL, true), (2.5, NULL, NULL, 7))
+SELECT * FROM (VALUES (1 + 1, 'a'), ((SELECT max(x) FROM a) / 2, upper('b')), (NULL, NULL)) t(n, s)

@@ -27,7 +27,7 @@ def write_capture(dataset, capture_id, name, **tables):
     for table, rows in {**tables, "captures": [{**fixed, "name": name, "wave_count": 0, "row_counts": counts}]}.items():
         schema = pq.read_schema(dataset / table / "0000000000000000.parquet")
         rows = pa.Table.from_pylist([{"capture_id": capture_id, **row} for row in rows], schema)
-        pq.write_table(rows, dataset / table / f"{capture_id}.parquet")
+        pq.write_table(rows, dataset / table / f"{capture_id}.parquet", compression="zstd")
 
 
 def launches(*rows):

@@ -48,6 +48,7 @@ fn named(tables: &Tables, name: &str) -> Result<Relation> {
         let hint = suggest(name, Table::ALL.iter().map(|table| table.name()).chain(defined));
         return invalid(format!("there is no table `{name}`. {hint}"));
     };
+    tables.named.borrow_mut().insert(table);
     let declared = table.columns().iter().map(|column| (column.name.as_str(), Kind::of(column.r#type)));
     let columns = declared.map(|(name, kind)| Column { id: name.into(), ..Column::new(name, kind) });
     Ok(Relation::new(tables.catalog.scan(table, tables.ids)?, columns.collect()))

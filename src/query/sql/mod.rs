@@ -10,6 +10,7 @@
 mod aggregate;
 mod cast;
 mod condense;
+mod dialect;
 mod expression;
 mod frames;
 mod from;
@@ -25,12 +26,14 @@ mod select;
 mod subquery;
 mod text;
 mod value;
+mod values;
 mod window;
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::thread;
 
-use super::engine::{collect, failed, guarded};
+use super::engine::{collect, failed};
 use super::{Answer, Catalog};
 use crate::{Error, Result};
 
@@ -42,18 +45,20 @@ impl Catalog {
     pub fn sql(&self, statement: &str) -> Result<Answer> {
         thread::scope(|scope| {
             let planner = thread::Builder::new().stack_size(STACK_BYTES);
-            let planner = planner.spawn_scoped(scope, || guarded(|| answer(self, statement)));
-            planner.map_err(Error::io("start", "a thread"))?.join().expect("`guarded` catches panics")
+            let planner = planner.spawn_scoped(scope, || self.ask(|| answer(self, statement)));
+            planner.map_err(Error::io("start", "a thread"))?.join().expect("`ask` catches panics")
         })
     }
 }
 
 fn answer(catalog: &Catalog, statement: &str) -> Result<Answer> {
-    let result = query::Tables::new(catalog).query(&parse::parse(statement)?, None)?;
+    let named = RefCell::default();
+    let result = query::Tables::new(catalog, &named).query(&parse::parse(statement)?, None)?;
     let mut rows = collect(result.frame.select(relation::references(&result.columns)))?;
     let names: Vec<_> = result.columns.iter().map(|column| column.name.as_str()).collect();
     rows.set_column_names(&names).map_err(failed)?;
-    Answer::new(rows)
+    let notes = named.into_inner().into_iter().map(|table| catalog.left_out(table)).collect::<Result<Vec<_>>>()?;
+    Ok(Answer::new(rows)?.with_notes(notes.into_iter().flatten()))
 }
 
 fn invalid<T>(reason: impl Display) -> Result<T> {

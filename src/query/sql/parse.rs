@@ -1,5 +1,6 @@
 //! Text to syntax tree, within limits of size and depth.
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{BinaryOperator as Op, Expr, Query, Statement, Visit, Visitor};
@@ -8,10 +9,14 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
+use super::dialect::Bounded;
 use super::{invalid, unsupported};
 use crate::{Error, Result};
 
 const MAX_BYTES: usize = 100_000;
+const MAX_CLAUSES: usize = 1000;
+/// Of a select list, a FROM list, or VALUES that are not all constants.
+const MAX_ITEMS: usize = 500;
 /// Levels of the parser's recursion: a parenthesis takes one, a subquery two.
 const MAX_NESTING: usize = 100;
 /// Operators within one another. A chain such as `a OR b OR c` nests once per operator.
@@ -21,26 +26,25 @@ pub fn parse(statement: &str) -> Result<Query> {
     if statement.len() > MAX_BYTES {
         return invalid(format!("the statement has {} bytes, and the limit is {MAX_BYTES}", statement.len()));
     }
-    let parsed = tokens(statement.trim_start_matches('\u{feff}')).and_then(|tokens| {
-        Parser::new(&DuckDbDialect)
-            .with_recursion_limit(MAX_NESTING)
-            .with_tokens_with_locations(tokens)
-            .parse_statements()
-    });
-    let mut statements = parsed.map_err(|error| match error {
-        ParserError::RecursionLimitExceeded => too_deep(MAX_NESTING),
-        ParserError::TokenizerError(cause) | ParserError::ParserError(cause) => {
-            Error::Query(format!("cannot parse the statement: {cause}"))
+    let tokens = tokens(statement.trim_start_matches('\u{feff}'))?;
+    let dialect = Bounded { attempts: (10_000 + 10 * tokens.len()).into() };
+    let mut parser = Parser::new(&dialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+    let mut statements = match parser.parse_statements() {
+        _ if dialect.attempts.get() == 0 => {
+            return unreadable("a deeply nested part is malformed; check its parentheses");
         }
-    })?;
+        Ok(statements) => statements,
+        Err(ParserError::RecursionLimitExceeded) => return Err(too_deep(MAX_NESTING)),
+        Err(ParserError::TokenizerError(cause) | ParserError::ParserError(cause)) => return unreadable(cause),
+    };
     match (statements.pop(), statements.is_empty()) {
         (Some(Statement::Query(query)), true) => outcome(query.visit(&mut Check { depth: 0 })).map(|()| *query),
         _ => invalid("give exactly one SELECT statement; `wavelake schema` lists the tables and their columns"),
     }
 }
 
-fn tokens(statement: &str) -> Result<Vec<TokenWithSpan>, ParserError> {
-    let mut tokens = Tokenizer::new(&DuckDbDialect, statement).tokenize_with_location()?;
+fn tokens(statement: &str) -> Result<Vec<TokenWithSpan>> {
+    let mut tokens = Tokenizer::new(&DuckDbDialect, statement).tokenize_with_location().or_else(unreadable)?;
     // sqlparser reads `1_000` as 1 with the alias `_000`.
     tokens.dedup_by(|next, number| match (&mut number.token, &next.token) {
         (Token::Number(digits, _), Token::Word(word)) if word.quote_style.is_none() && word.value.starts_with('_') => {
@@ -49,13 +53,27 @@ fn tokens(statement: &str) -> Result<Vec<TokenWithSpan>, ParserError> {
         }
         _ => false,
     });
-    let is_asof = |token: &TokenWithSpan| matches!(&token.token, Token::Word(word) if word.keyword == Keyword::ASOF);
-    if tokens.iter().any(is_asof) {
-        return Err(ParserError::ParserError(
-            "ASOF is not supported; join on a range and keep one row with QUALIFY".into(),
-        ));
+    let count = |keywords: &[Keyword]| {
+        tokens
+            .iter()
+            .filter(|token| matches!(&token.token, Token::Word(word) if keywords.contains(&word.keyword)))
+            .count()
+    };
+    if count(&[Keyword::ASOF]) > 0 {
+        return unsupported("ASOF JOIN", "join on a range, and keep one row with QUALIFY");
+    }
+    if count(&[Keyword::SELECT, Keyword::FROM, Keyword::JOIN, Keyword::VALUES]) > MAX_CLAUSES {
+        return invalid(format!("the statement has more than {MAX_CLAUSES} SELECT, FROM, JOIN and VALUES clauses"));
     }
     Ok(tokens)
+}
+
+fn unreadable<T>(cause: impl Display) -> Result<T> {
+    invalid(format!("cannot parse the statement: {cause}"))
+}
+
+pub fn check_length(list: &str, items: usize) -> Result<()> {
+    if items > MAX_ITEMS { invalid(format!("{list} has {items} items, and the limit is {MAX_ITEMS}")) } else { Ok(()) }
 }
 
 pub fn too_deep(limit: usize) -> Error {

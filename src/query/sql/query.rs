@@ -1,17 +1,21 @@
-//! A whole query: WITH, set operations, VALUES, ORDER BY and LIMIT.
+//! A whole query: WITH, set operations, ORDER BY and LIMIT.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use polars::prelude::{DataType, Expr, JoinType, SortMultipleOptions, int_range, len, lit};
-use sqlparser::ast::{self, LimitClause, OrderByOptions, Query, SetExpr, SetOperator, SetQuantifier};
+use sqlparser::ast::{LimitClause, OrderByOptions, Query, SetExpr, SetOperator, SetQuantifier};
 
 use super::expression::Binder;
 use super::names::Scope;
 use super::relation::{Column, Reach, Relation, references};
 use super::value::{Kind, Value, integer};
-use super::{USE_DUCKDB, from, invalid, select, unsupported};
+use super::{USE_DUCKDB, from, invalid, select, unsupported, values};
 use crate::Result;
 use crate::query::Catalog;
 use crate::query::engine::failed;
 use crate::query::scan::IdSource;
+use crate::schema::Table;
 
 /// Polars reserves memory for a whole LIMIT before it sorts, so a larger one is applied as a filter.
 const MAX_RESERVED_ROWS: i64 = 1 << 20;
@@ -23,11 +27,13 @@ pub struct Tables<'a> {
     /// WITH queries, innermost last.
     pub defined: Vec<(String, Relation)>,
     pub ids: IdSource,
+    /// The dataset's tables that the statement has named.
+    pub named: &'a RefCell<BTreeSet<Table>>,
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, defined: Vec::new(), ids: IdSource::Column }
+    pub fn new(catalog: &'a Catalog, named: &'a RefCell<BTreeSet<Table>>) -> Self {
+        Self { catalog, defined: Vec::new(), ids: IdSource::Column, named }
     }
 
     /// The result's columns are `Plain`. If it refers to `outer`, those columns follow as `Outer`.
@@ -80,28 +86,13 @@ impl<'a> Tables<'a> {
                 };
                 combined(self.body(left, None)?, op, all, self.body(right, None)?)
             }
-            SetExpr::Values(values) => {
-                let rows = values.rows.iter().map(|row| self.row(&row.content));
-                let rows = rows.reduce(|above, below| combined(above?, &SetOperator::Union, true, below?));
-                rows.unwrap_or_else(|| invalid("VALUES needs a row"))
-            }
+            SetExpr::Values(rows) => values::plan(self, rows),
             _ => invalid("only SELECT is allowed: a query never changes a dataset"),
         }
     }
-
-    fn row(&self, cells: &[ast::Expr]) -> Result<Relation> {
-        let mut binder = Binder::new(self, Relation::one_row()?);
-        let mut columns = Vec::new();
-        for (index, cell) in cells.iter().enumerate() {
-            let value = binder.bind(&Scope::default().resolve(cell)?)?;
-            columns.push((Column::new(&format!("col{index}"), value.kind), value.expr));
-        }
-        binder.rows.project(columns);
-        Ok(binder.rows)
-    }
 }
 
-fn combined(mut left: Relation, op: &SetOperator, all: bool, mut right: Relation) -> Result<Relation> {
+pub fn combined(mut left: Relation, op: &SetOperator, all: bool, mut right: Relation) -> Result<Relation> {
     if left.columns.len() != right.columns.len() {
         return invalid(format!("{op} meets {} columns with {}", left.columns.len(), right.columns.len()));
     }

@@ -10,6 +10,7 @@ use sqlparser::ast::{
 
 use super::expression::Binder;
 use super::names::{self, Scope, conjuncts, contains, identifier, same};
+use super::parse::check_length;
 use super::query::{Tables, position_within, sort};
 use super::relation::{Column, Reach, Relation};
 use super::{USE_DUCKDB, aggregate, from, invalid, join, subquery, unsupported};
@@ -26,6 +27,7 @@ pub fn plan(
     outer: Option<&mut Relation>,
 ) -> Result<Relation> {
     check_clauses(select)?;
+    check_length("FROM", select.from.len())?;
     let tables = &Tables { ids: id_source(select), ..tables.clone() };
     let mut sources = select.from.iter().map(|item| from::plan(tables, item)).collect::<Result<Vec<_>>>()?;
     if sources.is_empty() {
@@ -144,6 +146,7 @@ fn items(select: &Select, scope: Scope) -> Result<Vec<Item>> {
             other => return unsupported(format!("`{other}`"), "select each column by itself"),
         };
         items.extend(expanded);
+        check_length("the select list", items.len())?;
     }
     if items.is_empty() { invalid("the select list has no columns") } else { Ok(items) }
 }

@@ -16,7 +16,7 @@ pub mod options;
 mod overview;
 mod pipes;
 mod quality;
-mod shared;
+pub(super) mod shared;
 mod stacks;
 mod states;
 mod waits;
@@ -24,7 +24,6 @@ mod waves;
 
 use options::SummaryOptions;
 
-use super::engine::guarded;
 use super::{Answer, Catalog};
 use crate::schema::suggest;
 use crate::{Error, Result};
@@ -101,7 +100,7 @@ impl Catalog {
                 SUMMARIES.iter().filter(|other| other.flags.contains(&flag)).map(|other| other.name).collect();
             return Err(Error::Usage(format!("`{name}` does not take {flag}, which is for {}", takers.join(", "))));
         }
-        let answer = guarded(|| (summary.run)(self, options))?;
+        let answer = self.ask(|| (summary.run)(self, options))?;
         match options.top {
             Some(count) => answer.top(count),
             None => Ok(answer),
