@@ -118,7 +118,7 @@ fn a_wrong_or_blank_code_object_gives_no_addresses() {
     let mut blank_header = CodeObject::sample(Target::Gfx950).elf();
     blank_header[4..40].fill(0);
     for (elf, kind, reason) in [
-        (other_code(Target::Gfx950), "stitch_misses", "did not fit the code"),
+        (other_code(Target::Gfx950), "code_object_mismatch", "no wave fits"),
         (other_code(Target::Gfx1100), "code_object_unusable", "it is for gfx1100"),
         (blank_header, "code_object_unusable", "blank"),
         (Vec::new(), "code_object_unusable", "not a 64-bit ELF"),
@@ -126,6 +126,7 @@ fn a_wrong_or_blank_code_object_gives_no_addresses() {
         let capture = Capture::of_gemm(Target::Gfx950);
         let run = capture.file(ELF, elf).convert(&[]);
         assert_eq!(capture.addresses(), vec![None; capture.path_of(GEMM).len()], "{kind}");
+        assert_eq!(capture.select("kernels", "name address"), json!([[null, 0x1600]]));
         assert!(capture.troubles().contains(&kind.to_owned()), "{kind}");
         assert!(capture.select("diagnostics", "message").to_string().contains(reason), "{run:?}");
 

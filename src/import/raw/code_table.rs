@@ -20,7 +20,7 @@ use crate::sqtt::Pc;
 pub(super) fn push(library: &Library, kernels: &Kernels, objdump: Option<&Path>, sink: &mut dyn Sink) -> Result<()> {
     // A kernel is known by where its function starts or, in the listing, by the header above it.
     let (mut by_start, mut by_header) = (FxHashMap::default(), FxHashMap::default());
-    for (id, entry) in kernels.placed(library) {
+    for (id, entry) in kernels.placed(library).filter(|&(id, _)| !kernels.is_refuted(id)) {
         if let Some((_, function)) = library.objects.function_at(entry) {
             by_start.entry(Pc { address: function.addresses.start, ..entry }).or_insert(id);
         }

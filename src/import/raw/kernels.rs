@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::library::Library;
-use crate::model::Kernel;
+use crate::model::{Diagnostic, Kernel};
 use crate::sqtt::Pc;
+use crate::sqtt::stitch::Tally;
 
 #[derive(Default)]
 pub(super) struct Kernels {
@@ -12,6 +13,8 @@ pub(super) struct Kernels {
     ids: FxHashMap<Pc, i32>,
     /// The entry of kernel 1, 2 and so on.
     pub entries: Vec<Pc>,
+    /// How the waves of each fitted their code, by id.
+    pub tallies: FxHashMap<i32, Tally>,
 }
 
 impl Kernels {
@@ -32,13 +35,29 @@ impl Kernels {
         (1..).zip(&self.entries).map(|(id, &stated)| (id, library.place(stated)))
     }
 
+    /// Whether its waves ran something else than the code at its address, which then says nothing about it.
+    pub fn is_refuted(&self, id: i32) -> bool {
+        self.tallies.get(&id).is_some_and(|tally| tally.placed == 0 && tally.stops > 0)
+    }
+
+    pub fn diagnostics(&self, library: &Library) -> impl Iterator<Item = Diagnostic> {
+        self.placed(library).filter(|&(id, _)| self.is_refuted(id)).map(|(_, entry)| {
+            let source = entry.object.and_then(|id| library.objects.source(id));
+            let file = source.filter(|_| !library.listed.contains(&entry.object)).map_or("code.json", |it| &it.name);
+            let message = "no wave fits the kernel that it has at their address; use the file of the traced run";
+            Diagnostic::warning("code_object_mismatch", message).in_file(file)
+        })
+    }
+
     pub fn rows(&self, library: &Library) -> Vec<Kernel> {
         let row = |(kernel_id, entry): (i32, Pc)| {
             let code_object_id = entry.object.map(|id| id as i64);
             let unnamed =
                 Kernel { kernel_id, code_object_id, address: Some(entry.address as i64), ..Kernel::default() };
             let symbol = library.objects.function_at(entry).filter(|_| !library.listed.contains(&entry.object));
-            if let Some((object, function)) = symbol
+            if self.is_refuted(kernel_id) {
+                unnamed
+            } else if let Some((object, function)) = symbol
                 && let Some(name) = object.name_of(function)
             {
                 let label = entry.object.and_then(|id| library.objects.source(id)?.label.as_ref());

@@ -161,7 +161,9 @@ impl Library {
                 Some((_, Some(Err(_)))) => false,
             };
         }
-        if let Some(first) = absolute.first() {
+        // A load address is of no help while every code object is unusable.
+        let is_hopeless = !found.is_empty() && self.objects.opened().all(|(_, opened)| opened.is_err());
+        if let Some(first) = absolute.first().filter(|_| !is_hopeless) {
             let message = format!(
                 "the trace does not say which code object holds address {first:#x}, and no single kernel fits; \
                  put the code object beside the trace and give --load-address ID=ADDRESS"

@@ -17,7 +17,7 @@ use super::objects::{CodeSource, Objects};
 use super::{RawOptions, code_table};
 use crate::Result;
 use crate::isa::Isa;
-use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink};
+use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink, Wave};
 use crate::sqtt::stitch::{Tally, stitch};
 use crate::sqtt::{Generation, Header, Options, Producer, TracedWave, UserData};
 
@@ -130,11 +130,14 @@ impl Capture {
         // Code is numbered here, in the waves' order. Stitching only reads it, so it can go in any.
         traced.iter_mut().for_each(|(header, wave)| self.load_code(*header, wave));
         let library = &self.library;
-        let (waves, tallies): (Vec<_>, Vec<_>) = traced
+        let (waves, tallies): (Vec<Wave>, Vec<Tally>) = traced
             .into_par_iter()
             .map(|(header, it)| stitch(&library.program, header, it, |pc| library.cursor(pc)))
             .unzip();
-        tallies.into_iter().for_each(|tally| self.tally += tally);
+        for (wave, tally) in waves.iter().zip(tallies) {
+            self.tally += tally;
+            wave.kernel_id.into_iter().for_each(|id| *self.kernels.tallies.entry(id).or_default() += tally);
+        }
         add(&mut rows, waves);
         rows
     }
@@ -161,6 +164,7 @@ impl Capture {
 
         let mut diagnostics = self.inference.diagnostics;
         diagnostics.extend(self.library.diagnostics());
+        diagnostics.extend(self.kernels.diagnostics(&self.library));
         diagnostics.extend(stitching_diagnostics(self.tally));
         if self.unnamed_counters {
             let message = "some counters have no name; give --counter-names in the order of --att-perfcounters";
