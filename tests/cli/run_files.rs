@@ -401,3 +401,13 @@ fn other_files_are_passed_over_in_a_walk_and_explained_when_named() {
         sandbox.run(&["convert", input, "-o", "lake"]).exits(1).says(explanation);
     }
 }
+
+#[test]
+fn a_database_with_an_endless_view_is_refused() {
+    let sandbox = Sandbox::new();
+    let schema = "CREATE TABLE rocpd_metadata (tag, value);
+        CREATE VIEW rocpd_info_process AS WITH RECURSIVE t(guid, pid) AS (SELECT 'a', 1 UNION ALL SELECT * FROM t)
+        SELECT * FROM t WHERE pid = 0";
+    rusqlite::Connection::open(sandbox.path("1_results.db")).unwrap().execute_batch(schema).unwrap();
+    sandbox.run(&["convert", "1_results.db", "-o", "lake"]).exits(1).says("its views do not end");
+}

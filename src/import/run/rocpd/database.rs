@@ -10,6 +10,9 @@ use crate::import::seekable::seekable;
 use crate::model::InputFile;
 use crate::{Error, Result};
 
+/// Of SQLite's virtual machine, for each byte of the file.
+const MAX_STEPS_PER_BYTE: u64 = 50;
+
 pub enum Failure {
     Sql(rusqlite::Error),
     Output(Error),
@@ -54,6 +57,9 @@ impl Database {
         let refuse = |reason: &str| Error::input(file.path.display(), reason);
         let damaged = |cause: rusqlite::Error| match cause.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => refuse("this is not an SQLite database, so not rocpd"),
+            Some(ErrorCode::OperationInterrupted) => {
+                refuse("its views do not end, so it is not rocpd as profilers write it")
+            }
             _ => refuse(&format!("cannot read the database ({cause}); it may be cut off, so copy it again")),
         };
         let tables = texts(&connection, TABLES).map_err(damaged)?;
@@ -164,10 +170,23 @@ fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
     let open = || {
         let (path, unpacked) = seekable(file)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let bytes = path.metadata()?.len();
         let connection = Connection::open_with_flags(immutable_uri(&std::path::absolute(path)?), flags);
-        Ok((connection.map_err(std::io::Error::other)?, unpacked))
+        Ok((connection.and_then(|connection| limit_work(connection, bytes)).map_err(std::io::Error::other)?, unpacked))
     };
     open().map_err(Error::io("read", file.path.display()))
+}
+
+/// The views are the file's own SQL, so they may never end.
+fn limit_work(mut connection: Connection, file_bytes: u64) -> rusqlite::Result<Connection> {
+    const STEPS_PER_CHECK: u16 = 10_000;
+    let mut checks_left = file_bytes.max(1 << 18).saturating_mul(MAX_STEPS_PER_BYTE) / u64::from(STEPS_PER_CHECK);
+    let is_spent = move || {
+        checks_left = checks_left.saturating_sub(1);
+        checks_left == 0
+    };
+    connection.progress_handler(STEPS_PER_CHECK.into(), Some(is_spent))?;
+    Ok(connection)
 }
 
 /// `immutable` keeps SQLite from locking, and from making files beside the database.
