@@ -12,5 +12,9 @@ mod raw_damage;
 mod rgp;
 mod run_files;
 mod run_links;
+#[cfg(feature = "query")]
+mod summaries;
+#[cfg(feature = "query")]
+mod summaries_across;
 mod ui;
 mod ui_damage;

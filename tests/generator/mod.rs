@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod code_object;
+pub mod known;
 pub mod rgp;
 pub mod run;
 pub mod sqtt;

@@ -18,7 +18,9 @@ use crate::{Error, Result};
 
 /// Rows of each level that a terminal shows unasked.
 const SHOWN: usize = 8;
-/// The measures of the whole kernel: the name, the column, and whether to divide it by the waves.
+/// `--fail-above` judges by cycles per iteration if the main loop has this share of both sides, and else by lifetime.
+const JUDGING_LOOP_PERCENT: f64 = 50.0;
+/// The measures of the whole kernel, those two first: the name, the column, and whether to divide it by the waves.
 const MEASURES: [(&str, &str, bool); 9] = [
     ("cycles_per_iteration", "cycles_per_iteration", false),
     ("lifetime_cycles_per_wave", "lifetime_cycles", true),
@@ -36,8 +38,12 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let sides = options.operands.iter().map(|operand| side(catalog, operand, options)).collect::<Result<_>>()?;
     let scope = Scope::of_groups(catalog, sides, options)?;
     let (costs, matrix) = (Costs::read(&scope)?, Matrix::read(&scope)?);
-    let main_loops =
-        loops::main(&scope, &matrix)?.lazy().select(cols(&["group", "cycles_per_iteration", "iterations_per_wave"]));
+    let main_loops = loops::main(&scope, &matrix)?.lazy().select(cols(&[
+        "group",
+        "cycles_per_iteration",
+        "iterations_per_wave",
+        "share_percent",
+    ]));
     let sides = (facts(&scope)?.with(instruction_cycles(&collect(costs.by(&["class"]))?), &["group"]))
         .with(main_loops, &["group"])
         .with(matrix.use_of_simds(&scope)?, &["group"]);
@@ -48,7 +54,9 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let by = |level, key| collect(by_item(level, costs.by(&[key]).with(waves.clone(), &["group"]), key));
     let levels = [collect(whole_kernel(&sides)?)?, by("class", "class")?, by("opcode", "mnemonic")?];
     let lines = screen(&scope, &levels)?;
-    let failure = options.fail_above.and_then(|limit| regression(&scope, &levels[0], limit));
+    let is_loop_bound = rows(&sides).all(|side| side.number("share_percent") >= Some(JUDGING_LOOP_PERCENT));
+    let judged = rows(&levels[0]).nth(usize::from(!is_loop_bound));
+    let failure = options.fail_above.zip(judged).and_then(|(limit, judged)| regression(&scope, judged, limit));
     let answer = Answer::collect(stacked(levels.map(IntoLazy::lazy).into())?)?;
     Ok(answer.per("level").with_screen(lines).with_notes(scope.notes()).with_failure(failure))
 }
@@ -165,11 +173,8 @@ fn by_item(level: &str, costs: LazyFrame, key: &str) -> LazyFrame {
     sorted(both, &["-size", "item"]).select([leading, parts.collect()].concat())
 }
 
-/// Judges by cycles per iteration, or by lifetime unless both sides have a loop.
-fn regression(scope: &Scope, kernel: &DataFrame, limit: f64) -> Option<String> {
-    let Some((measure, change)) =
-        rows(kernel).take(2).find_map(|row| row.text("item").zip(row.number("change_percent")))
-    else {
+fn regression(scope: &Scope, judged: Row, limit: f64) -> Option<String> {
+    let Some((measure, change)) = judged.text("item").zip(judged.number("change_percent")) else {
         return Some("--fail-above has nothing to judge by: A's waves have no lifetime".to_owned());
     };
     let verdict = |word| format!("{measure} changed by {change:+.2}%, which is {word} the limit of {limit}%");

@@ -13,7 +13,7 @@ use super::hotspots;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, Costs, PLACE, POSITION};
 use super::shared::frames::{Joins, cols, percent, rows};
-use super::shared::scope::{Scope, TRACE_REMEDY};
+use super::shared::scope::Scope;
 use super::shared::screen::View;
 use super::shared::simds::{self, Busy, Executed, Span, Unit, length};
 use crate::Result;
@@ -22,7 +22,7 @@ use crate::query::{Answer, Catalog};
 use crate::schema::Table;
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::new(catalog, options, &[Table::Instructions, Table::Waves, Table::Code], TRACE_REMEDY)?;
+    let scope = Scope::with_instructions(catalog, options)?;
     let mut costs = Costs::read(&scope)?;
     costs.rows = costs.rows.matching(hidden(&scope)?, &["capture_id", "code_id"]);
     let instructions = (costs.by_instruction(&["hidden_cycles"]))

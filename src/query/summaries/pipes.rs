@@ -3,18 +3,17 @@
 use polars::prelude::*;
 
 use super::options::SummaryOptions;
-use super::shared::frames::{Joins, cols, only_if, percent, sums};
+use super::shared::frames::{Joins, cols, only_if, percent, rows, sums};
 use super::shared::matrix::Matrix;
-use super::shared::scope::{Scope, TRACE_REMEDY};
+use super::shared::scope::Scope;
 use super::shared::screen::View;
 use super::shared::simds::{self, Busy, UNITS};
 use crate::Result;
 use crate::query::engine::failed;
 use crate::query::{Answer, Catalog};
-use crate::schema::Table;
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::new(catalog, options, &[Table::Instructions, Table::Waves, Table::Code], TRACE_REMEDY)?;
+    let scope = Scope::with_instructions(catalog, options)?;
     let mut columns: (Vec<String>, Vec<i32>, Vec<&str>, Vec<i64>, Vec<i64>) = Default::default();
     for batch in scope.batches()? {
         for simd in simds::read(&scope, &batch)? {
@@ -36,7 +35,7 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let shown = ["unit", "hits", "busy_cycles", "busy_percent", "nominal_percent"];
     let ranked = scope.ranked(units, &["position"])?;
     let ranked = ranked.select([&["group"], &shown[..], &["simds", "simd_span_cycles"]].concat()).map_err(failed)?;
-    if super::shared::frames::rows(&ranked).any(|row| row.number("nominal_percent") > row.number("busy_percent")) {
+    if rows(&ranked).any(|row| row.number("nominal_percent") > row.number("busy_percent")) {
         scope.note("gfx9 traces only the issue of a matrix instruction; `nominal_percent` counts all its cycles");
     }
     scope.answer(ranked, View::Sections(cols(&shown)))

@@ -3,9 +3,9 @@
 use polars::prelude::*;
 
 use super::options::SummaryOptions;
-use super::shared::facts::{NO_CLOCK, TRACE_SOURCES, coverage, facts};
+use super::shared::facts::{NO_CLOCK, coverage, facts};
 use super::shared::frames::{Joins, Row, cols, count, rows, sorted};
-use super::shared::scope::{Group, Scope};
+use super::shared::scope::{Group, Scope, is_trace, left_out};
 use super::shared::screen::{GROUPS, counted, first_of_each, heading, labelled};
 use crate::Result;
 use crate::query::engine::{collect, failed};
@@ -15,8 +15,18 @@ use crate::schema::Table;
 /// What a trace holds only if asked to or able to, and what to say when it does not.
 const OPTIONAL: [(Table, &str); 3] = [
     (Table::Occupancy, "no wave's start or end was recorded; check --att-shader-engine-mask"),
-    (Table::Waits, "what each wait waited for is not known; that needs the kernel's code object"),
+    (Table::Waits, "no wait is tied to its loads; that needs traced waves and their code object"),
     (Table::Perfcounters, "no counters were sampled; on gfx9, `rocprofv3 --att-activity 8` adds them"),
+];
+
+/// The check, the columns of its count and of what that is out of, what is counted, and the remedy for a count of 0.
+#[rustfmt::skip]
+const SHARES: [[&str; 5]; 3] = [
+    ["addresses", "stitched_instructions", "instructions", "executed instructions have an address",
+        "; keep the code objects beside the .att files"],
+    ["disassembly", "disassembled", "stitched_instructions", "with an address have their text",
+        "; convert the ui_output folder, which has it"],
+    ["source_lines", "mapped", "stitched_instructions", "with an address have a source line", "; compile with -g"],
 ];
 
 struct Finding {
@@ -28,7 +38,7 @@ struct Finding {
 }
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::of(catalog, catalog.captures()?.to_vec(), options)?;
+    let scope = Scope::all(catalog, options)?;
     let hits_with = |name| (col("hits") * col(name).is_not_null().cast(DataType::Int64)).sum();
     let code = scope.grouped(scope.table(Table::Code)?).group_by([col("group")]).agg([
         hits_with("text").alias("disassembled"),
@@ -49,9 +59,7 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let frame = df!("group" => group, "check" => check, "result" => result, "count" => count, "out_of" => out_of, "message" => message);
     let frame = frame.map_err(failed)?;
     let lines = screen(&scope, &frame)?;
-    let no_captures =
-        scope.groups.is_empty().then(|| "the dataset has no captures; add some with `wavelake convert`".into());
-    Ok(scope.rows_as_answer(frame)?.with_notes(no_captures).with_screen(lines).per(scope.key()))
+    Ok(scope.rows_as_answer(frame)?.with_screen(lines).per(scope.key()))
 }
 
 fn checks(facts: Row, group: &Group) -> Vec<Finding> {
@@ -68,20 +76,10 @@ fn checks(facts: Row, group: &Group) -> Vec<Finding> {
     let producer = facts.text("producer").map(|producer| format!(" ({producer})")).unwrap_or_default();
     let mut found = vec![finding("capture", status, format!("read from {source}{producer}"))];
 
-    let left_out: Vec<_> = Table::ALL
-        .iter()
-        .filter(|&&table| table != Table::Captures && rows(table).is_none())
-        .map(|table| table.name())
-        .collect();
-    if !left_out.is_empty() {
-        found.push(finding(
-            "tables",
-            "partial",
-            format!("left out; convert again with `--tables {}`", left_out.join(",")),
-        ));
-    }
+    let tables: Vec<_> = Table::ALL.iter().copied().filter(|&table| table != Table::Captures).collect();
+    found.extend(left_out(&group.captures, &tables).map(|remedy| finding("tables", "partial", remedy)));
     let waves = facts.integer("waves").unwrap_or(0);
-    if waves == 0 && !TRACE_SOURCES.contains(&source) {
+    if !is_trace(facts) {
         found.push(finding("waves", "missing", "this is no thread trace; `rocprofv3 --att` records one".into()));
         return found;
     }
@@ -93,26 +91,18 @@ fn checks(facts: Row, group: &Group) -> Vec<Finding> {
     let traced = finding("waves", result, format!("{} traced in detail{more}", coverage(facts)));
     found.push(Finding { count: Some(waves), out_of: facts.integer("waves_started"), ..traced });
 
-    let shares = [
-        ("addresses", "stitched_instructions", "have an address", "keep the code objects beside the .att files"),
-        ("disassembly", "disassembled", "have their text", "convert the ui_output folder, which has it"),
-        ("source_lines", "mapped", "have a source line", "compile with -g"),
-    ];
-    if let Some(all) = facts.integer("instructions").filter(|&all| all > 0 && rows(Table::Code).is_some()) {
-        found.extend(shares.map(|(check, column, have, remedy)| {
-            let count = facts.integer(column).unwrap_or(0);
-            let result = if count == all {
-                "ok"
-            } else if count == 0 {
-                "missing"
-            } else {
-                "partial"
+    found.extend(SHARES.iter().filter(|_| rows(Table::Code).is_some()).filter_map(
+        |&[check, part, whole, what, remedy]| {
+            let (count, all) = (facts.integer(part).unwrap_or(0), facts.integer(whole).filter(|&all| all > 0)?);
+            let (result, remedy) = match count {
+                0 => ("missing", remedy),
+                _ if count < all => ("partial", ""),
+                _ => ("ok", ""),
             };
-            let remedy = if count == 0 { format!("; {remedy}") } else { String::new() };
-            let message = format!("{count} of {all} executed instructions {have}{remedy}");
-            Finding { count: Some(count), out_of: Some(all), ..finding(check, result, message) }
-        }));
-    }
+            let message = format!("{count} of {all} {what}{remedy}");
+            Some(Finding { count: Some(count), out_of: Some(all), ..finding(check, result, message) })
+        },
+    ));
     found.push(match (facts.number("span_ns"), facts.integer("clock_assumed")) {
         (None, _) => finding("clocks", "missing", NO_CLOCK.into()),
         (_, Some(1)) => finding("clocks", "partial", "the tick rate was not recorded, so 100 MHz is assumed".into()),

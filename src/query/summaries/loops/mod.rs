@@ -9,8 +9,8 @@ use super::options::SummaryOptions;
 use super::shared::costs;
 use super::shared::frames::{Joins, cols, count, integers, only_if, percent, ratio, sorted, stacked, sums};
 use super::shared::matrix::Matrix;
-use super::shared::scope::{Scope, TRACE_REMEDY};
-use super::shared::screen::{View, kernel_if_several};
+use super::shared::scope::Scope;
+use super::shared::screen::{View, first_of_each, kernel_if_several};
 use crate::Result;
 use crate::query::engine::{collect, failed};
 use crate::query::{Answer, Catalog};
@@ -23,8 +23,11 @@ const PLACE: [&str; 7] =
 /// The main loop is the first: in a persistent kernel, the outer loop has more cycles but few of its own.
 const MAIN_FIRST: &str = "-self_cycles";
 
+/// A kernel whose costliest loop takes less of its waves' lifetime has no main loop.
+const MAIN_PERCENT: f64 = 10.0;
+
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::new(catalog, options, &[Table::Instructions, Table::Waves, Table::Code], TRACE_REMEDY)?;
+    let scope = Scope::with_instructions(catalog, options)?;
     let ranked = scope.ranked(all(&scope, &Matrix::read(&scope)?)?, &[&[MAIN_FIRST], &PLACE[..]].concat())?;
     let unknown = collect(scope.wave_totals()?.filter(col("stitched_instructions").lt(col("instructions"))))?;
     if unknown.height() > 0 {
@@ -48,8 +51,8 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 
 /// The row of [`all`] for each group's main loop.
 pub fn main(scope: &Scope, matrix: &Matrix) -> Result<DataFrame> {
-    let ranked = scope.ranked(all(scope, matrix)?, &[&[MAIN_FIRST], &PLACE[..]].concat())?;
-    super::shared::screen::first_of_each(&ranked, 1, usize::MAX)
+    let candidates = all(scope, matrix)?.filter(col("share_percent").gt_eq(lit(MAIN_PERCENT)));
+    first_of_each(&scope.ranked(candidates, &[&[MAIN_FIRST], &PLACE[..]].concat())?, 1, usize::MAX)
 }
 
 fn all(scope: &Scope, matrix: &Matrix) -> Result<LazyFrame> {

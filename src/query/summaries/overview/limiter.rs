@@ -27,17 +27,21 @@ const fn cause(
 }
 
 #[rustfmt::skip]
-const CAUSES: [Cause; 9] = [
-    cause("memory", &["vmem_load", "vmem_store", "wait_vmem", "wait_mixed"], "issuing or awaiting vector memory access", "waits"),
-    cause("lds", &["lds", "wait_lgkm"], "issuing or awaiting LDS or scalar memory access", "waits"),
+const CAUSES: [Cause; 8] = [
+    cause("memory", &["vmem_load", "vmem_store", "wait_vmem", "wait_mixed"], "on vector memory access", "waits"),
+    cause(LDS_OR_SMEM, &["lds", "wait_lgkm"], "on LDS or scalar memory access", "waits"),
     cause("barrier", &["barrier"], "at barriers", "waves"),
     cause("valu", &["valu"], "on vector arithmetic", "opcodes"),
     cause("matrix", &["matrix"], "issuing matrix instructions", "loops"),
     cause("scalar", &["salu", "smem", "branch"], "on scalar instructions and branches", "hotspots"),
     cause("end", &["end"], "in s_endpgm, which waits for outstanding stores", "hotspots"),
     cause("other", &["nop", "other"], "on no-ops and program control", "opcodes"),
-    cause(UNKNOWN, &[UNKNOWN], "on instructions that could not be identified", "quality"),
 ];
+/// Idle time is no fault of the instruction that follows it.
+const LAUNCH: Cause = cause("launch", &[], "before their first instruction", "occupancy");
+const GAPS: Cause = cause("gaps", &[], "between instructions", "hotspots --sort idle");
+/// The two share a wait counter.
+const LDS_OR_SMEM: &str = "lds_or_smem";
 
 /// The limiter's name, and a sentence with the figures behind it. `classes` are the group's rows by class.
 pub fn find(group: Row, classes: &[Row]) -> Option<(&'static str, String)> {
@@ -45,36 +49,45 @@ pub fn find(group: Row, classes: &[Row]) -> Option<(&'static str, String)> {
         let rows = classes.iter().filter(|row| row.text("class").is_some_and(|class| names.contains(&class)));
         rows.filter_map(|row| row.number(column)).fold(0.0, |sum, value| sum + value)
     };
-    let mut shares: Vec<_> = CAUSES.iter().map(|cause| (cause, sum(cause.classes, "share_percent"))).collect();
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
-    shares.retain(|&(_, share)| share > 0.0);
-    let &(largest, share) = shares.first()?;
-
-    let matrix = group.number("matrix_simd_percent");
-    let span = group.number("simd_span_cycles").filter(|&span| span > 0.0);
-    let valu = span.map(|span| 100.0 * (sum(&["valu"], "duration_cycles") - sum(&["valu"], "stall_cycles")) / span);
-    let spent = format!("{share:.0}% of their lifetime {}", largest.activity);
-    let units = [("valu", "vector ALUs", valu), ("matrix", "matrix units", matrix)];
-    let busiest = units
-        .into_iter()
-        .filter_map(|(name, units, busy)| Some((name, units, busy?)))
-        .max_by(|a, b| a.2.total_cmp(&b.2));
-    if let Some((name, units, busy)) = busiest.filter(|&(_, _, busy)| busy >= BUSY_PERCENT) {
-        let overlap = if largest.name == name { "" } else { ", but other waves can work meanwhile" };
-        return Some((
-            name,
-            format!("The {units} are busy {busy:.0}% of the time. Waves spend {spent}{overlap}; see `exposed`."),
-        ));
+    let lifetime = classes.first()?.number("lifetime_cycles").filter(|&cycles| cycles > 0.0)?;
+    let (unknown, all) = (sum(&[UNKNOWN], "hits"), classes.iter().filter_map(|row| row.number("hits")).sum::<f64>());
+    if unknown > all / 2.0 {
+        let reason = format!(
+            "{unknown} of {all} instructions were not identified. See `quality`, and `pipes` for their categories."
+        );
+        return Some((UNKNOWN, reason));
     }
 
-    let has_lds = sum(&["lds"], "hits") > 0.0;
+    let launch = group.number("state_idle_percent").unwrap_or(0.0);
+    let gaps = 100.0 * group.number("idle_cycles").unwrap_or(0.0) / lifetime - launch;
+    let by_class = CAUSES.iter().map(|cause| (cause, 100.0 * sum(cause.classes, "duration_cycles") / lifetime));
+    let mut shares: Vec<_> =
+        by_class.chain([(&LAUNCH, launch), (&GAPS, gaps)]).filter(|&(_, share)| share > 0.0).collect();
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let &(largest, share) = shares.first()?;
+    let spent = format!("Waves spend {share:.0}% of their lifetime {}", largest.activity);
+
+    let matrix = group.number("matrix_simd_percent");
+    let valu_cycles = sum(&["valu"], "duration_cycles") - sum(&["valu"], "stall_cycles");
+    let valu = group.number("simd_span_cycles").filter(|&span| span > 0.0).map(|span| 100.0 * valu_cycles / span);
+    let units = [("valu", "Vector instructions add up to", valu), ("matrix", "The matrix units are busy for", matrix)];
+    let units = units.into_iter().filter_map(|(name, words, busy)| Some((name, words, busy?)));
+    if let Some((name, words, busy)) = units.filter(|unit| unit.2 >= BUSY_PERCENT).max_by(|a, b| a.2.total_cmp(&b.2)) {
+        let overlap = if largest.name == name { "" } else { ", but others can work meanwhile" };
+        return Some((name, format!("{words} {busy:.0}% of each SIMD's time. {spent}{overlap}. See `pipes`.")));
+    }
+
     let second = shares.get(1).map(|(cause, share)| format!(", and {share:.0}% {}", cause.activity));
-    let units = match (group.integer("matrix_instructions"), matrix) {
-        (Some(1..), Some(busy)) => format!(" The matrix units are busy only {busy:.0}% of the time."),
-        (Some(1..), None) => " The matrix units may be the real limit: their cycles are not known.".to_owned(),
-        _ => String::new(),
+    let units = match matrix {
+        _ if sum(&["matrix"], "hits") == 0.0 => String::new(),
+        Some(busy) => format!(" The matrix units are only {busy:.0}% busy."),
+        None => " The matrix units may be the real limit: how busy they are is not known.".to_owned(),
     };
-    let reason = format!("Waves spend {spent}{}.{units} See `{}`.", second.unwrap_or_default(), largest.next);
-    // Without LDS instructions, their counter can only be waiting for scalar loads.
-    Some((if largest.name == "lds" && !has_lds { "scalar_memory" } else { largest.name }, reason))
+    let (lds, smem) = (sum(&["lds"], "hits"), sum(&["smem"], "hits"));
+    let name = match largest.name {
+        LDS_OR_SMEM if lds == 0.0 => "smem",
+        LDS_OR_SMEM if lds >= 10.0 * smem => "lds",
+        name => name,
+    };
+    Some((name, format!("{spent}{}.{units} See `{}`.", second.unwrap_or_default(), largest.next)))
 }

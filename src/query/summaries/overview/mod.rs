@@ -3,16 +3,14 @@
 mod limiter;
 mod screen;
 
-use std::collections::BTreeSet;
-
 use polars::prelude::*;
 
 use super::options::SummaryOptions;
 use super::shared::costs::{Costs, POSITION};
-use super::shared::facts::{TRACE_SOURCES, facts, instruction_cycles};
-use super::shared::frames::{Joins, Row, cols, integers, rows};
+use super::shared::facts::{facts, instruction_cycles};
+use super::shared::frames::{Joins, cols, integers, rows};
 use super::shared::matrix::Matrix;
-use super::shared::scope::{Group, STATE_CYCLES, Scope};
+use super::shared::scope::{Group, STATE_CYCLES, Scope, is_trace, left_out};
 use super::shared::screen::{View, first_of_each};
 use super::{loops, states};
 use crate::Result;
@@ -31,7 +29,7 @@ const OTHER_TABLES: [(Table, &str); 4] = [
 ];
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::of(catalog, catalog.captures()?.to_vec(), options)?;
+    let scope = Scope::all(catalog, options)?;
     let (costs, matrix) = (Costs::read(&scope)?, Matrix::read(&scope)?);
     let classes = scope.ranked(costs.by(&["class"]), &["-total_cycles", "class"])?;
     let main_loops = main_loops(&scope, &matrix)?;
@@ -45,22 +43,20 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         .with(matrix.use_of_simds(&scope)?, &["group"])
         .with(first_of_each(&classes, 1, usize::MAX)?.lazy().select(top_class), &["group"]);
     let groups = with_conclusions(&scope, scope.ranked(groups, &[])?, &classes)?;
-    explain(&scope, &groups)?;
 
-    let single = rows(&groups).next().filter(|&row| groups.height() == 1 && is_trace(row));
-    let Some(row) = single else { return scope.answer(groups, View::Rows(listing())) };
+    // A profiled run leaves other files beside its trace, which must not cost it its screen.
+    let traces: Vec<_> = rows(&groups).filter(|&row| is_trace(row)).collect();
+    explain(&scope, traces.len())?;
+    let [row] = traces[..] else { return scope.answer(groups, View::Rows(listing())) };
     let instructions = scope.ranked(costs.by_instruction(&[]), &[&["-total_cycles"], &POSITION[..]].concat())?;
     let lines = screen::lines(&scope, row, &main_loops, &classes, &instructions)?;
     Ok(scope.rows_as_answer(groups)?.with_screen(lines))
 }
 
-fn is_trace(row: Row) -> bool {
-    row.integer("waves") > Some(0) || row.text("source").is_some_and(|source| TRACE_SOURCES.contains(&source))
-}
-
 fn main_loops(scope: &Scope, matrix: &Matrix) -> Result<DataFrame> {
     let counts = scope.catalog.captures()?.iter().filter_map(|capture| capture.row_count(Table::Instructions));
-    if scope.groups.len() <= 1 || counts.fold(0, u64::saturating_add) <= MAX_LOOP_INSTRUCTIONS {
+    let counts: Vec<_> = counts.filter(|&count| count > 0).collect();
+    if counts.len() <= 1 || counts.into_iter().fold(0, u64::saturating_add) <= MAX_LOOP_INSTRUCTIONS {
         return loops::main(scope, matrix);
     }
     scope.note("the loop columns are null, so as not to read every instruction; the summary `loops` has them");
@@ -94,28 +90,18 @@ fn holds(group: &Group) -> Option<String> {
 }
 
 /// Says what is not there, and where to look next.
-fn explain(scope: &Scope, groups: &DataFrame) -> Result<()> {
+fn explain(scope: &Scope, traces: usize) -> Result<()> {
     let captures = scope.catalog.captures()?;
-    let needed = [Table::Waves, Table::Code, Table::Instructions];
-    let left_out = needed.iter().filter(|&&table| captures.iter().any(|capture| capture.row_count(table).is_none()));
-    let left_out: BTreeSet<_> = left_out.map(|table| table.name()).collect();
-    if !left_out.is_empty() {
-        let names = Vec::from_iter(left_out).join(",");
-        scope.note(format!("figures are missing because tables were left out; convert again with `--tables {names}`"));
-    }
     let held = OTHER_TABLES.iter().filter(|(table, _)| captures.iter().any(|c| c.row_count(*table) > Some(0)));
     let others = held.map(|(_, summary)| format!("`{summary}`")).collect::<Vec<_>>().join(", ");
-    let traces = rows(groups).filter(|&row| is_trace(row)).count();
-    if captures.is_empty() {
-        scope.note("the dataset has no captures; add some with `wavelake convert`");
-    } else if traces == 0 {
-        scope.note("there is no thread trace here; `rocprofv3 --att` records one");
-    } else if groups.height() > 1 {
-        scope.note("--capture NAME gives one capture a whole screen");
-    }
-    if !others.is_empty() {
-        scope.note(format!("for the rows beside the traced waves, try {others}"));
-    }
+    let notes = [
+        left_out(captures, &[Table::Waves, Table::Code, Table::Instructions]).filter(|_| traces > 0),
+        (traces == 0 && !captures.is_empty())
+            .then(|| "there is no thread trace here; `rocprofv3 --att` records one".into()),
+        (traces > 1).then(|| "--capture NAME gives one capture a whole screen".into()),
+        (!others.is_empty()).then(|| format!("there are rows for {others}; name that summary after the dataset")),
+    ];
+    notes.into_iter().flatten().for_each(|note| scope.note(note));
     Ok(())
 }
 
@@ -128,7 +114,7 @@ fn listing() -> Vec<Expr> {
         col("gfx_target").fill_null(generation).alias("gpu"),
         col("waves"),
         or_blank(col("span_cycles")).alias("span"),
-        or_blank(col("cycles_per_iteration")).alias("cycles/iter"),
+        or_blank(col("cycles_per_iteration")).alias("per_iter"),
         finding.alias("limiter"),
         when(has_waves())
             .then(col("kernel_name"))

@@ -49,6 +49,7 @@ pub fn lines(
         lines.extend(aligned(&top, &hotspots::view(costs::shown())?)?);
     }
     let conclusion = match group.text("limiter").zip(group.text("limiter_reason")) {
+        Some((costs::UNKNOWN, reason)) => format!("not known. {reason}"),
         Some((limiter, reason)) => format!("{limiter}, most likely. {reason}"),
         None => "not known, as there is no traced instruction to judge by. See `quality`.".to_owned(),
     };
@@ -74,7 +75,7 @@ fn span(group: Row) -> Option<String> {
     let Some((ns, hz)) = group.number("span_ns").zip(group.number("shader_hz")) else {
         return Some(format!("{cycles} cycles; {NO_CLOCK}"));
     };
-    let assumed = if group.integer("clock_assumed") == Some(1) { " (assuming 100 MHz ticks)" } else { "" };
+    let assumed = if group.integer("clock_assumed") == Some(1) { " (assumed)" } else { "" };
     Some(format!("{cycles} cycles on the longest engine; {:.2} µs over all, at {:.3} GHz{assumed}", ns / 1e3, hz / 1e9))
 }
 
@@ -83,7 +84,7 @@ fn main_loop(scope: &Scope, group: Row, found: Option<Row>) -> Option<String> {
         let was_sought =
             scope.groups[0].captures.iter().all(|capture| capture.row_count(Table::Instructions).is_some());
         let is_sure = was_sought && group.integer("instructions")? == group.integer("stitched_instructions")?;
-        return Some(if is_sure { "none" } else { "none found" }.to_owned());
+        return Some(if is_sure { "none with a tenth of the waves' lifetime" } else { "none found" }.to_owned());
     };
     let range = found.integer("head_address").zip(found.integer("tail_address"));
     let figure = |name, words: &str| found.number(name).map(|value| format!("{value:.1}{words}"));

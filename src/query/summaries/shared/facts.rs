@@ -2,14 +2,14 @@
 
 use polars::prelude::*;
 
-use super::frames::{Joins, cols, only_if, sums};
+use super::frames::{Joins, Row, cols, only_if, sums};
 use super::scope::{STATE_CYCLES, Scope};
+use super::screen::counted;
 use crate::Result;
 use crate::query::summaries::occupancy;
 use crate::schema::Table;
 
-/// The `source` of captures that hold a thread trace. The others hold a run's files.
-pub const TRACE_SOURCES: [&str; 3] = ["ui", "raw", "rgp"];
+pub const NO_CLOCK: &str = "no time, for lack of clock samples (realtime.json)";
 
 /// A row for each group. What its captures disagree on is null, and spans and clock rates are their means.
 pub fn facts(scope: &Scope) -> Result<LazyFrame> {
@@ -36,15 +36,13 @@ pub fn instruction_cycles(classes: &DataFrame) -> LazyFrame {
 }
 
 /// Such as `32 of 248 waves, 1 of 9 CUs`: traced in detail, out of those seen at all.
-pub fn coverage(facts: super::frames::Row) -> String {
+pub fn coverage(facts: Row) -> String {
     let part = |traced, seen, noun| {
         let traced = facts.integer(traced).unwrap_or(0);
         match facts.integer(seen).filter(|&seen| seen >= traced) {
-            Some(seen) => format!("{traced} of {}", super::screen::counted(seen, noun)),
-            None => super::screen::counted(traced, noun),
+            Some(seen) => format!("{traced} of {}", counted(seen, noun)),
+            None => counted(traced, noun),
         }
     };
     format!("{}, {}", part("waves", "waves_started", "wave"), part("traced_cus", "cus", "CU"))
 }
-
-pub const NO_CLOCK: &str = "the capture lacks clock samples (rocprofv3's realtime.json), so cycles have no time";

@@ -55,12 +55,14 @@ impl Matrix {
             .group_by([col("capture_id")])
             .agg(sums(&USE[..2]));
         // With no instruction identified, finding no matrix instruction says nothing.
-        let is_identified = col("stitched_instructions").gt(lit(0));
+        let is_identified = col("identified").gt(lit(0));
+        let identified =
+            scope.table(Table::Code)?.group_by([col("capture_id")]).agg([col("hits").sum().alias("identified")]);
         let or_zero = |name| {
             let zero = only_if(is_identified.clone(), lit(0));
             when(col("matrix_instructions").is_null()).then(zero).otherwise(col(name)).alias(name)
         };
-        let captures = scope.wave_totals()?.with(work, &["capture_id"]);
+        let captures = scope.wave_totals()?.with(identified, &["capture_id"]).with(work, &["capture_id"]);
         let captures = captures.with_columns([or_zero("matrix_instructions"), or_zero("matrix_cycles")]);
         Ok((scope.grouped(captures).group_by([col("group")]).agg(sums(&USE[..4])))
             .with_column(percent("matrix_cycles", "simd_span_cycles").alias("matrix_simd_percent")))

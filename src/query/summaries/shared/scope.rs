@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use polars::prelude::*;
 
-use super::frames::{Joins, cols, count, integers, rows, sorted, sums};
+use super::frames::{Joins, Row, cols, count, integers, rows, sorted, sums};
 use super::screen::{self, View};
 use crate::query::catalog::Capture;
 use crate::query::engine::{collect, failed};
@@ -46,7 +46,7 @@ pub struct Scope<'a> {
     /// Their rows of `captures`.
     captures: DataFrame,
     wave_totals: OnceCell<DataFrame>,
-    /// Selected captures that have nothing in the tables read.
+    /// Selected thread traces that have nothing in the tables read.
     passed_over: usize,
     why_empty: Option<String>,
     notes: RefCell<Vec<String>>,
@@ -55,27 +55,47 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     /// The captures that have rows in any of `tables`. `remedy` says what records the first of them.
     pub fn new(catalog: &Catalog, options: &'a SummaryOptions, tables: &[Table], remedy: &str) -> Result<Self> {
-        let (mut kept, mut left_out) = (Vec::new(), BTreeSet::new());
-        for capture in catalog.captures()? {
-            let counts: Vec<_> = tables.iter().map(|&table| (table.name(), capture.row_count(table))).collect();
-            left_out.extend(counts.iter().filter(|(_, count)| count.is_none()).map(|&(name, _)| name));
-            if counts.iter().all(|(_, count)| count.is_some()) && counts.iter().any(|(_, count)| *count > Some(0)) {
-                kept.push(capture.clone());
-            }
+        Self::reading(catalog, options, tables, &[], remedy)
+    }
+
+    /// The captures that have rows in `instructions`.
+    pub fn with_instructions(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Self> {
+        Self::reading(catalog, options, &[Table::Instructions], &[Table::Waves, Table::Code], TRACE_REMEDY)
+    }
+
+    /// Every selected capture, thread traces first. With `--by`, the others would only blur their groups' facts.
+    pub fn all(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Self> {
+        let (mut captures, others) = traces_and_others(catalog)?;
+        if options.by.is_none() || captures.is_empty() {
+            captures.extend(others);
         }
-        let passed_over = catalog.captures()?.len() - kept.len();
-        let mut scope = Self { passed_over, ..Self::of(catalog, kept, options)? };
-        if left_out.is_empty() {
-            scope.why_empty = catalog.why_empty(tables[0], remedy)?;
-        } else {
-            let names = Vec::from_iter(left_out).join(",");
-            scope.note(format!("this needs tables that were left out; convert again with `--tables {names}`"));
+        let scope = Self::of(catalog, captures, options)?;
+        Ok(Self { why_empty: catalog.why_empty(Table::Waves, TRACE_REMEDY)?, ..scope })
+    }
+
+    /// `also` are tables that may be empty, but must have been converted.
+    fn reading(
+        catalog: &Catalog,
+        options: &'a SummaryOptions,
+        tables: &[Table],
+        also: &[Table],
+        remedy: &str,
+    ) -> Result<Self> {
+        let needed = [tables, also].concat();
+        let (kept, rest): (Vec<_>, Vec<_>) = catalog.captures()?.iter().cloned().partition(|capture| {
+            needed.iter().all(|&table| capture.row_count(table).is_some())
+                && tables.iter().any(|&table| capture.row_count(table) > Some(0))
+        });
+        let (passed_over, _) = traces_and_others(&catalog.of(rest))?;
+        let mut scope = Self { passed_over: passed_over.len(), ..Self::of(catalog, kept, options)? };
+        match left_out(&passed_over, &needed) {
+            Some(remedy) => scope.note(remedy),
+            None => scope.why_empty = catalog.why_empty(tables[0], remedy)?,
         }
         Ok(scope)
     }
 
-    /// These captures, whatever they hold.
-    pub fn of(catalog: &Catalog, captures: Vec<Capture>, options: &'a SummaryOptions) -> Result<Self> {
+    fn of(catalog: &Catalog, captures: Vec<Capture>, options: &'a SummaryOptions) -> Result<Self> {
         let Some(key) = &options.by else {
             return Self::of_groups(catalog, captures.into_iter().map(Group::of).collect(), options);
         };
@@ -123,9 +143,9 @@ impl<'a> Scope<'a> {
         if table == Table::Captures { Ok(self.captures.clone().lazy()) } else { self.catalog.table(table) }
     }
 
-    /// The captures that `rows` names in its column `capture_id`.
-    pub fn only(&self, rows: &DataFrame) -> Result<Catalog> {
-        let ids: HashSet<_> = super::frames::rows(rows).filter_map(|row| row.text("capture_id")).collect();
+    /// The captures in the column `capture_id` of `named`.
+    pub fn only(&self, named: &DataFrame) -> Result<Catalog> {
+        let ids: HashSet<_> = rows(named).filter_map(|row| row.text("capture_id")).collect();
         Ok(self.catalog.of(self.catalog.captures()?.iter().filter(|c| ids.contains(c.id.as_str())).cloned().collect()))
     }
 
@@ -217,6 +237,25 @@ impl<'a> Scope<'a> {
     pub fn key(&self) -> &'static str {
         if self.is_pooled() { "label" } else { "capture_id" }
     }
+}
+
+/// Whether a row with a capture's `source` is of a thread trace, and not of a run's other files.
+pub fn is_trace(row: Row) -> bool {
+    row.integer("waves") > Some(0) || matches!(row.text("source"), Some("ui" | "raw" | "rgp"))
+}
+
+fn traces_and_others(catalog: &Catalog) -> Result<(Vec<Capture>, Vec<Capture>)> {
+    let sources = collect(catalog.table(Table::Captures)?.select(cols(&["capture_id", "source"])))?;
+    let ids: HashSet<_> =
+        rows(&sources).filter(|&row| is_trace(row)).filter_map(|row| row.text("capture_id")).collect();
+    Ok(catalog.captures()?.iter().cloned().partition(|capture| ids.contains(capture.id.as_str())))
+}
+
+/// What to do, if any of `captures` was converted without one of `tables`.
+pub fn left_out(captures: &[Capture], tables: &[Table]) -> Option<String> {
+    let lacking = tables.iter().filter(|&&table| captures.iter().any(|capture| capture.row_count(table).is_none()));
+    let names = lacking.map(|table| table.name()).collect::<Vec<_>>().join(",");
+    (!names.is_empty()).then(|| format!("tables were left out; convert again with `--tables {names}`"))
 }
 
 /// In the order of the values: as numbers if all are, which suits a sweep, and else as text.

@@ -1,8 +1,10 @@
 //! The form that a summary takes on a terminal: the columns worth reading, within 100 characters.
 
+use std::collections::HashMap;
+
 use polars::prelude::*;
 
-use super::frames::{count, integers, only_if, over};
+use super::frames::{integers, only_if, over};
 use super::scope::{Group, Scope};
 use crate::Result;
 use crate::query::Answer;
@@ -14,9 +16,11 @@ pub const WIDTH: usize = 100;
 const ROWS_OF_ONE_GROUP: usize = 30;
 const ROWS_OF_EACH_GROUP: usize = 10;
 pub const GROUPS: usize = 40;
-const NAME_WIDTH: usize = 30;
+const NAME_WIDTH: usize = 36;
+/// Enough for `dispatch_100`.
+const NAME_END_WIDTH: usize = 12;
 /// The last column keeps at least this much of its text.
-const LAST_TEXT_WIDTH: usize = 20;
+const LAST_TEXT_WIDTH: usize = 12;
 
 pub enum View {
     /// These columns, under a heading for each group.
@@ -64,19 +68,21 @@ fn named_rows(scope: &Scope, shown: &DataFrame, columns: &[Expr]) -> Result<Vec<
     aligned(&shown, &[&[nth(-1).as_expr()], columns].concat())
 }
 
-/// Without the folders that all share, and without the middle of what is still long.
+/// What tells `names` apart: below the folders that all share, a capture's own folder, and else the end of its name too.
 fn short(names: &[&str]) -> Vec<String> {
     let first = names.first().copied().unwrap_or_default();
-    let folders = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
-    let mut shared = folders.filter(|folder| names.len() > 1 && names.iter().all(|name| name.starts_with(folder)));
-    let start = shared.next().map_or(0, str::len);
+    let mut folders = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
+    let start = folders.find(|folder| names.iter().all(|name| name.starts_with(folder))).map_or(0, str::len);
+    let folder_of = |name: &str| name.rfind('/').map(|at| name[..=at].to_owned());
+    let mut sharing = HashMap::<_, usize>::new();
+    names.iter().for_each(|name| *sharing.entry(folder_of(&name[start..])).or_default() += 1);
     let shorten = |name: &&str| {
-        let name: Vec<char> = name[start..].chars().collect();
-        let Some(tail) = name.len().checked_sub(NAME_WIDTH + 1).map(|_| name.len() - "dispatch_100".len()) else {
-            return name.into_iter().collect();
-        };
-        let head = NAME_WIDTH - 1 - (name.len() - tail);
-        name[..head].iter().chain(&['…']).chain(&name[tail..]).collect()
+        let name = &name[start..];
+        let is_long = |name: &str| name.chars().count() > NAME_WIDTH;
+        let own_folder = folder_of(name).filter(|_| is_long(name) && sharing[&folder_of(name)] == 1);
+        let name = own_folder.as_deref().unwrap_or(name);
+        let end = name.char_indices().nth_back(NAME_END_WIDTH - 1).filter(|_| is_long(name));
+        end.map_or(name.to_owned(), |(at, _)| cut(name, NAME_WIDTH - NAME_END_WIDTH) + &name[at..])
     };
     names.iter().map(shorten).collect()
 }
@@ -151,7 +157,7 @@ pub fn labelled(label: &str, indent: usize, text: &str) -> Vec<String> {
 /// The start of `kernel_name`, where a group's rows are of several kernels.
 pub fn kernel_if_several() -> Result<Expr> {
     let name = || col("kernel_name");
-    let several = over(name().min().neq(name().max()).and(count().gt(lit(1))), &["group"])?;
+    let several = over(name().min().neq(name().max()), &["group"])?;
     Ok(only_if(several, name().str().head(lit(12))).alias("kernel"))
 }
 
@@ -166,7 +172,11 @@ mod tests {
 
     #[test]
     fn short_names_keep_what_tells_them_apart() {
-        let names = ["runs/größer/ui_output_agent_41234_dispatch_20", "runs/b"];
-        assert_eq!(short(&names), ["größer/ui_output_…_dispatch_20", "b"]);
+        let names = ["größer/ui_output_agent_41234_dispatch_20", "b/ui_output_agent_1234567_dispatch_100", "b/c"];
+        let names = names.map(|name| format!("runs/{name}"));
+        assert_eq!(
+            short(&names.each_ref().map(String::as_str)),
+            ["größer/", "b/ui_output_agent_12345…dispatch_100", "b/c"]
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::frames::{Joins, cols, integers, rows};
+use super::frames::{Joins, Row, cols, integers, rows};
 use super::scope::Scope;
 use crate::Result;
 use crate::query::Catalog;
@@ -77,7 +77,7 @@ pub fn read(scope: &Scope, batch: &Catalog) -> Result<Vec<Simd>> {
     let columns = names.iter().map(|name| integers(&frame, name)).collect::<Result<Vec<_>>>()?;
     let columns: Vec<_> = columns.iter().map(|column| column.downcast_as_array()).collect();
 
-    let simd = |row: super::frames::Row| Simd {
+    let simd = |row: Row| Simd {
         capture_id: row.text("capture_id").unwrap_or_default().to_owned(),
         se: row.integer("se").unwrap_or_default(),
         instructions: Vec::new(),
