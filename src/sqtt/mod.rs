@@ -25,7 +25,7 @@ pub mod stitch;
 pub(crate) mod tests;
 mod trouble;
 
-pub use header::{Generation, Header, NotATrace};
+pub use header::{Generation, Header};
 pub use output::*;
 
 use engine::Engine;

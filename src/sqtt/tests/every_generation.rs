@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::model::{Clock, ShaderData};
+use crate::sqtt::header::NotATrace;
 
 const W: Place = slot(2);
 const ELSEWHERE: Place = Place { cu: 5, simd: 3, slot: 9 };
@@ -43,6 +44,12 @@ fn a_wave_has_one_record_per_instruction() {
         assert_eq!(anchors(traced), [(0, in_object(1, 0x1000))]);
         assert_eq!(troubles(&output), []);
     }
+}
+
+#[test]
+fn global_accesses_are_flat_only_on_gfx9() {
+    let first = Gpu::ALL.map(|gpu| categories(&decode(launched(gpu).wave(W, &[Op::Global])).waves[0])[0]);
+    assert_eq!(first, [C::FLAT, C::VMEM, C::VMEM, C::VMEM, C::VMEM]);
 }
 
 #[test]

@@ -94,11 +94,12 @@ pub struct Stream {
 /// Calls the method of that name in the GPU's family.
 macro_rules! encode {
     ($stream:ident.$method:ident($($argument:expr),*)) => {{
-        match $stream.gpu {
-            Gpu::Gfx9 => gfx9::$method($stream, $($argument),*),
-            _ => rdna::$method($stream, $($argument),*),
+        let stream = &mut *$stream;
+        match stream.gpu {
+            Gpu::Gfx9 => gfx9::$method(stream, $($argument),*),
+            _ => rdna::$method(stream, $($argument),*),
         }
-        &mut *$stream
+        stream
     }};
 }
 
