@@ -120,9 +120,8 @@ impl Words {
             (Gfx10, 34) | (Gfx11 | Gfx12 | Gfx1250, 9 | 10) => wait(Effect::WAIT_IDLE),
             (Gfx9 | Gfx10, 16 | 17) | (Gfx11 | Gfx12 | Gfx1250, 54 | 55) => self.message(1),
             (Gfx11, 7) | (Gfx12 | Gfx1250, 7 | 8) | (Gfx1250, 6) => plain(1, Kind::Silent),
-            (Gfx9, 28 | 29) | (Gfx10, 31 | 36 | 37) | (Gfx11 | Gfx12 | Gfx1250, 17 | 18 | 31) | (Gfx1250, 62) => {
-                plain(1, Kind::Salu)
-            }
+            (Gfx9, 28 | 29) | (Gfx10, 31 | 36 | 37) | (Gfx11 | Gfx12 | Gfx1250, 17 | 18 | 31) => plain(1, Kind::Salu),
+            (Gfx1250, 62) => (1, Kind::Salu.into(), Class::Other),
             (Gfx12 | Gfx1250, 64) => wait_for(Counter::Load),
             (Gfx12 | Gfx1250, 65) => wait_for(Counter::Store),
             (Gfx12 | Gfx1250, 66) => wait_for(Counter::Sample),

@@ -67,6 +67,7 @@ const PROGRAM_CONTROL: &[&str] = &[
     "s_icache",
     "s_inst_prefetch",
     "s_set_inst",
+    "s_set_vgpr",
     "s_incperf",
     "s_decperf",
     "s_delay",

@@ -138,6 +138,23 @@ fn a_wrong_or_blank_code_object_gives_no_addresses() {
 }
 
 #[test]
+fn code_json_supplies_a_callee_whose_code_object_is_missing() {
+    const LIBRARY: u64 = LOAD + 0x10_0000;
+    let capture = Capture::of_gemm(Target::Gfx950);
+    let mut ops = capture.ops(GEMM);
+    let call = ops.iter_mut().find(|op| matches!(op, Op::JumpTo(_))).unwrap();
+    *call = Op::JumpTo(LIBRARY + capture.code.address_of("callee"));
+    capture.engine(0, capture.stream(GEMM).load_code_object(4, LIBRARY, 0x4000).wave(slot(0), &ops));
+    capture.convert(&[]).says("code object 4 is missing");
+    assert_eq!(capture.addresses().iter().filter(|address| address.is_none()).count(), 2);
+
+    capture.file("ui_output_agent_42_dispatch_1/code.json", capture.code.code_json(4, 0)).convert(&[]);
+    assert_eq!((capture.addresses(), capture.troubles()), (capture.path_of(GEMM), vec![]));
+    let ids: Vec<_> = capture.sandbox.rows("lake", "code").iter().map(|row| row["code_id"].as_i64()).collect();
+    assert!(ids.is_sorted_by(|earlier, later| earlier < later), "{ids:?}");
+}
+
+#[test]
 fn a_damaged_code_json_loses_nothing_that_the_code_object_has() {
     let capture = Capture::of_gemm(Target::Gfx950);
     capture.file("ui_output_agent_42_dispatch_1/code.json", r#"{"code":[["s_nop 0","#).convert(&[]).says("code.json");
