@@ -11,6 +11,7 @@ use clap::ValueEnum;
 use super::source::Source;
 use super::summary_options::SummaryFlags;
 use super::text::{complain, printable};
+use crate::query::sql::Fetch;
 use crate::query::summaries::{SUMMARIES, Summary};
 use crate::query::{Answer, Format};
 use crate::{Error, Result};
@@ -84,7 +85,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(|_| {}));
     let answer = match (&args.sql, args.top) {
-        (Some(statement), Some(count)) => source.catalog.sql(statement).and_then(|answer| answer.top(count)),
+        (Some(statement), Some(count)) => source.catalog.fetch(statement, Fetch::Top(count)),
+        (Some(statement), None) if format == Format::Table => source.catalog.fetch(statement, Fetch::Screen),
         (Some(statement), None) => source.catalog.sql(statement),
         (None, top) => source.catalog.summary(summary, &args.summary_flags.into_options(args.operands, top)),
     };

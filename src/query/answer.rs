@@ -18,6 +18,8 @@ pub struct Answer {
     group: Option<String>,
     /// The user said how many rows to show, so `table` format cuts no more.
     pub(super) limited: bool,
+    /// Rows of the result beyond those in `frame`.
+    pub(super) unfetched: usize,
     pub(super) screen: Option<Vec<String>>,
     /// Columns that `table` format leaves to the other formats.
     pub(super) details: Vec<String>,
@@ -35,7 +37,7 @@ impl Answer {
         let columns = frame.columns().iter().map(with_table_type).collect::<Result<_>>()?;
         let frame = DataFrame::new(frame.height(), columns).map_err(failed)?;
         let (details, notes) = (Vec::new(), Vec::new());
-        Ok(Self { frame, group: None, limited: false, screen: None, details, notes, failure: None })
+        Ok(Self { frame, group: None, limited: false, unfetched: 0, screen: None, details, notes, failure: None })
     }
 
     /// Makes `--top`, and the cut of `table` format, count rows apart for each value of `column`.

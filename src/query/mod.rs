@@ -6,7 +6,7 @@ pub(crate) mod engine;
 mod named;
 pub(crate) mod output;
 mod scan;
-mod sql;
+pub(crate) mod sql;
 pub(crate) mod summaries;
 
 pub use answer::Answer;

@@ -224,3 +224,7 @@ SELECT se, capture_id, sum(end_cycle) AS total FROM (SELECT * FROM occupancy ORD
 -- VALUES
 SELECT * FROM (VALUES (1, 'a', NULL, true), (2.5, NULL, NULL, 7))
 SELECT * FROM (VALUES (1 + 1, 'a'), ((SELECT max(x) FROM a) / 2, upper('b')), (NULL, NULL)) t(n, s)
+
+-- Precedence
+SELECT 1 | 2 & 4 AS a, 1 << 2 + 1 AS b, 'a' || x * 2 AS c, x + 1 || 'a' AS d, 8 >> 1 | 1 AS e, s || 'c' LIKE 'a%' AS g, -x % 3 AS h, NOT k = 1 AND x > 1 AS i FROM a
+SELECT k IS DISTINCT FROM x AND x > 1 AS a, k IS NOT DISTINCT FROM x + 1 OR k = 4 AS b, k = 1 IS NULL AS c, x BETWEEN 1 AND 2 + 2 AND k = 1 AS d, s LIKE 'a' || '%' AS e FROM a

@@ -111,7 +111,7 @@ def test_int32_arithmetic_is_done_in_64_bits(wavelake, sample):
         ("SELECT k FROM a GROUP BY ROLLUP (k)", "UNION ALL"),
         ("SELECT k FROM a WHERE k > ALL (SELECT k FROM b)", "min or max"),
         ("SELECT 2 ^ 3", "pow"),
-        ("SELECT 1 | 2 & 4", "parentheses"),
+        ("SELECT (SELECT max(a.x) FROM b) FROM a", "outer query"),
         ("SELECT * FROM a ASOF JOIN b ON a.k >= b.k", "ASOF"),
         ("SELECT * FROM a JOIN b", "no condition"),
         ("SELECT repeat('x', 9999999999)", "limited"),

@@ -12,7 +12,7 @@ use crate::query::Answer;
 use crate::query::engine::failed;
 
 /// Rows shown when `--top` is not given: in all, and at least for each capture.
-const ROWS: usize = 40;
+pub const ROWS: usize = 40;
 const ROWS_PER_GROUP: usize = 10;
 const TEXT_WIDTH: usize = 64;
 
@@ -32,7 +32,7 @@ pub(crate) fn lines(answer: &Answer) -> Result<Vec<String>> {
         shown = answer.first_rows((ROWS / groups).max(ROWS_PER_GROUP)).map_err(failed)?;
         shown = shown.head(Some(ROWS * ROWS_PER_GROUP));
     }
-    let left_out = answer.frame.height() - shown.height();
+    let left_out = answer.frame.height() - shown.height() + answer.unfetched;
     let mut lines = aligned(&Answer::new(shown.drop_many(&answer.details))?.to_record_batch()?);
     if left_out > 0 {
         let (rows, each) =

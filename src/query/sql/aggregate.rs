@@ -7,7 +7,7 @@ use sqlparser::ast::{self, Query, VisitMut, VisitorMut};
 
 use super::expression::{Binder, Call};
 use super::functions::{nan_if, unknown};
-use super::names::{identifier, same};
+use super::names::{contains, identifier, same};
 use super::query::sort_options;
 use super::reductions::Reductions;
 use super::relation::{Column, Reach, Relation};
@@ -42,7 +42,17 @@ impl Binder<'_> {
 
         let (mut reductions, mut results) = (Reductions::new(), Vec::new());
         for (function, column) in lifter.calls {
-            let value = self.aggregate(&Call::of(&function)?, &mut reductions)?;
+            let call = Call::of(&function)?;
+            let reads = |outer: bool| {
+                let mut columns = self.rows.columns.iter().filter(|column| (column.reach == Reach::Outer) == outer);
+                columns.any(|column| {
+                    call.arguments.iter().any(|argument| contains(argument, |part| *part == identifier(column)))
+                })
+            };
+            if outer.is_some() && reads(true) && !reads(false) {
+                return unsupported("an aggregate of only the outer query's columns", "compute it in the outer query");
+            }
+            let value = self.aggregate(&call, &mut reductions)?;
             results.push((Column { kind: value.kind, ..column }, value.expr));
         }
         // A frame needs a column, even if no clause reads one.

@@ -1,17 +1,18 @@
-//! DuckDB's dialect, with a bound on the parser's work.
-//!
-//! sqlparser backtracks, and takes exponential time on mistakes such as forty unclosed `CAST(`.
+//! DuckDB's dialect, with its precedence where sqlparser's differs, and with a bound on the parser's work.
 
 use std::any::TypeId;
 use std::cell::Cell;
 
 use sqlparser::ast::Expr;
-use sqlparser::dialect::{Dialect, DuckDbDialect};
+use sqlparser::dialect::{Dialect, DuckDbDialect, Precedence};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::Token;
 
 #[derive(Debug)]
 pub struct Bounded {
-    /// How many more times the parser may begin an expression.
+    /// How many more times the parser may begin an expression. It backtracks, and would take exponential time on
+    /// mistakes such as forty unclosed `CAST(`.
     pub attempts: Cell<usize>,
 }
 
@@ -27,6 +28,24 @@ impl Dialect for Bounded {
     fn parse_prefix(&self, _: &mut Parser) -> Option<Result<Expr, ParserError>> {
         self.attempts.set(self.attempts.get().saturating_sub(1));
         (self.attempts.get() == 0).then_some(Err(ParserError::RecursionLimitExceeded))
+    }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        let token = &parser.peek_token_ref().token;
+        let same_level = [Token::StringConcat, Token::Pipe, Token::Ampersand, Token::ShiftLeft, Token::ShiftRight];
+        same_level.contains(token).then(|| Ok(self.prec_value(Precedence::Ampersand)))
+    }
+
+    /// sqlparser would take a following AND into the right operand.
+    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
+        let comparison = if parser.parse_keywords(&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM]) {
+            Expr::IsDistinctFrom
+        } else if parser.parse_keywords(&[Keyword::IS, Keyword::NOT, Keyword::DISTINCT, Keyword::FROM]) {
+            Expr::IsNotDistinctFrom
+        } else {
+            return None;
+        };
+        Some(parser.parse_subexpr(precedence).map(|right| comparison(left.clone().into(), right.into())))
     }
 
     fn dialect(&self) -> TypeId {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{BinaryOperator as Op, Expr, Query, Statement, Visit, Visitor};
+use sqlparser::ast::{Expr, Query, Statement, Visit, Visitor};
 use sqlparser::dialect::DuckDbDialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
@@ -38,7 +38,7 @@ pub fn parse(statement: &str) -> Result<Query> {
         Err(ParserError::TokenizerError(cause) | ParserError::ParserError(cause)) => return unreadable(cause),
     };
     match (statements.pop(), statements.is_empty()) {
-        (Some(Statement::Query(query)), true) => outcome(query.visit(&mut Check { depth: 0 })).map(|()| *query),
+        (Some(Statement::Query(query)), true) => outcome(query.visit(&mut Depth { depth: 0 })).map(|()| *query),
         _ => invalid("give exactly one SELECT statement; `wavelake schema` lists the tables and their columns"),
     }
 }
@@ -90,38 +90,20 @@ pub fn step(result: Result<()>) -> ControlFlow<Error> {
     result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
-struct Check {
+struct Depth {
     depth: usize,
 }
 
-impl Visitor for Check {
+impl Visitor for Depth {
     type Break = Error;
 
-    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Error> {
+    fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.depth += 1;
-        step(if self.depth > MAX_DEPTH { Err(too_deep(MAX_DEPTH)) } else { check_precedence(expr) })
+        step(if self.depth > MAX_DEPTH { Err(too_deep(MAX_DEPTH)) } else { Ok(()) })
     }
 
     fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.depth -= 1;
         ControlFlow::Continue(())
-    }
-}
-
-/// Refuses the few forms that sqlparser groups differently from DuckDB.
-fn check_precedence(expr: &Expr) -> Result<()> {
-    let operator = |expr: &Expr| if let Expr::BinaryOp { op, .. } = expr { Some(op.clone()) } else { None };
-    let on_bits =
-        |op: &Op| matches!(op, Op::BitwiseAnd | Op::BitwiseOr | Op::PGBitwiseShiftLeft | Op::PGBitwiseShiftRight);
-    match expr {
-        Expr::BinaryOp { op, right, .. } if on_bits(op) && operator(right).is_some_and(|inner| on_bits(&inner)) => {
-            unsupported("a mix of bit operators without parentheses", "write `a | (b & c)` or `(a | b) & c`")
-        }
-        Expr::IsDistinctFrom(_, right) | Expr::IsNotDistinctFrom(_, right)
-            if matches!(operator(right), Some(Op::And | Op::Or)) =>
-        {
-            unsupported("AND or OR straight after IS DISTINCT FROM", "write `(a IS DISTINCT FROM b) AND c`")
-        }
-        _ => Ok(()),
     }
 }

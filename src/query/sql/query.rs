@@ -125,7 +125,7 @@ pub fn position_within(keys: &[Column]) -> Result<Expr> {
     if keys.is_empty() { Ok(position) } else { position.over(references(keys)).map_err(failed) }
 }
 
-fn limited(mut rows: Relation, offset: Option<u64>, limit: Option<u64>) -> Result<Relation> {
+pub fn limited(mut rows: Relation, offset: Option<u64>, limit: Option<u64>) -> Result<Relation> {
     if offset.is_none() && limit.is_none() {
         return Ok(rows);
     }
