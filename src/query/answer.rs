@@ -21,6 +21,8 @@ pub struct Answer {
     /// Rows of the result beyond those in `frame`.
     pub(super) unfetched: usize,
     pub(super) screen: Option<Vec<String>>,
+    /// The columns that `table` format prints once, as a heading above the rows that share them.
+    pub(super) heading: Vec<String>,
     /// Columns that `table` format leaves to the other formats.
     pub(super) details: Vec<String>,
     notes: Vec<String>,
@@ -36,13 +38,28 @@ impl Answer {
     pub(crate) fn new(frame: DataFrame) -> Result<Self> {
         let columns = frame.columns().iter().map(with_table_type).collect::<Result<_>>()?;
         let frame = DataFrame::new(frame.height(), columns).map_err(failed)?;
-        let (details, notes) = (Vec::new(), Vec::new());
-        Ok(Self { frame, group: None, limited: false, unfetched: 0, screen: None, details, notes, failure: None })
+        let (heading, details, notes) = Default::default();
+        Ok(Self {
+            frame,
+            group: None,
+            limited: false,
+            unfetched: 0,
+            screen: None,
+            heading,
+            details,
+            notes,
+            failure: None,
+        })
     }
 
     /// Makes `--top`, and the cut of `table` format, count rows apart for each value of `column`.
     pub(crate) fn per(self, column: &str) -> Self {
         Self { group: Some(column.to_owned()), ..self }
+    }
+
+    /// Like `per` with the last of `columns`, and `table` format puts them all in a heading above each group.
+    pub(crate) fn in_sections<const N: usize>(self, columns: [&str; N]) -> Self {
+        Self { heading: columns.map(str::to_owned).into(), ..self.per(columns[N - 1]) }
     }
 
     /// Lines that `table` format prints in place of the rows. Control characters are escaped for you.

@@ -95,6 +95,19 @@ def test_dispatches_keep_captures_apart_and_untimed_kernels_null(summary):
     assert summary("dispatches --top 1", "name") == [("hand/pmc_1",), ("hand/pmc_2",)]
 
 
+def test_a_table_names_each_capture_once(wavelake, run):
+    lines = wavelake("query", run, "dispatches", "--capture", "hand/").stdout.splitlines()
+    assert [line.split()[-1:] for line in lines[2:]] == [
+        ["a" * 16],
+        ["gemm"],
+        ["copy"],
+        ["old"],
+        [],
+        ["b" * 16],
+        ["gemm"],
+    ]
+
+
 def test_device_counters_sum_instances_and_list_passes_together(summary):
     assert summary("device-counters", "kernel_name counter name instance samples total mean min max") == [
         ("gemm", "HIT", "hand/pmc_1", None, 2, 8, 4, 1, 7),
@@ -134,7 +147,6 @@ def test_no_stacks_says_how_to_record_them(wavelake, run, flags):
 def test_clock_offset_is_exact_to_the_nanosecond(summary):
     assert summary("clocks", "samples gpu_hz host_offset_ns drift_ppm") == [
         (2, 100_000_000, BOOT_NS - 4_000_000_000_000_010, pytest.approx(1)),
-        (0, None, None, None),
     ]
 
 

@@ -61,7 +61,10 @@ def assert_same_rows(wavelake, dataset, statement, ordered):
     found = [[comparable(value) for value in row] for row in zip(*table.to_pydict().values(), strict=True)]
     assert len(table.column_names) == len(result.columns)
     # A repeated name gets a number.
-    assert all(re.fullmatch(rf"{re.escape(name)}(_\d+)?", own) for own, name in zip(table.column_names, result.columns, strict=True))
+    assert all(
+        re.fullmatch(rf"{re.escape(name)}(_\d+)?", own)
+        for own, name in zip(table.column_names, result.columns, strict=True)
+    )
     if not ordered:
         found.sort(key=sort_key)
         expected.sort(key=sort_key)
@@ -81,7 +84,9 @@ def test_documented_statement(wavelake, request, dataset, statement):
 
 
 def test_int32_arithmetic_is_done_in_64_bits(wavelake, sample):
-    statement = "SELECT max(big * big) AS product FROM (SELECT (seq * 0 + 2000000000)::INTEGER AS big FROM instructions)"
+    statement = (
+        "SELECT max(big * big) AS product FROM (SELECT (seq * 0 + 2000000000)::INTEGER AS big FROM instructions)"
+    )
     assert wavelake("query", sample, "--sql", statement, "--format", "csv").stdout == "product\n4000000000000000000\n"
 
 

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use arrow_array::RecordBatch;
+use polars::prelude::DataFrame;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::Cell;
@@ -33,11 +34,37 @@ pub(crate) fn lines(answer: &Answer) -> Result<Vec<String>> {
         shown = shown.head(Some(ROWS * ROWS_PER_GROUP));
     }
     let left_out = answer.frame.height() - shown.height() + answer.unfetched;
-    let mut lines = aligned(&Answer::new(shown.drop_many(&answer.details))?.to_record_batch()?);
+    let shown = shown.drop_many(&answer.details);
+    let mut lines = match answer.heading.as_slice() {
+        [] => aligned(&Answer::new(shown)?.to_record_batch()?),
+        heading => sections(&shown, heading)?,
+    };
     if left_out > 0 {
         let (rows, each) =
             (if left_out == 1 { "row" } else { "rows" }, if answer.is_grouped() { " of each" } else { "" });
         lines.push(format!("({left_out} more {rows}: --top N shows N{each}, --format csv shows all)"));
+    }
+    Ok(lines)
+}
+
+fn sections(rows: &DataFrame, heading: &[String]) -> Result<Vec<String>> {
+    let headings = Answer::new(rows.select(heading).map_err(failed)?)?.to_record_batch()?;
+    // Names are long, so they go last, where they push no number off the screen.
+    let mut columns = rows.drop_many(heading).into_columns();
+    columns.sort_by_key(|column| ["name", "kernel_name", "function"].contains(&column.name().as_str()));
+    let mut lines = aligned(&Answer::new(DataFrame::new(rows.height(), columns).map_err(failed)?)?.to_record_batch()?);
+    let mut above = String::new();
+    for (row, line) in lines.split_off(2).into_iter().enumerate() {
+        let cells = headings.columns().iter().map(|column| match Cell::of(column, row) {
+            Cell::Text(text) => printable(text),
+            _ => "null".into(),
+        });
+        let title = cells.collect::<Vec<_>>().join("  ");
+        if title != above {
+            lines.extend((row > 0).then(String::new).into_iter().chain([title.clone()]));
+        }
+        lines.push(line);
+        above = title;
     }
     Ok(lines)
 }

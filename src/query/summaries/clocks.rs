@@ -26,7 +26,8 @@ pub fn run(catalog: &Catalog, _: &SummaryOptions) -> Result<Answer> {
     let rows = [engines, ticks, calibration(clocks)]
         .into_iter()
         .fold(captures, |rows, more| rows.left_join(more, "capture_id", "capture_id"))
-        .with_column(col("samples").fill_null(lit(0)));
+        .with_column(col("samples").fill_null(lit(0)))
+        .filter(col("samples").gt(lit(0)).or(col("span_cycles").is_not_null()));
 
     let answer = catalog.named(rows, &["name", "capture_id"])?;
     let any = |condition| collect(answer.rows().filter(condition)).map(|rows| rows.height() > 0);
@@ -34,8 +35,9 @@ pub fn run(catalog: &Catalog, _: &SummaryOptions) -> Result<Answer> {
         any(col("assumed"))?.then_some("`assumed`: the GPU's tick rate was not recorded, so 100 MHz is taken");
     let no_drift = any(col("host_offset_ns").is_not_null().and(col("drift_ppm").is_null()))?;
     let no_drift = no_drift.then_some("drift needs two calibration records; with one, the stated rate is trusted");
+    let unrecorded = answer.all_null(&["gpu_hz", "host_offset_ns", "drift_ppm"]);
     Ok(answer
-        .with_details(&["capture_id", "min_shader_hz", "max_shader_hz"])
+        .with_details(&[&["capture_id", "min_shader_hz", "max_shader_hz"], unrecorded.as_slice()].concat())
         .with_notes(assumed.into_iter().chain(no_drift).map(str::to_owned))
         .with_notes(catalog.why_empty(Table::Clocks, REMEDY)?))
 }

@@ -40,5 +40,5 @@ pub fn run(catalog: &Catalog, _: &SummaryOptions) -> Result<Answer> {
     let answer = catalog.named(rows.map_err(failed)?, &order)?;
     let details = [vec!["capture_id"], answer.all_null(&COUNTER[1..])].concat();
     let empty = catalog.why_empty(Table::DeviceCounters, "record them with `rocprofv3 --pmc COUNTER...`")?;
-    Ok(answer.with_details(&details).with_notes(empty))
+    Ok(answer.in_sections(["kernel_name"]).with_details(&details).with_notes(empty))
 }

@@ -31,8 +31,7 @@ pub fn run(catalog: &Catalog, _: &SummaryOptions) -> Result<Answer> {
     let untimed = (untimed > 0).then(|| format!("dispatches without timestamps count in `calls` only: {untimed}"));
     Ok(catalog
         .named(kernels, &["name", "capture_id", "-total_ns", "kernel_name"])?
-        .per("capture_id")
-        .with_details(&["capture_id"])
+        .in_sections(["name", "capture_id"])
         .with_notes(untimed)
         .with_notes(catalog.why_empty(Table::Dispatches, "record them with `rocprofv3 --kernel-trace`")?))
 }

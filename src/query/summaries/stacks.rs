@@ -52,7 +52,7 @@ fn functions(catalog: &Catalog, samples: LazyFrame, frames: LazyFrame) -> Result
         ])
         .drop(cols(["sampled_ns"]));
     let order = ["name", "capture_id", "-trigger", "-self_ns", "-total_ns", "function"];
-    Ok(catalog.named(rows, &order)?.per("capture_id").with_details(&["capture_id"]))
+    Ok(catalog.named(rows, &order)?.in_sections(["name", "capture_id"]))
 }
 
 fn folded(catalog: &Catalog, frames: LazyFrame, top: Option<usize>) -> Result<Answer> {
