@@ -2,8 +2,12 @@
 
 mod convert;
 #[cfg(feature = "query")]
+mod export;
+#[cfg(feature = "query")]
 mod query;
 mod raw_options;
+#[cfg(feature = "query")]
+mod report;
 mod schema;
 #[cfg(feature = "query")]
 mod source;
@@ -40,6 +44,12 @@ enum Command {
     /// Print a summary of a dataset, or run SQL on it
     #[cfg(feature = "query")]
     Query(query::Args),
+    /// Write an HTML report with plots, annotated code and comparisons
+    #[cfg(feature = "query")]
+    Report(report::Args),
+    /// Write a Perfetto trace, folded stacks or Arrow files
+    #[cfg(feature = "query")]
+    Export(export::Args),
     /// Describe the tables
     Schema(schema::Args),
     /// Print a shell's completion script
@@ -55,6 +65,10 @@ pub fn main() -> ExitCode {
         Command::Convert(args) => convert::run(args),
         #[cfg(feature = "query")]
         Command::Query(args) => query::run(args),
+        #[cfg(feature = "query")]
+        Command::Report(args) => report::run(args),
+        #[cfg(feature = "query")]
+        Command::Export(args) => export::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Completions { shell } => completions(shell),
     };

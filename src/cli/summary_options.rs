@@ -60,7 +60,7 @@ impl SummaryFlags {
     }
 }
 
-fn matrix_cycles(text: &str) -> Result<(String, i64), String> {
+pub fn matrix_cycles(text: &str) -> Result<(String, i64), String> {
     let (mnemonic, cycles) = text.split_once('=').unwrap_or_default();
     match cycles.trim().parse() {
         Ok(cycles @ 1..=MAX_MATRIX_CYCLES) => Ok((mnemonic.trim().to_lowercase(), cycles)),

@@ -69,7 +69,7 @@ fn named_rows(scope: &Scope, shown: &DataFrame, columns: &[Expr]) -> Result<Vec<
 }
 
 /// What tells `names` apart: below the folders that all share, a capture's own folder, and else the end of its name too.
-fn short(names: &[&str]) -> Vec<String> {
+pub fn short(names: &[&str]) -> Vec<String> {
     let first = names.first().copied().unwrap_or_default();
     let mut folders = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
     let start = folders.find(|folder| names.iter().all(|name| name.starts_with(folder))).map_or(0, str::len);

@@ -1,0 +1,57 @@
+//! `wavelake report`: a dataset in, one HTML file out.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use indicatif::DecimalBytes;
+
+use super::source::Source;
+use super::summary_options::matrix_cycles;
+use super::text::complain;
+use crate::query::SummaryOptions;
+use crate::query::engine::guarded;
+use crate::query::report::Report;
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  wavelake report lake -o report.html
+  wavelake report traces/ui_output_agent_1_dispatch_1
+  wavelake report lake --capture before --capture after --baseline before";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A dataset, or profiler output, which is converted for this one report
+    dataset: String,
+
+    /// The file to write
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    output: PathBuf,
+
+    /// Keep the captures whose id starts with, or whose name contains, this text; may be repeated
+    #[arg(long = "capture", value_name = "ID_OR_NAME")]
+    captures: Vec<String>,
+
+    /// Compare the other captures with this one [default: each with the first that ran the same kernel]
+    #[arg(long, value_name = "ID_OR_NAME")]
+    baseline: Option<String>,
+
+    /// Set the nominal cycles of a matrix instruction; may be repeated
+    #[arg(long, value_name = "MNEMONIC=N", value_parser = matrix_cycles, value_delimiter = ',')]
+    matrix_cycles: Vec<(String, i64)>,
+}
+
+pub fn run(mut args: Args) -> Result<ExitCode> {
+    if !args.captures.is_empty() {
+        args.captures.extend(args.baseline.clone());
+    }
+    let source = Source::open(&args.dataset, &args.captures)?;
+    let options = SummaryOptions { matrix_cycles: args.matrix_cycles, ..SummaryOptions::default() };
+    let report = guarded(|| Report::of(&source.catalog, args.baseline.as_deref(), &options))?;
+    fs::write(&args.output, &report.html).map_err(Error::io("write", args.output.display()))?;
+    report.notes.iter().for_each(|note| complain("note", note));
+    complain("note", format_args!("wrote {} ({})", args.output.display(), DecimalBytes(report.html.len() as u64)));
+    Ok(source.status())
+}
