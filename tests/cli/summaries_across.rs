@@ -172,3 +172,22 @@ fn overview_says_what_run_files_hold_and_keeps_its_screen_beside_them() {
         lake.query("").prints("16 of 32 waves, 2 of 4 CUs").prints("at 2.000 GHz").prints("memory, most likely").stdout;
     assert!(screen.lines().count() <= 24 && screen.contains("evil") && !screen.contains('\u{1b}'), "{screen}");
 }
+
+#[test]
+fn times_at_the_ends_of_the_range_break_no_summary() {
+    let mut trace = known::ping_pong(72);
+    let extremes = [i64::MAX, i64::MIN, -1, 0, 1 << 62];
+    for (row, n) in trace.waves[1].instructions.iter_mut().zip(0..) {
+        row[[0, 2, 3][n % 3]] = extremes[n % extremes.len()];
+    }
+    // Written by hand, since the generator's own totals would overflow.
+    let lake = Lake::of(&[]);
+    let file = known::ping_pong(72).write_ui(&lake.0.path("a"), 1).join("se0_sm0_sl1_wv0.json");
+    let mut wave: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    wave["wave"]["instructions"] = json!(trace.waves[1].instructions);
+    fs::write(file, wave.to_string()).unwrap();
+    lake.0.ok(&["convert", "a", "-o", "lake"]);
+    for summary in SUMMARIES {
+        lake.query(summary).exits(0);
+    }
+}

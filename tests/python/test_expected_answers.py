@@ -252,3 +252,9 @@ def test_hidden_latency(summary, captures, key):
     expected = hidden_cycles(next(captures.glob(f"*/{name}/ui_output_agent_*_dispatch_{dispatch}")))
     assert expected.total() > 0
     assert {row["code_id"]: row["hidden_cycles"] for row in summary("exposed")[key]} == dict(expected)
+
+
+@pytest.mark.parametrize("name", ["loops", "pipes", "exposed"])
+def test_a_dataset_read_in_several_batches(wavelake, real, traced, summary, name):
+    rows = json.loads(wavelake("query", real, name, "--format", "json").stdout)
+    assert {key: where(rows, capture_id=traced[key]["capture_id"]) for key in CAPTURES} == summary(name)

@@ -41,14 +41,14 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 /// `capture_id`, `code_id` and `hidden_cycles`.
 fn hidden(scope: &Scope) -> Result<LazyFrame> {
     let mut columns: (Vec<String>, Vec<Option<i32>>, Vec<i64>) = Default::default();
-    for batch in scope.batches()? {
-        let other_simd = collect(batch.table(Table::OtherSimd)?)?;
+    simds::in_batches(scope, |captures, simds| {
+        let other_simd = collect(captures.table(Table::OtherSimd)?)?;
         let mut beside = HashMap::<_, Vec<Span>>::new();
         for row in rows(&other_simd) {
             let [se, cycle, duration] = ["se", "cycle", "duration_cycles"].map(|name| row.integer(name).unwrap_or(0));
             beside.entry((row.text("capture_id"), se)).or_default().push((cycle, cycle.saturating_add(duration)));
         }
-        let simds = simds::read(scope, &batch)?;
+
         let of_simd = |simd: &simds::Simd| {
             let beside = beside.get(&(Some(simd.capture_id.as_str()), simd.se));
             let pipes = Pipes::new(&simd.instructions, beside.map_or(&[], Vec::as_slice));
@@ -62,7 +62,8 @@ fn hidden(scope: &Scope) -> Result<LazyFrame> {
         for (simd, totals) in simds.iter().zip(simds.par_iter().map(of_simd).collect::<Vec<_>>()) {
             columns.extend(totals.into_iter().map(|(code_id, hidden)| (simd.capture_id.clone(), code_id, hidden)));
         }
-    }
+        Ok(())
+    })?;
     let simds = df!("capture_id" => columns.0, "code_id" => columns.1, "hidden_cycles" => columns.2).map_err(failed)?;
     Ok(simds.lazy().group_by(cols(&["capture_id", "code_id"])).agg([col("hidden_cycles").sum()]))
 }

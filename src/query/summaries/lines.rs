@@ -4,14 +4,13 @@ use polars::prelude::*;
 
 use super::options::{Inlined, SummaryOptions};
 use super::shared::costs::{self, Costs, SUMS, UNKNOWN};
-use super::shared::frames::{Joins, cols, over, sums};
+use super::shared::frames::{EACH_ITEM, Joins, cols, only_if, over, sums};
 use super::shared::screen::View;
 use crate::Result;
 use crate::query::{Answer, Catalog};
 use crate::schema::Table;
 
 const LINE: [&str; 2] = ["source_file", "source_line"];
-const EACH_ITEM: ExplodeOptions = ExplodeOptions { empty_as_null: true, keep_nulls: true };
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
@@ -51,11 +50,13 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 fn every_frame(instructions: LazyFrame) -> LazyFrame {
     let chain = || col("source_chain");
     let part = |group| chain().str().extract(lit(r"^(.*?)(?::(\d+|\?))?$"), group);
+    // Line 0 is how debug information says that there is none.
+    let line = only_if(part(2).neq(lit("0")), part(2).cast(DataType::Int32));
     let of_frame = |name, value| when(chain().is_null()).then(col(name)).otherwise(value).alias(name);
     instructions
         .with_column(chain().str().split(lit(" -> ")).list().eval(element().unique()))
         .explode(by_name(["source_chain"], true, false), EACH_ITEM)
-        .with_columns([of_frame("source_file", part(1)), of_frame("source_line", part(2).cast(DataType::Int32))])
+        .with_columns([of_frame("source_file", part(1)), of_frame("source_line", line)])
 }
 
 /// `capture_id`, `source_file`, `source_line` and `source_text`.

@@ -15,15 +15,16 @@ use crate::query::{Answer, Catalog};
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::with_instructions(catalog, options)?;
     let mut columns: (Vec<String>, Vec<i32>, Vec<&str>, Vec<i64>, Vec<i64>) = Default::default();
-    for batch in scope.batches()? {
-        for simd in simds::read(&scope, &batch)? {
+    simds::in_batches(&scope, |_, simds| {
+        for simd in simds {
             columns.extend(UNITS.map(|(unit, name)| {
                 let work = || simd.instructions.iter().filter(|executed| executed.unit == Some(unit));
                 let busy = Busy::union(work().map(|executed| (executed.issue, executed.end)));
                 (simd.capture_id.clone(), unit as i32, name, work().count() as i64, busy.within((i64::MIN, i64::MAX)))
             }));
         }
-    }
+        Ok(())
+    })?;
     let (ids, positions, units, hits, busy) = columns;
     let simds =
         df!("capture_id" => ids, "position" => positions, "unit" => units, "hits" => hits, "busy_cycles" => busy);

@@ -13,10 +13,10 @@ use super::shared::matrix::Matrix;
 use super::shared::scope::{Group, STATE_CYCLES, Scope, is_trace, left_out};
 use super::shared::screen::{View, first_of_each};
 use super::{loops, states};
-use crate::Result;
 use crate::query::engine::failed;
 use crate::query::{Answer, Catalog};
 use crate::schema::Table;
+use crate::{Result, isa};
 
 /// Finding loops reads every instruction, which the first look at a large dataset should not.
 const MAX_LOOP_INSTRUCTIONS: u64 = 50_000_000;
@@ -63,7 +63,7 @@ fn main_loops(scope: &Scope, matrix: &Matrix) -> Result<DataFrame> {
     loops::main(&Scope::of_groups(&scope.catalog, Vec::new(), scope.options)?, matrix)
 }
 
-/// Adds `limiter`, `limiter_reason` and `holds`.
+/// Adds `limiter`, `limiter_reason`, `holds` and `demangled_name`.
 fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Result<DataFrame> {
     let mut classes_of = vec![Vec::new(); groups.height()];
     for (group, class) in integers(classes, "group")?.iter().flatten().zip(rows(classes)) {
@@ -71,11 +71,13 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
     }
     let limiters = rows(&groups).zip(&classes_of).map(|(group, classes)| limiter::find(group, classes).unzip());
     let (limiters, reasons): (Vec<_>, Vec<_>) = limiters.unzip();
+    let demangled: Vec<_> = rows(&groups).map(|group| group.text("kernel_name").map(isa::demangle)).collect();
     let holds: Vec<_> = scope.groups.iter().map(holds).collect();
     let columns = [
         Column::new("limiter".into(), limiters),
         Column::new("limiter_reason".into(), reasons),
         Column::new("holds".into(), holds),
+        Column::new("demangled_name".into(), demangled),
     ];
     groups.hstack(&columns).map_err(failed)
 }
@@ -99,7 +101,7 @@ fn explain(scope: &Scope, traces: usize) -> Result<()> {
         (traces == 0 && !captures.is_empty())
             .then(|| "there is no thread trace here; `rocprofv3 --att` records one".into()),
         (traces > 1).then(|| "--capture NAME gives one capture a whole screen".into()),
-        (!others.is_empty()).then(|| format!("there are rows for {others}; name that summary after the dataset")),
+        (!others.is_empty()).then(|| format!("other summaries with rows here: {others}")),
     ];
     notes.into_iter().flatten().for_each(|note| scope.note(note));
     Ok(())
@@ -117,8 +119,8 @@ fn listing() -> Vec<Expr> {
         or_blank(col("cycles_per_iteration")).alias("per_iter"),
         finding.alias("limiter"),
         when(has_waves())
-            .then(col("kernel_name"))
-            .otherwise(col("holds").fill_null(col("kernel_name")))
+            .then(col("demangled_name"))
+            .otherwise(col("holds").fill_null(col("demangled_name")))
             .alias("kernel or rows"),
     ]
 }

@@ -2,6 +2,7 @@
 
 use polars::prelude::*;
 
+use crate::Result;
 use crate::query::summaries::shared::costs;
 use crate::query::summaries::shared::facts::{NO_CLOCK, coverage};
 use crate::query::summaries::shared::frames::{Row, rows};
@@ -9,7 +10,6 @@ use crate::query::summaries::shared::scope::Scope;
 use crate::query::summaries::shared::screen::{WIDTH, aligned, cut, heading, labelled};
 use crate::query::summaries::{hotspots, states};
 use crate::schema::Table;
-use crate::{Result, isa};
 
 const INDENT: usize = 11;
 const CLASSES: usize = 5;
@@ -22,7 +22,7 @@ pub fn lines(
     classes: &DataFrame,
     instructions: &DataFrame,
 ) -> Result<Vec<String>> {
-    let kernel = group.text("kernel_name").map_or("not known".to_owned(), isa::demangle);
+    let kernel = group.text("demangled_name").unwrap_or("not known");
     let source = group.text("source").map(|source| format!("read from {source}"));
     let gpu = [group.gpu().or(Some("not known".to_owned())), source, group.text("status").map(str::to_owned)];
     let shares = |shares: &mut dyn Iterator<Item = Option<(&str, f64)>>| {
@@ -32,7 +32,7 @@ pub fn lines(
     let mut top_classes = rows(classes).take(CLASSES).map(|row| row.text("class").zip(row.number("share_percent")));
     let facts = [
         ("Capture", Some(heading(scope, &scope.groups[0]))),
-        ("Kernel", Some(cut(&kernel, WIDTH - INDENT))),
+        ("Kernel", Some(cut(kernel, WIDTH - INDENT))),
         ("GPU", joined(gpu.into_iter())),
         ("Coverage", Some(format!("{} traced in detail{}", coverage(group), executed(group).unwrap_or_default()))),
         ("Span", span(group)),
@@ -92,7 +92,7 @@ fn main_loop(scope: &Scope, group: Row, found: Option<Row>) -> Option<String> {
         range.map(|(head, tail)| format!("{head:#x} to {tail:#x}")),
         found.text("source").map(str::to_owned),
         figure("share_percent", "% of lifetime"),
-        figure("iterations_per_wave", " iterations a wave"),
+        figure("iterations_per_wave", " iterations"),
         figure("cycles_per_iteration", " cycles each"),
     ];
     joined(parts.into_iter())

@@ -6,6 +6,9 @@ use crate::Result;
 use crate::query::engine::failed;
 use crate::query::named;
 
+/// For `explode`: a row without items stays.
+pub const EACH_ITEM: ExplodeOptions = ExplodeOptions { empty_as_null: true, keep_nulls: true };
+
 pub fn cols(names: &[&str]) -> Vec<Expr> {
     names.iter().map(|&name| col(name)).collect()
 }

@@ -21,8 +21,8 @@ pub const TRACE_REMEDY: &str = "`rocprofv3 --att` records them, if a wave runs o
 pub const STATE_CYCLES: [&str; 4] =
     ["state_idle_cycles", "state_exec_cycles", "state_wait_cycles", "state_stall_cycles"];
 
-/// What is held in memory at once by a summary that works on single instructions, unless one capture has more.
-const BATCH_INSTRUCTIONS: u64 = 4_000_000;
+/// A summary that works on single instructions closes a batch once it has this many.
+pub const BATCH_INSTRUCTIONS: u64 = 2_000_000;
 
 pub struct Group {
     /// The capture's name, or the label's value.

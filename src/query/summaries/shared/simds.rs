@@ -1,12 +1,15 @@
 //! Executed instructions, SIMD by SIMD, for the summaries that lay them on a time line.
 
-use polars::prelude::*;
+use std::collections::HashMap;
 
-use super::frames::{Joins, Row, cols, integers, rows};
-use super::scope::Scope;
+use polars::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::frames::{EACH_ITEM, Row, cols, integers, rows, sorted};
+use super::scope::{BATCH_INSTRUCTIONS, Scope};
 use crate::Result;
 use crate::query::Catalog;
-use crate::query::engine::collect;
+use crate::query::engine::{collect, failed};
 use crate::schema::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,48 +53,92 @@ pub struct Simd {
     pub instructions: Vec<Executed>,
 }
 
-/// Every SIMD of the captures in `batch` that has waves.
-pub fn read(scope: &Scope, batch: &Catalog) -> Result<Vec<Simd>> {
-    const PLACE: [&str; 4] = ["capture_id", "se", "cu", "simd"];
-    let waves = batch.table(Table::Waves)?;
-    let places = collect(waves.clone().group_by(cols(&PLACE)).agg([]).with_row_index("simd_index", None))?;
-    let waves = waves.matching(places.clone().lazy(), &PLACE).select(cols(&["capture_id", "wave_id", "simd_index"]));
-    let matrix = batch.table(Table::Code)?.filter(col("class").eq(lit("matrix")));
-    let matrix = matrix.select([col("capture_id"), col("code_id"), lit(Unit::Matrix as i32).alias("matrix_unit")]);
+impl Simd {
+    fn empty(place: Row) -> Self {
+        let capture_id = place.text("capture_id").unwrap_or_default().to_owned();
+        Self { capture_id, se: place.integer("se").unwrap_or_default(), instructions: Vec::new() }
+    }
+}
 
+/// Hands `work` every SIMD that has waves, as many at a time as fit in memory, with the captures that they are of.
+pub fn in_batches(scope: &Scope, mut work: impl FnMut(&Catalog, &[Simd]) -> Result<()>) -> Result<()> {
+    const PLACE: [&str; 4] = ["capture_id", "se", "cu", "simd"];
+    let simds =
+        (scope.table(Table::Waves)?.group_by(cols(&PLACE))).agg([col("wave_id"), col("instruction_count").sum()]);
+    let simds = collect(sorted(simds, &PLACE))?;
+    let (mut first, mut size) = (0, 0_u64);
+    for (last, count) in integers(&simds, "instruction_count")?.iter().enumerate() {
+        size = size.saturating_add(count.unwrap_or(0).unsigned_abs());
+        if size >= BATCH_INSTRUCTIONS || last + 1 == simds.height() {
+            let places = simds.slice(first as i64, last + 1 - first);
+            let captures = scope.only(&places)?;
+            let batch = read(&captures, &places)?;
+            if batch.iter().flat_map(|simd| &simd.instructions).any(|executed| executed.code_id.is_none()) {
+                scope.note("unknown instructions count by their hardware category, in which matrix work is `valu`");
+            }
+            work(&captures, &batch)?;
+            (first, size) = (last + 1, 0);
+        }
+    }
+    Ok(())
+}
+
+/// What is needed to place an instruction of one capture. Joins would copy every row several times.
+#[derive(Default)]
+struct Lookup {
+    simd_of_wave: FxHashMap<i64, usize>,
+    matrix_code: FxHashSet<i64>,
+}
+
+/// `places` has a row for each SIMD, with the list of its waves.
+fn read(captures: &Catalog, places: &DataFrame) -> Result<Vec<Simd>> {
+    let waves = places.clone().lazy().with_row_index("position", None);
+    let waves = collect(waves.explode(by_name(["wave_id"], true, false), EACH_ITEM))?;
+    let matrix = captures.table(Table::Code)?.filter(col("class").eq(lit("matrix")));
+    let matrix = collect(matrix.select(cols(&["capture_id", "code_id"])))?;
+    let mut lookups = HashMap::<_, Lookup>::new();
+    for row in rows(&waves) {
+        let position = row.integer("position").map(|position| position as usize);
+        lookups.entry(row.text("capture_id")).or_default().simd_of_wave.extend(row.integer("wave_id").zip(position));
+    }
+    for row in rows(&matrix) {
+        lookups.entry(row.text("capture_id")).or_default().matrix_code.extend(row.integer("code_id"));
+    }
+
+    let wanted = waves.column("wave_id").and_then(Column::unique).map_err(failed)?.take_materialized_series();
     let end = || col("cycle") + col("duration_cycles");
     // A wave's rows are stored together and in order.
     let previous_end =
         when(col("seq").eq(lit(0))).then(col("cycle") - col("idle_cycles")).otherwise(end().shift(lit(1)));
-    let plan = (batch.table(Table::Instructions)?)
-        .with_columns([previous_end.alias("previous_end"), unit_of_category().alias("unit")])
-        .matching(waves, &["capture_id", "wave_id"])
-        .with(matrix, &["capture_id", "code_id"])
+    let names = ["wave_id", "code_id", "unit", "previous_end", "idle_cycles", "cycle", "issue", "end"];
+    let plan = (captures.table(Table::Instructions)?.filter(col("wave_id").is_in(lit(wanted).implode(false), false)))
         .with_columns([
-            col("matrix_unit").fill_null(col("unit")).alias("unit"),
+            previous_end.alias("previous_end"),
+            unit_of_category().alias("unit"),
             (col("cycle") + col("stall_cycles")).alias("issue"),
             end().alias("end"),
-        ]);
-    let names = ["simd_index", "code_id", "unit", "previous_end", "idle_cycles", "cycle", "issue", "end"];
-    let frame = collect(plan.select(cols(&names)))?;
-    let columns = names.iter().map(|name| integers(&frame, name)).collect::<Result<Vec<_>>>()?;
-    let columns: Vec<_> = columns.iter().map(|column| column.downcast_as_array()).collect();
+        ])
+        .select(cols(&[&["capture_id"], &names[..]].concat()));
 
-    let simd = |row: Row| Simd {
-        capture_id: row.text("capture_id").unwrap_or_default().to_owned(),
-        se: row.integer("se").unwrap_or_default(),
-        instructions: Vec::new(),
-    };
-    let mut simds: Vec<_> = rows(&places).map(simd).collect();
-    for row in 0..frame.height() {
-        let [simd, code_id, unit, times @ ..] = std::array::from_fn::<_, 8, _>(|column| columns[column].get(row));
-        let [previous_end, idle_cycles, cycle, issue, end] = times.map(Option::unwrap_or_default);
-        let (code_id, unit) = (code_id.map(|id| id as i32), unit.map(|unit| UNITS[unit as usize].0));
-        let executed = Executed { code_id, unit, previous_end, idle_cycles, cycle, issue: issue.min(end), end };
-        simds[simd.unwrap_or_default() as usize].instructions.push(executed);
-    }
-    if simds.iter().flat_map(|simd| &simd.instructions).any(|executed| executed.code_id.is_none()) {
-        scope.note("unknown instructions count by their hardware category, in which matrix work is `valu`");
+    let mut simds: Vec<_> = rows(places).map(Simd::empty).collect();
+    for chunk in collect(plan)?.split_chunks() {
+        let ids = chunk.column("capture_id").and_then(Column::str).map_err(failed)?.iter().collect::<Vec<_>>();
+        let columns = names.iter().map(|name| integers(&chunk, name)).collect::<Result<Vec<_>>>()?;
+        let columns: Vec<_> = columns.iter().map(|column| column.downcast_as_array()).collect();
+        for (row, lookup) in
+            ids.chunk_by(|a, b| a == b).flat_map(|run| std::iter::repeat_n(lookups.get(&run[0]), run.len())).enumerate()
+        {
+            let [wave_id, code_id, unit, times @ ..] =
+                std::array::from_fn::<_, 8, _>(|column| columns[column].get(row));
+            let Some(&simd) = lookup.zip(wave_id).and_then(|(lookup, id)| lookup.simd_of_wave.get(&id)) else {
+                continue;
+            };
+            let is_matrix = lookup.zip(code_id).is_some_and(|(lookup, id)| lookup.matrix_code.contains(&id));
+            let unit = if is_matrix { Some(Unit::Matrix) } else { unit.map(|unit| UNITS[unit as usize].0) };
+            let [previous_end, idle_cycles, cycle, issue, end] = times.map(Option::unwrap_or_default);
+            let (code_id, issue) = (code_id.map(|id| id as i32), issue.min(end));
+            simds[simd].instructions.push(Executed { code_id, unit, previous_end, idle_cycles, cycle, issue, end });
+        }
     }
     Ok(simds)
 }

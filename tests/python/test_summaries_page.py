@@ -1,0 +1,21 @@
+"""docs/summaries.md shows what the summaries print, and names every column that they have."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+PAGE = (Path(__file__).resolve().parents[2] / "docs/summaries.md").read_text()
+EXAMPLES = re.findall(r"```console\n\$ wavelake query lake ([^\n]*)\n(.*?)```", PAGE, re.DOTALL)
+COMMANDS = [arguments for arguments, _ in EXAMPLES]
+
+
+@pytest.mark.parametrize(("arguments", "output"), EXAMPLES, ids=COMMANDS)
+def test_example(wavelake, sample, arguments, output):
+    assert wavelake("query", sample, *arguments.split()).stdout == output
+
+
+@pytest.mark.parametrize("arguments", [*COMMANDS, "opcodes", "waits --producers", "matrix-cycles"])
+def test_columns(wavelake, sample, arguments):
+    header = wavelake("query", sample, *arguments.split(), "--format", "csv").stdout.splitlines()[0]
+    assert [column for column in header.split(",") if f"`{column}`" not in PAGE] == []
