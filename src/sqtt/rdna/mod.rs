@@ -63,54 +63,70 @@ fn traced_simd(Header { generation, word, .. }: Header) -> Place {
 
 impl Interpreter {
     fn run(&mut self, tokens: &[Token], engine: &mut Engine) {
-        let generation = self.header.generation;
-        let barriers_last = generation < Gfx12 && self.timing == Timing::V017;
-        let (slot_shift, op_shift, op_mask) = match generation {
-            Gfx1250 => (7, 12, 511),
-            Gfx12 => (7, 12, 255),
-            _ => (8, 13, 127),
-        };
-        let immediate_shift = if generation == Gfx1250 { 10 } else { 7 };
+        // The positions of an instruction token's slot and op, and the op's highest bit.
+        match self.header.generation {
+            Gfx1250 => self.run_with::<7, 12, 20>(tokens, engine),
+            Gfx12 => self.run_with::<7, 12, 19>(tokens, engine),
+            _ => self.run_with::<8, 13, 19>(tokens, engine),
+        }
+    }
+
+    #[inline(never)]
+    fn run_with<const SLOT: u32, const OP: u32, const TOP: u32>(&mut self, tokens: &[Token], engine: &mut Engine) {
+        let is_gfx1250 = TOP == 20;
         // In the 0.1.6 style, an instruction of a 64-lane wave takes twice as long. Its flag lies just below the slot.
-        let wave64_mask = u64::from(self.timing == Timing::V016 && generation < Gfx1250);
-        for token in tokens {
-            let Token { word, time, r#type } = *token;
-            let slot_at = |shift: u32| (word >> shift & 31) as usize;
-            let doubling = |slot_shift: u32| word >> (slot_shift - 1) & wave64_mask;
+        let wave64_mask = u64::from(self.timing == Timing::V016 && !is_gfx1250);
+        for token @ &Token { word, time, r#type } in tokens {
             if r#type == Type::Valu {
-                self.slots[slot_at(7)].valu(time, 1 << doubling(7), engine);
-                continue;
-            }
-            match r#type {
-                Type::Instruction => {
-                    let number = word >> op_shift & op_mask;
-                    let op = self.ops.get(number);
-                    if op.effect == Effect::OtherSimd {
-                        let (se, cu, duration_cycles) = (engine.se(), self.traced.cu.into(), op.cycles.into());
-                        let row = OtherSimd { se, cu, cycle: time, category: op.category, duration_cycles };
-                        engine.output.other_simd.push(row);
-                        continue;
-                    }
-                    if generation == Gfx1250 && (10..=14).contains(&number) {
-                        self.make_most_recent(slot_at(slot_shift) as u8);
-                    }
-                    let op = Op { cycles: op.cycles << doubling(slot_shift), ..op };
-                    self.slots[slot_at(slot_shift)].instruction(time, op, barriers_last, engine);
+                self.slots[bits(word, 11, 7) as usize].valu(time, 1 + (word >> 6 & wave64_mask) as i64, engine);
+            } else if r#type == Type::Instruction {
+                let (index, number) = (bits(word, SLOT + 4, SLOT) as usize, bits(word, TOP, OP));
+                if is_gfx1250 && (10..=14).contains(&number) {
+                    self.make_most_recent(index as u8);
                 }
-                Type::Ready => slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time)),
-                Type::ImmediateOne => self.slots[slot_at(immediate_shift)].complete_immediate(time, engine),
-                Type::ImmediateMask => {
-                    slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine));
+                let (op, slot, doubling) =
+                    (self.ops.get(number), &mut self.slots[index], word >> (SLOT - 1) & wave64_mask);
+                if op.effect == Effect::Issue && slot.runs_plainly() {
+                    slot.issue(time, op.category, i64::from(op.cycles) << doubling);
+                } else {
+                    self.rare_instruction(time, index, op, doubling, engine);
                 }
-                Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
-                    Some(slot) => {
-                        self.make_most_recent(slot);
-                        self.slots[usize::from(slot)].valu(time, 1, engine);
-                    }
-                    None => engine.count(Trouble::InstructionWithoutWave),
-                },
-                _ => self.other(token, engine),
+            } else {
+                self.less_common(token, engine);
             }
+        }
+    }
+
+    #[inline(never)]
+    fn rare_instruction(&mut self, time: i64, slot: usize, op: Op, doubling: u64, engine: &mut Engine) {
+        if op.effect == Effect::OtherSimd {
+            let (se, cu, duration_cycles) = (engine.se(), self.traced.cu.into(), op.cycles.into());
+            engine.output.other_simd.push(OtherSimd { se, cu, cycle: time, category: op.category, duration_cycles });
+        } else {
+            let barriers_last = self.header.generation < Gfx12 && self.timing == Timing::V017;
+            self.slots[slot].instruction(time, Op { cycles: op.cycles << doubling, ..op }, barriers_last, engine);
+        }
+    }
+
+    #[inline(never)]
+    fn less_common(&mut self, token @ &Token { word, time, r#type }: &Token, engine: &mut Engine) {
+        match r#type {
+            Type::Ready => slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time)),
+            Type::ImmediateOne => {
+                let slot = if self.header.generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
+                self.slots[slot as usize].complete_immediate(time, engine);
+            }
+            Type::ImmediateMask => {
+                slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine))
+            }
+            Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
+                Some(slot) => {
+                    self.make_most_recent(slot);
+                    self.slots[usize::from(slot)].valu(time, 1, engine);
+                }
+                None => engine.count(Trouble::InstructionWithoutWave),
+            },
+            _ => self.other(token, engine),
         }
     }
 

@@ -91,7 +91,11 @@ impl Slot {
     }
 
     #[inline(always)]
-    fn issue(&mut self, time: i64, category: Category, cycles: i64) {
+    pub fn issue(&mut self, time: i64, category: Category, cycles: i64) {
+        if self.draft.state == WaveState::EXEC {
+            self.draft.cursor = self.draft.cursor.max(time);
+            return self.draft.records.push(Record { time, stall: 0, duration: cycles, category });
+        }
         let stall = if self.draft.state == WaveState::STALL { (time - self.draft.cursor).max(0) } else { 0 };
         self.draft.records.push(Record { time: time - stall, stall, duration: stall + cycles, category });
         self.draft.switch(WaveState::EXEC, time);
@@ -109,19 +113,14 @@ impl Slot {
         }
     }
 
-    /// Takes an instruction token. With `barriers_last`, a barrier's token marks the arrival and not the release.
+    /// Whether an ordinary instruction needs nothing but [`Self::issue`].
     #[inline(always)]
-    pub fn instruction(&mut self, time: i64, op: Op, barriers_last: bool, engine: &mut Engine) {
-        let plain = (self.phase == Phase::Running) & !self.after_scale_load & (self.deaf_until != i64::MAX);
-        if plain & (op.effect == Effect::Issue) {
-            self.issue(time, op.category, op.cycles.into());
-        } else {
-            self.rare_instruction(time, op, barriers_last, engine);
-        }
+    pub fn runs_plainly(&self) -> bool {
+        self.phase == Phase::Running && !self.after_scale_load && self.deaf_until != i64::MAX
     }
 
-    #[inline(never)]
-    fn rare_instruction(&mut self, time: i64, op: Op, barriers_last: bool, engine: &mut Engine) {
+    /// Takes an instruction token. With `barriers_last`, a barrier's token marks the arrival and not the release.
+    pub fn instruction(&mut self, time: i64, op: Op, barriers_last: bool, engine: &mut Engine) {
         let admitted = self.admits(time, engine);
         match op.effect {
             Effect::Trap if self.is_live() => {
