@@ -6,9 +6,13 @@ mod harness;
 
 mod convert;
 #[cfg(feature = "query")]
+mod export;
+#[cfg(feature = "query")]
 mod query;
 mod raw;
 mod raw_damage;
+#[cfg(feature = "query")]
+mod report;
 mod rgp;
 mod run_files;
 mod run_links;

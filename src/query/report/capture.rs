@@ -48,14 +48,14 @@ const LOOPS: &[Column] = &[
     SHARE,
 ];
 const PIPES: &[Column] =
-    &[("unit", "unit", Class), HITS, ("nominal_percent", "nominal %", Decimal), ("busy_percent", "busy", Share)];
+    &[("unit", "unit", Class), HITS, ("nominal_percent", "nominal %", Decimal), ("busy_percent", "busy", Busy)];
 const COUNTERS: &[Column] = &[
     ("counter", "counter", Code),
     ("counter_index", "index", Count),
     ("cus", "CUs", Count),
     ("samples", "samples", Count),
     ("total", "total", Count),
-    ("busy_percent", "of busy cycles", Share),
+    ("busy_percent", "of busy cycles", Busy),
 ];
 const WAVES: &[Column] = &[
     ("wave_id", "wave", Count),
@@ -136,7 +136,7 @@ impl Cards {
 }
 
 pub fn notes<'a>(notes: impl Iterator<Item = &'a String>) -> Markup {
-    html! { @for note in notes.take(FINDINGS) { p.note { (sentence(note)) } } }
+    html! { @for note in notes.take(FINDINGS) { p.note { "Note: " (sentence(note.trim_end_matches('.'))) "." } } }
 }
 
 pub fn kernel_name(facts: Row, limit: usize) -> Option<String> {
@@ -148,7 +148,8 @@ pub fn state_bar(facts: Row) -> Markup {
     html! {
         .states {
             @for (name, share) in state_shares(facts) {
-                span class={ "c-" (name) } style={ "flex:" (format!("{share:.2}")) } title={ (name) " " (decimal(share)) "%" } {}
+                span class={ "c-" (name) } style={ "flex:" (format!("{share:.2}")) }
+                    title={ (name) " " (decimal(share)) "%" } {}
             }
         }
     }
@@ -187,13 +188,19 @@ fn heading(capture: &Capture, facts: Row) -> Markup {
         }
         .tiles {
             @for (label, value, detail) in tiles {
-                @if let Some(value) = value { .tile { small { (label) } b { (value) } small { (detail.unwrap_or_default()) } } }
+                @if let Some(value) = value {
+                    .tile { small { (label) } b { (value) } small { (detail.unwrap_or_default()) } }
+                }
             }
             @if state_shares(facts).next().is_some() {
                 .tile.broad {
                     small { "Wave states" }
                     (state_bar(facts))
-                    .legend { @for (name, share) in state_shares(facts) { span { i class={ "c-" (name) } {} (name) " " (decimal(share)) "%" } } }
+                    .legend {
+                        @for (name, share) in state_shares(facts) {
+                            span { i class={ "c-" (name) } {} (name) " " (decimal(share)) "%" }
+                        }
+                    }
                 }
             }
         }

@@ -51,7 +51,10 @@ impl Charts<'_> {
         Ok(html! {
             (tabs(html! { h2 { "Over time" } }, panes))
             @if left_out > 0 {
-                p.note { "Left out: the separate plots of " (counted(left_out, "more engine")) "." }
+                p.note {
+                    "Left out: separate plots of " (counted(left_out, "more engine"))
+                    ". The last tab has their occupancy and counters."
+                }
             }
         })
     }

@@ -31,12 +31,13 @@ const OPCODES: &[Column] = &[
 pub fn index<'a>(overview: impl Iterator<Item = Row<'a>>, all: usize, pages: &[&Capture], mut room: usize) -> Markup {
     let line = |facts: Row| {
         let (id, name) = (facts.text("capture_id").unwrap_or_default(), shown(facts.text("name").unwrap_or(""), 120));
+        let has_page = pages.iter().any(|page| page.id == id);
         let or_missing = |text: Option<String>| text.unwrap_or(MISSING.to_owned());
         html! {
             tr {
                 td.text.name {
-                    @if pages.iter().any(|page| page.id == id) { a href={ "#capture-" (id) } { (name) } } @else { (name) }
-                    small { (shown(id, 16)) " " (kernel_name(facts, 60).or(facts.text("holds").map(str::to_owned)).unwrap_or_default()) }
+                    @if has_page { a href={ "#capture-" (id) } { (name) } } @else { (name) }
+                    small { (shown(id, 16)) " " (kernel_name(facts, 60).unwrap_or_default()) }
                 }
                 td.text { (or_missing(facts.gpu().map(|gpu| shown(&gpu, 20)))) }
                 td { (or_missing(facts.integer("waves").map(grouped))) }
@@ -54,8 +55,8 @@ pub fn index<'a>(overview: impl Iterator<Item = Row<'a>>, all: usize, pages: &[&
             header { h2 { "Captures" } }
             .wide { table {
                 thead { tr {
-                    th.text { "capture" } th.text { "GPU" } th { "waves" } th { "span cycles" } th { "cycles/iteration" }
-                    th.text { "limiter" } th.text { "exec, stall, wait, idle" }
+                    th.text { "capture" } th.text { "GPU" } th { "waves" } th { "span cycles" }
+                    th { "cycles/iteration" } th.text { "limiter" } th.text { "exec, stall, wait, idle" }
                 } }
                 tbody { @for line in &lines { (line) } }
             } }

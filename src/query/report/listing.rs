@@ -76,7 +76,9 @@ impl Listing<'_> {
         html! {
             .isa {
                 .scroll { table {
-                    thead { tr { th { "address" } th { "hits" } th { "cycles/hit" } th { "share" } th.text { "instruction" } } }
+                    thead { tr {
+                        th { "address" } th { "hits" } th { "cycles/hit" } th { "share" } th.text { "instruction" }
+                    } }
                     tbody {
                         @for (at, (&id, line)) in kept.iter().enumerate() {
                             @if at > 0 && id - 1 > ids[at - 1] { (gap()) }

@@ -56,6 +56,10 @@ impl Report {
             notes.push(format!("{paged} of {all} thread traces have a page; choose others with --capture"));
         }
 
+        if let others @ 1.. = catalog.captures()?.len() - traced.len() {
+            notes.push(format!("left out, with no traced wave or counter: {}", counted(others, "capture")));
+        }
+
         let mut pages = Vec::new();
         if traced.len() > 1 {
             let page = all_captures(catalog, &traced, baseline.as_ref(), options, &notes)?;
@@ -144,7 +148,13 @@ fn document(title: &str, pages: &[Page]) -> Markup {
                     div { @for page in pages { a href={ "#" (page.anchor) } { (page.label) } } }
                     button #theme title="Light or dark" aria-label="Light or dark" { "◐" }
                 }
-                main { @for page in pages { article id=(page.anchor) { (page.body) } } }
+                main {
+                    @for page in pages { article id=(page.anchor) { (page.body) } }
+                    footer.note {
+                        "Summaries such as " code { "pipes" } ", their options and the rows left out are those of "
+                        code { "wavelake query" } "."
+                    }
+                }
                 script { (PreEscaped(include_str!("script.js"))) }
             }
         }

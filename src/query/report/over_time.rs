@@ -26,7 +26,7 @@ const CLOSE_UP_CYCLES: Range<i64> = 1_000..20_000;
 const CLOSE_UP_CYCLES_WITHOUT_LOOP: i64 = 6_000;
 
 pub struct OverTime {
-    /// Those with waves traced in detail come first.
+    /// Those with waves traced in detail, if any has some.
     pub engines: Vec<Engine>,
     pub engine_count: usize,
     /// All engines on one axis, if there are several.
@@ -76,19 +76,19 @@ impl OverTime {
         let stays = timeline.stays(capture)?;
         let mut waves_of = BTreeMap::<i64, Vec<&Wave>>::new();
         timeline.waves.iter().for_each(|wave| waves_of.entry(wave.slot.se).or_default().push(wave));
-        let mut shown: Vec<_> = timeline.engines.keys().copied().collect();
-        shown.sort_by_key(|se| !waves_of.contains_key(se));
+        let engine_count = timeline.engines.len();
+        let shown = timeline.engines.keys().filter(|se| waves_of.is_empty() || waves_of.contains_key(se));
 
         let mut engines = Vec::new();
-        for &se in shown.iter().take(ENGINES) {
+        for &se in shown.take(ENGINES) {
             let units = Units::read(capture, &timeline, &stays, &BTreeMap::from([(se, 0)]))?;
             let waves = waves_of.get(&se).map(|waves| Waves::read(capture, waves, &units.axis, cycles_per_iteration));
             engines.push(Engine { se, waves: waves.transpose()?, units });
         }
         let from_zero = || timeline.engines.iter().map(|(&se, cycles)| (se, cycles.start.saturating_neg())).collect();
         let shifts = timeline.shifts.clone().unwrap_or_else(from_zero);
-        let together = (shown.len() > 1).then(|| Units::read(capture, &timeline, &stays, &shifts)).transpose()?;
-        Ok(Self { engines, engine_count: shown.len(), together, related: timeline.shifts.is_some() })
+        let together = (engine_count > 1).then(|| Units::read(capture, &timeline, &stays, &shifts)).transpose()?;
+        Ok(Self { engines, engine_count, together, related: timeline.shifts.is_some() })
     }
 }
 

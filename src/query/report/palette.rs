@@ -25,7 +25,7 @@ pub const ACCENT: Colour = colour("accent", 0x2f6bdf, 0x6ea0ff);
 pub const STATES: [Colour; 4] = [
     colour("exec", 0x12937d, 0x2dbfa3),
     colour("stall", 0xdf5147, 0xe8655c),
-    colour("wait", 0xf4cf7a, 0xa88536),
+    colour("wait", 0xf4cf7a, 0xd2ad55),
     colour("idle", 0xc3c9d4, 0x566074),
 ];
 

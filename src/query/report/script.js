@@ -14,7 +14,8 @@ function showPage() {
 
 function centre(line) {
   const pane = line?.closest(".scroll");
-  if (pane) pane.scrollTop += line.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 2;
+  const top = (element) => element.getBoundingClientRect().top;
+  if (pane) pane.scrollTop += top(line) - top(pane) - pane.clientHeight / 2;
 }
 
 function mark(line) {
@@ -31,8 +32,8 @@ addEventListener("click", (event) => {
   if (!clicked) return;
   event.preventDefault();
   if (clicked.id === "theme") {
-    const dark = root.style.colorScheme ? root.style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    root.style.colorScheme = dark ? "light" : "dark";
+    const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    root.style.colorScheme = (root.style.colorScheme || preferred) === "dark" ? "light" : "dark";
   } else if (clicked.matches("button")) {
     const buttons = [...clicked.parentNode.children];
     choose(buttons, buttons.indexOf(clicked));

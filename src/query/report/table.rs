@@ -15,8 +15,10 @@ pub enum Kind {
     Class,
     Count,
     Decimal,
-    /// A percentage, with a bar.
+    /// A percentage, with a bar that is to scale with the table's others.
     Share,
+    /// A percentage, with a bar that is full at 100.
+    Busy,
     /// A link to the instruction in the listing, whose `code_id` is in the named column.
     Address(&'static str),
     Signed,
@@ -65,8 +67,8 @@ fn cell(row: Row, name: &str, kind: Kind, largest: f64) -> Option<Markup> {
         }
         Kind::Count => html! { (grouped(row.integer(name)?)) },
         Kind::Decimal => html! { (decimal(row.number(name)?)) },
-        Kind::Share => {
-            let share = row.number(name)?;
+        Kind::Share | Kind::Busy => {
+            let (share, largest) = (row.number(name)?, if matches!(kind, Kind::Busy) { 100.0 } else { largest });
             html! { (decimal(share)) "%" span.bar style={ "--w:" (width(share / largest)) } {} }
         }
         Kind::Address(code_id) => {

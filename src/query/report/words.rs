@@ -1,8 +1,8 @@
 //! Numbers and users' text as the page shows them, and its small pieces of markup.
 
-use std::fmt::Write;
-
 use maud::{Markup, html};
+
+use crate::printable::printable;
 
 /// What stands for a null.
 pub const MISSING: &str = "–";
@@ -32,18 +32,8 @@ pub fn counted(number: usize, noun: &str) -> String {
 
 /// At most `limit` characters of `text`, with those spelled out that would hide or reorder others.
 pub fn shown(text: &str, limit: usize) -> String {
-    let mut shown = String::new();
-    for (count, character) in text.chars().enumerate() {
-        match character {
-            _ if count == limit => return shown + "…",
-            '\t' => shown.push(character),
-            _ if character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') => {
-                let _ = write!(shown, "{}", character.escape_default());
-            }
-            _ => shown.push(character),
-        }
-    }
-    shown
+    let (kept, mark) = text.char_indices().nth(limit).map_or((text, ""), |(end, _)| (&text[..end], "…"));
+    kept.split('\t').map(printable).collect::<Vec<_>>().join("\t") + mark
 }
 
 /// A sentence of a summary, with what it has in backticks as code.
