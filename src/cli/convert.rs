@@ -1,19 +1,21 @@
 //! `wavelake convert`: profiler output in, a dataset and a short account out.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
+use super::inputs::{InputArgs, captures_of};
 use super::text::{complain, count, print, printable, shell_word};
+use crate::discover::Search;
 use crate::{Action, Converter, Outcome, Result, Source};
 
 const EXAMPLES: &str = "\
 Examples:
   wavelake convert traces/ -o lake
   wavelake convert run1/ run2/ -o lake --label commit=4f2a --label gpu=mi300x
-  wavelake convert traces/ -o lake --source raw --tables waves,code --force";
+  wavelake convert traces/ -o lake --source raw --tables waves,code --force
+  wavelake convert nightly/*.tar.zst -o s3://bucket/lake --shard 3/16 --json";
 
 /// Of each capture's warnings. A folder without its wave files would give thousands.
 const WARNINGS_SHOWN: usize = 3;
@@ -21,11 +23,10 @@ const WARNINGS_SHOWN: usize = 3;
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Files or folders of profiler output; folders are searched for captures
-    #[arg(value_name = "INPUT", required = true)]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: InputArgs,
 
-    /// The dataset to create or add to
+    /// The dataset to create or add to: a folder, or an s3://, gs:// or az:// URL
     #[arg(short, long, value_name = "DATASET", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     output: String,
 
@@ -74,44 +75,58 @@ impl Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (converter, started) = (args.converter()?, Instant::now());
-    let (outcomes, is_success) = convert(&converter, &args.inputs, &args.output, args.json)?;
-    if !args.json && !outcomes.is_empty() {
+    let (outcomes, is_success) = convert(&converter, args.inputs.search()?, &args.output, args.json)?;
+    if !args.json && (is_success || !outcomes.is_empty()) {
         print(&summary(&outcomes, &args.output, started.elapsed()))?;
     }
     Ok(if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Finds and converts captures, with progress, warnings and errors on stderr. Also says whether all went well.
-pub fn convert(converter: &Converter, inputs: &[PathBuf], dataset: &str, json: bool) -> Result<(Vec<Outcome>, bool)> {
-    let found = crate::discover(inputs);
-    found.passed_over.iter().for_each(|explanation| complain("warning", explanation));
-    found.failures.iter().for_each(|failure| complain("error", failure));
-    if found.captures.is_empty() {
-        return Ok((Vec::new(), false));
-    }
-    // It draws on stderr, and only if that is a terminal.
-    let progress = ProgressBar::new(found.captures.len() as u64);
-    if let Ok(style) = ProgressStyle::with_template("{spinner} {pos}/{len} captures {wide_bar} {elapsed}")
-        && !progress.is_hidden()
-    {
-        progress.set_style(style);
-        progress.enable_steady_tick(Duration::from_millis(100));
-    }
+pub fn convert(converter: &Converter, search: Search, dataset: &str, json: bool) -> Result<(Vec<Outcome>, bool)> {
+    // It draws on stderr, and only if that is a terminal. Its length grows as archives are opened.
+    let progress = ProgressBar::new(0);
     let print_failure = std::sync::OnceLock::new();
-    let outcomes = converter.convert(&found.captures, dataset, |outcome| {
-        progress.suspend(|| {
-            warn_about(outcome);
-            if json && let Err(error) = print(&format!("{}\n", serde_json::json!(outcome))) {
-                let _ = print_failure.set(error);
-            }
+    let print_json = |outcome: &Outcome| {
+        if json && let Err(error) = print(&format!("{}\n", serde_json::json!(outcome))) {
+            let _ = print_failure.set(error);
+        }
+    };
+    let mut all_found = true;
+    let found = search.flat_map(|found| {
+        all_found &= found.failures.is_empty();
+        let captures = progress.suspend(|| {
+            found.failures.iter().for_each(|failure| print_json(&Outcome::of_failure(failure)));
+            captures_of(found)
         });
-        progress.inc(1);
+        progress.inc_length(captures.len() as u64);
+        captures
     });
+    let mut found = found.peekable();
+    // No dataset is made for nothing. A shard may well have nothing to do.
+    let outcomes = if found.peek().is_none() {
+        drop(found);
+        Ok(Vec::new())
+    } else {
+        if let Ok(style) = ProgressStyle::with_template("{spinner} {pos}/{len} captures {wide_bar} {elapsed}")
+            && !progress.is_hidden()
+        {
+            progress.set_style(style);
+            progress.enable_steady_tick(Duration::from_millis(100));
+        }
+        converter.convert_each(found, dataset, |outcome| {
+            progress.suspend(|| {
+                warn_about(outcome);
+                print_json(outcome);
+            });
+            progress.inc(1);
+        })
+    };
     progress.finish_and_clear();
     let outcomes = print_failure.into_inner().map_or(outcomes, Err)?;
-    let is_success = found.failures.is_empty()
+    let is_success = all_found
         && outcomes.iter().all(|outcome| outcome.action != Action::Failed)
-        && outcomes.iter().any(|outcome| outcome.action != Action::PassedOver);
+        && (outcomes.is_empty() || outcomes.iter().any(|outcome| outcome.action != Action::PassedOver));
     Ok((outcomes, is_success))
 }
 

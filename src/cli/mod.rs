@@ -1,8 +1,12 @@
 //! The `wavelake` command: one file per subcommand, arguments in and text out.
 
+mod compact;
 mod convert;
+mod ddl;
 #[cfg(feature = "query")]
 mod export;
+mod inputs;
+mod list;
 #[cfg(feature = "query")]
 mod query;
 mod raw_options;
@@ -14,6 +18,7 @@ mod source;
 #[cfg(feature = "query")]
 mod summary_options;
 mod text;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -50,6 +55,12 @@ enum Command {
     /// Write a Perfetto trace, folded stacks or Arrow files
     #[cfg(feature = "query")]
     Export(export::Args),
+    /// Print the captures that convert would find, one line of JSON each
+    List(list::Args),
+    /// Check a dataset's files, and list what stopped writers left behind
+    Verify(verify::Args),
+    /// Copy a dataset into a new one with few large files
+    Compact(compact::Args),
     /// Describe the tables
     Schema(schema::Args),
     /// Print a shell's completion script
@@ -69,6 +80,9 @@ pub fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         #[cfg(feature = "query")]
         Command::Export(args) => export::run(args),
+        Command::List(args) => list::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Compact(args) => compact::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Completions { shell } => completions(shell),
     };

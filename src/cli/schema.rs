@@ -10,7 +10,8 @@ const EXAMPLES: &str = "\
 Examples:
   wavelake schema
   wavelake schema instructions
-  wavelake schema --format json";
+  wavelake schema --format json
+  wavelake schema --format ddl --dialect spark --dataset s3a://bucket/lake";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -21,6 +22,9 @@ pub struct Args {
     /// How to write it
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
+
+    #[command(flatten)]
+    ddl: super::ddl::DdlArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -28,6 +32,7 @@ enum Format {
     Table,
     Json,
     Markdown,
+    Ddl,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -35,12 +40,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(name) => vec![Table::named(name)?],
         None => Table::ALL.to_vec(),
     };
+    if args.ddl.is_given() && !matches!(args.format, Format::Ddl) {
+        return Err(crate::Error::Usage("--dialect and --dataset need --format ddl".to_owned()));
+    }
     let each =
         |describe: fn(Table) -> String| tables.iter().map(|&table| describe(table)).collect::<Vec<_>>().join("\n");
     print(&match args.format {
         Format::Table => each(as_text),
         Format::Json => format!("{:#}\n", serde_json::Value::from_iter(tables.iter().map(|&table| as_json(table)))),
         Format::Markdown => each(as_markdown),
+        Format::Ddl => args.ddl.statements(&tables)?,
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use super::convert::convert;
 use super::text::shell_word;
 use crate::dataset::Dataset;
+use crate::discover::{Input, Search, Shard};
 use crate::query::Catalog;
 use crate::{Converter, Error, Result};
 
@@ -37,7 +38,8 @@ impl Source {
         Path::new(input).metadata().map_err(Error::io("read", input))?;
         let folder = TempDir::with_prefix("wavelake-").map_err(Error::io("create", "a temporary dataset"))?;
         let dataset = folder.path().to_string_lossy();
-        let (outcomes, all_converted) = convert(&Converter::new(), &[input.into()], &dataset, false)?;
+        let (outcomes, all_converted) =
+            convert(&Converter::new(), Search::new([Input::new(input)], Shard::WHOLE), &dataset, false)?;
         if outcomes.iter().all(|outcome| outcome.status.is_none()) {
             let reason = "is neither a dataset nor profiler output that could be converted";
             return Err(Error::Dataset(format!("{} {reason}", shell_word(input))));

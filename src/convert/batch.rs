@@ -1,7 +1,7 @@
 //! Many captures at once. A few threads each see one capture through at a time, and share one pool for the work.
 
+use std::borrow::Borrow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};
 
 use rayon::ThreadPool;
@@ -16,23 +16,26 @@ use crate::{Error, Result};
 /// While one capture waits for its files to be synced or uploaded, another can use the core.
 const CAPTURES_PER_JOB: usize = 2;
 
+/// A capture keeps a file open for each of its tables, and a process may often have only 1,024.
+const MAX_CAPTURES: usize = 32;
+
 pub fn convert(
     converter: &Converter,
-    captures: &[Capture],
+    captures: impl Iterator<Item = impl Borrow<Capture>> + Send,
     dataset: &Dataset,
     pool: &ThreadPool,
     report: &(dyn Fn(&Outcome) + Sync),
 ) -> Vec<Outcome> {
     let batch = Batch { converter, dataset, pool, registry: Mutex::default(), turn: Condvar::new() };
-    let next = AtomicUsize::new(0);
+    let most = captures.size_hint().1.map_or(MAX_CAPTURES, |most| most.min(MAX_CAPTURES));
+    let queue = Mutex::new(captures.fuse().enumerate());
     let work = || {
-        let places = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let taken = places.map_while(|place| Some((place, captures.get(place)?)));
-        let outcomes = taken.map(|(place, capture)| (place, batch.convert(place, capture)));
+        let taken = std::iter::from_fn(|| queue.lock().ok()?.next());
+        let outcomes = taken.map(|(place, capture)| (place, batch.convert(place, capture.borrow())));
         outcomes.inspect(|(_, outcome)| report(outcome)).collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let count = captures.len().min(CAPTURES_PER_JOB * pool.current_num_threads());
+        let count = most.min(CAPTURES_PER_JOB * pool.current_num_threads());
         let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
     });

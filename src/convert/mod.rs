@@ -10,7 +10,10 @@ mod raw_options;
 mod rows;
 mod runs;
 mod store;
+#[cfg(test)]
+mod tests;
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
@@ -19,11 +22,11 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 pub use self::outcome::{Action, Outcome};
 use self::plan::Plan;
 use self::rows::Job;
-use crate::dataset::Dataset;
-use crate::discover::Capture;
+use crate::dataset::{Dataset, label_batch};
+use crate::discover::{Capture, fetch_all};
 use crate::import::raw::RawOptions;
 use crate::schema::Table;
-use crate::{Error, Result, tables};
+use crate::{Error, Result, storage, tables};
 
 /// More threads than any machine has cores would only exhaust it.
 const MAX_JOBS: usize = 1024;
@@ -101,8 +104,18 @@ impl Converter {
         dataset: &str,
         report: impl Fn(&Outcome) + Sync,
     ) -> Result<Vec<Outcome>> {
-        let pool = self.pool()?;
-        Ok(batch::convert(self, captures, &Dataset::open_or_create(dataset)?, &pool, &report))
+        self.convert_each(captures.iter(), dataset, report)
+    }
+
+    /// Takes each capture only when its turn comes, and drops it when done, and its temporary files with it.
+    pub(crate) fn convert_each(
+        &self,
+        captures: impl Iterator<Item = impl Borrow<Capture>> + Send,
+        dataset: &str,
+        report: impl Fn(&Outcome) + Sync,
+    ) -> Result<Vec<Outcome>> {
+        let (pool, dataset) = (self.pool()?, Dataset::open_or_create(storage::open(dataset)?)?);
+        Ok(batch::convert(self, captures, &dataset, &pool, &report))
     }
 
     /// Streams one capture's rows to `receive`, as a table's name and a batch with its [`schema`](crate::schema()).
@@ -115,9 +128,10 @@ impl Converter {
         };
         self.pool()?.install(|| {
             let job = self.job(capture)?.map_err(|reason| Error::input(capture.path().display(), reason))?;
+            job.fetch()?;
             let mut imported = job.import(self, &self.wanted().collect(), &mut send)?;
             if !self.labels.is_empty() {
-                send(Table::Labels, store::label_batch(&job.id, &self.labels))?;
+                send(Table::Labels, label_batch(&job.id, &self.labels))?;
             }
             store::add_own_counts(&mut imported.row_counts, self.labels.len());
             imported.row.row_counts = serde_json::json!(imported.row_counts).to_string();
@@ -133,6 +147,9 @@ impl Converter {
 
     /// The reason instead, if the capture lacks the source that was asked for.
     fn job<'a>(&self, capture: &'a Capture) -> Result<Result<Job<'a>, &'static str>> {
+        // The choice of source reads the end of every file, and must not take a failed download for a damaged one.
+        let pair = capture.files.trace().filter(|trace| trace.raw.is_some() && self.source == Source::Auto);
+        fetch_all(pair.iter().flat_map(|trace| &trace.ui).flat_map(|ui| ui.files()))?;
         Ok(match Plan::new(&capture.files, self) {
             Ok(plan) => Ok(Job { capture, id: identity::capture_id(&capture.files)?, recipe: plan.recipe(self), plan }
                 .with_linked_files()),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::Error;
 use crate::discover::Capture;
 
 /// What [`Converter::convert`](super::Converter::convert) did with a capture.
@@ -52,9 +53,19 @@ pub struct Outcome {
 impl Outcome {
     /// A failure, until something says otherwise.
     pub(crate) fn of(capture: &Capture) -> Self {
+        Self::failed(capture.name(), &capture.path().to_string_lossy())
+    }
+
+    /// For an input that gave no capture.
+    pub(crate) fn of_failure(error: &Error) -> Self {
+        let path = if let Error::Io { path, .. } | Error::Input { path, .. } = error { path.as_str() } else { "input" };
+        Self { error: Some(error.to_string()), ..Self::failed(path, path) }
+    }
+
+    fn failed(name: &str, path: &str) -> Self {
         Self {
-            name: capture.name().to_owned(),
-            path: capture.path().to_string_lossy().into_owned(),
+            name: name.to_owned(),
+            path: path.to_owned(),
             capture_id: None,
             action: Action::Failed,
             status: None,

@@ -1,13 +1,13 @@
 //! One capture through the pipeline: importer, derived values, record batches.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use super::Converter;
 use super::plan::Plan;
 use crate::Result;
-use crate::dataset::Recipe;
+use crate::dataset::{Recipe, RowCounts};
 use crate::derive::Derive;
 use crate::discover::Capture;
 use crate::model::{CaptureRow, Diagnostic, Severity, Sink};
@@ -21,9 +21,6 @@ pub struct Job<'a> {
     pub plan: Plan<'a>,
     pub recipe: Recipe,
 }
-
-/// Rows by table, as `captures.row_counts` has them.
-pub type RowCounts = BTreeMap<String, u64>;
 
 pub struct Imported {
     /// All but its `row_counts`.

@@ -1,40 +1,16 @@
 //! Brings one capture into a dataset: skips what is there, adds what is missing, or starts again.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{RecordBatch, StringArray};
 use rayon::ThreadPool;
 
-use super::rows::{Job, RowCounts};
+use super::rows::Job;
 use super::{Action, Converter, Outcome};
-use crate::dataset::{Dataset, Recipe};
-use crate::model::{Label, Severity};
+use crate::dataset::{Committed, Dataset, Recipe, RowCounts};
+use crate::discover::fetch_all;
+use crate::model::Severity;
 use crate::schema::Table;
 use crate::{Error, Result, tables};
-
-/// A capture's row of `captures`.
-struct Committed(RecordBatch);
-
-impl Committed {
-    fn text(&self, column: &str) -> &str {
-        self.0.column_by_name(column).and_then(|array| array.as_string_opt::<i32>()).map_or("", |texts| texts.value(0))
-    }
-
-    fn row_counts(&self) -> RowCounts {
-        serde_json::from_str(self.text("row_counts")).unwrap_or_default()
-    }
-
-    fn with_row_counts(&self, row_counts: &RowCounts) -> Result<RecordBatch> {
-        let mut columns = self.0.columns().to_vec();
-        let replaced = self.0.schema().index_of("row_counts").and_then(|at| {
-            columns[at] = Arc::new(StringArray::from(vec![serde_json::json!(row_counts).to_string()]));
-            RecordBatch::try_new(self.0.schema(), columns)
-        });
-        replaced.map_err(|cause| Error::Dataset(format!("a row of `captures` is damaged ({cause}). Add --force")))
-    }
-}
 
 impl Job<'_> {
     /// Fills in `outcome`. Only the reading and encoding run in `pool`, so that waiting for a disk holds no core.
@@ -45,94 +21,118 @@ impl Job<'_> {
         pool: &ThreadPool,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        if converter.force {
-            dataset.remove(&self.id)?;
-        }
-        let earlier = dataset.rows_of(Table::Captures, &self.id)?.into_iter().next().map(Committed);
-        let mut row_counts = earlier.as_ref().map(Committed::row_counts).unwrap_or_default();
-        let missing: BTreeSet<_> = converter.wanted().filter(|table| !row_counts.contains_key(table.name())).collect();
-        if let Some(earlier) = &earlier {
-            outcome.status = Some(earlier.text("status").to_owned());
-            self.compare_with(earlier, dataset, !missing.is_empty(), outcome)?;
-        }
-        let old_labels = labels_of(dataset, &self.id)?;
-        let labels: BTreeMap<_, _> = old_labels.clone().into_iter().chain(converter.labels.clone()).collect();
-        // The count tells of a crash between the labels and the row of `captures`.
-        let has_labels = labels == old_labels && row_counts.get(Table::Labels.name()) == Some(&(labels.len() as u64));
-        if missing.is_empty() && has_labels {
-            outcome.action = Action::Skipped;
-            return Ok(());
-        }
+        // What --force replaces is not read, since it may be damaged.
+        let earlier = if converter.force { dataset.compacted(&self.id)? } else { dataset.committed(&self.id)? };
+        let is_missing = |table: &Table| earlier.as_ref().is_none_or(|row| !row.row_counts.contains_key(table.name()));
+        let missing: BTreeSet<_> = converter.wanted().filter(is_missing).collect();
+        let Some(earlier) = earlier else { return self.convert(converter, &missing, dataset, pool, outcome) };
 
-        let mut transaction = dataset.transaction(&self.id);
-        let action = if earlier.is_some() { Action::Updated } else { Action::Converted };
-        let committed = match earlier {
-            Some(earlier) if missing.is_empty() => earlier,
-            earlier => {
-                dataset.claim(&self.id, &self.recipe)?;
-                let write = &mut |table, batch| transaction.write(table, &batch);
-                let imported = pool.install(|| self.import(converter, &missing, write))?;
-                let serious = imported.diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info);
-                outcome.warnings.extend(serious.map(|diagnostic| match diagnostic.count {
-                    1 => diagnostic.message.clone(),
-                    count => format!("{} ({count} times)", diagnostic.message),
-                }));
-                outcome.status = Some(imported.row.status.clone());
-                outcome.input_bytes = self.plan.files().iter().map(|file| file.size).sum();
-                outcome.row_counts.clone_from(&imported.row_counts);
-                row_counts.extend(imported.row_counts);
-                earlier.unwrap_or_else(|| Committed(tables::to_batch(&self.id, &[imported.row])))
-            }
+        outcome.status = Some(earlier.text("status").to_owned());
+        outcome.action = Action::Skipped;
+        let has_labels = converter.labels.is_empty() || {
+            let labels = dataset.labels(&earlier)?;
+            // The count tells of a crash between the labels and the row of `captures`.
+            converter.labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+                && earlier.row_counts.get(Table::Labels.name()) == Some(&(labels.len() as u64))
         };
-        if !labels.is_empty() {
-            transaction.write(Table::Labels, &label_batch(&self.id, &labels))?;
+        let adds_tables = !missing.is_empty() && !earlier.is_compacted;
+        let change = self.change_from(&earlier, dataset, adds_tables)?;
+        let changed = change.map(|change| format!("already in the dataset as {}, converted {change}", self.id));
+        if earlier.is_compacted {
+            return self.leave_compacted(converter, changed, !missing.is_empty(), has_labels, outcome);
         }
-        add_own_counts(&mut row_counts, labels.len());
-        outcome.output_bytes = transaction.commit(&committed.with_row_counts(&row_counts)?)?;
-        outcome.action = action;
+        match changed.map(|changed| format!("{changed}. Add --force to replace it")) {
+            // Tables of two recipes would not fit together.
+            Some(refusal) if adds_tables => return Err(Error::Dataset(refusal)),
+            warning => outcome.warnings.extend(warning),
+        }
+        if adds_tables {
+            self.convert(converter, &missing, dataset, pool, outcome)?;
+        } else if !has_labels {
+            outcome.output_bytes = dataset.label(&self.id, &converter.labels)?;
+            outcome.action = Action::Updated;
+        }
         Ok(())
     }
 
-    /// Warns if the capture was converted from something else, and refuses to mix tables of two recipes.
-    fn compare_with(
+    /// To an importer, a download that fails would look like a damaged file, and the capture would stay partial.
+    pub fn fetch(&self) -> Result<()> {
+        fetch_all(self.plan.files().into_iter().chain(self.capture.link.iter().flat_map(|link| link.files())))
+    }
+
+    fn convert(
         &self,
-        earlier: &Committed,
+        converter: &Converter,
+        wanted: &BTreeSet<Table>,
         dataset: &Dataset,
-        adds_tables: bool,
+        pool: &ThreadPool,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let recipe = Recipe {
-            source: earlier.text("source").to_owned(),
-            fingerprint: earlier.text("input_fingerprint").to_owned(),
-            options: dataset
-                .claimed_recipe(&self.id)?
-                .map_or_else(|| self.recipe.options.clone(), |claim| claim.options),
-            // A capture that an earlier release converted is no cause for a warning.
-            version: if adds_tables { earlier.text("converter_version") } else { &self.recipe.version }.to_owned(),
+        let mut transaction = dataset.transaction(&self.id, &self.recipe, converter.force);
+        self.fetch()?;
+        let write = &mut |table, batch| transaction.write(table, &batch);
+        let imported = pool.install(|| self.import(converter, wanted, write))?;
+        let serious = imported.diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info);
+        outcome.warnings.extend(serious.map(|diagnostic| match diagnostic.count {
+            1 => diagnostic.message.clone(),
+            count => format!("{} ({count} times)", diagnostic.message),
+        }));
+        outcome.status = Some(imported.row.status.clone());
+
+        let row = tables::to_batch(&self.id, &[imported.row]);
+        let commit = transaction.commit(row, imported.row_counts.clone(), &converter.labels)?;
+        outcome.action = match commit.bytes {
+            _ if commit.is_first => Action::Converted,
+            0 => Action::Skipped,
+            _ => Action::Updated,
         };
-        let Some(change) = self.recipe.change_from(&recipe) else { return Ok(()) };
-        let message = format!("already in the dataset as {}, converted {change}. Add --force to replace it", self.id);
-        if adds_tables {
-            return Err(Error::Dataset(message));
+        if outcome.action != Action::Skipped {
+            outcome.input_bytes = self.plan.files().iter().map(|file| file.size).sum();
+            (outcome.output_bytes, outcome.row_counts) = (commit.bytes, imported.row_counts);
         }
-        outcome.warnings.push(message);
         Ok(())
     }
-}
 
-fn labels_of(dataset: &Dataset, capture_id: &str) -> Result<BTreeMap<String, String>> {
-    let mut labels = BTreeMap::new();
-    for batch in dataset.rows_of(Table::Labels, capture_id)? {
-        let texts =
-            |name| batch.column_by_name(name).and_then(|array| array.as_string_opt::<i32>()).into_iter().flatten();
-        labels.extend(texts("key").zip(texts("value")).filter_map(|(key, value)| Some((key?.into(), value?.into()))));
+    /// How the capture was converted, if otherwise than it would be now.
+    fn change_from(&self, earlier: &Committed, dataset: &Dataset, adds_tables: bool) -> Result<Option<String>> {
+        let claimed = if earlier.is_compacted { None } else { dataset.claimed_recipe(&self.id)? };
+        Ok(self.recipe.change_from(&Recipe {
+            source: earlier.text("source").to_owned(),
+            fingerprint: earlier.text("input_fingerprint").to_owned(),
+            options: claimed.map_or_else(|| self.recipe.options.clone(), |claim| claim.options),
+            // A capture that an earlier release converted is no cause for a warning.
+            version: if adds_tables { earlier.text("converter_version") } else { &self.recipe.version }.to_owned(),
+        }))
     }
-    Ok(labels)
-}
 
-pub fn label_batch(capture_id: &str, labels: &BTreeMap<String, String>) -> RecordBatch {
-    let rows = labels.iter().map(|(key, value)| Label { key: key.clone(), value: value.clone() });
-    tables::to_batch(capture_id, &rows.collect::<Vec<_>>())
+    /// A compacted capture can only be skipped. What was asked for outright is refused; the rest is a warning.
+    fn leave_compacted(
+        &self,
+        converter: &Converter,
+        changed: Option<String>,
+        lacks_tables: bool,
+        has_labels: bool,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let explain = |what: &str| {
+            format!(
+                "{what}: it is in compacted files, which never change. \
+                 Run `wavelake compact DATASET -o NEW --drop {}` and convert it into NEW",
+                self.id
+            )
+        };
+        let refusals = [
+            (converter.force, "--force cannot replace it"),
+            (!has_labels, "--label cannot label it"),
+            (lacks_tables && converter.tables.is_some(), "--tables cannot add to it"),
+        ];
+        if let Some((_, refusal)) = refusals.iter().find(|(applies, _)| *applies) {
+            return Err(Error::Dataset(explain(refusal)));
+        }
+        let warning = changed.as_deref().or(lacks_tables.then_some("it keeps only the tables that --tables gave it"));
+        outcome.warnings.extend(warning.map(explain));
+        Ok(())
+    }
 }
 
 /// Counts the two tables that no importer fills.

@@ -2,33 +2,35 @@
 //!
 //! `docs/dataset.md` states the rules.
 
+mod claim;
 mod commit;
+mod compact;
+mod layout;
 mod parquet;
+mod read;
+mod verify;
 
+use std::io::Write;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use tempfile::NamedTempFile;
 
-pub use self::commit::{Recipe, Transaction};
+pub use self::claim::Recipe;
+pub use self::commit::{Committed, RowCounts, label_batch};
+pub use self::compact::FILE_BYTES;
+use self::layout::{MANIFEST, Manifest, PLACEHOLDER_ID, Part, capture_id_of, file_name, key};
 pub use self::parquet::TableWriter;
+pub use self::verify::Finding;
 use crate::schema::{self, Table};
-use crate::storage::{self, Storage};
+use crate::storage::{self, Storage, concurrently};
 use crate::{Error, Result};
-
-const MANIFEST: &str = "_wavelake/dataset.json";
-
-/// The id in the name of the file without rows that keeps a table's glob from being empty.
-const PLACEHOLDER_ID: &str = "0000000000000000";
-
-#[derive(Debug, Deserialize, Serialize)]
-struct Manifest {
-    schema_version: u32,
-}
 
 #[derive(Clone, Debug)]
 pub struct Dataset {
     storage: Arc<dyn Storage>,
+    manifest: Arc<Manifest>,
+    kept: Arc<read::Kept>,
 }
 
 /// One Parquet file of a table.
@@ -42,101 +44,113 @@ pub struct TableFile {
 }
 
 impl Dataset {
+    #[cfg(feature = "query")]
     pub fn exists(location: &str) -> bool {
         storage::open(location).and_then(|storage| storage.exists(MANIFEST)).unwrap_or(false)
     }
 
     pub fn open(location: &str) -> Result<Self> {
-        let dataset = Self { storage: storage::open(location)? };
-        if dataset.is_initialised()? {
+        Self::existing(storage::open(location)?)?.ok_or_else(|| {
+            Error::Dataset(format!(
+                "{location} is not a wavelake dataset: it has no {MANIFEST}. Make one with `wavelake convert INPUT -o DATASET`"
+            ))
+        })
+    }
+
+    /// `None` if there is no manifest. One that this version cannot follow is an error.
+    pub fn existing(storage: Arc<dyn Storage>) -> Result<Option<Self>> {
+        let Some(content) = storage.read(MANIFEST)? else { return Ok(None) };
+        let manifest = parse_manifest(&content, &*storage)?;
+        if manifest.unfinished.is_some() {
+            return Err(Error::Dataset(format!(
+                "{} is being written by `wavelake compact`. If that has stopped, run it again",
+                storage.uri("")
+            )));
+        }
+        Ok(Some(Self::with(storage, manifest)))
+    }
+
+    fn with(storage: Arc<dyn Storage>, manifest: Manifest) -> Self {
+        Self { storage, manifest: manifest.into(), kept: Arc::default() }
+    }
+
+    /// Opens a dataset for writing. Creating one is safe to repeat and to race: every writer writes the same files,
+    /// the manifest last.
+    pub fn open_or_create(storage: Arc<dyn Storage>) -> Result<Self> {
+        refuse_delta_tables(&*storage)?;
+        if let Some(dataset) = Self::existing(storage.clone())? {
             return Ok(dataset);
         }
-        Err(Error::Dataset(format!(
-            "{location} is not a wavelake dataset: it has no {MANIFEST}. Make one with `wavelake convert INPUT -o DATASET`"
-        )))
-    }
-
-    pub fn open_or_create(location: &str) -> Result<Self> {
-        let dataset = Self { storage: storage::open(location)? };
-        if !dataset.is_initialised()? {
-            dataset.initialise()?;
+        let dataset = Self::with(storage.clone(), Manifest::new());
+        if let Err(refusal) = dataset.refuse_strays() {
+            // They may be the files of a faster writer.
+            return Self::existing(storage)?.ok_or(refusal);
         }
-        Ok(dataset)
-    }
-
-    /// Whether the manifest is there. One that this version cannot follow is an error.
-    fn is_initialised(&self) -> Result<bool> {
-        let Some(content) = self.storage.read(MANIFEST)? else { return Ok(false) };
-        let uri = self.storage.uri(MANIFEST);
-        let manifest: Manifest = serde_json::from_slice(&content)
-            .map_err(|cause| Error::Dataset(format!("{uri} is damaged ({cause}). Restore it from a copy")))?;
-        if manifest.schema_version != schema::VERSION {
-            return Err(Error::Dataset(format!(
-                "{uri} says schema version {}, and this wavelake knows version {}. Upgrade wavelake",
-                manifest.schema_version,
-                schema::VERSION
-            )));
+        dataset.publish_placeholders()?;
+        if storage.publish_if(MANIFEST, None, dataset.stage_json(MANIFEST, &*dataset.manifest)?)? {
+            return Ok(dataset);
         }
-        Ok(true)
+        Self::existing(storage)?.ok_or_else(|| dataset.busy(MANIFEST))
     }
 
-    /// Safe to repeat and to race: every writer writes the same files, the manifest last.
-    fn initialise(&self) -> Result<()> {
-        for &table in Table::ALL {
-            let placeholder = file_name(PLACEHOLDER_ID);
-            let Some(stray) = self.storage.list(table.name())?.into_iter().find(|name| *name != placeholder) else {
-                continue;
-            };
-            if self.is_initialised()? {
-                return Ok(());
+    fn refuse_strays(&self) -> Result<()> {
+        for (table, names) in self.list_tables()? {
+            if let Some(stray) = names.into_iter().find(|name| *name != file_name(PLACEHOLDER_ID)) {
+                let stray = self.storage.uri(&format!("{}/{stray}", table.name()));
+                return Err(Error::Dataset(format!(
+                    "{stray} is in the way: a dataset needs that folder for a table. Choose another output folder"
+                )));
             }
-            let stray = self.storage.uri(&format!("{}/{stray}", table.name()));
-            return Err(Error::Dataset(format!(
-                "{stray} is in the way: a dataset needs that folder for a table. Choose another output folder"
-            )));
         }
-        let placeholders = Table::ALL.iter().map(|&table| self.writer(table, PLACEHOLDER_ID)?.finish());
-        self.storage.publish(placeholders.collect::<Result<_>>()?)?;
-        let manifest = serde_json::json!(Manifest { schema_version: schema::VERSION });
-        self.storage.create_if_absent(MANIFEST, format!("{manifest}\n").as_bytes()).map(drop)
+        Ok(())
     }
 
-    /// The files of `captures`. A capture exists only if it is a row of one.
+    fn list_tables(&self) -> Result<Vec<(Table, Vec<String>)>> {
+        concurrently(Table::ALL, |&table| Ok((table, self.storage.list(table.name())?)))
+    }
+
+    fn publish_placeholders(&self) -> Result<()> {
+        let placeholders = Table::ALL.iter().map(|&table| self.writer(table, PLACEHOLDER_ID)?.finish());
+        self.storage.publish(placeholders.collect::<Result<_>>()?)
+    }
+
+    /// The files of `captures`, the compacted ones first. A capture exists only if it is a row of one.
     pub fn capture_files(&self) -> Result<Vec<TableFile>> {
         let mut names = self.storage.list(Table::Captures.name())?;
         names.sort();
-        Ok(names.iter().filter_map(|name| capture_id_of(name)).map(|id| self.file(Table::Captures, id)).collect())
+        let single = names.iter().filter_map(|name| capture_id_of(name)).map(|id| self.file(Table::Captures, id));
+        Ok(self.compacted_files(Table::Captures).chain(single).collect())
     }
 
-    /// The files that hold these captures' rows of `table`, in the order of `capture_ids`.
+    /// The files that may hold these captures' rows of `table`: compacted ones, then the others in the order of the ids.
+    #[cfg(any(test, feature = "query"))]
     pub fn table_files(&self, table: Table, capture_ids: &[&str]) -> Result<Vec<TableFile>> {
         /// Up to this many, asking for each file is cheaper than listing a folder that may hold a million.
         const FEW: usize = 16;
         let listed = (capture_ids.len() > FEW).then(|| self.storage.list(table.name())).transpose()?;
         let listed = listed.map(rustc_hash::FxHashSet::from_iter);
-        let mut files = Vec::new();
+        let places: std::collections::BTreeSet<_> =
+            capture_ids.iter().filter_map(|id| self.manifest.place_of(table, id)).collect();
+        let mut files: Vec<_> =
+            places.into_iter().map(|at| self.part(table, &self.manifest.parts(table)[at])).collect();
         for &id in capture_ids {
-            let file = self.file(table, id);
             let exists = match &listed {
                 Some(names) => names.contains(&file_name(id)),
-                None => self.storage.exists(&file.key)?,
+                None => self.storage.exists(&key(table, id))?,
             };
-            files.extend(exists.then_some(file));
+            files.extend(exists.then(|| self.file(table, id)));
         }
         Ok(files)
     }
 
-    /// All rows of a small file. None if it is gone.
-    pub fn read(&self, _table: Table, file: &TableFile) -> Result<Vec<RecordBatch>> {
-        let Some(content) = self.storage.read(&file.key)? else { return Ok(Vec::new()) };
-        parquet::read(content).map_err(|cause| {
-            Error::Dataset(format!("{} is damaged ({cause}). Convert its capture again with --force", file.uri))
-        })
-    }
-
-    /// One capture's rows of a small table.
-    pub fn rows_of(&self, table: Table, capture_id: &str) -> Result<Vec<RecordBatch>> {
-        self.read(table, &self.file(table, capture_id))
+    /// All rows of a small file. None if it is gone, as for a moment under `--force`.
+    #[cfg(feature = "query")]
+    pub fn read(&self, _table: Table, file: &TableFile) -> Result<Vec<arrow_array::RecordBatch>> {
+        match self.storage.read(&file.key)? {
+            Some(content) => parquet::read(content).map_err(|cause| file.damaged(cause)),
+            None if file.capture_id.is_some() => Ok(Vec::new()),
+            None => Err(file.missing()),
+        }
     }
 
     fn file(&self, table: Table, capture_id: &str) -> TableFile {
@@ -144,21 +158,74 @@ impl Dataset {
         TableFile { uri: self.storage.uri(&key), capture_id: Some(capture_id.to_owned()), key }
     }
 
+    fn part(&self, table: Table, part: &Part) -> TableFile {
+        let key = part.key(table);
+        TableFile { uri: self.storage.uri(&key), capture_id: None, key }
+    }
+
+    fn compacted_files(&self, table: Table) -> impl Iterator<Item = TableFile> {
+        self.manifest.parts(table).iter().map(move |part| self.part(table, part))
+    }
+
     fn writer(&self, table: Table, capture_id: &str) -> Result<TableWriter> {
         TableWriter::new(table, &*self.storage, key(table, capture_id))
     }
+
+    fn stage_json(&self, key: &str, value: &impl Serialize) -> Result<NamedTempFile> {
+        let mut file = self.storage.stage()?;
+        file.write_all(&json_line(value)).map_err(Error::io("write", self.storage.uri(key)))?;
+        Ok(file)
+    }
+
+    fn busy(&self, key: &str) -> Error {
+        Error::Dataset(format!("other writers keep changing {}. Run this again", self.storage.uri(key)))
+    }
 }
 
-fn file_name(capture_id: &str) -> String {
-    format!("{capture_id}.parquet")
+impl TableFile {
+    fn remedy(&self) -> &'static str {
+        match self.capture_id {
+            Some(_) => "Convert its capture again with --force",
+            None => "Restore it from a copy, or compact the original dataset again",
+        }
+    }
+
+    fn damaged(&self, cause: impl std::fmt::Display) -> Error {
+        Error::Dataset(format!("{} is damaged ({cause}). {}", self.uri, self.remedy()))
+    }
+
+    fn missing(&self) -> Error {
+        Error::Dataset(format!("{} is missing. {}", self.uri, self.remedy()))
+    }
 }
 
-fn key(table: Table, capture_id: &str) -> String {
-    format!("{}/{}", table.name(), file_name(capture_id))
+fn json_line(value: &impl Serialize) -> Vec<u8> {
+    format!("{}\n", serde_json::json!(value)).into_bytes()
 }
 
-fn capture_id_of(file_name: &str) -> Option<&str> {
-    let id = file_name.strip_suffix(".parquet")?;
-    (id.len() == PLACEHOLDER_ID.len() && id != PLACEHOLDER_ID && id.bytes().all(|b| b.is_ascii_hexdigit()))
-        .then_some(id)
+fn parse_manifest(content: &[u8], storage: &dyn Storage) -> Result<Manifest> {
+    let uri = storage.uri(MANIFEST);
+    let damaged = |cause| Error::Dataset(format!("{uri} is damaged ({cause}). Restore it from a copy"));
+    // The version is read first, since it says how to read the rest.
+    let manifest: serde_json::Value = serde_json::from_slice(content).map_err(damaged)?;
+    match manifest.get("schema_version").and_then(serde_json::Value::as_u64) {
+        Some(version) if version != u64::from(schema::VERSION) => Err(Error::Dataset(format!(
+            "{uri} says schema version {version}, and this wavelake knows version {}. Upgrade wavelake",
+            schema::VERSION
+        ))),
+        _ => serde_json::from_value(manifest).map_err(damaged),
+    }
+}
+
+/// A Delta table would not see files added beside its log, and its `VACUUM` would delete them.
+fn refuse_delta_tables(storage: &dyn Storage) -> Result<()> {
+    let folders = Table::ALL.iter().map(|table| format!("{}/_delta_log", table.name()));
+    let logs: Vec<_> = folders.chain(["_delta_log".to_owned()]).collect();
+    let found = concurrently(&logs, |log| storage.has_folder(log))?;
+    logs.iter().zip(found).find(|(_, found)| *found).map_or(Ok(()), |(log, _)| {
+        Err(Error::Dataset(format!(
+            "{} belongs to a Delta table, whose files only Delta may change. Write to another dataset",
+            storage.uri(log)
+        )))
+    })
 }

@@ -1,18 +1,20 @@
 //! Walks inputs and groups their files into captures.
 
+mod archive;
 mod folders;
+#[cfg(feature = "cloud")]
+mod remote;
 mod runs;
+mod search;
 mod traces;
+mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use self::folders::{Folders, Target};
-use self::runs::Runs;
+pub use self::folders::fetch_all;
+pub use self::search::{Input, Search, Shard};
 pub use self::traces::TraceFiles;
-use self::traces::Traces;
 use crate::Error;
 use crate::import::run::{Link, Origin};
 use crate::model::InputFile;
@@ -47,6 +49,18 @@ impl CaptureFiles {
         (self.path().to_owned(), if let Self::Run(origin) = self { origin.run.process } else { None })
     }
 
+    /// Of the files that are this capture's alone.
+    pub(crate) fn size(&self) -> u64 {
+        match self {
+            Self::Trace(trace) => {
+                let engines = trace.raw.iter().flat_map(|raw| &raw.engines).map(|(_, file)| file);
+                trace.ui.iter().flat_map(|ui| ui.files()).chain(engines).map(|file| file.size).sum()
+            }
+            Self::Run(origin) => origin.run.files_read().map(|(_, file)| file.size).sum(),
+            Self::Rgp(file) => file.size,
+        }
+    }
+
     pub(crate) fn trace(&self) -> Option<&TraceFiles> {
         if let Self::Trace(trace) = self { Some(trace) } else { None }
     }
@@ -76,95 +90,18 @@ pub struct Discovery {
     pub passed_over: Vec<Error>,
 }
 
-/// Finds the captures in files and folders. A file stands for the capture that it is part of.
+/// Finds the captures in files, folders, archives and object stores. A file stands for the capture that it is part of.
+///
+/// An archive stays unpacked in a temporary folder until its captures are dropped, so give a few at a time.
 pub fn discover(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Discovery {
-    let mut walk = Walk::default();
-    for input in inputs {
-        walk.input(input.as_ref());
+    let mut all = Discovery::default();
+    for found in Search::new(inputs.into_iter().map(|input| Input::new(input.as_ref())), Shard::WHOLE) {
+        all.captures.extend(found.captures);
+        all.failures.extend(found.failures);
+        all.passed_over.extend(found.passed_over);
     }
-    walk.found
-}
-
-#[derive(Default)]
-struct Walk {
-    folders: Folders,
-    traces: Traces,
-    runs: Runs,
-    seen: FxHashSet<(PathBuf, Option<usize>)>,
-    found: Discovery,
+    all
 }
 
 /// A capture, or the explanation of a look-alike.
 type Find = Result<CaptureFiles, Error>;
-
-impl Walk {
-    fn input(&mut self, input: &Path) {
-        let earlier_failures = self.found.failures.len();
-        let (root, finds) = match self.folders.resolve(input) {
-            Ok(Target::Folder(folder)) => (folder.clone(), self.descend(folder)),
-            Ok(Target::File(file)) => (file.clone(), self.around(&file)),
-            Err(error) => return self.found.failures.push(error),
-        };
-        let has_captures = finds.iter().any(Result::is_ok);
-        for find in finds {
-            match find {
-                Ok(files) if self.seen.insert(files.key()) => {
-                    let link = files.trace().map(|trace| self.runs.link(trace, &mut self.folders));
-                    self.found.captures.push(Capture { name: name_of(files.path(), &root), files, link });
-                }
-                Ok(_) => {}
-                Err(explanation) if has_captures => self.found.passed_over.push(explanation),
-                Err(explanation) => self.found.failures.push(explanation),
-            }
-        }
-        if !has_captures && self.found.failures.len() == earlier_failures {
-            let reason = "no capture found. Give profiler output, such as the folder that `rocprofv3 --att -d` wrote";
-            self.found.failures.push(Error::input(input.display(), reason));
-        }
-    }
-
-    fn descend(&mut self, root: PathBuf) -> Vec<Find> {
-        let (mut pending, mut visited, mut finds) = (vec![root], FxHashSet::default(), Vec::new());
-        while let Some(folder) = pending.pop() {
-            // Ends loops of links.
-            if !visited.insert(self.folders.identity(&folder)) {
-                continue;
-            }
-            match self.folders.list(&folder) {
-                Ok(listing) => {
-                    let is_dataset = listing.folders.iter().any(|child| child.ends_with("_wavelake"));
-                    let is_table = |child: &Path| is_dataset && is_part_of_a_dataset(child);
-                    pending.extend(listing.folders.iter().rev().filter(|child| !is_table(child)).cloned());
-                    finds.extend(self.with_files_in(&folder));
-                    finds.extend(self.runs.with_files_in(&folder, &mut self.folders));
-                }
-                Err(error) => self.found.failures.push(error),
-            }
-        }
-        finds
-    }
-
-    /// The captures that `file` is part of.
-    fn around(&mut self, file: &Path) -> Vec<Find> {
-        let mut finds = self.with_files_in(file.parent().unwrap_or(file));
-        finds
-            .retain(|find| find.as_ref().map_or(true, |files| files.trace().is_some_and(|trace| trace.contains(file))));
-        let of_run = self.runs.with_file(file, finds.iter().any(Result::is_ok), &mut self.folders);
-        if of_run.is_empty() { finds } else { of_run }
-    }
-
-    fn with_files_in(&mut self, folder: &Path) -> Vec<Find> {
-        let traces = self.traces.with_files_in(folder, &mut self.folders);
-        traces.into_iter().map(|trace| trace.map(CaptureFiles::Trace)).collect()
-    }
-}
-
-fn is_part_of_a_dataset(folder: &Path) -> bool {
-    folder.ends_with("_wavelake") || crate::schema::Table::ALL.iter().any(|table| folder.ends_with(table.name()))
-}
-
-fn name_of(capture: &Path, input: &Path) -> String {
-    let below_input = capture.starts_with(input).then(|| capture.strip_prefix(input.parent()?).ok()).flatten();
-    let name = below_input.or_else(|| capture.file_name().map(Path::new)).unwrap_or(capture);
-    name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}

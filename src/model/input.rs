@@ -13,6 +13,9 @@ use flate2::read::MultiGzDecoder;
 pub trait Fetch: Debug + Send + Sync {
     /// The local copy, made on the first call.
     fn local_path(&self) -> io::Result<PathBuf>;
+
+    /// Deletes the copy, if it can be made again.
+    fn release(&self) {}
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +51,10 @@ impl InputFile {
             Some(fetch) => fetch.local_path()?.into(),
             None => self.path.as_path().into(),
         })
+    }
+
+    pub fn release(&self) {
+        self.fetch.iter().for_each(|fetch| fetch.release());
     }
 
     /// The content, with gzip undone.

@@ -142,9 +142,3 @@ pub struct CaptureRow {
     pub input_fingerprint: String,
     pub row_counts: String,
 }
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Label {
-    pub key: String,
-    pub value: String,
-}

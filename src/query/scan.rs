@@ -4,6 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use polars::io::HiveOptions;
+#[cfg(feature = "cloud")]
+use polars::io::cloud::CloudOptions;
 use polars::prelude::*;
 
 use super::engine::{collect, failed};
@@ -74,10 +76,35 @@ fn scan(files: &[TableFile], schema: SchemaRef, path_column: Option<&str>) -> Re
         // Files of an older schema version lack the columns appended since.
         allow_missing_columns: true,
         include_file_paths: path_column.map(Into::into),
+        #[cfg(feature = "cloud")]
+        cloud_options: files
+            .first()
+            .filter(|file| file.uri.starts_with("s3") && file.uri.contains("://"))
+            .map(|_| s3_options())
+            .transpose()?,
         ..ScanArgsParquet::default()
     };
     LazyFrame::scan_parquet_files(files.iter().map(|file| PlRefPath::new(file.uri.as_str())).collect(), args)
         .map_err(failed)
+}
+
+/// Gives Polars the settings that the dataset was opened with. By itself it would take the first region, keys and
+/// session token in `~/.aws`, from whatever profile.
+#[cfg(feature = "cloud")]
+fn s3_options() -> Result<CloudOptions> {
+    use object_store::aws::{AmazonS3ConfigKey as Key, AwsCredential};
+    use polars::io::cloud::credential_provider::{ObjectStoreCredential, PlCredentialProvider};
+
+    let settings = crate::storage::cloud::aws::settings()?;
+    let [key_id, secret_key, token] =
+        [Key::AccessKeyId, Key::SecretAccessKey, Key::Token].map(|key| settings.get(&key).cloned());
+    let provider = key_id.zip(secret_key).map(|(key_id, secret_key)| {
+        let keys = Arc::new(AwsCredential { key_id, secret_key, token });
+        PlCredentialProvider::from_func(move || {
+            Box::pin(std::future::ready(Ok((ObjectStoreCredential::Aws(keys.clone()), u64::MAX))))
+        })
+    });
+    Ok(CloudOptions::default().with_aws(settings).with_credential_provider(provider))
 }
 
 fn is_one_of(ids: &[&str]) -> Expr {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
-use super::{STAGING_FOLDER, Storage};
+use super::{STAGING_FOLDER, Storage, concurrently};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -50,9 +50,17 @@ impl Storage for Local {
         Ok(found.map_err(Error::io("look for", self.uri(key)))?.is_some())
     }
 
+    fn has_folder(&self, folder: &str) -> Result<bool> {
+        self.exists(folder)
+    }
+
     fn read(&self, key: &str) -> Result<Option<Bytes>> {
         let content = unless_absent(fs::read(self.root.join(key)));
         Ok(content.map_err(Error::io("read", self.uri(key)))?.map(Bytes::from))
+    }
+
+    fn open(&self, key: &str) -> Result<Option<File>> {
+        unless_absent(File::open(self.root.join(key))).map_err(Error::io("read", self.uri(key)))
     }
 
     fn stage(&self) -> Result<NamedTempFile> {
@@ -64,30 +72,34 @@ impl Storage for Local {
     }
 
     fn publish(&self, files: Vec<(String, NamedTempFile)>) -> Result<()> {
-        sync_together(&files, |(key, file)| file.as_file().sync_data().map_err(Error::io("write", self.uri(key))))?;
+        // Syncs that wait at the same time share one flush of the disk.
+        concurrently(&files, |(key, file)| file.as_file().sync_data().map_err(Error::io("write", self.uri(key))))?;
         let mut folders = BTreeSet::new();
         for (key, file) in files {
             let path = self.prepare(&key)?;
             file.persist(&path).map_err(|failed| Error::io("write", path.display())(failed.error))?;
             folders.extend(path.parent().map(Path::to_owned));
         }
-        sync_together(&Vec::from_iter(folders), |folder| {
-            sync_folder(folder).map_err(Error::io("sync", folder.display()))
-        })
+        concurrently(&Vec::from_iter(folders), |folder| sync_folder(folder)).map(drop)
     }
 
-    fn create_if_absent(&self, key: &str, content: &[u8]) -> Result<bool> {
+    fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool> {
         let path = self.prepare(key)?;
-        let mut file = self.stage()?;
-        let written = file.write_all(content).and_then(|()| file.as_file().sync_data());
-        match written.and_then(|()| file.persist_noclobber(&path).map_err(|failed| failed.error)) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            outcome => outcome.map(|_| true).map_err(Error::io("write", path.display())),
-        }
+        let published = file.as_file().sync_data().and_then(|()| match expected {
+            Some(expected) => unless_absent(replace(&path, expected, file)).map(Option::unwrap_or_default),
+            None => match file.persist_noclobber(&path) {
+                Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+                outcome => Ok(outcome.map(|_| true)?),
+            },
+        });
+        let published = published.map_err(Error::io("write", path.display()))?;
+        sync_folder(path.parent().unwrap_or(&self.root)).map(|()| published)
     }
 
     fn delete(&self, key: &str) -> Result<()> {
-        unless_absent(fs::remove_file(self.root.join(key))).map(drop).map_err(Error::io("delete", self.uri(key)))
+        let path = self.root.join(key);
+        let deleted = unless_absent(fs::remove_file(&path)).map_err(Error::io("delete", path.display()))?;
+        deleted.and(path.parent()).map_or(Ok(()), sync_folder)
     }
 }
 
@@ -98,17 +110,19 @@ fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Syncs that wait at the same time share one flush of the disk.
-fn sync_together<T: Sync>(items: &[T], sync: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    let Some((first, rest)) = items.split_first() else { return Ok(()) };
-    std::thread::scope(|scope| {
-        let others: Vec<_> = rest.iter().map(|item| scope.spawn(|| sync(item))).collect();
-        sync(first)?;
-        others.into_iter().try_for_each(|other| other.join().expect("a sync does not panic"))
-    })
+/// Writers that expect the same content lock the same file, and the later one then finds another file under its name.
+fn replace(path: &Path, expected: &[u8], file: NamedTempFile) -> io::Result<bool> {
+    // NFS locks only files that are open for writing, which another user's file may not allow.
+    let current = File::options().read(true).write(true).open(path).or_else(|_| File::open(path))?;
+    // Some cluster file systems have no locks, and a lock on Windows would block the read below.
+    if cfg!(unix) {
+        let _ = current.lock();
+    }
+    Ok(fs::read(path)? == expected && file.persist(path).map(|_| true)?)
 }
 
-fn sync_folder(folder: &Path) -> io::Result<()> {
+fn sync_folder(folder: &Path) -> Result<()> {
     // Windows cannot open a folder, and journals renames by itself.
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    let synced = if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()) } else { Ok(()) };
+    synced.map_err(Error::io("sync", folder.display()))
 }

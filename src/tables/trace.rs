@@ -9,7 +9,6 @@ records! {
         kernel_name, wave_count, span_cycles, shader_hz, span_ns, producer, converter_version, input_fingerprint,
         row_counts,
     ];
-    Label => Labels [key, value];
     Diagnostic => Diagnostics [severity, kind, file, count, message];
     PerfCounter => Perfcounters [se, cu, cycle, bank, counter_index, counter, value, interval_cycles];
     Clock => Clocks [se, shader_cycle, gpu_ticks, gpu_hz, host_ns];

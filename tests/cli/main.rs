@@ -4,7 +4,9 @@
 mod generator;
 mod harness;
 
+mod batches;
 mod convert;
+mod lake;
 #[cfg(feature = "query")]
 mod export;
 #[cfg(feature = "query")]

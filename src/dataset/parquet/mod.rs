@@ -72,6 +72,11 @@ impl TableWriter {
         row_group.close().map(drop)
     }
 
+    /// The bytes written so far.
+    pub(super) fn size(&self) -> u64 {
+        self.file.bytes_written() as u64
+    }
+
     /// The finished file and its key, ready to publish.
     pub(super) fn finish(self) -> Result<(String, NamedTempFile)> {
         Ok((self.key, self.file.into_inner().map_err(write_error(&self.uri))?))

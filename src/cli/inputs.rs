@@ -1,0 +1,85 @@
+//! The inputs of `convert` and `list`: arguments, a file that lists more, and this process's share of them.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::text::complain;
+use crate::discover::{Input, Search, Shard};
+use crate::{Capture, Discovery, Error, Result};
+
+/// A million lines of `wavelake list` take about a third of this.
+const MAX_LIST_BYTES: u64 = 1 << 30;
+
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// Profiler output: files, folders, archives (.tar, .tar.gz, .tar.zst, .zip) or s3://, gs:// and az:// URLs
+    #[arg(value_name = "INPUT", required_unless_present = "inputs_from")]
+    inputs: Vec<PathBuf>,
+
+    /// Read more inputs from this file (- for stdin): a path, or a line of `wavelake list`, on each line
+    #[arg(long, value_name = "FILE")]
+    inputs_from: Option<PathBuf>,
+
+    /// Take only the I-th of N shares of the captures, counted from 0 or from 1
+    #[arg(long, value_name = "I/N", value_parser = parse_shard)]
+    shard: Option<Shard>,
+}
+
+/// A line of `wavelake list`.
+#[derive(Deserialize, Serialize)]
+pub struct Listed {
+    pub name: Option<String>,
+    pub path: String,
+    #[serde(skip_deserializing)]
+    pub input_bytes: u64,
+}
+
+fn parse_shard(text: &str) -> Result<Shard, &'static str> {
+    let shard = text.split_once('/').and_then(|(index, count)| Shard::new(index.parse().ok()?, count.parse().ok()?));
+    shard.ok_or("a shard is I/N, such as 3/16, with I from 0 to N-1 or from 1 to N")
+}
+
+impl InputArgs {
+    pub fn search(&self) -> Result<Search> {
+        let mut inputs: Vec<_> = self.inputs.iter().map(Input::new).collect();
+        if let Some(file) = &self.inputs_from {
+            inputs.extend(read_list(file)?);
+            if inputs.is_empty() {
+                return Err(Error::input(file.display(), "it lists no input"));
+            }
+        }
+        Ok(Search::new(inputs, self.shard.unwrap_or(Shard::WHOLE)))
+    }
+}
+
+fn read_list(file: &Path) -> Result<Vec<Input>> {
+    let mut content = Vec::new();
+    let mut read = |source: &mut dyn Read| source.take(MAX_LIST_BYTES + 1).read_to_end(&mut content);
+    let length = if file == "-" {
+        read(&mut io::stdin())
+    } else {
+        std::fs::File::open(file).and_then(|mut file| read(&mut file))
+    };
+    if length.map_err(Error::io("read", file.display()))? as u64 > MAX_LIST_BYTES {
+        return Err(Error::input(file.display(), "a list of inputs is limited to 1 GiB. Split it"));
+    }
+    let input = |(index, line): (usize, &str)| {
+        if !line.trim_start().starts_with('{') {
+            return Ok(Input::new(line.trim()));
+        }
+        let unlisted =
+            |cause| Error::input(file.display(), format!("line {} is not from `wavelake list` ({cause})", index + 1));
+        serde_json::from_str(line).map(|Listed { name, path, .. }| Input { path: path.into(), name }).map_err(unlisted)
+    };
+    let text = encoding_rs::UTF_8.decode(&content).0;
+    text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).map(input).collect()
+}
+
+/// Reports all else that was found on stderr.
+pub fn captures_of(found: Discovery) -> Vec<Capture> {
+    found.passed_over.iter().for_each(|explanation| complain("warning", explanation));
+    found.failures.iter().for_each(|failure| complain("error", failure));
+    found.captures
+}
