@@ -3,11 +3,8 @@
 import duckdb
 import pytest
 
-WAITS = """SELECT capture_id, se, simd, slot, begin_cycle, a.address, b.address, x.count
-           FROM '{0}/waits/*.parquet' x JOIN '{0}/waves/*.parquet' USING (capture_id, wave_id)
-           JOIN '{0}/code/*.parquet' a USING (capture_id, code_id)
-           JOIN (SELECT capture_id, code_id AS producer_code_id, address FROM '{0}/code/*.parquet') b
-           USING (capture_id, producer_code_id)"""
+WAITS = """SELECT capture_id, se, simd, slot, begin_cycle, code_id, producer_code_id, count
+           FROM '{0}/waits/*.parquet' JOIN '{0}/waves/*.parquet' USING (capture_id, wave_id)"""
 
 CODE = """SELECT capture_id, code_id, code_object_id, address, text, class, source_file, source_line,
           branch_target_code_id, hits FROM '{0}/code/*.parquet'"""
