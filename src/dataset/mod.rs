@@ -3,6 +3,7 @@
 //! `docs/dataset.md` states the rules.
 
 mod claim;
+mod columns;
 mod commit;
 mod compact;
 mod layout;

@@ -100,7 +100,7 @@ impl Catalog {
 
     fn read(&self, files: &[TableFile]) -> Result<Vec<Capture>> {
         let read = |file| -> Result<Vec<Capture>> {
-            let batches = self.dataset.read(Table::Captures, file)?;
+            let batches = self.dataset.read_columns(Table::Captures, file, &["capture_id", "name", "row_counts"])?;
             let captures = batches.iter().map(captures_in).collect::<Option<Vec<_>>>();
             let damaged = || Error::Dataset(format!("{} is not a file of the `captures` table", file.uri));
             Ok(captures.ok_or_else(damaged)?.concat())

@@ -6,9 +6,9 @@ mod harness;
 
 mod batches;
 mod convert;
-mod lake;
 #[cfg(feature = "query")]
 mod export;
+mod lake;
 #[cfg(feature = "query")]
 mod query;
 mod raw;

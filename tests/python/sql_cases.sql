@@ -121,6 +121,8 @@ SELECT k, x FROM a ORDER BY ALL DESC -- ordered
 SELECT k, x FROM a ORDER BY abs(x) DESC, k, x OFFSET 2 -- ordered
 SELECT x FROM a ORDER BY x FETCH FIRST 2 ROWS ONLY -- ordered
 SELECT 1 AS one, x FROM a ORDER BY one, x -- ordered
+SELECT x AS p, x AS q FROM a ORDER BY p DESC, q LIMIT 3 -- ordered
+SELECT * FROM (SELECT x AS p, x AS q, 1 AS r, 1 AS s FROM a) ORDER BY ALL LIMIT 3 -- ordered
 SELECT x FROM a LIMIT 0
 SELECT x FROM a ORDER BY x LIMIT 0
 SELECT x FROM a ORDER BY x LIMIT 9000000000000 -- ordered

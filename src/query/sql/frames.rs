@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use polars::chunked_array::ops::sort::arg_sort;
 use polars::prelude::*;
 
 use super::operators::OVERFLOW;
@@ -54,15 +55,13 @@ impl Window {
     /// `columns` are the keys and then the inputs, in any row order. The result is in that order.
     pub fn evaluate(&self, computation: Computation, columns: &[Column]) -> PolarsResult<Column> {
         let key_count = self.order.descending.len();
-        let sorting = match &columns[..key_count] {
-            [key] => key.arg_sort((&self.order).into()),
-            keys => keys[0].arg_sort_multiple(&keys[1..], &self.order)?,
-        };
+        let columns: Vec<_> = columns.iter().map(Column::rechunk).collect();
+        let sorting = arg_sort(&columns[..key_count], self.order.clone())?;
         let sorted = columns.iter().map(|column| column.take(&sorting)).collect::<PolarsResult<Vec<_>>>()?;
         let (keys, inputs) = sorted.split_at(key_count);
         let places = places(&changes(&keys[..self.partition_keys])?, &changes(keys)?);
         let results = self.compute(computation, &places, &self.coordinates(keys)?, inputs)?;
-        Ok(results.take(&sorting.arg_sort(SortOptions::default()))?.with_name(columns[0].name().clone()))
+        Ok(results.take(&inverse(&sorting))?.with_name(columns[0].name().clone()))
     }
 
     fn compute(&self, what: Computation, places: &[Place], at: &[i128], inputs: &[Column]) -> PolarsResult<Column> {
@@ -95,7 +94,7 @@ impl Window {
             Computation::Least | Computation::Greatest => {
                 let descending = matches!(what, Computation::Greatest);
                 let best_first = inputs[0].arg_sort(SortOptions { descending, nulls_last: true, ..Default::default() });
-                let ranks = best_first.arg_sort(SortOptions::default()).iter().collect();
+                let ranks = inverse(&best_first).iter().collect();
                 let best = fold_frames(ranks, frames(), IdxSize::min);
                 picked(&inputs[0].take(&best_first)?, best.map(|rank| rank.map(|rank| rank as usize)))
             }
@@ -153,6 +152,13 @@ impl Window {
         };
         edge(self.start, false)..edge(self.end, true)
     }
+}
+
+/// Where each row stands in `order`.
+fn inverse(order: &IdxCa) -> IdxCa {
+    let mut positions = vec![0; order.len()];
+    order.into_no_null_iter().zip(0..).for_each(|(row, position)| positions[row as usize] = position);
+    IdxCa::from_vec("".into(), positions)
 }
 
 /// For each row, whether any key differs from the row before.

@@ -152,9 +152,12 @@ pub fn sort_options<'a>(keys: impl Iterator<Item = &'a OrderByOptions> + Clone) 
 }
 
 pub fn sort(rows: &mut Relation, keys: Vec<(Value, OrderByOptions)>) {
+    let mut keys: Vec<_> = keys.into_iter().map(|(key, options)| (rows.store(key), options)).collect();
+    // A repeated key decides nothing, and Polars panics on it.
+    let mut seen = BTreeSet::new();
+    keys.retain(|(key, _)| seen.insert(key.id.clone()));
     if !keys.is_empty() {
         let options = sort_options(keys.iter().map(|(_, options)| options));
-        let keys: Vec<_> = keys.into_iter().map(|(key, _)| rows.store(key).expr()).collect();
-        rows.apply(|frame| frame.sort_by_exprs(keys, options));
+        rows.apply(|frame| frame.sort_by_exprs(references(keys.iter().map(|(key, _)| key)), options));
     }
 }
