@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, LargeStringArray, RecordBatch};
+use arrow_array::{
+    ArrayRef, BooleanArray, Float64Array, GenericStringArray, Int32Array, Int64Array, OffsetSizeTrait, RecordBatch,
+};
 use polars::prelude::{BooleanChunked, Column, DataFrame, DataType, IntoLazy, LazyFrame, PolarsResult};
 
 use super::engine::{collect, failed};
@@ -90,7 +92,7 @@ impl Answer {
 
     /// The rows. Columns are `Int32`, `Int64`, `Float64`, `Boolean` or `LargeUtf8`, and all nullable.
     pub fn to_record_batch(&self) -> Result<RecordBatch> {
-        let field = |column: &Column| Ok((column.name().to_string(), to_arrow(column).map_err(failed)?, true));
+        let field = |column: &Column| Ok((column.name().to_string(), to_arrow::<i64>(column).map_err(failed)?, true));
         let fields = self.frame.columns().iter().map(field).collect::<Result<Vec<_>>>()?;
         RecordBatch::try_from_iter_with_nullable(fields).map_err(|error| Error::Query(error.to_string()))
     }
@@ -142,13 +144,14 @@ fn with_table_type(column: &Column) -> Result<Column> {
     })
 }
 
-fn to_arrow(column: &Column) -> PolarsResult<ArrayRef> {
+/// `O` is the type of a string's offset.
+pub(super) fn to_arrow<O: OffsetSizeTrait>(column: &Column) -> PolarsResult<ArrayRef> {
     Ok(match column.dtype() {
         DataType::Int32 => Arc::new(column.i32()?.iter().collect::<Int32Array>()),
         DataType::Int64 => Arc::new(column.i64()?.iter().collect::<Int64Array>()),
         DataType::Float64 => Arc::new(column.f64()?.iter().collect::<Float64Array>()),
         DataType::Boolean => Arc::new(column.bool()?.iter().collect::<BooleanArray>()),
-        _ => Arc::new(column.str()?.iter().collect::<LargeStringArray>()),
+        _ => Arc::new(column.str()?.iter().collect::<GenericStringArray<O>>()),
     })
 }
 

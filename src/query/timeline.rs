@@ -39,6 +39,9 @@ pub struct Wave {
     pub cycles: Range<i64>,
 }
 
+/// When each wave was resident, by (engine, compute unit).
+pub type Stays = BTreeMap<(i64, i64), Vec<Range<i64>>>;
+
 pub struct Timeline {
     /// The waves traced in detail, by their begin.
     pub waves: Vec<Wave>,
@@ -103,12 +106,11 @@ impl Timeline {
         Ok(Self { shifts: engines.keys().map(shift).collect(), waves, engines })
     }
 
-    /// The stays of all waves on any compute unit, by (engine, compute unit).
+    /// The stays of all waves on any compute unit.
     /// One whose begin or end was not traced is there from its engine's first event, or until its last.
-    pub fn stays(&self, capture: &Catalog) -> Result<BTreeMap<(i64, i64), Vec<Range<i64>>>> {
+    pub fn stays(&self, capture: &Catalog) -> Result<Stays> {
         let ends = [col("begin_cycle").fill_null(lit(i64::MIN)), col("end_cycle").fill_null(lit(i64::MAX))];
-        let (occupancy, mut stays) =
-            (capture.table(Table::Occupancy)?.with_columns(ends), BTreeMap::<_, Vec<_>>::new());
+        let (occupancy, mut stays) = (capture.table(Table::Occupancy)?.with_columns(ends), Stays::new());
         each_row(occupancy, ["se", "cu", "begin_cycle", "end_cycle"], None, |[se, cu, begin, end], _| {
             if let Some(traced) = self.engines.get(&se) {
                 stays.entry((se, cu)).or_default().push(begin.max(traced.start)..end.min(traced.end));

@@ -3,14 +3,15 @@
 use std::io;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::{ArrowError, SchemaRef};
-use polars::prelude::{Column, DataFrame, DataType, PolarsResult};
+use polars::prelude::{DataFrame, PolarsResult};
 
 use super::{Output, failed_to_write};
 use crate::Result;
 use crate::query::Catalog;
+use crate::query::answer::to_arrow;
 use crate::query::engine::{collect, failed};
 use crate::query::rows::each_batch;
 use crate::schema::Table;
@@ -62,15 +63,5 @@ pub fn write(catalog: &Catalog, table: Table, framing: Framing, output: Output) 
 }
 
 fn columns_of(rows: &DataFrame, schema: &SchemaRef) -> PolarsResult<Vec<ArrayRef>> {
-    schema.fields().iter().map(|field| to_arrow(rows.column(field.name())?)).collect()
-}
-
-fn to_arrow(column: &Column) -> PolarsResult<ArrayRef> {
-    Ok(match column.dtype() {
-        DataType::Int32 => Arc::new(column.i32()?.iter().collect::<Int32Array>()),
-        DataType::Int64 => Arc::new(column.i64()?.iter().collect::<Int64Array>()),
-        DataType::Float64 => Arc::new(column.f64()?.iter().collect::<Float64Array>()),
-        DataType::Boolean => Arc::new(column.bool()?.iter().collect::<BooleanArray>()),
-        _ => Arc::new(column.str()?.iter().collect::<StringArray>()),
-    })
+    schema.fields().iter().map(|field| to_arrow::<i32>(rows.column(field.name())?)).collect()
 }

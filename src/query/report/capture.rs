@@ -45,7 +45,7 @@ const LOOPS: &[Column] = &[
     ("iterations_per_wave", "iterations/wave", Decimal),
     ("cycles_per_iteration", "cycles/iteration", Decimal),
     ("matrix_wave_percent", "matrix % of a wave", Decimal),
-    SHARE,
+    ("share_percent", "share of lifetime", Busy),
 ];
 const PIPES: &[Column] =
     &[("unit", "unit", Class), HITS, ("nominal_percent", "nominal %", Decimal), ("busy_percent", "busy", Busy)];

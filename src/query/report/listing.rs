@@ -89,9 +89,9 @@ impl Listing<'_> {
                 p.note {
                     @if kept.len() < ranked.len() {
                         "Left out: " (counted(ranked.len() - kept.len(), "executed instruction"))
-                        ", the cheaper ones that ran least often, and those that never ran."
+                        ", the cheaper ones that ran least often, and those that the trace never shows."
                     } @else {
-                        "Instructions that never ran are left out."
+                        "Instructions that the trace never shows are left out."
                     }
                     " The red part of a bar is stall."
                 }

@@ -12,7 +12,7 @@ use super::series::{Axis, COLUMNS, Series};
 use crate::Result;
 use crate::query::Catalog;
 use crate::query::rows::each_row;
-use crate::query::timeline::{Slot, Timeline, Wave, open_counts};
+use crate::query::timeline::{Slot, Stays, Timeline, Wave, open_counts};
 use crate::schema::Table;
 
 /// Engines that get plots of their own, and rows and counters of each.
@@ -67,8 +67,6 @@ pub struct SlotRow {
     pub begins: Vec<i64>,
     pub instructions: [Vec<Mark>; FAMILIES.len()],
 }
-
-type Stays = BTreeMap<(i64, i64), Vec<Range<i64>>>;
 
 impl OverTime {
     pub fn read(capture: &Catalog, cycles_per_iteration: Option<f64>) -> Result<Self> {
