@@ -47,6 +47,22 @@ fn capture_selects_by_the_start_of_an_id_or_part_of_a_name() {
 }
 
 #[test]
+fn compaction_changes_no_answer() {
+    let sandbox = converted();
+    let id = first_capture(&sandbox, "capture_id");
+    let statement = "SELECT capture_id, code_id, sum(stall_cycles) FROM instructions GROUP BY ALL ORDER BY ALL";
+    let answers = || {
+        [vec![], vec!["--capture", &id]]
+            .map(|only| rows(sql(&sandbox, statement, &[only, vec!["--format", "json"]].concat())))
+    };
+    let before = answers();
+    fs::rename(sandbox.path(LAKE), sandbox.path("loose")).unwrap();
+    sandbox.ok(&["compact", "loose", "-o", LAKE]);
+    assert_eq!(answers(), before);
+    assert_ne!(before[0], before[1]);
+}
+
+#[test]
 fn rows_of_a_capture_that_was_never_committed_are_not_seen() {
     let sandbox = converted();
     let id = first_capture(&sandbox, "capture_id");
