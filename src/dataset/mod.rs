@@ -3,6 +3,7 @@
 //! `docs/dataset.md` states the rules.
 
 mod claim;
+#[cfg(feature = "query")]
 mod columns;
 mod commit;
 mod compact;
