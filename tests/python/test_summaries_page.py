@@ -7,12 +7,14 @@ import pytest
 
 PAGE = (Path(__file__).resolve().parents[2] / "docs/summaries.md").read_text()
 EXAMPLES = re.findall(r"```console\n\$ wavelake query lake ([^\n]*)\n(.*?)```", PAGE, re.DOTALL)
+CAPTURE_ID = re.compile("[0-9a-f]{16}")
 COMMANDS = [arguments for arguments, _ in EXAMPLES]
 
 
 @pytest.mark.parametrize(("arguments", "output"), EXAMPLES, ids=COMMANDS)
 def test_example(wavelake, sample, arguments, output):
-    assert wavelake("query", sample, *arguments.split()).stdout == output
+    printed = wavelake("query", sample, *arguments.split()).stdout
+    assert CAPTURE_ID.sub("", printed) == CAPTURE_ID.sub("", output)
 
 
 @pytest.mark.parametrize("arguments", [*COMMANDS, "opcodes", "waits --producers", "matrix-cycles"])

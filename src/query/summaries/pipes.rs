@@ -14,7 +14,7 @@ use crate::query::{Answer, Catalog};
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::with_instructions(catalog, options)?;
-    let mut columns: (Vec<String>, Vec<i32>, Vec<&str>, Vec<i64>, Vec<i64>) = Default::default();
+    let mut columns = (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
     simds::in_batches(&scope, |_, simds| {
         for simd in simds {
             columns.extend(UNITS.map(|(unit, name)| {
