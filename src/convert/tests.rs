@@ -169,8 +169,9 @@ fn racing_writers_lose_no_label_and_no_table() {
         &convert(Converter::new().label("b", "2"), &capture),
     );
     race_at_each_step(&[&labelled("a")], &labelled("b"), &labelled("c"));
-    let force = convert(few_tables().force(true), &capture);
-    race_at_each_step(&[&labelled("a")], &force, &force);
+    // Each needs a pool of its own, since one runs within the other.
+    let force = || convert(few_tables().force(true), &capture);
+    race_at_each_step(&[&labelled("a")], &force(), &force());
 }
 
 #[test]

@@ -3,8 +3,6 @@
 //! `docs/dataset.md` states the rules.
 
 mod claim;
-#[cfg(feature = "query")]
-mod columns;
 mod commit;
 mod compact;
 mod layout;
@@ -143,16 +141,6 @@ impl Dataset {
             files.extend(exists.then(|| self.file(table, id)));
         }
         Ok(files)
-    }
-
-    /// All rows of a small file. None if it is gone, as for a moment under `--force`.
-    #[cfg(feature = "query")]
-    pub fn read(&self, _table: Table, file: &TableFile) -> Result<Vec<arrow_array::RecordBatch>> {
-        match self.storage.read(&file.key)? {
-            Some(content) => parquet::read(content).map_err(|cause| file.damaged(cause)),
-            None if file.capture_id.is_some() => Ok(Vec::new()),
-            None => Err(file.missing()),
-        }
     }
 
     fn file(&self, table: Table, capture_id: &str) -> TableFile {

@@ -41,6 +41,19 @@ impl Dataset {
         row_groups(table, file.clone(), move || Ok(content.clone()))
     }
 
+    /// Some columns of a file of `captures`. No rows if it is gone, as for a moment under `--force`.
+    #[cfg(feature = "query")]
+    pub fn read(&self, file: &TableFile, columns: &[&str]) -> Result<Vec<RecordBatch>> {
+        let Some(content) = self.storage.read(&file.key)? else {
+            return if file.capture_id.is_some() { Ok(Vec::new()) } else { Err(file.missing()) };
+        };
+        guarded(file, || {
+            let builder = ParquetRecordBatchReaderBuilder::try_new(content)?;
+            let mask = parquet::arrow::ProjectionMask::columns(builder.parquet_schema(), columns.iter().copied());
+            builder.with_projection(mask).build()?.map(|batch| Ok(batch?)).collect()
+        })
+    }
+
     /// The capture's row, if it is in a compacted file.
     pub fn compacted(&self, capture_id: &str) -> Result<Option<Committed>> {
         let Some(file) = self.part_with(Table::Captures, capture_id) else { return Ok(None) };

@@ -47,11 +47,14 @@ impl Capture {
     pub fn row_count(&self, table: Table) -> Option<u64> {
         serde_json::from_str::<HashMap<&str, u64>>(&self.row_counts).ok()?.get(table.name()).copied()
     }
-
-    fn matches(&self, text: &str) -> bool {
-        self.id.starts_with(text) || self.name.contains(text)
-    }
 }
+
+fn matches(id: &str, name: &str, text: &str) -> bool {
+    id.starts_with(text) || name.contains(text)
+}
+
+/// Takes a capture's id and name.
+type Filter<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
 impl Catalog {
     /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
@@ -65,18 +68,17 @@ impl Catalog {
     pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Self> {
         // Whole ids name their files, which saves reading every capture's name.
         let file_of = |text: &str| self.unread.iter().find(|file| file.capture_id.as_deref() == Some(text));
-        if texts.iter().all(|text| file_of(text.as_ref()).is_some()) {
-            return Ok(self
-                .of(self.read(&texts.iter().filter_map(|text| file_of(text.as_ref()).cloned()).collect::<Vec<_>>())?));
+        let named: Option<Vec<_>> = texts.iter().map(|text| file_of(text.as_ref()).cloned()).collect();
+        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+        let is_wanted = |id: &str, name: &str| texts.iter().any(|text| matches(id, name, text));
+        let selected = match self.captures.get() {
+            Some(all) => all.iter().filter(|capture| is_wanted(&capture.id, &capture.name)).cloned().collect(),
+            None => self.read(named.as_ref().unwrap_or(&self.unread), &is_wanted)?,
+        };
+        match texts.iter().find(|text| !selected.iter().any(|capture| matches(&capture.id, &capture.name, text))) {
+            Some(text) => Err(no_such_capture(text, self.captures()?)),
+            None => Ok(self.of(selected)),
         }
-        let all = self.captures()?;
-        for text in texts.iter().map(AsRef::as_ref) {
-            if !all.iter().any(|capture| capture.matches(text)) {
-                return Err(no_such_capture(text, all));
-            }
-        }
-        let selected = all.iter().filter(|capture| texts.iter().any(|text| capture.matches(text.as_ref())));
-        Ok(self.of(selected.cloned().collect()))
     }
 
     /// The same dataset with exactly these captures selected.
@@ -94,14 +96,14 @@ impl Catalog {
         if let Some(captures) = self.captures.get() {
             return Ok(captures);
         }
-        let captures = self.read(&self.unread)?;
+        let captures = self.read(&self.unread, &|_, _| true)?;
         Ok(self.captures.get_or_init(|| captures))
     }
 
-    fn read(&self, files: &[TableFile]) -> Result<Vec<Capture>> {
+    fn read(&self, files: &[TableFile], is_wanted: Filter) -> Result<Vec<Capture>> {
         let read = |file| -> Result<Vec<Capture>> {
-            let batches = self.dataset.read_columns(Table::Captures, file, &["capture_id", "name", "row_counts"])?;
-            let captures = batches.iter().map(captures_in).collect::<Option<Vec<_>>>();
+            let batches = self.dataset.read(file, &["capture_id", "name", "row_counts"])?;
+            let captures = batches.iter().map(|batch| captures_in(batch, is_wanted)).collect::<Option<Vec<_>>>();
             let damaged = || Error::Dataset(format!("{} is not a file of the `captures` table", file.uri));
             Ok(captures.ok_or_else(damaged)?.concat())
         };
@@ -119,7 +121,8 @@ impl Catalog {
     pub(super) fn scan(&self, table: Table, id_source: IdSource) -> Result<LazyFrame> {
         self.opened.lock().unwrap_or_else(PoisonError::into_inner).insert(table);
         let ids = self.ids()?;
-        scan::table(table, &self.dataset.table_files(table, &ids)?, &ids, id_source)
+        let is_selection = self.unread.is_empty();
+        scan::table(table, &self.dataset.table_files(table, &ids)?, is_selection.then_some(&ids), id_source)
     }
 
     /// Why `table` has no rows for the selected captures, or `None` if it has some.
@@ -180,7 +183,7 @@ impl Catalog {
     }
 }
 
-fn captures_in(batch: &RecordBatch) -> Option<Vec<Capture>> {
+fn captures_in(batch: &RecordBatch, is_wanted: Filter) -> Option<Vec<Capture>> {
     let column = |name| batch.column_by_name(name)?.as_string_opt::<i32>();
     let (ids, names, counts) = (column("capture_id")?, column("name")?, column("row_counts")?);
     let capture = |row| Capture {
@@ -188,7 +191,7 @@ fn captures_in(batch: &RecordBatch) -> Option<Vec<Capture>> {
         name: names.value(row).to_owned(),
         row_counts: counts.value(row).to_owned(),
     };
-    Some((0..batch.num_rows()).map(capture).collect())
+    Some((0..batch.num_rows()).filter(|&row| is_wanted(ids.value(row), names.value(row))).map(capture).collect())
 }
 
 fn no_such_capture(text: &str, all: &[Capture]) -> Error {

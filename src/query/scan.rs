@@ -25,14 +25,15 @@ pub enum IdSource {
     FileName,
 }
 
-/// The rows of the captures `ids` in `files`.
-pub fn table(table: Table, files: &[TableFile], ids: &[&str], id_source: IdSource) -> Result<LazyFrame> {
+/// The rows in `files` of the captures `ids`, or of all captures.
+pub fn table(table: Table, files: &[TableFile], ids: Option<&[&str]>, id_source: IdSource) -> Result<LazyFrame> {
     let schema = Arc::new(declared_schema(table));
     if files.is_empty() {
         return Ok(DataFrame::empty_with_schema(&schema).lazy());
     }
     if files.iter().any(|file| file.capture_id.is_none()) {
-        return Ok(scan(files, schema, None)?.filter(is_one_of(ids)));
+        let rows = scan(files, schema, None)?;
+        return Ok(if let Some(ids) = ids { rows.filter(is_one_of(ids)) } else { rows });
     }
     match id_source {
         IdSource::Column => scan(files, schema, None),
@@ -108,5 +109,8 @@ fn s3_options() -> Result<CloudOptions> {
 }
 
 fn is_one_of(ids: &[&str]) -> Expr {
-    col("capture_id").is_in(lit(Series::new("ids".into(), ids)).implode(false), false)
+    match ids {
+        [id] => col("capture_id").eq(lit(*id)),
+        _ => col("capture_id").is_in(lit(Series::new("ids".into(), ids)).implode(false), false),
+    }
 }

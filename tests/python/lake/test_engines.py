@@ -61,7 +61,7 @@ def duckdb_with(wavelake, dataset):
 def expected(wavelake, datasets, tables):
     """By DuckDB, from the dataset as `convert` wrote it. Only sums of floats may differ, in their last digits."""
     connection = duckdb_with(wavelake, datasets["plain"])
-    totals = {table: connection.sql(totals_sql(table, columns)).fetchone() for table, columns in tables.items()}
+    totals = {table: connection.sql(totals_sql(table, columns)).fetchall()[0] for table, columns in tables.items()}
     counts = [json.loads(text) for (text,) in connection.sql("SELECT row_counts FROM captures").fetchall()]
     assert all(totals[table][0] == sum(count[table] for count in counts) for table in tables)
     print("tables without rows:", [table for table in tables if not totals[table][0]])
@@ -75,7 +75,7 @@ def assert_totals(read, tables, expected):
     for table, columns in tables.items():
         connection = duckdb.connect()
         connection.register(table, read(table))
-        assert list(connection.sql(totals_sql(table, columns)).fetchone()) == expected[table], table
+        assert list(connection.sql(totals_sql(table, columns)).fetchall()[0]) == expected[table], table
 
 
 @pytest.mark.parametrize("layout", ["plain", "compacted"])
@@ -93,7 +93,7 @@ def test_duckdb_makes_empty_tables_from_the_ddl(wavelake, datasets):
     connection = duckdb.connect()
     connection.execute(wavelake("schema", "--format", "ddl").stdout)
     connection.execute("INSERT INTO waves FROM read_parquet(?)", [f"{datasets['plain']}/waves/*.parquet"])
-    assert connection.sql("SELECT count(*) FROM waves").fetchone()[0] > 0
+    assert connection.sql("SELECT count(*) FROM waves").fetchall()[0][0] > 0
 
 
 def test_delta_agrees_and_then_owns_the_folder(wavelake, inputs, datasets, tables, expected, tmp_path):

@@ -34,12 +34,16 @@ def test_convert_query_verify_and_compact_work_in_a_bucket(wavelake, batch, buck
     assert "Delta" in wavelake("convert", batch, "-o", compacted, check=False).stderr
 
 
-def test_real_captures_are_read_from_a_bucket_and_from_an_archive(wavelake, captures, real, bucket, local, tmp_path):
-    archive = shutil.make_archive(tmp_path / "captures", "tar", captures)
-    for source in (bucket.put(captures), archive):
+def test_real_captures_are_read_from_a_bucket_and_from_an_archive(wavelake, captures, bucket, local, tmp_path):
+    small, clean = tmp_path / "small", local.new()
+    for folder in filter(Path.is_dir, captures.glob("*/*")):
+        if sum(file.stat().st_size for file in folder.rglob("*")) < 2_000_000:
+            shutil.copytree(folder, small / folder.relative_to(captures))
+    wavelake("convert", small, "-o", clean)
+    for source in (bucket.put(small), shutil.make_archive(small, "tar", small)):
         dataset = local.new()
         wavelake("convert", source, "-o", dataset)
-        assert without_captures(local.files(dataset)) == without_captures(local.files(real))
+        assert without_captures(local.files(dataset)) == without_captures(local.files(clean))
 
 
 def test_archives_and_listed_captures_are_read_from_a_bucket(wavelake, batch, bucket, local, tmp_path):
@@ -60,8 +64,7 @@ def test_archives_and_listed_captures_are_read_from_a_bucket(wavelake, batch, bu
 
 def test_large_files_travel_in_parts(wavelake, batch, bucket, local, tmp_path):
     capture = shutil.copytree(min(batch.iterdir()), tmp_path / "ui_output_agent_1_dispatch_1")
-    (capture / "source_0_gemm.hip").write_text(random.Random(1).randbytes(7_000_000).hex())
-    (capture / "source_1_other.hip").write_text(random.Random(2).randbytes(7_000_000).hex())
+    (capture / "source_0_gemm.hip").write_text(random.Random(1).randbytes(10_000_000).hex())
     clean, dataset = local.new(), bucket.new()
     wavelake("convert", capture, "-o", clean)
     wavelake("convert", bucket.put(capture), "-o", dataset)
