@@ -1,5 +1,6 @@
 //! Executed instructions, SIMD by SIMD, for the summaries that lay them on a time line.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use polars::prelude::*;
@@ -151,8 +152,11 @@ fn unit_of_category() -> Expr {
 }
 
 /// The cycles in which something is busy, as ordered spans that do not touch.
-#[derive(Default)]
-pub struct Busy(Vec<Span>);
+pub struct Busy {
+    spans: Vec<Span>,
+    /// Where the last search ended. A wave's next instruction is seldom far from there.
+    latest: Cell<usize>,
+}
 
 impl Busy {
     /// The cycles that any of `spans` covers.
@@ -167,7 +171,8 @@ impl Busy {
 
     fn merged(spans: impl Iterator<Item = Span>, extended: impl Fn(i64, Span) -> i64) -> Self {
         let mut spans: Vec<_> = spans.filter(|span| span.1 > span.0).collect();
-        spans.sort_unstable();
+        // They come in ordered runs, one for each wave, which the stable sort only has to merge.
+        spans.sort();
         spans.dedup_by(|span, earlier| {
             let meets = span.0 <= earlier.1;
             if meets {
@@ -175,11 +180,21 @@ impl Busy {
             }
             meets
         });
-        Self(spans)
+        Self { spans, latest: Cell::new(0) }
     }
 
     pub fn or(&self, other: &Self) -> Self {
-        Self::union(self.0.iter().chain(&other.0).copied())
+        Self::union(self.spans.iter().chain(&other.spans).copied())
+    }
+
+    /// The position of the first span that ends after `cycle`.
+    fn first_after(&self, cycle: i64) -> usize {
+        const NEAR: usize = 8;
+        let (is_over, latest) = (|busy: &Span| busy.1 <= cycle, self.latest.get());
+        let is_ahead = self.spans[..latest].last().is_none_or(is_over);
+        let near = self.spans[latest..].iter().take(NEAR).position(|busy| !is_over(busy)).filter(|_| is_ahead);
+        self.latest.set(near.map_or_else(|| self.spans.partition_point(is_over), |steps| latest + steps));
+        self.latest.get()
     }
 
     /// The busy cycles within `span`.
@@ -187,7 +202,7 @@ impl Busy {
         if to <= from {
             return 0;
         }
-        let met = self.0[self.0.partition_point(|busy| busy.1 <= from)..].iter().take_while(|busy| busy.0 < to);
+        let met = self.spans[self.first_after(from)..].iter().take_while(|busy| busy.0 < to);
         met.fold(0, |sum, busy| sum.saturating_add(length((busy.0.max(from), busy.1.min(to)))))
     }
 }
@@ -203,9 +218,9 @@ mod tests {
     #[test]
     fn overlapping_work_counts_once_in_a_union_and_twice_in_a_queue() {
         let spans = [(20, 24), (0, 8), (4, 12), (15, 16), (30, 30)];
-        assert_eq!(Busy::union(spans.into_iter()).0, [(0, 12), (15, 16), (20, 24)]);
+        assert_eq!(Busy::union(spans.into_iter()).spans, [(0, 12), (15, 16), (20, 24)]);
         let queue = Busy::queue(spans.into_iter());
-        assert_eq!(queue.0, [(0, 17), (20, 24)]);
-        assert_eq!([(10, 22), (17, 20), (22, 10)].map(|span| queue.within(span)), [9, 0, 0]);
+        assert_eq!(queue.spans, [(0, 17), (20, 24)]);
+        assert_eq!([(10, 22), (17, 20), (22, 10), (30, 40), (1, 3)].map(|span| queue.within(span)), [9, 0, 0, 0, 2]);
     }
 }
