@@ -37,6 +37,7 @@ mod schema;
 mod sqtt;
 mod storage;
 mod tables;
+mod vector;
 
 pub use arrow_array;
 pub use arrow_schema;

@@ -15,7 +15,8 @@ use self::code::CodeTable;
 use self::occupancy::Spans;
 use self::timebases::ClockSamples;
 use self::wstates::StateChanges;
-use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Sink, Wave, WaveState};
+use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Sink, Wave};
+use crate::vector::widened;
 use crate::{Error, Result, isa};
 
 pub struct Derive<'a> {
@@ -145,13 +146,20 @@ fn add_idle_and_state_cycles(wave: &mut Wave) {
     });
     instructions.idle_cycles = gaps.collect();
 
-    // The last place takes the unknown states, which keeps the loop free of branches.
-    let mut totals = [0i64; 6];
-    for (state, duration) in wave.timeline.iter() {
-        let total = &mut totals[usize::from(state.0.min(WaveState::STALL.0 + 1))];
-        *total = total.wrapping_add(duration);
-    }
-    wave.state_cycles.copy_from_slice(&totals[..5]);
+    // One pass for each state vectorises, which one pass for all does not.
+    let timeline = &wave.timeline;
+    widened(
+        #[inline(always)]
+        || {
+            for (total, counted) in wave.state_cycles.iter_mut().zip(0..).skip(1) {
+                let mut sum = 0i64;
+                for (state, &duration) in timeline.state.iter().zip(&timeline.duration_cycles) {
+                    sum = sum.wrapping_add(if state.0 == counted { duration } else { 0 });
+                }
+                *total = sum;
+            }
+        },
+    );
 }
 
 #[cfg(test)]

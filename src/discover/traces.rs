@@ -38,6 +38,8 @@ impl TraceFiles {
 /// Agent handle and dispatch id.
 type Numbers = (i64, i64);
 
+type RawByNumbers = FxHashMap<Numbers, Vec<Rc<RawTrace>>>;
+
 struct RawTrace {
     name: TraceName,
     files: RawFiles,
@@ -53,7 +55,7 @@ impl RawTrace {
 #[derive(Default)]
 struct Place {
     raw: Vec<Rc<RawTrace>>,
-    raw_by_numbers: FxHashMap<Numbers, Vec<Rc<RawTrace>>>,
+    raw_by_numbers: RawByNumbers,
     /// Folders in it that are named after a dispatch.
     named: FxHashMap<Numbers, Vec<PathBuf>>,
 }
@@ -62,7 +64,7 @@ struct Place {
 pub struct Traces {
     places: FxHashMap<PathBuf, Rc<Place>>,
     /// The raw traces one level below a folder.
-    below: FxHashMap<PathBuf, Rc<FxHashMap<Numbers, Vec<Rc<RawTrace>>>>>,
+    below: FxHashMap<PathBuf, Rc<RawByNumbers>>,
 }
 
 fn numbers_of(folder: &Path) -> Option<Numbers> {
@@ -130,7 +132,7 @@ impl Traces {
         self.places.entry(folder.to_owned()).or_insert_with(survey).clone()
     }
 
-    fn below(&mut self, folder: &Path, folders: &mut Folders) -> Rc<FxHashMap<Numbers, Vec<Rc<RawTrace>>>> {
+    fn below(&mut self, folder: &Path, folders: &mut Folders) -> Rc<RawByNumbers> {
         if let Some(known) = self.below.get(folder) {
             return known.clone();
         }

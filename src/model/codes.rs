@@ -34,7 +34,6 @@ impl Category {
 pub struct WaveState(pub u8);
 
 impl WaveState {
-    pub const EMPTY: Self = Self(0);
     pub const IDLE: Self = Self(1);
     pub const EXEC: Self = Self(2);
     pub const WAIT: Self = Self(3);

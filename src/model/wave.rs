@@ -22,7 +22,7 @@ pub struct Wave {
     pub instructions: Instructions,
     pub timeline: Timeline,
     pub waits: Vec<Wait>,
-    /// The timeline's total for each known state. Set by `derive`.
+    /// The timeline's total for idle, exec, wait and stall, at the places of their codes. Set by `derive`.
     pub state_cycles: [i64; 5],
 }
 

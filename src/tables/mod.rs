@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt8Type;
-use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray, UInt8Array};
+use arrow_array::{Array, ArrayRef, DictionaryArray, RecordBatch, StringArray, UInt8Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use self::records::Buffers;
@@ -112,7 +112,10 @@ fn constant(text: &str, rows: usize) -> ArrayRef {
 }
 
 fn coded(codes: Vec<u8>, names: StringArray) -> ArrayRef {
-    Arc::new(DictionaryArray::new(UInt8Array::from(codes), Arc::new(names)))
+    let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
+    assert!(codes.is_empty() || usize::from(highest) < names.len());
+    // SAFETY: every key is a place in `names`, as just checked. Arrow's own check does not vectorise.
+    Arc::new(unsafe { DictionaryArray::new_unchecked(UInt8Array::from(codes), Arc::new(names)) })
 }
 
 /// The table's declaration as an Arrow schema.

@@ -147,13 +147,8 @@ fn int64(values: Vec<i64>) -> ArrayRef {
     Arc::new(Int64Array::from(values))
 }
 
-/// Codes as a dictionary of the names that occur, since readers take its bounds for the column's.
-fn named(mut codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ArrayRef {
-    let mut occurs = [false; 256];
-    codes.iter().for_each(|&code| occurs[usize::from(code)] = true);
-    let used: Vec<u8> = (0..=u8::MAX).filter(|&code| occurs[usize::from(code)]).collect();
-    let mut keys = [0; 256];
-    used.iter().enumerate().for_each(|(key, &code)| keys[usize::from(code)] = key as u8);
-    codes.iter_mut().for_each(|code| *code = keys[usize::from(*code)]);
-    coded(codes, StringArray::from_iter_values(used.into_iter().map(name)))
+/// The codes serve as keys, so the dictionary may hold names that no row has.
+fn named(codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ArrayRef {
+    let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
+    coded(codes, StringArray::from_iter_values((0..=highest).map(name)))
 }

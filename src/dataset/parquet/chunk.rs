@@ -19,12 +19,17 @@ use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use zstd::bulk::Compressor;
+use zstd::zstd_safe::CParameter;
 
 use super::delta::{self, Integer};
 use super::{dictionary, hybrid};
 use crate::schema::{Column, Encoding};
+use crate::vector::widened;
 
 const ZSTD_LEVEL: i32 = 1;
+
+/// Pages have few distinct bytes, so a shorter match costs more than the bytes that it saves.
+const ZSTD_MIN_MATCH: u32 = 7;
 
 /// Longer bounds would bloat the footer, and prune nothing that a query asks for.
 const MAX_STATISTIC_BYTES: usize = 64;
@@ -63,8 +68,12 @@ pub fn encode(array: &dyn Array, column: &Column, descriptor: ColumnDescPtr) -> 
         DataType::Dictionary(..) => {
             let array = array.as_dictionary::<UInt8Type>();
             let names = Vec::from_iter(array.values().as_string::<i32>().iter().flatten());
-            hybrid::keys(&present(array.keys()), names.len(), &mut page);
-            string_dictionary(&names, nulls)
+            let keys = present(array.keys());
+            hybrid::keys(&keys, names.len(), &mut page);
+            // Engines take the bounds for values that occur, so unused names stay out of them.
+            let used = names.iter().zip(0..=u8::MAX).filter(|&(_, key)| memchr::memchr(key, &keys).is_some());
+            let statistics = string_statistics(&Vec::from_iter(used.map(|(&name, _)| name)), nulls);
+            Values { statistics, ..string_dictionary(&names, nulls) }
         }
         other => return Err(ParquetError::General(format!("column {} cannot be of type {other}", column.name))),
     };
@@ -93,12 +102,18 @@ fn integers<T: Integer>(values: &[T], encoding: Encoding, nulls: Option<u64>, pa
             statistics: T::statistics(&entries, nulls),
         };
     }
-    let statistics = T::statistics(values, nulls);
+    let statistics = widened(
+        #[inline(always)]
+        || T::statistics(values, nulls),
+    );
     if encoding == Encoding::Plain {
         values.iter().for_each(|value| value.append_plain(page));
         return plain(statistics);
     }
-    delta::encode(values, page);
+    widened(
+        #[inline(always)]
+        || delta::encode(values, page),
+    );
     Values { encoding: PageEncoding::DELTA_BINARY_PACKED, dictionary: None, statistics }
 }
 
@@ -185,6 +200,7 @@ fn compress(content: &[u8]) -> Result<Bytes> {
     }
     COMPRESSOR.with_borrow_mut(|compressor| {
         compressor.set_compression_level(ZSTD_LEVEL)?;
+        compressor.set_parameter(CParameter::MinMatch(ZSTD_MIN_MATCH))?;
         Ok(compressor.compress(content)?.into())
     })
 }

@@ -33,9 +33,13 @@ macro_rules! integer {
                 out.extend_from_slice(&self.to_le_bytes());
             }
 
+            #[inline(always)]
             fn statistics(values: &[Self], nulls: Option<u64>) -> Statistics {
-                let widen = |(min, max): (Self, Self), &value: &Self| (min.min(value), max.max(value));
-                let (min, max) = values.first().map(|&first| values.iter().fold((first, first), widen)).unzip();
+                let (mut min, mut max) = (Self::MAX, Self::MIN);
+                for &value in values {
+                    (min, max) = (min.min(value), max.max(value));
+                }
+                let (min, max) = (min <= max).then_some((min, max)).unzip();
                 $statistics(min, max, None, nulls, false)
             }
         }
@@ -49,6 +53,7 @@ fn append_signed(value: i64, out: &mut Vec<u8>) {
     append_varint((value << 1 ^ value >> 63) as u64, out);
 }
 
+#[inline(always)]
 pub fn encode<T: Integer>(values: &[T], out: &mut Vec<u8>) {
     for header in [BLOCK, MINIBLOCKS, values.len()] {
         append_varint(header as u64, out);
@@ -64,6 +69,7 @@ pub fn encode<T: Integer>(values: &[T], out: &mut Vec<u8>) {
     }
 }
 
+#[inline(always)]
 fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
     let (any_bits, common_bits) = deltas.iter().fold((0, -1), |(any, common), delta| (any | delta, common & delta));
     let is_constant = any_bits == common_bits;

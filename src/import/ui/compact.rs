@@ -37,6 +37,7 @@ pub fn row<const N: usize>(text: &[u8]) -> Option<([i64; N], usize)> {
 }
 
 /// Takes `1,` again and again.
+#[inline(always)]
 pub fn integers(text: &[u8], out: &mut Vec<i64>) -> usize {
     let mut at = 0;
     while let Some(window) = text[at..].first_chunk() {

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::compact;
 use super::fault::Fault;
+use crate::vector::widened;
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
@@ -44,7 +45,10 @@ impl<'a> Scanner<'a> {
     /// A list of integers.
     pub fn integers(&mut self, out: &mut Vec<i64>) -> Result {
         self.list(|scanner| {
-            scanner.at += compact::integers(scanner.rest(), out);
+            scanner.at += widened(
+                #[inline(always)]
+                || compact::integers(scanner.rest(), out),
+            );
             out.push(scanner.integer()?);
             Ok(())
         })
@@ -53,25 +57,32 @@ impl<'a> Scanner<'a> {
     /// A list of rows of `N` integers. Any further fields of a row are passed over.
     pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Result {
         self.list(|scanner| {
-            let mut at = scanner.at;
-            // `take` is called in one place only, which lets the compiler inline it into this loop.
-            loop {
-                let (row, is_followed) = match compact::row(&scanner.text.as_bytes()[at..]) {
-                    Some((row, length)) => {
-                        at += length;
-                        (row, true)
-                    }
-                    None => {
-                        scanner.at = at;
-                        (scanner.row()?, false)
-                    }
-                };
-                take(row);
-                if !is_followed {
-                    return Ok(());
-                }
-            }
+            widened(
+                #[inline(always)]
+                || scanner.run_of_rows(&mut take),
+            )
         })
+    }
+
+    /// Takes rows up to and including the first that is not compact or is the last.
+    #[inline(always)]
+    fn run_of_rows<const N: usize>(&mut self, take: &mut impl FnMut([i64; N])) -> Result {
+        let (text, mut at) = (self.text.as_bytes(), self.at);
+        loop {
+            let (row, length) = match compact::row(&text[at..]) {
+                Some(found) => found,
+                None => {
+                    self.at = at;
+                    (self.row()?, 0)
+                }
+            };
+            // Called in one place only, so that it is inlined once.
+            (*take)(row);
+            if length == 0 {
+                return Ok(());
+            }
+            at += length;
+        }
     }
 
     fn row<const N: usize>(&mut self) -> Result<[i64; N]> {

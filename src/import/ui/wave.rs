@@ -135,11 +135,14 @@ impl Reader<'_> {
         timeline.state.reserve(expected);
         timeline.duration_cycles.reserve(expected);
         let (mut time_bits, mut code_bits) = (0, 0);
-        scanner.rows(|[state, duration]| {
-            time_bits |= magnitude(duration);
-            code_bits |= state;
-            timeline.push(WaveState(state as u8), duration);
-        })?;
+        scanner.rows(
+            #[inline(always)]
+            |[state, duration]| {
+                time_bits |= magnitude(duration);
+                code_bits |= state;
+                timeline.push(WaveState(state as u8), duration);
+            },
+        )?;
         self.seen.time_bits |= time_bits;
         self.seen.code_bits |= code_bits;
         Ok(())
