@@ -9,6 +9,7 @@ mod convert;
 #[cfg(feature = "query")]
 mod export;
 mod lake;
+mod project;
 #[cfg(feature = "query")]
 mod query;
 mod raw;
