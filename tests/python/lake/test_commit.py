@@ -161,3 +161,11 @@ def test_a_busy_server_is_tried_again_but_not_for_ever(wavelake, batch, bucket, 
     assert done.returncode == 0 and bucket.files(dataset) == bucket.files(clean), done.stderr
     done, requests = through_relay("verify", dataset, fails=lambda _: True, status=503)
     assert (done.returncode, requests) == (1, 7) and "_wavelake/dataset.json" in done.stderr
+
+
+def test_the_requests_are_those_that_the_docs_count(wavelake, batch, bucket, through_relay):
+    dataset, for_each_run = bucket.new(), 25
+    wavelake("convert", min(batch.iterdir()), "-o", dataset)
+    before = len(bucket.files(dataset))
+    _, requests = through_relay("convert", batch, "-o", dataset, fails=lambda _: False)
+    assert requests == for_each_run + 1 * 2 + 3 * 4 + len(bucket.files(dataset)) - before
