@@ -6,6 +6,9 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Mutex;
+
+use rayon::prelude::*;
 
 use crate::model::{BATCH_ROWS, Rows, Sink, Wave, WaveCounts, WaveState};
 use crate::{Error, Result};
@@ -94,24 +97,30 @@ impl StateChanges {
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
-        if self.windows.is_empty() {
-            return Ok(());
-        }
-        let mut counter = Counter::new(self.skipped, self.spill);
-        let mut windows = self.windows.into_iter().peekable();
+        let (spill, skipped) = (self.spill.map(Mutex::new), self.skipped);
+        let (mut windows, mut series) = (self.windows.into_iter().peekable(), Series::default());
         let mut failure = None;
         sink.send_overlapped(|| {
             windows.peek()?;
-            for (number, window) in windows.by_ref() {
-                if let Err(cause) = counter.count(number, &window) {
-                    failure = Some(spill_error(cause));
-                    return None;
-                }
-                if counter.rows.iter().any(|rows| rows.cycle.len() >= BATCH_ROWS) {
-                    break;
-                }
+            let (mut batch, mut changes) = (Vec::new(), 0);
+            while let Some(window) = windows.next_if(|_| changes < BATCH_ROWS * rayon::current_num_threads()) {
+                changes += 1 + window.1.changes();
+                batch.push(window);
             }
-            Some(counter.take_rows(if windows.peek().is_some() { BATCH_ROWS } else { 1 }))
+            let net = |net: &mut Net, (number, window): &(i64, Window)| {
+                window.visit(spill.as_ref(), |changes| net.apply(changes))?;
+                Ok(net.take_steps(*number, skipped))
+            };
+            let steps: io::Result<Vec<_>> = batch.par_iter().map_init(Net::new, net).collect();
+            let mut rows = Vec::new();
+            for steps in steps.map_err(|cause| failure = Some(spill_error(cause))).ok()? {
+                series.append(steps);
+                rows.extend(series.take(BATCH_ROWS));
+            }
+            if windows.peek().is_none() {
+                rows.extend(series.take(1));
+            }
+            Some(rows)
         })?;
         failure.map_or(Ok(()), Err)
     }
@@ -121,50 +130,40 @@ fn lane(state: WaveState) -> usize {
     if state.0 <= WaveState::STALL.0 { state.0.into() } else { 0 }
 }
 
-/// Nets the windows, in the order of time.
-struct Counter {
-    skipped: [bool; LANES],
-    spill: Option<File>,
+impl Window {
+    fn changes(&self) -> usize {
+        self.held.len() + self.spilled.iter().map(|&(_, bytes)| bytes / size_of::<Change>()).sum::<usize>()
+    }
+
+    fn visit(&self, spill: Option<&Mutex<File>>, mut take: impl FnMut(&[Change])) -> io::Result<()> {
+        let mut content = Vec::new();
+        for &(offset, bytes) in &self.spilled {
+            content.resize(bytes, 0);
+            let mut file = spill.and_then(|file| file.lock().ok()).ok_or(io::ErrorKind::NotFound)?;
+            file.seek(SeekFrom::Start(offset))?;
+            file.read_exact(&mut content)?;
+            drop(file);
+            take(content.as_chunks().0);
+        }
+        take(&self.held);
+        Ok(())
+    }
+}
+
+/// By lane: the cycles of one window at which something changed, with the net change since the window began.
+type Steps = [WaveCounts; LANES];
+
+/// Nets the changes of one window at a time.
+struct Net {
     /// By place in the window, then by lane.
     net: Box<[[i32; LANES]]>,
     /// By lane, a bit for each place with a change. A row is due even where changes cancel.
-    touched: [[u64; WINDOW / 64]; LANES],
-    waves: [i64; LANES],
-    rows: [WaveCounts; LANES],
+    touched: Box<[[u64; WINDOW / 64]; LANES]>,
 }
 
-impl Counter {
-    fn new(skipped: [bool; LANES], spill: Option<File>) -> Self {
-        let net = vec![[0; LANES]; WINDOW].into();
-        Self { skipped, spill, net, touched: [[0; _]; _], waves: [0; _], rows: Default::default() }
-    }
-
-    fn count(&mut self, number: i64, window: &Window) -> io::Result<()> {
-        let mut content = Vec::new();
-        for &(offset, bytes) in &window.spilled {
-            let mut file = self.spill.as_ref().ok_or(io::ErrorKind::NotFound)?;
-            content.resize(bytes, 0);
-            file.seek(SeekFrom::Start(offset))?;
-            file.read_exact(&mut content)?;
-            self.apply(content.as_chunks().0);
-        }
-        self.apply(&window.held);
-
-        for lane in (1..LANES).filter(|&lane| !self.skipped[lane]) {
-            let (rows, mut waves) = (&mut self.rows[lane], self.waves[lane]);
-            for (word, bits) in self.touched[lane].iter_mut().enumerate() {
-                let mut bits = std::mem::take(bits);
-                while bits != 0 {
-                    let place = word * 64 + bits.trailing_zeros() as usize;
-                    waves += i64::from(std::mem::take(&mut self.net[place][lane]));
-                    rows.cycle.push(number << WINDOW_BITS | place as i64);
-                    rows.waves.push(waves);
-                    bits &= bits - 1;
-                }
-            }
-            self.waves[lane] = waves;
-        }
-        Ok(())
+impl Net {
+    fn new() -> Self {
+        Self { net: vec![[0; LANES]; WINDOW].into(), touched: Box::new([[0; _]; _]) }
     }
 
     fn apply(&mut self, changes: &[Change]) {
@@ -177,10 +176,48 @@ impl Counter {
         }
     }
 
+    /// Leaves the counted lanes clear for the next window.
+    fn take_steps(&mut self, number: i64, skipped: [bool; LANES]) -> Steps {
+        let mut steps = Steps::default();
+        for lane in (1..LANES).filter(|&lane| !skipped[lane]) {
+            let count = self.touched[lane].iter().map(|bits| bits.count_ones() as usize).sum();
+            let (mut cycles, mut counts, mut waves) = (Vec::with_capacity(count), Vec::with_capacity(count), 0);
+            for (word, bits) in self.touched[lane].iter_mut().enumerate() {
+                let mut bits = std::mem::take(bits);
+                while bits != 0 {
+                    let place = word * 64 + bits.trailing_zeros() as usize;
+                    waves += i64::from(std::mem::take(&mut self.net[place][lane]));
+                    cycles.push(number << WINDOW_BITS | place as i64);
+                    counts.push(waves);
+                    bits &= bits - 1;
+                }
+            }
+            (steps[lane].cycle, steps[lane].waves) = (cycles, counts);
+        }
+        steps
+    }
+}
+
+/// Joins the windows' steps, in the order of time.
+#[derive(Default)]
+struct Series {
+    waves: [i64; LANES],
+    rows: [WaveCounts; LANES],
+}
+
+impl Series {
+    fn append(&mut self, steps: Steps) {
+        for ((rows, waves), steps) in self.rows.iter_mut().zip(&mut self.waves).zip(steps) {
+            rows.cycle.extend(steps.cycle);
+            rows.waves.extend(steps.waves.iter().map(|change| *waves + change));
+            *waves += steps.waves.last().unwrap_or(&0);
+        }
+    }
+
     /// The rows of each state that has at least `least` of them.
-    fn take_rows(&mut self, least: usize) -> Vec<Rows> {
-        let ready = self.rows.iter_mut().zip(0..).filter(|(rows, _)| rows.cycle.len() >= least);
-        ready.map(|(rows, lane)| WaveCounts { state: WaveState(lane), ..std::mem::take(rows) }.into()).collect()
+    fn take(&mut self, least: usize) -> impl Iterator<Item = Rows> {
+        let ready = self.rows.iter_mut().zip(0..).filter(move |(rows, _)| rows.cycle.len() >= least);
+        ready.map(|(rows, lane)| WaveCounts { state: WaveState(lane), ..std::mem::take(rows) }.into())
     }
 }
 

@@ -86,13 +86,14 @@ impl Tables<'_> {
     pub(super) fn flush_waves(&mut self) -> Result<()> {
         let waves = std::mem::take(&mut self.waves);
         self.wave_rows = 0;
-        if self.output.wants(Table::Instructions) {
-            self.output.send(Table::Instructions, instructions(&waves))?;
-        }
-        if self.output.wants(Table::WaveStates) {
-            self.output.send(Table::WaveStates, wave_states(&waves))?;
-        }
-        Ok(())
+        let build = |table, columns: fn(&[Wave]) -> Vec<ArrayRef>| {
+            let is_wanted = self.output.wanted.contains(&table);
+            let waves = &waves;
+            move || is_wanted.then(|| (table, columns(waves)))
+        };
+        let built = rayon::join(build(Table::Instructions, instructions), build(Table::WaveStates, wave_states));
+        drop(waves);
+        built.0.into_iter().chain(built.1).try_for_each(|(table, columns)| self.output.send(table, columns))
     }
 
     pub(super) fn add_wave_counts(&mut self, counts: WaveCounts) -> Result<()> {
