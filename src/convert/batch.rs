@@ -4,10 +4,10 @@ use std::borrow::Borrow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex};
 
-use rayon::ThreadPool;
 use rustc_hash::FxHashMap;
 
 use super::rows::Job;
+use super::workers::Workers;
 use super::{Action, Converter, Outcome};
 use crate::dataset::{Dataset, Recipe};
 use crate::discover::Capture;
@@ -23,10 +23,10 @@ pub fn convert(
     converter: &Converter,
     captures: impl Iterator<Item = impl Borrow<Capture>> + Send,
     dataset: &Dataset,
-    pool: &ThreadPool,
+    workers: &Workers,
     report: &(dyn Fn(&Outcome) + Sync),
 ) -> Vec<Outcome> {
-    let batch = Batch { converter, dataset, pool, registry: Mutex::default(), turn: Condvar::new() };
+    let batch = Batch { converter, dataset, workers, registry: Mutex::default(), turn: Condvar::new() };
     let most = captures.size_hint().1.map_or(MAX_CAPTURES, |most| most.min(MAX_CAPTURES));
     let queue = Mutex::new(captures.fuse().enumerate());
     let work = || {
@@ -35,7 +35,7 @@ pub fn convert(
         outcomes.inspect(|(_, outcome)| report(outcome)).collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let count = most.min(CAPTURES_PER_JOB * pool.current_num_threads());
+        let count = most.min(CAPTURES_PER_JOB * workers.pool.current_num_threads());
         let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
     });
@@ -46,7 +46,7 @@ pub fn convert(
 struct Batch<'a> {
     converter: &'a Converter,
     dataset: &'a Dataset,
-    pool: &'a ThreadPool,
+    workers: &'a Workers,
     registry: Mutex<Registry>,
     turn: Condvar,
 }
@@ -62,7 +62,7 @@ struct Registry {
 impl Batch<'_> {
     fn convert(&self, place: usize, capture: &Capture) -> Outcome {
         let mut outcome = Outcome::of(capture);
-        let job = guarded(capture, || self.pool.install(|| self.converter.job(capture)));
+        let job = guarded(capture, || self.workers.pool.install(|| self.converter.job(capture)));
         let first_copy = self.register(place, job.as_ref().ok().and_then(|job| job.as_ref().ok()));
         let stored = job.and_then(|job| {
             let job = match job {
@@ -75,7 +75,7 @@ impl Batch<'_> {
             };
             outcome.capture_id = Some(job.id.clone());
             let Some((name, recipe)) = first_copy else {
-                return guarded(capture, || job.store(self.converter, self.dataset, self.pool, &mut outcome));
+                return guarded(capture, || job.store(self.converter, self.dataset, self.workers, &mut outcome));
             };
             outcome.action = Action::Skipped;
             outcome.warnings.extend(job.recipe.change_from(&recipe).map(|change| {

@@ -12,24 +12,22 @@ mod runs;
 mod store;
 #[cfg(test)]
 mod tests;
+mod workers;
 
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use self::outcome::{Action, Outcome};
 use self::plan::Plan;
 use self::rows::Job;
+use self::workers::Workers;
 use crate::dataset::{Dataset, label_batch};
 use crate::discover::{Capture, fetch_all};
 use crate::import::raw::RawOptions;
 use crate::schema::Table;
 use crate::{Error, Result, storage, tables};
-
-/// More threads than any machine has cores would only exhaust it.
-const MAX_JOBS: usize = 1024;
 
 /// Which files of a thread trace to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -114,8 +112,8 @@ impl Converter {
         dataset: &str,
         report: impl Fn(&Outcome) + Sync,
     ) -> Result<Vec<Outcome>> {
-        let (pool, dataset) = (self.pool()?, Dataset::open_or_create(storage::open(dataset)?)?);
-        Ok(batch::convert(self, captures, &dataset, &pool, &report))
+        let (workers, dataset) = (Workers::new(self.jobs)?, Dataset::open_or_create(storage::open(dataset)?)?);
+        Ok(batch::convert(self, captures, &dataset, &workers, &report))
     }
 
     /// Streams one capture's rows to `receive`, as a table's name and a batch with its [`schema`](crate::schema()).
@@ -126,7 +124,7 @@ impl Converter {
             receive(table.name(), tables::with_plain_strings(table, &batch));
             Ok(())
         };
-        self.pool()?.install(|| {
+        Workers::new(self.jobs)?.import(|| {
             let job = self.job(capture)?.map_err(|reason| Error::input(capture.path().display(), reason))?;
             job.fetch()?;
             let mut imported = job.import(self, &self.wanted().collect(), &mut send)?;
@@ -155,10 +153,5 @@ impl Converter {
                 .with_linked_files()),
             Err(reason) => Err(reason),
         })
-    }
-
-    fn pool(&self) -> Result<ThreadPool> {
-        let pool = ThreadPoolBuilder::new().num_threads(self.jobs.min(MAX_JOBS)).build();
-        pool.map_err(|cause| Error::Usage(format!("cannot start the threads ({cause}). Lower --jobs")))
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rayon::ThreadPool;
-
 use super::rows::Job;
+use super::workers::Workers;
 use super::{Action, Converter, Outcome};
 use crate::dataset::{Committed, Dataset, Recipe, RowCounts};
 use crate::discover::fetch_all;
@@ -13,19 +12,19 @@ use crate::schema::Table;
 use crate::{Error, Result, tables};
 
 impl Job<'_> {
-    /// Fills in `outcome`. Only the reading and encoding run in `pool`, so that waiting for a disk holds no core.
+    /// Fills in `outcome`. Only the reading and encoding run on `workers`, so that waiting for a disk holds no core.
     pub fn store(
         &self,
         converter: &Converter,
         dataset: &Dataset,
-        pool: &ThreadPool,
+        workers: &Workers,
         outcome: &mut Outcome,
     ) -> Result<()> {
         // What --force replaces is not read, since it may be damaged.
         let earlier = if converter.force { dataset.compacted(&self.id)? } else { dataset.committed(&self.id)? };
         let is_missing = |table: &Table| earlier.as_ref().is_none_or(|row| !row.row_counts.contains_key(table.name()));
         let missing: BTreeSet<_> = converter.wanted().filter(is_missing).collect();
-        let Some(earlier) = earlier else { return self.convert(converter, &missing, dataset, pool, outcome) };
+        let Some(earlier) = earlier else { return self.convert(converter, &missing, dataset, workers, outcome) };
 
         outcome.status = Some(earlier.text("status").to_owned());
         outcome.action = Action::Skipped;
@@ -47,7 +46,7 @@ impl Job<'_> {
             warning => outcome.warnings.extend(warning),
         }
         if adds_tables {
-            self.convert(converter, &missing, dataset, pool, outcome)?;
+            self.convert(converter, &missing, dataset, workers, outcome)?;
         } else if !has_labels {
             outcome.output_bytes = dataset.label(&self.id, &converter.labels)?;
             outcome.action = Action::Updated;
@@ -65,13 +64,13 @@ impl Job<'_> {
         converter: &Converter,
         wanted: &BTreeSet<Table>,
         dataset: &Dataset,
-        pool: &ThreadPool,
+        workers: &Workers,
         outcome: &mut Outcome,
     ) -> Result<()> {
         let mut transaction = dataset.transaction(&self.id, &self.recipe, converter.force);
         self.fetch()?;
         let write = &mut |table, batch| transaction.write(table, &batch);
-        let imported = pool.install(|| self.import(converter, wanted, write))?;
+        let imported = workers.import(|| self.import(converter, wanted, write))?;
         let serious = imported.diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info);
         outcome.warnings.extend(serious.map(|diagnostic| match diagnostic.count {
             1 => diagnostic.message.clone(),
