@@ -29,10 +29,10 @@ fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
 }
 
 fn convert(converter: Converter, capture: &Capture) -> Command {
-    let (capture, pool) = (capture.clone(), converter.clone().jobs(1).pool().unwrap());
+    let (capture, workers) = (capture.clone(), Workers::new(1).unwrap());
     Arc::new(move |storage| {
         let outcomes =
-            batch::convert(&converter, [&capture].into_iter(), &Dataset::open_or_create(storage)?, &pool, &|_| {});
+            batch::convert(&converter, [&capture].into_iter(), &Dataset::open_or_create(storage)?, &workers, &|_| {});
         outcomes[0].error.clone().map_or(Ok(()), |error| Err(Error::Dataset(error)))
     })
 }

@@ -187,7 +187,7 @@ fn stitching_diagnostics(Tally { placed, unplaced, misses, stops }: Tally) -> im
          stitching gave up at {stops} of these places"
     );
     let total = placed + unplaced;
-    let lost = format!("instructions keep their times but have no code_id, out of {total} in all");
+    let lost = format!("an instruction, of {total} in all, keeps its row but has no code_id");
     [
         Diagnostic::warning("stitch_misses", missed).times(misses),
         Diagnostic::warning("unstitched_instructions", lost).times(unplaced),

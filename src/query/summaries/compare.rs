@@ -179,7 +179,7 @@ fn regression(scope: &Scope, judged: Row, limit: f64) -> Option<String> {
     };
     let verdict = |word| format!("{measure} changed by {change:+.2}%, which is {word} the limit of {limit}%");
     if change <= limit {
-        scope.note(verdict("within"));
+        scope.note(verdict("not above"));
     }
     (change > limit).then(|| verdict("above"))
 }
