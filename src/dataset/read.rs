@@ -164,7 +164,11 @@ impl Entry {
             if file.capture_id.as_ref().is_some_and(|named| *named != id) {
                 return Err(file.damaged(format!("it holds capture {id}")));
             }
-            let rows = std::array::from_fn(|n| row.row_counts.get(Table::ALL[n].name()).copied().unwrap_or(0));
+            let rows: [_; _] = std::array::from_fn(|n| row.row_counts.get(Table::ALL[n].name()).copied().unwrap_or(0));
+            // Without this count, `compact` would leave the capture's row behind.
+            if rows[Table::Captures as usize] != 1 {
+                return Err(file.damaged("its row_counts does not count one row of `captures`"));
+            }
             Ok(Self { id, is_compacted: row.is_compacted, rows, fingerprint: row.text("input_fingerprint").to_owned() })
         };
         (0..batch.num_rows()).map(entry).collect()

@@ -1,7 +1,11 @@
 //! A dataset's life after `convert`: `verify`, `compact`, Delta folders, DDL, and the format itself.
 
 use std::fs;
+use std::sync::Arc;
 
+use arrow_array::{RecordBatch, StringArray};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::json;
 
 use crate::batches::{json_lines, with_captures};
@@ -78,6 +82,22 @@ fn verify_names_damage_and_force_or_drop_gets_past_it() {
     sandbox.ok(&["verify", "new"]).prints("0 leftovers");
     sandbox.ok(&["convert", "in", "-o", "lake", "--force"]);
     sandbox.ok(&["verify", "lake"]).prints("Checked 4 captures").prints("0 leftovers");
+}
+
+#[test]
+fn a_capture_that_does_not_count_its_own_row_is_damage_and_is_not_compacted_away() {
+    let sandbox = with_captures(1);
+    sandbox.ok(&["convert", "in", "-o", "lake"]);
+    let path = sandbox.path(&format!("lake/captures/{}.parquet", ids(&sandbox, "lake")[0]));
+    let reader = ParquetRecordBatchReaderBuilder::try_new(fs::File::open(&path).unwrap()).unwrap();
+    let row = reader.build().unwrap().next().unwrap().unwrap();
+    let mut columns = row.columns().to_vec();
+    columns[row.schema().index_of("row_counts").unwrap()] = Arc::new(StringArray::from(vec!["{}"]));
+    let mut writer = ArrowWriter::try_new(fs::File::create(&path).unwrap(), row.schema(), None).unwrap();
+    writer.write(&RecordBatch::try_new(row.schema(), columns).unwrap()).unwrap();
+    writer.close().unwrap();
+    sandbox.run(&["verify", "lake"]).exits(1).prints("does not count one row of `captures`");
+    sandbox.run(&["compact", "lake", "-o", "new"]).exits(1).says("does not count one row of `captures`");
 }
 
 #[test]
