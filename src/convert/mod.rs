@@ -120,20 +120,20 @@ impl Converter {
     ///
     /// No dataset is written. The batches of one table come in order, and that of `captures` comes last.
     pub fn read(&self, capture: &Capture, mut receive: impl FnMut(&'static str, RecordBatch) + Send) -> Result<()> {
-        let mut send = |table: Table, batch: RecordBatch| {
-            receive(table.name(), tables::with_plain_strings(table, &batch));
-            Ok(())
-        };
         Workers::new(self.jobs)?.import(|| {
             let job = self.job(capture)?.map_err(|reason| Error::input(capture.path().display(), reason))?;
             job.fetch()?;
-            let mut imported = job.import(self, &self.wanted().collect(), &mut send)?;
+            let mut imported = job.import(self, &self.wanted().collect(), &mut |batch| {
+                receive(batch.table.name(), batch.to_record_batch());
+                Ok(())
+            })?;
             if !self.labels.is_empty() {
-                send(Table::Labels, label_batch(&job.id, &self.labels))?;
+                receive(Table::Labels.name(), label_batch(&job.id, &self.labels));
             }
             store::add_own_counts(&mut imported.row_counts, self.labels.len());
             imported.row.row_counts = serde_json::json!(imported.row_counts).to_string();
-            send(Table::Captures, tables::to_batch(&job.id, &[imported.row]))
+            receive(Table::Captures.name(), tables::to_batch(&job.id, &[imported.row]));
+            Ok(())
         })
     }
 

@@ -12,7 +12,7 @@ use crate::derive::Derive;
 use crate::discover::Capture;
 use crate::model::{CaptureRow, Diagnostic, Severity, Sink};
 use crate::schema::Table;
-use crate::tables::{Receiver, Tables};
+use crate::tables::{Batch, Receiver, Tables};
 
 /// A capture that is identified and about to be read.
 pub struct Job<'a> {
@@ -33,9 +33,9 @@ impl Job<'_> {
     /// Hands the batches of the `wanted` tables to `receiver`, except those of `captures` and `labels`.
     pub fn import(&self, converter: &Converter, wanted: &BTreeSet<Table>, receiver: Receiver) -> Result<Imported> {
         let mut row_counts: RowCounts = wanted.iter().map(|table| (table.name().to_owned(), 0)).collect();
-        let mut counting = |table: Table, batch: arrow_array::RecordBatch| {
-            *row_counts.entry(table.name().to_owned()).or_default() += batch.num_rows() as u64;
-            receiver(table, batch)
+        let mut counting = |batch: Batch| {
+            *row_counts.entry(batch.table.name().to_owned()).or_default() += batch.rows as u64;
+            receiver(batch)
         };
         let mut tables = Tables::new(&self.id, wanted, &mut counting);
         let mut derive = Derive::new(&mut tables, wanted.contains(&Table::Wstates));

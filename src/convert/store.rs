@@ -69,7 +69,8 @@ impl Job<'_> {
     ) -> Result<()> {
         let mut transaction = dataset.transaction(&self.id, &self.recipe, converter.force);
         self.fetch()?;
-        let write = &mut |table, batch| transaction.write(table, &batch);
+        let write =
+            &mut |batch: tables::Batch| transaction.write(batch.table, batch.rows, &|place| batch.column(place));
         let imported = workers.import(|| self.import(converter, wanted, write))?;
         let serious = imported.diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info);
         outcome.warnings.extend(serious.map(|diagnostic| match diagnostic.count {

@@ -207,12 +207,12 @@ pub struct Commit {
 
 impl Transaction<'_> {
     /// Appends a row group.
-    pub fn write(&mut self, table: Table, batch: &RecordBatch) -> Result<()> {
+    pub fn write(&mut self, table: Table, rows: usize, column: parquet::Columns) -> Result<()> {
         match self.writers.entry(table) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.dataset.writer(table, self.capture_id)?),
         }
-        .write(batch)
+        .write_columns(rows, column)
     }
 
     /// Publishes the files, and then the row of `captures` that makes them count.

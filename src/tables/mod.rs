@@ -31,8 +31,30 @@ pub struct Tables<'a> {
     wave_rows: usize,
 }
 
-/// Takes each batch. Long columns with few distinct strings are dictionaries in it; see [`with_plain_strings`].
-pub type Receiver<'a> = &'a mut (dyn FnMut(Table, RecordBatch) -> Result<()> + Send);
+pub type Receiver<'a> = &'a mut (dyn FnMut(Batch) -> Result<()> + Send);
+
+/// Rows of one table. A column is made when asked for, so a writer can encode it while it is in the processor's cache.
+pub struct Batch<'a> {
+    pub table: Table,
+    pub rows: usize,
+    capture_id: &'a str,
+    /// Makes the columns after `capture_id`.
+    make: &'a (dyn Fn(usize) -> ArrayRef + Sync),
+}
+
+impl Batch<'_> {
+    /// A long column with few distinct strings is a dictionary.
+    pub fn column(&self, place: usize) -> ArrayRef {
+        place.checked_sub(1).map_or_else(|| constant(self.capture_id, self.rows), self.make)
+    }
+
+    /// With exactly the table's [`arrow_schema`].
+    pub fn to_record_batch(&self) -> RecordBatch {
+        let columns = (0..self.table.columns().len()).map(|place| without_dictionary(self.column(place)));
+        RecordBatch::try_new(arrow_schema(self.table), columns.collect())
+            .expect("a test holds each record against its declaration")
+    }
+}
 
 struct Output<'a> {
     capture_id: &'a str,
@@ -43,7 +65,12 @@ struct Output<'a> {
 impl Output<'_> {
     /// Sends the columns after `capture_id`, if they have rows.
     fn send(&mut self, table: Table, columns: Vec<ArrayRef>) -> Result<()> {
-        if columns[0].is_empty() { Ok(()) } else { (self.receiver)(table, batch(table, self.capture_id, columns)) }
+        self.send_lazily(table, columns[0].len(), &|place| columns[place].clone())
+    }
+
+    fn send_lazily(&mut self, table: Table, rows: usize, make: &(dyn Fn(usize) -> ArrayRef + Sync)) -> Result<()> {
+        let batch = Batch { table, rows, capture_id: self.capture_id, make };
+        if rows > 0 && self.wants(table) { (self.receiver)(batch) } else { Ok(()) }
     }
 
     fn wants(&self, table: Table) -> bool {
@@ -95,16 +122,8 @@ impl Sink for Tables<'_> {
 
 /// A batch of a few records.
 pub fn to_batch<R: Record>(capture_id: &str, records: &[R]) -> RecordBatch {
-    batch(R::TABLE, capture_id, R::columns(records))
-}
-
-fn batch(table: Table, capture_id: &str, mut columns: Vec<ArrayRef>) -> RecordBatch {
-    columns.insert(0, constant(capture_id, columns[0].len()));
-    let field =
-        |(column, array): (&Column, &ArrayRef)| Field::new(&column.name, array.data_type().clone(), column.nullable);
-    let fields: Vec<_> = table.columns().iter().zip(&columns).map(field).collect();
-    RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)
-        .expect("a test holds each record against its declaration")
+    let columns = R::columns(records);
+    Batch { table: R::TABLE, rows: records.len(), capture_id, make: &|place| columns[place].clone() }.to_record_batch()
 }
 
 fn constant(text: &str, rows: usize) -> ArrayRef {
@@ -135,15 +154,9 @@ pub fn arrow_schema(table: Table) -> SchemaRef {
     SCHEMAS[table as usize].get_or_init(build).clone()
 }
 
-/// The batch with its dictionaries written out, so that it has exactly the table's [`arrow_schema`].
-pub fn with_plain_strings(table: Table, batch: &RecordBatch) -> RecordBatch {
-    let plain = |array: &ArrayRef| match array
-        .as_dictionary_opt::<UInt8Type>()
-        .and_then(|a| a.downcast_dict::<StringArray>())
-    {
+fn without_dictionary(array: ArrayRef) -> ArrayRef {
+    match array.as_dictionary_opt::<UInt8Type>().and_then(|coded| coded.downcast_dict::<StringArray>()) {
         Some(texts) => Arc::new(StringArray::from_iter(texts)),
-        None => array.clone(),
-    };
-    RecordBatch::try_new(arrow_schema(table), batch.columns().iter().map(plain).collect())
-        .expect("a test holds each record against its declaration")
+        None => array,
+    }
 }

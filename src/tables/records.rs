@@ -43,8 +43,7 @@ macro_rules! records {
                 let fields = [$(stringify!($field).trim_start_matches("r#")),*];
                 let declared: Vec<_> = table.columns()[1..].iter().map(|column| column.name.as_str()).collect();
                 assert_eq!(declared, fields);
-                let batch = $crate::tables::to_batch("0", &[<$record>::default()]);
-                assert_eq!($crate::tables::with_plain_strings(table, &batch).num_rows(), 1);
+                assert_eq!($crate::tables::to_batch("0", &[<$record>::default()]).num_rows(), 1);
             })*
         }
     };

@@ -86,58 +86,62 @@ impl Tables<'_> {
     pub(super) fn flush_waves(&mut self) -> Result<()> {
         let waves = std::mem::take(&mut self.waves);
         self.wave_rows = 0;
-        let build = |table, columns: fn(&[Wave]) -> Vec<ArrayRef>| {
-            let is_wanted = self.output.wanted.contains(&table);
-            let waves = &waves;
-            move || is_wanted.then(|| (table, columns(waves)))
-        };
-        let built = rayon::join(build(Table::Instructions, instructions), build(Table::WaveStates, wave_states));
-        drop(waves);
-        built.0.into_iter().chain(built.1).try_for_each(|(table, columns)| self.output.send(table, columns))
+        let instructions = Gather::new(&waves, |wave| wave.instructions.len());
+        self.output.send_lazily(Table::Instructions, instructions.rows, &|place| INSTRUCTIONS[place](instructions))?;
+        let stretches = Gather::new(&waves, |wave| wave.timeline.len());
+        self.output.send_lazily(Table::WaveStates, stretches.rows, &|place| WAVE_STATES[place](stretches))
     }
 
     pub(super) fn add_wave_counts(&mut self, counts: WaveCounts) -> Result<()> {
-        if !self.output.wants(Table::Wstates) {
-            return Ok(());
-        }
         let state = constant(&counts.state.name(), counts.cycle.len());
         self.output.send(Table::Wstates, vec![state, int64(counts.cycle), int64(counts.waves)])
     }
 }
 
-fn instructions(waves: &[Wave]) -> Vec<ArrayRef> {
-    let rows = waves.iter().map(|wave| wave.instructions.len()).sum();
-    let code_ids = gather(waves, rows, |wave| wave.instructions.code_id.iter().copied());
-    let known = code_ids.contains(&NO_CODE).then(|| BooleanBuffer::collect_bool(rows, |row| code_ids[row] != NO_CODE));
-    let categories = gather(waves, rows, |wave| wave.instructions.category.iter().map(|category| category.0));
-    vec![
-        int32(gather(waves, rows, |wave| repeat_n(wave.wave_id, wave.instructions.len()))),
-        int32(gather(waves, rows, |wave| 0..wave.instructions.len() as i32)),
-        int64(gather(waves, rows, |wave| wave.instructions.cycle.iter().copied())),
-        named(categories, |code| Category(code).name()),
-        int64(gather(waves, rows, |wave| wave.instructions.stall_cycles.iter().copied())),
-        int64(gather(waves, rows, |wave| wave.instructions.duration_cycles.iter().copied())),
-        int64(gather(waves, rows, |wave| wave.instructions.idle_cycles.iter().copied())),
-        Arc::new(Int32Array::new(code_ids.into(), known.map(NullBuffer::new))),
-    ]
+const INSTRUCTIONS: [fn(Gather) -> ArrayRef; 8] = [
+    |all| int32(all.column(|wave| repeat_n(wave.wave_id, wave.instructions.len()))),
+    |all| int32(all.column(|wave| 0..wave.instructions.len() as i32)),
+    |all| int64(all.copy(|wave| &wave.instructions.cycle)),
+    |all| named(all.column(|wave| wave.instructions.category.iter().map(|it| it.0)), |code| Category(code).name()),
+    |all| int64(all.copy(|wave| &wave.instructions.stall_cycles)),
+    |all| int64(all.copy(|wave| &wave.instructions.duration_cycles)),
+    |all| int64(all.copy(|wave| &wave.instructions.idle_cycles)),
+    |all| code_ids(all.copy(|wave| &wave.instructions.code_id)),
+];
+
+const WAVE_STATES: [fn(Gather) -> ArrayRef; 4] = [
+    |all| int32(all.column(|wave| repeat_n(wave.wave_id, wave.timeline.len()))),
+    |all| int64(all.column(Wave::stretch_starts)),
+    |all| named(all.column(|wave| wave.timeline.state.iter().map(|it| it.0)), |code| WaveState(code).name()),
+    |all| int64(all.copy(|wave| &wave.timeline.duration_cycles)),
+];
+
+/// Joins one list of each wave into a column.
+#[derive(Clone, Copy)]
+struct Gather<'a> {
+    waves: &'a [Wave],
+    rows: usize,
 }
 
-fn wave_states(waves: &[Wave]) -> Vec<ArrayRef> {
-    let rows = waves.iter().map(|wave| wave.timeline.len()).sum();
-    vec![
-        int32(gather(waves, rows, |wave| repeat_n(wave.wave_id, wave.timeline.len()))),
-        int64(gather(waves, rows, Wave::stretch_starts)),
-        named(gather(waves, rows, |wave| wave.timeline.state.iter().map(|state| state.0)), |code| {
-            WaveState(code).name()
-        }),
-        int64(gather(waves, rows, |wave| wave.timeline.duration_cycles.iter().copied())),
-    ]
+impl<'a> Gather<'a> {
+    fn new(waves: &'a [Wave], length: fn(&Wave) -> usize) -> Self {
+        Self { waves, rows: waves.iter().map(length).sum() }
+    }
+
+    fn column<I: Iterator>(self, values: impl Fn(&'a Wave) -> I) -> Vec<I::Item> {
+        let mut column = Vec::with_capacity(self.rows);
+        self.waves.iter().for_each(|wave| column.extend(values(wave)));
+        column
+    }
+
+    fn copy<T: Copy>(self, list: fn(&Wave) -> &[T]) -> Vec<T> {
+        self.column(|wave| list(wave).iter().copied())
+    }
 }
 
-fn gather<'a, I: Iterator>(waves: &'a [Wave], rows: usize, values: impl Fn(&'a Wave) -> I) -> Vec<I::Item> {
-    let mut column = Vec::with_capacity(rows);
-    waves.iter().for_each(|wave| column.extend(values(wave)));
-    column
+fn code_ids(ids: Vec<i32>) -> ArrayRef {
+    let known = ids.contains(&NO_CODE).then(|| BooleanBuffer::collect_bool(ids.len(), |row| ids[row] != NO_CODE));
+    Arc::new(Int32Array::new(ids.into(), known.map(NullBuffer::new)))
 }
 
 fn int32(values: Vec<i32>) -> ArrayRef {

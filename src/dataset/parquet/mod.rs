@@ -11,7 +11,7 @@ mod tests;
 use std::io;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{LogicalType, Repetition, Type as PhysicalType};
@@ -32,6 +32,9 @@ const MAX_GROUP_ROWS: usize = 1 << 20;
 /// Below this, handing columns to other threads costs more than it saves.
 const PARALLEL_ROWS: usize = 1 << 12;
 
+/// Gives a table's column by its place.
+pub type Columns<'a> = &'a (dyn Fn(usize) -> ArrayRef + Sync);
+
 /// Streams row groups of one table into a staged file.
 pub struct TableWriter {
     table: Table,
@@ -48,28 +51,38 @@ impl TableWriter {
         Ok(Self { file: file.map_err(write_error(&uri))?, table, key, uri })
     }
 
-    /// Appends `batch` as a row group. Strings may be plain or dictionaries with 8-bit keys.
+    /// Appends `batch` as a row group.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        for start in (0..batch.num_rows()).step_by(MAX_GROUP_ROWS) {
-            let group = batch.slice(start, MAX_GROUP_ROWS.min(batch.num_rows() - start));
-            self.write_group(&group).map_err(write_error(&self.uri))?;
-        }
-        Ok(())
+        self.write_columns(batch.num_rows(), &|place| batch.column(place).clone())
     }
 
-    fn write_group(&mut self, group: &RecordBatch) -> ParquetResult<()> {
-        let (columns, descriptors) = (self.table.columns(), self.file.schema_descr().columns());
-        let encode = |n: usize| chunk::encode(group.column(n), &columns[n], descriptors[n].clone());
-        let chunks: ParquetResult<Vec<_>> = if group.num_rows() < PARALLEL_ROWS {
-            (0..columns.len()).map(encode).collect()
-        } else {
-            (0..columns.len()).into_par_iter().with_max_len(1).map(encode).collect()
+    /// Appends a row group, asking for each column once. Strings may be plain or dictionaries with 8-bit keys.
+    pub fn write_columns(&mut self, rows: usize, column: Columns) -> Result<()> {
+        self.write_groups(rows, column).map_err(write_error(&self.uri))
+    }
+
+    fn write_groups(&mut self, rows: usize, column: Columns) -> ParquetResult<()> {
+        let (declared, descriptors) = (self.table.columns(), self.file.schema_descr().columns());
+        let starts = (0..rows).step_by(MAX_GROUP_ROWS);
+        let encode = |place: usize| {
+            let array = column(place);
+            let pieces = starts.clone().map(|start| array.slice(start, MAX_GROUP_ROWS.min(rows - start)));
+            let chunks = pieces.map(|piece| chunk::encode(&piece, &declared[place], descriptors[place].clone()));
+            chunks.collect::<ParquetResult<Vec<_>>>().map(Vec::into_iter)
         };
-        let mut row_group = self.file.next_row_group()?;
-        for (content, summary) in chunks? {
-            row_group.append_column(&content, summary)?;
+        let mut columns: Vec<_> = if rows < PARALLEL_ROWS {
+            (0..declared.len()).map(encode).collect::<ParquetResult<_>>()?
+        } else {
+            (0..declared.len()).into_par_iter().with_max_len(1).map(encode).collect::<ParquetResult<_>>()?
+        };
+        for _ in starts {
+            let mut row_group = self.file.next_row_group()?;
+            for (content, summary) in columns.iter_mut().filter_map(Iterator::next) {
+                row_group.append_column(&content, summary)?;
+            }
+            row_group.close()?;
         }
-        row_group.close().map(drop)
+        Ok(())
     }
 
     /// The bytes written so far.

@@ -63,3 +63,8 @@ fn a_column_with_too_many_values_for_a_dictionary_reads_back() {
         assert_round_trip(table, 70_000, &mut rng);
     }
 }
+
+#[test]
+fn a_batch_longer_than_a_row_group_reads_back() {
+    assert_round_trip(Table::Waits, MAX_GROUP_ROWS + 5, &mut fastrand::Rng::with_seed(3));
+}
