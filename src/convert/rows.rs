@@ -67,7 +67,7 @@ impl Job<'_> {
             agent_handle: trace.and_then(|trace| trace.agent_handle),
             agent_id: facts.agent_id,
             dispatch_id: trace.and_then(|trace| trace.dispatch_id),
-            gfx_target: facts.gfx_target,
+            gfx_target: facts.gfx_target.or_else(|| trace?.raw.as_ref()?.gfx_target()),
             gfx_ip: facts.gfx_ip,
             kernel_name: totals.kernel_name.or(facts.kernel_name),
             wave_count: totals.wave_count.into(),

@@ -20,6 +20,16 @@ impl RawFiles {
         rest.strip_suffix("_v").filter(|kernel| !kernel.is_empty()).map(str::to_owned)
     }
 
+    /// The GPU that the code objects are named after, unless the process used several kinds.
+    pub fn gfx_target(&self) -> Option<String> {
+        let mut targets = self.code_objects.iter().map(|(_, file)| {
+            let name = file.plain_name();
+            let target = name.rsplit_once("_code_object_id_")?.0.rsplit('_').next()?;
+            target.strip_prefix("gfx")?.starts_with(|c: char| c.is_ascii_digit()).then(|| target.to_owned())
+        });
+        targets.next()?.filter(|first| targets.all(|other| other.as_ref() == Some(first)))
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
         self.engines.iter().map(|(_, file)| file).chain(self.code_objects.iter().map(|(_, file)| file))
     }
@@ -79,5 +89,18 @@ mod tests {
         assert_eq!(parts("notes.txt"), None);
         assert_eq!(code_object_name("my_run_7_gfx942_code_object_id_3.out"), Some(("my_run_7", 3)));
         assert_eq!(code_object_name("trace_code_object_id_1.out"), Some(("trace", 1)));
+    }
+
+    #[test]
+    fn code_objects_name_the_gpu_only_if_they_agree() {
+        let target = |prefixes: &[&str]| {
+            let path = |prefix| format!("{prefix}_code_object_id_1.out").into();
+            let files = prefixes.iter().map(|prefix| (1, InputFile { path: path(prefix), size: 0, fetch: None }));
+            RawFiles { code_objects: files.collect(), ..RawFiles::default() }.gfx_target()
+        };
+        assert_eq!(target(&["7_gfx90a", "7_GFX90A"]).as_deref(), Some("gfx90a"));
+        for prefixes in [&["7_gfx942", "7_gfx1100"][..], &["gfx_run"], &["run_gfx"], &[]] {
+            assert_eq!(target(prefixes), None, "{prefixes:?}");
+        }
     }
 }
