@@ -64,5 +64,5 @@ fn decoding_speed() {
     let thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     let (ns, instructions, stitched) = (0..RUNS).map(|_| thread.install(run)).min().unwrap();
     assert!(instructions > 0, "WAVELAKE_TRACES names no folder with raw traces");
-    println!("{instructions} instructions, {stitched} stitched, {:.4} cpu s", ns as f64 / 1e9);
+    println!("{instructions} instructions, {stitched} stitched, {:.3} ms of CPU time", ns as f64 / 1e6);
 }

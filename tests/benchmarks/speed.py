@@ -6,6 +6,7 @@ python tests/benchmarks/speed.py target/release/wavelake traces
 
 import argparse
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -81,6 +82,12 @@ class Bench:
                     rows.write_parquet(str(self.theirs / f"{table}.parquet"), compression="zstd")
         return time.perf_counter() - started
 
+    def decode_with(self, command: str) -> float:
+        files = sorted(self.traces.rglob("*.att"))
+        started = time.perf_counter()
+        subprocess.run([*shlex.split(command), *files], stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - started
+
     def query(self) -> float:
         return self.wavelake("query", self.ours, "--sql", STALL_BY_INSTRUCTION.format(instructions="instructions"))
 
@@ -91,7 +98,7 @@ class Bench:
             return time.perf_counter() - started
 
 
-def report(bench: Bench, source: str, runs: int) -> None:
+def report(bench: Bench, source: str, decoder: str | None, runs: int) -> None:
     options = ("--source", source)
     size = megabytes(bench.traces, "*.json" if source == "ui" else "*.att")
     # First, while this process is small: a child's peak starts from its parent's size.
@@ -102,6 +109,9 @@ def report(bench: Bench, source: str, runs: int) -> None:
         ours, theirs = medians(runs, lambda: bench.convert(*options), bench.convert_with_duckdb)
         peer = f"DuckDB {theirs:.3f} s for three tables of {megabytes(bench.theirs):.1f} MB"
         print(f"convert: {ours:.3f} s, {peer} ({theirs / ours:.1f}x)")
+    elif decoder:
+        ours, theirs = medians(runs, lambda: bench.convert(*options), lambda: bench.decode_with(decoder))
+        print(f"convert: {ours:.3f} s, the other decoder {theirs:.3f} s ({theirs / ours:.1f}x)")
     ours, theirs = medians(runs, bench.query, bench.query_with_duckdb)
     print(f"query: {ours:.3f} s with start-up, DuckDB {theirs:.3f} s without ({theirs / ours:.2f}x)")
 
@@ -111,10 +121,11 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("traces", type=Path)
     parser.add_argument("--source", choices=["ui", "raw"], default="ui")
+    parser.add_argument("--decoder", metavar="COMMAND", help="with --source raw: a peer, which is given the .att files")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        report(Bench(args.binary.resolve(), args.traces, Path(scratch)), args.source, args.runs)
+        report(Bench(args.binary.resolve(), args.traces, Path(scratch)), args.source, args.decoder, args.runs)
 
 
 if __name__ == "__main__":
