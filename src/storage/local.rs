@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use bytes::Bytes;
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use tempfile::NamedTempFile;
 
+use super::flush::run_together;
 use super::{STAGING_FOLDER, Storage};
 use crate::{Error, Result};
 
@@ -75,14 +73,18 @@ impl Storage for Local {
     }
 
     fn publish(&self, files: Vec<(String, NamedTempFile)>) -> Result<()> {
-        sync_together(&files, |(key, file)| file.as_file().sync_data().map_err(Error::io("write", self.uri(key))))?;
+        let synced = run_together(files, |(key, file)| (file.as_file().sync_data(), key, file));
+        let files = synced.into_iter().map(|(sync, key, file)| match sync {
+            Ok(()) => Ok((key, file)),
+            Err(cause) => Err(Error::io("write", self.uri(&key))(cause)),
+        });
         let mut folders = BTreeSet::new();
-        for (key, file) in files {
+        for (key, file) in files.collect::<Result<Vec<_>>>()? {
             let path = self.prepare(&key)?;
             file.persist(&path).map_err(|failed| Error::io("write", path.display())(failed.error))?;
             folders.extend(path.parent().map(Path::to_owned));
         }
-        sync_together(&Vec::from_iter(folders), |folder| sync_folder(folder))
+        run_together(Vec::from_iter(folders), |folder| sync_folder(&folder)).into_iter().collect()
     }
 
     fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool> {
@@ -121,18 +123,6 @@ fn replace(path: &Path, expected: &[u8], file: NamedTempFile) -> io::Result<bool
         let _ = current.lock();
     }
     Ok(fs::read(path)? == expected && file.persist(path).map(|_| true)?)
-}
-
-/// Syncs that wait at the same time share one flush of the disk. The threads are kept: starting them for each capture
-/// cost more than its syncs.
-fn sync_together<T: Sync>(items: &[T], sync: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    const THREADS: usize = 16;
-    static POOL: LazyLock<Option<ThreadPool>> =
-        LazyLock::new(|| ThreadPoolBuilder::new().num_threads(THREADS).build().ok());
-    match &*POOL {
-        Some(pool) if items.len() > 1 => pool.install(|| items.par_iter().with_max_len(1).try_for_each(&sync)),
-        _ => items.iter().try_for_each(sync),
-    }
 }
 
 fn sync_folder(folder: &Path) -> Result<()> {

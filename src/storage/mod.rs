@@ -4,6 +4,7 @@
 pub mod cloud;
 #[cfg(test)]
 pub mod faulty;
+mod flush;
 mod local;
 mod scratch;
 
