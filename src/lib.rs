@@ -18,6 +18,7 @@
 //!
 //! With the default feature `query`, a `Catalog` answers SQL and summaries over a dataset.
 
+mod ahead;
 #[doc(hidden)]
 pub mod cli;
 mod convert;

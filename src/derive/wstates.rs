@@ -8,14 +8,16 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
+use crate::ahead::make_ahead;
 use crate::model::{BATCH_ROWS, Rows, Sink, Wave, WaveCounts, WaveState};
 use crate::{Error, Result};
 
 const WINDOW_BITS: u32 = 14;
 const WINDOW: usize = 1 << WINDOW_BITS;
 const HELD_CHANGES: usize = 1 << 20;
+
+/// One thread nets windows with about this many changes at a time.
+const GROUP_CHANGES: usize = 1 << 17;
 
 /// States 1 to 4 are counted. Lane 0 takes the others, so that no loop has to branch on the state.
 const LANES: usize = 5;
@@ -99,30 +101,33 @@ impl StateChanges {
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
         let (spill, skipped) = (self.spill.map(Mutex::new), self.skipped);
         let (mut windows, mut series) = (self.windows.into_iter().peekable(), Series::default());
-        let mut failure = None;
-        sink.send_overlapped(|| {
-            windows.peek()?;
-            let (mut batch, mut changes) = (Vec::new(), 0);
-            while let Some(window) = windows.next_if(|_| changes < BATCH_ROWS * rayon::current_num_threads()) {
-                changes += 1 + window.1.changes();
-                batch.push(window);
+        let next_group = || {
+            let (mut group, mut changes) = (Vec::new(), 0);
+            while let Some(window) = windows.next_if(|_| changes < GROUP_CHANGES) {
+                // Even an empty window has its bits to look through.
+                changes += WINDOW / 64 + window.1.changes();
+                group.push(window);
             }
-            let net = |net: &mut Net, (number, window): &(i64, Window)| {
+            (!group.is_empty()).then_some((changes as u64, group))
+        };
+        let net_group = |group: Vec<(i64, Window)>| {
+            let mut net = Net::new();
+            let steps = group.into_iter().map(|(number, window)| {
                 window.visit(spill.as_ref(), |changes| net.apply(changes))?;
-                Ok(net.take_steps(*number, skipped))
-            };
-            let steps: io::Result<Vec<_>> = batch.par_iter().map_init(Net::new, net).collect();
-            let mut rows = Vec::new();
-            for steps in steps.map_err(|cause| failure = Some(spill_error(cause))).ok()? {
-                series.append(steps);
-                rows.extend(series.take(BATCH_ROWS));
+                Ok(net.take_steps(number, skipped))
+            });
+            steps.collect::<io::Result<Vec<_>>>()
+        };
+        make_ahead(std::iter::from_fn(next_group), 2 * GROUP_CHANGES as u64, net_group, |groups| {
+            for group in groups {
+                for steps in group.map_err(spill_error)? {
+                    series.append(steps);
+                    series.take(BATCH_ROWS).try_for_each(|rows| sink.push(rows))?;
+                }
             }
-            if windows.peek().is_none() {
-                rows.extend(series.take(1));
-            }
-            Some(rows)
+            Ok(())
         })?;
-        failure.map_or(Ok(()), Err)
+        series.take(1).try_for_each(|rows| sink.push(rows))
     }
 }
 

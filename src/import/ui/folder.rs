@@ -13,7 +13,7 @@ pub const CODE: &str = "code.json";
 pub const OCCUPANCY: &str = "occupancy.json";
 
 /// Files are read whole. The largest seen in use are tens of megabytes.
-const MAX_FILE_BYTES: u64 = 1 << 30;
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// Files are only ever looked up among those listed here, so a name inside one cannot lead out of the folder.
 #[derive(Clone, Debug)]

@@ -14,21 +14,24 @@ mod scanner;
 mod snapshots;
 mod wave;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use self::fault::Fault;
 pub use self::folder::{CODE, INDEX, OCCUPANCY, UiFolder, dispatch_numbers};
-use self::folder::{WaveName, numbers_in, parse_file, wave_name};
+use self::folder::{MAX_FILE_BYTES, WaveName, numbers_in, parse_file, wave_name};
 pub use self::index::Index;
 pub use self::listing::Listing;
 pub use self::snapshots::import as import_sources;
 use self::wave::{Lines, WaveFile};
 use crate::Result;
+use crate::ahead::make_ahead;
 use crate::model::{Diagnostic, Facts, InputFile, NO_CODE, Rows, Sink, Wave, WaveState};
 
-/// JSON read at a time for each thread. This, not the size of a capture, sets the memory used.
+/// JSON read ahead for each thread. This, not the size of a capture, sets the memory used.
 const BYTES_PER_THREAD: u64 = 2 << 20;
+
+/// Small files are read in groups of this size, since handing each to a thread would cost as much as reading it.
+const GROUP_BYTES: u64 = 256 << 10;
 
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     let index = main_file(folder, INDEX, Index::read, sink)?.unwrap_or_default();
@@ -54,11 +57,12 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
 
     let files = folder.matching(Kind::of);
     let mut rest = &files[..];
-    sink.send_overlapped(|| {
-        let batch = rest.split_off(..batch_length(rest)?)?;
-        let read = batch.par_iter().with_max_len(1).flat_map_iter(|&(kind, file)| reader.read(kind, file));
-        Some(join_waves(read.collect()))
-    })?;
+    make_ahead(
+        std::iter::from_fn(|| next_group(&mut rest)),
+        BYTES_PER_THREAD,
+        |group| Vec::from_iter(group.iter().flat_map(|&(kind, file)| reader.read(kind, file))),
+        |read| join_waves(read.into_iter().flatten().collect()).into_iter().try_for_each(|rows| sink.push(rows)),
+    )?;
     import_sources(folder, sink)?;
 
     let producer = index.version.map(|version| format!("ui_output {version}"));
@@ -105,17 +109,18 @@ impl Kind {
     }
 }
 
-/// How many files to read at once: one at least. `None` when there are none.
-fn batch_length(files: &[(Kind, &InputFile)]) -> Option<usize> {
+type Files<'a> = &'a [(Kind, &'a InputFile)];
+
+/// Takes the files that one thread reads together, and gives the size of their JSON.
+fn next_group<'a>(files: &mut Files<'a>) -> Option<(u64, Files<'a>)> {
     /// A usual ratio for this JSON.
     const GZIP_FACTOR: u64 = 10;
-    let mut room = BYTES_PER_THREAD * rayon::current_num_threads() as u64;
-    let fits = |(_, file): &&(Kind, &InputFile)| {
-        let had_room = room > 0;
-        room = room.saturating_sub(file.size.saturating_mul(if file.is_gzipped() { GZIP_FACTOR } else { 1 }));
-        had_room
-    };
-    Some(files.iter().take_while(fits).count()).filter(|&length| length > 0)
+    let (mut length, mut bytes) = (0, 0);
+    while let Some((_, file)) = files.get(length).filter(|_| bytes < GROUP_BYTES) {
+        bytes += file.size.min(MAX_FILE_BYTES) * if file.is_gzipped() { GZIP_FACTOR } else { 1 };
+        length += 1;
+    }
+    files.split_off(..length).filter(|group| !group.is_empty()).map(|group| (bytes, group))
 }
 
 /// Joins neighbouring waves into one push, which the sink can work on in parallel.
