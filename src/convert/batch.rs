@@ -13,8 +13,8 @@ use crate::dataset::{Dataset, Recipe};
 use crate::discover::Capture;
 use crate::{Error, Result};
 
-/// While one capture waits for its files to be synced or uploaded, another can use the core.
-const CAPTURES_PER_JOB: usize = 2;
+/// While one capture waits for its files to be synced or uploaded, another uses the core, and a third is ready for it.
+const CAPTURES_PER_JOB: usize = 3;
 
 /// A capture keeps a file open for each of its tables, and a process may often have only 1,024.
 const MAX_CAPTURES: usize = 32;
@@ -35,7 +35,7 @@ pub fn convert(
         outcomes.inspect(|(_, outcome)| report(outcome)).collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let count = most.min(CAPTURES_PER_JOB * workers.pool.current_num_threads());
+        let count = most.min(CAPTURES_PER_JOB * workers.count());
         let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
     });
@@ -62,7 +62,7 @@ struct Registry {
 impl Batch<'_> {
     fn convert(&self, place: usize, capture: &Capture) -> Outcome {
         let mut outcome = Outcome::of(capture);
-        let job = guarded(capture, || self.workers.pool.install(|| self.converter.job(capture)));
+        let job = guarded(capture, || self.workers.run(|| self.converter.job(capture)));
         let first_copy = self.register(place, job.as_ref().ok().and_then(|job| job.as_ref().ok()));
         let stored = job.and_then(|job| {
             let job = match job {

@@ -120,7 +120,7 @@ impl Converter {
     ///
     /// No dataset is written. The batches of one table come in order, and that of `captures` comes last.
     pub fn read(&self, capture: &Capture, mut receive: impl FnMut(&'static str, RecordBatch) + Send) -> Result<()> {
-        Workers::new(self.jobs)?.import(|| {
+        Workers::new(self.jobs)?.run(|| {
             let job = self.job(capture)?.map_err(|reason| Error::input(capture.path().display(), reason))?;
             job.fetch()?;
             let mut imported = job.import(self, &self.wanted().collect(), &mut |batch| {

@@ -71,7 +71,7 @@ impl Job<'_> {
         self.fetch()?;
         let write =
             &mut |batch: tables::Batch| transaction.write(batch.table, batch.rows, &|place| batch.column(place));
-        let imported = workers.import(|| self.import(converter, wanted, write))?;
+        let imported = workers.run(|| self.import(converter, wanted, write))?;
         let serious = imported.diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info);
         outcome.warnings.extend(serious.map(|diagnostic| match diagnostic.count {
             1 => diagnostic.message.clone(),

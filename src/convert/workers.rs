@@ -1,6 +1,12 @@
 //! The threads that read and encode.
+//!
+//! Captures wait in a queue of their own. From rayon's, a thread that waits for a piece of one capture would take a whole
+//! other one, and the first would stand still, with its memory, until that is done.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc::sync_channel;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -9,10 +15,18 @@ use crate::{Error, Result};
 /// More threads than any machine has cores would only exhaust it.
 const MAX_JOBS: usize = 1024;
 
+type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+#[derive(Default)]
+struct Queue {
+    tasks: VecDeque<Task<'static>>,
+    /// Threads that take tasks until there is none. The others help with pieces of theirs.
+    takers: usize,
+}
+
 pub struct Workers {
-    pub pool: ThreadPool,
-    imports: Mutex<usize>,
-    import_ended: Condvar,
+    pool: ThreadPool,
+    queue: Arc<Mutex<Queue>>,
 }
 
 impl Workers {
@@ -20,25 +34,79 @@ impl Workers {
     pub fn new(jobs: usize) -> Result<Self> {
         let pool = ThreadPoolBuilder::new().num_threads(jobs.min(MAX_JOBS)).build();
         let pool = pool.map_err(|cause| Error::Usage(format!("cannot start the threads ({cause}). Lower --jobs")))?;
-        Ok(Self { pool, imports: Mutex::new(0), import_ended: Condvar::new() })
+        Ok(Self { pool, queue: Arc::default() })
     }
 
-    /// Runs an import in the pool, no more at once than it has threads: further ones would only hold memory.
-    pub fn import<T: Send>(&self, import: impl FnOnce() -> T + Send) -> T {
-        let is_full = |imports: &mut usize| *imports >= self.pool.current_num_threads();
-        let imports = self.imports.lock().and_then(|imports| self.import_ended.wait_while(imports, is_full));
-        *imports.unwrap_or_else(PoisonError::into_inner) += 1;
-        let _turn = Turn(self);
-        self.pool.install(import)
+    pub fn count(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Runs `work` in the pool and waits for it. No more run at once than the pool has threads.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        let (mut work, mut outcome) = (Some(work), None);
+        let (done, is_done) = sync_channel(1);
+        let task: Task = Box::new(|| outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work))));
+        // SAFETY: only the lifetime changes. This function waits until the task has been called or dropped.
+        let task = unsafe { std::mem::transmute::<Task, Task<'static>>(task) };
+        self.enqueue(Box::new(move || {
+            task();
+            _ = done.send(());
+        }));
+        _ = is_done.recv();
+        outcome.expect("every task is run").unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    fn enqueue(&self, task: Task<'static>) {
+        let mut queue = lock(&self.queue);
+        queue.tasks.push_back(task);
+        if queue.takers < self.count() {
+            queue.takers += 1;
+            let queue = self.queue.clone();
+            self.pool.spawn(move || std::iter::from_fn(|| take(&queue)).for_each(|task| task()));
+        }
     }
 }
 
-/// Ends an import's turn, also if it panics.
-struct Turn<'a>(&'a Workers);
+fn take(queue: &Mutex<Queue>) -> Option<Task<'static>> {
+    let mut queue = lock(queue);
+    let task = queue.tasks.pop_front();
+    queue.takers -= usize::from(task.is_none());
+    task
+}
 
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        *self.0.imports.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
-        self.0.import_ended.notify_one();
+fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {
+    queue.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use rayon::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn each_caller_gets_its_result_and_no_more_run_than_there_are_threads() {
+        let (workers, running) = (Workers::new(2).unwrap(), AtomicUsize::new(0));
+        let sum_up_to = |end: u64| {
+            assert!(running.fetch_add(1, SeqCst) < 2);
+            let sum: u64 = (0..=end).into_par_iter().sum();
+            running.fetch_sub(1, SeqCst);
+            sum
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..6 {
+                scope
+                    .spawn(|| (0..200).for_each(|end| assert_eq!(workers.run(|| sum_up_to(end)), end * (end + 1) / 2)));
+            }
+        });
+    }
+
+    #[test]
+    fn a_panic_reaches_its_caller_and_costs_no_thread() {
+        let workers = Workers::new(1).unwrap();
+        assert!(catch_unwind(AssertUnwindSafe(|| workers.run(|| panic!("a bug")))).is_err());
+        assert_eq!(workers.run(|| 7), 7);
     }
 }

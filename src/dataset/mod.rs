@@ -106,7 +106,13 @@ impl Dataset {
     }
 
     fn list_tables(&self) -> Result<Vec<(Table, Vec<String>)>> {
-        concurrently(Table::ALL, |&table| Ok((table, self.storage.list(table.name())?)))
+        let list = |&table: &Table| Ok((table, self.storage.list(table.name())?));
+        // On a disk, starting the threads takes longer than the listings.
+        if storage::is_url(&self.storage.uri("")) {
+            concurrently(Table::ALL, list)
+        } else {
+            Table::ALL.iter().map(list).collect()
+        }
     }
 
     fn publish_placeholders(&self) -> Result<()> {
