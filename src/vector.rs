@@ -1,4 +1,4 @@
-//! Wider vector instructions, chosen at run time, for loops that the compiler can vectorise.
+//! Processor features that hot loops ask for: wider vector instructions, chosen at run time, and prefetching.
 
 /// Runs `work` compiled for AVX2 where the processor has it. The result is the same either way.
 ///
@@ -18,4 +18,16 @@ pub fn widened<T>(work: impl FnOnce() -> T) -> T {
         }
     }
     work()
+}
+
+/// Asks the processor to fetch the memory a little past the end of `list`, where later pushes will go.
+#[inline(always)]
+pub fn prefetch_room<T>(list: &[T]) {
+    const AHEAD_BYTES: usize = 128;
+    let _address = list.as_ptr_range().end.cast::<i8>().wrapping_add(AHEAD_BYTES);
+    // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is only a hint.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
 }

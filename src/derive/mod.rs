@@ -19,6 +19,9 @@ use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Sink, Wave};
 use crate::vector::widened;
 use crate::{Error, Result, isa};
 
+/// Waves go through all steps in groups of this many instructions, which stay in the processor's cache.
+const GROUP_ROWS: usize = 1 << 14;
+
 pub struct Derive<'a> {
     inner: &'a mut dyn Sink,
     code: CodeTable,
@@ -85,6 +88,20 @@ impl<'a> Derive<'a> {
         Ok(self.totals)
     }
 
+    fn push_waves(&mut self, waves: Vec<Wave>) -> Result<()> {
+        let mut waves = waves.into_iter().peekable();
+        while waves.peek().is_some() {
+            let (mut group, mut rows) = (Vec::new(), 0);
+            while let Some(wave) = waves.next_if(|_| rows < GROUP_ROWS) {
+                rows += wave.instructions.len();
+                group.push(wave);
+            }
+            self.note_waves(&mut group)?;
+            self.inner.send(group)?;
+        }
+        Ok(())
+    }
+
     fn note_waves(&mut self, waves: &mut [Wave]) -> Result<()> {
         for wave in waves.iter_mut() {
             wave.wave_id = self.totals.wave_count;
@@ -118,7 +135,7 @@ impl<'a> Derive<'a> {
 impl Sink for Derive<'_> {
     fn push(&mut self, mut rows: Rows) -> Result<()> {
         match &mut rows {
-            Rows::Waves(waves) => self.note_waves(waves)?,
+            Rows::Waves(waves) => return self.push_waves(std::mem::take(waves)),
             Rows::WaveCounts(counts) => self.state_changes.iter_mut().for_each(|changes| changes.skip(counts.state)),
             Rows::PerfCounters(rows) => rows.iter_mut().for_each(|row| self.add_interval(row)),
             Rows::Clocks(clocks) => self.clocks.note(clocks),

@@ -2,6 +2,7 @@
 
 use super::{Anchor, Pc};
 use crate::model::{Category, Instructions, NO_CODE, Timeline, WaveState};
+use crate::vector::prefetch_room;
 
 /// Buffers that one long wave made larger than this many rows are given back.
 const KEPT_ROWS: usize = 1 << 17;
@@ -59,6 +60,7 @@ impl Draft {
     #[inline(always)]
     fn flush(&mut self) {
         if self.cursor > self.written {
+            prefetch_room(&self.timeline);
             match self.timeline.last_mut() {
                 Some((last, cycles)) if *last == self.state => *cycles += self.cursor - self.written,
                 _ => self.timeline.push((self.state, self.cursor - self.written)),

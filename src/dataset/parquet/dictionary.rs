@@ -35,6 +35,7 @@ impl<T: Copy + Eq + Hash> Dictionary<T> {
     }
 }
 
+#[inline(never)]
 pub fn encode_integers<T: Integer>(values: &[T], out: &mut Vec<u8>) -> Option<Vec<T>> {
     /// Stalls, durations and code ids are mostly close together, so their low bits make a near-perfect hash.
     const RECENT: usize = 1 << 11;
@@ -48,6 +49,7 @@ pub fn encode_integers<T: Integer>(values: &[T], out: &mut Vec<u8>) -> Option<Ve
     for (key, &value) in keys.iter_mut().zip(values) {
         let slot = &mut recent[value.into() as usize % RECENT];
         if slot.0 != value {
+            std::hint::cold_path();
             *slot = (value, dictionary.key(value)?);
         }
         *key = slot.1;

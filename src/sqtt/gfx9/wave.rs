@@ -5,6 +5,7 @@ use crate::model::{Category, WaveState};
 use crate::sqtt::draft::{Draft, Record};
 use crate::sqtt::engine::{Ending, Place};
 use crate::sqtt::{Engine, Pc, Timing, Trouble};
+use crate::vector::prefetch_room;
 
 pub const SLOTS_PER_SIMD: u8 = 10;
 
@@ -121,6 +122,8 @@ impl Slot {
         }
         self.draft.cursor = self.draft.cursor.max(time);
         self.oldest_open = self.oldest_open.min(self.draft.records.len());
+        // The slots write to more places than the processor follows by itself.
+        prefetch_room(&self.draft.records);
         self.draft.records.push(Record { time, stall, duration: 0, category: Category::NONE });
     }
 
