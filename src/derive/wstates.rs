@@ -213,6 +213,10 @@ struct Series {
 impl Series {
     fn append(&mut self, steps: Steps) {
         for ((rows, waves), steps) in self.rows.iter_mut().zip(&mut self.waves).zip(steps) {
+            if rows.cycle.is_empty() && !steps.cycle.is_empty() {
+                rows.cycle.reserve(BATCH_ROWS + WINDOW);
+                rows.waves.reserve(BATCH_ROWS + WINDOW);
+            }
             rows.cycle.extend(steps.cycle);
             rows.waves.extend(steps.waves.iter().map(|change| *waves + change));
             *waves += steps.waves.last().unwrap_or(&0);
