@@ -73,7 +73,17 @@ impl Args {
     }
 }
 
+/// A virtual machine often hands free huge pages back to its host, and fetching them anew took a fifth of a conversion.
+fn prefer_small_pages() {
+    // SAFETY: the call takes only numbers, and changes no memory. If it fails, the pages stay as they are.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize);
+    }
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
+    prefer_small_pages();
     let (converter, started) = (args.converter()?, Instant::now());
     let (outcomes, is_success) = convert(&converter, args.inputs.search()?, &args.output, args.json)?;
     if !args.json && (is_success || !outcomes.is_empty()) {
