@@ -150,19 +150,13 @@ impl Draft {
     pub fn take(&mut self) -> (Instructions, Timeline, Vec<Anchor>) {
         self.flush();
         let records = &self.records;
-        let mut instructions = Instructions::with_capacity(records.len());
-        // In pieces, so that each record comes from memory once.
-        for piece in records.chunks(256) {
-            instructions.cycle.extend(piece.iter().map(|record| record.time));
-            instructions.category.extend(piece.iter().map(|record| record.category));
-            instructions.stall_cycles.extend(piece.iter().map(|record| record.stall));
-            instructions.duration_cycles.extend(piece.iter().map(|record| record.duration));
-        }
-        instructions.code_id.resize(records.len(), NO_CODE);
-        let timeline = Timeline {
-            state: self.timeline.iter().map(|entry| entry.0).collect(),
-            duration_cycles: self.timeline.iter().map(|entry| entry.1).collect(),
-        };
+        let (cycle, category, stall_cycles, duration_cycles) =
+            records.iter().map(|record| (record.time, record.category, record.stall, record.duration)).collect();
+        let code_id = vec![NO_CODE; records.len()];
+        let instructions =
+            Instructions { cycle, category, stall_cycles, duration_cycles, code_id, ..Instructions::default() };
+        let (state, duration_cycles) = self.timeline.iter().copied().unzip();
+        let timeline = Timeline { state, duration_cycles };
         let mut anchors = std::mem::take(&mut self.anchors);
         anchors.retain(|anchor| anchor.index <= records.len());
         anchors.sort_by_key(|anchor| anchor.index);

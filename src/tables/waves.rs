@@ -135,7 +135,7 @@ impl<'a> Gather<'a> {
     }
 
     fn copy<T: Copy>(self, list: fn(&Wave) -> &[T]) -> Vec<T> {
-        self.column(|wave| list(wave).iter().copied())
+        self.waves.iter().map(list).collect::<Vec<_>>().concat()
     }
 }
 
