@@ -21,6 +21,7 @@
 mod ahead;
 #[doc(hidden)]
 pub mod cli;
+mod column;
 mod convert;
 mod dataset;
 mod derive;

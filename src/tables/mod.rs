@@ -19,6 +19,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use self::records::Buffers;
 use self::records::Record;
 use crate::Result;
+use crate::column::ColumnValues;
 use crate::model::{Rows, Sink, Wave};
 use crate::schema::{Column, Table, Type};
 
@@ -39,18 +40,20 @@ pub struct Batch<'a> {
     pub rows: usize,
     capture_id: &'a str,
     /// Makes the columns after `capture_id`.
-    make: &'a (dyn Fn(usize) -> ArrayRef + Sync),
+    make: Make<'a>,
 }
 
-impl Batch<'_> {
+type Make<'a> = &'a (dyn Fn(usize) -> ColumnValues<'a> + Sync);
+
+impl<'a> Batch<'a> {
     /// A long column with few distinct strings is a dictionary.
-    pub fn column(&self, place: usize) -> ArrayRef {
-        place.checked_sub(1).map_or_else(|| constant(self.capture_id, self.rows), self.make)
+    pub fn column(&self, place: usize) -> ColumnValues<'a> {
+        place.checked_sub(1).map_or_else(|| ColumnValues::Array(constant(self.capture_id, self.rows)), self.make)
     }
 
     /// With exactly the table's [`arrow_schema`].
     pub fn to_record_batch(&self) -> RecordBatch {
-        let columns = (0..self.table.columns().len()).map(|place| without_dictionary(self.column(place)));
+        let columns = (0..self.table.columns().len()).map(|place| without_dictionary(self.column(place).into_array()));
         RecordBatch::try_new(arrow_schema(self.table), columns.collect())
             .expect("a test holds each record against its declaration")
     }
@@ -65,10 +68,10 @@ struct Output<'a> {
 impl Output<'_> {
     /// Sends the columns after `capture_id`, if they have rows.
     fn send(&mut self, table: Table, columns: Vec<ArrayRef>) -> Result<()> {
-        self.send_lazily(table, columns[0].len(), &|place| columns[place].clone())
+        self.send_lazily(table, columns[0].len(), &|place| ColumnValues::Array(columns[place].clone()))
     }
 
-    fn send_lazily(&mut self, table: Table, rows: usize, make: &(dyn Fn(usize) -> ArrayRef + Sync)) -> Result<()> {
+    fn send_lazily<'a>(&'a mut self, table: Table, rows: usize, make: Make<'a>) -> Result<()> {
         let batch = Batch { table, rows, capture_id: self.capture_id, make };
         if rows > 0 && self.wants(table) { (self.receiver)(batch) } else { Ok(()) }
     }
@@ -123,7 +126,13 @@ impl Sink for Tables<'_> {
 /// A batch of a few records.
 pub fn to_batch<R: Record>(capture_id: &str, records: &[R]) -> RecordBatch {
     let columns = R::columns(records);
-    Batch { table: R::TABLE, rows: records.len(), capture_id, make: &|place| columns[place].clone() }.to_record_batch()
+    Batch {
+        table: R::TABLE,
+        rows: records.len(),
+        capture_id,
+        make: &|place| ColumnValues::Array(columns[place].clone()),
+    }
+    .to_record_batch()
 }
 
 fn constant(text: &str, rows: usize) -> ArrayRef {

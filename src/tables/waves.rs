@@ -1,4 +1,4 @@
-//! The tables made from waves, which hold nearly all rows. Their columns are copied in bulk.
+//! The tables made from waves, which hold nearly all rows. Their columns are handed on in bulk.
 
 use std::borrow::Cow;
 use std::iter::repeat_n;
@@ -10,6 +10,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use super::records::records;
 use super::{Tables, coded, constant};
 use crate::Result;
+use crate::column::ColumnValues::{self, Array};
 use crate::model::{BATCH_ROWS, Category, NO_CODE, Wave, WaveCounts, WaveState};
 use crate::schema::Table;
 
@@ -98,22 +99,22 @@ impl Tables<'_> {
     }
 }
 
-const INSTRUCTIONS: [fn(Gather) -> ArrayRef; 8] = [
+const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
     |all| int32(all.column(|wave| repeat_n(wave.wave_id, wave.instructions.len()))),
     |all| int32(all.column(|wave| 0..wave.instructions.len() as i32)),
-    |all| int64(all.copy(|wave| &wave.instructions.cycle)),
+    |all| all.lists(|wave| &wave.instructions.cycle),
     |all| named(all.column(|wave| wave.instructions.category.iter().map(|it| it.0)), |code| Category(code).name()),
-    |all| int64(all.copy(|wave| &wave.instructions.stall_cycles)),
-    |all| int64(all.copy(|wave| &wave.instructions.duration_cycles)),
-    |all| int64(all.copy(|wave| &wave.instructions.idle_cycles)),
-    |all| code_ids(all.copy(|wave| &wave.instructions.code_id)),
+    |all| all.lists(|wave| &wave.instructions.stall_cycles),
+    |all| all.lists(|wave| &wave.instructions.duration_cycles),
+    |all| all.lists(|wave| &wave.instructions.idle_cycles),
+    |all| code_ids(all.column(|wave| wave.instructions.code_id.iter().copied())),
 ];
 
-const WAVE_STATES: [fn(Gather) -> ArrayRef; 4] = [
+const WAVE_STATES: [fn(Gather) -> ColumnValues; 4] = [
     |all| int32(all.column(|wave| repeat_n(wave.wave_id, wave.timeline.len()))),
-    |all| int64(all.column(Wave::stretch_starts)),
+    |all| Array(int64(all.column(Wave::stretch_starts))),
     |all| named(all.column(|wave| wave.timeline.state.iter().map(|it| it.0)), |code| WaveState(code).name()),
-    |all| int64(all.copy(|wave| &wave.timeline.duration_cycles)),
+    |all| all.lists(|wave| &wave.timeline.duration_cycles),
 ];
 
 /// Joins one list of each wave into a column.
@@ -134,18 +135,18 @@ impl<'a> Gather<'a> {
         column
     }
 
-    fn copy<T: Copy>(self, list: fn(&Wave) -> &[T]) -> Vec<T> {
-        self.waves.iter().map(list).collect::<Vec<_>>().concat()
+    fn lists(self, list: fn(&Wave) -> &[i64]) -> ColumnValues<'a> {
+        ColumnValues::Lists(self.waves.iter().map(list).collect())
     }
 }
 
-fn code_ids(ids: Vec<i32>) -> ArrayRef {
+fn code_ids(ids: Vec<i32>) -> ColumnValues<'static> {
     let known = ids.contains(&NO_CODE).then(|| BooleanBuffer::collect_bool(ids.len(), |row| ids[row] != NO_CODE));
-    Arc::new(Int32Array::new(ids.into(), known.map(NullBuffer::new)))
+    Array(Arc::new(Int32Array::new(ids.into(), known.map(NullBuffer::new))))
 }
 
-fn int32(values: Vec<i32>) -> ArrayRef {
-    Arc::new(Int32Array::from(values))
+fn int32(values: Vec<i32>) -> ColumnValues<'static> {
+    Array(Arc::new(Int32Array::from(values)))
 }
 
 fn int64(values: Vec<i64>) -> ArrayRef {
@@ -153,7 +154,7 @@ fn int64(values: Vec<i64>) -> ArrayRef {
 }
 
 /// The codes serve as keys, so the dictionary may hold names that no row has.
-fn named(codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ArrayRef {
+fn named(codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ColumnValues<'static> {
     let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
-    coded(codes, StringArray::from_iter_values((0..=highest).map(name)))
+    Array(coded(codes, StringArray::from_iter_values((0..=highest).map(name))))
 }

@@ -23,6 +23,7 @@ use zstd::zstd_safe::CParameter;
 
 use super::delta::{self, Integer};
 use super::{dictionary, hybrid};
+use crate::column::ColumnValues;
 use crate::schema::{Column, Encoding};
 use crate::vector::widened;
 
@@ -42,17 +43,30 @@ struct Values {
     statistics: Statistics,
 }
 
-pub fn encode(array: &dyn Array, column: &Column, descriptor: ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut page = Vec::with_capacity(array.len() + 64);
+pub fn encode(values: &ColumnValues, column: &Column, descriptor: ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
+    let (rows, nulls) = match values {
+        ColumnValues::Array(array) => (array.len(), array.nulls()),
+        ColumnValues::Lists(lists) => (lists.iter().map(|list| list.len()).sum(), None),
+    };
+    // Room for the usual two bytes a value, so that the page is not moved as it grows.
+    let mut page = Vec::with_capacity(2 * rows + rows / 16 + 64);
     if column.nullable {
-        hybrid::definition_levels(array.nulls(), array.len(), &mut page);
+        hybrid::definition_levels(nulls, rows, &mut page);
     }
+    let values = match values {
+        ColumnValues::Array(array) => append_array(array, column, &mut page)?,
+        ColumnValues::Lists(lists) => integers(lists, column.encoding, Some(0), &mut page),
+    };
+    assemble(values, &page, rows, descriptor)
+}
+
+fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Result<Values> {
     let nulls = Some(array.null_count() as u64);
     // Some readers refuse an empty dictionary.
     let encoding = if array.null_count() == array.len() { Encoding::Plain } else { column.encoding };
-    let values = match array.data_type() {
-        DataType::Int32 => integers(&present(array.as_primitive::<Int32Type>()), encoding, nulls, &mut page),
-        DataType::Int64 => integers(&present(array.as_primitive::<Int64Type>()), encoding, nulls, &mut page),
+    Ok(match array.data_type() {
+        DataType::Int32 => integers(&[&present(array.as_primitive::<Int32Type>())], encoding, nulls, page),
+        DataType::Int64 => integers(&[&present(array.as_primitive::<Int64Type>())], encoding, nulls, page),
         DataType::Float64 => {
             page.extend(present(array.as_primitive::<Float64Type>()).iter().flat_map(|value| value.to_le_bytes()));
             plain(Statistics::double(None, None, None, nulls, false))
@@ -62,22 +76,19 @@ pub fn encode(array: &dyn Array, column: &Column, descriptor: ColumnDescPtr) -> 
             page.extend_from_slice(&bits.values()[..bits.len().div_ceil(8)]);
             plain(Statistics::boolean(None, None, None, nulls, false))
         }
-        DataType::Utf8 => {
-            strings(&Vec::from_iter(array.as_string::<i32>().iter().flatten()), encoding, nulls, &mut page)
-        }
+        DataType::Utf8 => strings(&Vec::from_iter(array.as_string::<i32>().iter().flatten()), encoding, nulls, page),
         DataType::Dictionary(..) => {
             let array = array.as_dictionary::<UInt8Type>();
             let names = Vec::from_iter(array.values().as_string::<i32>().iter().flatten());
             let keys = present(array.keys());
-            hybrid::keys(&keys, names.len(), &mut page);
+            hybrid::keys(&keys, names.len(), page);
             // Engines take the bounds for values that occur, so unused names stay out of them.
             let used = names.iter().zip(0..=u8::MAX).filter(|&(_, key)| memchr::memchr(key, &keys).is_some());
             let statistics = string_statistics(&Vec::from_iter(used.map(|(&name, _)| name)), nulls);
             Values { statistics, ..string_dictionary(&names, nulls) }
         }
         other => return Err(ParquetError::General(format!("column {} cannot be of type {other}", column.name))),
-    };
-    assemble(values, &page, array.len(), descriptor)
+    })
 }
 
 /// The values that are not null.
@@ -89,9 +100,9 @@ fn plain(statistics: Statistics) -> Values {
     Values { encoding: PageEncoding::PLAIN, dictionary: None, statistics }
 }
 
-fn integers<T: Integer>(values: &[T], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
+fn integers<T: Integer>(lists: &[&[T]], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
     if encoding == Encoding::Dictionary
-        && let Some(entries) = dictionary::encode_integers(values, page)
+        && let Some(entries) = dictionary::encode_integers(lists, page)
     {
         let mut content = Vec::new();
         entries.iter().for_each(|entry| entry.append_plain(&mut content));
@@ -99,20 +110,20 @@ fn integers<T: Integer>(values: &[T], encoding: Encoding, nulls: Option<u64>, pa
         return Values {
             encoding: PageEncoding::RLE_DICTIONARY,
             dictionary,
-            statistics: T::statistics(&entries, nulls),
+            statistics: T::statistics(&[&entries], nulls),
         };
     }
     let statistics = widened(
         #[inline(always)]
-        || T::statistics(values, nulls),
+        || T::statistics(lists, nulls),
     );
     if encoding == Encoding::Plain {
-        values.iter().for_each(|value| value.append_plain(page));
+        lists.iter().copied().flatten().for_each(|value| value.append_plain(page));
         return plain(statistics);
     }
     widened(
         #[inline(always)]
-        || delta::encode(values, page),
+        || delta::encode(lists, page),
     );
     Values { encoding: PageEncoding::DELTA_BINARY_PACKED, dictionary: None, statistics }
 }

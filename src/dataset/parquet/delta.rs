@@ -17,7 +17,7 @@ pub trait Integer: Copy + Ord + Hash + Into<i64> {
 
     fn delta_from(self, previous: Self) -> i64;
     fn append_plain(self, out: &mut Vec<u8>);
-    fn statistics(values: &[Self], nulls: Option<u64>) -> Statistics;
+    fn statistics(lists: &[&[Self]], nulls: Option<u64>) -> Statistics;
 }
 
 macro_rules! integer {
@@ -34,10 +34,12 @@ macro_rules! integer {
             }
 
             #[inline(always)]
-            fn statistics(values: &[Self], nulls: Option<u64>) -> Statistics {
+            fn statistics(lists: &[&[Self]], nulls: Option<u64>) -> Statistics {
                 let (mut min, mut max) = (Self::MAX, Self::MIN);
-                for &value in values {
-                    (min, max) = (min.min(value), max.max(value));
+                for &list in lists {
+                    for &value in list {
+                        (min, max) = (min.min(value), max.max(value));
+                    }
                 }
                 let (min, max) = (min <= max).then_some((min, max)).unzip();
                 $statistics(min, max, None, nulls, false)
@@ -54,18 +56,32 @@ fn append_signed(value: i64, out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-pub fn encode<T: Integer>(values: &[T], out: &mut Vec<u8>) {
-    for header in [BLOCK, MINIBLOCKS, values.len()] {
+pub fn encode<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) {
+    for header in [BLOCK, MINIBLOCKS, lists.iter().map(|list| list.len()).sum()] {
         append_varint(header as u64, out);
     }
-    append_signed(values.first().map_or(0, |&first| first.into()), out);
-    let mut deltas = [0; BLOCK];
-    for (previous, current) in values.chunks(BLOCK).zip(values.get(1..).unwrap_or_default().chunks(BLOCK)) {
-        let deltas = &mut deltas[..current.len()];
-        for (delta, (&previous, &current)) in deltas.iter_mut().zip(previous.iter().zip(current)) {
-            *delta = current.delta_from(previous);
+    append_signed(lists.iter().find_map(|list| list.first()).map_or(0, |&first| first.into()), out);
+    let (mut deltas, mut filled, mut last) = ([0; BLOCK], 0, None);
+    for mut list in lists.iter().copied().filter(|list| !list.is_empty()) {
+        if let Some(previous) = last.replace(list[list.len() - 1]) {
+            deltas[filled] = list[0].delta_from(previous);
+            filled += 1;
         }
-        append_block(deltas, T::MASK, out);
+        loop {
+            let count = (BLOCK - filled).min(list.len() - 1);
+            for (delta, (&previous, &current)) in deltas[filled..].iter_mut().zip(list.iter().zip(&list[1..])) {
+                *delta = current.delta_from(previous);
+            }
+            (filled, list) = (filled + count, &list[count..]);
+            if filled < BLOCK {
+                break;
+            }
+            append_block(&deltas, T::MASK, out);
+            filled = 0;
+        }
+    }
+    if filled > 0 {
+        append_block(&deltas[..filled], T::MASK, out);
     }
 }
 

@@ -36,23 +36,29 @@ impl<T: Copy + Eq + Hash> Dictionary<T> {
 }
 
 #[inline(never)]
-pub fn encode_integers<T: Integer>(values: &[T], out: &mut Vec<u8>) -> Option<Vec<T>> {
+pub fn encode_integers<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) -> Option<Vec<T>> {
     /// Stalls, durations and code ids are mostly close together, so their low bits make a near-perfect hash.
     const RECENT: usize = 1 << 11;
     let mut dictionary = Dictionary::new();
-    if let Some(runs) = hybrid::long_runs(values) {
+    if let [values] = lists
+        && let Some(runs) = hybrid::long_runs(values)
+    {
         return dictionary.encode_runs(runs, out);
     }
-    let first = *values.first()?;
+    let first = *lists.iter().find_map(|list| list.first())?;
     let mut recent = [(first, dictionary.key(first)?); RECENT];
-    let mut keys = vec![0; values.len()];
-    for (key, &value) in keys.iter_mut().zip(values) {
-        let slot = &mut recent[value.into() as usize % RECENT];
-        if slot.0 != value {
-            std::hint::cold_path();
-            *slot = (value, dictionary.key(value)?);
+    let mut keys = Vec::with_capacity(lists.iter().map(|list| list.len()).sum());
+    for values in lists {
+        let start = keys.len();
+        keys.resize(start + values.len(), 0);
+        for (key, &value) in keys[start..].iter_mut().zip(*values) {
+            let slot = &mut recent[value.into() as usize % RECENT];
+            if slot.0 != value {
+                std::hint::cold_path();
+                *slot = (value, dictionary.key(value)?);
+            }
+            *key = slot.1;
         }
-        *key = slot.1;
     }
     hybrid::keys(&keys, dictionary.entries.len(), out);
     Some(dictionary.entries)

@@ -1,6 +1,6 @@
 //! Parquet's hybrid of runs and bit-packing, for dictionary keys and nulls.
 //!
-//! Keys are packed as whole bytes. Tighter packing would shift each repeat of a loop by a few bits and hide it from zstd.
+//! Keys take 4, 8 or 16 bits. Other widths would shift each repeat of a loop by a few bits and hide it from zstd.
 
 use arrow_buffer::NullBuffer;
 
@@ -31,17 +31,17 @@ pub fn long_runs<T: Copy + PartialEq>(mut values: &[T]) -> Option<Vec<(T, usize)
     Some(runs)
 }
 
-fn key_bytes(dictionary_len: usize) -> usize {
-    if dictionary_len <= 1 << 8 { 1 } else { 2 }
+fn key_bits(dictionary_len: usize) -> usize {
+    [4, 8].into_iter().find(|bits| dictionary_len <= 1 << bits).unwrap_or(16)
 }
 
 /// Appends dictionary keys, given as (key, run length).
 pub fn key_runs(runs: impl IntoIterator<Item = (u16, usize)>, dictionary_len: usize, out: &mut Vec<u8>) {
-    let width = key_bytes(dictionary_len);
-    out.push(8 * width as u8);
+    let bits = key_bits(dictionary_len);
+    out.push(bits as u8);
     for (key, length) in runs {
         append_varint((length as u64) << 1, out);
-        out.extend_from_slice(&key.to_le_bytes()[..width]);
+        out.extend_from_slice(&key.to_le_bytes()[..bits.div_ceil(8)]);
     }
 }
 
@@ -50,13 +50,17 @@ pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, 
     if let Some(runs) = long_runs(keys) {
         return key_runs(runs.into_iter().map(|(key, length)| (key.into(), length)), dictionary_len, out);
     }
-    let (width, groups) = (key_bytes(dictionary_len), keys.len().div_ceil(8));
-    out.push(8 * width as u8);
+    let (bits, groups) = (key_bits(dictionary_len), keys.len().div_ceil(8));
+    out.push(bits as u8);
     append_varint((groups as u64) << 1 | 1, out);
     let start = out.len();
-    out.resize(start + 8 * groups * width, 0);
+    out.resize(start + groups * bits, 0);
     let packed = &mut out[start..];
-    if width == 1 {
+    if bits == 4 {
+        let (pairs, odd) = keys.as_chunks();
+        packed.iter_mut().zip(pairs).for_each(|(byte, &[low, high])| *byte = (low.into() | high.into() << 4) as u8);
+        odd.iter().for_each(|&key| packed[pairs.len()] = key.into() as u8);
+    } else if bits == 8 {
         packed.iter_mut().zip(keys).for_each(|(byte, &key)| *byte = key.into() as u8);
     } else {
         packed.as_chunks_mut().0.iter_mut().zip(keys).for_each(|(bytes, &key)| *bytes = key.into().to_le_bytes());

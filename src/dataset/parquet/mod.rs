@@ -11,7 +11,7 @@ mod tests;
 use std::io;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{LogicalType, Repetition, Type as PhysicalType};
@@ -22,6 +22,7 @@ use parquet::schema::types::Type as ParquetType;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
+use crate::column::ColumnValues;
 use crate::schema::{Column, Table, Type};
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -33,7 +34,7 @@ const MAX_GROUP_ROWS: usize = 1 << 20;
 const PARALLEL_ROWS: usize = 1 << 12;
 
 /// Gives a table's column by its place.
-pub type Columns<'a> = &'a (dyn Fn(usize) -> ArrayRef + Sync);
+pub type Columns<'a> = &'a (dyn Fn(usize) -> ColumnValues<'a> + Sync);
 
 /// Streams row groups of one table into a staged file.
 pub struct TableWriter {
@@ -53,21 +54,19 @@ impl TableWriter {
 
     /// Appends `batch` as a row group.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.write_columns(batch.num_rows(), &|place| batch.column(place).clone())
+        self.write_columns(batch.num_rows(), &|place| ColumnValues::Array(batch.column(place).clone()))
     }
 
-    /// Appends a row group, asking for each column once. Strings may be plain or dictionaries with 8-bit keys.
+    /// Appends a row group, asking for each column once.
     pub fn write_columns(&mut self, rows: usize, column: Columns) -> Result<()> {
         self.write_groups(rows, column).map_err(write_error(&self.uri))
     }
 
     fn write_groups(&mut self, rows: usize, column: Columns) -> ParquetResult<()> {
         let (declared, descriptors) = (self.table.columns(), self.file.schema_descr().columns());
-        let starts = (0..rows).step_by(MAX_GROUP_ROWS);
         let encode = |place: usize| {
-            let array = column(place);
-            let pieces = starts.clone().map(|start| array.slice(start, MAX_GROUP_ROWS.min(rows - start)));
-            let chunks = pieces.map(|piece| chunk::encode(&piece, &declared[place], descriptors[place].clone()));
+            let groups = into_groups(column(place), rows).into_iter();
+            let chunks = groups.map(|group| chunk::encode(&group, &declared[place], descriptors[place].clone()));
             chunks.collect::<ParquetResult<Vec<_>>>().map(Vec::into_iter)
         };
         let mut columns: Vec<_> = if rows < PARALLEL_ROWS {
@@ -75,7 +74,7 @@ impl TableWriter {
         } else {
             (0..declared.len()).into_par_iter().with_max_len(1).map(encode).collect::<ParquetResult<_>>()?
         };
-        for _ in starts {
+        for _ in 0..rows.div_ceil(MAX_GROUP_ROWS) {
             let mut row_group = self.file.next_row_group()?;
             for (content, summary) in columns.iter_mut().filter_map(Iterator::next) {
                 row_group.append_column(&content, summary)?;
@@ -94,6 +93,14 @@ impl TableWriter {
     pub(super) fn finish(self) -> Result<(String, NamedTempFile)> {
         Ok((self.key, self.file.into_inner().map_err(write_error(&self.uri))?))
     }
+}
+
+fn into_groups(values: ColumnValues, rows: usize) -> Vec<ColumnValues> {
+    if (1..=MAX_GROUP_ROWS).contains(&rows) {
+        return vec![values];
+    }
+    let (array, starts) = (values.into_array(), (0..rows).step_by(MAX_GROUP_ROWS));
+    starts.map(|start| ColumnValues::Array(array.slice(start, MAX_GROUP_ROWS.min(rows - start)))).collect()
 }
 
 pub fn read(content: Bytes) -> ParquetResult<Vec<RecordBatch>> {

@@ -1,6 +1,8 @@
 //! The `parquet` crate's reader is the judge of the encoders.
 
-use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
 
 use super::*;
 
@@ -61,6 +63,32 @@ fn a_column_with_too_many_values_for_a_dictionary_reads_back() {
     let mut rng = fastrand::Rng::with_seed(2);
     for table in [Table::Instructions, Table::Kernels, Table::Diagnostics] {
         assert_round_trip(table, 70_000, &mut rng);
+    }
+}
+
+#[test]
+fn lists_give_the_bytes_of_the_array_that_joins_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
+    let (mut rng, table) = (fastrand::Rng::with_seed(4), Table::Instructions);
+    for _ in 0..100 {
+        let lengths: Vec<_> = (0..rng.usize(1..6)).map(|_| [0, 1, 2, 700, 1023, 1024, 1025][rng.usize(..7)]).collect();
+        let rows = lengths.iter().sum();
+        let arrays: Vec<_> = table.columns().iter().map(|column| random_column(&mut rng, column, rows)).collect();
+        let whole = |place: usize| ColumnValues::Array(arrays[place].clone());
+        let cut = |place: usize| match arrays[place].as_primitive_opt::<Int64Type>() {
+            Some(array) if array.null_count() == 0 => {
+                let mut rest = &array.values()[..];
+                ColumnValues::Lists(lengths.iter().map(|&length| rest.split_off(..length).unwrap()).collect())
+            }
+            _ => whole(place),
+        };
+        let written = |columns: Columns| {
+            let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
+            writer.write_columns(rows, columns).unwrap();
+            std::fs::read(writer.finish().unwrap().1.path()).unwrap()
+        };
+        assert!(written(&cut) == written(&whole), "{lengths:?}");
     }
 }
 

@@ -1,0 +1,21 @@
+//! One column of a batch, on its way from the tables to a writer.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array};
+
+pub enum ColumnValues<'a> {
+    /// Strings may be plain, or a dictionary with 8-bit keys.
+    Array(ArrayRef),
+    /// Lists to be read end to end. Joining them costs about as much as encoding them.
+    Lists(Vec<&'a [i64]>),
+}
+
+impl ColumnValues<'_> {
+    pub fn into_array(self) -> ArrayRef {
+        match self {
+            Self::Array(array) => array,
+            Self::Lists(lists) => Arc::new(Int64Array::from(lists.concat())),
+        }
+    }
+}
