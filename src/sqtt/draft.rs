@@ -4,6 +4,9 @@ use super::{Anchor, Pc};
 use crate::model::{Category, Instructions, NO_CODE, Timeline, WaveState};
 use crate::vector::prefetch_room;
 
+/// Buffers start with room for this many rows. Room costs nothing until it is used, and growing copies.
+const FIRST_ROWS: usize = 1 << 13;
+
 /// Buffers that one long wave made larger than this many rows are given back.
 const KEPT_ROWS: usize = 1 << 17;
 
@@ -45,6 +48,8 @@ impl Draft {
         (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);
         (self.written, self.blank_anchors, self.lost_from) = (begin, 0, None);
         self.anchors.extend(start.map(|pc| Anchor { index: 0, pc: Some(pc) }));
+        self.records.reserve(FIRST_ROWS);
+        self.timeline.reserve(FIRST_ROWS);
     }
 
     /// Gives the cycles up to `time` to the present state, and enters `state`. The cursor never moves back.
