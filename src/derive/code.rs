@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use crate::isa;
 use crate::model::{Code, NO_CODE, Wave};
 
-/// Ids can lie far apart, so their totals are kept in pages.
-const PAGE: usize = 256;
+/// Totals of lower ids lie in a list. A damaged file may have any id, so the others go to a map.
+const LISTED_IDS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Default)]
 struct Total {
@@ -19,15 +19,8 @@ struct Total {
 #[derive(Default)]
 pub struct CodeTable {
     described: Vec<Code>,
-    pages: FxHashMap<u32, Box<[Total; PAGE]>>,
-}
-
-fn page_of(code_id: i32) -> u32 {
-    code_id as u32 / PAGE as u32
-}
-
-fn place_of(code_id: i32) -> usize {
-    code_id as usize % PAGE
+    listed: Vec<Total>,
+    unlisted: FxHashMap<i32, Total>,
 }
 
 impl CodeTable {
@@ -38,36 +31,42 @@ impl CodeTable {
     pub fn count(&mut self, waves: &[Wave]) {
         for list in waves.iter().map(|wave| &wave.instructions) {
             let costs = list.duration_cycles.iter().zip(&list.stall_cycles).zip(&list.idle_cycles);
-            let mut rows = list.code_id.iter().zip(costs).peekable();
-            while let Some(number) = rows.peek().map(|&(&id, _)| page_of(id)) {
-                let page = self.pages.entry(number).or_insert_with(|| Box::new([Total::default(); PAGE]));
-                while let Some((&id, ((&duration, &stall), &idle))) = rows.next_if(|&(&id, _)| page_of(id) == number) {
-                    let total = &mut page[place_of(id)];
-                    total.hits += 1;
-                    total.duration = total.duration.wrapping_add(duration);
-                    total.stall = total.stall.wrapping_add(stall);
-                    total.idle = total.idle.wrapping_add(idle);
-                }
+            for (&id, ((&duration, &stall), &idle)) in list.code_id.iter().zip(costs) {
+                let total = match self.listed.get_mut(id as u32 as usize) {
+                    Some(total) => total,
+                    None if id == NO_CODE => continue,
+                    None => self.total_beyond_list(id),
+                };
+                total.hits += 1;
+                total.duration = total.duration.wrapping_add(duration);
+                total.stall = total.stall.wrapping_add(stall);
+                total.idle = total.idle.wrapping_add(idle);
             }
         }
     }
 
+    #[cold]
+    fn total_beyond_list(&mut self, id: i32) -> &mut Total {
+        let place = id as u32 as usize;
+        if place >= LISTED_IDS {
+            return self.unlisted.entry(id).or_default();
+        }
+        self.listed.resize(place + 1, Total::default());
+        &mut self.listed[place]
+    }
+
     /// The rows in the order of their ids. An id that ran but was never described gets a row of totals alone.
-    pub fn finish(mut self) -> Vec<Code> {
+    pub fn finish(self) -> Vec<Code> {
         let mut code = self.described;
         code.sort_by_key(|row| row.code_id);
-        self.pages.remove(&page_of(NO_CODE));
         let mut undescribed = Vec::new();
-        for (&number, page) in &self.pages {
-            for (place, total) in page.iter().enumerate().filter(|(_, total)| total.hits > 0) {
-                let code_id = (number as usize * PAGE + place) as i32;
-                let row = match code.binary_search_by_key(&code_id, |row| row.code_id) {
-                    Ok(at) => &mut code[at],
-                    Err(_) => undescribed.push_mut(Code { code_id, ..Code::default() }),
-                };
-                (row.hits, row.total_duration_cycles) = (total.hits, total.duration);
-                (row.total_stall_cycles, row.total_idle_cycles) = (total.stall, total.idle);
-            }
+        for (code_id, total) in (0..).zip(self.listed).chain(self.unlisted).filter(|(_, total)| total.hits > 0) {
+            let row = match code.binary_search_by_key(&code_id, |row| row.code_id) {
+                Ok(at) => &mut code[at],
+                Err(_) => undescribed.push_mut(Code { code_id, ..Code::default() }),
+            };
+            (row.hits, row.total_duration_cycles) = (total.hits, total.duration);
+            (row.total_stall_cycles, row.total_idle_cycles) = (total.stall, total.idle);
         }
         code.append(&mut undescribed);
         code.sort_by_key(|row| row.code_id);

@@ -65,20 +65,21 @@ impl StateChanges {
 
     fn note_wave(&mut self, wave: &Wave) {
         let (states, durations) = (&wave.timeline.state, &wave.timeline.duration_cycles);
-        let (mut next, mut cycle, mut left) = (0, wave.begin_cycle, 0);
-        while next <= states.len() {
-            let number = cycle >> WINDOW_BITS;
-            let held = &mut self.windows.entry(number).or_default().held;
-            // One change more than stretches: the last leaves the final state.
-            while next <= states.len() && cycle >> WINDOW_BITS == number {
-                let entered = states.get(next).map_or(0, |&state| lane(state) as u8);
-                let [low, high] = (cycle as u16 % WINDOW as u16).to_le_bytes();
-                held.push([low, high, left, entered]);
-                cycle = cycle.wrapping_add(durations.get(next).copied().unwrap_or(0));
-                (next, left) = (next + 1, entered);
+        let (mut cycle, mut left, mut changes) = (wave.begin_cycle, 0, [Change::default(); 256]);
+        let mut stretches = states.iter().zip(durations);
+        while stretches.len() > 0 {
+            let (number, mut count) = (cycle >> WINDOW_BITS, 0);
+            for (slot, (&state, &duration)) in changes.iter_mut().zip(&mut stretches) {
+                *slot = change(cycle, left, lane(state));
+                (cycle, left, count) = (cycle.wrapping_add(duration), lane(state), count + 1);
+                if cycle >> WINDOW_BITS != number {
+                    break;
+                }
             }
+            self.windows.entry(number).or_default().held.extend_from_slice(&changes[..count]);
         }
-        self.held += next;
+        self.windows.entry(cycle >> WINDOW_BITS).or_default().held.push(change(cycle, left, 0));
+        self.held += states.len() + 1;
     }
 
     fn spill(&mut self) -> io::Result<()> {
@@ -129,6 +130,10 @@ impl StateChanges {
         })?;
         series.take(1).try_for_each(|rows| sink.push(rows))
     }
+}
+
+fn change(cycle: i64, left: usize, entered: usize) -> Change {
+    ((cycle as u32 % WINDOW as u32) | (left as u32) << 16 | (entered as u32) << 24).to_le_bytes()
 }
 
 fn lane(state: WaveState) -> usize {

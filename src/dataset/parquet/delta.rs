@@ -1,5 +1,5 @@
 //! Parquet's DELTA_BINARY_PACKED, laid out so that a loop's deltas are the same bytes at each repeat:
-//! widths are whole bytes, and a block's base is 0 wherever it can be.
+//! widths are half or whole bytes, and a block's base is the same wherever it can be.
 
 use std::hash::Hash;
 
@@ -92,7 +92,8 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
     let base = if is_constant {
         any_bits
     } else if any_bits < 0 {
-        deltas.iter().copied().fold(0, i64::min)
+        // A count that moves by a few either way then fits half a byte.
+        deltas.iter().copied().fold(-8, i64::min)
     } else {
         0
     };
@@ -105,16 +106,21 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
     let offset = |delta: &i64| delta.wrapping_sub(base) as u64 & mask;
     for (n, miniblock) in deltas.chunks(MINIBLOCK).enumerate() {
         let bits = u64::BITS - miniblock.iter().fold(0, |any, delta| any | offset(delta)).leading_zeros();
-        let width = bits.div_ceil(8) as usize;
-        out[widths_at + n] = 8 * width as u8;
+        let width = bits.next_multiple_of(if bits <= 4 { 4 } else { 8 }) as usize;
+        out[widths_at + n] = width as u8;
         let start = out.len();
-        out.resize(start + MINIBLOCK * width, 0);
+        out.resize(start + MINIBLOCK * width / 8, 0);
         let (packed, offsets) = (&mut out[start..], miniblock.iter().map(offset));
         match width {
             0 => {}
-            1 => pack(packed, offsets, 1),
-            2 => pack(packed, offsets, 2),
-            _ => pack(packed, offsets, width),
+            4 => {
+                let mut bytes = [0; MINIBLOCK];
+                pack(&mut bytes, offsets, 1);
+                packed.iter_mut().zip(bytes.as_chunks().0).for_each(|(byte, [low, high])| *byte = low | high << 4);
+            }
+            8 => pack(packed, offsets, 1),
+            16 => pack(packed, offsets, 2),
+            _ => pack(packed, offsets, width / 8),
         }
     }
 }

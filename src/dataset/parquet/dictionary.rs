@@ -46,19 +46,28 @@ pub fn encode_integers<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) -> Option<
         return dictionary.encode_runs(runs, out);
     }
     let first = *lists.iter().find_map(|list| list.first())?;
-    let mut recent = [(first, dictionary.key(first)?); RECENT];
-    let mut keys = Vec::with_capacity(lists.iter().map(|list| list.len()).sum());
-    for values in lists {
-        let start = keys.len();
-        keys.resize(start + values.len(), 0);
-        for (key, &value) in keys[start..].iter_mut().zip(*values) {
-            let slot = &mut recent[value.into() as usize % RECENT];
-            if slot.0 != value {
+    let (mut recent_values, mut recent_keys) = ([first; RECENT], [dictionary.key(first)?; RECENT]);
+    let mut look_up = |values: &[T], keys: &mut [u16]| {
+        for (key, &value) in keys.iter_mut().zip(values) {
+            let slot = value.into() as usize % RECENT;
+            if recent_values[slot] != value {
                 std::hint::cold_path();
-                *slot = (value, dictionary.key(value)?);
+                (recent_values[slot], recent_keys[slot]) = (value, dictionary.key(value)?);
             }
-            *key = slot.1;
+            *key = recent_keys[slot];
         }
+        Some(())
+    };
+    let mut keys = vec![0; lists.iter().map(|list| list.len()).sum()];
+    let mut unset = &mut keys[..];
+    for values in lists {
+        // A fixed count lets the compiler unroll the loop.
+        let (groups, rest) = values.as_chunks::<8>();
+        let (group_keys, rest_keys) = unset.split_off_mut(..values.len())?.as_chunks_mut::<8>();
+        for (values, keys) in groups.iter().zip(group_keys) {
+            look_up(values, keys)?;
+        }
+        look_up(rest, rest_keys)?;
     }
     hybrid::keys(&keys, dictionary.entries.len(), out);
     Some(dictionary.entries)

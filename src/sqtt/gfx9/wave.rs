@@ -63,6 +63,7 @@ pub enum Phase {
 }
 
 #[derive(Default)]
+#[repr(align(64))]
 pub struct Slot {
     pub phase: Phase,
     pub place: Place,
