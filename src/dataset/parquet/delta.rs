@@ -120,6 +120,7 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
             }
             8 => pack(packed, offsets, 1),
             16 => pack(packed, offsets, 2),
+            24 => pack(packed, offsets, 3),
             _ => pack(packed, offsets, width / 8),
         }
     }

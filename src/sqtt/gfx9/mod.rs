@@ -8,6 +8,7 @@ use self::wave::{Phase, SLOTS_PER_SIMD, Slot};
 use super::engine::Place;
 use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
 use crate::model::CounterSample;
+use crate::vector::widened;
 
 const MISC: u64 = 0;
 const REGISTER: u64 = 2;
@@ -168,7 +169,10 @@ impl Family for Gfx9 {
     fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize {
         let (mut offset, mut tokens) = (0, [Token::default(); BATCH]);
         while offset < block.stop {
-            let count = self.scanner.scan(block, &mut offset, &mut tokens, engine);
+            let count = widened(
+                #[inline(always)]
+                || self.scanner.scan(block, &mut offset, &mut tokens, engine),
+            );
             self.run(&tokens[..count], engine);
         }
         offset

@@ -66,7 +66,7 @@ impl Scanner {
     }
 
     /// Fills `tokens` from `offset` on, advances it, and returns how many there are.
-    #[inline(never)]
+    #[inline(always)]
     pub fn scan(
         &mut self,
         block: &Block,

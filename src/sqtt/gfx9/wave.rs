@@ -63,6 +63,7 @@ pub enum Phase {
 }
 
 #[derive(Default)]
+// This rounds its size to 512 bytes, so that finding a slot takes a shift.
 #[repr(align(64))]
 pub struct Slot {
     pub phase: Phase,
