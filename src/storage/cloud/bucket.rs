@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::azure::MicrosoftAzureBuilder;
+use object_store::client::{HttpError, HttpErrorKind};
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, RetryConfig};
 use tokio::runtime::Runtime;
 
 use super::explain::explain;
@@ -20,6 +21,9 @@ use crate::{Error, Result};
 pub const PART_BYTES: u64 = 8 << 20;
 
 const PARTS_AT_ONCE: usize = 4;
+
+const MAX_RETRIES: usize = 6;
+const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
 
 const SCHEMES: [&str; 7] = ["s3", "s3a", "gs", "az", "azure", "abfs", "abfss"];
 
@@ -83,13 +87,39 @@ pub fn unless_absent<T>(outcome: object_store::Result<T>) -> object_store::Resul
     }
 }
 
+/// The client does not repeat a conditional PUT whose answer was lost. Here that is safe: if the first one arrived, the
+/// second is turned away, and the caller then reads what is there.
+pub async fn put_conditionally(
+    store: &dyn ObjectStore,
+    path: &Path,
+    content: PutPayload,
+    mode: PutMode,
+) -> object_store::Result<()> {
+    let (started, mut retries) = (Instant::now(), 0);
+    loop {
+        match store.put_opts(path, content.clone(), mode.clone().into()).await {
+            Err(error) if lacks_answer(&error) && retries < MAX_RETRIES && started.elapsed() < RETRY_TIMEOUT => {
+                tokio::time::sleep(Duration::from_millis(50 << retries)).await;
+                retries += 1;
+            }
+            outcome => return outcome.map(drop),
+        }
+    }
+}
+
+fn lacks_answer(error: &(dyn std::error::Error + 'static)) -> bool {
+    let mut causes = std::iter::successors(Some(error), |&cause| cause.source());
+    let kind = causes.find_map(|cause| cause.downcast_ref().map(HttpError::kind));
+    matches!(kind, Some(HttpErrorKind::Interrupted | HttpErrorKind::Timeout))
+}
+
 impl Bucket {
     /// Sends no request. `url` is as [`split_url`] gives it.
     pub fn open(url: &str) -> Result<Self> {
         fn shared(store: impl ObjectStore) -> Arc<dyn ObjectStore> {
             Arc::new(store)
         }
-        let retry = RetryConfig { max_retries: 6, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
+        let retry = RetryConfig { max_retries: MAX_RETRIES, retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() };
         let store = if url.starts_with("s3") {
             aws::builder(url)?.with_retry(retry).build().map(shared)
         } else if url.starts_with("gs") {

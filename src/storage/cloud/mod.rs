@@ -13,7 +13,7 @@ use object_store::{ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
 use tempfile::NamedTempFile;
 
 pub use self::bucket::{Bucket, Object, split_url};
-use self::bucket::{unless_absent, wait};
+use self::bucket::{put_conditionally, unless_absent, wait};
 use super::{Scratch, Storage};
 use crate::{Error, Result};
 
@@ -102,7 +102,7 @@ impl Storage for Cloud {
                     PutMode::Update(UpdateVersion { e_tag, version })
                 }
             };
-            match store.put_opts(path, PutPayload::from(content), mode.into()).await {
+            match put_conditionally(store, path, PutPayload::from(content), mode).await {
                 Err(object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. }) => Ok(false),
                 outcome => outcome.map(|_| true),
             }

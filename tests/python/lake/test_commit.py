@@ -7,6 +7,8 @@ import json
 import os
 import random
 import signal
+import socket
+import struct
 import subprocess
 import threading
 import time
@@ -97,7 +99,7 @@ def test_four_writers_race_while_queries_run(wavelake, batch, place, attempt):
 
 
 class Relay(http.server.BaseHTTPRequestHandler):
-    """Passes requests on to MinIO. Those whose number `server.fails` accepts are answered with `server.status`."""
+    """Passes requests on to MinIO. Those whose number `server.fails` accepts get `server.status`, or a reset for None."""
 
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -109,6 +111,10 @@ class Relay(http.server.BaseHTTPRequestHandler):
             minio.request(self.command, self.path, body, dict(self.headers))
             answer = minio.getresponse()
             status, headers, body = answer.status, answer.getheaders(), answer.read()
+        if fails and self.server.status is None:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.connection.detach())
+            return
         if fails:
             status, headers, body = self.server.status, [("Content-Length", "0")], b""
         self.send_response_only(status)
@@ -161,6 +167,19 @@ def test_a_busy_server_is_tried_again_but_not_for_ever(wavelake, batch, bucket, 
     assert done.returncode == 0 and bucket.files(dataset) == bucket.files(clean), done.stderr
     done, requests = through_relay("verify", dataset, fails=lambda _: True, status=503)
     assert (done.returncode, requests) == (1, 7) and "_wavelake/dataset.json" in done.stderr
+
+
+def test_a_reset_connection_is_tried_again_but_not_for_ever(batch, bucket, through_relay):
+    source, clean = min(batch.iterdir()), bucket.new()
+    _, requests = through_relay("convert", source, "-o", clean, fails=lambda _: False)
+    files = bucket.files(clean)
+    for failing in range(requests):
+        dataset = bucket.new()
+        done, _ = through_relay("convert", source, "-o", dataset, fails=failing.__eq__, status=None)
+        assert done.returncode == 0 and bucket.files(dataset) == files, (failing, done.stderr)
+    # The last request is the conditional PUT that commits.
+    done, sent = through_relay("convert", source, "-o", bucket.new(), fails=lambda n: n >= requests - 1, status=None)
+    assert (done.returncode, sent) == (1, requests + 6) and "/captures/" in done.stderr, done.stderr
 
 
 def test_the_requests_are_those_that_the_docs_count(wavelake, batch, bucket, through_relay):
