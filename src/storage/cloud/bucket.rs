@@ -10,7 +10,7 @@ use object_store::azure::MicrosoftAzureBuilder;
 use object_store::client::{HttpError, HttpErrorKind};
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, RetryConfig};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
 use super::explain::explain;
@@ -87,22 +87,17 @@ pub fn unless_absent<T>(outcome: object_store::Result<T>) -> object_store::Resul
     }
 }
 
-/// The client does not repeat a conditional PUT whose answer was lost. Here that is safe: if the first one arrived, the
-/// second is turned away, and the caller then reads what is there.
-pub async fn put_conditionally(
-    store: &dyn ObjectStore,
-    path: &Path,
-    content: PutPayload,
-    mode: PutMode,
-) -> object_store::Result<()> {
+/// For the two requests that the client does not repeat when their answer is lost: deletes and conditional PUTs. If the
+/// first PUT arrived, the second is turned away, and its caller then reads what is there.
+pub async fn until_answered<T>(request: impl AsyncFn() -> object_store::Result<T>) -> object_store::Result<T> {
     let (started, mut retries) = (Instant::now(), 0);
     loop {
-        match store.put_opts(path, content.clone(), mode.clone().into()).await {
+        match request().await {
             Err(error) if lacks_answer(&error) && retries < MAX_RETRIES && started.elapsed() < RETRY_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(50 << retries)).await;
                 retries += 1;
             }
-            outcome => return outcome.map(drop),
+            outcome => return outcome,
         }
     }
 }

@@ -13,7 +13,7 @@ use object_store::{ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
 use tempfile::NamedTempFile;
 
 pub use self::bucket::{Bucket, Object, split_url};
-use self::bucket::{put_conditionally, unless_absent, wait};
+use self::bucket::{unless_absent, until_answered, wait};
 use super::{Scratch, Storage};
 use crate::{Error, Result};
 
@@ -102,7 +102,8 @@ impl Storage for Cloud {
                     PutMode::Update(UpdateVersion { e_tag, version })
                 }
             };
-            match put_conditionally(store, path, PutPayload::from(content), mode).await {
+            let content = PutPayload::from(content);
+            match until_answered(async || store.put_opts(path, content.clone(), mode.clone().into()).await).await {
                 Err(object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. }) => Ok(false),
                 outcome => outcome.map(|_| true),
             }
@@ -110,9 +111,9 @@ impl Storage for Cloud {
     }
 
     fn delete(&self, key: &str) -> Result<()> {
-        let delete =
-            self.bucket.request("delete", &self.full(key), async |store, path| unless_absent(store.delete(path).await));
-        delete.map(drop)
+        self.bucket.request("delete", &self.full(key), async |store, path| {
+            unless_absent(until_answered(async || store.delete(path).await).await).map(drop)
+        })
     }
 }
 

@@ -177,6 +177,11 @@ def test_a_reset_connection_is_tried_again_but_not_for_ever(batch, bucket, throu
         dataset = bucket.new()
         done, _ = through_relay("convert", source, "-o", dataset, fails=failing.__eq__, status=None)
         assert done.returncode == 0 and bucket.files(dataset) == files, (failing, done.stderr)
+    # Only --force deletes.
+    forced = ("convert", source, "-o", clean, "--force")
+    for failing in range(through_relay(*forced, fails=lambda _: False)[1]):
+        done, _ = through_relay(*forced, fails=failing.__eq__, status=None)
+        assert done.returncode == 0 and bucket.files(clean) == files, (failing, done.stderr)
     # The last request is the conditional PUT that commits.
     done, sent = through_relay("convert", source, "-o", bucket.new(), fails=lambda n: n >= requests - 1, status=None)
     assert (done.returncode, sent) == (1, requests + 6) and "/captures/" in done.stderr, done.stderr
