@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use super::library::{Library, MAX_INSTRUCTIONS, sites};
 use super::objects::Objects;
-use crate::model::{Diagnostic, Instructions, NO_CODE, Wave};
-use crate::sqtt::stitch::{Cursor, Program, stitch};
-use crate::sqtt::{Header, Pc, TracedWave};
+use crate::model::Diagnostic;
+use crate::sqtt::Pc;
+use crate::sqtt::stitch::{Cursor, Footprints, Program};
 
 const PAGE_BYTES: u64 = 4096;
 /// Each kernel is tried on this many records of a wave.
@@ -30,7 +30,7 @@ pub(super) struct Inference {
 
 impl Inference {
     /// Places the one code object that has a kernel fit to start at `address`, and to be what `wave` ran.
-    pub fn attempt(&mut self, library: &mut Library, address: u64, wave: Option<(Header, &TracedWave)>) {
+    pub fn attempt(&mut self, library: &mut Library, address: u64, wave: Option<Footprints>) {
         if self.is_off || self.attempts.len() == MAX_ADDRESSES {
             return;
         }
@@ -46,9 +46,9 @@ impl Inference {
             let is_aligned = |entry: &u64| address.checked_sub(*entry).is_some_and(|load| load % PAGE_BYTES == 0);
             candidates.extend(object.entries().filter(is_aligned).map(|address| Pc { object: Some(id), address }));
         }
-        if let Some((header, wave)) = wave {
+        if let Some(wave) = wave {
             let sample = sample_of(wave);
-            let grades: Vec<_> = candidates.iter().map(|&entry| grade(objects, entry, header, &sample)).collect();
+            let grades: Vec<_> = candidates.iter().map(|&entry| grade(objects, entry, sample)).collect();
             let best = grades.iter().copied().max().flatten();
             let graded = candidates.into_iter().zip(grades);
             candidates = graded.filter(|&(_, grade)| grade.is_some() && grade == best).map(|it| it.0).collect();
@@ -62,26 +62,24 @@ impl Inference {
     }
 }
 
-/// The wave up to its first jump to an address in a register, without times.
-fn sample_of(traced: &TracedWave) -> TracedWave {
-    let categories = &traced.wave.instructions.category;
-    let ends = [traced.anchors.get(1).map(|anchor| anchor.index), traced.lost_from, Some(TRIAL_RECORDS)];
-    let length = ends.into_iter().flatten().fold(categories.len(), usize::min);
-    let mut instructions = Instructions::with_capacity(length);
-    categories[..length].iter().for_each(|&category| instructions.push(0, category, 0, 0, NO_CODE));
-    TracedWave {
-        wave: Wave { instructions, ..Wave::default() },
-        anchors: traced.anchors.iter().take(1).copied().collect(),
-        complete: traced.complete && length == categories.len(),
-        ..TracedWave::default()
+/// The wave up to its first jump to an address in a register.
+fn sample_of(wave: Footprints) -> Footprints {
+    let ends = [wave.anchors.get(1).map(|anchor| anchor.index), wave.lost_from, Some(TRIAL_RECORDS)];
+    let length = ends.into_iter().flatten().fold(wave.categories.len(), usize::min);
+    Footprints {
+        categories: &wave.categories[..length],
+        anchors: wave.anchors.get(..1).unwrap_or_default(),
+        complete: wave.complete && length == wave.categories.len(),
+        lost_from: None,
+        ..wave
     }
 }
 
 /// `None` if the wave cannot have started at `entry`; otherwise whether every record fits.
-fn grade(objects: &Objects, entry: Pc, header: Header, sample: &TracedWave) -> Option<bool> {
+fn grade(objects: &Objects, entry: Pc, sample: Footprints) -> Option<bool> {
     let (object, function) = objects.function_at(entry)?;
     let mut program = Program::default();
     program.add(entry.object, &sites(0, &object.instructions(objects.isa, function, MAX_INSTRUCTIONS)?));
-    let (_, tally) = stitch(&program, header, sample.clone(), |_| program.find(entry).unwrap_or(Cursor::NOWHERE));
+    let tally = sample.route(&program, |_| program.find(entry).unwrap_or(Cursor::NOWHERE)).tally;
     (tally.placed > 0).then_some(tally.misses == 0)
 }

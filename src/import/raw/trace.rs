@@ -6,8 +6,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::engines::{Engines, Piece, Stream};
 use super::inference::Inference;
 use super::kernels::Kernels;
@@ -17,8 +15,8 @@ use super::objects::{CodeSource, Objects};
 use super::{RawOptions, code_table};
 use crate::Result;
 use crate::isa::Isa;
-use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink, Wave};
-use crate::sqtt::stitch::{Tally, stitch};
+use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink};
+use crate::sqtt::stitch::{Footprints, Tally, stitch};
 use crate::sqtt::{Generation, Header, Options, Producer, TracedWave, UserData};
 
 /// One capture's thread trace, and what is known of its code.
@@ -130,13 +128,11 @@ impl Capture {
         // Code is numbered here, in the waves' order. Stitching only reads it, so it can go in any.
         traced.iter_mut().for_each(|(header, wave)| self.load_code(*header, wave));
         let library = &self.library;
-        let (waves, tallies): (Vec<Wave>, Vec<Tally>) = traced
-            .into_par_iter()
-            .map(|(header, it)| stitch(&library.program, header, it, |pc| library.cursor(pc)))
-            .unzip();
-        for (wave, tally) in waves.iter().zip(tallies) {
+        let mut waves = Vec::new();
+        for (wave, tally) in stitch(&library.program, traced, |pc| library.cursor(pc)) {
             self.tally += tally;
             wave.kernel_id.into_iter().for_each(|id| *self.kernels.tallies.entry(id).or_default() += tally);
+            waves.push(wave);
         }
         add(&mut rows, waves);
         rows
@@ -145,7 +141,7 @@ impl Capture {
     fn load_code(&mut self, header: Header, traced: &mut TracedWave) {
         if let Some(start) = traced.start {
             if self.library.is_unplaced(start) {
-                self.inference.attempt(&mut self.library, start.address, Some((header, traced)));
+                self.inference.attempt(&mut self.library, start.address, Some(Footprints::of(header, traced)));
             }
             traced.wave.kernel_id = Some(self.kernels.id(start, &self.library));
         }

@@ -1,9 +1,11 @@
 //! gfx9 streams (MI200, MI300, MI350): what each token means.
 
 mod scan;
+mod stretch;
 mod wave;
 
-use self::scan::{BATCH, Scanner, Token};
+use self::scan::{Scanner, Token};
+use self::stretch::Stretch;
 use self::wave::{Phase, SLOTS_PER_SIMD, Slot};
 use super::engine::Place;
 use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
@@ -42,45 +44,46 @@ impl Gfx9 {
         Self { scanner: Scanner::default(), traced_cu: cu, slots, alignment: 15 }
     }
 
-    #[inline(never)]
-    fn run(&mut self, tokens: &[Token], engine: &mut Engine) {
-        for &token @ Token { word, time } in tokens {
-            if word & 15 == ISSUE {
-                self.issue(token);
-            } else if word & 15 == KIND {
-                let (slot, kind) = (bits(word, 10, 5) as usize, bits(word, 15, 11) as usize);
-                self.slots[slot].classify(time, kind, &mut self.alignment, engine);
-            } else {
-                std::hint::cold_path();
-                self.other(token, engine);
-            }
+    /// Takes an issue or a kind token.
+    #[inline(always)]
+    fn common(&mut self, token @ Token { word, time }: Token, engine: &mut Engine) {
+        if word & 1 == ISSUE & 1 {
+            self.issue(token);
+        } else {
+            let (slot, kind) = (bits(word, 10, 5) as usize, bits(word, 15, 11) as usize);
+            self.slots[slot].classify(time, kind, &mut self.alignment, engine);
         }
     }
 
     /// One token has two bits of status for each slot of a SIMD.
     #[inline(always)]
     fn issue(&mut self, Token { word, time }: Token) {
-        let first = bits(word, 6, 5) as usize * 16;
-        let mut statuses = bits(word, 27, 8) as u32;
-        while statuses != 0 {
-            let shift = statuses.trailing_zeros() & !1;
-            let status = statuses >> shift & 3;
-            statuses ^= status << shift;
-            let slot = &mut self.slots[first + shift as usize / 2];
-            match status {
-                _ if slot.phase != Phase::Running => {}
-                2 => slot.issue(time),
-                1 => slot.begin_stall(time),
-                _ => slot.complete_immediate(time),
-            }
+        const LOW_BITS: u64 = 0x5_5555;
+        let (low, high) = (word >> 8 & LOW_BITS, word >> 9 & LOW_BITS);
+        let simd = &mut self.slots.as_chunks_mut().0[bits(word, 6, 5) as usize];
+        each_running(
+            simd,
+            high & !low,
+            #[inline(always)]
+            |slot| slot.issue(time),
+        );
+        if low != 0 {
+            each_running(
+                simd,
+                low & !high,
+                #[inline(always)]
+                |slot| slot.begin_stall(time),
+            );
+            each_running(simd, low & high, |slot| slot.complete_immediate(time));
         }
     }
 
     #[inline(never)]
-    fn other(&mut self, Token { word, time }: Token, engine: &mut Engine) {
+    fn any(&mut self, token @ Token { word, time }: Token, engine: &mut Engine) {
         // Register tokens count the micro-engines from the other end than wave starts do.
         let queue = (4 * (1 - bits(word, 7, 7)) + bits(word, 6, 5)) as usize;
         match word & 15 {
+            ISSUE | KIND => self.common(token, engine),
             MISC => self.notice(bits(word, 15, 13), time, engine),
             REGISTER => engine.write_register(time, queue, bits(word, 31, 16), (word >> 32) as u32),
             COMPUTE_REGISTER | PRIVILEGED_COMPUTE_REGISTER => match (bits(word, 15, 9), bits(word, 47, 16)) {
@@ -165,15 +168,34 @@ impl Gfx9 {
     }
 }
 
+/// `chosen` has every second bit for a slot.
+#[inline(always)]
+fn each_running(simd: &mut [Slot; 16], mut chosen: u64, visit: impl Fn(&mut Slot)) {
+    while chosen != 0 {
+        let slot = &mut simd[chosen.trailing_zeros() as usize / 2 % 16];
+        if slot.phase == Phase::Running {
+            visit(slot);
+        }
+        chosen &= chosen - 1;
+    }
+}
+
 impl Family for Gfx9 {
     fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize {
-        let (mut offset, mut tokens) = (0, [Token::default(); BATCH]);
+        let (mut offset, mut stretch) = (0, Stretch::new());
         while offset < block.stop {
-            let count = widened(
-                #[inline(always)]
-                || self.scanner.scan(block, &mut offset, &mut tokens, engine),
-            );
-            self.run(&tokens[..count], engine);
+            if let Some(tokens) = self.scanner.stretch(block, &mut offset, &mut stretch) {
+                widened(
+                    #[inline(always)]
+                    || {
+                        for token in tokens {
+                            self.common(token, engine)
+                        }
+                    },
+                );
+            } else if let Some(token) = self.scanner.token(block, &mut offset, engine) {
+                self.any(token, engine);
+            }
         }
         offset
     }

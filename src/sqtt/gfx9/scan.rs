@@ -1,22 +1,10 @@
-//! Cuts a gfx9 stream into tokens and gives each its time.
-//!
-//! Two tokens in five only carry time, in no order that a processor can predict. This pass drops them without a
-//! branch, which leaves the next pass far fewer wrong guesses to pay for.
+//! Cuts a gfx9 stream into tokens and gives each its time. Those of a busy stream are left to [`Stretch`].
 
+use super::stretch::Stretch;
 use crate::sqtt::{Block, Engine, LATEST_CYCLE, LOOK_AHEAD_BYTES, Trouble, bits};
-
-/// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
-pub const BATCH: usize = 1024;
 
 /// A token's length follows from its type, in its low four bits. This holds the sixteen lengths, four bits each.
 const LENGTHS: u64 = 0x6846_8222_2262_4882;
-
-/// For each type, a mask for its time step, and for the bits of [`RARE`] that apply to it.
-const STEP_MASKS: [u16; 16] =
-    [0xeff0, 0x11, 0x12, 0x10, 0x10, 0x10, 0x10, 0x10, 0x10, 0x10, 0x10, 0x13, 0x10, 0x10, 0x12, 0x10];
-
-/// The subtype of a miscellaneous token, and the type of any eight-byte one.
-const RARE: u64 = 0xe003;
 
 /// The clock that timestamps read is at least this wide.
 const TIMESTAMP_BITS: u32 = 46;
@@ -24,7 +12,7 @@ const TIMESTAMP_BITS: u32 = 46;
 /// The first time reset moves the clock back a little. A timestamp that goes much further back is damaged.
 const MAX_STEP_BACK: i64 = 1024;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Token {
     /// The token in the low bits, followed by whatever came after it.
     pub word: u64,
@@ -65,46 +53,37 @@ impl Scanner {
         self.clock
     }
 
-    /// Fills `tokens` from `offset` on, advances it, and returns how many there are.
+    /// Takes the token at `offset`, and advances that. `None` if the stream ends within it.
     #[inline(always)]
-    pub fn scan(
-        &mut self,
-        block: &Block,
-        offset: &mut usize,
-        tokens: &mut [Token; BATCH],
-        engine: &mut Engine,
-    ) -> usize {
-        let (mut at, mut clock, mut count) = (*offset, self.clock.min(LATEST_CYCLE), 0);
-        let window = &block.bytes[..block.stop.min(at + 2 * BATCH) + 7];
-        // The next token's type is read from this token's word, so that its length need not wait for another load.
-        let (mut word, mut r#type) = (0, word_at(block.bytes, at) & 15);
-        while let Some(&bytes) = window.get(at..).and_then(<[u8]>::first_chunk) {
-            word = u64::from_le_bytes(bytes);
-            let (length, step) = (length(r#type), word & u64::from(STEP_MASKS[r#type as usize]));
-            at += length;
-            if step & RARE == 0 {
-                clock += (step / 4) as i64;
-                tokens[count % BATCH] = Token { word, time: clock };
-                count += usize::from(r#type != 0);
-                r#type = word >> (8 * length) & 15;
-            } else {
-                std::hint::cold_path();
-                clock = self.synchronise(block, at, word, clock, (step & !RARE) as i64 / 4, engine);
-                tokens[count % BATCH] = Token { word, time: clock };
-                count += 1;
-                r#type = word_at(block.bytes, at) & 15;
-            }
-        }
-        if at > block.end {
+    pub fn token(&mut self, block: &Block, offset: &mut usize, engine: &mut Engine) -> Option<Token> {
+        let word = word_at(block.bytes, *offset);
+        *offset += length(word);
+        let step = 4 * if word & 15 == 0 { bits(word, 11, 4) } else { bits(word, 4, 4) } as i64;
+        self.clock = self.synchronise(block, *offset, word, self.clock.min(LATEST_CYCLE), step, engine);
+        if *offset > block.end {
             engine.count(Trouble::CutFile);
-            count -= usize::from(word & 0xe00f != 0);
+            return None;
         }
-        (*offset, self.clock) = (at, clock);
-        count
+        Some(Token { word, time: self.clock })
     }
 
-    /// Returns the clock after a rare token. A reset's time is told by a timestamp a few tokens later.
-    #[inline(never)]
+    /// Takes the common tokens from `offset` on, and advances that. `None` unless an issue token leads the way.
+    #[inline(always)]
+    pub fn stretch<'a, 'b>(
+        &mut self,
+        block: &Block<'a>,
+        offset: &mut usize,
+        stretch: &'b mut Stretch,
+    ) -> Option<impl Iterator<Item = Token> + use<'a, 'b>> {
+        let bytes = block.bytes[..block.end].get(*offset..)?.first_chunk()?;
+        let (length, cycles) = stretch.scan(bytes)?;
+        let start = self.clock.min(LATEST_CYCLE);
+        (*offset, self.clock) = (*offset + length, start + cycles);
+        Some(stretch.tokens(bytes, start))
+    }
+
+    /// Returns the clock after a token. A reset's time is told by a timestamp a few tokens later.
+    #[inline(always)]
     fn synchronise(
         &mut self,
         block: &Block,

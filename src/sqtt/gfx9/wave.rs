@@ -32,6 +32,16 @@ const KINDS: [(Category, u8); 32] = {
     kinds
 };
 
+/// By kind and by the SIMD's place in the order of turns: how far the token trails, in whole turns of four cycles.
+static LAGS: [[u8; 4]; 32] = {
+    let (mut lags, mut index) = ([[0; 4]; 32], 0);
+    while index < 32 * 4 {
+        lags[index / 4][index % 4] = (KINDS[index / 4].1 + index as u8 % 4) & !3;
+        index += 1;
+    }
+    lags
+};
+
 /// One bit for each kind that closes its record and does no more.
 const PLAIN_KINDS: u32 = {
     let (mut plain, mut kind) = (0, 0);
@@ -46,7 +56,7 @@ const PLAIN_KINDS: u32 = {
 const MAX_RECORDS_AWAITING_KIND: usize = 256;
 
 /// Stands for no time, and is earlier than any.
-const NEVER: i64 = i64::MIN;
+const NEVER: i64 = -1;
 const NO_RECORD: usize = usize::MAX;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,6 +81,7 @@ pub struct Slot {
     /// A record that awaits its kind has category NONE, and in `stall` the time at which its stall began.
     pub draft: Draft,
     timing: Timing,
+    /// The first record that awaits its kind, or the number of records.
     oldest_open: usize,
     /// When the latest stall began that no instruction has claimed, and the one before it.
     stall: i64,
@@ -104,7 +115,7 @@ impl Slot {
 
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
         self.draft.open(time, start);
-        (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, NO_RECORD, [NO_RECORD; 32]);
+        (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, 0, [NO_RECORD; 32]);
         (self.stall, self.earlier_stall, self.stalled_since) = (NEVER, NEVER, NEVER);
     }
 
@@ -118,12 +129,12 @@ impl Slot {
     #[inline(always)]
     pub fn issue(&mut self, time: i64) {
         let mut stall = NEVER;
-        if self.stall != NEVER || self.draft.state != WaveState::EXEC {
+        if (self.stall != NEVER) | (self.draft.state != WaveState::EXEC) {
             stall = self.claim_stall(time);
             self.draft.switch(WaveState::EXEC, time);
+        } else {
+            self.draft.cursor = self.draft.cursor.max(time);
         }
-        self.draft.cursor = self.draft.cursor.max(time);
-        self.oldest_open = self.oldest_open.min(self.draft.records.len());
         // The slots write to more places than the processor follows by itself.
         prefetch_room(&self.draft.records);
         self.draft.records.push(Record { time, stall, duration: 0, category: Category::NONE });
@@ -140,7 +151,7 @@ impl Slot {
     }
 
     /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
-    #[inline(always)]
+    #[inline(never)]
     pub fn complete_immediate(&mut self, time: i64) {
         let barrier_entry = if self.ends_with_message() { self.withdraw_message() } else { NEVER };
         let begin = match self.draft.records.last_mut() {
@@ -151,9 +162,15 @@ impl Slot {
             _ => time,
         };
         let duration = time + 4 - begin;
-        self.draft.records.push(Record { time: begin, stall: duration, duration, category: Category::IMMED });
+        self.push_closed(Record { time: begin, stall: duration, duration, category: Category::IMMED });
         self.draft.switch(WaveState::EXEC, begin);
         self.draft.append(WaveState::WAIT, begin, time + 4);
+    }
+
+    #[inline(always)]
+    fn push_closed(&mut self, record: Record) {
+        self.oldest_open += usize::from(self.oldest_open == self.draft.records.len());
+        self.draft.records.push(record);
     }
 
     /// Whether the last record is a MESSAGE that the 0.1.6 style rewrites.
@@ -165,6 +182,7 @@ impl Slot {
     /// Removes the last record, a barrier's entry, and returns its issue time.
     fn withdraw_message(&mut self) -> i64 {
         self.draft.remove(self.draft.records.len() - 1);
+        self.oldest_open = self.oldest_open.min(self.draft.records.len());
         self.pass_on_stall(self.message.1);
         self.message.0
     }
@@ -182,28 +200,31 @@ impl Slot {
         if self.phase != Phase::Running && !self.admit_kind(time, kind, engine) {
             return;
         }
-        if self.oldest_open.wrapping_add(2) < self.draft.records.len() && self.oldest_open != NO_RECORD {
+        if self.oldest_open + 2 < self.draft.records.len() {
             self.catch_up(alignment, engine);
         }
         let (index, records) = (self.oldest_open, &mut self.draft.records[..]);
         let Some(&Record { time: issue, stall: stall_began, .. }) = records.get(index) else { return };
-        let is_last = index + 1 == records.len();
         let mut previous_finish = NEVER;
-        if let Some(previous) = records.get_mut(index.wrapping_sub(1)) {
-            if previous.finish() > issue {
-                *alignment = alignment.wrapping_add(is_last.into());
-                previous.clip(issue);
+        if index > 0 {
+            if records[index - 1].finish() > issue {
+                std::hint::cold_path();
+                *alignment = alignment.wrapping_add((index + 1 == records.len()).into());
+                records[index - 1].clip(issue);
             }
-            previous_finish = previous.finish();
+            previous_finish = records[index - 1].finish();
         }
-        let (category, delay) = KINDS[kind];
-        let lag = i64::from(((alignment.wrapping_add(self.place.simd) & 3) + delay) & !3);
-        let finish = issue.max(time - lag) + 4;
-        let begin = if stall_began == NEVER { issue } else { stall_began.max(previous_finish) };
-        records[index] =
-            Record { time: begin, stall: (issue - begin).max(0), duration: (finish - begin).max(4), category };
+        let lag = LAGS[kind][usize::from(alignment.wrapping_add(self.place.simd) & 3)];
+        let finish = issue.max(time - i64::from(lag)) + 4;
+        let begin = std::hint::select_unpredictable(stall_began == NEVER, issue, stall_began.max(previous_finish));
+        let record = &mut records[index];
+        *record = Record { time: begin, stall: issue - begin, duration: finish - begin, category: KINDS[kind].0 };
+        if begin > issue {
+            std::hint::cold_path();
+            (record.stall, record.duration) = (0, record.duration.max(4));
+        }
         self.latest_of_kind[kind] = index;
-        self.oldest_open = if is_last { NO_RECORD } else { next_open(records, index + 1) };
+        self.oldest_open = next_open(records, index + 1);
         if PLAIN_KINDS >> kind & 1 == 0 {
             self.follow_up(index, time, kind, (issue, stall_began), engine);
         }
@@ -233,7 +254,7 @@ impl Slot {
             TRAP => {
                 // Whatever has issued since is the handler's.
                 (index + 1..self.draft.records.len()).rev().for_each(|later| self.draft.remove(later));
-                (self.phase, self.oldest_open) = (Phase::Returning, NO_RECORD);
+                (self.phase, self.oldest_open) = (Phase::Returning, index + 1);
                 if let Some(anchor) = self.draft.anchors.last_mut().filter(|anchor| anchor.index == index) {
                     anchor.index += 1;
                 }
@@ -289,7 +310,7 @@ impl Slot {
     /// Stops waiting for the kind of any record but the last `keep`.
     #[cold]
     fn abandon_open_records(&mut self, keep: usize, engine: &mut Engine) {
-        while self.draft.records.len().saturating_sub(self.oldest_open) > keep {
+        while self.draft.records.len() - self.oldest_open > keep {
             self.draft.records[self.oldest_open].stall = 0;
             self.oldest_open = next_open(&self.draft.records, self.oldest_open + 1);
             engine.count(Trouble::InstructionIncomplete);
@@ -300,7 +321,7 @@ impl Slot {
     pub fn switch_context(&mut self, time: i64, engine: &mut Engine) {
         match self.phase {
             Phase::SaveAsked => {
-                self.draft.records.push(Record { time, stall: 0, duration: 4, category: Category::CONTEXT });
+                self.push_closed(Record { time, stall: 0, duration: 4, category: Category::CONTEXT });
                 self.phase = Phase::Saved;
                 engine.wave_event("wave_save", time, self.place);
             }
@@ -338,7 +359,10 @@ impl Slot {
     /// In the 0.1.6 style `s_endpgm` covers its stall or, if it had none, the gap before it.
     fn restyle_endpgm(&mut self) {
         let issue = self.message.0;
-        let [.., previous, last] = &mut self.draft.records[..] else { return self.draft.records.clear() };
+        let [.., previous, last] = &mut self.draft.records[..] else {
+            self.oldest_open = 0;
+            return self.draft.records.clear();
+        };
         let (state, time, stall) = match self.stalled_since {
             since if since < previous.finish() => (WaveState::WAIT, previous.finish().min(issue), 0),
             since => (WaveState::STALL, since.min(issue), (issue - since).max(0)),
@@ -360,7 +384,7 @@ impl Slot {
     /// Hands over the records that are closed, and goes on with the rest as a new wave.
     pub fn split(&mut self, time: i64, engine: &mut Engine) {
         self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
-        let open = self.draft.records.split_off(self.oldest_open.min(self.draft.records.len()));
+        let open = self.draft.records.split_off(self.oldest_open);
         let (phase, state) = (self.phase, self.draft.state);
         self.hand_over(Ending::Interrupted, engine);
         self.open(open.first().map_or(time, |first| first.time), None);
@@ -371,11 +395,11 @@ impl Slot {
     fn hand_over(&mut self, ending: Ending, engine: &mut Engine) {
         self.abandon_open_records(0, engine);
         engine.hand_over(&mut self.draft, self.place, ending);
-        self.phase = Phase::Empty;
+        (self.phase, self.oldest_open) = (Phase::Empty, 0);
     }
 }
 
 #[inline(always)]
 fn next_open(records: &[Record], from: usize) -> usize {
-    (from..records.len()).find(|&index| records[index].category == Category::NONE).unwrap_or(NO_RECORD)
+    (from..records.len()).find(|&index| records[index].category == Category::NONE).unwrap_or(records.len())
 }

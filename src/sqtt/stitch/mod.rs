@@ -2,6 +2,7 @@
 //! scaled MFMAs, and gfx12's barrier waits.
 
 mod program;
+mod route;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -10,13 +11,17 @@ mod walk;
 
 use std::ops::AddAssign;
 
+use rayon::prelude::*;
+
 pub use program::{Cursor, Program, Site};
-use waits::Waits;
+pub use route::Route;
 use walk::Walk;
 
-use super::{Header, Pc, TracedWave};
-use crate::isa::Kind;
+use super::{Anchor, Header, Pc, TracedWave};
 use crate::model::{Category, Wave};
+
+/// A wave is compared with this many of the latest different ones. Those of a kernel mostly run in one or two ways.
+const COMPARED_WAVES: usize = 8;
 
 /// How well some waves fitted their code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,70 +45,86 @@ impl AddAssign for Tally {
 }
 
 /// Fills in `code_id` and `waits`. `locate` finds the addresses that the trace states in `program`.
-pub fn stitch(program: &Program, header: Header, traced: TracedWave, locate: impl Fn(Pc) -> Cursor) -> (Wave, Tally) {
-    let TracedWave { mut wave, anchors, complete, lost_from, .. } = traced;
-    let records = &mut wave.instructions;
-    // A trace can stop between an instruction's issue and the token that says what it was.
-    let known = records.category.iter().rposition(|&category| category != Category::NONE).map_or(0, |last| last + 1);
-    let mut cursors = vec![Cursor::NOWHERE; records.len()];
-    let mut walk = Walk {
-        program,
-        header,
-        complete: complete && known == records.len(),
-        categories: &mut records.category[..known],
-        cursors: &mut cursors,
-        exchanged: Vec::new(),
-        barrier_waits: Vec::new(),
-        tally: Tally::default(),
-    };
-
-    let lost_from = lost_from.unwrap_or(usize::MAX);
-    let mut cursor = Cursor::NOWHERE;
-    for (number, anchor) in anchors.iter().enumerate() {
-        let end = anchors.get(number + 1).map_or(known, |next| next.index.min(known));
-        let start = anchor.index.min(end);
-        let loss = lost_from.clamp(start, end);
-        cursor = match anchor.pc {
-            Some(pc) => locate(pc),
-            None if walk.confirms(start..loss, cursor) || start == loss => cursor,
-            None => Cursor::NOWHERE,
-        };
-        if start < loss {
-            cursor = walk.follow(start..loss, cursor);
-        }
-        if loss < end {
-            cursor = if walk.confirms(loss..end, cursor) { walk.follow(loss..end, cursor) } else { Cursor::NOWHERE };
-        }
+///
+/// Waves that left the same footprints share one walk through the code.
+pub fn stitch(
+    program: &Program,
+    waves: Vec<(Header, TracedWave)>,
+    locate: impl Fn(Pc) -> Cursor + Sync,
+) -> Vec<(Wave, Tally)> {
+    let (mut different, mut places) = (Vec::<Footprints>::new(), Vec::new());
+    for footprints in waves.iter().map(|(header, traced)| Footprints::of(*header, traced)) {
+        let latest = (0..different.len()).rev().take(COMPARED_WAVES).find(|&at| different[at].equals(&footprints));
+        places.push(latest.unwrap_or(different.len()));
+        different.extend(latest.is_none().then_some(footprints));
     }
-
-    let Walk { exchanged, barrier_waits, mut tally, .. } = walk;
-    timing::exchange(&mut wave.instructions, &exchanged);
-    timing::insert_barrier_waits(&mut wave, &mut cursors, barrier_waits);
-    tally += apply(program, &cursors, &mut wave);
-    (wave, tally)
+    let routes: Vec<_> = different.par_iter().map(|footprints| footprints.route(program, &locate)).collect();
+    let follow = |((_, traced), at): ((_, TracedWave), usize)| (routes[at].apply(traced.wave), routes[at].tally);
+    waves.into_iter().zip(places).map(follow).collect()
 }
 
-/// Turns cursors into code ids, and gives each instruction its effect.
-fn apply(program: &Program, cursors: &[Cursor], wave: &mut Wave) -> Tally {
-    let (mut unplaced, mut suspensions) = (0, 0);
-    let mut waits = Waits::default();
-    let mut scaled = Vec::new();
-    let records = &mut wave.instructions;
-    for (index, (&cursor, code_id)) in cursors.iter().zip(&mut records.code_id).enumerate() {
-        let step = program.step(cursor);
-        *code_id = step.code_id;
-        if step.has_effect {
-            waits.execute(step.code_id, program.effects[cursor.0 as usize]);
-        } else if step.kind == Kind::ScaledMfma {
-            scaled.push(index);
-        } else if cursor == Cursor::NOWHERE && records.category[index] == Category::CONTEXT {
-            suspensions += 1;
-        } else if cursor == Cursor::NOWHERE {
-            unplaced += 1;
-            waits.lose_track();
-        }
+/// All that a trace says of a wave's way through its code. The fields are those of [`TracedWave`].
+#[derive(Clone, Copy)]
+pub struct Footprints<'a> {
+    pub header: Header,
+    pub categories: &'a [Category],
+    pub anchors: &'a [Anchor],
+    pub complete: bool,
+    pub lost_from: Option<usize>,
+}
+
+impl<'a> Footprints<'a> {
+    pub fn of(header: Header, traced: &'a TracedWave) -> Self {
+        let TracedWave { ref wave, ref anchors, complete, lost_from, .. } = *traced;
+        Self { header, categories: &wave.instructions.category, anchors, complete, lost_from }
     }
-    wave.waits = waits.finish();
-    timing::widen_scaled_mfmas(wave, &scaled);
-    Tally { placed: cursors.len() - unplaced - suspensions, unplaced, ..Tally::default() }
+
+    fn equals(&self, other: &Self) -> bool {
+        let summary = |it: &Self| {
+            let quirks = (it.header.generation, it.header.omits_barrier_waits());
+            (it.categories.len(), it.complete, it.lost_from, quirks, it.anchors)
+        };
+        // No early exit, so that it compiles to vector instructions.
+        summary(self) == summary(other)
+            && self.categories.iter().zip(other.categories).fold(true, |all, (one, other)| all & (one == other))
+    }
+
+    pub fn route(&self, program: &Program, locate: impl Fn(Pc) -> Cursor) -> Route {
+        let Self { header, categories, anchors, complete, lost_from } = *self;
+        // A trace can stop between an instruction's issue and the token that says what it was.
+        let known = categories.iter().rposition(|&category| category != Category::NONE).map_or(0, |last| last + 1);
+        let (mut categories, mut cursors) = (categories.to_vec(), vec![Cursor::NOWHERE; categories.len()]);
+        let mut walk = Walk {
+            program,
+            header,
+            complete: complete && known == categories.len(),
+            categories: &mut categories[..known],
+            cursors: &mut cursors,
+            exchanged: Vec::new(),
+            barrier_waits: Vec::new(),
+            tally: Tally::default(),
+        };
+
+        let lost_from = lost_from.unwrap_or(usize::MAX);
+        let mut cursor = Cursor::NOWHERE;
+        for (number, anchor) in anchors.iter().enumerate() {
+            let end = anchors.get(number + 1).map_or(known, |next| next.index.min(known));
+            let start = anchor.index.min(end);
+            let loss = lost_from.clamp(start, end);
+            cursor = match anchor.pc {
+                Some(pc) => locate(pc),
+                None if walk.confirms(start..loss, cursor) || start == loss => cursor,
+                None => Cursor::NOWHERE,
+            };
+            if start < loss {
+                cursor = walk.follow(start..loss, cursor);
+            }
+            if loss < end {
+                let is_sure = walk.confirms(loss..end, cursor);
+                cursor = if is_sure { walk.follow(loss..end, cursor) } else { Cursor::NOWHERE };
+            }
+        }
+        let Walk { exchanged, barrier_waits, tally, .. } = walk;
+        Route::new(program, &categories, cursors, exchanged, barrier_waits, tally)
+    }
 }

@@ -25,6 +25,10 @@ fn traced(records: &str) -> TracedWave {
 }
 
 fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, Tally) {
+    run_together(isa, code, vec![traced]).remove(0)
+}
+
+fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, Tally)> {
     let site = |(line, text)| Site { code_id: line, address: 4 * line as u64, length: 4, op: Op::from_text(isa, text) };
     let mut program = Program::default();
     program.add(Some(1), &(1..).zip(code.split(';')).map(site).collect::<Vec<_>>());
@@ -34,7 +38,9 @@ fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, Tally) {
         _ => 0x191,
     };
     let header = Header::read(&word.to_le_bytes()).unwrap();
-    stitch(&program, header, traced, |pc| program.find(pc).unwrap_or(Cursor::NOWHERE))
+    stitch(&program, waves.into_iter().map(|traced| (header, traced)).collect(), |pc| {
+        program.find(pc).unwrap_or(Cursor::NOWHERE)
+    })
 }
 
 fn lines(isa: Isa, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
@@ -52,6 +58,27 @@ fn waits(isa: Isa, code: &str, records: &str) -> Vec<(i32, i32, i64)> {
 fn a_loop_is_followed_through_silent_instructions() {
     let code = "s_mov;s_delay_alu;s_delay_alu;v_add;s_cbranch_scc1 -4;s_endpgm";
     assert_eq!(lines(Isa::Gfx11, code, traced("sajang")), (vec![1, 4, 5, 4, 5, 6], 0));
+}
+
+#[test]
+fn waves_stitched_together_get_what_each_gets_alone() {
+    let code = "s_mov;s_barrier_wait -1;v_add;s_cbranch_scc1 1;ds_load_b32;s_wait_dscnt 0;v_add;s_endpgm";
+    let mut later = traced("sanliag");
+    later.wave.instructions.cycle.iter_mut().for_each(|cycle| *cycle *= 3);
+    let waves = vec![
+        traced("sanliag"),
+        traced("sajiag"),
+        later,
+        traced("sanlisg"),
+        TracedWave { lost_from: Some(2), ..traced("sanlisg") },
+        TracedWave { anchors: vec![Anchor { index: 0, pc: Some(at(900)) }], ..traced("sanliag") },
+        traced("sanlig"),
+        TracedWave { complete: false, ..traced("sanlig") },
+        traced("sajiag"),
+    ];
+    let alone: Vec<_> = waves.iter().map(|wave| run(Isa::Gfx12, code, wave.clone())).collect();
+    assert_eq!(alone[2].0.instructions.code_id, [1, 2, 3, 4, 5, 6, 7, 8]);
+    assert_eq!(run_together(Isa::Gfx12, code, waves), alone);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The changes to a wave's times that depend on knowing its instructions.
 
-use super::program::Cursor;
-use crate::model::{Category, Instructions, NO_CODE, Timeline, Wave, WaveState};
+use crate::model::{Category, Instructions, Timeline, Wave, WaveState};
 
-/// Lets each of these records change places with the next. The walk has already done so with their categories.
+/// Lets each of these records change places with the next.
 pub(super) fn exchange(records: &mut Instructions, indices: &[usize]) {
     for &index in indices {
+        records.category.swap(index, index + 1);
         for column in [&mut records.cycle, &mut records.stall_cycles, &mut records.duration_cycles] {
             column.swap(index, index + 1);
         }
@@ -29,32 +29,38 @@ pub(super) fn widen_scaled_mfmas(wave: &mut Wave, indices: &[usize]) {
     }
 }
 
-/// Gives each barrier wait that left no token a record, which fills the gap before the record at its index.
-pub(super) fn insert_barrier_waits(wave: &mut Wave, cursors: &mut Vec<Cursor>, mut waits: Vec<(usize, Cursor)>) {
-    waits.retain(|&(index, _)| index > 0 && cursors[index] != Cursor::NOWHERE);
-    if waits.is_empty() {
+/// `values` with each addition before the value at its index. The indices rise.
+pub(super) fn inserted<T: Copy>(values: &[T], additions: impl ExactSizeIterator<Item = (usize, T)>) -> Vec<T> {
+    let (mut all, mut done) = (Vec::with_capacity(values.len() + additions.len()), 0);
+    for (index, addition) in additions {
+        all.extend_from_slice(&values[done..index]);
+        all.push(addition);
+        done = index;
+    }
+    all.extend_from_slice(&values[done..]);
+    all
+}
+
+/// Fills the gap before each of these records with one for a barrier wait. `code_id` is left to the caller.
+pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
+    if indices.is_empty() {
         return;
     }
-    let (old, old_cursors) = (std::mem::take(&mut wave.instructions), std::mem::take(cursors));
-    let mut records = Instructions::with_capacity(old.len() + waits.len());
-    let mut spans = Vec::with_capacity(waits.len());
-    let mut waits = waits.into_iter().peekable();
-    for (index, &cursor) in old_cursors.iter().enumerate() {
-        let (mut cycle, mut duration) = (old.cycle[index], old.duration_cycles[index]);
-        if let Some((_, wait)) = waits.next_if(|wait| wait.0 == index) {
-            let from = old.cycle[index - 1] + old.duration_cycles[index - 1];
-            if from == cycle && duration > 1 {
-                (cycle, duration) = (cycle + 1, duration - 1);
-            }
-            let from = from.min(cycle);
-            records.push(from, Category::IMMED, 0, cycle - from, NO_CODE);
-            cursors.push(wait);
-            spans.push((from, cycle));
+    let Instructions { cycle, category, stall_cycles, duration_cycles: duration, .. } = &mut wave.instructions;
+    let gap_before = |&index: &usize| {
+        let from = cycle[index - 1] + duration[index - 1];
+        if from == cycle[index] && duration[index] > 1 {
+            cycle[index] += 1;
+            duration[index] -= 1;
         }
-        records.push(cycle, old.category[index], old.stall_cycles[index], duration, NO_CODE);
-        cursors.push(cursor);
-    }
-    wave.instructions = records;
+        (from.min(cycle[index]), cycle[index])
+    };
+    let spans: Vec<_> = indices.iter().map(gap_before).collect();
+    let waits = indices.iter().copied().zip(&spans);
+    *cycle = inserted(cycle, waits.clone().map(|(index, &(from, _))| (index, from)));
+    *duration = inserted(duration, waits.clone().map(|(index, (from, to))| (index, to - from)));
+    *stall_cycles = inserted(stall_cycles, waits.clone().map(|(index, _)| (index, 0)));
+    *category = inserted(category, waits.map(|(index, _)| (index, Category::IMMED)));
     wave.timeline = mark_waiting(&wave.timeline, wave.begin_cycle, &spans);
 }
 

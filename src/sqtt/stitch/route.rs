@@ -1,0 +1,64 @@
+//! What a walk through the code has found, in a form that fits every wave with the same footprints.
+
+use super::program::{Cursor, Program};
+use super::waits::Waits;
+use super::{Tally, timing};
+use crate::isa::Kind;
+use crate::model::{Category, Wait, Wave};
+
+pub struct Route {
+    /// Records that change places with the next one.
+    exchanged: Vec<usize>,
+    /// Records that follow a barrier wait which left no token. The fields below count those waits in.
+    after_barrier_waits: Vec<usize>,
+    code_ids: Vec<i32>,
+    scaled_mfmas: Vec<usize>,
+    waits: Vec<Wait>,
+    pub tally: Tally,
+}
+
+impl Route {
+    /// Turns cursors into code ids, and gives each instruction its effect. The arguments are the fields of a `Walk`.
+    pub(super) fn new(
+        program: &Program,
+        categories: &[Category],
+        cursors: Vec<Cursor>,
+        exchanged: Vec<usize>,
+        mut barrier_waits: Vec<(usize, Cursor)>,
+        tally: Tally,
+    ) -> Self {
+        barrier_waits.retain(|&(index, _)| index > 0 && cursors[index] != Cursor::NOWHERE);
+        let after_barrier_waits: Vec<_> = barrier_waits.iter().map(|wait| wait.0).collect();
+        let categories = timing::inserted(categories, after_barrier_waits.iter().map(|&at| (at, Category::IMMED)));
+        let cursors = timing::inserted(&cursors, barrier_waits.into_iter());
+
+        let (mut unplaced, mut suspensions) = (0, 0);
+        let (mut waits, mut scaled_mfmas) = (Waits::default(), Vec::new());
+        let code_id = |(index, &cursor): (usize, &Cursor)| {
+            let step = program.step(cursor);
+            if step.has_effect {
+                waits.execute(step.code_id, program.effects[cursor.0 as usize]);
+            } else if step.kind == Kind::ScaledMfma {
+                scaled_mfmas.push(index);
+            } else if cursor == Cursor::NOWHERE && categories[index] == Category::CONTEXT {
+                suspensions += 1;
+            } else if cursor == Cursor::NOWHERE {
+                unplaced += 1;
+                waits.lose_track();
+            }
+            step.code_id
+        };
+        let code_ids = cursors.iter().enumerate().map(code_id).collect();
+        let tally = Tally { placed: cursors.len() - unplaced - suspensions, unplaced, ..tally };
+        Self { exchanged, after_barrier_waits, code_ids, scaled_mfmas, waits: waits.finish(), tally }
+    }
+
+    pub(super) fn apply(&self, mut wave: Wave) -> Wave {
+        timing::exchange(&mut wave.instructions, &self.exchanged);
+        timing::insert_barrier_waits(&mut wave, &self.after_barrier_waits);
+        timing::widen_scaled_mfmas(&mut wave, &self.scaled_mfmas);
+        wave.instructions.code_id.clone_from(&self.code_ids);
+        wave.waits.clone_from(&self.waits);
+        wave
+    }
+}
