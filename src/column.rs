@@ -11,6 +11,9 @@ pub enum ColumnValues<'a> {
     Lists(Vec<&'a [i64]>),
 }
 
+/// Gives a table's column by its place, so that each is made on the thread that encodes it.
+pub type Columns<'a> = &'a (dyn Fn(usize) -> ColumnValues<'a> + Sync);
+
 impl ColumnValues<'_> {
     pub fn into_array(self) -> ArrayRef {
         match self {

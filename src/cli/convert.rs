@@ -73,7 +73,7 @@ impl Args {
     }
 }
 
-/// A virtual machine often hands free huge pages back to its host, and fetching them anew took a fifth of a conversion.
+/// A virtual machine often hands free huge pages back to its host, and fetching them anew slows a conversion.
 fn prefer_small_pages() {
     // SAFETY: the call takes only numbers, and changes no memory. If it fails, the pages stay as they are.
     #[cfg(target_os = "linux")]

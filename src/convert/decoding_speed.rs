@@ -1,15 +1,17 @@
-//! Measures decoding and stitching alone, on one thread, for comparison with other decoders. It needs Linux:
+//! Measures decoding and stitching alone, on one thread, for comparison with other decoders.
 //!
 //! ```text
 //! WAVELAKE_TRACES=FOLDER cargo test --release --no-default-features --lib decoding_speed -- --ignored --nocapture
 //! ```
 
-use crate::discover::CaptureFiles;
-use crate::import::raw::{self, RawOptions};
-use crate::model::{NO_CODE, Rows, Sink};
-use crate::{Error, Result};
+use std::time::{Duration, Instant};
 
-const RUNS: usize = 10;
+use crate::Result;
+use crate::import::raw::{Capture, RawOptions, trace_of};
+use crate::model::{NO_CODE, Rows, Sink};
+
+/// Runs are repeated for this long, and the best counts.
+const MEASURING_TIME: Duration = Duration::from_millis(300);
 
 /// As in the command.
 #[global_allocator]
@@ -23,46 +25,52 @@ struct Count {
 
 impl Sink for Count {
     fn push(&mut self, rows: Rows) -> Result<()> {
-        match rows {
-            // The streams are done, and what follows is the disassembly.
-            Rows::Kernels(_) => return Err(Error::Usage(String::new())),
-            Rows::Waves(waves) => {
-                for ids in waves.iter().map(|wave| &wave.instructions.code_id) {
-                    self.instructions += ids.len();
-                    self.stitched += ids.iter().filter(|&&id| id != NO_CODE).count();
-                }
+        if let Rows::Waves(waves) = rows {
+            for ids in waves.iter().map(|wave| &wave.instructions.code_id) {
+                self.instructions += ids.len();
+                self.stitched += ids.iter().filter(|&&id| id != NO_CODE).count();
             }
-            _ => {}
         }
         Ok(())
     }
 }
 
-fn thread_cpu_ns() -> u64 {
-    // Linux brings the figure up to date when it schedules.
-    std::thread::yield_now();
-    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap();
-    statistics.split(' ').next().unwrap().parse().unwrap()
+/// The time that `work` takes, and what it pushes.
+fn timed(work: impl FnOnce(&mut Count)) -> (Duration, usize, usize) {
+    let (mut count, started) = (Count::default(), Instant::now());
+    work(&mut count);
+    (started.elapsed(), count.instructions, count.stitched)
 }
 
 #[test]
 #[ignore = "a measurement, of the raw traces in WAVELAKE_TRACES"]
 fn decoding_speed() {
     let found = crate::discover(std::env::var_os("WAVELAKE_TRACES"));
-    let run = || {
-        let (mut count, before) = (Count::default(), thread_cpu_ns());
-        for capture in &found.captures {
-            if let CaptureFiles::Trace(trace) = &capture.files
-                && let Some(files) = &trace.raw
-            {
-                let stopped = raw::import(files, trace.ui.as_ref(), &RawOptions::default(), &mut count);
-                assert!(matches!(stopped, Err(Error::Usage(_))), "{}: {stopped:?}", capture.name());
+    let traces = found.captures.iter().filter_map(|capture| capture.files.trace());
+    let traces: Vec<_> = traces.filter_map(|trace| Some((trace.raw.as_ref()?, trace.ui.as_ref()))).collect();
+    assert!(!traces.is_empty(), "WAVELAKE_TRACES names no folder with raw traces");
+    let both = || {
+        let mut captures = Vec::new();
+        let with_code = timed(|count| {
+            for &(files, ui) in &traces {
+                let trace = trace_of(files, ui, count).unwrap();
+                captures.push(Capture::read(trace, &RawOptions::default(), count).unwrap());
             }
-        }
-        (thread_cpu_ns() - before, count.instructions, count.stitched)
+        });
+        let alone = timed(|count| {
+            for (capture, &(files, _)) in captures.iter_mut().zip(&traces) {
+                capture.read_again(trace_of(files, None, count).unwrap().streams, count).unwrap();
+            }
+        });
+        [alone, with_code]
     };
-    let thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-    let (ns, instructions, stitched) = (0..RUNS).map(|_| thread.install(run)).min().unwrap();
-    assert!(instructions > 0, "WAVELAKE_TRACES names no folder with raw traces");
-    println!("{instructions} instructions, {stitched} stitched, {:.3} ms of CPU time", ns as f64 / 1e6);
+    let (thread, started) = (rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap(), Instant::now());
+    let mut runs = Vec::new();
+    while runs.len() < 3 || started.elapsed() < MEASURING_TIME {
+        runs.push(thread.install(both));
+    }
+    for (place, what) in ["with the code at hand", "with reading the code"].into_iter().enumerate() {
+        let (time, instructions, stitched) = runs.iter().map(|run| run[place]).min().unwrap();
+        println!("{what}: {instructions} instructions, {stitched} stitched, {:.3} ms", 1e3 * time.as_secs_f64());
+    }
 }

@@ -1,7 +1,7 @@
 //! The pipeline from captures to a dataset or to record batches: identity, skipping, threads, and failure of one capture.
 
 mod batch;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
 mod decoding_speed;
 mod identity;
 mod outcome;

@@ -14,6 +14,7 @@ use super::layout::key;
 use super::read::texts;
 use super::{Dataset, Recipe, TableFile, TableWriter, parquet};
 use crate::Result;
+use crate::column::Columns;
 use crate::schema::Table;
 use crate::storage::concurrently;
 
@@ -207,7 +208,7 @@ pub struct Commit {
 
 impl Transaction<'_> {
     /// Appends a row group.
-    pub fn write(&mut self, table: Table, rows: usize, column: parquet::Columns) -> Result<()> {
+    pub fn write(&mut self, table: Table, rows: usize, column: Columns) -> Result<()> {
         match self.writers.entry(table) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.dataset.writer(table, self.capture_id)?),

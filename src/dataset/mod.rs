@@ -106,13 +106,7 @@ impl Dataset {
     }
 
     fn list_tables(&self) -> Result<Vec<(Table, Vec<String>)>> {
-        let list = |&table: &Table| Ok((table, self.storage.list(table.name())?));
-        // On a disk, starting the threads takes longer than the listings.
-        if storage::is_url(&self.storage.uri("")) {
-            concurrently(Table::ALL, list)
-        } else {
-            Table::ALL.iter().map(list).collect()
-        }
+        ask_about_each(&*self.storage, Table::ALL, |&table| Ok((table, self.storage.list(table.name())?)))
     }
 
     fn publish_placeholders(&self) -> Result<()> {
@@ -213,11 +207,20 @@ fn parse_manifest(content: &[u8], storage: &dyn Storage) -> Result<Manifest> {
     }
 }
 
+/// On a disk, starting threads takes longer than the questions.
+fn ask_about_each<T: Sync, R: Send>(
+    storage: &dyn Storage,
+    items: &[T],
+    ask: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    if storage::is_url(&storage.uri("")) { concurrently(items, ask) } else { items.iter().map(ask).collect() }
+}
+
 /// A Delta table would not see files added beside its log, and its `VACUUM` would delete them.
 fn refuse_delta_tables(storage: &dyn Storage) -> Result<()> {
     let folders = Table::ALL.iter().map(|table| format!("{}/_delta_log", table.name()));
     let logs: Vec<_> = folders.chain(["_delta_log".to_owned()]).collect();
-    let found = concurrently(&logs, |log| storage.has_folder(log))?;
+    let found = ask_about_each(storage, &logs, |log| storage.has_folder(log))?;
     logs.iter().zip(found).find(|(_, found)| *found).map_or(Ok(()), |(log, _)| {
         Err(Error::Dataset(format!(
             "{} belongs to a Delta table, whose files only Delta may change. Write to another dataset",

@@ -109,7 +109,8 @@ impl StateChanges {
                 changes += WINDOW / 64 + window.1.changes();
                 group.push(window);
             }
-            (!group.is_empty()).then_some((changes as u64, group))
+            // A window gives only so many rows, however many changes it has.
+            (!group.is_empty()).then_some((changes.min(GROUP_CHANGES) as u64, group))
         };
         let net_group = |group: Vec<(i64, Window)>| {
             let mut net = Net::new();
@@ -119,7 +120,7 @@ impl StateChanges {
             });
             steps.collect::<io::Result<Vec<_>>>()
         };
-        make_ahead(std::iter::from_fn(next_group), 2 * GROUP_CHANGES as u64, net_group, |groups| {
+        make_ahead(std::iter::from_fn(next_group), 3 * GROUP_CHANGES as u64, net_group, |groups| {
             for group in groups {
                 for steps in group.map_err(spill_error)? {
                     series.append(steps);
@@ -128,6 +129,8 @@ impl StateChanges {
             }
             Ok(())
         })?;
+        // Closing a large file takes a while, and nothing need wait for that.
+        spill.into_iter().for_each(|file| rayon::spawn(move || drop(file)));
         series.take(1).try_for_each(|rows| sink.push(rows))
     }
 }
@@ -218,10 +221,6 @@ struct Series {
 impl Series {
     fn append(&mut self, steps: Steps) {
         for ((rows, waves), steps) in self.rows.iter_mut().zip(&mut self.waves).zip(steps) {
-            if rows.cycle.is_empty() && !steps.cycle.is_empty() {
-                rows.cycle.reserve(BATCH_ROWS + WINDOW);
-                rows.waves.reserve(BATCH_ROWS + WINDOW);
-            }
             rows.cycle.extend(steps.cycle);
             rows.waves.extend(steps.waves.iter().map(|change| *waves + change));
             *waves += steps.waves.last().unwrap_or(&0);

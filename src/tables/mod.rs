@@ -19,7 +19,7 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use self::records::Buffers;
 use self::records::Record;
 use crate::Result;
-use crate::column::ColumnValues;
+use crate::column::{ColumnValues, Columns};
 use crate::model::{Rows, Sink, Wave};
 use crate::schema::{Column, Table, Type};
 
@@ -40,10 +40,8 @@ pub struct Batch<'a> {
     pub rows: usize,
     capture_id: &'a str,
     /// Makes the columns after `capture_id`.
-    make: Make<'a>,
+    make: Columns<'a>,
 }
-
-type Make<'a> = &'a (dyn Fn(usize) -> ColumnValues<'a> + Sync);
 
 impl<'a> Batch<'a> {
     /// A long column with few distinct strings is a dictionary.
@@ -71,7 +69,7 @@ impl Output<'_> {
         self.send_lazily(table, columns[0].len(), &|place| ColumnValues::Array(columns[place].clone()))
     }
 
-    fn send_lazily<'a>(&'a mut self, table: Table, rows: usize, make: Make<'a>) -> Result<()> {
+    fn send_lazily<'a>(&'a mut self, table: Table, rows: usize, make: Columns<'a>) -> Result<()> {
         let batch = Batch { table, rows, capture_id: self.capture_id, make };
         if rows > 0 && self.wants(table) { (self.receiver)(batch) } else { Ok(()) }
     }

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use parquet::file::statistics::Statistics;
 
-use super::hybrid::append_varint;
+use super::hybrid::{append_varint, pack_halves};
 
 const MINIBLOCK: usize = 128;
 const MINIBLOCKS: usize = 8;
@@ -116,7 +116,7 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
             4 => {
                 let mut bytes = [0; MINIBLOCK];
                 pack(&mut bytes, offsets, 1);
-                packed.iter_mut().zip(bytes.as_chunks().0).for_each(|(byte, [low, high])| *byte = low | high << 4);
+                pack_halves(&bytes, |byte| byte, packed);
             }
             8 => pack(packed, offsets, 1),
             16 => pack(packed, offsets, 2),

@@ -57,14 +57,20 @@ pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, 
     out.resize(start + groups * bits, 0);
     let packed = &mut out[start..];
     if bits == 4 {
-        let (pairs, odd) = keys.as_chunks();
-        packed.iter_mut().zip(pairs).for_each(|(byte, &[low, high])| *byte = (low.into() | high.into() << 4) as u8);
-        odd.iter().for_each(|&key| packed[pairs.len()] = key.into() as u8);
+        pack_halves(keys, |key| key.into() as u8, packed);
     } else if bits == 8 {
         packed.iter_mut().zip(keys).for_each(|(byte, &key)| *byte = key.into() as u8);
     } else {
         packed.as_chunks_mut().0.iter_mut().zip(keys).for_each(|(bytes, &key)| *bytes = key.into().to_le_bytes());
     }
+}
+
+/// Packs two values below 16 into each byte.
+#[inline(always)]
+pub fn pack_halves<T: Copy>(values: &[T], byte: impl Fn(T) -> u8, packed: &mut [u8]) {
+    let (pairs, odd) = values.as_chunks();
+    packed.iter_mut().zip(pairs).for_each(|(both, &[low, high])| *both = byte(low) | byte(high) << 4);
+    odd.iter().for_each(|&last| packed[pairs.len()] = byte(last));
 }
 
 /// Appends which of `rows` values are present.

@@ -22,7 +22,7 @@ use parquet::schema::types::Type as ParquetType;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
-use crate::column::ColumnValues;
+use crate::column::{ColumnValues, Columns};
 use crate::schema::{Column, Table, Type};
 use crate::storage::Storage;
 use crate::{Error, Result};
@@ -32,9 +32,6 @@ const MAX_GROUP_ROWS: usize = 1 << 20;
 
 /// Below this, handing columns to other threads costs more than it saves.
 const PARALLEL_ROWS: usize = 1 << 12;
-
-/// Gives a table's column by its place.
-pub type Columns<'a> = &'a (dyn Fn(usize) -> ColumnValues<'a> + Sync);
 
 /// Streams row groups of one table into a staged file.
 pub struct TableWriter {

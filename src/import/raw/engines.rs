@@ -2,7 +2,7 @@
 //!
 //! Which bytes a round reads depends on the streams alone, so the order of rows does not depend on the threads.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use rayon::prelude::*;
 
@@ -14,6 +14,9 @@ use crate::{Error, Result};
 const OPEN_STREAMS: usize = 8;
 /// Read in one round, over all open streams. An instruction takes two to six bytes.
 const ROUND_BYTES: usize = 4 * BATCH_ROWS;
+
+/// Read at a time: little enough to stay in the processor's cache.
+const READ_BYTES: usize = 64 << 10;
 
 pub type Reader<'a> = Box<dyn Read + Send + 'a>;
 
@@ -40,10 +43,9 @@ struct Engine<'a> {
     se: i32,
     name: String,
     header: Header,
-    reader: Reader<'a>,
+    reader: BufReader<Reader<'a>>,
     /// `None` once the stream has ended.
     decoder: Option<Decoder>,
-    buffer: Vec<u8>,
 }
 
 pub(super) struct Engines<'a> {
@@ -97,48 +99,57 @@ impl<'a> Engine<'a> {
     /// The inner error says why the stream is no trace.
     fn open(stream: Stream<'a>, options: Options) -> io::Result<Result<Self, String>> {
         let Stream { se, name, header, open } = stream;
-        let (mut reader, mut buffer) = (open()?, Vec::new());
-        if let Some(damage) = read_more(&mut reader, Header::BYTES, &mut buffer)? {
+        let (mut reader, mut first) = (BufReader::with_capacity(READ_BYTES, open()?), Vec::new());
+        if let End::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| first.extend_from_slice(chunk))? {
             return Ok(Err(format!("it cannot be unpacked ({damage})")));
         }
-        Ok(header.map_or_else(|| Header::read(&buffer), Ok).map_err(|error| error.to_string()).map(|header| Self {
-            se,
-            name,
-            header,
-            reader,
-            decoder: Some(Decoder::new(header, Options { se, ..options })),
-            buffer,
+        Ok(header.map_or_else(|| Header::read(&first), Ok).map_err(|error| error.to_string()).map(|header| {
+            let mut decoder = Decoder::new(header, Options { se, ..options });
+            decoder.feed(&first);
+            Self { se, name, header, reader, decoder: Some(decoder) }
         }))
     }
 
     fn decode(&mut self, bytes: usize) -> Result<Piece> {
-        let before = self.buffer.len();
-        let damage = read_more(&mut self.reader, bytes, &mut self.buffer).map_err(Error::io("read", &self.name))?;
-        let has_ended = damage.is_some() || self.buffer.len() - before < bytes;
-        let mut output = Output::default();
-        if let Some(decoder) = &mut self.decoder {
-            decoder.feed(&self.buffer);
-            self.buffer.clear();
-            if !has_ended {
-                output = decoder.drain();
-            }
+        let feed = |chunk: &[u8]| self.decoder.iter_mut().for_each(|decoder| decoder.feed(chunk));
+        let end = read_more(&mut self.reader, bytes, feed).map_err(Error::io("read", &self.name))?;
+        let output = match end {
+            End::NotYet => self.decoder.as_mut().map(Decoder::drain),
+            _ => self.decoder.take().map(Decoder::finish),
+        };
+        let mut output = output.unwrap_or_default();
+        if let End::Damaged(damage) = end {
+            let cut = Diagnostic::data_loss("trace_cut_off", format!("the rest cannot be unpacked ({damage})"));
+            output.diagnostics.insert(0, cut);
         }
-        if let Some(decoder) = self.decoder.take_if(|_| has_ended) {
-            output = decoder.finish();
-        }
-        let cut = |damage| Diagnostic::data_loss("trace_cut_off", format!("the rest cannot be unpacked ({damage})"));
-        let diagnostics = damage.map(cut).into_iter().chain(output.diagnostics);
-        output.diagnostics = diagnostics.map(|diagnostic| diagnostic.in_file(&self.name)).collect();
+        output.diagnostics = output.diagnostics.into_iter().map(|diagnostic| diagnostic.in_file(&self.name)).collect();
         Ok(Piece { se: self.se, header: Some(self.header), output })
     }
 }
 
-/// Appends up to `bytes`. Returns the damage, if compressed data ends in some; what came before it is kept.
-fn read_more(reader: &mut Reader, bytes: usize, buffer: &mut Vec<u8>) -> io::Result<Option<io::Error>> {
-    buffer.reserve(bytes);
-    match reader.take(bytes as u64).read_to_end(buffer) {
-        Ok(_) => Ok(None),
-        Err(error) if error.raw_os_error().is_none() && error.kind() != ErrorKind::OutOfMemory => Ok(Some(error)),
-        Err(error) => Err(error),
+enum End {
+    NotYet,
+    Reached,
+    /// Of compressed data. What came before the damage is kept.
+    Damaged(io::Error),
+}
+
+/// Hands up to `bytes` to `take`, and says whether the stream ended before that.
+fn read_more(reader: &mut impl BufRead, mut bytes: usize, mut take: impl FnMut(&[u8])) -> io::Result<End> {
+    while bytes > 0 {
+        let chunk = match reader.fill_buf() {
+            Ok([]) => return Ok(End::Reached),
+            Ok(chunk) => &chunk[..bytes.min(chunk.len())],
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Err(error) if error.raw_os_error().is_some() || error.kind() == ErrorKind::OutOfMemory => {
+                return Err(error);
+            }
+            Err(damage) => return Ok(End::Damaged(damage)),
+        };
+        take(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+        bytes -= length;
     }
+    Ok(End::NotYet)
 }

@@ -18,6 +18,8 @@ pub use self::files::{RawFiles, TraceName, code_object_name, trace_name};
 use self::listing::Listing;
 pub use self::objects::{CodeSource, Content};
 pub use self::options::RawOptions;
+#[cfg(test)]
+pub use self::trace::Capture;
 pub use self::trace::{Trace, import_trace};
 use super::ui::{self, UiFolder};
 use crate::Result;
@@ -27,6 +29,15 @@ use crate::sqtt::Producer;
 /// Imports one dispatch. From its `ui_output` folder come only the listing, the counters' names and source snapshots.
 pub fn import(files: &RawFiles, ui: Option<&UiFolder>, options: &RawOptions, sink: &mut dyn Sink) -> Result<Facts> {
     let ui = ui.filter(|folder| folder.foreign_content().is_none());
+    let facts = import_trace(trace_of(files, ui, sink)?, options, sink)?.facts;
+    if let Some(folder) = ui {
+        ui::import_sources(folder, sink)?;
+    }
+    Ok(Facts { kernel_name: files.kernel_name(), ..facts })
+}
+
+/// Reads the side files, and opens none of the others yet.
+pub fn trace_of<'a>(files: &'a RawFiles, ui: Option<&UiFolder>, sink: &mut dyn Sink) -> Result<Trace<'a>> {
     let listing = side_file(ui, ui::CODE, ui::Listing::read, sink)?;
     let index = side_file(ui, ui::INDEX, ui::Index::read, sink)?;
 
@@ -43,18 +54,13 @@ pub fn import(files: &RawFiles, ui: Option<&UiFolder>, options: &RawOptions, sin
         load_addresses: Vec::new(),
         label: None,
     });
-    let trace = Trace {
+    Ok(Trace {
         streams: streams.collect(),
         code_objects: code_objects.collect(),
         listing: Listing::new(listing),
         counter_names: index.counter_names(),
         producer: Producer::Rocm,
-    };
-    let facts = import_trace(trace, options, sink)?.facts;
-    if let Some(folder) = ui {
-        ui::import_sources(folder, sink)?;
-    }
-    Ok(Facts { kernel_name: files.kernel_name(), ..facts })
+    })
 }
 
 /// The trace is whole without such a file, so a damaged one is only worth a warning.

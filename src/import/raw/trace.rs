@@ -43,44 +43,12 @@ pub struct Imported {
 /// Decodes and stitches a trace, and pushes all that it holds: waves, occupancy events, counters, clocks, shader data,
 /// events, kernels (numbered from 1), code and diagnostics. A stream that is no trace costs only its own rows.
 pub fn import_trace(trace: Trace, options: &RawOptions, sink: &mut dyn Sink) -> Result<Imported> {
-    let Trace { streams, code_objects, listing, mut counter_names, producer } = trace;
-    if !options.counter_names.is_empty() {
-        counter_names = options.counter_names.iter().map(|name| name.as_str().into()).collect();
-    }
-    let mut engines = Engines::new(streams, Options { se: 0, timing: options.timing, producer });
-    let mut decoded = engines.round();
-    let isa = match engines.generation {
-        None | Some(Generation::Gfx9) => Isa::Gfx9,
-        Some(Generation::Gfx10) => Isa::Gfx10,
-        Some(Generation::Gfx11) => Isa::Gfx11,
-        Some(Generation::Gfx12) => Isa::Gfx12,
-        Some(Generation::Gfx1250) => Isa::Gfx1250,
-    };
-    let mut capture = Capture {
-        library: Library::new(Objects::new(isa, code_objects, &options.load_addresses), listing),
-        inference: Inference::default(),
-        kernels: Kernels::default(),
-        counter_names,
-        unnamed_counters: false,
-        tally: Tally::default(),
-        user_data: BTreeMap::new(),
-    };
-    capture.inference.is_off = producer == Producer::GraphicsDriver;
-
-    sink.send_overlapped(|| {
-        let pieces = std::mem::take(decoded.as_mut().ok().filter(|pieces| !pieces.is_empty())?);
-        let rows;
-        (decoded, rows) = rayon::join(|| engines.round(), || capture.rows(pieces));
-        Some(rows)
-    })?;
-    decoded?;
-
-    let mut imported = capture.finish(options, sink)?;
-    imported.facts.gfx_ip = engines.generation.map(Generation::gfx_ip);
-    Ok(imported)
+    Capture::read(trace, options, sink)?.finish(options, sink)
 }
 
-struct Capture {
+/// What is known of a trace while its streams are read, and after.
+pub struct Capture {
+    generation: Option<Generation>,
     library: Library,
     inference: Inference,
     kernels: Kernels,
@@ -91,6 +59,55 @@ struct Capture {
 }
 
 impl Capture {
+    /// Pushes what the streams hold. The kernels and the code are yet to come.
+    pub fn read(trace: Trace, options: &RawOptions, sink: &mut dyn Sink) -> Result<Self> {
+        let Trace { streams, code_objects, listing, mut counter_names, producer } = trace;
+        if !options.counter_names.is_empty() {
+            counter_names = options.counter_names.iter().map(|name| name.as_str().into()).collect();
+        }
+        let mut engines = Engines::new(streams, Options { se: 0, timing: options.timing, producer });
+        let first = engines.round()?;
+        let isa = match engines.generation {
+            None | Some(Generation::Gfx9) => Isa::Gfx9,
+            Some(Generation::Gfx10) => Isa::Gfx10,
+            Some(Generation::Gfx11) => Isa::Gfx11,
+            Some(Generation::Gfx12) => Isa::Gfx12,
+            Some(Generation::Gfx1250) => Isa::Gfx1250,
+        };
+        let mut capture = Self {
+            generation: None,
+            library: Library::new(Objects::new(isa, code_objects, &options.load_addresses), listing),
+            inference: Inference::default(),
+            kernels: Kernels::default(),
+            counter_names,
+            unnamed_counters: false,
+            tally: Tally::default(),
+            user_data: BTreeMap::new(),
+        };
+        capture.inference.is_off = producer == Producer::GraphicsDriver;
+        capture.push_rounds(first, engines, sink)?;
+        Ok(capture)
+    }
+
+    /// For measuring: reads the same streams once more, with their code at hand.
+    #[cfg(test)]
+    pub fn read_again(&mut self, streams: Vec<Stream>, sink: &mut dyn Sink) -> Result<()> {
+        let mut engines = Engines::new(streams, Options::default());
+        self.push_rounds(engines.round()?, engines, sink)
+    }
+
+    fn push_rounds(&mut self, first: Vec<Piece>, mut engines: Engines, sink: &mut dyn Sink) -> Result<()> {
+        let mut decoded = Ok(first);
+        sink.send_overlapped(|| {
+            let pieces = std::mem::take(decoded.as_mut().ok().filter(|pieces| !pieces.is_empty())?);
+            let rows;
+            (decoded, rows) = rayon::join(|| engines.round(), || self.rows(pieces));
+            Some(rows)
+        })?;
+        self.generation = engines.generation;
+        decoded.map(drop)
+    }
+
     fn rows(&mut self, pieces: Vec<Piece>) -> Vec<Rows> {
         fn add<T>(rows: &mut Vec<Rows>, records: Vec<T>)
         where
@@ -172,7 +189,8 @@ impl Capture {
         let gfx_target = self.library.objects.opened().find_map(|(_, object)| {
             object.as_ref().ok()?.target.filter(|target| !target.ends_with("generic")).map(str::to_owned)
         });
-        let facts = Facts { gfx_target, producer: Some(format!("wavelake, timing {release}")), ..Facts::default() };
+        let (gfx_ip, producer) = (self.generation.map(Generation::gfx_ip), Some(format!("wavelake, timing {release}")));
+        let facts = Facts { gfx_target, gfx_ip, producer, ..Facts::default() };
         Ok(Imported { facts, user_data: self.user_data })
     }
 }

@@ -27,7 +27,7 @@ pub struct Rdna {
 struct Interpreter {
     header: Header,
     timing: Timing,
-    ops: Ops,
+    ops: Box<Ops>,
     /// The SIMD whose instructions are traced. Its `slot` is 0.
     traced: Place,
     slots: [Slot; 32],
@@ -91,6 +91,8 @@ impl Interpreter {
                 } else {
                     self.rare_instruction(time, index, op, doubling, engine);
                 }
+            } else if r#type == Type::Ready {
+                slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time));
             } else {
                 self.less_common(token, engine);
             }
@@ -111,7 +113,8 @@ impl Interpreter {
     #[inline(never)]
     fn less_common(&mut self, token @ &Token { word, time, r#type }: &Token, engine: &mut Engine) {
         match r#type {
-            Type::Ready => slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time)),
+            Type::Realtime => self.realtime.sample(time, word as i64, engine),
+            Type::Misc => self.notices(word, time, engine),
             Type::ImmediateOne => {
                 let slot = if self.header.generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
                 self.slots[slot as usize].complete_immediate(time, engine);
@@ -163,10 +166,9 @@ impl Interpreter {
             }
             Type::NewPc => self.slots[bits(word, 15, 11) as usize].supply_target(time, engine.pc(word >> 16 << 2)),
             Type::Data | Type::ShortData => self.shader_data(word, time, r#type == Type::ShortData, engine),
-            Type::Misc => self.notices(word, time, engine),
-            Type::Realtime => self.realtime.sample(time, word as i64, engine),
             Type::Loss => self.lose_data(time, engine),
             Type::Header => match Header::read(&word.to_le_bytes()) {
+                Ok(header) if header == self.header => {}
                 Ok(header) if header.generation == generation => {
                     (self.header, self.ops, self.traced) = (header, Ops::new(header, self.timing), traced_simd(header));
                 }

@@ -44,11 +44,11 @@ impl Ops {
         self.0[op as usize % self.0.len()]
     }
 
-    pub fn new(header: Header, timing: Timing) -> Self {
+    pub fn new(header: Header, timing: Timing) -> Box<Self> {
         let generation = header.generation;
         let rate = bits(header.word, if generation == Gfx10 { 31 } else { 30 }, 28);
         let double = 1 << rate.saturating_sub(1);
-        let mut ops = Self([UNKNOWN; 512]);
+        let mut ops = Box::new(Self([UNKNOWN; 512]));
         ops.set_common();
         if generation == Gfx10 {
             ops.list(10, Category::VALU, &[1, 4, double, 2 * double, 4 * double, 16 * double, double, double]);

@@ -6,7 +6,7 @@ use super::tokens::{Formats, STEPS, Type};
 use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
 
 /// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
-const BATCH: usize = 1024;
+const BATCH: usize = 512;
 
 /// How many tokens of its own cycle a late ready token may pass.
 const MAX_PASSED: usize = 64;
@@ -27,7 +27,7 @@ pub struct Scanner {
     position: usize,
     /// Extension bytes of a wave start may come next.
     in_extension: bool,
-    tokens: Box<[Token; BATCH]>,
+    tokens: Box<[Token]>,
     count: usize,
     /// The tokens from here on are of the present cycle, and are held back: a ready token may yet go before them.
     held_from: usize,
@@ -41,7 +41,7 @@ fn word_at(bytes: &[u8], position: usize) -> u64 {
 
 impl Scanner {
     pub fn new(generation: Generation) -> Self {
-        let (formats, tokens) = (Formats::of(generation), Box::new([Token::default(); BATCH]));
+        let (formats, tokens) = (Formats::of(generation), vec![Token::default(); BATCH].into());
         Self { generation, formats, clock: 0, position: 0, in_extension: false, tokens, count: 0, held_from: 0 }
     }
 
@@ -78,6 +78,7 @@ impl Scanner {
     #[inline(always)]
     fn scan_simple(&mut self, bytes: &[u8]) {
         let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
+        let tokens = &mut self.tokens[..BATCH];
         let load = |at: usize| Some(u64::from_le_bytes(*bytes.get(at / 8..)?.first_chunk()?) >> (at % 8));
         // The next token's first bits come from this token's word, so that its length need not wait for a load.
         let mut first = load(at).unwrap_or(0);
@@ -90,7 +91,7 @@ impl Scanner {
             }
             (at, first) = (at + usize::from(step.bits), word >> step.bits);
             clock += i64::from(step.filler_delta) + i64::from(format.simple_delta);
-            self.tokens[count % BATCH] = Token { word: token, time: clock, r#type: format.r#type };
+            tokens[count % BATCH] = Token { word: token, time: clock, r#type: format.r#type };
             count += usize::from(format.r#type != Type::Filler);
         }
         (self.position, self.clock, self.count) = (at, clock, count);

@@ -112,6 +112,9 @@ impl Program {
     pub fn add(&mut self, object: Option<u64>, sites: &[Site]) -> Vec<u64> {
         let first = self.steps.len();
         let mut links = Vec::new();
+        self.steps.reserve(sites.len() + 1);
+        self.effects.reserve(sites.len() + 1);
+        self.cursors.reserve(sites.len());
         for (index, site) in sites.iter().enumerate() {
             let Op { kind, effect, .. } = site.op;
             let plain = plain_categories(kind).iter().map(|category| 1 << category.0).sum();
