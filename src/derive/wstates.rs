@@ -221,6 +221,12 @@ struct Series {
 impl Series {
     fn append(&mut self, steps: Steps) {
         for ((rows, waves), steps) in self.rows.iter_mut().zip(&mut self.waves).zip(steps) {
+            // Growing step by step would copy the rows several times.
+            if rows.cycle.len() > WINDOW / 4 {
+                let room = (BATCH_ROWS + WINDOW).saturating_sub(rows.cycle.len());
+                rows.cycle.reserve(room);
+                rows.waves.reserve(room);
+            }
             rows.cycle.extend(steps.cycle);
             rows.waves.extend(steps.waves.iter().map(|change| *waves + change));
             *waves += steps.waves.last().unwrap_or(&0);

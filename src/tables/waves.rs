@@ -1,7 +1,6 @@
 //! The tables made from waves, which hold nearly all rows. Their columns are handed on in bulk.
 
 use std::borrow::Cow;
-use std::iter::repeat_n;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int32Array, Int64Array, StringArray};
@@ -100,7 +99,7 @@ impl Tables<'_> {
 }
 
 const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
-    |all| int32(all.column(|wave| repeat_n(wave.wave_id, wave.instructions.len()))),
+    |all| all.wave_ids(),
     |all| int32(all.column(|wave| 0..wave.instructions.len() as i32)),
     |all| all.lists(|wave| &wave.instructions.cycle),
     |all| named(all.column(|wave| wave.instructions.category.iter().map(|it| it.0)), |code| Category(code).name()),
@@ -111,7 +110,7 @@ const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
 ];
 
 const WAVE_STATES: [fn(Gather) -> ColumnValues; 4] = [
-    |all| int32(all.column(|wave| repeat_n(wave.wave_id, wave.timeline.len()))),
+    |all| all.wave_ids(),
     |all| Array(int64(all.column(Wave::stretch_starts))),
     |all| named(all.column(|wave| wave.timeline.state.iter().map(|it| it.0)), |code| WaveState(code).name()),
     |all| all.lists(|wave| &wave.timeline.duration_cycles),
@@ -121,18 +120,23 @@ const WAVE_STATES: [fn(Gather) -> ColumnValues; 4] = [
 #[derive(Clone, Copy)]
 struct Gather<'a> {
     waves: &'a [Wave],
+    length: fn(&Wave) -> usize,
     rows: usize,
 }
 
 impl<'a> Gather<'a> {
     fn new(waves: &'a [Wave], length: fn(&Wave) -> usize) -> Self {
-        Self { waves, rows: waves.iter().map(length).sum() }
+        Self { waves, length, rows: waves.iter().map(length).sum() }
     }
 
     fn column<I: Iterator>(self, values: impl Fn(&'a Wave) -> I) -> Vec<I::Item> {
         let mut column = Vec::with_capacity(self.rows);
         self.waves.iter().for_each(|wave| column.extend(values(wave)));
         column
+    }
+
+    fn wave_ids(self) -> ColumnValues<'a> {
+        ColumnValues::Runs(self.waves.iter().map(|wave| (wave.wave_id, (self.length)(wave))).collect())
     }
 
     fn lists(self, list: fn(&Wave) -> &[i64]) -> ColumnValues<'a> {

@@ -47,6 +47,7 @@ pub fn encode(values: &ColumnValues, column: &Column, descriptor: ColumnDescPtr)
     let (rows, nulls) = match values {
         ColumnValues::Array(array) => (array.len(), array.nulls()),
         ColumnValues::Lists(lists) => (lists.iter().map(|list| list.len()).sum(), None),
+        ColumnValues::Runs(runs) => (runs.iter().map(|&(_, rows)| rows).sum(), None),
     };
     // Room for the usual two bytes a value, so that the page is not moved as it grows.
     let mut page = Vec::with_capacity(2 * rows + rows / 16 + 64);
@@ -56,6 +57,10 @@ pub fn encode(values: &ColumnValues, column: &Column, descriptor: ColumnDescPtr)
     let values = match values {
         ColumnValues::Array(array) => append_array(array, column, &mut page)?,
         ColumnValues::Lists(lists) => integers(lists, column.encoding, Some(0), &mut page),
+        ColumnValues::Runs(runs) => match dictionary::encode_runs(runs, &mut page) {
+            Some(entries) => integer_dictionary(&entries, Some(0)),
+            None => append_array(&ColumnValues::Runs(runs.clone()).into_array(), column, &mut page)?,
+        },
     };
     assemble(values, &page, rows, descriptor)
 }
@@ -104,14 +109,7 @@ fn integers<T: Integer>(lists: &[&[T]], encoding: Encoding, nulls: Option<u64>, 
     if encoding == Encoding::Dictionary
         && let Some(entries) = dictionary::encode_integers(lists, page)
     {
-        let mut content = Vec::new();
-        entries.iter().for_each(|entry| entry.append_plain(&mut content));
-        let dictionary = Some((entries.len(), content));
-        return Values {
-            encoding: PageEncoding::RLE_DICTIONARY,
-            dictionary,
-            statistics: T::statistics(&[&entries], nulls),
-        };
+        return integer_dictionary(&entries, nulls);
     }
     let statistics = widened(
         #[inline(always)]
@@ -126,6 +124,13 @@ fn integers<T: Integer>(lists: &[&[T]], encoding: Encoding, nulls: Option<u64>, 
         || delta::encode(lists, page),
     );
     Values { encoding: PageEncoding::DELTA_BINARY_PACKED, dictionary: None, statistics }
+}
+
+fn integer_dictionary<T: Integer>(entries: &[T], nulls: Option<u64>) -> Values {
+    let mut content = Vec::new();
+    entries.iter().for_each(|entry| entry.append_plain(&mut content));
+    let dictionary = Some((entries.len(), content));
+    Values { encoding: PageEncoding::RLE_DICTIONARY, dictionary, statistics: T::statistics(&[entries], nulls) }
 }
 
 fn strings(values: &[&str], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {

@@ -27,12 +27,14 @@ impl<T: Copy + Eq + Hash> Dictionary<T> {
         self.entries.push(value);
         Some(key)
     }
+}
 
-    fn encode_runs(mut self, runs: Vec<(T, usize)>, out: &mut Vec<u8>) -> Option<Vec<T>> {
-        let keyed = runs.into_iter().map(|(value, length)| Some((self.key(value)?, length)));
-        hybrid::key_runs(keyed.collect::<Option<Vec<_>>>()?, self.entries.len(), out);
-        Some(self.entries)
-    }
+/// Takes (value, length). A run without rows gets no entry, since it would widen the statistics.
+pub fn encode_runs<T: Copy + Eq + Hash>(runs: &[(T, usize)], out: &mut Vec<u8>) -> Option<Vec<T>> {
+    let mut dictionary = Dictionary::new();
+    let keyed = runs.iter().filter(|run| run.1 > 0).map(|&(value, length)| Some((dictionary.key(value)?, length)));
+    hybrid::key_runs(keyed.collect::<Option<Vec<_>>>()?, dictionary.entries.len(), out);
+    Some(dictionary.entries)
 }
 
 #[inline(never)]
@@ -43,7 +45,7 @@ pub fn encode_integers<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) -> Option<
     if let [values] = lists
         && let Some(runs) = hybrid::long_runs(values)
     {
-        return dictionary.encode_runs(runs, out);
+        return encode_runs(&runs, out);
     }
     let first = *lists.iter().find_map(|list| list.first())?;
     let (mut recent_values, mut recent_keys) = ([first; RECENT], [dictionary.key(first)?; RECENT]);
@@ -76,7 +78,7 @@ pub fn encode_integers<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) -> Option<
 pub fn encode_strings<'a>(values: &[&'a str], out: &mut Vec<u8>) -> Option<Vec<&'a str>> {
     let mut dictionary = Dictionary::new();
     if let Some(runs) = hybrid::long_runs(values) {
-        return dictionary.encode_runs(runs, out);
+        return encode_runs(&runs, out);
     }
     let keys = values.iter().map(|&value| dictionary.key(value)).collect::<Option<Vec<_>>>()?;
     hybrid::keys(&keys, dictionary.entries.len(), out);

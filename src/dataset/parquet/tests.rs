@@ -1,7 +1,7 @@
 //! The `parquet` crate's reader is the judge of the encoders.
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
+use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
 
 use super::*;
@@ -89,6 +89,27 @@ fn lists_give_the_bytes_of_the_array_that_joins_them() {
             std::fs::read(writer.finish().unwrap().1.path()).unwrap()
         };
         assert!(written(&cut) == written(&whole), "{lengths:?}");
+    }
+}
+
+#[test]
+fn runs_read_back_even_when_they_are_too_many_for_a_dictionary() {
+    let folder = tempfile::tempdir().unwrap();
+    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
+    let (mut rng, table) = (fastrand::Rng::with_seed(5), Table::WaveStates);
+    for (count, longest) in [(3, 9), (300, 200), (140_000, 2)] {
+        let runs: Vec<_> = (0..count).map(|id| (id, rng.usize(..=longest))).chain([(-1, 1)]).collect();
+        let expected = Int32Array::from_iter_values(runs.iter().flat_map(|&(id, rows)| vec![id; rows]));
+        let arrays: Vec<_> = table.columns().iter().map(|it| random_column(&mut rng, it, expected.len())).collect();
+        let column = |place: usize| match place {
+            1 => ColumnValues::Runs(runs.clone()),
+            _ => ColumnValues::Array(arrays[place].clone()),
+        };
+        let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
+        writer.write_columns(expected.len(), &column).unwrap();
+        let batches = read(std::fs::read(writer.finish().unwrap().1.path()).unwrap().into()).unwrap();
+        let found = batches.iter().flat_map(|batch| batch.column(1).as_primitive::<Int32Type>().iter());
+        assert_eq!(found.collect::<Int32Array>(), expected);
     }
 }
 
