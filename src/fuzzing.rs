@@ -66,7 +66,10 @@ struct Checker;
 impl Sink for Checker {
     fn push(&mut self, rows: Rows) -> Result<()> {
         match rows {
-            Rows::Waves(waves) => waves.iter().for_each(invariants::check_wave),
+            Rows::Waves(waves) => {
+                waves.iter().for_each(invariants::check_wave);
+                assert!(waves.iter().all(|wave| wave.instructions.code_id.len() == wave.instructions.len()));
+            }
             // What follows would start a disassembler for every input.
             Rows::Kernels(_) => return Err(Error::Usage(String::new())),
             _ => {}

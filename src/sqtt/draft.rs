@@ -1,7 +1,7 @@
 //! A wave while its tokens come in. Each slot keeps one draft, whose buffers serve wave after wave.
 
 use super::{Anchor, Pc};
-use crate::model::{Category, Instructions, NO_CODE, Timeline, WaveState};
+use crate::model::{Category, Instructions, Timeline, WaveState};
 use crate::vector::prefetch_room;
 
 /// Buffers start with room for this many rows. Room costs nothing until it is used, and growing copies.
@@ -157,9 +157,7 @@ impl Draft {
         let records = &self.records;
         let (cycle, category, stall_cycles, duration_cycles) =
             records.iter().map(|record| (record.time, record.category, record.stall, record.duration)).collect();
-        let code_id = vec![NO_CODE; records.len()];
-        let instructions =
-            Instructions { cycle, category, stall_cycles, duration_cycles, code_id, ..Instructions::default() };
+        let instructions = Instructions { cycle, category, stall_cycles, duration_cycles, ..Instructions::default() };
         let (state, duration_cycles) = self.timeline.iter().copied().unzip();
         let timeline = Timeline { state, duration_cycles };
         let mut anchors = std::mem::take(&mut self.anchors);

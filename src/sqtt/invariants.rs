@@ -32,7 +32,7 @@ fn check_length(cycles: i64) {
 
 pub fn check_wave(wave: &Wave) {
     let (all, count) = (&wave.instructions, wave.instructions.len());
-    assert_eq!([all.category.len(), all.stall_cycles.len(), all.duration_cycles.len(), all.code_id.len()], [count; 4]);
+    assert_eq!([all.category.len(), all.stall_cycles.len(), all.duration_cycles.len()], [count; 3]);
     all.cycle.iter().chain([&wave.begin_cycle, &wave.end_cycle]).copied().for_each(check_cycle);
     all.stall_cycles
         .iter()

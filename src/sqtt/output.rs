@@ -23,7 +23,7 @@ pub struct Anchor {
 /// A wave before stitching.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TracedWave {
-    /// Every `code_id` is `NO_CODE`, `kernel_id` is `None` and `waits` is empty. It may have no instructions.
+    /// `kernel_id` is `None`, and `code_id` and `waits` are empty. It may have no instructions.
     /// A gfx9 instruction whose kind never came has `Category::NONE`.
     pub wave: Wave,
     /// The kernel's entry point, if the wave's start was traced.

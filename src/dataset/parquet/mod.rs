@@ -8,7 +8,7 @@ mod hybrid;
 #[cfg(test)]
 mod tests;
 
-use std::io;
+use std::io::{self, BufWriter};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -33,17 +33,20 @@ const MAX_GROUP_ROWS: usize = 1 << 20;
 /// Below this, handing columns to other threads costs more than it saves.
 const PARALLEL_ROWS: usize = 1 << 12;
 
+/// The `parquet` crate would write 8 KiB at a time.
+const WRITE_BYTES: usize = 64 << 10;
+
 /// Streams row groups of one table into a staged file.
 pub struct TableWriter {
     table: Table,
     key: String,
     uri: String,
-    file: SerializedFileWriter<NamedTempFile>,
+    file: SerializedFileWriter<BufWriter<NamedTempFile>>,
 }
 
 impl TableWriter {
     pub(super) fn new(table: Table, storage: &dyn Storage, key: String) -> Result<Self> {
-        let (staged, uri) = (storage.stage()?, storage.uri(&key));
+        let (staged, uri) = (BufWriter::with_capacity(WRITE_BYTES, storage.stage()?), storage.uri(&key));
         let properties = WriterProperties::builder().set_offset_index_disabled(true).build();
         let file = message_type(table).and_then(|schema| SerializedFileWriter::new(staged, schema, properties.into()));
         Ok(Self { file: file.map_err(write_error(&uri))?, table, key, uri })
@@ -88,7 +91,8 @@ impl TableWriter {
 
     /// The finished file and its key, ready to publish.
     pub(super) fn finish(self) -> Result<(String, NamedTempFile)> {
-        Ok((self.key, self.file.into_inner().map_err(write_error(&self.uri))?))
+        let buffered = self.file.into_inner().map_err(write_error(&self.uri))?;
+        Ok((self.key, buffered.into_inner().map_err(|failed| Error::io("write", &self.uri)(failed.into_error()))?))
     }
 }
 

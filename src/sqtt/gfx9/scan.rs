@@ -129,3 +129,49 @@ impl Scanner {
         if elapsed > 0 { elapsed & !3 } else { clock }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sqtt::{Generation, Options, PADDING_BYTES};
+
+    /// Each token's own bits and its time, but for those that only carry time. Also how many came from stretches.
+    fn scan(stream: &[u8], in_stretches: bool) -> (Vec<(u64, i64)>, usize) {
+        let bytes = [stream, &[0; PADDING_BYTES]].concat();
+        let block = Block { bytes: &bytes, stop: stream.len(), end: stream.len() };
+        let (mut scanner, mut stretch) = (Scanner::default(), Stretch::new());
+        let mut engine = Engine::new(Generation::Gfx9, Options::default());
+        let (mut tokens, mut offset, mut stretched) = (Vec::new(), 0, 0);
+        while offset < block.stop {
+            if in_stretches && let Some(found) = scanner.stretch(&block, &mut offset, &mut stretch) {
+                tokens.extend(found.inspect(|_| stretched += 1));
+            } else {
+                tokens.extend(scanner.token(&block, &mut offset, &mut engine).filter(|it| it.word & 0xe00f != 0));
+            }
+        }
+        let own_bits = |word: u64| bits(word, 8 * length(word) as u32 - 1, 0);
+        (tokens.into_iter().map(|Token { word, time }| (own_bits(word), time)).collect(), stretched)
+    }
+
+    #[test]
+    fn stretches_give_the_tokens_that_come_one_by_one() {
+        let mut rng = fastrand::Rng::with_seed(9);
+        for round in 0..300 {
+            // Long runs of one type reach the limits of a mark's fields.
+            let usual: &[u16] = [&[0, 10, 13][..], &[0, 0, 0, 0, 0, 0, 0, 0, 13], &[10], &[13]][round % 4];
+            let odd_one_in = [3, 40, 1000][round % 3];
+            let mut pairs = Vec::new();
+            while pairs.len() < 2000 {
+                match if pairs.len() % 300 == 0 { 13 } else { usual[rng.usize(..usual.len())] } {
+                    _ if rng.u32(..odd_one_in) == 0 => pairs.push(rng.u16(..)),
+                    0 => pairs.push([0xff0, rng.u16(..) & 0x1ff0][round / 4 % 2]),
+                    10 => pairs.push(rng.u16(..) << 4 | 10),
+                    _ => pairs.extend([rng.u16(..) << 4 | 13, rng.u16(..) & [0xffff, 0xfffe][round / 8 % 2]]),
+                }
+            }
+            let stream: Vec<_> = pairs.into_iter().flat_map(u16::to_le_bytes).collect();
+            let (tokens, stretched) = scan(&stream, true);
+            assert!(stretched > 0 && tokens == scan(&stream, false).0, "round {round}");
+        }
+    }
+}
