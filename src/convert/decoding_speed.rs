@@ -7,8 +7,8 @@
 use std::time::{Duration, Instant};
 
 use crate::Result;
-use crate::import::raw::{Capture, RawOptions, trace_of};
-use crate::model::{NO_CODE, Rows, Sink};
+use crate::import::raw::{Capture, RawOptions, Stream, trace_of};
+use crate::model::{InputFile, NO_CODE, Rows, Sink};
 
 /// Runs are repeated for this long, and the best counts.
 const MEASURING_TIME: Duration = Duration::from_millis(300);
@@ -35,6 +35,10 @@ impl Sink for Count {
     }
 }
 
+fn stream_of((se, bytes): &(i32, Vec<u8>)) -> Stream<'_> {
+    Stream { se: *se, name: String::new(), header: None, open: Box::new(|| Ok(Box::new(&bytes[..]))) }
+}
+
 /// The time that `work` takes, and what it pushes.
 fn timed(work: impl FnOnce(&mut Count)) -> (Duration, usize, usize) {
     let (mut count, started) = (Count::default(), Instant::now());
@@ -49,27 +53,29 @@ fn decoding_speed() {
     let traces = found.captures.iter().filter_map(|capture| capture.files.trace());
     let traces: Vec<_> = traces.filter_map(|trace| Some((trace.raw.as_ref()?, trace.ui.as_ref()))).collect();
     assert!(!traces.is_empty(), "WAVELAKE_TRACES names no folder with raw traces");
+    let load = |(se, file): &(i32, InputFile)| (*se, file.read(u64::MAX - 1).unwrap());
+    let in_memory: Vec<Vec<_>> = traces.iter().map(|(files, _)| files.engines.iter().map(load).collect()).collect();
     let both = || {
         let mut captures = Vec::new();
-        let with_code = timed(|count| {
+        let from_files = timed(|count| {
             for &(files, ui) in &traces {
                 let trace = trace_of(files, ui, count).unwrap();
                 captures.push(Capture::read(trace, &RawOptions::default(), count).unwrap());
             }
         });
         let alone = timed(|count| {
-            for (capture, &(files, _)) in captures.iter_mut().zip(&traces) {
-                capture.read_again(trace_of(files, None, count).unwrap().streams, count).unwrap();
+            for (capture, engines) in captures.iter_mut().zip(&in_memory) {
+                capture.read_again(engines.iter().map(stream_of).collect(), count).unwrap();
             }
         });
-        [alone, with_code]
+        [alone, from_files]
     };
     let (thread, started) = (rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap(), Instant::now());
     let mut runs = Vec::new();
     while runs.len() < 3 || started.elapsed() < MEASURING_TIME {
         runs.push(thread.install(both));
     }
-    for (place, what) in ["with the code at hand", "with reading the code"].into_iter().enumerate() {
+    for (place, what) in ["alone", "with reading the files and the code"].into_iter().enumerate() {
         let (time, instructions, stitched) = runs.iter().map(|run| run[place]).min().unwrap();
         println!("{what}: {instructions} instructions, {stitched} stitched, {:.3} ms", 1e3 * time.as_secs_f64());
     }

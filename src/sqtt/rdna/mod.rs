@@ -56,6 +56,11 @@ fn compute_unit(array: u64, wgp: u64) -> u8 {
     (128 * array + wgp) as u8
 }
 
+/// Reads the pipe from bit `first` on. Of the two bits after it, which number the micro-engine, the low one tells.
+fn queue(word: u64, first: u32) -> usize {
+    bits(word, first + 2, first) as usize
+}
+
 fn traced_simd(Header { generation, word, .. }: Header) -> Place {
     let wgp = bits(word, if generation < Gfx12 { 17 } else { 18 }, 15);
     Place { cu: compute_unit(bits(word, 19, 19), wgp), simd: bits(word, 14, 13) as u8, slot: 0 }
@@ -99,6 +104,16 @@ impl Interpreter {
         }
     }
 
+    /// Kept small, since entering `other` costs more than these tokens do.
+    #[inline(never)]
+    fn less_common(&mut self, token @ &Token { word, time, r#type }: &Token, engine: &mut Engine) {
+        match r#type {
+            Type::Misc => self.notices(word, time, engine),
+            Type::Register => self.register(word, time, engine),
+            _ => self.other(token, engine),
+        }
+    }
+
     #[inline(never)]
     fn rare_instruction(&mut self, time: i64, slot: usize, op: Op, doubling: u64, engine: &mut Engine) {
         if op.effect == Effect::OtherSimd {
@@ -110,26 +125,14 @@ impl Interpreter {
         }
     }
 
-    #[inline(never)]
-    fn less_common(&mut self, token @ &Token { word, time, r#type }: &Token, engine: &mut Engine) {
-        match r#type {
-            Type::Realtime => self.realtime.sample(time, word as i64, engine),
-            Type::Misc => self.notices(word, time, engine),
-            Type::ImmediateOne => {
-                let slot = if self.header.generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
-                self.slots[slot as usize].complete_immediate(time, engine);
-            }
-            Type::ImmediateMask => {
-                slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine))
-            }
-            Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
-                Some(slot) => {
-                    self.make_most_recent(slot);
-                    self.slots[usize::from(slot)].valu(time, 1, engine);
-                }
-                None => engine.count(Trouble::InstructionWithoutWave),
-            },
-            _ => self.other(token, engine),
+    #[inline(always)]
+    fn register(&self, word: u64, time: i64, engine: &mut Engine) {
+        let (register, value, compute) = (bits(word, 31, 16), (word >> 32) as u32, bits(word, 15, 15) == 1);
+        if compute {
+            engine.write_compute_register(queue(word, 7), register, value);
+        }
+        if !compute || self.header.generation == Gfx10 {
+            engine.write_register(time, queue(word, 7), register, value);
         }
     }
 
@@ -142,21 +145,25 @@ impl Interpreter {
     #[inline(never)]
     fn other(&mut self, &Token { word, time, r#type }: &Token, engine: &mut Engine) {
         let generation = self.header.generation;
-        // Of the two bits that number the micro-engine, the low one tells the queue.
-        let queue = |pipe: u32| bits(word, pipe + 2, pipe) as usize;
         match r#type {
-            Type::Register => {
-                let (register, value, compute) = (bits(word, 31, 16), (word >> 32) as u32, bits(word, 15, 15) == 1);
-                if compute {
-                    engine.write_compute_register(queue(7), register, value);
-                }
-                if !compute || generation == Gfx10 {
-                    engine.write_register(time, queue(7), register, value);
-                }
+            Type::ImmediateOne => {
+                let slot = if generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
+                self.slots[slot as usize].complete_immediate(time, engine);
             }
-            Type::RegisterInit if bits(word, 19, 18) == 2 => engine.initiate(time, queue(14), bits(word, 51, 20)),
-            Type::Event => engine.queue_event(time, queue(14), bits(word, 23, 18)),
-            Type::WaveStart => self.start(word, time, queue(if generation < Gfx12 { 21 } else { 20 }), engine),
+            Type::ImmediateMask => {
+                slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine))
+            }
+            Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
+                Some(slot) => {
+                    self.make_most_recent(slot);
+                    self.slots[usize::from(slot)].valu(time, 1, engine);
+                }
+                None => engine.count(Trouble::InstructionWithoutWave),
+            },
+            Type::Realtime => self.realtime.sample(time, word as i64, engine),
+            Type::RegisterInit if bits(word, 19, 18) == 2 => engine.initiate(time, queue(word, 14), bits(word, 51, 20)),
+            Type::Event => engine.queue_event(time, queue(word, 14), bits(word, 23, 18)),
+            Type::WaveStart => self.start(word, time, queue(word, if generation < Gfx12 { 21 } else { 20 }), engine),
             Type::WaveEnd => {
                 let place = if generation == Gfx1250 { self.place(word, 10, 17) } else { self.place(word, 8, 15) };
                 engine.report_end(time, place);
@@ -234,6 +241,7 @@ impl Interpreter {
         engine.shader_data(time, place, value, i32::from(short) | i32::from(from_handler) << 1);
     }
 
+    #[inline(always)]
     fn notices(&mut self, word: u64, time: i64, engine: &mut Engine) {
         let generation = self.header.generation;
         if generation == Gfx10 && bits(word, 16, 16) == 1 {
@@ -241,9 +249,13 @@ impl Interpreter {
         }
         let flags = if generation == Gfx1250 { bits(word, 16, 12) } else { bits(word, 23, 19) };
         // Most of these tokens only carry time.
-        if flags == 0 {
-            return;
+        if flags != 0 {
+            self.raise(flags, time, engine);
         }
+    }
+
+    #[cold]
+    fn raise(&mut self, flags: u64, time: i64, engine: &mut Engine) {
         if flags & 1 == 1 {
             self.slots.iter_mut().for_each(Slot::suspend);
         }
@@ -253,6 +265,7 @@ impl Interpreter {
         }
     }
 
+    #[cold]
     fn lose_data(&mut self, time: i64, engine: &mut Engine) {
         self.slots.iter_mut().filter(|slot| slot.is_live()).for_each(|slot| slot.draft.note_loss());
         engine.lose_data(time);

@@ -2,8 +2,9 @@
 //!
 //! As on gfx9, tokens that only carry time are dropped here without a branch.
 
-use super::tokens::{Formats, STEPS, Type};
+use super::tokens::{Formats, STEPS, Step, Type};
 use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
+use crate::vector::widened;
 
 /// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
 const BATCH: usize = 512;
@@ -58,43 +59,46 @@ impl Scanner {
         (self.count, self.clock) = (self.count - self.held_from, self.clock.min(LATEST_CYCLE));
         // Any token that is kept has at least eight bits, so these fit.
         let stop = block.stop.min(self.position / 8 + BATCH - MAX_PASSED - 1);
-        let whole = &block.bytes[..block.end.min(stop + 7)];
-        loop {
+        while self.position < 8 * stop {
             if self.in_extension {
                 self.skip_extension(block.bytes, stop);
+            } else {
+                widened(
+                    #[inline(always)]
+                    || self.scan_up_to(stop, block, engine),
+                );
             }
-            self.scan_simple(whole);
-            if self.position >= 8 * stop {
-                break;
-            }
-            self.scan_one(block, engine);
         }
         let latest_first = self.tokens[..self.count].iter().rev().take(MAX_PASSED);
         self.held_from = self.count - latest_first.take_while(|token| token.time == self.clock).count();
         Some(&self.tokens[..self.held_from])
     }
 
-    /// The loop that takes nearly every token of a busy stream. Returns at the first that needs more.
+    /// Returns early where extension bytes may come.
     #[inline(always)]
-    fn scan_simple(&mut self, bytes: &[u8]) {
-        let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
-        let tokens = &mut self.tokens[..BATCH];
-        let load = |at: usize| Some(u64::from_le_bytes(*bytes.get(at / 8..)?.first_chunk()?) >> (at % 8));
-        // The next token's first bits come from this token's word, so that its length need not wait for a load.
-        let mut first = load(at).unwrap_or(0);
-        while let Some(word @ 1..) = load(at) {
-            let step = self.formats.steps[first as usize % STEPS];
-            let token = word >> step.filler_bits;
-            let format = &self.formats.by_first_byte[token as usize & 255];
-            if !format.is_simple {
-                break;
+    fn scan_up_to(&mut self, stop: usize, block: &Block, engine: &mut Engine) {
+        let words = &block.bytes[..block.end.min(stop + 7)];
+        let load = |at: usize| Some(u64::from_le_bytes(words.get(at / 8..at / 8 + 8)?.try_into().ok()?) >> (at % 8));
+        let steps = &self.formats.steps;
+        while self.position < 8 * stop && !self.in_extension {
+            let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
+            let tokens = &mut self.tokens[..BATCH];
+            // The next token's first bits come from this token's word, so that its length need not wait for a load.
+            let mut first = load(at).unwrap_or(0);
+            while let Step { format, filler_bits } = &steps[first as usize % STEPS]
+                && format.bits != 0
+                && let Some(word) = load(at)
+            {
+                (at, first) = (at + usize::from(format.bits), word >> format.bits);
+                clock += format.delta(word);
+                tokens[count % BATCH] = Token { word: word >> filler_bits, time: clock, r#type: format.r#type };
+                count += usize::from(format.r#type != Type::Filler);
             }
-            (at, first) = (at + usize::from(step.bits), word >> step.bits);
-            clock += i64::from(step.filler_delta) + i64::from(format.simple_delta);
-            tokens[count % BATCH] = Token { word: token, time: clock, r#type: format.r#type };
-            count += usize::from(format.r#type != Type::Filler);
+            (self.position, self.clock, self.count) = (at, clock, count);
+            if at < 8 * stop {
+                self.scan_one(block, engine);
+            }
         }
-        (self.position, self.clock, self.count) = (at, clock, count);
     }
 
     #[inline(always)]
@@ -108,8 +112,10 @@ impl Scanner {
         self.clock += format.delta(word);
         let (mut token, mut index) = (Token { word, time: self.clock, r#type: format.r#type }, self.count);
         match format.r#type {
-            // All 64 bits are padding.
-            Type::Filler if word == 0 => self.position += 64 - usize::from(format.bits),
+            Type::Filler if word & 0xff == 0 => {
+                let padding = usize::from(format.bits);
+                self.position += word.trailing_zeros() as usize / padding * padding - padding;
+            }
             Type::LateReady => {
                 while index > self.count.saturating_sub(MAX_PASSED) && self.tokens[index - 1].time == self.clock {
                     self.tokens[index] = self.tokens[index - 1];

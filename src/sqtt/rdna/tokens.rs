@@ -37,14 +37,9 @@ pub enum Type {
 }
 
 #[derive(Clone, Copy)]
-#[repr(align(8))]
 pub struct Format {
     pub r#type: Type,
     pub bits: u8,
-    /// Whether the token is short, needs no closer look, and has its whole delta in its first eight bits.
-    pub is_simple: bool,
-    /// That delta.
-    pub simple_delta: u8,
     delta_shift: u8,
     delta_base: u8,
     delta_mask: u16,
@@ -56,9 +51,20 @@ impl Format {
 
     const fn new(r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
         let delta_mask = (1 << width) - 1;
-        let is_simple =
-            bits <= Self::LONGEST_SIMPLE && delta_shift + width <= 8 && (r#type as u8) < Type::LateReady as u8;
-        Self { r#type, bits, is_simple, simple_delta: 0, delta_shift, delta_base: 0, delta_mask }
+        Self { r#type, bits, delta_shift, delta_base: 0, delta_mask }
+    }
+
+    /// Whether the token is short and needs no closer look.
+    const fn is_simple(self) -> bool {
+        self.bits <= Self::LONGEST_SIMPLE && (self.r#type as u8) < Type::LateReady as u8
+    }
+
+    const fn equals(self, other: Self) -> bool {
+        self.r#type as u8 == other.r#type as u8
+            && self.bits == other.bits
+            && self.delta_shift == other.delta_shift
+            && self.delta_base == other.delta_base
+            && self.delta_mask == other.delta_mask
     }
 
     #[inline(always)]
@@ -70,12 +76,10 @@ impl Format {
 /// What the next twelve bits start with: a simple token, perhaps after a short filler. Taking both at once nearly
 /// halves the chain of look-ups that each wait for the one before.
 #[derive(Clone, Copy)]
-#[repr(align(4))]
 pub struct Step {
-    /// Of both.
-    pub bits: u8,
+    /// Of both together. It has 0 bits if the token is not simple, or may be padding.
+    pub format: Format,
     pub filler_bits: u8,
-    pub filler_delta: u8,
 }
 
 pub const STEPS: usize = 1 << 12;
@@ -99,29 +103,31 @@ impl Formats {
 
     const fn new(generation: Generation) -> Self {
         let (mut by_first_byte, mut first) = (Listing::of(generation).0, 0);
-        // For each first nibble, the length of its tokens if they are all simple and equally long, or else 0.
-        let mut by_nibble = [0; 16];
+        // For each first nibble, the format of its tokens if they all have the same.
+        let mut by_nibble = [None::<Format>; 16];
         while first < 256 {
             let format = &mut by_first_byte[first];
-            format.simple_delta = format.delta(first as u64) as u8;
             if matches!(generation, Gfx1250) {
                 format.bits = format.bits.next_multiple_of(8);
             }
-            let agrees = format.is_simple && (first < 16 || by_nibble[first % 16] == format.bits);
-            by_nibble[first % 16] = if agrees { format.bits } else { 0 };
+            let agrees = first < 16 || matches!(by_nibble[first % 16], Some(earlier) if earlier.equals(*format));
+            by_nibble[first % 16] = if agrees { Some(*format) } else { None };
             first += 1;
         }
-        let (mut steps, mut start) = ([Step { bits: 0, filler_bits: 0, filler_delta: 0 }; STEPS], 0);
+        let none = Step { format: Format::new(Type::Unknown, 0, (0, 0)), filler_bits: 0 };
+        let (mut steps, mut start) = ([none; STEPS], 1);
         while start < STEPS {
-            let Format { r#type, bits, is_simple, simple_delta, .. } = by_first_byte[start % 256];
-            let next = if is_simple && matches!(r#type, Type::Filler) && bits <= 8 {
-                by_nibble[(start >> bits) % 16]
-            } else {
-                0
-            };
-            steps[start] = match next {
-                0 => Step { bits, filler_bits: 0, filler_delta: 0 },
-                _ => Step { bits: bits + next, filler_bits: bits, filler_delta: simple_delta },
+            let format = by_first_byte[start % 256];
+            let is_short_filler = matches!(format.r#type, Type::Filler) && format.bits <= 8;
+            steps[start] = match if is_short_filler { by_nibble[(start >> format.bits) % 16] } else { None } {
+                Some(mut both) if both.is_simple() && both.bits + format.bits <= Format::LONGEST_SIMPLE => {
+                    both.bits += format.bits;
+                    both.delta_shift += format.bits;
+                    both.delta_base += format.delta(start as u64) as u8;
+                    Step { format: both, filler_bits: format.bits }
+                }
+                _ if format.is_simple() => Step { format, filler_bits: 0 },
+                _ => none,
             };
             start += 1;
         }

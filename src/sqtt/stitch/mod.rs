@@ -125,6 +125,6 @@ impl<'a> Footprints<'a> {
             }
         }
         let Walk { exchanged, barrier_waits, tally, .. } = walk;
-        Route::new(program, &categories, cursors, exchanged, barrier_waits, tally)
+        Route::new(program, categories, cursors, exchanged, barrier_waits, tally)
     }
 }

@@ -21,16 +21,16 @@ impl Route {
     /// Turns cursors into code ids, and gives each instruction its effect. The arguments are the fields of a `Walk`.
     pub(super) fn new(
         program: &Program,
-        categories: &[Category],
-        cursors: Vec<Cursor>,
+        mut categories: Vec<Category>,
+        mut cursors: Vec<Cursor>,
         exchanged: Vec<usize>,
         mut barrier_waits: Vec<(usize, Cursor)>,
         tally: Tally,
     ) -> Self {
         barrier_waits.retain(|&(index, _)| index > 0 && cursors[index] != Cursor::NOWHERE);
         let after_barrier_waits: Vec<_> = barrier_waits.iter().map(|wait| wait.0).collect();
-        let categories = timing::inserted(categories, after_barrier_waits.iter().map(|&at| (at, Category::IMMED)));
-        let cursors = timing::inserted(&cursors, barrier_waits.into_iter());
+        timing::insert(&mut categories, after_barrier_waits.iter().map(|&at| (at, Category::IMMED)));
+        timing::insert(&mut cursors, barrier_waits.into_iter());
 
         let (mut unplaced, mut suspensions) = (0, 0);
         let (mut waits, mut scaled_mfmas) = (Waits::default(), Vec::new());

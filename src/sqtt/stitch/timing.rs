@@ -29,8 +29,11 @@ pub(super) fn widen_scaled_mfmas(wave: &mut Wave, indices: &[usize]) {
     }
 }
 
-/// `values` with each addition before the value at its index. The indices rise.
-pub(super) fn inserted<T: Copy>(values: &[T], additions: impl ExactSizeIterator<Item = (usize, T)>) -> Vec<T> {
+/// Puts each addition before the value at its index. The indices rise.
+pub(super) fn insert<T: Copy>(values: &mut Vec<T>, additions: impl ExactSizeIterator<Item = (usize, T)>) {
+    if additions.len() == 0 {
+        return;
+    }
     let (mut all, mut done) = (Vec::with_capacity(values.len() + additions.len()), 0);
     for (index, addition) in additions {
         all.extend_from_slice(&values[done..index]);
@@ -38,7 +41,7 @@ pub(super) fn inserted<T: Copy>(values: &[T], additions: impl ExactSizeIterator<
         done = index;
     }
     all.extend_from_slice(&values[done..]);
-    all
+    *values = all;
 }
 
 /// Fills the gap before each of these records with one for a barrier wait. `code_id` is left to the caller.
@@ -57,10 +60,10 @@ pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
     };
     let spans: Vec<_> = indices.iter().map(gap_before).collect();
     let waits = indices.iter().copied().zip(&spans);
-    *cycle = inserted(cycle, waits.clone().map(|(index, &(from, _))| (index, from)));
-    *duration = inserted(duration, waits.clone().map(|(index, (from, to))| (index, to - from)));
-    *stall_cycles = inserted(stall_cycles, waits.clone().map(|(index, _)| (index, 0)));
-    *category = inserted(category, waits.map(|(index, _)| (index, Category::IMMED)));
+    insert(cycle, waits.clone().map(|(index, &(from, _))| (index, from)));
+    insert(duration, waits.clone().map(|(index, (from, to))| (index, to - from)));
+    insert(stall_cycles, waits.clone().map(|(index, _)| (index, 0)));
+    insert(category, waits.map(|(index, _)| (index, Category::IMMED)));
     wave.timeline = mark_waiting(&wave.timeline, wave.begin_cycle, &spans);
 }
 
