@@ -1,6 +1,6 @@
 //! Cuts an RDNA stream into tokens and gives each its time. Tokens may start in the middle of a byte.
 //!
-//! As on gfx9, tokens that only carry time are dropped here without a branch.
+//! Tokens that only carry time are dropped here without a branch.
 
 use super::tokens::{Formats, STEPS, Step, Type};
 use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
@@ -40,6 +40,12 @@ fn word_at(bytes: &[u8], position: usize) -> u64 {
     (wide.map_or(0, u128::from_le_bytes) >> (position % 8)) as u64
 }
 
+/// Faster, but the top four bits may be missing.
+#[inline(always)]
+fn short_word_at(bytes: &[u8], position: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(bytes.get(position / 8..position / 8 + 8)?.try_into().ok()?) >> (position % 8))
+}
+
 impl Scanner {
     pub fn new(generation: Generation) -> Self {
         let (formats, tokens) = (Formats::of(generation), vec![Token::default(); BATCH].into());
@@ -74,65 +80,68 @@ impl Scanner {
         Some(&self.tokens[..self.held_from])
     }
 
-    /// Returns early where extension bytes may come.
+    /// Returns early where extension bytes may come. Its state is in locals, since each step waits for the one before.
     #[inline(always)]
     fn scan_up_to(&mut self, stop: usize, block: &Block, engine: &mut Engine) {
+        let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
+        let (tokens, formats) = (&mut self.tokens[..BATCH], self.formats);
+        // A word that lies within these holds a whole simple token, which starts before `stop`.
         let words = &block.bytes[..block.end.min(stop + 7)];
-        let load = |at: usize| Some(u64::from_le_bytes(words.get(at / 8..at / 8 + 8)?.try_into().ok()?) >> (at % 8));
-        let steps = &self.formats.steps;
-        while self.position < 8 * stop && !self.in_extension {
-            let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
-            let tokens = &mut self.tokens[..BATCH];
-            // The next token's first bits come from this token's word, so that its length need not wait for a load.
-            let mut first = load(at).unwrap_or(0);
-            while let Step { format, filler_bits } = &steps[first as usize % STEPS]
-                && format.bits != 0
-                && let Some(word) = load(at)
+        let mut first = short_word_at(block.bytes, at).unwrap_or(0);
+        loop {
+            let Step { format, filler_bits } = &formats.steps[first as usize % STEPS];
+            if format.bits != 0
+                && let Some(word) = short_word_at(words, at)
             {
+                // The next token's first bits come from this token's word, so that its length need not wait for a load.
                 (at, first) = (at + usize::from(format.bits), word >> format.bits);
                 clock += format.delta(word);
                 tokens[count % BATCH] = Token { word: word >> filler_bits, time: clock, r#type: format.r#type };
                 count += usize::from(format.r#type != Type::Filler);
+                continue;
             }
-            (self.position, self.clock, self.count) = (at, clock, count);
-            if at < 8 * stop {
-                self.scan_one(block, engine);
+            if at >= 8 * stop {
+                break;
             }
-        }
-    }
-
-    #[inline(always)]
-    fn scan_one(&mut self, block: &Block, engine: &mut Engine) {
-        let word = word_at(block.bytes, self.position);
-        let format = self.formats.by_first_byte[word as usize & 255];
-        self.position += usize::from(format.bits);
-        if self.position > 8 * block.end {
-            return engine.count(Trouble::CutToken);
-        }
-        self.clock += format.delta(word);
-        let (mut token, mut index) = (Token { word, time: self.clock, r#type: format.r#type }, self.count);
-        match format.r#type {
-            Type::Filler if word & 0xff == 0 => {
-                let padding = usize::from(format.bits);
-                self.position += word.trailing_zeros() as usize / padding * padding - padding;
+            let word = word_at(block.bytes, at);
+            let format = &formats.by_first_byte[first as usize & 255];
+            at += usize::from(format.bits);
+            if at > 8 * block.end {
+                engine.count(Trouble::CutToken);
+                break;
             }
-            Type::LateReady => {
-                while index > self.count.saturating_sub(MAX_PASSED) && self.tokens[index - 1].time == self.clock {
-                    self.tokens[index] = self.tokens[index - 1];
-                    index -= 1;
+            clock += format.delta(word);
+            let (mut token, mut index) = (Token { word, time: clock, r#type: format.r#type }, count);
+            match format.r#type {
+                Type::Timestamp => {
+                    token = timestamp(self.generation, word, clock, engine);
+                    clock = token.time;
                 }
-                (token.time, token.r#type) = (self.clock - 1, Type::Ready);
+                // All padding in the word is passed at once. Its tokens have 4 or 8 bits.
+                Type::Filler if word & 0xff == 0 => {
+                    let padding = usize::from(format.bits);
+                    at += (word.trailing_zeros() as usize & padding.wrapping_neg()) - padding;
+                }
+                Type::LateReady => {
+                    index = make_room_before_cycle(tokens, count, clock);
+                    (token.time, token.r#type) = (clock - 1, Type::Ready);
+                }
+                Type::ExtendedWaveStart => {
+                    tokens[count] = Token { r#type: Type::WaveStart, ..token };
+                    (count, self.in_extension) = (count + 1, true);
+                    break;
+                }
+                Type::Unknown => {
+                    engine.count(Trouble::UnknownToken);
+                    token.r#type = Type::Filler;
+                }
+                _ => {}
             }
-            Type::ExtendedWaveStart => (token.r#type, self.in_extension) = (Type::WaveStart, true),
-            Type::Timestamp => {
-                token = timestamp(self.generation, word, self.clock, engine);
-                self.clock = token.time;
-            }
-            Type::Unknown => return engine.count(Trouble::UnknownToken),
-            _ => {}
+            tokens[index % BATCH] = token;
+            count += usize::from(token.r#type != Type::Filler);
+            first = short_word_at(block.bytes, at).unwrap_or(0);
         }
-        self.tokens[index] = token;
-        self.count += usize::from(token.r#type != Type::Filler);
+        (self.position, self.clock, self.count) = (at, clock, count);
     }
 
     /// Extension bytes have their lowest bit set. Padding may lie between them.
@@ -157,6 +166,17 @@ impl Scanner {
     pub fn rest(&self) -> &[Token] {
         &self.tokens[self.held_from..self.count]
     }
+}
+
+/// Moves those of the first `count` tokens that are of cycle `clock` up by one, and returns the place that they free.
+#[inline(always)]
+fn make_room_before_cycle(tokens: &mut [Token], count: usize, clock: i64) -> usize {
+    let mut index = count;
+    while index > count.saturating_sub(MAX_PASSED) && tokens[index - 1].time == clock {
+        tokens[index] = tokens[index - 1];
+        index -= 1;
+    }
+    index
 }
 
 /// A timestamp is a long delta, perhaps over lost packets, or else a reading of the constant-rate clock.
