@@ -28,7 +28,7 @@ impl Sink for Count {
         if let Rows::Waves(waves) = rows {
             for ids in waves.iter().map(|wave| &wave.instructions.code_id) {
                 self.instructions += ids.len();
-                self.stitched += ids.iter().filter(|&&id| id != NO_CODE).count();
+                self.stitched += ids.iter().map(|&id| u32::from(id != NO_CODE)).sum::<u32>() as usize;
             }
         }
         Ok(())

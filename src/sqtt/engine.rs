@@ -125,6 +125,7 @@ impl Engine {
         self.event(kind, cycle, Some(format!(r#"{{"queue":{queue}}}"#)));
     }
 
+    #[inline]
     pub fn clock(&mut self, cycle: i64, gpu_ticks: i64) {
         let (se, gpu_hz) = (Some(self.options.se), self.gpu_hz);
         self.output.clocks.push(Clock { se, shader_cycle: Some(cycle), gpu_ticks, gpu_hz, host_ns: None });
@@ -135,6 +136,7 @@ impl Engine {
         self.output.shader_data.push(ShaderData { se, cu, simd, slot, cycle, value: value as i64, flags });
     }
 
+    #[inline]
     pub fn write_compute_register(&mut self, queue: usize, register: u64, value: u32) {
         if let Some(kept) = self.registers[queue].get_mut(register as usize) {
             *kept = value;

@@ -18,7 +18,12 @@ const ROUND_BYTES: usize = 4 * BATCH_ROWS;
 /// Read at a time: little enough to stay in the processor's cache.
 const READ_BYTES: usize = 64 << 10;
 
-pub type Reader<'a> = Box<dyn Read + Send + 'a>;
+pub type Reader<'a> = Box<dyn BufRead + Send + 'a>;
+
+/// For a stream that is not in memory.
+pub fn buffered<'a>(source: impl Read + Send + 'a) -> Reader<'a> {
+    Box::new(BufReader::with_capacity(READ_BYTES, source))
+}
 
 /// The tokens of one shader engine.
 pub struct Stream<'a> {
@@ -43,7 +48,7 @@ struct Engine<'a> {
     se: i32,
     name: String,
     header: Header,
-    reader: BufReader<Reader<'a>>,
+    reader: Reader<'a>,
     /// `None` once the stream has ended.
     decoder: Option<Decoder>,
 }
@@ -99,7 +104,7 @@ impl<'a> Engine<'a> {
     /// The inner error says why the stream is no trace.
     fn open(stream: Stream<'a>, options: Options) -> io::Result<Result<Self, String>> {
         let Stream { se, name, header, open } = stream;
-        let (mut reader, mut first) = (BufReader::with_capacity(READ_BYTES, open()?), Vec::new());
+        let (mut reader, mut first) = (open()?, Vec::new());
         if let End::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| first.extend_from_slice(chunk))? {
             return Ok(Err(format!("it cannot be unpacked ({damage})")));
         }
@@ -135,7 +140,7 @@ enum End {
 }
 
 /// Hands up to `bytes` to `take`, and says whether the stream ended before that.
-fn read_more(reader: &mut impl BufRead, mut bytes: usize, mut take: impl FnMut(&[u8])) -> io::Result<End> {
+fn read_more(reader: &mut Reader, mut bytes: usize, mut take: impl FnMut(&[u8])) -> io::Result<End> {
     while bytes > 0 {
         let chunk = match reader.fill_buf() {
             Ok([]) => return Ok(End::Reached),

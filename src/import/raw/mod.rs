@@ -13,7 +13,7 @@ mod objects;
 mod options;
 mod trace;
 
-pub use self::engines::Stream;
+pub use self::engines::{Stream, buffered};
 pub use self::files::{RawFiles, TraceName, code_object_name, trace_name};
 use self::listing::Listing;
 pub use self::objects::{CodeSource, Content};
@@ -45,7 +45,7 @@ pub fn trace_of<'a>(files: &'a RawFiles, ui: Option<&UiFolder>, sink: &mut dyn S
         se: *se,
         name: file.name().into_owned(),
         header: None,
-        open: Box::new(|| file.open()),
+        open: Box::new(|| file.open().map(buffered)),
     });
     let code_objects = files.code_objects.iter().map(|(id, file)| CodeSource {
         id: *id as u64,

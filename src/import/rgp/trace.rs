@@ -9,7 +9,7 @@ use super::source::Source;
 use super::{code, markers};
 use crate::Result;
 use crate::import::output::Output;
-use crate::import::raw::{RawOptions, Stream, Trace, import_trace};
+use crate::import::raw::{RawOptions, Stream, Trace, buffered, import_trace};
 use crate::model::{Diagnostic, Event, Facts, Rows, Sink};
 use crate::sqtt::{Header, Producer};
 
@@ -27,7 +27,7 @@ pub fn import(
         se: stream.se,
         name: format!("SQTT chunk {}", stream.se),
         header: missing_header(source, stream),
-        open: Box::new(|| source.reader(stream.span)),
+        open: Box::new(|| source.reader(stream.span).map(buffered)),
     });
     let streams: Vec<_> = streams.collect();
     if streams.is_empty() {

@@ -30,7 +30,7 @@ struct Interpreter {
     ops: Box<Ops>,
     /// The SIMD whose instructions are traced. Its `slot` is 0.
     traced: Place,
-    slots: [Slot; 32],
+    slots: Box<[Slot; 32]>,
     /// On gfx1250, the slots that last issued a vector instruction, the latest first.
     recent: [Option<u8>; 5],
     realtime: Realtime,
@@ -110,6 +110,7 @@ impl Interpreter {
         match r#type {
             Type::Misc => self.notices(word, time, engine),
             Type::Register => self.register(word, time, engine),
+            Type::Realtime => self.realtime.sample(time, word as i64, engine),
             _ => self.other(token, engine),
         }
     }
@@ -160,7 +161,6 @@ impl Interpreter {
                 }
                 None => engine.count(Trouble::InstructionWithoutWave),
             },
-            Type::Realtime => self.realtime.sample(time, word as i64, engine),
             Type::RegisterInit if bits(word, 19, 18) == 2 => engine.initiate(time, queue(word, 14), bits(word, 51, 20)),
             Type::Event => engine.queue_event(time, queue(word, 14), bits(word, 23, 18)),
             Type::WaveStart => self.start(word, time, queue(word, if generation < Gfx12 { 21 } else { 20 }), engine),

@@ -17,6 +17,7 @@ impl Realtime {
         Self { generation, latest: None, carried: 0 }
     }
 
+    #[inline]
     pub fn sample(&mut self, cycle: i64, reading: i64, engine: &mut Engine) {
         let mut ticks = reading.saturating_add(self.carried);
         match self.latest {
@@ -35,6 +36,7 @@ impl Realtime {
         self.latest = Some((cycle, ticks));
     }
 
+    #[inline]
     pub fn flush(&mut self, engine: &mut Engine) {
         if let Some((cycle, ticks)) = self.latest.take() {
             engine.clock(cycle, ticks);

@@ -34,7 +34,8 @@ impl Route {
 
         let (mut unplaced, mut suspensions) = (0, 0);
         let (mut waits, mut scaled_mfmas) = (Waits::default(), Vec::new());
-        let code_id = |(index, &cursor): (usize, &Cursor)| {
+        let code_ids: Vec<_> = cursors.iter().map(|&cursor| program.step(cursor).code_id).collect();
+        for (index, &cursor) in cursors.iter().enumerate() {
             let step = program.step(cursor);
             if step.has_effect {
                 waits.execute(step.code_id, program.effects[cursor.0 as usize]);
@@ -46,9 +47,7 @@ impl Route {
                 unplaced += 1;
                 waits.lose_track();
             }
-            step.code_id
-        };
-        let code_ids = cursors.iter().enumerate().map(code_id).collect();
+        }
         let tally = Tally { placed: cursors.len() - unplaced - suspensions, unplaced, ..tally };
         Self { exchanged, after_barrier_waits, code_ids, scaled_mfmas, waits: waits.finish(), tally }
     }
