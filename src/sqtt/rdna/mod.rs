@@ -99,6 +99,7 @@ impl Interpreter {
             } else if r#type == Type::Ready {
                 slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time));
             } else {
+                std::hint::cold_path();
                 self.less_common(token, engine);
             }
         }

@@ -100,6 +100,7 @@ impl Scanner {
                 count += usize::from(format.r#type != Type::Filler);
                 continue;
             }
+            std::hint::cold_path();
             if at >= 8 * stop {
                 break;
             }
