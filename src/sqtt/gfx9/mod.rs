@@ -44,7 +44,7 @@ impl Gfx9 {
         Self { scanner: Scanner::default(), traced_cu: cu, slots, alignment: 15 }
     }
 
-    /// Takes an issue or a kind token.
+    /// Takes an issue or a kind token, which differ in their lowest bit.
     #[inline(always)]
     fn common(&mut self, token @ Token { word, time }: Token, engine: &mut Engine) {
         if word & 1 == ISSUE & 1 {
@@ -60,21 +60,24 @@ impl Gfx9 {
     fn issue(&mut self, Token { word, time }: Token) {
         const LOW_BITS: u64 = 0x5_5555;
         let (low, high) = (word >> 8 & LOW_BITS, word >> 9 & LOW_BITS);
-        let simd = &mut self.slots.as_chunks_mut().0[bits(word, 6, 5) as usize];
-        each_running(
-            simd,
-            high & !low,
-            #[inline(always)]
-            |slot| slot.issue(time),
-        );
-        if low != 0 {
-            each_running(
-                simd,
-                low & !high,
-                #[inline(always)]
-                |slot| slot.begin_stall(time),
-            );
-            each_running(simd, low & high, |slot| slot.complete_immediate(time));
+        let simd: &mut [Slot; 16] = &mut self.slots.as_chunks_mut().0[bits(word, 6, 5) as usize];
+        for index in slots_in(high & !low) {
+            if let Some(slot) = simd[index].running() {
+                slot.issue(time);
+            }
+        }
+        if low == 0 {
+            return;
+        }
+        for index in slots_in(low & !high) {
+            if let Some(slot) = simd[index].running() {
+                slot.begin_stall(time);
+            }
+        }
+        for index in slots_in(low & high) {
+            if let Some(slot) = simd[index].running() {
+                slot.complete_immediate(time);
+            }
         }
     }
 
@@ -168,16 +171,14 @@ impl Gfx9 {
     }
 }
 
-/// `chosen` has every second bit for a slot.
+/// `mask` has every second bit for a slot.
 #[inline(always)]
-fn each_running(simd: &mut [Slot; 16], mut chosen: u64, visit: impl Fn(&mut Slot)) {
-    while chosen != 0 {
-        let slot = &mut simd[chosen.trailing_zeros() as usize / 2 % 16];
-        if slot.phase == Phase::Running {
-            visit(slot);
-        }
-        chosen &= chosen - 1;
-    }
+fn slots_in(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let index = (mask != 0).then(|| mask.trailing_zeros() as usize / 2 % 16)?;
+        mask &= mask - 1;
+        Some(index)
+    })
 }
 
 impl Family for Gfx9 {
@@ -189,7 +190,7 @@ impl Family for Gfx9 {
                     #[inline(always)]
                     || {
                         for token in tokens {
-                            self.common(token, engine)
+                            self.common(token, engine);
                         }
                     },
                 );

@@ -113,6 +113,11 @@ impl Slot {
         !matches!(self.phase, Phase::Empty | Phase::Nonexistent)
     }
 
+    #[inline(always)]
+    pub fn running(&mut self) -> Option<&mut Self> {
+        (self.phase == Phase::Running).then_some(self)
+    }
+
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
         self.draft.open(time, start);
         (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, 0, [NO_RECORD; 32]);
@@ -219,6 +224,7 @@ impl Slot {
         let begin = std::hint::select_unpredictable(stall_began == NEVER, issue, stall_began.max(previous_finish));
         let record = &mut records[index];
         *record = Record { time: begin, stall: issue - begin, duration: finish - begin, category: KINDS[kind].0 };
+        // A record lasts at least four cycles, so the one before can still overlap this one.
         if begin > issue {
             std::hint::cold_path();
             (record.stall, record.duration) = (0, record.duration.max(4));
