@@ -6,6 +6,7 @@ use crate::model::{MAX_CYCLE, Wave};
 pub fn check(output: &Output) {
     for TracedWave { wave, anchors, lost_from, .. } in &output.waves {
         check_wave(wave);
+        assert!(wave.instructions.code_id.is_empty());
         assert!(anchors.is_sorted_by(|earlier, later| earlier.index < later.index));
         let mut indices = anchors.iter().map(|anchor| anchor.index).chain(*lost_from);
         assert!(indices.all(|index| index <= wave.instructions.len()));

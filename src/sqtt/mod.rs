@@ -168,3 +168,13 @@ impl Decoder {
 const fn bits(token: u64, high: u32, low: u32) -> u64 {
     (token >> low) & (u64::MAX >> (63 - (high - low)))
 }
+
+/// The places of the bits that are set, from the lowest up.
+#[inline(always)]
+fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let place = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(place)
+    })
+}

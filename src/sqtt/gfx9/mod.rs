@@ -8,7 +8,7 @@ use self::scan::{Scanner, Token};
 use self::stretch::Stretch;
 use self::wave::{Phase, SLOTS_PER_SIMD, Slot};
 use super::engine::Place;
-use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
+use super::{Block, Engine, Family, Header, Timing, Trouble, bits, set_bits};
 use crate::model::CounterSample;
 use crate::vector::widened;
 
@@ -173,12 +173,8 @@ impl Gfx9 {
 
 /// `mask` has every second bit for a slot.
 #[inline(always)]
-fn slots_in(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let index = (mask != 0).then(|| mask.trailing_zeros() as usize / 2 % 16)?;
-        mask &= mask - 1;
-        Some(index)
-    })
+fn slots_in(mask: u64) -> impl Iterator<Item = usize> {
+    set_bits(mask).map(|place| place / 2 % 16)
 }
 
 impl Family for Gfx9 {

@@ -13,7 +13,7 @@ use self::tokens::Type;
 use self::wave::Slot;
 use super::Generation::{Gfx10, Gfx11, Gfx12, Gfx1250};
 use super::engine::Place;
-use super::{Block, Engine, Family, Header, Timing, Trouble, bits};
+use super::{Block, Engine, Family, Header, Timing, Trouble, bits, set_bits};
 use crate::model::OtherSimd;
 
 /// For each selector of a gfx1250 VALU token, how many other waves have issued one since its wave did.
@@ -275,12 +275,7 @@ impl Interpreter {
 
 #[inline(always)]
 fn slots_in_mask(word: u64) -> impl Iterator<Item = usize> {
-    let mut mask = bits(word, 23, 8) as u16;
-    std::iter::from_fn(move || {
-        let slot = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        slot
-    })
+    set_bits(bits(word, 23, 8))
 }
 
 impl Family for Rdna {

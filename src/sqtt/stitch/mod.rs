@@ -20,7 +20,7 @@ use walk::Walk;
 use super::{Anchor, Header, Pc, TracedWave};
 use crate::model::{Category, Wave};
 
-/// A wave is compared with this many of the latest different ones. Those of a kernel mostly run in one or two ways.
+/// A wave is compared with this many of the latest different ones. The bound keeps the search linear.
 const COMPARED_WAVES: usize = 8;
 
 /// How well some waves fitted their code.
