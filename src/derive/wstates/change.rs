@@ -1,0 +1,44 @@
+//! A wave's change of state in two bytes: its place in a window of time, and the lane entered.
+//!
+//! The lane left is the one that the change before entered, so each wave's changes in a window follow a mark that
+//! says where it came from.
+
+use crate::model::WaveState;
+
+pub const WINDOW_BITS: u32 = 13;
+pub const WINDOW: usize = 1 << WINDOW_BITS;
+
+/// States 1 to 4 are counted. Lane 0 takes the others, so that no loop has to branch on the state.
+pub const LANES: usize = 5;
+
+/// In the lane's bits.
+const MARK: u16 = 7;
+
+pub type Change = [u8; 2];
+
+pub fn lane(state: WaveState) -> usize {
+    if state.0 <= WaveState::STALL.0 { state.0.into() } else { 0 }
+}
+
+pub fn coming_from(lane: usize) -> Change {
+    ((lane as u16) << 3 | MARK).to_le_bytes()
+}
+
+pub fn entering(lane: usize, cycle: i64) -> Change {
+    ((cycle as u16) << 3 | lane as u16).to_le_bytes()
+}
+
+/// Calls `take` with the place, the lane left and the lane entered of each change.
+#[inline(always)]
+pub fn unpack(changes: &[Change], mut take: impl FnMut(usize, usize, usize)) {
+    let mut left = 0;
+    for bits in changes.iter().copied().map(u16::from_le_bytes) {
+        let (place, entered) = (usize::from(bits >> 3), usize::from(bits & MARK));
+        if entered < LANES {
+            take(place, left, entered);
+            left = entered;
+        } else {
+            left = place % LANES;
+        }
+    }
+}
