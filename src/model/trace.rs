@@ -1,5 +1,7 @@
 //! The records of a thread trace, apart from its waves.
 
+use std::borrow::Cow;
+
 use super::{Category, Class};
 
 /// A wave starts or ends on some compute unit. `derive` pairs these, in the order pushed, into [`Occupancy`].
@@ -151,7 +153,7 @@ pub struct OtherSimd {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Event {
-    pub kind: String,
+    pub kind: Cow<'static, str>,
     pub name: Option<String>,
     pub se: Option<i32>,
     pub cycle: Option<i64>,

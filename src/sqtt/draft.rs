@@ -4,8 +4,8 @@ use super::{Anchor, Pc};
 use crate::model::{Category, Instructions, Timeline, WaveState};
 use crate::vector::prefetch_room;
 
-/// Buffers start with room for this many rows. Room costs nothing until it is used, and growing copies.
-const FIRST_ROWS: usize = 1 << 13;
+/// Buffers start with room for this many rows. Growing copies, and more would take the allocator's slow path.
+const FIRST_ROWS: usize = 1 << 11;
 
 /// Buffers that one long wave made larger than this many rows are given back.
 const KEPT_ROWS: usize = 1 << 17;

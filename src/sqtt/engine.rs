@@ -17,6 +17,9 @@ const EARLY_WAVE_EVENTS: usize = 1 << 14;
 /// Clock readings that wait for proof that the markers are ROCm's. Real streams start with one.
 const UNPROVEN_CLOCKS: usize = 16;
 
+/// The longest detail of a dispatch event fits in this.
+const DISPATCH_DETAIL_BYTES: usize = 160;
+
 const ADDRESS_MASK: u64 = (1 << 48) - 1;
 
 const WORKGROUP_SIZE: usize = 0x07;
@@ -104,12 +107,12 @@ impl Engine {
         self.event("data_lost", cycle, None);
     }
 
-    pub fn event(&mut self, kind: &str, cycle: i64, detail: Option<String>) {
-        let (kind, se) = (kind.to_owned(), Some(self.options.se));
+    pub fn event(&mut self, kind: &'static str, cycle: i64, detail: Option<String>) {
+        let (kind, se) = (kind.into(), Some(self.options.se));
         self.output.events.push(Event { kind, se, cycle: Some(cycle), detail, ..Event::default() });
     }
 
-    pub fn wave_event(&mut self, kind: &str, cycle: i64, Place { cu, simd, slot }: Place) {
+    pub fn wave_event(&mut self, kind: &'static str, cycle: i64, Place { cu, simd, slot }: Place) {
         self.event(kind, cycle, Some(format!(r#"{{"cu":{cu},"simd":{simd},"slot":{slot}}}"#)));
     }
 
@@ -122,7 +125,8 @@ impl Engine {
             0x36 => "trace_flush",
             _ => return,
         };
-        self.event(kind, cycle, Some(format!(r#"{{"queue":{queue}}}"#)));
+        // These come by the hundred, and `format!` takes several times as long.
+        self.event(kind, cycle, Some([r#"{"queue":"#, &"01234567"[queue..=queue], "}"].concat()));
     }
 
     #[inline]
@@ -144,9 +148,17 @@ impl Engine {
     }
 
     /// Takes a write to any register outside the compute block. Only the user-data ones matter.
+    #[inline(always)]
     pub fn write_register(&mut self, cycle: i64, queue: usize, register: u64, value: u32) {
+        if matches!(register, NOTICE_REGISTER | CLOCK_REGISTER) {
+            self.write_user_data(cycle, queue, register, value);
+        }
+    }
+
+    #[inline(never)]
+    fn write_user_data(&mut self, cycle: i64, queue: usize, register: u64, value: u32) {
         match (self.options.producer, register) {
-            (Producer::GraphicsDriver, NOTICE_REGISTER | CLOCK_REGISTER) => {
+            (Producer::GraphicsDriver, _) => {
                 self.output.user_data.push(UserData { cycle, queue: queue as u8, value });
             }
             (Producer::Rocm, NOTICE_REGISTER) => {
@@ -154,7 +166,7 @@ impl Engine {
                     self.apply(cycle, notice);
                 }
             }
-            (Producer::Rocm, CLOCK_REGISTER) if self.generation == Generation::Gfx9 => {
+            (Producer::Rocm, _) if self.generation == Generation::Gfx9 => {
                 if let Some(ticks) = self.markers.clock_word(value)
                     && self.unproven_clocks.len() < UNPROVEN_CLOCKS
                 {
@@ -207,7 +219,8 @@ impl Engine {
         }
         let register = |index: usize, high, low| bits(self.registers[queue][index].into(), high, low);
         let [x, y, z] = [0, 1, 2].map(|axis| register(WORKGROUP_SIZE + axis, 15, 0));
-        let mut detail = format!(r#"{{"queue":{queue},"workgroup_size":[{x},{y},{z}]"#);
+        let mut detail = String::with_capacity(DISPATCH_DETAIL_BYTES);
+        _ = write!(detail, r#"{{"queue":{queue},"workgroup_size":[{x},{y},{z}]"#);
         let mut add = |name, value| write!(detail, r#","{name}":{value}"#).unwrap_or_default();
         if let Some(Pc { object, address }) = self.entry_point(queue) {
             object.into_iter().for_each(|id| add("code_object_id", id));

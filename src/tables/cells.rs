@@ -1,5 +1,6 @@
 //! How each type of field becomes an Arrow column.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
@@ -59,6 +60,7 @@ values! {
     f64 => Float64Array, |value| *value;
     bool => BooleanArray, |value| *value;
     String => StringArray, |value| value, text value.len();
+    Cow<'static, str> => StringArray, |value| value, text value.len();
     Arc<str> => StringArray, |value| value, text value.len();
     &'static str => StringArray, |value| value;
     Category => StringArray, |value| value.name();

@@ -29,7 +29,7 @@ fn on_cpu(kind: &str, name: Option<String>, ticks: u64, mut detail: Value, clock
     if clocks.cpu_hz.is_none() {
         detail["cpu_ticks"] = ticks.into();
     }
-    Event { kind: kind.into(), name, host_ns, detail: Some(detail.to_string()), ..Event::default() }
+    Event { kind: kind.to_owned().into(), name, host_ns, detail: Some(detail.to_string()), ..Event::default() }
 }
 
 /// A row is one moment, so a submit makes three: the call on the CPU, and the begin and end on the GPU.
@@ -49,7 +49,7 @@ fn import_queue_event(profile: &Profile, event: &QueueEvent, clocks: &Clocks, ou
     out.event(on_cpu(&kind, name.clone(), event.cpu_ticks, detail.clone(), clocks))?;
     for (ticks, moment) in event.gpu_ticks.into_iter().zip(["begin", "end"]).filter(|&(ticks, _)| ticks != 0) {
         out.event(Event {
-            kind: format!("{kind}_gpu_{moment}"),
+            kind: format!("{kind}_gpu_{moment}").into(),
             name: name.clone(),
             host_ns: clocks.of_gpu(ticks as i64),
             gpu_ticks: Some(ticks as i64),

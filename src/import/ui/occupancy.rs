@@ -77,7 +77,7 @@ fn events(by_engine: Events) -> Vec<Event> {
         };
         let cycle = fields.get("time").and_then(Value::as_i64).inspect(|_| _ = fields.remove("time"));
         Event {
-            kind: text(&mut fields, "kind").unwrap_or_else(|| "event".into()),
+            kind: text(&mut fields, "kind").map_or("event".into(), Into::into),
             name: text(&mut fields, "kernel_name").filter(|name| super::kernels::is_name(name)),
             se: Some(se),
             cycle,

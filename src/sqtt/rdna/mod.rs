@@ -43,12 +43,17 @@ impl Rdna {
             timing,
             ops: Ops::new(header, timing),
             traced: traced_simd(header),
-            slots: Default::default(),
+            slots: boxed_array(Slot::default),
             recent: [None; 5],
             realtime: Realtime::new(header.generation),
         };
         Self { scanner: Scanner::new(header.generation), interpreter }
     }
+}
+
+/// Made in place, where `Box::new` would make it on the stack and copy it.
+fn boxed_array<T, const N: usize>(make: impl FnMut() -> T) -> Box<[T; N]> {
+    std::iter::repeat_with(make).take(N).collect::<Box<[T]>>().try_into().ok().expect("it has N items")
 }
 
 /// Shader array 1 has the numbers from 128 on.
@@ -111,7 +116,10 @@ impl Interpreter {
         match r#type {
             Type::Misc => self.notices(word, time, engine),
             Type::Register => self.register(word, time, engine),
-            Type::Realtime => self.realtime.sample(time, word as i64, engine),
+            Type::ImmediateOne => {
+                let slot = if self.header.generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
+                self.slots[slot as usize].complete_immediate(time, engine);
+            }
             _ => self.other(token, engine),
         }
     }
@@ -148,10 +156,7 @@ impl Interpreter {
     fn other(&mut self, &Token { word, time, r#type }: &Token, engine: &mut Engine) {
         let generation = self.header.generation;
         match r#type {
-            Type::ImmediateOne => {
-                let slot = if generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
-                self.slots[slot as usize].complete_immediate(time, engine);
-            }
+            Type::Realtime => self.realtime.sample(time, word as i64, engine),
             Type::ImmediateMask => {
                 slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine))
             }
@@ -245,18 +250,20 @@ impl Interpreter {
     #[inline(always)]
     fn notices(&mut self, word: u64, time: i64, engine: &mut Engine) {
         let generation = self.header.generation;
-        if generation == Gfx10 && bits(word, 16, 16) == 1 {
-            self.lose_data(time, engine);
-        }
         let flags = if generation == Gfx1250 { bits(word, 16, 12) } else { bits(word, 23, 19) };
+        let lost = generation == Gfx10 && bits(word, 16, 16) == 1;
         // Most of these tokens only carry time.
-        if flags != 0 {
-            self.raise(flags, time, engine);
+        if flags != 0 || lost {
+            self.raise(flags, lost, time, engine);
         }
     }
 
     #[cold]
-    fn raise(&mut self, flags: u64, time: i64, engine: &mut Engine) {
+    #[inline(never)]
+    fn raise(&mut self, flags: u64, lost: bool, time: i64, engine: &mut Engine) {
+        if lost {
+            self.lose_data(time, engine);
+        }
         if flags & 1 == 1 {
             self.slots.iter_mut().for_each(Slot::suspend);
         }

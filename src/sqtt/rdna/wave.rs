@@ -102,7 +102,7 @@ impl Slot {
     }
 
     /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
-    #[inline(always)]
+    #[inline(never)]
     pub fn complete_immediate(&mut self, time: i64, engine: &mut Engine) {
         if self.admits(time, engine) {
             let begin = self.draft.records.last().map_or(time, |last| last.finish().min(time));
@@ -225,6 +225,7 @@ impl Slot {
         self.draft.state = state;
     }
 
+    #[inline]
     pub fn hand_over(&mut self, engine: &mut Engine) {
         let ending = match std::mem::take(&mut self.phase) {
             Phase::Empty => return,

@@ -75,5 +75,5 @@ fn troubles(output: &Output) -> Vec<(&str, i64)> {
 
 /// The kinds of the events after cycle 0.
 fn later_events(output: &Output) -> Vec<&str> {
-    output.events.iter().filter(|event| event.cycle > Some(0)).map(|event| event.kind.as_str()).collect()
+    output.events.iter().filter(|event| event.cycle > Some(0)).map(|event| &*event.kind).collect()
 }
