@@ -2,12 +2,14 @@
 //!
 //! Tokens that only carry time are dropped here without a branch.
 
+use std::hint::select_unpredictable;
+
 use super::tokens::{Formats, STEPS, Step, Type};
 use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
 use crate::vector::widened;
 
 /// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
-const BATCH: usize = 512;
+const BATCH: usize = 256;
 
 /// How many tokens of its own cycle a late ready token may pass.
 const MAX_PASSED: usize = 64;
@@ -63,15 +65,13 @@ impl Scanner {
         }
         self.tokens.copy_within(self.held_from..self.count, 0);
         (self.count, self.clock) = (self.count - self.held_from, self.clock.min(LATEST_CYCLE));
-        // Any token that is kept has at least eight bits, so these fit.
-        let stop = block.stop.min(self.position / 8 + BATCH - MAX_PASSED - 1);
-        while self.position < 8 * stop {
+        while self.position < 8 * block.stop && self.count < BATCH {
             if self.in_extension {
-                self.skip_extension(block.bytes, stop);
+                self.skip_extension(block.bytes, block.stop);
             } else {
                 widened(
                     #[inline(always)]
-                    || self.scan_up_to(stop, block, engine),
+                    || self.scan_batch(block, engine),
                 );
             }
         }
@@ -82,26 +82,36 @@ impl Scanner {
 
     /// Returns early where extension bytes may come. Its state is in locals, since each step waits for the one before.
     #[inline(always)]
-    fn scan_up_to(&mut self, stop: usize, block: &Block, engine: &mut Engine) {
+    fn scan_batch(&mut self, block: &Block, engine: &mut Engine) {
         let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
-        let (tokens, formats) = (&mut self.tokens[..BATCH], self.formats);
-        // A word that lies within these holds a whole simple token, which starts before `stop`.
+        let (tokens, formats, stop) = (&mut self.tokens[..BATCH], self.formats, block.stop);
+        // A word that lies within these holds a whole step, which starts before `stop`.
         let words = &block.bytes[..block.end.min(stop + 7)];
-        let mut first = short_word_at(block.bytes, at).unwrap_or(0);
+        // gfx1250 pads with whole bytes, which take a step like any filler.
+        let padding_mask = if self.generation == Generation::Gfx1250 { u64::MAX } else { 15 };
         loop {
-            let Step { format, filler_bits } = &formats.steps[first as usize % STEPS];
-            if format.bits != 0
+            let mut first = short_word_at(block.bytes, at).unwrap_or(0);
+            let mut after_padding = first >> 4;
+            while count < BATCH
                 && let Some(word) = short_word_at(words, at)
             {
+                // Most cycles end with a nibble of padding, which is not worth a step.
+                let is_padded = first & padding_mask == 0;
+                let start = select_unpredictable(is_padded, after_padding, first);
+                let Step { format, filler_bits } = &formats.steps[start as usize % STEPS];
+                if format.bits == 0 {
+                    break;
+                }
+                let padding = 4 * usize::from(is_padded);
+                let word = word >> padding;
                 // The next token's first bits come from this token's word, so that its length need not wait for a load.
-                (at, first) = (at + usize::from(format.bits), word >> format.bits);
+                (first, after_padding) = (word >> format.bits, word >> 4 >> format.bits);
+                at += padding + usize::from(format.bits);
                 clock += format.delta(word);
-                tokens[count % BATCH] = Token { word: word >> filler_bits, time: clock, r#type: format.r#type };
+                tokens[count] = Token { word: word >> filler_bits, time: clock, r#type: format.r#type };
                 count += usize::from(format.r#type != Type::Filler);
-                continue;
             }
-            std::hint::cold_path();
-            if at >= 8 * stop {
+            if at >= 8 * stop || count >= BATCH {
                 break;
             }
             let word = word_at(block.bytes, at);
@@ -138,9 +148,8 @@ impl Scanner {
                 }
                 _ => {}
             }
-            tokens[index % BATCH] = token;
+            tokens[index] = token;
             count += usize::from(token.r#type != Type::Filler);
-            first = short_word_at(block.bytes, at).unwrap_or(0);
         }
         (self.position, self.clock, self.count) = (at, clock, count);
     }

@@ -46,8 +46,8 @@ pub struct Format {
 }
 
 impl Format {
-    /// The longest that leaves the next token's first twelve bits in a word loaded from the middle of a byte.
-    const LONGEST_SIMPLE: u8 = 48;
+    /// The longest that leaves the next sixteen bits in a word loaded from the middle of a byte and after padding.
+    const LONGEST_SIMPLE: u8 = 40;
 
     const fn new(r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
         let delta_mask = (1 << width) - 1;

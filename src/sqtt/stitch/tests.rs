@@ -183,6 +183,13 @@ fn a_barrier_wait_without_a_token_gets_a_record() {
 }
 
 #[test]
+fn additions_go_before_the_values_at_their_indices() {
+    let mut values = vec!['a', 'b', 'c', 'd'];
+    timing::insert(&mut values, [(0, 'W'), (2, 'X'), (2, 'Y'), (4, 'Z')].into_iter());
+    assert_eq!(String::from_iter(values), "WabXYcdZ");
+}
+
+#[test]
 fn a_scaled_mfma_grows_into_the_room_around_it() {
     let (wave, _) = run(Isa::Gfx9, "v_mfma_scale_f32;v_mfma_scale_f32;s_endpgm", traced("aag"));
     assert_eq!((wave.instructions.cycle, wave.instructions.duration_cycles), (vec![0, 6, 20], vec![8, 12, 4]));

@@ -30,18 +30,18 @@ pub(super) fn widen_scaled_mfmas(wave: &mut Wave, indices: &[usize]) {
 }
 
 /// Puts each addition before the value at its index. The indices rise.
-pub(super) fn insert<T: Copy>(values: &mut Vec<T>, additions: impl ExactSizeIterator<Item = (usize, T)>) {
-    if additions.len() == 0 {
-        return;
+pub(super) fn insert<T: Copy>(
+    values: &mut Vec<T>,
+    additions: impl ExactSizeIterator<Item = (usize, T)> + DoubleEndedIterator + Clone,
+) {
+    let mut end = values.len();
+    // The allocator can mostly grant a few more without moving the values.
+    values.reserve_exact(additions.len());
+    values.extend(additions.clone().map(|(_, addition)| addition));
+    for (earlier, (index, addition)) in additions.enumerate().rev() {
+        values.copy_within(index..end, index + earlier + 1);
+        (values[index + earlier], end) = (addition, index);
     }
-    let (mut all, mut done) = (Vec::with_capacity(values.len() + additions.len()), 0);
-    for (index, addition) in additions {
-        all.extend_from_slice(&values[done..index]);
-        all.push(addition);
-        done = index;
-    }
-    all.extend_from_slice(&values[done..]);
-    *values = all;
 }
 
 /// Fills the gap before each of these records with one for a barrier wait. `code_id` is left to the caller.
@@ -69,7 +69,8 @@ pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
 
 /// Marks each span as waiting, if a single entry of the timeline covers it.
 fn mark_waiting(timeline: &Timeline, mut now: i64, spans: &[(i64, i64)]) -> Timeline {
-    let mut marked = Timeline::default();
+    let most = timeline.len() + 2 * spans.len();
+    let mut marked = Timeline { state: Vec::with_capacity(most), duration_cycles: Vec::with_capacity(most) };
     let mut spans = spans.iter().peekable();
     for (state, duration) in timeline.iter() {
         let end = now + duration;

@@ -34,6 +34,23 @@ fn a_late_ready_token_goes_before_its_cycle() {
 }
 
 #[test]
+fn padding_between_tokens_changes_nothing() {
+    for (gpu, padding_bits) in [(Gpu::Gfx10, 4), (Gpu::Gfx11, 4), (Gpu::Gfx12, 4), (Gpu::Gfx1250, 8)] {
+        let padded = |most: u32| {
+            let (mut stream, mut rng) = (begun(gpu), fastrand::Rng::with_seed(7));
+            for _ in 0..2000 {
+                let (op, pads) = ([Op::Valu, Op::Lds, Op::Immediate][rng.usize(..3)], rng.u32(..5).min(most));
+                stream.raw(0, pads * padding_bits).after(rng.u64(1..24)).run(W, op);
+            }
+            decode(stream.end(W))
+        };
+        let plain = padded(0);
+        assert_eq!(plain.waves[0].wave.instructions.len(), 2001);
+        assert!(padded(1) == plain && padded(4) == plain, "{gpu:?}");
+    }
+}
+
+#[test]
 fn one_token_can_complete_several_waves() {
     let output = decode(begun(Gpu::Gfx11).start(slot(15)).raw(0b00100 | 3 << 5 | 0x8002 << 8, 24));
     let last: Vec<_> = output.waves.iter().filter_map(|wave| records(wave).pop()).collect();
