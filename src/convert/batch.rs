@@ -13,8 +13,8 @@ use crate::dataset::{Dataset, Recipe};
 use crate::discover::Capture;
 use crate::{Error, Result};
 
-/// While one capture waits for its files to be synced or uploaded, another uses the core, and a third is ready for it.
-const CAPTURES_PER_JOB: usize = 3;
+/// While some captures wait for their files to be synced or uploaded, one uses the core, and another is ready for it.
+const CAPTURES_PER_JOB: usize = 5;
 
 /// A capture keeps a file open for each of its tables, and a process may often have only 1,024.
 const MAX_CAPTURES: usize = 32;
@@ -32,7 +32,8 @@ pub fn convert(
     let work = || {
         let taken = std::iter::from_fn(|| queue.lock().ok()?.next());
         let outcomes = taken.map(|(place, capture)| (place, batch.convert(place, capture.borrow())));
-        outcomes.inspect(|(_, outcome)| report(outcome)).collect::<Vec<_>>()
+        // A dataset that cannot be created is one error, and not one for each capture.
+        outcomes.take_while(|_| dataset.await_creation()).inspect(|(_, outcome)| report(outcome)).collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
         let count = most.min(CAPTURES_PER_JOB * workers.count());

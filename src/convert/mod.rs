@@ -112,8 +112,8 @@ impl Converter {
         dataset: &str,
         report: impl Fn(&Outcome) + Sync,
     ) -> Result<Vec<Outcome>> {
-        let (workers, dataset) = (Workers::new(self.jobs)?, Dataset::open_or_create(storage::open(dataset)?)?);
-        Ok(batch::convert(self, captures, &dataset, &workers, &report))
+        let workers = Workers::new(self.jobs)?;
+        Dataset::write_to(storage::open(dataset)?, |dataset| batch::convert(self, captures, dataset, &workers, &report))
     }
 
     /// Streams one capture's rows to `receive`, as a table's name and a batch with its [`schema`](crate::schema()).

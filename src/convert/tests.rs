@@ -31,8 +31,8 @@ fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
 fn convert(converter: Converter, capture: &Capture) -> Command {
     let (capture, workers) = (capture.clone(), Workers::new(1).unwrap());
     Arc::new(move |storage| {
-        let outcomes =
-            batch::convert(&converter, [&capture].into_iter(), &Dataset::open_or_create(storage)?, &workers, &|_| {});
+        let write = |dataset: &Dataset| batch::convert(&converter, [&capture].into_iter(), dataset, &workers, &|_| {});
+        let outcomes = Dataset::write_to(storage, write)?;
         outcomes[0].error.clone().map_or(Ok(()), |error| Err(Error::Dataset(error)))
     })
 }
@@ -133,6 +133,26 @@ fn a_first_conversion_survives_a_crash_at_each_step() {
 }
 
 #[test]
+fn a_dataset_that_cannot_be_created_is_one_error_and_gets_no_capture() {
+    let folder = tempfile::tempdir().unwrap();
+    let (capture, dataset) = (capture(folder.path(), "tuned", true), folder.path().join("dataset"));
+    std::fs::create_dir(&dataset).unwrap();
+    std::fs::write(dataset.join("stack_frames"), "a file in the place of a table's folder").unwrap();
+    let reported = |outcome: &Outcome| panic!("{outcome:?} was reported");
+    let error = few_tables().convert(&vec![capture; 100], dataset.to_str().unwrap(), reported).unwrap_err();
+    assert!(error.to_string().contains("stack_frames"), "{error}");
+    let left = files(&*storage::open(dataset.to_str().unwrap()).unwrap());
+    assert!(left.keys().all(|key| key.ends_with("/0000000000000000.parquet")), "{:?}", left.keys());
+}
+
+#[test]
+fn writers_that_race_to_create_a_dataset_both_get_their_captures_in() {
+    let folder = tempfile::tempdir().unwrap();
+    let [one, other] = ["baseline", "tuned"].map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
+    race_at_each_step(&[], &one, &other);
+}
+
+#[test]
 fn added_tables_and_labels_survive_a_crash_at_each_step() {
     let folder = tempfile::tempdir().unwrap();
     let capture = capture(folder.path(), "tuned", true);
@@ -181,7 +201,7 @@ fn compact_survives_a_crash_at_each_step() {
     for sample in ["baseline", "tuned"] {
         convert(few_tables(), &capture(folder.path(), sample, true))(source.clone()).unwrap();
     }
-    let source = Dataset::open_or_create(source).unwrap();
+    let source = Dataset::existing(source).unwrap().unwrap();
     // The last step loses only the answer, and the dataset is then there.
     let compact: Command = Arc::new(move |target| source.compact(target, &[], 1).map(drop));
     let again = compact.clone();
@@ -215,12 +235,12 @@ fn a_capture_is_found_among_many_compacted_files_also_after_a_second_compaction(
     let add =
         |capture, storage: &Arc<dyn Storage>| convert(few_tables().label("a", "1"), capture)(storage.clone()).unwrap();
     add(&captures[0], &source);
-    Dataset::open_or_create(source).unwrap().compact(once.clone(), &[], 1).unwrap();
+    Dataset::existing(source).unwrap().unwrap().compact(once.clone(), &[], 1).unwrap();
     captures.iter().for_each(|capture| add(capture, &once));
-    Dataset::open_or_create(once).unwrap().compact(twice.clone(), &[], 1).unwrap();
+    Dataset::existing(once).unwrap().unwrap().compact(twice.clone(), &[], 1).unwrap();
 
     let before = files(&*twice);
-    let dataset = Dataset::open_or_create(twice.clone()).unwrap();
+    let dataset = Dataset::existing(twice.clone()).unwrap().unwrap();
     assert!(dataset.verify().unwrap().findings.is_empty());
     for capture in &captures {
         add(capture, &twice);

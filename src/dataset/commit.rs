@@ -13,10 +13,10 @@ use bytes::Bytes;
 use super::layout::key;
 use super::read::texts;
 use super::{Dataset, Recipe, TableFile, TableWriter, parquet};
-use crate::Result;
 use crate::column::Columns;
 use crate::schema::Table;
 use crate::storage::concurrently;
+use crate::{Error, Result};
 
 /// Each failed attempt is another writer's success, so only this many writers of one capture could exhaust them.
 const ATTEMPTS: usize = 64;
@@ -228,6 +228,9 @@ impl Transaction<'_> {
         let files = writers.into_values().map(TableWriter::finish).collect::<Result<Vec<_>>>()?;
         let file_bytes: u64 = files.iter().map(|(_, file)| size_of_staged(file)).sum();
 
+        if !dataset.await_creation() {
+            return Err(Error::Dataset(format!("{} could not be created", dataset.storage.uri(""))));
+        }
         if force {
             dataset.storage.delete(&key(Table::Captures, capture_id))?;
         }

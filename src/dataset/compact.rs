@@ -8,9 +8,10 @@ use arrow_select::concat::concat_batches;
 use rayon::prelude::*;
 
 use super::commit::size_of_staged;
+use super::create::refuse_delta_tables;
 use super::layout::{MANIFEST, Manifest, Part};
 use super::read::{Batches, Entry, rows_while};
-use super::{Dataset, TableFile, TableWriter, json_line, parse_manifest, refuse_delta_tables};
+use super::{Dataset, TableFile, TableWriter, json_line, parse_manifest};
 use crate::schema::Table;
 use crate::storage::{Storage, concurrently};
 use crate::{Error, Result};

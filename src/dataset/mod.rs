@@ -5,13 +5,14 @@
 mod claim;
 mod commit;
 mod compact;
+mod create;
 mod layout;
 mod parquet;
 mod read;
 mod verify;
 
 use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -19,7 +20,7 @@ use tempfile::NamedTempFile;
 pub use self::claim::Recipe;
 pub use self::commit::{Committed, RowCounts, label_batch};
 pub use self::compact::FILE_BYTES;
-use self::layout::{MANIFEST, Manifest, PLACEHOLDER_ID, Part, capture_id_of, file_name, key};
+use self::layout::{MANIFEST, Manifest, Part, capture_id_of, key};
 pub use self::parquet::TableWriter;
 pub use self::verify::Finding;
 use crate::schema::{self, Table};
@@ -31,6 +32,8 @@ pub struct Dataset {
     storage: Arc<dyn Storage>,
     manifest: Arc<Manifest>,
     kept: Arc<read::Kept>,
+    /// Locked while the dataset is being created.
+    exists: Arc<RwLock<bool>>,
 }
 
 /// One Parquet file of a table.
@@ -71,47 +74,11 @@ impl Dataset {
     }
 
     fn with(storage: Arc<dyn Storage>, manifest: Manifest) -> Self {
-        Self { storage, manifest: manifest.into(), kept: Arc::default() }
-    }
-
-    /// Opens a dataset for writing. Creating one is safe to repeat and to race: every writer writes the same files,
-    /// the manifest last.
-    pub fn open_or_create(storage: Arc<dyn Storage>) -> Result<Self> {
-        refuse_delta_tables(&*storage)?;
-        if let Some(dataset) = Self::existing(storage.clone())? {
-            return Ok(dataset);
-        }
-        let dataset = Self::with(storage.clone(), Manifest::new());
-        if let Err(refusal) = dataset.refuse_strays() {
-            // They may be the files of a faster writer.
-            return Self::existing(storage)?.ok_or(refusal);
-        }
-        dataset.publish_placeholders()?;
-        if storage.publish_if(MANIFEST, None, dataset.stage_json(MANIFEST, &*dataset.manifest)?)? {
-            return Ok(dataset);
-        }
-        Self::existing(storage)?.ok_or_else(|| dataset.busy(MANIFEST))
-    }
-
-    fn refuse_strays(&self) -> Result<()> {
-        for (table, names) in self.list_tables()? {
-            if let Some(stray) = names.into_iter().find(|name| *name != file_name(PLACEHOLDER_ID)) {
-                let stray = self.storage.uri(&format!("{}/{stray}", table.name()));
-                return Err(Error::Dataset(format!(
-                    "{stray} is in the way: a dataset needs that folder for a table. Choose another output folder"
-                )));
-            }
-        }
-        Ok(())
+        Self { storage, manifest: manifest.into(), kept: Arc::default(), exists: Arc::new(true.into()) }
     }
 
     fn list_tables(&self) -> Result<Vec<(Table, Vec<String>)>> {
         ask_about_each(&*self.storage, Table::ALL, |&table| Ok((table, self.storage.list(table.name())?)))
-    }
-
-    fn publish_placeholders(&self) -> Result<()> {
-        let placeholders = Table::ALL.iter().map(|&table| self.writer(table, PLACEHOLDER_ID)?.finish());
-        self.storage.publish(placeholders.collect::<Result<_>>()?)
     }
 
     /// The files of `captures`, the compacted ones first. A capture exists only if it is a row of one.
@@ -135,7 +102,7 @@ impl Dataset {
             places.into_iter().map(|at| self.part(table, &self.manifest.parts(table)[at])).collect();
         for &id in capture_ids {
             let exists = match &listed {
-                Some(names) => names.contains(&file_name(id)),
+                Some(names) => names.contains(&layout::file_name(id)),
                 None => self.storage.exists(&key(table, id))?,
             };
             files.extend(exists.then(|| self.file(table, id)));
@@ -214,17 +181,4 @@ fn ask_about_each<T: Sync, R: Send>(
     ask: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     if storage::is_url(&storage.uri("")) { concurrently(items, ask) } else { items.iter().map(ask).collect() }
-}
-
-/// A Delta table would not see files added beside its log, and its `VACUUM` would delete them.
-fn refuse_delta_tables(storage: &dyn Storage) -> Result<()> {
-    let folders = Table::ALL.iter().map(|table| format!("{}/_delta_log", table.name()));
-    let logs: Vec<_> = folders.chain(["_delta_log".to_owned()]).collect();
-    let found = ask_about_each(storage, &logs, |log| storage.has_folder(log))?;
-    logs.iter().zip(found).find(|(_, found)| *found).map_or(Ok(()), |(log, _)| {
-        Err(Error::Dataset(format!(
-            "{} belongs to a Delta table, whose files only Delta may change. Write to another dataset",
-            storage.uri(log)
-        )))
-    })
 }

@@ -4,9 +4,6 @@ use super::{Anchor, Pc};
 use crate::model::{Category, Instructions, Timeline, WaveState};
 use crate::vector::prefetch_room;
 
-/// Buffers start with room for this many rows. Growing copies, and more would take the allocator's slow path.
-const FIRST_ROWS: usize = 1 << 11;
-
 /// Buffers that one long wave made larger than this many rows are given back.
 const KEPT_ROWS: usize = 1 << 17;
 
@@ -44,12 +41,13 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub fn open(&mut self, begin: i64, start: Option<Pc>) {
+    /// The buffers start with room for `rows`, since growing them copies.
+    pub fn open(&mut self, begin: i64, start: Option<Pc>, rows: usize) {
         (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);
         (self.written, self.blank_anchors, self.lost_from) = (begin, 0, None);
         self.anchors.extend(start.map(|pc| Anchor { index: 0, pc: Some(pc) }));
-        self.records.reserve(FIRST_ROWS);
-        self.timeline.reserve(FIRST_ROWS);
+        self.records.reserve(rows);
+        self.timeline.reserve(rows);
     }
 
     /// Gives the cycles up to `time` to the present state, and enters `state`. The cursor never moves back.

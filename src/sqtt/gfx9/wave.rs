@@ -55,6 +55,9 @@ const PLAIN_KINDS: u32 = {
 /// An issue whose kind has not come within this many records will not get one. Real ones take at most two.
 const MAX_RECORDS_AWAITING_KIND: usize = 256;
 
+/// Room for a usual wave of a compute kernel. Memory that is not used is not touched.
+const FIRST_ROWS: usize = 1 << 13;
+
 /// Stands for no time, and is earlier than any.
 const NEVER: i64 = -1;
 const NO_RECORD: usize = usize::MAX;
@@ -119,7 +122,7 @@ impl Slot {
     }
 
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
-        self.draft.open(time, start);
+        self.draft.open(time, start, FIRST_ROWS);
         (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, 0, [NO_RECORD; 32]);
         (self.stall, self.earlier_stall, self.stalled_since) = (NEVER, NEVER, NEVER);
     }

@@ -6,6 +6,9 @@ use crate::sqtt::draft::{Draft, Record};
 use crate::sqtt::engine::{Ending, Place};
 use crate::sqtt::{Engine, Pc, Trouble};
 
+/// More would take the allocator's slow path, which shows in traces as short as RDNA's tend to be.
+const FIRST_ROWS: usize = 1 << 11;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
     #[default]
@@ -38,7 +41,7 @@ impl Slot {
 
     pub fn open(&mut self, time: i64, place: Place, start: Option<Pc>, engine: &mut Engine) {
         self.hand_over(engine);
-        self.draft.open(time, start);
+        self.draft.open(time, start, FIRST_ROWS);
         (self.phase, self.place, self.after_scale_load, self.deaf_until) = (Phase::Running, place, false, i64::MIN);
     }
 
@@ -221,7 +224,7 @@ impl Slot {
         self.leave_barrier(time);
         let state = self.draft.state;
         engine.hand_over(&mut self.draft, self.place, Ending::Interrupted);
-        self.draft.open(time, None);
+        self.draft.open(time, None, FIRST_ROWS);
         self.draft.state = state;
     }
 
