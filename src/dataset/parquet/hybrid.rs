@@ -69,7 +69,11 @@ pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, 
 #[inline(always)]
 pub fn pack_halves<T: Copy>(values: &[T], byte: impl Fn(T) -> u8, packed: &mut [u8]) {
     let (pairs, odd) = values.as_chunks();
-    packed.iter_mut().zip(pairs).for_each(|(both, &[low, high])| *both = byte(low) | byte(high) << 4);
+    for (both, pair) in packed.iter_mut().zip(pairs) {
+        // As one number, so that it compiles to vector instructions.
+        let wide = u16::from_le_bytes(pair.map(&byte));
+        *both = (wide | wide >> 4) as u8;
+    }
     odd.iter().for_each(|&last| packed[pairs.len()] = byte(last));
 }
 
