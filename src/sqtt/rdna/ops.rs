@@ -31,7 +31,7 @@ pub struct Op {
     pub effect: Effect,
     pub category: Category,
     /// How long it occupies its unit or bus.
-    pub cycles: u16,
+    pub cycles: u32,
 }
 
 pub struct Ops([Op; 512]);
@@ -136,20 +136,20 @@ impl Ops {
     }
 
     /// Consecutive ops, with the cycles of each.
-    fn list(&mut self, first: usize, category: Category, cycles: &[u16]) {
+    fn list(&mut self, first: usize, category: Category, cycles: &[u32]) {
         for (op, &cycles) in self.0[first..].iter_mut().zip(cycles) {
             *op = Op { effect: Effect::Issue, category, cycles };
         }
     }
 
     /// Consecutive ops, each a cycle longer than the one before.
-    fn rising(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u16) {
+    fn rising(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u32) {
         for (op, cycles) in self.0[ops].iter_mut().zip(shortest..) {
             *op = Op { effect: Effect::Issue, category, cycles };
         }
     }
 
-    fn other_simd(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u16) {
+    fn other_simd(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u32) {
         self.rising(ops.clone(), category, shortest);
         self.0[ops].iter_mut().for_each(|op| op.effect = Effect::OtherSimd);
     }
