@@ -9,13 +9,16 @@ use super::code_map::{CodeMap, Load};
 use super::draft::Draft;
 use super::markers::{CLOCK_REGISTER, Markers, NOTICE_REGISTER, Notice};
 use super::{Generation, Options, Output, Pc, Producer, TracedWave, Trouble, UserData, WaveEvent, bits};
-use crate::model::{Clock, Event, OccupancyEvent, ShaderData, Wave};
+use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
 
 /// Notices of objects loaded before the trace can trail its first waves, so this many wave events wait for them.
 const EARLY_WAVE_EVENTS: usize = 1 << 14;
 
 /// Clock readings that wait for proof that the markers are ROCm's. Real streams start with one.
 const UNPROVEN_CLOCKS: usize = 16;
+
+/// Where there is one such row, there are hundreds.
+const FIRST_OTHER_SIMD_ROWS: usize = 1 << 10;
 
 /// The longest detail of a dispatch event fits in this.
 const DISPATCH_DETAIL_BYTES: usize = 160;
@@ -138,6 +141,15 @@ impl Engine {
     pub fn shader_data(&mut self, cycle: i64, place: Place, value: u64, flags: i32) {
         let (se, cu, simd, slot) = (self.options.se, place.cu.into(), place.simd.into(), place.slot.into());
         self.output.shader_data.push(ShaderData { se, cu, simd, slot, cycle, value: value as i64, flags });
+    }
+
+    #[inline]
+    pub fn other_simd(&mut self, cycle: i64, cu: u8, category: Category, duration_cycles: i64) {
+        let rows = &mut self.output.other_simd;
+        if rows.is_empty() {
+            rows.reserve(FIRST_OTHER_SIMD_ROWS);
+        }
+        rows.push(OtherSimd { se: self.options.se, cu: cu.into(), cycle, category, duration_cycles });
     }
 
     #[inline]

@@ -14,7 +14,6 @@ use self::wave::Slot;
 use super::Generation::{Gfx10, Gfx11, Gfx12, Gfx1250};
 use super::engine::Place;
 use super::{Block, Engine, Family, Header, Timing, Trouble, bits, set_bits};
-use crate::model::OtherSimd;
 
 /// For each selector of a gfx1250 VALU token, how many other waves have issued one since its wave did.
 const RECENCY: [usize; 16] = [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4];
@@ -127,8 +126,7 @@ impl Interpreter {
     #[inline(never)]
     fn rare_instruction(&mut self, time: i64, slot: usize, op: Op, doubling: u64, engine: &mut Engine) {
         if op.effect == Effect::OtherSimd {
-            let (se, cu, duration_cycles) = (engine.se(), self.traced.cu.into(), op.cycles.into());
-            engine.output.other_simd.push(OtherSimd { se, cu, cycle: time, category: op.category, duration_cycles });
+            engine.other_simd(time, self.traced.cu, op.category, op.cycles.into());
         } else {
             let barriers_last = self.header.generation < Gfx12 && self.timing == Timing::V017;
             self.slots[slot].instruction(time, Op { cycles: op.cycles << doubling, ..op }, barriers_last, engine);

@@ -14,6 +14,8 @@ const BATCH: usize = 256;
 /// How many tokens of its own cycle a late ready token may pass.
 const MAX_PASSED: usize = 64;
 
+const REGISTER_PREFIX: u64 = 0b1001;
+
 #[derive(Clone, Copy, Default)]
 pub struct Token {
     /// The token in the low bits, followed by whatever came after it.
@@ -110,6 +112,16 @@ impl Scanner {
                 clock += format.delta(word);
                 tokens[count] = Token { word: word >> filler_bits, time: clock, r#type: format.r#type };
                 count += usize::from(format.r#type != Type::Filler);
+            }
+            // Register writes come by the hundred, and fit a short word if they start with a byte.
+            while first & 15 == REGISTER_PREFIX
+                && at % 8 == 0
+                && count < BATCH
+                && let Some(word) = short_word_at(words, at)
+            {
+                (at, clock) = (at + 64, clock + formats.by_first_byte[REGISTER_PREFIX as usize].delta(word));
+                tokens[count] = Token { word, time: clock, r#type: Type::Register };
+                (count, first) = (count + 1, short_word_at(block.bytes, at).unwrap_or(0));
             }
             if at >= 8 * stop || count >= BATCH {
                 break;
