@@ -40,7 +40,17 @@ struct Args {
 }
 
 fn main() {
-    let Args { folder, sample, captures, engines, waves, iterations, seed, raw, target } = Args::parse();
+    let Args {
+        folder,
+        sample,
+        captures,
+        engines,
+        waves,
+        iterations,
+        seed,
+        raw,
+        target,
+    } = Args::parse();
     if sample {
         return generator::ui::write_sample(&folder);
     }
@@ -48,8 +58,18 @@ fn main() {
         let seed = seed.wrapping_add(dispatch.into());
         if let Some(megabytes) = raw {
             let code = CodeObject::sample(target);
-            return code.write_raw(&folder, dispatch, seed, iterations, megabytes * 1_000_000).expect("cannot write");
+            return code
+                .write_raw(&folder, dispatch, seed, iterations, megabytes * 1_000_000)
+                .expect("cannot write");
         }
-        Gemm { seed, engines, waves, iterations, ..Gemm::default() }.trace().write_ui(&folder, dispatch);
+        Gemm {
+            seed,
+            engines,
+            waves,
+            iterations,
+            ..Gemm::default()
+        }
+        .trace()
+        .write_ui(&folder, dispatch);
     });
 }

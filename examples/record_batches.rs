@@ -7,7 +7,9 @@ use wavelake::arrow_array::types::Int64Type;
 use wavelake::{Converter, discover};
 
 fn main() -> wavelake::Result<()> {
-    let found = discover([std::env::args().nth(1).unwrap_or_else(|| "examples/sample".into())]);
+    let found = discover([std::env::args()
+        .nth(1)
+        .unwrap_or_else(|| "examples/sample".into())]);
     if let Some(failure) = found.failures.into_iter().next() {
         return Err(failure);
     }
@@ -17,10 +19,17 @@ fn main() -> wavelake::Result<()> {
         converter.read(capture, |table, batch| {
             if table == "instructions" {
                 instructions += batch.num_rows();
-                stall_cycles += batch["stall_cycles"].as_primitive::<Int64Type>().values().iter().sum::<i64>();
+                stall_cycles += batch["stall_cycles"]
+                    .as_primitive::<Int64Type>()
+                    .values()
+                    .iter()
+                    .sum::<i64>();
             }
         })?;
-        println!("{}: {instructions} instructions stalled for {stall_cycles} cycles", capture.name());
+        println!(
+            "{}: {instructions} instructions stalled for {stall_cycles} cycles",
+            capture.name()
+        );
     }
     Ok(())
 }

@@ -33,12 +33,21 @@ pub fn make_ahead<T: Send, R: Send>(
                 take(ready)?;
             }
             // Without a result, `make` has panicked, and the scope passes that on.
-            let Some(first) = under_way.front().and_then(|(_, receiver)| work_until_sent(receiver)) else {
+            let Some(first) = under_way
+                .front()
+                .and_then(|(_, receiver)| work_until_sent(receiver))
+            else {
                 return Ok(());
             };
-            let later = under_way.iter().skip(1).map_while(|(_, receiver)| receiver.try_recv().ok());
+            let later = under_way
+                .iter()
+                .skip(1)
+                .map_while(|(_, receiver)| receiver.try_recv().ok());
             ready = std::iter::once(first).chain(later).collect();
-            held -= under_way.drain(..ready.len()).map(|(weight, _)| weight).sum::<u64>();
+            held -= under_way
+                .drain(..ready.len())
+                .map(|(weight, _)| weight)
+                .sum::<u64>();
         }
     })
 }
@@ -71,8 +80,12 @@ mod tests {
                 taken.extend(ready);
                 Ok(())
             };
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| make_ahead((0..500).map(|item| (10, item)), 30, make, take)).unwrap();
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap();
+            pool.install(|| make_ahead((0..500).map(|item| (10, item)), 30, make, take))
+                .unwrap();
             assert_eq!(taken, Vec::from_iter(0..500));
         }
     }
@@ -80,13 +93,23 @@ mod tests {
     #[test]
     fn an_error_stops_the_work() {
         let endless = (0..).map(|item: u64| (1, item));
-        let stopped = make_ahead(endless, 2, |item| item, |_| Err(Error::Usage("full".into())));
+        let stopped = make_ahead(
+            endless,
+            2,
+            |item| item,
+            |_| Err(Error::Usage("full".into())),
+        );
         assert!(matches!(stopped, Err(Error::Usage(message)) if message == "full"));
     }
 
     #[test]
     #[should_panic = "item 7"]
     fn a_panic_is_passed_on() {
-        _ = make_ahead((0..20).map(|item| (1, item)), 2, |item| assert!(item != 7, "item 7"), |_| Ok(()));
+        _ = make_ahead(
+            (0..20).map(|item| (1, item)),
+            2,
+            |item| assert!(item != 7, "item 7"),
+            |_| Ok(()),
+        );
     }
 }

@@ -22,9 +22,10 @@ impl ColumnValues<'_> {
         match self {
             Self::Array(array) => array,
             Self::Lists(lists) => Arc::new(Int64Array::from(lists.concat())),
-            Self::Runs(runs) => {
-                Arc::new(Int32Array::from_iter_values(runs.into_iter().flat_map(|(value, rows)| repeat_n(value, rows))))
-            }
+            Self::Runs(runs) => Arc::new(Int32Array::from_iter_values(
+                runs.into_iter()
+                    .flat_map(|(value, rows)| repeat_n(value, rows)),
+            )),
         }
     }
 }

@@ -47,10 +47,17 @@ pub enum Error {
 impl Error {
     /// For `map_err`: names the action and path of a failed I/O call.
     pub(crate) fn io(action: &'static str, path: impl Display) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io { action, path: path.to_string(), cause }
+        move |cause| Self::Io {
+            action,
+            path: path.to_string(),
+            cause,
+        }
     }
 
     pub(crate) fn input(path: impl Display, reason: impl Display) -> Self {
-        Self::Input { path: path.to_string(), reason: reason.to_string() }
+        Self::Input {
+            path: path.to_string(),
+            reason: reason.to_string(),
+        }
     }
 }

@@ -20,17 +20,36 @@ pub fn rdna(input: &[u8]) {
     if let [choices, tokens @ ..] = input {
         let version = u64::from(1 + (choices >> 2) % 5);
         let stream = [&(0x11 | version << 7).to_le_bytes(), tokens].concat();
-        decode(Header::read(&stream).expect("the header is well-formed"), *choices, &stream);
+        decode(
+            Header::read(&stream).expect("the header is well-formed"),
+            *choices,
+            &stream,
+        );
     }
 }
 
 fn timing(choices: u8) -> Timing {
-    if choices & 1 == 0 { Timing::V016 } else { Timing::V017 }
+    if choices & 1 == 0 {
+        Timing::V016
+    } else {
+        Timing::V017
+    }
 }
 
 fn decode(header: Header, choices: u8, stream: &[u8]) {
-    let producer = if choices & 2 == 0 { Producer::Rocm } else { Producer::GraphicsDriver };
-    let mut decoder = Decoder::new(header, Options { se: 0, timing: timing(choices), producer });
+    let producer = if choices & 2 == 0 {
+        Producer::Rocm
+    } else {
+        Producer::GraphicsDriver
+    };
+    let mut decoder = Decoder::new(
+        header,
+        Options {
+            se: 0,
+            timing: timing(choices),
+            producer,
+        },
+    );
     decoder.feed(stream);
     invariants::check(&decoder.finish());
 }
@@ -38,13 +57,21 @@ fn decode(header: Header, choices: u8, stream: &[u8]) {
 /// Stitches a stream to a code object. The input is a byte for the timing and twice the object's id, the stream's
 /// length in two bytes, the stream, and the ELF file.
 pub fn stitch(input: &[u8]) {
-    let [choices, low, high, rest @ ..] = input else { return };
-    let Some((stream, elf)) = rest.split_at_checked(u16::from_le_bytes([*low, *high]).into()) else { return };
+    let [choices, low, high, rest @ ..] = input else {
+        return;
+    };
+    let Some((stream, elf)) = rest.split_at_checked(u16::from_le_bytes([*low, *high]).into())
+    else {
+        return;
+    };
     let elf = Bytes::copy_from_slice(elf);
     if let Ok(object) = CodeObject::parse(elf.clone())
         && let Ok(Some(lines)) = Lines::of(&object)
     {
-        object.entries().take(8).for_each(|address| _ = lines.at(address));
+        object
+            .entries()
+            .take(8)
+            .for_each(|address| _ = lines.at(address));
     }
     let (id, content) = (u64::from(choices >> 1), Content::Memory(elf));
     let trace = Trace {
@@ -54,10 +81,23 @@ pub fn stitch(input: &[u8]) {
             header: None,
             open: Box::new(move || Ok(Box::new(stream))),
         }],
-        code_objects: vec![CodeSource { id, name: String::new(), content, load_addresses: Vec::new(), label: None }],
+        code_objects: vec![CodeSource {
+            id,
+            name: String::new(),
+            content,
+            load_addresses: Vec::new(),
+            label: None,
+        }],
         ..Trace::default()
     };
-    let stopped = import_trace(trace, &RawOptions { timing: timing(*choices), ..RawOptions::default() }, &mut Checker);
+    let stopped = import_trace(
+        trace,
+        &RawOptions {
+            timing: timing(*choices),
+            ..RawOptions::default()
+        },
+        &mut Checker,
+    );
     assert!(matches!(stopped, Err(Error::Usage(_))));
 }
 
@@ -68,7 +108,11 @@ impl Sink for Checker {
         match rows {
             Rows::Waves(waves) => {
                 waves.iter().for_each(invariants::check_wave);
-                assert!(waves.iter().all(|wave| wave.instructions.code_id.len() == wave.instructions.len()));
+                assert!(
+                    waves
+                        .iter()
+                        .all(|wave| wave.instructions.code_id.len() == wave.instructions.len())
+                );
             }
             // What follows would start a disassembler for every input.
             Rows::Kernels(_) => return Err(Error::Usage(String::new())),

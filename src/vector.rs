@@ -24,7 +24,11 @@ pub fn widened<T>(work: impl FnOnce() -> T) -> T {
 #[inline(always)]
 pub fn prefetch_room<T>(list: &[T]) {
     const AHEAD_BYTES: usize = 128;
-    let _address = list.as_ptr_range().end.cast::<i8>().wrapping_add(AHEAD_BYTES);
+    let _address = list
+        .as_ptr_range()
+        .end
+        .cast::<i8>()
+        .wrapping_add(AHEAD_BYTES);
     // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is only a hint.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -36,7 +36,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     print(&format!(
         "Compacted {}{}, in {:.2} s.\n  {} in {} written to {}\n",
         count(done.captures as u64, "capture"),
-        if done.dropped > 0 { format!(", {} dropped", done.dropped) } else { String::new() },
+        if done.dropped > 0 {
+            format!(", {} dropped", done.dropped)
+        } else {
+            String::new()
+        },
         started.elapsed().as_secs_f64(),
         DecimalBytes(done.bytes),
         count(done.files as u64, "file"),

@@ -60,16 +60,28 @@ pub struct Args {
 
 fn parse_label(text: &str) -> Result<(String, String), &'static str> {
     match text.split_once('=') {
-        Some((key, value)) if !key.is_empty() && !value.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        Some((key, value)) if !key.is_empty() && !value.is_empty() => {
+            Ok((key.to_owned(), value.to_owned()))
+        }
         _ => Err("a label is KEY=VALUE, such as commit=4f2a"),
     }
 }
 
 impl Args {
     fn converter(&self) -> Result<Converter> {
-        let converter = Converter::new().source(self.source).force(self.force).jobs(self.jobs.map_or(0, Into::into));
-        let converter = self.labels.iter().fold(converter, |converter, (key, value)| converter.label(key, value));
-        self.tables.iter().try_fold(self.raw.apply(converter), Converter::tables)
+        let converter = Converter::new()
+            .source(self.source)
+            .force(self.force)
+            .jobs(self.jobs.map_or(0, Into::into));
+        let converter = self
+            .labels
+            .iter()
+            .fold(converter, |converter, (key, value)| {
+                converter.label(key, value)
+            });
+        self.tables
+            .iter()
+            .try_fold(self.raw.apply(converter), Converter::tables)
     }
 }
 
@@ -85,15 +97,25 @@ fn prefer_small_pages() {
 pub fn run(args: Args) -> Result<ExitCode> {
     prefer_small_pages();
     let (converter, started) = (args.converter()?, Instant::now());
-    let (outcomes, is_success) = convert(&converter, args.inputs.search()?, &args.output, args.json)?;
+    let (outcomes, is_success) =
+        convert(&converter, args.inputs.search()?, &args.output, args.json)?;
     if !args.json && (is_success || !outcomes.is_empty()) {
         print(&summary(&outcomes, &args.output, started.elapsed()))?;
     }
-    Ok(if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// Finds and converts captures, with progress, warnings and errors on stderr. Also says whether all went well.
-pub fn convert(converter: &Converter, search: Search, dataset: &str, json: bool) -> Result<(Vec<Outcome>, bool)> {
+pub fn convert(
+    converter: &Converter,
+    search: Search,
+    dataset: &str,
+    json: bool,
+) -> Result<(Vec<Outcome>, bool)> {
     // It draws on stderr, and only if that is a terminal. Its length grows as archives are opened.
     let progress = ProgressBar::new(0);
     let print_failure = std::sync::OnceLock::new();
@@ -106,7 +128,10 @@ pub fn convert(converter: &Converter, search: Search, dataset: &str, json: bool)
     let found = search.flat_map(|found| {
         all_found &= found.failures.is_empty();
         let captures = progress.suspend(|| {
-            found.failures.iter().for_each(|failure| print_json(&Outcome::of_failure(failure)));
+            found
+                .failures
+                .iter()
+                .for_each(|failure| print_json(&Outcome::of_failure(failure)));
             captures_of(found)
         });
         progress.inc_length(captures.len() as u64);
@@ -118,7 +143,8 @@ pub fn convert(converter: &Converter, search: Search, dataset: &str, json: bool)
         drop(found);
         Ok(Vec::new())
     } else {
-        if let Ok(style) = ProgressStyle::with_template("{spinner} {pos}/{len} captures {wide_bar} {elapsed}")
+        if let Ok(style) =
+            ProgressStyle::with_template("{spinner} {pos}/{len} captures {wide_bar} {elapsed}")
             && !progress.is_hidden()
         {
             progress.set_style(style);
@@ -135,8 +161,13 @@ pub fn convert(converter: &Converter, search: Search, dataset: &str, json: bool)
     progress.finish_and_clear();
     let outcomes = print_failure.into_inner().map_or(outcomes, Err)?;
     let is_success = all_found
-        && outcomes.iter().all(|outcome| outcome.action != Action::Failed)
-        && (outcomes.is_empty() || outcomes.iter().any(|outcome| outcome.action != Action::PassedOver));
+        && outcomes
+            .iter()
+            .all(|outcome| outcome.action != Action::Failed)
+        && (outcomes.is_empty()
+            || outcomes
+                .iter()
+                .any(|outcome| outcome.action != Action::PassedOver));
     Ok((outcomes, is_success))
 }
 
@@ -146,7 +177,10 @@ fn warn_about(outcome: &Outcome) {
         complain("warning", format_args!("{name}: {warning}"));
     }
     if let more @ 1.. = outcome.warnings.len().saturating_sub(WARNINGS_SHOWN) {
-        complain("warning", format_args!("{name}: {more} more in the table `diagnostics`"));
+        complain(
+            "warning",
+            format_args!("{name}: {more} more in the table `diagnostics`"),
+        );
     }
     if let Some(error) = &outcome.error {
         complain("error", format_args!("{name}: {error}"));
@@ -154,11 +188,22 @@ fn warn_about(outcome: &Outcome) {
 }
 
 fn summary(outcomes: &[Outcome], dataset: &str, took: Duration) -> String {
-    let with = |action| outcomes.iter().filter(move |outcome| outcome.action == action);
-    let converted_as = |status| with(Action::Converted).filter(|o| o.status.as_deref() == Some(status)).count();
+    let with = |action| {
+        outcomes
+            .iter()
+            .filter(move |outcome| outcome.action == action)
+    };
+    let converted_as = |status| {
+        with(Action::Converted)
+            .filter(|o| o.status.as_deref() == Some(status))
+            .count()
+    };
     let total = |amount: &dyn Fn(&Outcome) -> u64| outcomes.iter().map(amount).sum::<u64>();
 
-    let mut text = format!("Converted {}", count(with(Action::Converted).count() as u64, "capture"));
+    let mut text = format!(
+        "Converted {}",
+        count(with(Action::Converted).count() as u64, "capture")
+    );
     let others = [
         (converted_as("partial"), "of them partial"),
         (converted_as("empty"), "of them empty"),
@@ -167,7 +212,12 @@ fn summary(outcomes: &[Outcome], dataset: &str, took: Duration) -> String {
         (with(Action::PassedOver).count(), "passed over"),
         (with(Action::Failed).count(), "failed"),
     ];
-    text.extend(others.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")));
+    text.extend(
+        others
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, what)| format!(", {number} {what}")),
+    );
     text += &format!(", in {:.2} s.\n", took.as_secs_f64());
 
     let nouns = [
@@ -177,15 +227,30 @@ fn summary(outcomes: &[Outcome], dataset: &str, took: Duration) -> String {
         ("device_counters", "counter value"),
         ("stack_samples", "stack sample"),
     ];
-    let rows = nouns.map(|(table, noun)| (total(&|outcome| outcome.row_counts.get(table).copied().unwrap_or(0)), noun));
-    let rows: Vec<_> =
-        rows.iter().filter(|(number, _)| *number > 0).map(|&(number, noun)| count(number, noun)).collect();
+    let rows = nouns.map(|(table, noun)| {
+        (
+            total(&|outcome| outcome.row_counts.get(table).copied().unwrap_or(0)),
+            noun,
+        )
+    });
+    let rows: Vec<_> = rows
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|&(number, noun)| count(number, noun))
+        .collect();
     if !rows.is_empty() {
         text += &format!("  {}\n", rows.join(", "));
     }
-    if let (read @ 1.., written) = (total(&|outcome| outcome.input_bytes), total(&|outcome| outcome.output_bytes)) {
-        text +=
-            &format!("  {} read, {} written to {}\n", DecimalBytes(read), DecimalBytes(written), printable(dataset));
+    if let (read @ 1.., written) = (
+        total(&|outcome| outcome.input_bytes),
+        total(&|outcome| outcome.output_bytes),
+    ) {
+        text += &format!(
+            "  {} read, {} written to {}\n",
+            DecimalBytes(read),
+            DecimalBytes(written),
+            printable(dataset)
+        );
     }
     if cfg!(feature = "query") && outcomes.iter().any(|outcome| outcome.status.is_some()) {
         text += &format!("Next: wavelake query {}\n", shell_word(dataset));

@@ -33,13 +33,23 @@ impl DdlArgs {
         // Spark would look for a relative path in its warehouse.
         let absolute = |dataset: &String| match storage::is_url(dataset) {
             true => Ok(dataset.clone()),
-            false => {
-                std::path::absolute(dataset).map(|path| path.display().to_string()).map_err(Error::io("find", dataset))
-            }
+            false => std::path::absolute(dataset)
+                .map(|path| path.display().to_string())
+                .map_err(Error::io("find", dataset)),
         };
         let dataset = self.dataset.as_ref().map(absolute).transpose()?;
-        let folder = |table: Table| Some(format!("{}/{}", dataset.as_ref()?.trim_end_matches('/'), table.name()));
-        Ok(tables.iter().map(|&table| dialect.statement(table, folder(table))).collect::<Vec<_>>().join("\n"))
+        let folder = |table: Table| {
+            Some(format!(
+                "{}/{}",
+                dataset.as_ref()?.trim_end_matches('/'),
+                table.name()
+            ))
+        };
+        Ok(tables
+            .iter()
+            .map(|&table| dialect.statement(table, folder(table)))
+            .collect::<Vec<_>>()
+            .join("\n"))
     }
 }
 
@@ -49,22 +59,45 @@ impl Dialect {
         let clause = match (self, folder) {
             (Self::Duckdb, None) => String::new(),
             (Self::Duckdb, Some(folder)) => {
-                let literal = |c: char| if "*?[".contains(c) { format!("[{c}]") } else { c.to_string() };
-                let files = self.text(&(folder.chars().map(literal).collect::<String>() + "/*.parquet"));
+                let literal = |c: char| {
+                    if "*?[".contains(c) {
+                        format!("[{c}]")
+                    } else {
+                        c.to_string()
+                    }
+                };
+                let files =
+                    self.text(&(folder.chars().map(literal).collect::<String>() + "/*.parquet"));
                 return format!(
                     "CREATE OR REPLACE VIEW {name} AS FROM read_parquet({files}, hive_partitioning = false);\n"
                 );
             }
             (Self::Spark, None) => " USING parquet".to_owned(),
-            (Self::Spark, Some(folder)) => format!(" USING parquet LOCATION {}", self.text(&folder)),
+            (Self::Spark, Some(folder)) => {
+                format!(" USING parquet LOCATION {}", self.text(&folder))
+            }
             (Self::Trino, None) => " WITH (format = 'PARQUET')".to_owned(),
             (Self::Trino, Some(folder)) => {
-                let url = if storage::is_url(&folder) { folder } else { format!("file://{folder}") };
-                format!(" WITH (format = 'PARQUET', external_location = {})", self.text(&url))
+                let url = if storage::is_url(&folder) {
+                    folder
+                } else {
+                    format!("file://{folder}")
+                };
+                format!(
+                    " WITH (format = 'PARQUET', external_location = {})",
+                    self.text(&url)
+                )
             }
         };
-        let columns: Vec<_> = table.columns().iter().map(|column| self.column(column)).collect();
-        format!("CREATE TABLE IF NOT EXISTS {name} (\n  {}\n){clause};\n", columns.join(",\n  "))
+        let columns: Vec<_> = table
+            .columns()
+            .iter()
+            .map(|column| self.column(column))
+            .collect();
+        format!(
+            "CREATE TABLE IF NOT EXISTS {name} (\n  {}\n){clause};\n",
+            columns.join(",\n  ")
+        )
     }
 
     fn column(self, column: &Column) -> String {
@@ -77,12 +110,20 @@ impl Dialect {
             Type::String => "VARCHAR",
         };
         // Tables over plain Parquet files have no such constraint in the other two.
-        let constraint = if self == Self::Duckdb && !column.nullable { " NOT NULL" } else { "" };
+        let constraint = if self == Self::Duckdb && !column.nullable {
+            " NOT NULL"
+        } else {
+            ""
+        };
         format!("{} {sql_type}{constraint}", self.name(&column.name))
     }
 
     fn name(self, name: &str) -> String {
-        if self == Self::Spark { format!("`{name}`") } else { format!("\"{name}\"") }
+        if self == Self::Spark {
+            format!("`{name}`")
+        } else {
+            format!("\"{name}\"")
+        }
     }
 
     fn text(self, text: &str) -> String {

@@ -81,7 +81,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let exported = guarded(|| match format {
         Format::Perfetto => {
             let engines = args.engines.iter().map(|&se| se.into()).collect();
-            let trace = Trace::select(catalog, Selection { cycles: args.cycles.clone(), engines })?;
+            let trace = Trace::select(
+                catalog,
+                Selection {
+                    cycles: args.cycles.clone(),
+                    engines,
+                },
+            )?;
             write_to(file, |output| trace.write(output))
         }
         Format::Folded => {
@@ -112,17 +118,35 @@ impl Args {
         let is_arrow = matches!(format, Format::Arrow | Format::ArrowStream);
         let on_terminal = self.output.is_none() && io::stdout().is_terminal();
         let mistakes = [
-            (self.cycles.is_some() && format != Format::Perfetto, "--cycles is for --format perfetto"),
-            (!self.engines.is_empty() && format != Format::Perfetto, "--se is for --format perfetto"),
-            (self.weight.is_some() && format != Format::Folded, "--weight is for --format folded"),
-            (self.table.is_some() && !is_arrow, "--table is for --format arrow and arrow-stream"),
+            (
+                self.cycles.is_some() && format != Format::Perfetto,
+                "--cycles is for --format perfetto",
+            ),
+            (
+                !self.engines.is_empty() && format != Format::Perfetto,
+                "--se is for --format perfetto",
+            ),
+            (
+                self.weight.is_some() && format != Format::Folded,
+                "--weight is for --format folded",
+            ),
+            (
+                self.table.is_some() && !is_arrow,
+                "--table is for --format arrow and arrow-stream",
+            ),
             (
                 is_arrow && self.table.is_none() && (self.output.is_none() || named.is_some()),
                 "an Arrow file holds one table; choose it with --table, or name a folder for all tables with -o",
             ),
-            (on_terminal && format != Format::Folded, "this format is not text; name a file with -o"),
+            (
+                on_terminal && format != Format::Folded,
+                "this format is not text; name a file with -o",
+            ),
         ];
-        mistakes.iter().find(|(made, _)| *made).map_or(Ok(format), |(_, why)| Err(Error::Usage((*why).to_owned())))
+        mistakes
+            .iter()
+            .find(|(made, _)| *made)
+            .map_or(Ok(format), |(_, why)| Err(Error::Usage((*why).to_owned())))
     }
 }
 
@@ -141,7 +165,10 @@ fn cycle_range(text: &str) -> Result<Range<i64>, String> {
         "" => Some(open),
         digits => digits.parse().ok().filter(|&cycle| cycle >= 0),
     };
-    match text.split_once("..").and_then(|(from, to)| Some(cycle(from, 0)?..cycle(to, i64::MAX)?)) {
+    match text
+        .split_once("..")
+        .and_then(|(from, to)| Some(cycle(from, 0)?..cycle(to, i64::MAX)?))
+    {
         Some(range) if range.is_empty() => Err("TO must be greater than FROM".to_owned()),
         range => range.ok_or_else(|| "write it as 50000..60000, 50000.. or ..60000".to_owned()),
     }
@@ -154,27 +181,45 @@ fn write_tables(
     framing: Framing,
     extension: &str,
 ) -> Result<Vec<String>> {
-    let write = |table, file: Option<&Path>| write_to(file, |output| arrow::write(catalog, table, framing, output));
+    let write = |table, file: Option<&Path>| {
+        write_to(file, |output| arrow::write(catalog, table, framing, output))
+    };
     if let Some(table) = table {
         return write(table, path).map(|()| Vec::new());
     }
-    let (folder, tables) = (path.unwrap_or(Path::new(".")), arrow::filled_tables(catalog)?);
+    let (folder, tables) = (
+        path.unwrap_or(Path::new(".")),
+        arrow::filled_tables(catalog)?,
+    );
     fs::create_dir_all(folder).map_err(Error::io("create the folder", folder.display()))?;
     for &table in &tables {
-        write(table, Some(&folder.join(table.name()).with_extension(extension)))?;
+        write(
+            table,
+            Some(&folder.join(table.name()).with_extension(extension)),
+        )?;
     }
-    Ok(vec![format!("wrote {} to {}", count(tables.len() as u64, "table"), folder.display())])
+    Ok(vec![format!(
+        "wrote {} to {}",
+        count(tables.len() as u64, "table"),
+        folder.display()
+    )])
 }
 
 /// Writes to `file`, or else to stdout.
-pub(super) fn write_to<T>(file: Option<&Path>, write: impl FnOnce(Output) -> Result<T>) -> Result<T> {
+pub(super) fn write_to<T>(
+    file: Option<&Path>,
+    write: impl FnOnce(Output) -> Result<T>,
+) -> Result<T> {
     let name = file.map_or("stdout".to_owned(), |file| file.display().to_string());
     let stream: Box<dyn Write> = match file {
         Some(file) => Box::new(File::create(file).map_err(Error::io("write", &name))?),
         None => Box::new(io::stdout().lock()),
     };
     let mut stream = BufWriter::with_capacity(1 << 18, stream);
-    let outcome = write(Output { stream: &mut stream, name: &name })?;
+    let outcome = write(Output {
+        stream: &mut stream,
+        name: &name,
+    })?;
     stream.flush().map_err(Error::io("write", &name))?;
     Ok(outcome)
 }
@@ -186,7 +231,14 @@ mod tests {
     #[test]
     fn a_range_may_be_open_and_have_the_separators_that_the_report_shows() {
         assert_eq!(cycle_range("1,000..2_000"), Ok(1000..2000));
-        assert_eq!([cycle_range("5.."), cycle_range("..5")], [Ok(5..i64::MAX), Ok(0..5)]);
-        assert!(["5", "5..5", "9..5", "-1..5", "a..b", "1..=2"].iter().all(|text| cycle_range(text).is_err()));
+        assert_eq!(
+            [cycle_range("5.."), cycle_range("..5")],
+            [Ok(5..i64::MAX), Ok(0..5)]
+        );
+        assert!(
+            ["5", "5..5", "9..5", "-1..5", "a..b", "1..=2"]
+                .iter()
+                .all(|text| cycle_range(text).is_err())
+        );
     }
 }

@@ -37,7 +37,9 @@ pub struct Listed {
 }
 
 fn parse_shard(text: &str) -> Result<Shard, &'static str> {
-    let shard = text.split_once('/').and_then(|(index, count)| Shard::new(index.parse().ok()?, count.parse().ok()?));
+    let shard = text
+        .split_once('/')
+        .and_then(|(index, count)| Shard::new(index.parse().ok()?, count.parse().ok()?));
     shard.ok_or("a shard is I/N, such as 3/16, with I from 0 to N-1 or from 1 to N")
 }
 
@@ -56,30 +58,53 @@ impl InputArgs {
 
 fn read_list(file: &Path) -> Result<Vec<Input>> {
     let mut content = Vec::new();
-    let mut read = |source: &mut dyn Read| source.take(MAX_LIST_BYTES + 1).read_to_end(&mut content);
+    let mut read =
+        |source: &mut dyn Read| source.take(MAX_LIST_BYTES + 1).read_to_end(&mut content);
     let length = if file == "-" {
         read(&mut io::stdin())
     } else {
         std::fs::File::open(file).and_then(|mut file| read(&mut file))
     };
     if length.map_err(Error::io("read", file.display()))? as u64 > MAX_LIST_BYTES {
-        return Err(Error::input(file.display(), "a list of inputs is limited to 1 GiB. Split it"));
+        return Err(Error::input(
+            file.display(),
+            "a list of inputs is limited to 1 GiB. Split it",
+        ));
     }
     let input = |(index, line): (usize, &str)| {
         if !line.trim_start().starts_with('{') {
             return Ok(Input::new(line.trim()));
         }
-        let unlisted =
-            |cause| Error::input(file.display(), format!("line {} is not from `wavelake list` ({cause})", index + 1));
-        serde_json::from_str(line).map(|Listed { name, path, .. }| Input { path: path.into(), name }).map_err(unlisted)
+        let unlisted = |cause| {
+            Error::input(
+                file.display(),
+                format!("line {} is not from `wavelake list` ({cause})", index + 1),
+            )
+        };
+        serde_json::from_str(line)
+            .map(|Listed { name, path, .. }| Input {
+                path: path.into(),
+                name,
+            })
+            .map_err(unlisted)
     };
     let text = encoding_rs::UTF_8.decode(&content).0;
-    text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()).map(input).collect()
+    text.lines()
+        .enumerate()
+        .filter(|(_, line)| !line.trim().is_empty())
+        .map(input)
+        .collect()
 }
 
 /// Reports all else that was found on stderr.
 pub fn captures_of(found: Discovery) -> Vec<Capture> {
-    found.passed_over.iter().for_each(|explanation| complain("warning", explanation));
-    found.failures.iter().for_each(|failure| complain("error", failure));
+    found
+        .passed_over
+        .iter()
+        .for_each(|explanation| complain("warning", explanation));
+    found
+        .failures
+        .iter()
+        .for_each(|failure| complain("error", failure));
     found.captures
 }

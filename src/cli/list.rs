@@ -24,10 +24,24 @@ pub fn run(args: Args) -> Result<ExitCode> {
         all_found &= found.failures.is_empty();
         print(&captures_of(found).iter().map(line).collect::<String>())?;
     }
-    Ok(if all_found { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if all_found {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn line(capture: &Capture) -> String {
-    let (name, path) = (Some(capture.name().to_owned()), capture.path().to_string_lossy().into_owned());
-    format!("{}\n", serde_json::json!(Listed { name, path, input_bytes: capture.files.size() }))
+    let (name, path) = (
+        Some(capture.name().to_owned()),
+        capture.path().to_string_lossy().into_owned(),
+    );
+    format!(
+        "{}\n",
+        serde_json::json!(Listed {
+            name,
+            path,
+            input_bytes: capture.files.size()
+        })
+    )
 }

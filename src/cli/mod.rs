@@ -88,7 +88,11 @@ pub fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         text::complain("error", &error);
-        ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+        ExitCode::from(if matches!(error, Error::Usage(_)) {
+            2
+        } else {
+            1
+        })
     })
 }
 

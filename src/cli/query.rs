@@ -64,15 +64,25 @@ pub struct Args {
 fn after_help() -> String {
     let mut help = "Summaries:\n".to_owned();
     for summary in SUMMARIES {
-        let _ = writeln!(help, "  {:<17}{}", [&[summary.name], summary.operands].concat().join(" "), summary.help);
+        let _ = writeln!(
+            help,
+            "  {:<17}{}",
+            [&[summary.name], summary.operands].concat().join(" "),
+            summary.help
+        );
     }
     format!("{help}\n{EXAMPLES}")
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let format = args.format.or_else(|| format_of(args.output.as_deref()?)).unwrap_or(Format::Table);
+    let format = args
+        .format
+        .or_else(|| format_of(args.output.as_deref()?))
+        .unwrap_or(Format::Table);
     if format == Format::Parquet && args.output.is_none() && io::stdout().is_terminal() {
-        return Err(Error::Usage("Parquet is not text; name a file with -o".to_owned()));
+        return Err(Error::Usage(
+            "Parquet is not text; name a file with -o".to_owned(),
+        ));
     }
     // Wrong usage is reported before a trace folder is converted.
     let summary = args.summary.as_deref().unwrap_or("overview");
@@ -86,22 +96,38 @@ pub fn run(args: Args) -> Result<ExitCode> {
     std::panic::set_hook(Box::new(|_| {}));
     let answer = match (&args.sql, args.top) {
         (Some(statement), Some(count)) => source.catalog.fetch(statement, Fetch::Top(count)),
-        (Some(statement), None) if format == Format::Table => source.catalog.fetch(statement, Fetch::Screen),
+        (Some(statement), None) if format == Format::Table => {
+            source.catalog.fetch(statement, Fetch::Screen)
+        }
         (Some(statement), None) => source.catalog.sql(statement),
-        (None, top) => source.catalog.summary(summary, &args.summary_flags.into_options(args.operands, top)),
+        (None, top) => source.catalog.summary(
+            summary,
+            &args.summary_flags.into_options(args.operands, top),
+        ),
     };
     std::panic::set_hook(report_panic);
     let answer = answer?;
 
     let (written, target) = match &args.output {
-        Some(path) => (File::create(path).and_then(|file| answer.write(format, file)), path.display().to_string()),
+        Some(path) => (
+            File::create(path).and_then(|file| answer.write(format, file)),
+            path.display().to_string(),
+        ),
         None => (print(&answer, format), "stdout".to_owned()),
     };
-    if !written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if !written
+        .as_ref()
+        .is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
         written.map_err(Error::io("write", target))?;
-        answer.notes().iter().for_each(|note| complain("note", note));
+        answer
+            .notes()
+            .iter()
+            .for_each(|note| complain("note", note));
     }
-    answer.failure().map_or(Ok(source.status()), |reason| Err(Error::Query(reason.to_owned())))
+    answer.failure().map_or(Ok(source.status()), |reason| {
+        Err(Error::Query(reason.to_owned()))
+    })
 }
 
 fn format_of(file: &Path) -> Option<Format> {
@@ -116,5 +142,7 @@ fn print(answer: &Answer, format: Format) -> io::Result<()> {
     }
     let mut bytes = Vec::new();
     answer.write(format, &mut bytes)?;
-    String::from_utf8_lossy(&bytes).lines().try_for_each(|line| writeln!(stdout, "{}", printable(line)))
+    String::from_utf8_lossy(&bytes)
+        .lines()
+        .try_for_each(|line| writeln!(stdout, "{}", printable(line)))
 }

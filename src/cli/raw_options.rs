@@ -30,15 +30,30 @@ pub struct RawArgs {
 impl RawArgs {
     pub fn apply(&self, converter: Converter) -> Converter {
         // rocprofv3 takes the list with spaces or commas.
-        let names = self.counter_names.iter().flat_map(|list| list.split(|c: char| c == ',' || c.is_whitespace()));
-        let converter = converter.timing(self.timing).counter_names(names.filter(|name| !name.is_empty()));
+        let names = self
+            .counter_names
+            .iter()
+            .flat_map(|list| list.split(|c: char| c == ',' || c.is_whitespace()));
+        let converter = converter
+            .timing(self.timing)
+            .counter_names(names.filter(|name| !name.is_empty()));
         let converter = self.objdump.iter().fold(converter, Converter::objdump);
-        self.load_address.iter().fold(converter, |converter, &(id, address)| converter.load_address(id, address))
+        self.load_address
+            .iter()
+            .fold(converter, |converter, &(id, address)| {
+                converter.load_address(id, address)
+            })
     }
 }
 
 fn timing() -> impl TypedValueParser<Value = Timing> {
-    PossibleValuesParser::new(["0.1.6", "0.1.7"]).map(|name| if name == "0.1.6" { Timing::V016 } else { Timing::V017 })
+    PossibleValuesParser::new(["0.1.6", "0.1.7"]).map(|name| {
+        if name == "0.1.6" {
+            Timing::V016
+        } else {
+            Timing::V017
+        }
+    })
 }
 
 fn load_address(text: &str) -> Result<(u64, u64), &'static str> {
@@ -46,11 +61,18 @@ fn load_address(text: &str) -> Result<(u64, u64), &'static str> {
         Some(hex) => u64::from_str_radix(hex, 16).ok(),
         None => text.trim().parse().ok(),
     };
-    let pair = text.split_once('=').and_then(|(id, address)| number(id).zip(number(address)));
+    let pair = text
+        .split_once('=')
+        .and_then(|(id, address)| number(id).zip(number(address)));
     pair.ok_or("give the id in the code object's file name, then its address in decimal or with 0x, as in 1=0x7f430000")
 }
 
 fn program(text: &str) -> Result<PathBuf, String> {
-    let started = Command::new(text).arg("--version").stdin(Stdio::null()).output();
-    started.map(|_| text.into()).map_err(|error| format!("it cannot be run ({error})"))
+    let started = Command::new(text)
+        .arg("--version")
+        .stdin(Stdio::null())
+        .output();
+    started
+        .map(|_| text.into())
+        .map_err(|error| format!("it cannot be run ({error})"))
 }

@@ -48,10 +48,20 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         args.captures.extend(args.baseline.clone());
     }
     let source = Source::open(&args.dataset, &args.captures)?;
-    let options = SummaryOptions { matrix_cycles: args.matrix_cycles, ..SummaryOptions::default() };
+    let options = SummaryOptions {
+        matrix_cycles: args.matrix_cycles,
+        ..SummaryOptions::default()
+    };
     let report = guarded(|| Report::of(&source.catalog, args.baseline.as_deref(), &options))?;
     fs::write(&args.output, &report.html).map_err(Error::io("write", args.output.display()))?;
     report.notes.iter().for_each(|note| complain("note", note));
-    complain("note", format_args!("wrote {} ({})", args.output.display(), DecimalBytes(report.html.len() as u64)));
+    complain(
+        "note",
+        format_args!(
+            "wrote {} ({})",
+            args.output.display(),
+            DecimalBytes(report.html.len() as u64)
+        ),
+    );
     Ok(source.status())
 }

@@ -41,13 +41,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => Table::ALL.to_vec(),
     };
     if args.ddl.is_given() && !matches!(args.format, Format::Ddl) {
-        return Err(crate::Error::Usage("--dialect and --dataset need --format ddl".to_owned()));
+        return Err(crate::Error::Usage(
+            "--dialect and --dataset need --format ddl".to_owned(),
+        ));
     }
-    let each =
-        |describe: fn(Table) -> String| tables.iter().map(|&table| describe(table)).collect::<Vec<_>>().join("\n");
+    let each = |describe: fn(Table) -> String| {
+        tables
+            .iter()
+            .map(|&table| describe(table))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     print(&match args.format {
         Format::Table => each(as_text),
-        Format::Json => format!("{:#}\n", serde_json::Value::from_iter(tables.iter().map(|&table| as_json(table)))),
+        Format::Json => format!(
+            "{:#}\n",
+            serde_json::Value::from_iter(tables.iter().map(|&table| as_json(table)))
+        ),
         Format::Markdown => each(as_markdown),
         Format::Ddl => args.ddl.statements(&tables)?,
     })?;
@@ -55,12 +65,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn type_of(column: &Column) -> String {
-    format!("{}{}", column.r#type.name(), if column.nullable { "?" } else { "" })
+    format!(
+        "{}{}",
+        column.r#type.name(),
+        if column.nullable { "?" } else { "" }
+    )
 }
 
 fn meaning_of(column: &Column) -> String {
     match &column.joins {
-        Some(target) if column.name != "capture_id" => format!("{} Joins `{target}`.", column.meaning),
+        Some(target) if column.name != "capture_id" => {
+            format!("{} Joins `{target}`.", column.meaning)
+        }
         _ => column.meaning.clone(),
     }
 }
@@ -74,15 +90,43 @@ fn description_of(table: Table) -> String {
 }
 
 fn as_text(table: Table) -> String {
-    let width = table.columns().iter().map(|column| column.name.len()).max().unwrap_or(0);
-    let line = |column: &Column| format!("  {:width$}  {:8}  {}\n", column.name, type_of(column), meaning_of(column));
-    format!("{}: {}\n{}", table.name(), description_of(table), table.columns().iter().map(line).collect::<String>())
+    let width = table
+        .columns()
+        .iter()
+        .map(|column| column.name.len())
+        .max()
+        .unwrap_or(0);
+    let line = |column: &Column| {
+        format!(
+            "  {:width$}  {:8}  {}\n",
+            column.name,
+            type_of(column),
+            meaning_of(column)
+        )
+    };
+    format!(
+        "{}: {}\n{}",
+        table.name(),
+        description_of(table),
+        table.columns().iter().map(line).collect::<String>()
+    )
 }
 
 fn as_markdown(table: Table) -> String {
-    let line = |column: &Column| format!("| `{}` | {} | {} |\n", column.name, type_of(column), meaning_of(column));
+    let line = |column: &Column| {
+        format!(
+            "| `{}` | {} | {} |\n",
+            column.name,
+            type_of(column),
+            meaning_of(column)
+        )
+    };
     let lines: String = table.columns().iter().map(line).collect();
-    format!("## {}\n\n{}\n\n| column | type | meaning |\n|---|---|---|\n{lines}", table.name(), description_of(table))
+    format!(
+        "## {}\n\n{}\n\n| column | type | meaning |\n|---|---|---|\n{lines}",
+        table.name(),
+        description_of(table)
+    )
 }
 
 fn as_json(table: Table) -> serde_json::Value {

@@ -24,7 +24,11 @@ impl Source {
     pub fn open(location: &str, captures: &[String]) -> Result<Self> {
         // A bucket is never converted unasked: it may hold terabytes.
         let mut source = if location.contains("://") || Dataset::exists(location) {
-            Self { catalog: Catalog::open(location)?, all_converted: true, _temporary: None }
+            Self {
+                catalog: Catalog::open(location)?,
+                all_converted: true,
+                _temporary: None,
+            }
         } else {
             Self::converted(location)?
         };
@@ -35,20 +39,35 @@ impl Source {
     }
 
     fn converted(input: &str) -> Result<Self> {
-        Path::new(input).metadata().map_err(Error::io("read", input))?;
-        let folder = TempDir::with_prefix("wavelake-").map_err(Error::io("create", "a temporary dataset"))?;
+        Path::new(input)
+            .metadata()
+            .map_err(Error::io("read", input))?;
+        let folder = TempDir::with_prefix("wavelake-")
+            .map_err(Error::io("create", "a temporary dataset"))?;
         let dataset = folder.path().to_string_lossy();
-        let (outcomes, all_converted) =
-            convert(&Converter::new(), Search::new([Input::new(input)], Shard::WHOLE), &dataset, false)?;
+        let (outcomes, all_converted) = convert(
+            &Converter::new(),
+            Search::new([Input::new(input)], Shard::WHOLE),
+            &dataset,
+            false,
+        )?;
         if outcomes.iter().all(|outcome| outcome.status.is_none()) {
             let reason = "is neither a dataset nor profiler output that could be converted";
             return Err(Error::Dataset(format!("{} {reason}", shell_word(input))));
         }
-        Ok(Self { catalog: Catalog::open(&dataset)?, all_converted, _temporary: Some(folder) })
+        Ok(Self {
+            catalog: Catalog::open(&dataset)?,
+            all_converted,
+            _temporary: Some(folder),
+        })
     }
 
     /// The exit status once the command's own work has succeeded: 1 if it had to do without some input.
     pub fn status(&self) -> ExitCode {
-        if self.all_converted { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        if self.all_converted {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        }
     }
 }

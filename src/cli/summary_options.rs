@@ -13,7 +13,12 @@ pub struct SummaryFlags {
     by: Option<String>,
 
     /// hotspots, classes, opcodes, lines, waits, exposed: what to rank by
-    #[arg(long, value_name = "MEASURE", ignore_case = true, conflicts_with = "sql")]
+    #[arg(
+        long,
+        value_name = "MEASURE",
+        ignore_case = true,
+        conflicts_with = "sql"
+    )]
     sort: Option<Sort>,
 
     /// lines: where the cost of inlined code goes [default: innermost]
@@ -43,7 +48,16 @@ pub struct SummaryFlags {
 
 impl SummaryFlags {
     pub fn into_options(self, operands: Vec<String>, top: Option<usize>) -> SummaryOptions {
-        let Self { by, sort, inlined, producers, matrix_cycles, fail_above, profiler_frames, folded } = self;
+        let Self {
+            by,
+            sort,
+            inlined,
+            producers,
+            matrix_cycles,
+            fail_above,
+            profiler_frames,
+            folded,
+        } = self;
         let inlined = inlined.unwrap_or_default();
         SummaryOptions {
             operands,
@@ -64,10 +78,16 @@ pub fn matrix_cycles(text: &str) -> Result<(String, i64), String> {
     let (mnemonic, cycles) = text.split_once('=').unwrap_or_default();
     match cycles.trim().parse() {
         Ok(cycles @ 1..=MAX_MATRIX_CYCLES) => Ok((mnemonic.trim().to_lowercase(), cycles)),
-        _ => Err(format!("write it as v_mfma_f32_16x16x16_f16=16, with 1 to {MAX_MATRIX_CYCLES} cycles")),
+        _ => Err(format!(
+            "write it as v_mfma_f32_16x16x16_f16=16, with 1 to {MAX_MATRIX_CYCLES} cycles"
+        )),
     }
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%').parse().ok().filter(|limit: &f64| limit.is_finite()).ok_or("write a number, such as 2.5")
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|limit: &f64| limit.is_finite())
+        .ok_or("write a number, such as 2.5")
 }

@@ -31,7 +31,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         false => format!("{}: {}\n", finding.kind, printable(&finding.message)),
     };
     let mut text: String = report.findings.iter().map(line).collect();
-    let damaged = report.findings.iter().filter(|finding| finding.is_damage()).count();
+    let damaged = report
+        .findings
+        .iter()
+        .filter(|finding| finding.is_damage())
+        .count();
     if !args.json {
         text += &format!(
             "Checked {} with {} in {}: {}, {}.\n",
@@ -42,5 +46,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             count((report.findings.len() - damaged) as u64, "leftover"),
         );
     }
-    print(&text).map(|()| if damaged == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    print(&text).map(|()| {
+        if damaged == 0 {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        }
+    })
 }

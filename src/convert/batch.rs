@@ -26,19 +26,39 @@ pub fn convert(
     workers: &Workers,
     report: &(dyn Fn(&Outcome) + Sync),
 ) -> Vec<Outcome> {
-    let batch = Batch { converter, dataset, workers, registry: Mutex::default(), turn: Condvar::new() };
-    let most = captures.size_hint().1.map_or(MAX_CAPTURES, |most| most.min(MAX_CAPTURES));
+    let batch = Batch {
+        converter,
+        dataset,
+        workers,
+        registry: Mutex::default(),
+        turn: Condvar::new(),
+    };
+    let most = captures
+        .size_hint()
+        .1
+        .map_or(MAX_CAPTURES, |most| most.min(MAX_CAPTURES));
     let queue = Mutex::new(captures.fuse().enumerate());
     let work = || {
         let taken = std::iter::from_fn(|| queue.lock().ok()?.next());
-        let outcomes = taken.map(|(place, capture)| (place, batch.convert(place, capture.borrow())));
+        let outcomes =
+            taken.map(|(place, capture)| (place, batch.convert(place, capture.borrow())));
         // A dataset that cannot be created is one error, and not one for each capture.
-        outcomes.take_while(|_| dataset.await_creation()).inspect(|(_, outcome)| report(outcome)).collect::<Vec<_>>()
+        outcomes
+            .take_while(|_| dataset.await_creation())
+            .inspect(|(_, outcome)| report(outcome))
+            .collect::<Vec<_>>()
     };
     let mut outcomes: Vec<_> = std::thread::scope(|scope| {
         let count = most.min(CAPTURES_PER_JOB * workers.count());
         let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
+        threads
+            .into_iter()
+            .flat_map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|p| std::panic::resume_unwind(p))
+            })
+            .collect()
     });
     outcomes.sort_by_key(|&(place, _)| place);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
@@ -87,22 +107,31 @@ impl Batch<'_> {
             Ok(())
         });
         if let Err(error) = stored {
-            outcome =
-                Outcome { capture_id: outcome.capture_id, error: Some(error.to_string()), ..Outcome::of(capture) };
+            outcome = Outcome {
+                capture_id: outcome.capture_id,
+                error: Some(error.to_string()),
+                ..Outcome::of(capture)
+            };
         }
         outcome
     }
 
     /// Waits for this place's turn. Returns the earlier copy of the same capture, if there is one.
     fn register(&self, place: usize, job: Option<&Job>) -> Option<(String, Recipe)> {
-        let registry = self.registry.lock().and_then(|lock| self.turn.wait_while(lock, |r| r.next_place != place));
+        let registry = self
+            .registry
+            .lock()
+            .and_then(|lock| self.turn.wait_while(lock, |r| r.next_place != place));
         let mut registry = registry.expect("nothing panics with the lock held");
         registry.next_place += 1;
         self.turn.notify_all();
         let job = job?;
         let first_copy = registry.first_copies.get(&job.id).cloned();
         if first_copy.is_none() {
-            registry.first_copies.insert(job.id.clone(), (job.capture.name().to_owned(), job.recipe.clone()));
+            registry.first_copies.insert(
+                job.id.clone(),
+                (job.capture.name().to_owned(), job.recipe.clone()),
+            );
         }
         first_copy
     }
@@ -110,7 +139,11 @@ impl Batch<'_> {
 
 /// A fault of ours in one capture must not cost a batch of thousands.
 fn guarded<T>(capture: &Capture, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let bug =
-        |_| Err(Error::input(capture.path().display(), "a bug in wavelake stopped this capture. Please report it"));
+    let bug = |_| {
+        Err(Error::input(
+            capture.path().display(),
+            "a bug in wavelake stopped this capture. Please report it",
+        ))
+    };
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug)
 }

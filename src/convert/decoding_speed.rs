@@ -28,7 +28,8 @@ impl Sink for Count {
         if let Rows::Waves(waves) = rows {
             for ids in waves.iter().map(|wave| &wave.instructions.code_id) {
                 self.instructions += ids.len();
-                self.stitched += ids.iter().map(|&id| u32::from(id != NO_CODE)).sum::<u32>() as usize;
+                self.stitched +=
+                    ids.iter().map(|&id| u32::from(id != NO_CODE)).sum::<u32>() as usize;
             }
         }
         Ok(())
@@ -36,7 +37,12 @@ impl Sink for Count {
 }
 
 fn stream_of((se, bytes): &(i32, Vec<u8>)) -> Stream<'_> {
-    Stream { se: *se, name: String::new(), header: None, open: Box::new(|| Ok(Box::new(&bytes[..]))) }
+    Stream {
+        se: *se,
+        name: String::new(),
+        header: None,
+        open: Box::new(|| Ok(Box::new(&bytes[..]))),
+    }
 }
 
 /// The time that `work` takes, and what it pushes.
@@ -50,11 +56,22 @@ fn timed(work: impl FnOnce(&mut Count)) -> (Duration, usize, usize) {
 #[ignore = "a measurement, of the raw traces in WAVELAKE_TRACES"]
 fn decoding_speed() {
     let found = crate::discover(std::env::var_os("WAVELAKE_TRACES"));
-    let traces = found.captures.iter().filter_map(|capture| capture.files.trace());
-    let traces: Vec<_> = traces.filter_map(|trace| Some((trace.raw.as_ref()?, trace.ui.as_ref()))).collect();
-    assert!(!traces.is_empty(), "WAVELAKE_TRACES names no folder with raw traces");
+    let traces = found
+        .captures
+        .iter()
+        .filter_map(|capture| capture.files.trace());
+    let traces: Vec<_> = traces
+        .filter_map(|trace| Some((trace.raw.as_ref()?, trace.ui.as_ref())))
+        .collect();
+    assert!(
+        !traces.is_empty(),
+        "WAVELAKE_TRACES names no folder with raw traces"
+    );
     let load = |(se, file): &(i32, InputFile)| (*se, file.read(u64::MAX - 1).unwrap());
-    let in_memory: Vec<Vec<_>> = traces.iter().map(|(files, _)| files.engines.iter().map(load).collect()).collect();
+    let in_memory: Vec<Vec<_>> = traces
+        .iter()
+        .map(|(files, _)| files.engines.iter().map(load).collect())
+        .collect();
     let both = || {
         let mut captures = Vec::new();
         let from_files = timed(|count| {
@@ -65,18 +82,32 @@ fn decoding_speed() {
         });
         let alone = timed(|count| {
             for (capture, engines) in captures.iter_mut().zip(&in_memory) {
-                capture.read_again(engines.iter().map(stream_of).collect(), count).unwrap();
+                capture
+                    .read_again(engines.iter().map(stream_of).collect(), count)
+                    .unwrap();
             }
         });
         [alone, from_files]
     };
-    let (thread, started) = (rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap(), Instant::now());
+    let (thread, started) = (
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(1)
+            .build()
+            .unwrap(),
+        Instant::now(),
+    );
     let mut runs = Vec::new();
     while runs.len() < 3 || started.elapsed() < MEASURING_TIME {
         runs.push(thread.install(both));
     }
-    for (place, what) in ["alone", "with reading the files and the code"].into_iter().enumerate() {
+    for (place, what) in ["alone", "with reading the files and the code"]
+        .into_iter()
+        .enumerate()
+    {
         let (time, instructions, stitched) = runs.iter().map(|run| run[place]).min().unwrap();
-        println!("{what}: {instructions} instructions, {stitched} stitched, {:.3} ms", 1e3 * time.as_secs_f64());
+        println!(
+            "{what}: {instructions} instructions, {stitched} stitched, {:.3} ms",
+            1e3 * time.as_secs_f64()
+        );
     }
 }

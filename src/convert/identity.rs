@@ -28,13 +28,24 @@ pub fn run_id(origin: &Origin) -> Result<String> {
     let run = &origin.run;
     // The list of devices is the same for all runs on a machine, so it counts only if there is nothing else.
     let is_bare = run.main().0 == Kind::AgentInfo;
-    let evidence = run.files_read().filter(|&(kind, _)| is_bare || kind != Kind::AgentInfo);
+    let evidence = run
+        .files_read()
+        .filter(|&(kind, _)| is_bare || kind != Kind::AgentInfo);
     let mut lines = vec![format!("run {}", run.process.unwrap_or(0))];
     for (_, file) in evidence {
         lines.push(format!("{:032x}", content_digest(file)?));
     }
-    lines.extend(is_bare.then(|| format!("{} {}", run.prefix, origin.first_trace.as_deref().unwrap_or_default())));
-    Ok(origin.id.get_or_init(|| hash_of_lines(lines.into_iter())).clone())
+    lines.extend(is_bare.then(|| {
+        format!(
+            "{} {}",
+            run.prefix,
+            origin.first_trace.as_deref().unwrap_or_default()
+        )
+    }));
+    Ok(origin
+        .id
+        .get_or_init(|| hash_of_lines(lines.into_iter()))
+        .clone())
 }
 
 /// For the traces of a process that left no other files.
@@ -44,15 +55,35 @@ pub fn run_id_of_traces(witness: &str) -> String {
 
 fn trace_id(trace: &TraceFiles) -> Result<String> {
     let number = |number: Option<i64>| number.map_or_else(String::new, |number| number.to_string());
-    let heading = format!("trace {} {}", number(trace.agent_handle), number(trace.dispatch_id));
+    let heading = format!(
+        "trace {} {}",
+        number(trace.agent_handle),
+        number(trace.dispatch_id)
+    );
     let named = |file| (InputFile::plain_name(file), file);
     let evidence: Vec<_> = match (&trace.raw, &trace.ui) {
-        (Some(raw), _) => raw.engines.iter().map(|(se, file)| (se.to_string(), file)).collect(),
+        (Some(raw), _) => raw
+            .engines
+            .iter()
+            .map(|(se, file)| (se.to_string(), file))
+            .collect(),
         (None, ui) => {
-            let main: Vec<_> = [ui::OCCUPANCY, ui::INDEX].iter().filter_map(|name| ui.as_ref()?.file(name)).collect();
+            let main: Vec<_> = [ui::OCCUPANCY, ui::INDEX]
+                .iter()
+                .filter_map(|name| ui.as_ref()?.file(name))
+                .collect();
             let is_side_file = |name: &str| name.starts_with("source_") || name == "snapshots.json";
-            let all = || ui.iter().flat_map(|ui| ui.files()).map(named).filter(|(name, _)| !is_side_file(name));
-            if main.len() == 2 { main.into_iter().map(named).collect() } else { all().collect() }
+            let all = || {
+                ui.iter()
+                    .flat_map(|ui| ui.files())
+                    .map(named)
+                    .filter(|(name, _)| !is_side_file(name))
+            };
+            if main.len() == 2 {
+                main.into_iter().map(named).collect()
+            } else {
+                all().collect()
+            }
         }
     };
     hash_of_files(&heading, &evidence)
@@ -60,9 +91,17 @@ fn trace_id(trace: &TraceFiles) -> Result<String> {
 
 /// Hashes a heading, and each file's role and content.
 fn hash_of_files(heading: &str, files: &[(String, &InputFile)]) -> Result<String> {
-    let digests: Vec<_> = files.par_iter().map(|(_, file)| content_digest(file)).collect::<Result<_>>()?;
-    let lines = files.iter().zip(digests).map(|((role, _), digest)| format!("{role} {digest:032x}"));
-    Ok(hash_of_lines(std::iter::once(heading.to_owned()).chain(lines)))
+    let digests: Vec<_> = files
+        .par_iter()
+        .map(|(_, file)| content_digest(file))
+        .collect::<Result<_>>()?;
+    let lines = files
+        .iter()
+        .zip(digests)
+        .map(|((role, _), digest)| format!("{role} {digest:032x}"));
+    Ok(hash_of_lines(
+        std::iter::once(heading.to_owned()).chain(lines),
+    ))
 }
 
 /// Gzip is undone, so a compressed copy is the same capture. A damaged one counts as far as it can be read.
@@ -81,7 +120,11 @@ fn content_digest(file: &InputFile) -> Result<u128> {
 
 /// From names and sizes alone, so that a rerun need not read what it has converted.
 pub fn fingerprint<'a>(files: impl IntoIterator<Item = &'a InputFile>) -> String {
-    hash_of_lines(files.into_iter().map(|file| format!("{} {}", file.name(), file.size)))
+    hash_of_lines(
+        files
+            .into_iter()
+            .map(|file| format!("{} {}", file.name(), file.size)),
+    )
 }
 
 fn hash_of_lines(lines: impl Iterator<Item = String>) -> String {

@@ -77,7 +77,14 @@ impl Converter {
     /// Fills only these tables, and always `captures`, `labels` and `diagnostics`. An unknown name is an error.
     pub fn tables(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let named = names.into_iter().map(|name| Table::named(name.as_ref()));
-        Ok(Self { tables: Some(named.chain([Ok(Table::Diagnostics)]).collect::<Result<_>>()?), ..self })
+        Ok(Self {
+            tables: Some(
+                named
+                    .chain([Ok(Table::Diagnostics)])
+                    .collect::<Result<_>>()?,
+            ),
+            ..self
+        })
     }
 
     /// Sets the number of threads that read and encode; 0 is one for each core. The output does not depend on it.
@@ -113,15 +120,23 @@ impl Converter {
         report: impl Fn(&Outcome) + Sync,
     ) -> Result<Vec<Outcome>> {
         let workers = Workers::new(self.jobs)?;
-        Dataset::write_to(storage::open(dataset)?, |dataset| batch::convert(self, captures, dataset, &workers, &report))
+        Dataset::write_to(storage::open(dataset)?, |dataset| {
+            batch::convert(self, captures, dataset, &workers, &report)
+        })
     }
 
     /// Streams one capture's rows to `receive`, as a table's name and a batch with its [`schema`](crate::schema()).
     ///
     /// No dataset is written. The batches of one table come in order, and that of `captures` comes last.
-    pub fn read(&self, capture: &Capture, mut receive: impl FnMut(&'static str, RecordBatch) + Send) -> Result<()> {
+    pub fn read(
+        &self,
+        capture: &Capture,
+        mut receive: impl FnMut(&'static str, RecordBatch) + Send,
+    ) -> Result<()> {
         Workers::new(self.jobs)?.run(|| {
-            let job = self.job(capture)?.map_err(|reason| Error::input(capture.path().display(), reason))?;
+            let job = self
+                .job(capture)?
+                .map_err(|reason| Error::input(capture.path().display(), reason))?;
             job.fetch()?;
             let mut imported = job.import(self, &self.wanted().collect(), &mut |batch| {
                 receive(batch.table.name(), batch.to_record_batch());
@@ -132,25 +147,47 @@ impl Converter {
             }
             store::add_own_counts(&mut imported.row_counts, self.labels.len());
             imported.row.row_counts = serde_json::json!(imported.row_counts).to_string();
-            receive(Table::Captures.name(), tables::to_batch(&job.id, &[imported.row]));
+            receive(
+                Table::Captures.name(),
+                tables::to_batch(&job.id, &[imported.row]),
+            );
             Ok(())
         })
     }
 
     /// The tables that importers are to fill.
     fn wanted(&self) -> impl Iterator<Item = Table> {
-        let imported = Table::ALL.iter().copied().filter(|table| !matches!(table, Table::Captures | Table::Labels));
-        imported.filter(|table| self.tables.as_ref().is_none_or(|tables| tables.contains(table)))
+        let imported = Table::ALL
+            .iter()
+            .copied()
+            .filter(|table| !matches!(table, Table::Captures | Table::Labels));
+        imported.filter(|table| {
+            self.tables
+                .as_ref()
+                .is_none_or(|tables| tables.contains(table))
+        })
     }
 
     /// The reason instead, if the capture lacks the source that was asked for.
     fn job<'a>(&self, capture: &'a Capture) -> Result<Result<Job<'a>, &'static str>> {
         // The choice of source reads the end of every file, and must not take a failed download for a damaged one.
-        let pair = capture.files.trace().filter(|trace| trace.raw.is_some() && self.source == Source::Auto);
-        fetch_all(pair.iter().flat_map(|trace| &trace.ui).flat_map(|ui| ui.files()))?;
+        let pair = capture
+            .files
+            .trace()
+            .filter(|trace| trace.raw.is_some() && self.source == Source::Auto);
+        fetch_all(
+            pair.iter()
+                .flat_map(|trace| &trace.ui)
+                .flat_map(|ui| ui.files()),
+        )?;
         Ok(match Plan::new(&capture.files, self) {
-            Ok(plan) => Ok(Job { capture, id: identity::capture_id(&capture.files)?, recipe: plan.recipe(self), plan }
-                .with_linked_files()),
+            Ok(plan) => Ok(Job {
+                capture,
+                id: identity::capture_id(&capture.files)?,
+                recipe: plan.recipe(self),
+                plan,
+            }
+            .with_linked_files()),
             Err(reason) => Err(reason),
         })
     }

@@ -58,8 +58,15 @@ impl Outcome {
 
     /// For an input that gave no capture.
     pub(crate) fn of_failure(error: &Error) -> Self {
-        let path = if let Error::Io { path, .. } | Error::Input { path, .. } = error { path.as_str() } else { "input" };
-        Self { error: Some(error.to_string()), ..Self::failed(path, path) }
+        let path = if let Error::Io { path, .. } | Error::Input { path, .. } = error {
+            path.as_str()
+        } else {
+            "input"
+        };
+        Self {
+            error: Some(error.to_string()),
+            ..Self::failed(path, path)
+        }
     }
 
     fn failed(name: &str, path: &str) -> Self {

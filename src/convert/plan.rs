@@ -54,7 +54,10 @@ impl<'a> Plan<'a> {
             Self::Ui(folder) => folder.files().collect(),
             Self::Run(origin) => origin.run.files_read().map(|(_, file)| file).collect(),
             Self::Rgp(file) => vec![file],
-            Self::Raw(raw, folder) => raw.files().chain(folder.into_iter().flat_map(UiFolder::code_files)).collect(),
+            Self::Raw(raw, folder) => raw
+                .files()
+                .chain(folder.into_iter().flat_map(UiFolder::code_files))
+                .collect(),
         }
     }
 
@@ -63,7 +66,11 @@ impl<'a> Plan<'a> {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             fingerprint: identity::fingerprint(self.files()),
-            options: if matches!(self, Self::Raw(..) | Self::Rgp(_)) { converter.raw.flags() } else { String::new() },
+            options: if matches!(self, Self::Raw(..) | Self::Rgp(_)) {
+                converter.raw.flags()
+            } else {
+                String::new()
+            },
         }
     }
 

@@ -31,8 +31,16 @@ pub struct Imported {
 
 impl Job<'_> {
     /// Hands the batches of the `wanted` tables to `receiver`, except those of `captures` and `labels`.
-    pub fn import(&self, converter: &Converter, wanted: &BTreeSet<Table>, receiver: Receiver) -> Result<Imported> {
-        let mut row_counts: RowCounts = wanted.iter().map(|table| (table.name().to_owned(), 0)).collect();
+    pub fn import(
+        &self,
+        converter: &Converter,
+        wanted: &BTreeSet<Table>,
+        receiver: Receiver,
+    ) -> Result<Imported> {
+        let mut row_counts: RowCounts = wanted
+            .iter()
+            .map(|table| (table.name().to_owned(), 0))
+            .collect();
         let mut counting = |batch: Batch| {
             *row_counts.entry(batch.table.name().to_owned()).or_default() += batch.rows as u64;
             receiver(batch)
@@ -43,11 +51,21 @@ impl Job<'_> {
         let totals = derive.finish()?;
 
         let mut diagnostics = merge_repeats(totals.diagnostics);
-        let status = if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::DataLoss) {
+        let status = if diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity == Severity::DataLoss)
+        {
             "partial"
         } else if totals.wave_count == 0 && !totals.has_run_rows {
-            let severity = if self.plan.is_usually_empty() { Severity::Info } else { Severity::Warning };
-            diagnostics.push(Diagnostic { severity, ..Diagnostic::info("empty_capture", self.plan.why_empty()) });
+            let severity = if self.plan.is_usually_empty() {
+                Severity::Info
+            } else {
+                Severity::Warning
+            };
+            diagnostics.push(Diagnostic {
+                severity,
+                ..Diagnostic::info("empty_capture", self.plan.why_empty())
+            });
             "empty"
         } else {
             "complete"
@@ -67,7 +85,9 @@ impl Job<'_> {
             agent_handle: trace.and_then(|trace| trace.agent_handle),
             agent_id: facts.agent_id,
             dispatch_id: trace.and_then(|trace| trace.dispatch_id),
-            gfx_target: facts.gfx_target.or_else(|| trace?.raw.as_ref()?.gfx_target()),
+            gfx_target: facts
+                .gfx_target
+                .or_else(|| trace?.raw.as_ref()?.gfx_target()),
             gfx_ip: facts.gfx_ip,
             kernel_name: totals.kernel_name.or(facts.kernel_name),
             wave_count: totals.wave_count.into(),
@@ -79,7 +99,11 @@ impl Job<'_> {
             input_fingerprint: self.recipe.fingerprint.clone(),
             row_counts: String::new(),
         };
-        Ok(Imported { row, row_counts, diagnostics })
+        Ok(Imported {
+            row,
+            row_counts,
+            diagnostics,
+        })
     }
 }
 
@@ -87,7 +111,12 @@ impl Job<'_> {
 fn merge_repeats(diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let (mut merged, mut places) = (Vec::<Diagnostic>::new(), FxHashMap::default());
     for diagnostic in diagnostics {
-        let key = (diagnostic.severity, diagnostic.kind, diagnostic.file.clone(), diagnostic.message.clone());
+        let key = (
+            diagnostic.severity,
+            diagnostic.kind,
+            diagnostic.file.clone(),
+            diagnostic.message.clone(),
+        );
         let place = *places.entry(key).or_insert(merged.len());
         match merged.get_mut(place) {
             Some(first) => first.count += diagnostic.count,

@@ -11,8 +11,12 @@ impl Job<'_> {
     /// The `run_id` is the id of the capture that holds the run's dispatches.
     pub fn import_linked(&self, converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
         let Some(link) = &self.capture.link else {
-            let run_id = matches!(self.capture.files, CaptureFiles::Run(_)).then(|| self.id.clone());
-            return Ok(Facts { run_id, ..self.plan.import(converter, sink)? });
+            let run_id =
+                matches!(self.capture.files, CaptureFiles::Run(_)).then(|| self.id.clone());
+            return Ok(Facts {
+                run_id,
+                ..self.plan.import(converter, sink)?
+            });
         };
         let (facts, origin) = link.import(sink, |sink| self.plan.import(converter, sink))?;
         let run_id = match origin {
@@ -24,9 +28,15 @@ impl Job<'_> {
 
     /// A trace also reads the files of its run, so it has changed when they come or go.
     pub fn with_linked_files(mut self) -> Self {
-        let linked: Vec<&InputFile> = self.capture.link.iter().flat_map(|link| link.files()).collect();
+        let linked: Vec<&InputFile> = self
+            .capture
+            .link
+            .iter()
+            .flat_map(|link| link.files())
+            .collect();
         if !linked.is_empty() {
-            self.recipe.fingerprint = identity::fingerprint(self.plan.files().into_iter().chain(linked));
+            self.recipe.fingerprint =
+                identity::fingerprint(self.plan.files().into_iter().chain(linked));
         }
         self
     }

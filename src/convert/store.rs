@@ -21,24 +21,44 @@ impl Job<'_> {
         outcome: &mut Outcome,
     ) -> Result<()> {
         // What --force replaces is not read, since it may be damaged.
-        let earlier = if converter.force { dataset.compacted(&self.id)? } else { dataset.committed(&self.id)? };
-        let is_missing = |table: &Table| earlier.as_ref().is_none_or(|row| !row.row_counts.contains_key(table.name()));
+        let earlier = if converter.force {
+            dataset.compacted(&self.id)?
+        } else {
+            dataset.committed(&self.id)?
+        };
+        let is_missing = |table: &Table| {
+            earlier
+                .as_ref()
+                .is_none_or(|row| !row.row_counts.contains_key(table.name()))
+        };
         let missing: BTreeSet<_> = converter.wanted().filter(is_missing).collect();
-        let Some(earlier) = earlier else { return self.convert(converter, &missing, dataset, workers, outcome) };
+        let Some(earlier) = earlier else {
+            return self.convert(converter, &missing, dataset, workers, outcome);
+        };
 
         outcome.status = Some(earlier.text("status").to_owned());
         outcome.action = Action::Skipped;
         let has_labels = converter.labels.is_empty() || {
             let labels = dataset.labels(&earlier)?;
             // The count tells of a crash between the labels and the row of `captures`.
-            converter.labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+            converter
+                .labels
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value))
                 && earlier.row_counts.get(Table::Labels.name()) == Some(&(labels.len() as u64))
         };
         let adds_tables = !missing.is_empty() && !earlier.is_compacted;
         let change = self.change_from(&earlier, dataset, adds_tables)?;
-        let changed = change.map(|change| format!("already in the dataset as {}, converted {change}", self.id));
+        let changed = change
+            .map(|change| format!("already in the dataset as {}, converted {change}", self.id));
         if earlier.is_compacted {
-            return self.leave_compacted(converter, changed, !missing.is_empty(), has_labels, outcome);
+            return self.leave_compacted(
+                converter,
+                changed,
+                !missing.is_empty(),
+                has_labels,
+                outcome,
+            );
         }
         match changed.map(|changed| format!("{changed}. Add --force to replace it")) {
             // Tables of two recipes would not fit together.
@@ -56,7 +76,12 @@ impl Job<'_> {
 
     /// To an importer, a download that fails would look like a damaged file, and the capture would stay partial.
     pub fn fetch(&self) -> Result<()> {
-        fetch_all(self.plan.files().into_iter().chain(self.capture.link.iter().flat_map(|link| link.files())))
+        fetch_all(
+            self.plan
+                .files()
+                .into_iter()
+                .chain(self.capture.link.iter().flat_map(|link| link.files())),
+        )
     }
 
     fn convert(
@@ -69,14 +94,20 @@ impl Job<'_> {
     ) -> Result<()> {
         let mut transaction = dataset.transaction(&self.id, &self.recipe, converter.force);
         self.fetch()?;
-        let write =
-            &mut |batch: tables::Batch| transaction.write(batch.table, batch.rows, &|place| batch.column(place));
+        let write = &mut |batch: tables::Batch| {
+            transaction.write(batch.table, batch.rows, &|place| batch.column(place))
+        };
         let imported = workers.run(|| self.import(converter, wanted, write))?;
-        let serious = imported.diagnostics.iter().filter(|diagnostic| diagnostic.severity > Severity::Info);
-        outcome.warnings.extend(serious.map(|diagnostic| match diagnostic.count {
-            1 => diagnostic.message.clone(),
-            count => format!("{} ({count} times)", diagnostic.message),
-        }));
+        let serious = imported
+            .diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.severity > Severity::Info);
+        outcome
+            .warnings
+            .extend(serious.map(|diagnostic| match diagnostic.count {
+                1 => diagnostic.message.clone(),
+                count => format!("{} ({count} times)", diagnostic.message),
+            }));
         outcome.status = Some(imported.row.status.clone());
 
         let row = tables::to_batch(&self.id, &[imported.row]);
@@ -94,14 +125,28 @@ impl Job<'_> {
     }
 
     /// How the capture was converted, if otherwise than it would be now.
-    fn change_from(&self, earlier: &Committed, dataset: &Dataset, adds_tables: bool) -> Result<Option<String>> {
-        let claimed = if earlier.is_compacted { None } else { dataset.claimed_recipe(&self.id)? };
+    fn change_from(
+        &self,
+        earlier: &Committed,
+        dataset: &Dataset,
+        adds_tables: bool,
+    ) -> Result<Option<String>> {
+        let claimed = if earlier.is_compacted {
+            None
+        } else {
+            dataset.claimed_recipe(&self.id)?
+        };
         Ok(self.recipe.change_from(&Recipe {
             source: earlier.text("source").to_owned(),
             fingerprint: earlier.text("input_fingerprint").to_owned(),
             options: claimed.map_or_else(|| self.recipe.options.clone(), |claim| claim.options),
             // A capture that an earlier release converted is no cause for a warning.
-            version: if adds_tables { earlier.text("converter_version") } else { &self.recipe.version }.to_owned(),
+            version: if adds_tables {
+                earlier.text("converter_version")
+            } else {
+                &self.recipe.version
+            }
+            .to_owned(),
         }))
     }
 
@@ -124,12 +169,17 @@ impl Job<'_> {
         let refusals = [
             (converter.force, "--force cannot replace it"),
             (!has_labels, "--label cannot label it"),
-            (lacks_tables && converter.tables.is_some(), "--tables cannot add to it"),
+            (
+                lacks_tables && converter.tables.is_some(),
+                "--tables cannot add to it",
+            ),
         ];
         if let Some((_, refusal)) = refusals.iter().find(|(applies, _)| *applies) {
             return Err(Error::Dataset(explain(refusal)));
         }
-        let warning = changed.as_deref().or(lacks_tables.then_some("it keeps only the tables that --tables gave it"));
+        let warning = changed
+            .as_deref()
+            .or(lacks_tables.then_some("it keeps only the tables that --tables gave it"));
         outcome.warnings.extend(warning.map(explain));
         Ok(())
     }

@@ -18,12 +18,23 @@ type Command = Arc<dyn Fn(Arc<dyn Storage>) -> Result<()> + Send + Sync>;
 
 /// One small generated capture, with or without the file that fills `clocks` and `timebases`. Both have one id.
 fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/sample").join(sample);
+    let source = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("examples/sample")
+        .join(sample);
     let target = folder.join(format!("{sample}-{has_clocks}"));
     std::fs::create_dir_all(&target).unwrap();
-    let names = ["filenames.json", "occupancy.json", "code.json", "realtime.json"];
+    let names = [
+        "filenames.json",
+        "occupancy.json",
+        "code.json",
+        "realtime.json",
+    ];
     for name in &names[..3 + usize::from(has_clocks)] {
-        std::fs::copy(source.join("ui_output_agent_4711_dispatch_1").join(name), target.join(name)).unwrap();
+        std::fs::copy(
+            source.join("ui_output_agent_4711_dispatch_1").join(name),
+            target.join(name),
+        )
+        .unwrap();
     }
     crate::discover([target]).captures.remove(0)
 }
@@ -31,9 +42,20 @@ fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
 fn convert(converter: Converter, capture: &Capture) -> Command {
     let (capture, workers) = (capture.clone(), Workers::new(1).unwrap());
     Arc::new(move |storage| {
-        let write = |dataset: &Dataset| batch::convert(&converter, [&capture].into_iter(), dataset, &workers, &|_| {});
+        let write = |dataset: &Dataset| {
+            batch::convert(
+                &converter,
+                [&capture].into_iter(),
+                dataset,
+                &workers,
+                &|_| {},
+            )
+        };
         let outcomes = Dataset::write_to(storage, write)?;
-        outcomes[0].error.clone().map_or(Ok(()), |error| Err(Error::Dataset(error)))
+        outcomes[0]
+            .error
+            .clone()
+            .map_or(Ok(()), |error| Err(Error::Dataset(error)))
     })
 }
 
@@ -47,41 +69,78 @@ fn storages(folder: &Path) -> Vec<Arc<dyn Storage>> {
     vec![
         storage::open(local.to_str().unwrap()).unwrap(),
         #[cfg(feature = "cloud")]
-        Arc::new(storage::cloud::Cloud::new(storage::cloud::Bucket::in_memory(), "lake")),
+        Arc::new(storage::cloud::Cloud::new(
+            storage::cloud::Bucket::in_memory(),
+            "lake",
+        )),
     ]
 }
 
 fn files(storage: &dyn Storage) -> Files {
-    let folders = Table::ALL.iter().map(|table| table.name()).chain(["_wavelake", "_wavelake/claims", "_wavelake/tmp"]);
-    let keys = folders
-        .flat_map(|folder| storage.list(folder).unwrap().into_iter().map(move |name| format!("{folder}/{name}")));
-    keys.map(|key| (storage.read(&key).unwrap().unwrap(), key)).map(|(content, key)| (key, content)).collect()
+    let folders = Table::ALL.iter().map(|table| table.name()).chain([
+        "_wavelake",
+        "_wavelake/claims",
+        "_wavelake/tmp",
+    ]);
+    let keys = folders.flat_map(|folder| {
+        storage
+            .list(folder)
+            .unwrap()
+            .into_iter()
+            .map(move |name| format!("{folder}/{name}"))
+    });
+    keys.map(|key| (storage.read(&key).unwrap().unwrap(), key))
+        .map(|(content, key)| (key, content))
+        .collect()
 }
 
 /// Each capture that a query would see has all the files of one of the `versions`, and none of another.
 fn assert_whole(storage: &Arc<dyn Storage>, versions: &[Files]) {
-    let Ok(Some(_)) = Dataset::existing(storage.clone()) else { return };
+    let Ok(Some(_)) = Dataset::existing(storage.clone()) else {
+        return;
+    };
     let now = files(&**storage);
     for (key, row) in now.iter().filter(|(key, _)| key.starts_with("captures/")) {
         let of_capture = |files: &Files| {
-            let is_table = |other: &str| other.ends_with(&key["captures".len()..]) && !other.starts_with("labels/");
-            Vec::from_iter(files.clone().into_iter().filter(|(other, _)| is_table(other)))
+            let is_table = |other: &str| {
+                other.ends_with(&key["captures".len()..]) && !other.starts_with("labels/")
+            };
+            Vec::from_iter(
+                files
+                    .clone()
+                    .into_iter()
+                    .filter(|(other, _)| is_table(other)),
+            )
         };
         let has_all = versions.iter().any(|version| {
             version.get(key) == Some(row)
-                && of_capture(version).iter().all(|(key, content)| now.get(key) == Some(content))
+                && of_capture(version)
+                    .iter()
+                    .all(|(key, content)| now.get(key) == Some(content))
         });
-        let is_known =
-            |(key, content): &(String, Bytes)| versions.iter().any(|version| version.get(key) == Some(content));
-        assert!(has_all && of_capture(&now).iter().all(is_known), "{key} is not whole");
+        let is_known = |(key, content): &(String, Bytes)| {
+            versions
+                .iter()
+                .any(|version| version.get(key) == Some(content))
+        };
+        assert!(
+            has_all && of_capture(&now).iter().all(is_known),
+            "{key} is not whole"
+        );
     }
 }
 
 /// Calls `check` for each kind of storage and each step of `command`, with a storage on which `setup` has run.
-fn at_each_step(setup: &[&Command], command: &Command, check: impl Fn(Arc<dyn Storage>, usize, &[Files])) {
+fn at_each_step(
+    setup: &[&Command],
+    command: &Command,
+    check: impl Fn(Arc<dyn Storage>, usize, &[Files]),
+) {
     let folder = tempfile::tempdir().unwrap();
     for storage in storages(folder.path()) {
-        setup.iter().for_each(|command| command(storage.clone()).unwrap());
+        setup
+            .iter()
+            .for_each(|command| command(storage.clone()).unwrap());
         let (before, counted) = (files(&*storage), Faulty::new(storage.clone(), |_| true));
         command(counted.clone()).unwrap();
         let versions = [before, files(&*storage)];
@@ -94,22 +153,33 @@ fn at_each_step(setup: &[&Command], command: &Command, check: impl Fn(Arc<dyn St
 
 fn restore(storage: &dyn Storage, wanted: &Files) {
     let now = files(storage);
-    now.keys().filter(|key| !wanted.contains_key(*key)).for_each(|key| storage.delete(key).unwrap());
-    let staged = wanted.iter().filter(|(key, content)| now.get(*key) != Some(content)).map(|(key, content)| {
-        let file = storage.stage().unwrap();
-        std::fs::write(file.path(), content).unwrap();
-        (key.clone(), file)
-    });
+    now.keys()
+        .filter(|key| !wanted.contains_key(*key))
+        .for_each(|key| storage.delete(key).unwrap());
+    let staged = wanted
+        .iter()
+        .filter(|(key, content)| now.get(*key) != Some(content))
+        .map(|(key, content)| {
+            let file = storage.stage().unwrap();
+            std::fs::write(file.path(), content).unwrap();
+            (key.clone(), file)
+        });
     storage.publish(staged.collect()).unwrap();
 }
 
 /// From the step on every operation fails, as after a crash. Then `repair` must give the files of a clean run.
 fn crash_at_each_step(setup: &[&Command], command: &Command, repair: &Command) {
     at_each_step(setup, command, |storage, step, versions| {
-        assert!(command(Faulty::new(storage.clone(), move |now| now < step)).is_err(), "step {step} failed unnoticed");
+        assert!(
+            command(Faulty::new(storage.clone(), move |now| now < step)).is_err(),
+            "step {step} failed unnoticed"
+        );
         assert_whole(&storage, versions);
         repair(storage.clone()).unwrap();
-        assert!(files(&*storage) == versions[1], "after a crash at step {step}");
+        assert!(
+            files(&*storage) == versions[1],
+            "after a crash at step {step}"
+        );
     });
 }
 
@@ -117,38 +187,65 @@ fn crash_at_each_step(setup: &[&Command], command: &Command, repair: &Command) {
 fn race_at_each_step(setup: &[&Command], command: &Command, other: &Command) {
     let folder = tempfile::tempdir().unwrap();
     let in_turn = storages(folder.path()).remove(0);
-    setup.iter().chain([&command, &other]).for_each(|command| command(in_turn.clone()).unwrap());
+    setup
+        .iter()
+        .chain([&command, &other])
+        .for_each(|command| command(in_turn.clone()).unwrap());
     at_each_step(setup, command, |storage, step, _| {
         let (other, inner) = (other.clone(), storage.clone());
-        command(Faulty::new(storage.clone(), move |now| now != step || other(inner.clone()).is_ok())).unwrap();
-        assert!(files(&*storage) == files(&*in_turn), "after a race at step {step}");
+        command(Faulty::new(storage.clone(), move |now| {
+            now != step || other(inner.clone()).is_ok()
+        }))
+        .unwrap();
+        assert!(
+            files(&*storage) == files(&*in_turn),
+            "after a race at step {step}"
+        );
     });
 }
 
 #[test]
 fn a_first_conversion_survives_a_crash_at_each_step() {
     let folder = tempfile::tempdir().unwrap();
-    let first = convert(few_tables().label("a", "1"), &capture(folder.path(), "tuned", true));
+    let first = convert(
+        few_tables().label("a", "1"),
+        &capture(folder.path(), "tuned", true),
+    );
     crash_at_each_step(&[], &first, &first);
 }
 
 #[test]
 fn a_dataset_that_cannot_be_created_is_one_error_and_gets_no_capture() {
     let folder = tempfile::tempdir().unwrap();
-    let (capture, dataset) = (capture(folder.path(), "tuned", true), folder.path().join("dataset"));
+    let (capture, dataset) = (
+        capture(folder.path(), "tuned", true),
+        folder.path().join("dataset"),
+    );
     std::fs::create_dir(&dataset).unwrap();
-    std::fs::write(dataset.join("stack_frames"), "a file in the place of a table's folder").unwrap();
+    std::fs::write(
+        dataset.join("stack_frames"),
+        "a file in the place of a table's folder",
+    )
+    .unwrap();
     let reported = |outcome: &Outcome| panic!("{outcome:?} was reported");
-    let error = few_tables().convert(&vec![capture; 100], dataset.to_str().unwrap(), reported).unwrap_err();
+    let error = few_tables()
+        .convert(&vec![capture; 100], dataset.to_str().unwrap(), reported)
+        .unwrap_err();
     assert!(error.to_string().contains("stack_frames"), "{error}");
     let left = files(&*storage::open(dataset.to_str().unwrap()).unwrap());
-    assert!(left.keys().all(|key| key.ends_with("/0000000000000000.parquet")), "{:?}", left.keys());
+    assert!(
+        left.keys()
+            .all(|key| key.ends_with("/0000000000000000.parquet")),
+        "{:?}",
+        left.keys()
+    );
 }
 
 #[test]
 fn writers_that_race_to_create_a_dataset_both_get_their_captures_in() {
     let folder = tempfile::tempdir().unwrap();
-    let [one, other] = ["baseline", "tuned"].map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
+    let [one, other] = ["baseline", "tuned"]
+        .map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
     race_at_each_step(&[], &one, &other);
 }
 
@@ -157,8 +254,10 @@ fn added_tables_and_labels_survive_a_crash_at_each_step() {
     let folder = tempfile::tempdir().unwrap();
     let capture = capture(folder.path(), "tuned", true);
     let first = convert(few_tables().label("a", "1"), &capture);
-    for update in [convert(Converter::new().label("b", "2"), &capture), convert(few_tables().label("b", "2"), &capture)]
-    {
+    for update in [
+        convert(Converter::new().label("b", "2"), &capture),
+        convert(few_tables().label("b", "2"), &capture),
+    ] {
         crash_at_each_step(&[&first], &update, &update);
     }
 }
@@ -166,22 +265,34 @@ fn added_tables_and_labels_survive_a_crash_at_each_step() {
 #[test]
 fn a_replacement_survives_a_crash_at_each_step() {
     let folder = tempfile::tempdir().unwrap();
-    let (old, new) = (capture(folder.path(), "tuned", true), capture(folder.path(), "tuned", false));
-    let (first, force) = (convert(few_tables(), &old), convert(few_tables().force(true), &new));
+    let (old, new) = (
+        capture(folder.path(), "tuned", true),
+        capture(folder.path(), "tuned", false),
+    );
+    let (first, force) = (
+        convert(few_tables(), &old),
+        convert(few_tables().force(true), &new),
+    );
     crash_at_each_step(&[&first], &force, &force);
 
     // Whatever a run without --force then does, it must not leave files of the two recipes together.
     let plain = convert(few_tables(), &new);
     at_each_step(&[&first], &force, |storage, step, versions| {
         let _ = force(Faulty::new(storage.clone(), move |now| now < step));
-        assert!(plain(storage.clone()).is_err() || versions.contains(&files(&*storage)), "step {step}");
+        assert!(
+            plain(storage.clone()).is_err() || versions.contains(&files(&*storage)),
+            "step {step}"
+        );
     });
 }
 
 #[test]
 fn racing_writers_lose_no_label_and_no_table() {
     let folder = tempfile::tempdir().unwrap();
-    let (other, capture) = (capture(folder.path(), "baseline", true), capture(folder.path(), "tuned", true));
+    let (other, capture) = (
+        capture(folder.path(), "baseline", true),
+        capture(folder.path(), "tuned", true),
+    );
     let labelled = |key| convert(few_tables().label(key, "1"), &capture);
     race_at_each_step(
         &[&convert(few_tables(), &other)],
@@ -215,13 +326,18 @@ fn compact_survives_a_crash_at_each_step() {
 #[test]
 fn compact_takes_a_capture_that_arrives_meanwhile_whole_or_not_at_all() {
     let folder = tempfile::tempdir().unwrap();
-    let [first, late] =
-        ["baseline", "tuned"].map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
+    let [first, late] = ["baseline", "tuned"]
+        .map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
     let compact: Command = Arc::new(move |source| {
         let target = storages(folder.path()).remove(0);
-        let done = Dataset::existing(source)?.unwrap().compact(target.clone(), &[], 1)?;
+        let done = Dataset::existing(source)?
+            .unwrap()
+            .compact(target.clone(), &[], 1)?;
         let report = Dataset::existing(target)?.unwrap().verify()?;
-        assert!(report.findings.is_empty() && report.captures == done.captures, "{report:?}");
+        assert!(
+            report.findings.is_empty() && report.captures == done.captures,
+            "{report:?}"
+        );
         Ok(())
     });
     race_at_each_step(&[&first], &compact, &late);
@@ -232,12 +348,21 @@ fn a_capture_is_found_among_many_compacted_files_also_after_a_second_compaction(
     let folder = tempfile::tempdir().unwrap();
     let [source, once, twice] = [(); 3].map(|()| storages(folder.path()).remove(0));
     let captures = ["baseline", "tuned"].map(|sample| capture(folder.path(), sample, true));
-    let add =
-        |capture, storage: &Arc<dyn Storage>| convert(few_tables().label("a", "1"), capture)(storage.clone()).unwrap();
+    let add = |capture, storage: &Arc<dyn Storage>| {
+        convert(few_tables().label("a", "1"), capture)(storage.clone()).unwrap()
+    };
     add(&captures[0], &source);
-    Dataset::existing(source).unwrap().unwrap().compact(once.clone(), &[], 1).unwrap();
+    Dataset::existing(source)
+        .unwrap()
+        .unwrap()
+        .compact(once.clone(), &[], 1)
+        .unwrap();
     captures.iter().for_each(|capture| add(capture, &once));
-    Dataset::existing(once).unwrap().unwrap().compact(twice.clone(), &[], 1).unwrap();
+    Dataset::existing(once)
+        .unwrap()
+        .unwrap()
+        .compact(twice.clone(), &[], 1)
+        .unwrap();
 
     let before = files(&*twice);
     let dataset = Dataset::existing(twice.clone()).unwrap().unwrap();
@@ -245,8 +370,12 @@ fn a_capture_is_found_among_many_compacted_files_also_after_a_second_compaction(
     for capture in &captures {
         add(capture, &twice);
         let id = identity::capture_id(&capture.files).unwrap();
-        let [file] = &dataset.table_files(Table::Code, &[&id]).unwrap()[..] else { panic!("not one file") };
-        assert!(file.uri.ends_with(&format!("code/{id}-{id}.parquet")) && file.capture_id.is_none());
+        let [file] = &dataset.table_files(Table::Code, &[&id]).unwrap()[..] else {
+            panic!("not one file")
+        };
+        assert!(
+            file.uri.ends_with(&format!("code/{id}-{id}.parquet")) && file.capture_id.is_none()
+        );
     }
     assert!(files(&*twice) == before);
 }

@@ -32,9 +32,16 @@ pub struct Workers {
 impl Workers {
     /// 0 is one job for each core.
     pub fn new(jobs: usize) -> Result<Self> {
-        let pool = ThreadPoolBuilder::new().num_threads(jobs.min(MAX_JOBS)).build();
-        let pool = pool.map_err(|cause| Error::Usage(format!("cannot start the threads ({cause}). Lower --jobs")))?;
-        Ok(Self { pool, queue: Arc::default() })
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(jobs.min(MAX_JOBS))
+            .build();
+        let pool = pool.map_err(|cause| {
+            Error::Usage(format!("cannot start the threads ({cause}). Lower --jobs"))
+        })?;
+        Ok(Self {
+            pool,
+            queue: Arc::default(),
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -45,7 +52,8 @@ impl Workers {
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let (mut work, mut outcome) = (Some(work), None);
         let (done, is_done) = sync_channel(1);
-        let task: Task = Box::new(|| outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work))));
+        let task: Task =
+            Box::new(|| outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work))));
         // SAFETY: only the lifetime changes. This function waits until the task has been called or dropped.
         let task = unsafe { std::mem::transmute::<Task, Task<'static>>(task) };
         self.enqueue(Box::new(move || {
@@ -53,7 +61,9 @@ impl Workers {
             _ = done.send(());
         }));
         _ = is_done.recv();
-        outcome.expect("every task is run").unwrap_or_else(|panic| resume_unwind(panic))
+        outcome
+            .expect("every task is run")
+            .unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     fn enqueue(&self, task: Task<'static>) {
@@ -62,7 +72,8 @@ impl Workers {
         if queue.takers < self.count() {
             queue.takers += 1;
             let queue = self.queue.clone();
-            self.pool.spawn(move || std::iter::from_fn(|| take(&queue)).for_each(|task| task()));
+            self.pool
+                .spawn(move || std::iter::from_fn(|| take(&queue)).for_each(|task| task()));
         }
     }
 }
@@ -97,8 +108,11 @@ mod tests {
         };
         std::thread::scope(|scope| {
             for _ in 0..6 {
-                scope
-                    .spawn(|| (0..200).for_each(|end| assert_eq!(workers.run(|| sum_up_to(end)), end * (end + 1) / 2)));
+                scope.spawn(|| {
+                    (0..200).for_each(|end| {
+                        assert_eq!(workers.run(|| sum_up_to(end)), end * (end + 1) / 2)
+                    })
+                });
             }
         });
     }

@@ -21,11 +21,21 @@ impl Recipe {
     /// How `self` departs from an earlier recipe, in words. `None` if it does not.
     pub fn change_from(&self, earlier: &Self) -> Option<String> {
         if self.source != earlier.source {
-            Some(format!("from its {} files, not its {} files", earlier.source, self.source))
+            Some(format!(
+                "from its {} files, not its {} files",
+                earlier.source, self.source
+            ))
         } else if self.fingerprint != earlier.fingerprint {
             Some("from files with other names or sizes".to_owned())
         } else if self.options != earlier.options {
-            Some(format!("with other options ({})", if earlier.options.is_empty() { "none" } else { &earlier.options }))
+            Some(format!(
+                "with other options ({})",
+                if earlier.options.is_empty() {
+                    "none"
+                } else {
+                    &earlier.options
+                }
+            ))
         } else {
             (self.version != earlier.version).then(|| format!("by wavelake {}", earlier.version))
         }
@@ -43,7 +53,10 @@ struct Claim {
 
 impl Dataset {
     fn read_claim(&self, capture_id: &str) -> Result<Option<Claim>> {
-        Ok(self.storage.read(&claim_key(capture_id))?.and_then(|content| serde_json::from_slice(&content).ok()))
+        Ok(self
+            .storage
+            .read(&claim_key(capture_id))?
+            .and_then(|content| serde_json::from_slice(&content).ok()))
     }
 
     /// The recipe that the capture was claimed with. `None` if there is no readable claim.
@@ -55,7 +68,15 @@ impl Dataset {
     /// replace or delete before it calls [`Dataset::settle_claim`].
     pub(super) fn claim(&self, capture_id: &str, recipe: &Recipe, force: bool) -> Result<bool> {
         let key = claim_key(capture_id);
-        let staged = |replacing| self.stage_json(&key, &Claim { recipe: recipe.clone(), replacing });
+        let staged = |replacing| {
+            self.stage_json(
+                &key,
+                &Claim {
+                    recipe: recipe.clone(),
+                    replacing,
+                },
+            )
+        };
         if self.storage.publish_if(&key, None, staged(false)?)? {
             return Ok(false);
         }
@@ -74,15 +95,28 @@ impl Dataset {
                 "capture {capture_id} was begun {change}. If that run is over, add --force to start again"
             )));
         }
-        self.storage.publish(vec![(key.clone(), staged(true)?)]).map(|()| true)
+        self.storage
+            .publish(vec![(key.clone(), staged(true)?)])
+            .map(|()| true)
     }
 
     /// Fails if another recipe has taken the claim by force, since the files of the two may then be mixed.
-    pub(super) fn settle_claim(&self, capture_id: &str, recipe: &Recipe, has_cleared: bool) -> Result<()> {
+    pub(super) fn settle_claim(
+        &self,
+        capture_id: &str,
+        recipe: &Recipe,
+        has_cleared: bool,
+    ) -> Result<()> {
         let key = claim_key(capture_id);
         match self.read_claim(capture_id)? {
             Some(claim) if claim.recipe == *recipe && claim.replacing && has_cleared => {
-                let settled = self.stage_json(&key, &Claim { recipe: claim.recipe, replacing: false })?;
+                let settled = self.stage_json(
+                    &key,
+                    &Claim {
+                        recipe: claim.recipe,
+                        replacing: false,
+                    },
+                )?;
                 self.storage.publish(vec![(key, settled)])
             }
             Some(claim) if claim.recipe == *recipe => Ok(()),

@@ -36,13 +36,24 @@ pub struct Committed {
 
 impl Committed {
     pub(super) fn new(row: RecordBatch, file: &TableFile) -> Result<Self> {
-        let counts = texts(&row, "row_counts").flatten().next().unwrap_or_default();
-        let row_counts = serde_json::from_str(counts).map_err(|cause| file.damaged(format!("row_counts: {cause}")))?;
-        Ok(Self { row, row_counts, is_compacted: file.capture_id.is_none() })
+        let counts = texts(&row, "row_counts")
+            .flatten()
+            .next()
+            .unwrap_or_default();
+        let row_counts = serde_json::from_str(counts)
+            .map_err(|cause| file.damaged(format!("row_counts: {cause}")))?;
+        Ok(Self {
+            row,
+            row_counts,
+            is_compacted: file.capture_id.is_none(),
+        })
     }
 
     pub fn text(&self, column: &str) -> &str {
-        texts(&self.row, column).flatten().next().unwrap_or_default()
+        texts(&self.row, column)
+            .flatten()
+            .next()
+            .unwrap_or_default()
     }
 
     fn is_of(&self, recipe: &Recipe) -> bool {
@@ -58,13 +69,23 @@ pub fn label_batch(capture_id: &str, labels: &Labels) -> RecordBatch {
         labels.values().map(String::as_str).collect(),
     ];
     let columns = Table::Labels.columns().iter().zip(cells);
-    let columns = columns.map(|(column, cells)| (&column.name, Arc::new(StringArray::from(cells)) as ArrayRef, false));
+    let columns = columns.map(|(column, cells)| {
+        (
+            &column.name,
+            Arc::new(StringArray::from(cells)) as ArrayRef,
+            false,
+        )
+    });
     RecordBatch::try_from_iter_with_nullable(columns).expect("the columns have one length")
 }
 
 fn labels_in(batches: &[RecordBatch]) -> Labels {
-    let pairs = batches.iter().flat_map(|batch| texts(batch, "key").zip(texts(batch, "value")));
-    pairs.filter_map(|(key, value)| Some((key?.to_owned(), value?.to_owned()))).collect()
+    let pairs = batches
+        .iter()
+        .flat_map(|batch| texts(batch, "key").zip(texts(batch, "value")));
+    pairs
+        .filter_map(|(key, value)| Some((key?.to_owned(), value?.to_owned())))
+        .collect()
 }
 
 /// A small file as it was read, to be replaced only if it has not changed since.
@@ -76,7 +97,10 @@ struct Seen {
 
 impl Seen {
     fn batches(&self) -> Result<Vec<RecordBatch>> {
-        self.content.clone().map_or(Ok(Vec::new()), parquet::read).map_err(|cause| self.file.damaged(cause))
+        self.content
+            .clone()
+            .map_or(Ok(Vec::new()), parquet::read)
+            .map_err(|cause| self.file.damaged(cause))
     }
 
     fn committed(&self) -> Result<Option<Committed>> {
@@ -90,7 +114,11 @@ impl Seen {
 impl Dataset {
     fn see(&self, table: Table, capture_id: &str) -> Result<Seen> {
         let file = self.file(table, capture_id);
-        Ok(Seen { table, content: self.storage.read(&file.key)?, file })
+        Ok(Seen {
+            table,
+            content: self.storage.read(&file.key)?,
+            file,
+        })
     }
 
     /// The bytes written, or `None` if another writer came first.
@@ -99,7 +127,10 @@ impl Dataset {
         writer.write(batch)?;
         let (key, file) = writer.finish()?;
         let bytes = size_of_staged(&file);
-        Ok(self.storage.publish_if(&key, seen.content.as_deref(), file)?.then_some(bytes))
+        Ok(self
+            .storage
+            .publish_if(&key, seen.content.as_deref(), file)?
+            .then_some(bytes))
     }
 
     /// `None` if the capture is not in the dataset.
@@ -154,34 +185,73 @@ impl Dataset {
     fn merge_row(&self, capture_id: &str, new: Option<(&Conversion, &Recipe)>) -> Result<Commit> {
         for _ in 0..ATTEMPTS {
             let seen = self.see(Table::Captures, capture_id)?;
-            let earlier = seen.committed()?.filter(|earlier| new.is_none_or(|(_, recipe)| earlier.is_of(recipe)));
+            let earlier = seen
+                .committed()?
+                .filter(|earlier| new.is_none_or(|(_, recipe)| earlier.is_of(recipe)));
             // Without either, the capture is being replaced, and its new row will count the labels.
-            let Some(row) = earlier.as_ref().map(|earlier| &earlier.row).or(new.map(|(new, _)| &new.row)) else {
-                return Ok(Commit { bytes: 0, is_first: false });
+            let Some(row) = earlier
+                .as_ref()
+                .map(|earlier| &earlier.row)
+                .or(new.map(|(new, _)| &new.row))
+            else {
+                return Ok(Commit {
+                    bytes: 0,
+                    is_first: false,
+                });
             };
             // Read after the row, so that a count can never replace a later one.
             let labels = labels_in(&self.see(Table::Labels, capture_id)?.batches()?).len() as u64;
-            let mut counts = earlier.as_ref().map(|earlier| earlier.row_counts.clone()).unwrap_or_default();
+            let mut counts = earlier
+                .as_ref()
+                .map(|earlier| earlier.row_counts.clone())
+                .unwrap_or_default();
             counts.extend(new.into_iter().flat_map(|(new, _)| new.row_counts.clone()));
-            counts.extend([(Table::Captures.name().to_owned(), 1), (Table::Labels.name().to_owned(), labels)]);
-            if earlier.as_ref().is_some_and(|earlier| earlier.row_counts == counts) {
-                return Ok(Commit { bytes: 0, is_first: false });
+            counts.extend([
+                (Table::Captures.name().to_owned(), 1),
+                (Table::Labels.name().to_owned(), labels),
+            ]);
+            if earlier
+                .as_ref()
+                .is_some_and(|earlier| earlier.row_counts == counts)
+            {
+                return Ok(Commit {
+                    bytes: 0,
+                    is_first: false,
+                });
             }
             let mut columns = row.columns().to_vec();
             let counted = row.schema().index_of("row_counts").and_then(|at| {
-                columns[at] = Arc::new(StringArray::from(vec![serde_json::json!(counts).to_string()]));
+                columns[at] = Arc::new(StringArray::from(vec![
+                    serde_json::json!(counts).to_string(),
+                ]));
                 RecordBatch::try_new(row.schema(), columns)
             });
-            if let Some(bytes) = self.replace(&seen, &counted.map_err(|cause| seen.file.damaged(cause))?)? {
-                return Ok(Commit { bytes, is_first: earlier.is_none() });
+            if let Some(bytes) =
+                self.replace(&seen, &counted.map_err(|cause| seen.file.damaged(cause))?)?
+            {
+                return Ok(Commit {
+                    bytes,
+                    is_first: earlier.is_none(),
+                });
             }
         }
         Err(self.busy(&key(Table::Captures, capture_id)))
     }
 
     /// With `force`, the commit replaces what the dataset has of the capture, except its labels.
-    pub fn transaction<'a>(&'a self, capture_id: &'a str, recipe: &'a Recipe, force: bool) -> Transaction<'a> {
-        Transaction { dataset: self, capture_id, recipe, force, writers: BTreeMap::new() }
+    pub fn transaction<'a>(
+        &'a self,
+        capture_id: &'a str,
+        recipe: &'a Recipe,
+        force: bool,
+    ) -> Transaction<'a> {
+        Transaction {
+            dataset: self,
+            capture_id,
+            recipe,
+            force,
+            writers: BTreeMap::new(),
+        }
     }
 }
 
@@ -220,16 +290,34 @@ impl Transaction<'_> {
     ///
     /// Nothing was touched until now, so an input that cannot be read costs neither a claim nor the capture it was to
     /// replace.
-    pub fn commit(self, row: RecordBatch, row_counts: RowCounts, labels: &Labels) -> Result<Commit> {
-        let Self { dataset, capture_id, recipe, force, writers } = self;
-        let is_unwritten =
-            |table: &Table| !matches!(table, Table::Captures | Table::Labels) && !writers.contains_key(table);
+    pub fn commit(
+        self,
+        row: RecordBatch,
+        row_counts: RowCounts,
+        labels: &Labels,
+    ) -> Result<Commit> {
+        let Self {
+            dataset,
+            capture_id,
+            recipe,
+            force,
+            writers,
+        } = self;
+        let is_unwritten = |table: &Table| {
+            !matches!(table, Table::Captures | Table::Labels) && !writers.contains_key(table)
+        };
         let unwritten: Vec<_> = Table::ALL.iter().copied().filter(is_unwritten).collect();
-        let files = writers.into_values().map(TableWriter::finish).collect::<Result<Vec<_>>>()?;
+        let files = writers
+            .into_values()
+            .map(TableWriter::finish)
+            .collect::<Result<Vec<_>>>()?;
         let file_bytes: u64 = files.iter().map(|(_, file)| size_of_staged(file)).sum();
 
         if !dataset.await_creation() {
-            return Err(Error::Dataset(format!("{} could not be created", dataset.storage.uri(""))));
+            return Err(Error::Dataset(format!(
+                "{} could not be created",
+                dataset.storage.uri("")
+            )));
         }
         if force {
             dataset.storage.delete(&key(Table::Captures, capture_id))?;
@@ -237,17 +325,24 @@ impl Transaction<'_> {
         let must_clear = dataset.claim(capture_id, recipe, force)? || force;
         if must_clear {
             // The others are overwritten and never absent, so racing writers of one recipe cannot undo each other.
-            concurrently(&unwritten, |&table| dataset.storage.delete(&key(table, capture_id)))?;
+            concurrently(&unwritten, |&table| {
+                dataset.storage.delete(&key(table, capture_id))
+            })?;
         }
         dataset.storage.publish(files)?;
         dataset.settle_claim(capture_id, recipe, must_clear)?;
         let label_bytes = dataset.merge_labels(capture_id, labels, force)?;
         let Commit { bytes, is_first } =
             dataset.merge_row(capture_id, Some((&Conversion { row, row_counts }, recipe)))?;
-        Ok(Commit { bytes: if bytes > 0 { bytes + file_bytes } else { 0 } + label_bytes, is_first })
+        Ok(Commit {
+            bytes: if bytes > 0 { bytes + file_bytes } else { 0 } + label_bytes,
+            is_first,
+        })
     }
 }
 
 pub(super) fn size_of_staged(file: &tempfile::NamedTempFile) -> u64 {
-    file.as_file().metadata().map_or(0, |metadata| metadata.len())
+    file.as_file()
+        .metadata()
+        .map_or(0, |metadata| metadata.len())
 }

@@ -41,43 +41,95 @@ pub struct Compaction {
 
 impl Dataset {
     /// Copies the captures that are committed now, except those whose ids start with one of `drop`.
-    pub fn compact(&self, target: Arc<dyn Storage>, drop: &[String], file_bytes: u64) -> Result<Compaction> {
+    pub fn compact(
+        &self,
+        target: Arc<dyn Storage>,
+        drop: &[String],
+        file_bytes: u64,
+    ) -> Result<Compaction> {
         let (entries, dropped) = self.entries_except(drop)?;
-        let target =
-            Self::with(target, Manifest { unfinished: Some(format!("{:016x}", fastrand::u64(..))), ..Manifest::new() });
+        let target = Self::with(
+            target,
+            Manifest {
+                unfinished: Some(format!("{:016x}", fastrand::u64(..))),
+                ..Manifest::new()
+            },
+        );
         target.reserve()?;
 
-        let copy = |&table: &Table| Ok((table, self.copy(table, &entries, Output::new(&target, table, file_bytes))?));
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads().min(TABLES_AT_ONCE));
-        let pool = threads.build().map_err(|cause| Error::Dataset(format!("cannot start the threads ({cause})")))?;
-        let others = Table::ALL.par_iter().with_max_len(1).filter(|&&table| table != Table::Captures);
+        let copy = |&table: &Table| {
+            Ok((
+                table,
+                self.copy(table, &entries, Output::new(&target, table, file_bytes))?,
+            ))
+        };
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(rayon::current_num_threads().min(TABLES_AT_ONCE));
+        let pool = threads
+            .build()
+            .map_err(|cause| Error::Dataset(format!("cannot start the threads ({cause})")))?;
+        let others = Table::ALL
+            .par_iter()
+            .with_max_len(1)
+            .filter(|&&table| table != Table::Captures);
         let mut copied = pool.install(|| others.map(copy).collect::<Result<Vec<_>>>())?;
         // Last, so that a capture that was replaced or updated meanwhile is noticed.
         copied.push(copy(&Table::Captures)?);
 
-        let mut done = Compaction { captures: entries.len(), dropped, ..Compaction::default() };
+        let mut done = Compaction {
+            captures: entries.len(),
+            dropped,
+            ..Compaction::default()
+        };
         let mut manifest = Manifest::new();
-        for (table, (parts, bytes)) in copied.into_iter().filter(|(_, (parts, _))| !parts.is_empty()) {
+        for (table, (parts, bytes)) in copied
+            .into_iter()
+            .filter(|(_, (parts, _))| !parts.is_empty())
+        {
             (done.files, done.bytes) = (done.files + parts.len(), done.bytes + bytes);
             manifest.compacted.insert(table.name().to_owned(), parts);
         }
         let finished = target.stage_json(MANIFEST, &manifest)?;
-        let is_ours = target.storage.publish_if(MANIFEST, Some(&json_line(&*target.manifest)), finished)?;
-        if is_ours { Ok(done) } else { Err(target.taken_over()) }
+        let is_ours =
+            target
+                .storage
+                .publish_if(MANIFEST, Some(&json_line(&*target.manifest)), finished)?;
+        if is_ours {
+            Ok(done)
+        } else {
+            Err(target.taken_over())
+        }
     }
 
     /// In the order of their ids, with the number left out.
     fn entries_except(&self, drop: &[String]) -> Result<(Vec<Entry>, usize)> {
-        let (compacted, single): (Vec<_>, Vec<_>) =
-            self.capture_files()?.into_iter().partition(|f| f.capture_id.is_none());
-        let mut entries: Vec<_> = concurrently(&compacted, |file| self.entries(file))?.into_iter().flatten().collect();
-        let ids = || entries.iter().map(|entry| &entry.id).chain(single.iter().flat_map(|file| &file.capture_id));
+        let (compacted, single): (Vec<_>, Vec<_>) = self
+            .capture_files()?
+            .into_iter()
+            .partition(|f| f.capture_id.is_none());
+        let mut entries: Vec<_> = concurrently(&compacted, |file| self.entries(file))?
+            .into_iter()
+            .flatten()
+            .collect();
+        let ids = || {
+            entries
+                .iter()
+                .map(|entry| &entry.id)
+                .chain(single.iter().flat_map(|file| &file.capture_id))
+        };
         let mut dropped = BTreeSet::new();
         for start in drop {
             let lower = start.to_ascii_lowercase();
-            match ids().filter(|id| id.starts_with(&lower)).collect::<Vec<_>>()[..] {
+            match ids()
+                .filter(|id| id.starts_with(&lower))
+                .collect::<Vec<_>>()[..]
+            {
                 [id] => dropped.insert(id.clone()),
-                [] => return Err(Error::Dataset(format!("--drop: no capture has an id that starts with `{start}`"))),
+                [] => {
+                    return Err(Error::Dataset(format!(
+                        "--drop: no capture has an id that starts with `{start}`"
+                    )));
+                }
                 ref ids => {
                     return Err(Error::Dataset(format!(
                         "--drop: {} ids start with `{start}`. Give more digits",
@@ -87,10 +139,16 @@ impl Dataset {
             };
         }
         // A capture may be dropped because its files are damaged, so they are not read.
-        let kept: Vec<_> =
-            single.iter().filter(|file| !file.capture_id.iter().any(|id| dropped.contains(id))).collect();
+        let kept: Vec<_> = single
+            .iter()
+            .filter(|file| !file.capture_id.iter().any(|id| dropped.contains(id)))
+            .collect();
         entries.retain(|entry| !dropped.contains(&entry.id));
-        entries.extend(concurrently(&kept, |file| self.entries(file))?.into_iter().flatten());
+        entries.extend(
+            concurrently(&kept, |file| self.entries(file))?
+                .into_iter()
+                .flatten(),
+        );
         entries.sort_by(|a, b| a.id.cmp(&b.id));
         entries.dedup_by(|a, b| a.id == b.id);
         Ok((entries, dropped.len()))
@@ -102,13 +160,22 @@ impl Dataset {
         let earlier = self.storage.read(MANIFEST)?;
         match &earlier {
             None => self.refuse_strays()?,
-            Some(content) if parse_manifest(content, &*self.storage)?.unfinished.is_some() => {}
+            Some(content)
+                if parse_manifest(content, &*self.storage)?
+                    .unfinished
+                    .is_some() => {}
             Some(_) => {
                 let uri = self.storage.uri("");
-                return Err(Error::Dataset(format!("{uri} is a dataset already. Give compact a new folder")));
+                return Err(Error::Dataset(format!(
+                    "{uri} is a dataset already. Give compact a new folder"
+                )));
             }
         }
-        if !self.storage.publish_if(MANIFEST, earlier.as_deref(), self.stage_json(MANIFEST, &*self.manifest)?)? {
+        if !self.storage.publish_if(
+            MANIFEST,
+            earlier.as_deref(),
+            self.stage_json(MANIFEST, &*self.manifest)?,
+        )? {
             return Err(self.taken_over());
         }
         for (table, names) in self.list_tables()? {
@@ -121,31 +188,60 @@ impl Dataset {
     }
 
     fn hold_reservation(&self) -> Result<()> {
-        let is_ours = self.storage.read(MANIFEST)?.is_some_and(|content| content == json_line(&*self.manifest));
-        if is_ours { Ok(()) } else { Err(self.taken_over()) }
+        let is_ours = self
+            .storage
+            .read(MANIFEST)?
+            .is_some_and(|content| content == json_line(&*self.manifest));
+        if is_ours {
+            Ok(())
+        } else {
+            Err(self.taken_over())
+        }
     }
 
     fn taken_over(&self) -> Error {
-        Error::Dataset(format!("another run has begun to write {}, so this one stops", self.storage.uri("")))
+        Error::Dataset(format!(
+            "another run has begun to write {}, so this one stops",
+            self.storage.uri("")
+        ))
     }
 
-    fn copy(&self, table: Table, entries: &[Entry], mut output: Output) -> Result<(Vec<Part>, u64)> {
-        let mut compacted = Cursor { files: self.compacted_files(table).collect(), batches: None, batch: None };
-        let with_rows: Vec<_> = entries.iter().filter(|entry| entry.rows(table) > 0).collect();
+    fn copy(
+        &self,
+        table: Table,
+        entries: &[Entry],
+        mut output: Output,
+    ) -> Result<(Vec<Part>, u64)> {
+        let mut compacted = Cursor {
+            files: self.compacted_files(table).collect(),
+            batches: None,
+            batch: None,
+        };
+        let with_rows: Vec<_> = entries
+            .iter()
+            .filter(|entry| entry.rows(table) > 0)
+            .collect();
         for some in with_rows.chunks(FILES_AHEAD) {
             let single: Vec<_> = some.iter().filter(|entry| !entry.is_compacted).collect();
-            let mut opened =
-                concurrently(&single, |entry| self.batches(table, &self.file(table, &entry.id)))?.into_iter();
+            let mut opened = concurrently(&single, |entry| {
+                self.batches(table, &self.file(table, &entry.id))
+            })?
+            .into_iter();
             for entry in some {
                 let (file, batches): (_, Box<dyn Iterator<Item = _>>) = match entry.is_compacted {
-                    true => (self.part_with(table, &entry.id), Box::new(compacted.rows_of(self, table, &entry.id))),
+                    true => (
+                        self.part_with(table, &entry.id),
+                        Box::new(compacted.rows_of(self, table, &entry.id)),
+                    ),
                     false => (None, Box::new(opened.next().into_iter().flatten())),
                 };
                 let file = file.unwrap_or_else(|| self.file(table, &entry.id));
                 let mut rows = 0;
                 for batch in batches {
                     let batch = batch?;
-                    if table == Table::Captures && Entry::all_in(&batch, &file)?.first() != Some(entry) {
+                    if table == Table::Captures
+                        && Entry::all_in(&batch, &file)?.first() != Some(entry)
+                    {
                         break;
                     }
                     rows += batch.num_rows() as u64;
@@ -176,17 +272,27 @@ struct Cursor {
 }
 
 impl Cursor {
-    fn rows_of(&mut self, dataset: &Dataset, table: Table, id: &str) -> impl Iterator<Item = Result<RecordBatch>> {
+    fn rows_of(
+        &mut self,
+        dataset: &Dataset,
+        table: Table,
+        id: &str,
+    ) -> impl Iterator<Item = Result<RecordBatch>> {
         let mut next = move || loop {
             let Some(batch) = self.batch.take() else {
                 self.batch = self.batches.as_mut().and_then(Iterator::next).transpose()?;
                 if self.batch.is_none() {
-                    let Some(file) = self.files.pop_front() else { return Ok(None) };
+                    let Some(file) = self.files.pop_front() else {
+                        return Ok(None);
+                    };
                     self.batches = Some(dataset.batches(table, &file)?);
                 }
                 continue;
             };
-            let (start, end) = (rows_while(&batch, |other| other < id), rows_while(&batch, |other| other <= id));
+            let (start, end) = (
+                rows_while(&batch, |other| other < id),
+                rows_while(&batch, |other| other <= id),
+            );
             self.batch = (end < batch.num_rows()).then(|| batch.slice(end, batch.num_rows() - end));
             if start < end || self.batch.is_some() {
                 return Ok((start < end).then(|| batch.slice(start, end - start)));
@@ -213,14 +319,25 @@ struct Output<'a> {
 impl<'a> Output<'a> {
     fn new(target: &'a Dataset, table: Table, file_bytes: u64) -> Self {
         let group = Default::default();
-        Self { target, table, file_bytes, group, writer: None, current: None, parts: Vec::new(), bytes: 0 }
+        Self {
+            target,
+            table,
+            file_bytes,
+            group,
+            writer: None,
+            current: None,
+            parts: Vec::new(),
+            bytes: 0,
+        }
     }
 
     fn push(&mut self, batch: RecordBatch) -> Result<()> {
         /// About what Arrow spends on an array of no rows.
         const ARRAY_BYTES: usize = 256;
         let (batches, rows, bytes) = &mut self.group;
-        let size = |array: &arrow_array::ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(0) + ARRAY_BYTES;
+        let size = |array: &arrow_array::ArrayRef| {
+            array.to_data().get_slice_memory_size().unwrap_or(0) + ARRAY_BYTES
+        };
         *rows += batch.num_rows();
         *bytes += batch.columns().iter().map(size).sum::<usize>();
         batches.push(batch);
@@ -233,22 +350,38 @@ impl<'a> Output<'a> {
 
     fn end_group(&mut self) -> Result<()> {
         let (batches, ..) = std::mem::take(&mut self.group);
-        let Some(first) = batches.first() else { return Ok(()) };
+        let Some(first) = batches.first() else {
+            return Ok(());
+        };
         let name = self.table.name();
         let group = concat_batches(first.schema_ref(), &batches)
             .map_err(|cause| Error::Dataset(format!("cannot merge rows of `{name}` ({cause})")))?;
         let writer = match &mut self.writer {
             Some(writer) => writer,
             // Its name is known only at its end.
-            none => none.insert(TableWriter::new(self.table, &*self.target.storage, name.to_owned())?),
+            none => none.insert(TableWriter::new(
+                self.table,
+                &*self.target.storage,
+                name.to_owned(),
+            )?),
         };
         writer.write(&group)
     }
 
     fn end_capture(&mut self, id: &str) -> Result<()> {
-        let first = self.current.take().map_or_else(|| id.to_owned(), |part| part.first);
-        self.current = Some(Part { first, last: id.to_owned() });
-        if self.writer.as_ref().is_some_and(|writer| writer.size() >= self.file_bytes) {
+        let first = self
+            .current
+            .take()
+            .map_or_else(|| id.to_owned(), |part| part.first);
+        self.current = Some(Part {
+            first,
+            last: id.to_owned(),
+        });
+        if self
+            .writer
+            .as_ref()
+            .is_some_and(|writer| writer.size() >= self.file_bytes)
+        {
             self.end_file()
         } else {
             Ok(())
@@ -257,11 +390,15 @@ impl<'a> Output<'a> {
 
     fn end_file(&mut self) -> Result<()> {
         self.end_group()?;
-        let Some((writer, part)) = self.writer.take().zip(self.current.take()) else { return Ok(()) };
+        let Some((writer, part)) = self.writer.take().zip(self.current.take()) else {
+            return Ok(());
+        };
         let (_, file) = writer.finish()?;
         self.bytes += size_of_staged(&file);
         self.target.hold_reservation()?;
-        self.target.storage.publish(vec![(part.key(self.table), file)])?;
+        self.target
+            .storage
+            .publish(vec![(part.key(self.table), file)])?;
         self.parts.push(part);
         Ok(())
     }

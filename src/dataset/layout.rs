@@ -25,7 +25,11 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn new() -> Self {
-        Self { schema_version: schema::VERSION, unfinished: None, compacted: BTreeMap::new() }
+        Self {
+            schema_version: schema::VERSION,
+            unfinished: None,
+            compacted: BTreeMap::new(),
+        }
     }
 
     pub fn parts(&self, table: Table) -> &[Part] {
@@ -36,7 +40,10 @@ impl Manifest {
     pub fn place_of(&self, table: Table, capture_id: &str) -> Option<usize> {
         let parts = self.parts(table);
         let place = parts.partition_point(|part| part.last.as_str() < capture_id);
-        parts.get(place).filter(|part| part.first.as_str() <= capture_id).map(|_| place)
+        parts
+            .get(place)
+            .filter(|part| part.first.as_str() <= capture_id)
+            .map(|_| place)
     }
 }
 
@@ -64,8 +71,14 @@ impl TryFrom<String> for Part {
     type Error = &'static str;
 
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        match name.strip_suffix(".parquet").and_then(|ids| ids.split_once('-')) {
-            Some((first, last)) if is_id(first) && is_id(last) => Ok(Self { first: first.into(), last: last.into() }),
+        match name
+            .strip_suffix(".parquet")
+            .and_then(|ids| ids.split_once('-'))
+        {
+            Some((first, last)) if is_id(first) && is_id(last) => Ok(Self {
+                first: first.into(),
+                last: last.into(),
+            }),
             _ => Err("a compacted file is named after two capture ids"),
         }
     }
@@ -88,5 +101,7 @@ pub fn capture_id_of(file_name: &str) -> Option<&str> {
 }
 
 fn is_id(text: &str) -> bool {
-    text.len() == PLACEHOLDER_ID.len() && text != PLACEHOLDER_ID && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    text.len() == PLACEHOLDER_ID.len()
+        && text != PLACEHOLDER_ID
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -49,7 +49,9 @@ pub struct TableFile {
 impl Dataset {
     #[cfg(feature = "query")]
     pub fn exists(location: &str) -> bool {
-        storage::open(location).and_then(|storage| storage.exists(MANIFEST)).unwrap_or(false)
+        storage::open(location)
+            .and_then(|storage| storage.exists(MANIFEST))
+            .unwrap_or(false)
     }
 
     pub fn open(location: &str) -> Result<Self> {
@@ -62,7 +64,9 @@ impl Dataset {
 
     /// `None` if there is no manifest. One that this version cannot follow is an error.
     pub fn existing(storage: Arc<dyn Storage>) -> Result<Option<Self>> {
-        let Some(content) = storage.read(MANIFEST)? else { return Ok(None) };
+        let Some(content) = storage.read(MANIFEST)? else {
+            return Ok(None);
+        };
         let manifest = parse_manifest(&content, &*storage)?;
         if manifest.unfinished.is_some() {
             return Err(Error::Dataset(format!(
@@ -74,19 +78,32 @@ impl Dataset {
     }
 
     fn with(storage: Arc<dyn Storage>, manifest: Manifest) -> Self {
-        Self { storage, manifest: manifest.into(), kept: Arc::default(), exists: Arc::new(true.into()) }
+        Self {
+            storage,
+            manifest: manifest.into(),
+            kept: Arc::default(),
+            exists: Arc::new(true.into()),
+        }
     }
 
     fn list_tables(&self) -> Result<Vec<(Table, Vec<String>)>> {
-        ask_about_each(&*self.storage, Table::ALL, |&table| Ok((table, self.storage.list(table.name())?)))
+        ask_about_each(&*self.storage, Table::ALL, |&table| {
+            Ok((table, self.storage.list(table.name())?))
+        })
     }
 
     /// The files of `captures`, the compacted ones first. A capture exists only if it is a row of one.
     pub fn capture_files(&self) -> Result<Vec<TableFile>> {
         let mut names = self.storage.list(Table::Captures.name())?;
         names.sort();
-        let single = names.iter().filter_map(|name| capture_id_of(name)).map(|id| self.file(Table::Captures, id));
-        Ok(self.compacted_files(Table::Captures).chain(single).collect())
+        let single = names
+            .iter()
+            .filter_map(|name| capture_id_of(name))
+            .map(|id| self.file(Table::Captures, id));
+        Ok(self
+            .compacted_files(Table::Captures)
+            .chain(single)
+            .collect())
     }
 
     /// The files that may hold these captures' rows of `table`: compacted ones, then the others in the order of the ids.
@@ -94,12 +111,18 @@ impl Dataset {
     pub fn table_files(&self, table: Table, capture_ids: &[&str]) -> Result<Vec<TableFile>> {
         /// Up to this many, asking for each file is cheaper than listing a folder that may hold a million.
         const FEW: usize = 16;
-        let listed = (capture_ids.len() > FEW).then(|| self.storage.list(table.name())).transpose()?;
+        let listed = (capture_ids.len() > FEW)
+            .then(|| self.storage.list(table.name()))
+            .transpose()?;
         let listed = listed.map(rustc_hash::FxHashSet::from_iter);
-        let places: std::collections::BTreeSet<_> =
-            capture_ids.iter().filter_map(|id| self.manifest.place_of(table, id)).collect();
-        let mut files: Vec<_> =
-            places.into_iter().map(|at| self.part(table, &self.manifest.parts(table)[at])).collect();
+        let places: std::collections::BTreeSet<_> = capture_ids
+            .iter()
+            .filter_map(|id| self.manifest.place_of(table, id))
+            .collect();
+        let mut files: Vec<_> = places
+            .into_iter()
+            .map(|at| self.part(table, &self.manifest.parts(table)[at]))
+            .collect();
         for &id in capture_ids {
             let exists = match &listed {
                 Some(names) => names.contains(&layout::file_name(id)),
@@ -112,16 +135,27 @@ impl Dataset {
 
     fn file(&self, table: Table, capture_id: &str) -> TableFile {
         let key = key(table, capture_id);
-        TableFile { uri: self.storage.uri(&key), capture_id: Some(capture_id.to_owned()), key }
+        TableFile {
+            uri: self.storage.uri(&key),
+            capture_id: Some(capture_id.to_owned()),
+            key,
+        }
     }
 
     fn part(&self, table: Table, part: &Part) -> TableFile {
         let key = part.key(table);
-        TableFile { uri: self.storage.uri(&key), capture_id: None, key }
+        TableFile {
+            uri: self.storage.uri(&key),
+            capture_id: None,
+            key,
+        }
     }
 
     fn compacted_files(&self, table: Table) -> impl Iterator<Item = TableFile> {
-        self.manifest.parts(table).iter().map(move |part| self.part(table, part))
+        self.manifest
+            .parts(table)
+            .iter()
+            .map(move |part| self.part(table, part))
     }
 
     fn writer(&self, table: Table, capture_id: &str) -> Result<TableWriter> {
@@ -130,12 +164,16 @@ impl Dataset {
 
     fn stage_json(&self, key: &str, value: &impl Serialize) -> Result<NamedTempFile> {
         let mut file = self.storage.stage()?;
-        file.write_all(&json_line(value)).map_err(Error::io("write", self.storage.uri(key)))?;
+        file.write_all(&json_line(value))
+            .map_err(Error::io("write", self.storage.uri(key)))?;
         Ok(file)
     }
 
     fn busy(&self, key: &str) -> Error {
-        Error::Dataset(format!("other writers keep changing {}. Run this again", self.storage.uri(key)))
+        Error::Dataset(format!(
+            "other writers keep changing {}. Run this again",
+            self.storage.uri(key)
+        ))
     }
 }
 
@@ -148,7 +186,11 @@ impl TableFile {
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
-        Error::Dataset(format!("{} is damaged ({cause}). {}", self.uri, self.remedy()))
+        Error::Dataset(format!(
+            "{} is damaged ({cause}). {}",
+            self.uri,
+            self.remedy()
+        ))
     }
 
     fn missing(&self) -> Error {
@@ -162,10 +204,17 @@ fn json_line(value: &impl Serialize) -> Vec<u8> {
 
 fn parse_manifest(content: &[u8], storage: &dyn Storage) -> Result<Manifest> {
     let uri = storage.uri(MANIFEST);
-    let damaged = |cause| Error::Dataset(format!("{uri} is damaged ({cause}). Restore it from a copy"));
+    let damaged = |cause| {
+        Error::Dataset(format!(
+            "{uri} is damaged ({cause}). Restore it from a copy"
+        ))
+    };
     // The version is read first, since it says how to read the rest.
     let manifest: serde_json::Value = serde_json::from_slice(content).map_err(damaged)?;
-    match manifest.get("schema_version").and_then(serde_json::Value::as_u64) {
+    match manifest
+        .get("schema_version")
+        .and_then(serde_json::Value::as_u64)
+    {
         Some(version) if version != u64::from(schema::VERSION) => Err(Error::Dataset(format!(
             "{uri} says schema version {version}, and this wavelake knows version {}. Upgrade wavelake",
             schema::VERSION
@@ -180,5 +229,9 @@ fn ask_about_each<T: Sync, R: Send>(
     items: &[T],
     ask: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    if storage::is_url(&storage.uri("")) { concurrently(items, ask) } else { items.iter().map(ask).collect() }
+    if storage::is_url(&storage.uri("")) {
+        concurrently(items, ask)
+    } else {
+        items.iter().map(ask).collect()
+    }
 }

@@ -30,7 +30,11 @@ impl CodeTable {
 
     pub fn count(&mut self, waves: &[Wave]) {
         for list in waves.iter().map(|wave| &wave.instructions) {
-            let costs = list.duration_cycles.iter().zip(&list.stall_cycles).zip(&list.idle_cycles);
+            let costs = list
+                .duration_cycles
+                .iter()
+                .zip(&list.stall_cycles)
+                .zip(&list.idle_cycles);
             for (&id, ((&duration, &stall), &idle)) in list.code_id.iter().zip(costs) {
                 let total = match self.listed.get_mut(id as u32 as usize) {
                     Some(total) => total,
@@ -60,10 +64,17 @@ impl CodeTable {
         let mut code = self.described;
         code.sort_by_key(|row| row.code_id);
         let mut undescribed = Vec::new();
-        for (code_id, total) in (0..).zip(self.listed).chain(self.unlisted).filter(|(_, total)| total.hits > 0) {
+        for (code_id, total) in (0..)
+            .zip(self.listed)
+            .chain(self.unlisted)
+            .filter(|(_, total)| total.hits > 0)
+        {
             let row = match code.binary_search_by_key(&code_id, |row| row.code_id) {
                 Ok(at) => &mut code[at],
-                Err(_) => undescribed.push_mut(Code { code_id, ..Code::default() }),
+                Err(_) => undescribed.push_mut(Code {
+                    code_id,
+                    ..Code::default()
+                }),
             };
             (row.hits, row.total_duration_cycles) = (total.hits, total.duration);
             (row.total_stall_cycles, row.total_idle_cycles) = (total.stall, total.idle);
@@ -76,14 +87,24 @@ impl CodeTable {
 }
 
 fn add_what_the_text_says(code: &mut [Code]) {
-    let ids: FxHashMap<_, _> = code.iter().map(|row| ((row.code_object_id, row.address), row.code_id)).collect();
+    let ids: FxHashMap<_, _> = code
+        .iter()
+        .map(|row| ((row.code_object_id, row.address), row.code_id))
+        .collect();
     for row in code {
-        let Some(text) = row.text.as_deref() else { continue };
-        row.mnemonic = row.mnemonic.take().or_else(|| isa::text::mnemonic(text).map(str::to_owned));
+        let Some(text) = row.text.as_deref() else {
+            continue;
+        };
+        row.mnemonic = row
+            .mnemonic
+            .take()
+            .or_else(|| isa::text::mnemonic(text).map(str::to_owned));
         row.class = row.class.or_else(|| Some(isa::text::class(text)));
         row.matrix_cycles = row.matrix_cycles.or_else(|| isa::matrix::cycles(text));
         row.branch_target_code_id = row.branch_target_code_id.or_else(|| {
-            let target = row.address?.checked_add(isa::text::branch_distance(text)?)?;
+            let target = row
+                .address?
+                .checked_add(isa::text::branch_distance(text)?)?;
             ids.get(&(row.code_object_id, Some(target))).copied()
         });
     }
@@ -102,12 +123,30 @@ mod tests {
             wave.instructions.idle_cycles.push(1);
         }
         let mut table = CodeTable::default();
-        let branch = Code { code_id: 1, address: Some(8), text: Some("s_branch 65534".into()), ..Code::default() };
-        table.describe(&mut vec![branch, Code { code_id: 0, address: Some(4), ..Code::default() }]);
+        let branch = Code {
+            code_id: 1,
+            address: Some(8),
+            text: Some("s_branch 65534".into()),
+            ..Code::default()
+        };
+        table.describe(&mut vec![
+            branch,
+            Code {
+                code_id: 0,
+                address: Some(4),
+                ..Code::default()
+            },
+        ]);
         table.count(&[wave]);
         let code = table.finish();
-        let totals: Vec<_> = code.iter().map(|row| (row.code_id, row.hits, row.total_duration_cycles)).collect();
+        let totals: Vec<_> = code
+            .iter()
+            .map(|row| (row.code_id, row.hits, row.total_duration_cycles))
+            .collect();
         assert_eq!(totals, [(0, 0, 0), (1, 2, 10), (i32::MAX, 1, 5)]);
-        assert_eq!((code[1].class, code[1].branch_target_code_id), (Some(Class::Branch), Some(0)));
+        assert_eq!(
+            (code[1].class, code[1].branch_target_code_id),
+            (Some(Class::Branch), Some(0))
+        );
     }
 }

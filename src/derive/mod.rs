@@ -75,7 +75,10 @@ impl<'a> Derive<'a> {
 
         let timebases = self.clocks.timebases(&mut self.totals.diagnostics);
         let extents = self.spans.extents();
-        self.totals.span_cycles = extents.values().map(|&(first, last)| last.saturating_sub(first)).max();
+        self.totals.span_cycles = extents
+            .values()
+            .map(|&(first, last)| last.saturating_sub(first))
+            .max();
         self.totals.span_ns = timebases::span_ns(&extents, &timebases);
         self.totals.shader_hz = timebases.first().map(|timebase| timebase.shader_hz);
         self.inner.send(timebases)?;
@@ -83,7 +86,12 @@ impl<'a> Derive<'a> {
 
         let weight = |id: &i32| self.kernel_weights.get(id).copied().unwrap_or(0);
         let is_clear = |id: &i32| weight(id) > 0 || self.kernel_names.len() == 1;
-        let busiest = self.kernel_names.iter().rev().filter(|(id, _)| is_clear(id)).max_by_key(|(id, _)| weight(id));
+        let busiest = self
+            .kernel_names
+            .iter()
+            .rev()
+            .filter(|(id, _)| is_clear(id))
+            .max_by_key(|(id, _)| weight(id));
         self.totals.kernel_name = busiest.map(|(_, name)| name.clone());
         Ok(self.totals)
     }
@@ -105,8 +113,9 @@ impl<'a> Derive<'a> {
     fn note_waves(&mut self, waves: &mut [Wave]) -> Result<()> {
         for wave in waves.iter_mut() {
             wave.wave_id = self.totals.wave_count;
-            self.totals.wave_count = (wave.wave_id.checked_add(1))
-                .ok_or_else(|| Error::input("this capture", "it has more than the limit of 2^31 waves"))?;
+            self.totals.wave_count = (wave.wave_id.checked_add(1)).ok_or_else(|| {
+                Error::input("this capture", "it has more than the limit of 2^31 waves")
+            })?;
             self.spans.note_wave(wave);
             if let Some(kernel_id) = wave.kernel_id {
                 *self.kernel_weights.entry(kernel_id).or_default() += wave.instructions.len();
@@ -114,19 +123,33 @@ impl<'a> Derive<'a> {
         }
         waves.par_iter_mut().for_each(add_idle_and_state_cycles);
         let changes = self.state_changes.as_mut();
-        rayon::join(|| changes.map_or(Ok(()), |changes| changes.note(waves)), || self.code.count(waves)).0
+        rayon::join(
+            || changes.map_or(Ok(()), |changes| changes.note(waves)),
+            || self.code.count(waves),
+        )
+        .0
     }
 
     fn note_kernel(&mut self, kernel: &mut Kernel) {
         let Some(name) = &kernel.name else { return };
-        kernel.demangled_name.get_or_insert_with(|| isa::demangle(name));
+        kernel
+            .demangled_name
+            .get_or_insert_with(|| isa::demangle(name));
         self.kernel_names.insert(kernel.kernel_id, name.clone());
     }
 
     fn add_interval(&mut self, row: &mut PerfCounter) {
-        let latest = self.counter_samples.entry((row.se, row.cu, row.bank)).or_insert((row.cycle, None));
+        let latest = self
+            .counter_samples
+            .entry((row.se, row.cu, row.bank))
+            .or_insert((row.cycle, None));
         if latest.0 != row.cycle {
-            *latest = (row.cycle, row.cycle.checked_sub(latest.0).filter(|&interval| interval > 0));
+            *latest = (
+                row.cycle,
+                row.cycle
+                    .checked_sub(latest.0)
+                    .filter(|&interval| interval > 0),
+            );
         }
         row.interval_cycles = latest.1;
     }
@@ -136,10 +159,15 @@ impl Sink for Derive<'_> {
     fn push(&mut self, mut rows: Rows) -> Result<()> {
         match &mut rows {
             Rows::Waves(waves) => return self.push_waves(std::mem::take(waves)),
-            Rows::WaveCounts(counts) => self.state_changes.iter_mut().for_each(|changes| changes.skip(counts.state)),
+            Rows::WaveCounts(counts) => self
+                .state_changes
+                .iter_mut()
+                .for_each(|changes| changes.skip(counts.state)),
             Rows::PerfCounters(rows) => rows.iter_mut().for_each(|row| self.add_interval(row)),
             Rows::Clocks(clocks) => self.clocks.note(clocks),
-            Rows::Kernels(kernels) => kernels.iter_mut().for_each(|kernel| self.note_kernel(kernel)),
+            Rows::Kernels(kernels) => kernels
+                .iter_mut()
+                .for_each(|kernel| self.note_kernel(kernel)),
             Rows::Dispatches(rows) => self.totals.has_run_rows |= !rows.is_empty(),
             Rows::DeviceCounters(rows) => self.totals.has_run_rows |= !rows.is_empty(),
             Rows::StackSamples(rows) => self.totals.has_run_rows |= !rows.is_empty(),
@@ -148,19 +176,30 @@ impl Sink for Derive<'_> {
             Rows::Diagnostics(diagnostics) => self.totals.diagnostics.append(diagnostics),
             _ => {}
         }
-        let is_held_back = matches!(rows, Rows::OccupancyEvents(_) | Rows::Code(_) | Rows::Diagnostics(_));
-        if is_held_back { Ok(()) } else { self.inner.push(rows) }
+        let is_held_back = matches!(
+            rows,
+            Rows::OccupancyEvents(_) | Rows::Code(_) | Rows::Diagnostics(_)
+        );
+        if is_held_back {
+            Ok(())
+        } else {
+            self.inner.push(rows)
+        }
     }
 }
 
 fn add_idle_and_state_cycles(wave: &mut Wave) {
     let instructions = &mut wave.instructions;
     let mut busy_until = wave.begin_cycle;
-    let gaps = instructions.cycle.iter().zip(&instructions.duration_cycles).map(|(&cycle, &duration)| {
-        let idle = cycle.wrapping_sub(busy_until).max(0);
-        busy_until = busy_until.max(cycle.wrapping_add(duration));
-        idle
-    });
+    let gaps = instructions
+        .cycle
+        .iter()
+        .zip(&instructions.duration_cycles)
+        .map(|(&cycle, &duration)| {
+            let idle = cycle.wrapping_sub(busy_until).max(0);
+            busy_until = busy_until.max(cycle.wrapping_add(duration));
+            idle
+        });
     instructions.idle_cycles = gaps.collect();
 
     // One pass for each state vectorises, which one pass for all does not.
@@ -186,9 +225,13 @@ mod tests {
 
     #[test]
     fn idle_time_starts_at_the_latest_end_not_the_previous_one() {
-        let mut wave = Wave { begin_cycle: 10, ..Wave::default() };
+        let mut wave = Wave {
+            begin_cycle: 10,
+            ..Wave::default()
+        };
         for (cycle, duration) in [(14, 100), (18, 4), (30, 4), (120, 4)] {
-            wave.instructions.push(cycle, Category::VALU, 0, duration, 1);
+            wave.instructions
+                .push(cycle, Category::VALU, 0, duration, 1);
         }
         add_idle_and_state_cycles(&mut wave);
         assert_eq!(wave.instructions.idle_cycles, [4, 0, 0, 6]);

@@ -46,33 +46,67 @@ fn widen(extents: &mut Extents, se: i32, first: i64, last: i64) {
 
 impl Spans {
     pub fn note_events(&mut self, events: &[OccupancyEvent]) {
-        for &OccupancyEvent { se, cu, simd, slot, cycle, is_start, kernel_id } in events {
+        for &OccupancyEvent {
+            se,
+            cu,
+            simd,
+            slot,
+            cycle,
+            is_start,
+            kernel_id,
+        } in events
+        {
             widen(&mut self.event_extents, se, cycle, cycle);
             let spans = &mut self.slots.entry((se, cu, simd, slot)).or_default().spans;
             match spans.last_mut() {
-                _ if is_start => spans.push(Span { begin: cycle, end: UNKNOWN, kernel_id }),
-                Some(open) if open.end == UNKNOWN => (open.end, open.kernel_id) = (cycle, open.kernel_id.or(kernel_id)),
-                _ => spans.push(Span { begin: UNKNOWN, end: cycle, kernel_id }),
+                _ if is_start => spans.push(Span {
+                    begin: cycle,
+                    end: UNKNOWN,
+                    kernel_id,
+                }),
+                Some(open) if open.end == UNKNOWN => {
+                    (open.end, open.kernel_id) = (cycle, open.kernel_id.or(kernel_id))
+                }
+                _ => spans.push(Span {
+                    begin: UNKNOWN,
+                    end: cycle,
+                    kernel_id,
+                }),
             }
         }
     }
 
     pub fn note_wave(&mut self, wave: &Wave) {
-        widen(&mut self.wave_extents, wave.se, wave.begin_cycle, wave.end_cycle);
+        widen(
+            &mut self.wave_extents,
+            wave.se,
+            wave.begin_cycle,
+            wave.end_cycle,
+        );
         if let Some(cu) = wave.cu {
-            let slot = self.slots.entry((wave.se, cu, wave.simd, wave.slot)).or_default();
+            let slot = self
+                .slots
+                .entry((wave.se, cu, wave.simd, wave.slot))
+                .or_default();
             slot.waves.push((wave.begin_cycle, wave.wave_id));
         }
     }
 
     /// From the events, which cover every compute unit; for an engine without any, from its waves.
     pub fn extents(&self) -> Extents {
-        self.wave_extents.iter().chain(&self.event_extents).map(|(&se, &extent)| (se, extent)).collect()
+        self.wave_extents
+            .iter()
+            .chain(&self.event_extents)
+            .map(|(&se, &extent)| (se, extent))
+            .collect()
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
         let slots: BTreeMap<Place, Slot> = self.slots.into_iter().collect();
-        let mut rows = slots.into_iter().flat_map(|(place, slot)| slot.into_rows(place)).peekable();
+        let mut rows = slots
+            .into_iter()
+            .flat_map(|(place, slot)| slot.into_rows(place))
+            .peekable();
         while rows.peek().is_some() {
             sink.send(rows.by_ref().take(BATCH_ROWS).collect::<Vec<_>>())?;
         }
@@ -85,13 +119,33 @@ impl Slot {
         self.waves.sort_unstable();
         let mut waves = self.waves.into_iter().peekable();
         let known = |cycle| (cycle != UNKNOWN).then_some(cycle);
-        self.spans.into_iter().map(move |Span { begin, end, kernel_id }| {
-            let wave_id = known(begin).and_then(|begin| {
-                while waves.next_if(|wave| wave.0 < begin.saturating_sub(COARSEST_STEP_CYCLES)).is_some() {}
-                waves.next_if(|wave| wave.0 <= begin.saturating_add(COARSEST_STEP_CYCLES)).map(|wave| wave.1)
-            });
-            Occupancy { se, cu, simd, slot, begin_cycle: known(begin), end_cycle: known(end), kernel_id, wave_id }
-        })
+        self.spans.into_iter().map(
+            move |Span {
+                      begin,
+                      end,
+                      kernel_id,
+                  }| {
+                let wave_id = known(begin).and_then(|begin| {
+                    while waves
+                        .next_if(|wave| wave.0 < begin.saturating_sub(COARSEST_STEP_CYCLES))
+                        .is_some()
+                    {}
+                    waves
+                        .next_if(|wave| wave.0 <= begin.saturating_add(COARSEST_STEP_CYCLES))
+                        .map(|wave| wave.1)
+                });
+                Occupancy {
+                    se,
+                    cu,
+                    simd,
+                    slot,
+                    begin_cycle: known(begin),
+                    end_cycle: known(end),
+                    kernel_id,
+                    wave_id,
+                }
+            },
+        )
     }
 }
 
@@ -103,16 +157,45 @@ mod tests {
     #[test]
     fn an_end_without_a_start_and_a_start_without_an_end_keep_their_rows() {
         let mut spans = Spans::default();
-        let event = |(cycle, is_start)| OccupancyEvent { cycle, is_start, ..OccupancyEvent::default() };
-        spans.note_events(&[(5, false), (16, true), (50, false), (60, true), (80, true), (90, false)].map(event));
-        spans.note_wave(&Wave { wave_id: 7, cu: Some(0), begin_cycle: 20, end_cycle: 50, ..Wave::default() });
+        let event = |(cycle, is_start)| OccupancyEvent {
+            cycle,
+            is_start,
+            ..OccupancyEvent::default()
+        };
+        spans.note_events(
+            &[
+                (5, false),
+                (16, true),
+                (50, false),
+                (60, true),
+                (80, true),
+                (90, false),
+            ]
+            .map(event),
+        );
+        spans.note_wave(&Wave {
+            wave_id: 7,
+            cu: Some(0),
+            begin_cycle: 20,
+            end_cycle: 50,
+            ..Wave::default()
+        });
         assert_eq!(spans.extents()[&0], (5, 90));
         let mut sink = Vec::new();
         spans.finish(&mut sink).unwrap();
-        let [Rows::Occupancy(rows)] = &sink[..] else { panic!("{sink:?}") };
-        let found: Vec<_> = rows.iter().map(|row| (row.begin_cycle, row.end_cycle, row.wave_id)).collect();
-        let expected =
-            [(None, Some(5), None), (Some(16), Some(50), Some(7)), (Some(60), None, None), (Some(80), Some(90), None)];
+        let [Rows::Occupancy(rows)] = &sink[..] else {
+            panic!("{sink:?}")
+        };
+        let found: Vec<_> = rows
+            .iter()
+            .map(|row| (row.begin_cycle, row.end_cycle, row.wave_id))
+            .collect();
+        let expected = [
+            (None, Some(5), None),
+            (Some(16), Some(50), Some(7)),
+            (Some(60), None, None),
+            (Some(80), Some(90), None),
+        ];
         assert_eq!(found, expected);
     }
 }

@@ -37,7 +37,9 @@ enum Format {
 fn format_of(path: &Path) -> Option<Format> {
     use Format::*;
     let name = path.file_name()?.as_encoded_bytes();
-    let ends_with = |end: &str| name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes());
+    let ends_with = |end: &str| {
+        name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
+    };
     let endings = [
         (".tar", Tar),
         (".tar.gz", TarGzip),
@@ -46,7 +48,10 @@ fn format_of(path: &Path) -> Option<Format> {
         (".tzst", TarZstd),
         (".zip", Zip),
     ];
-    endings.into_iter().find(|(end, _)| ends_with(end)).map(|(_, format)| format)
+    endings
+        .into_iter()
+        .find(|(end, _)| ends_with(end))
+        .map(|(_, format)| format)
 }
 
 pub fn has_archive_name(path: &Path) -> bool {
@@ -67,7 +72,10 @@ impl Fetch for Member {
 
 /// The files, with paths below the archive's own, and a note on each kind of entry that was left out.
 pub fn unpack(archive: &InputFile) -> Result<(Vec<InputFile>, Vec<Error>)> {
-    let limit = archive.size.saturating_mul(MAX_RATIO).clamp(SMALL_BYTES, MAX_BYTES);
+    let limit = archive
+        .size
+        .saturating_mul(MAX_RATIO)
+        .clamp(SMALL_BYTES, MAX_BYTES);
     let mut unpacker = Unpacker {
         scratch: Arc::new(Scratch::new()?),
         limit,
@@ -78,8 +86,11 @@ pub fn unpack(archive: &InputFile) -> Result<(Vec<InputFile>, Vec<Error>)> {
         links: BTreeMap::new(),
         outside: Vec::new(),
     };
-    let unpacked =
-        archive.local_path().and_then(File::open).map(BufReader::new).and_then(|file| match format_of(&archive.path) {
+    let unpacked = archive
+        .local_path()
+        .and_then(File::open)
+        .map(BufReader::new)
+        .and_then(|file| match format_of(&archive.path) {
             Some(Format::Zip) => unpacker.zip(file),
             Some(Format::TarGzip) => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file)),
             Some(Format::TarZstd) => unpacker.tar(zstd::Decoder::with_buffer(file)?),
@@ -110,7 +121,11 @@ impl Unpacker {
         let mut archive = tar::Archive::new(content.take(self.limit + 2048 * MAX_ENTRIES as u64));
         for entry in archive.entries()? {
             let mut entry = entry?;
-            let (path, kind, size) = (entry.path()?.into_owned(), entry.header().entry_type(), entry.size());
+            let (path, kind, size) = (
+                entry.path()?.into_owned(),
+                entry.header().entry_type(),
+                entry.size(),
+            );
             self.count(&path, size)?;
             if kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous() {
                 self.file(&path, size, &mut entry)?;
@@ -142,7 +157,10 @@ impl Unpacker {
     fn count(&mut self, path: &Path, size: u64) -> io::Result<()> {
         (self.bytes, self.entries) = (self.bytes.saturating_add(size), self.entries + 1);
         let excess = if self.bytes > self.limit {
-            format!("more than {} MiB, the limit for an archive of its size", self.limit >> 20)
+            format!(
+                "more than {} MiB, the limit for an archive of its size",
+                self.limit >> 20
+            )
         } else if self.entries > MAX_ENTRIES {
             format!("more than {MAX_ENTRIES} entries")
         } else if path.as_os_str().len() > MAX_PATH_BYTES || path.components().count() > MAX_DEPTH {
@@ -150,12 +168,17 @@ impl Unpacker {
         } else {
             return Ok(());
         };
-        Err(io::Error::other(format!("it holds {excess}. If you trust it, unpack it and give the folder")))
+        Err(io::Error::other(format!(
+            "it holds {excess}. If you trust it, unpack it and give the folder"
+        )))
     }
 
     fn file(&mut self, path: &Path, size: u64, content: &mut dyn Read) -> io::Result<()> {
         let inside = inside(path);
-        let Some((folder, name)) = inside.as_ref().and_then(|path| path.parent().zip(path.file_name())) else {
+        let Some((folder, name)) = inside
+            .as_ref()
+            .and_then(|path| path.parent().zip(path.file_name()))
+        else {
             self.outside.push(path.to_owned());
             return Ok(());
         };
@@ -165,9 +188,13 @@ impl Unpacker {
             self.folders.insert(folder.to_owned(), numbered);
         }
         let copy = self.folders[folder].join(name);
-        let mut file = io::BufWriter::with_capacity(size.min(1 << 18) as usize + 1, File::create(&copy)?);
+        let mut file =
+            io::BufWriter::with_capacity(size.min(1 << 18) as usize + 1, File::create(&copy)?);
         if io::copy(&mut content.take(size + 1), &mut file)? != size {
-            return Err(io::Error::other(format!("{} is cut off or damaged. Copy the archive again", path.display())));
+            return Err(io::Error::other(format!(
+                "{} is cut off or damaged. Copy the archive again",
+                path.display()
+            )));
         }
         io::Write::flush(&mut file)?;
         self.files.insert(folder.join(name), (copy, size));
@@ -190,21 +217,30 @@ impl Unpacker {
     }
 
     fn finish(self, archive: &Path) -> (Vec<InputFile>, Vec<Error>) {
-        let linked = self.links.iter().filter(|(path, _)| !self.files.contains_key(*path));
+        let linked = self
+            .links
+            .iter()
+            .filter(|(path, _)| !self.files.contains_key(*path));
         let linked = linked.filter_map(|(path, target)| {
-            let mut chain = std::iter::successors(Some(target), |link| self.links.get(*link)).take(MAX_LINKS);
+            let mut chain =
+                std::iter::successors(Some(target), |link| self.links.get(*link)).take(MAX_LINKS);
             Some((path, chain.find_map(|target| self.files.get(target))?))
         });
         let file = |(path, (copy, size)): (&PathBuf, &(PathBuf, u64))| InputFile {
             path: archive.join(path),
             size: *size,
-            fetch: Some(Arc::new(Member { copy: copy.clone(), _folder: self.scratch.clone() })),
+            fetch: Some(Arc::new(Member {
+                copy: copy.clone(),
+                _folder: self.scratch.clone(),
+            })),
         };
         let files: Vec<_> = self.files.iter().chain(linked).map(file).collect();
         let mut notes = Vec::new();
         if let Some(first) = self.outside.first() {
             let (count, first) = (self.outside.len(), first.display());
-            let reason = format!("left out entries that lead outside the archive ({count}, such as {first})");
+            let reason = format!(
+                "left out entries that lead outside the archive ({count}, such as {first})"
+            );
             notes.push(Error::input(archive.display(), reason));
         }
         if let Some(nested) = files.iter().find(|file| has_archive_name(&file.path)) {

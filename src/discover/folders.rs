@@ -44,14 +44,24 @@ fn is_url(path: &Path) -> bool {
 
 /// Downloads those of the files that need it, several at a time.
 pub fn fetch_all<'a>(files: impl IntoIterator<Item = &'a InputFile>) -> Result<()> {
-    let remote: Vec<_> = files.into_iter().filter(|file| file.fetch.is_some() && is_url(&file.path)).collect();
-    storage::concurrently(&remote, |file| file.local_path().map(drop).map_err(Error::io("read", file.path.display())))
-        .map(drop)
+    let remote: Vec<_> = files
+        .into_iter()
+        .filter(|file| file.fetch.is_some() && is_url(&file.path))
+        .collect();
+    storage::concurrently(&remote, |file| {
+        file.local_path()
+            .map(drop)
+            .map_err(Error::io("read", file.path.display()))
+    })
+    .map(drop)
 }
 
 impl Folders {
     pub fn of_archive(archive: &Path, files: Vec<InputFile>) -> Self {
-        let mut folders = Self { is_archive: true, ..Self::default() };
+        let mut folders = Self {
+            is_archive: true,
+            ..Self::default()
+        };
         folders.add_tree(archive, files);
         folders
     }
@@ -71,7 +81,11 @@ impl Folders {
         if self.listings.contains_key(input) {
             return Ok(Target::Folder(input.to_owned()));
         }
-        let is_file = self.peek(input.parent().unwrap_or(input)).files.iter().any(|file| file.path == input);
+        let is_file = self
+            .peek(input.parent().unwrap_or(input))
+            .files
+            .iter()
+            .any(|file| file.path == input);
         is_file
             .then(|| Target::File(input.to_owned()))
             .ok_or_else(|| Error::input(input.display(), "not in the archive"))
@@ -101,12 +115,23 @@ impl Folders {
 
     /// Passes over the `._*` companions that macOS adds.
     fn keep(&mut self, folder: PathBuf, mut listing: Listing) -> Rc<Listing> {
-        let is_wanted = |path: &Path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"));
+        let is_wanted = |path: &Path| {
+            !path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+        };
         listing.files.retain(|file| is_wanted(&file.path));
         listing.folders.retain(|path| is_wanted(path));
-        listing.files.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        listing.folders.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        self.listings.entry(folder).or_insert(Rc::new(listing)).clone()
+        listing
+            .files
+            .sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        listing
+            .folders
+            .sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        self.listings
+            .entry(folder)
+            .or_insert(Rc::new(listing))
+            .clone()
     }
 
     /// Makes the listings of `root` and of all folders below it from their files.
@@ -114,9 +139,15 @@ impl Folders {
         let mut tree = FxHashMap::from_iter([(root.to_owned(), Listing::default())]);
         for file in files {
             let parent = file.path.parent().unwrap_or(root).to_owned();
-            let new: Vec<_> = parent.ancestors().take_while(|folder| !tree.contains_key(*folder)).collect();
+            let new: Vec<_> = parent
+                .ancestors()
+                .take_while(|folder| !tree.contains_key(*folder))
+                .collect();
             for folder in new.into_iter().rev() {
-                tree.entry(folder.parent().unwrap_or(root).to_owned()).or_default().folders.push(folder.to_owned());
+                tree.entry(folder.parent().unwrap_or(root).to_owned())
+                    .or_default()
+                    .folders
+                    .push(folder.to_owned());
                 tree.insert(folder.to_owned(), Listing::default());
             }
             tree.entry(parent).or_default().files.push(file);
@@ -131,7 +162,10 @@ impl Folders {
 impl Folders {
     fn resolve_url(&mut self, input: &Path) -> Result<Target> {
         let url = self.remote.normalise(input)?;
-        for archive in url.ancestors().filter(|path| is_url(path) && has_archive_name(path)) {
+        for archive in url
+            .ancestors()
+            .filter(|path| is_url(path) && has_archive_name(path))
+        {
             if let Some(file) = self.remote.file(archive)? {
                 return Ok(Target::Packed(file, url));
             }
@@ -139,17 +173,29 @@ impl Folders {
         let files = self.remote.tree(&url)?;
         if files.is_empty() {
             let absent = Error::input(url.display(), "there is no such object, and none below it");
-            return self.remote.file(&url)?.map(|_| Target::File(url)).ok_or(absent);
+            return self
+                .remote
+                .file(&url)?
+                .map(|_| Target::File(url))
+                .ok_or(absent);
         }
         // The walk reads each of these, and would wait for them one by one. It also meets any failure again.
-        let _ = fetch_all(files.iter().filter(|file| file.plain_name() == crate::import::ui::INDEX));
+        let _ = fetch_all(
+            files
+                .iter()
+                .filter(|file| file.plain_name() == crate::import::ui::INDEX),
+        );
         self.add_tree(&url, files);
         Ok(Target::Folder(url))
     }
 
     /// Fails if a request did while the captures at `root` were looked for.
     pub fn check(&mut self, root: &Path) -> Result<()> {
-        if is_url(root) && !self.is_archive { self.remote.check(root) } else { Ok(()) }
+        if is_url(root) && !self.is_archive {
+            self.remote.check(root)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -170,8 +216,15 @@ fn resolve_local(input: &Path) -> io::Result<Target> {
         Some((parent, name)) => Ok(Path::new(".").join(parent).canonicalize()?.join(name)),
         None => file.canonicalize(),
     };
-    if let Some(archive) = input.ancestors().find(|path| has_archive_name(path) && path.is_file()) {
-        let file = InputFile { path: in_canonical_folder(archive)?, size: fs::metadata(archive)?.len(), fetch: None };
+    if let Some(archive) = input
+        .ancestors()
+        .find(|path| has_archive_name(path) && path.is_file())
+    {
+        let file = InputFile {
+            path: in_canonical_folder(archive)?,
+            size: fs::metadata(archive)?.len(),
+            fetch: None,
+        };
         let inner = input.components().skip(archive.components().count());
         let path = file.path.components().chain(inner).collect();
         return Ok(Target::Packed(file, path));
@@ -193,10 +246,20 @@ fn list_local(folder: &Path) -> io::Result<Listing> {
             listing.folders.push(path);
             continue;
         }
-        match if kind.is_symlink() { fs::metadata(&path) } else { entry.metadata() } {
-            Ok(found) if found.is_file() => listing.files.push(InputFile { path, size: found.len(), fetch: None }),
+        match if kind.is_symlink() {
+            fs::metadata(&path)
+        } else {
+            entry.metadata()
+        } {
+            Ok(found) if found.is_file() => listing.files.push(InputFile {
+                path,
+                size: found.len(),
+                fetch: None,
+            }),
             Ok(found) if found.is_dir() => listing.folders.push(path),
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !kind.is_symlink() => return Err(error),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !kind.is_symlink() => {
+                return Err(error);
+            }
             _ => {}
         }
     }

@@ -46,15 +46,32 @@ impl CaptureFiles {
 
     /// A merged file holds several processes.
     fn key(&self) -> (PathBuf, Option<usize>) {
-        (self.path().to_owned(), if let Self::Run(origin) = self { origin.run.process } else { None })
+        (
+            self.path().to_owned(),
+            if let Self::Run(origin) = self {
+                origin.run.process
+            } else {
+                None
+            },
+        )
     }
 
     /// Of the files that are this capture's alone.
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::Trace(trace) => {
-                let engines = trace.raw.iter().flat_map(|raw| &raw.engines).map(|(_, file)| file);
-                trace.ui.iter().flat_map(|ui| ui.files()).chain(engines).map(|file| file.size).sum()
+                let engines = trace
+                    .raw
+                    .iter()
+                    .flat_map(|raw| &raw.engines)
+                    .map(|(_, file)| file);
+                trace
+                    .ui
+                    .iter()
+                    .flat_map(|ui| ui.files())
+                    .chain(engines)
+                    .map(|file| file.size)
+                    .sum()
             }
             Self::Run(origin) => origin.run.files_read().map(|(_, file)| file.size).sum(),
             Self::Rgp(file) => file.size,
@@ -62,7 +79,11 @@ impl CaptureFiles {
     }
 
     pub(crate) fn trace(&self) -> Option<&TraceFiles> {
-        if let Self::Trace(trace) = self { Some(trace) } else { None }
+        if let Self::Trace(trace) = self {
+            Some(trace)
+        } else {
+            None
+        }
     }
 }
 
@@ -95,7 +116,10 @@ pub struct Discovery {
 /// An archive stays unpacked in a temporary folder until its captures are dropped, so give a few at a time.
 pub fn discover(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Discovery {
     let mut all = Discovery::default();
-    for found in Search::new(inputs.into_iter().map(|input| Input::new(input.as_ref())), Shard::WHOLE) {
+    for found in Search::new(
+        inputs.into_iter().map(|input| Input::new(input.as_ref())),
+        Shard::WHOLE,
+    ) {
         all.captures.extend(found.captures);
         all.failures.extend(found.failures);
         all.passed_over.extend(found.passed_over);

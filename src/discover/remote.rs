@@ -29,8 +29,16 @@ struct Origin {
 impl Origin {
     fn file(self: &Arc<Self>, object: Object) -> InputFile {
         let (path, size) = (self.bucket.url_of(&object.key).into(), object.size);
-        let download = Download { origin: self.clone(), object, copy: Mutex::default() };
-        InputFile { path, size, fetch: Some(Arc::new(download)) }
+        let download = Download {
+            origin: self.clone(),
+            object,
+            copy: Mutex::default(),
+        };
+        InputFile {
+            path,
+            size,
+            fetch: Some(Arc::new(download)),
+        }
     }
 }
 
@@ -39,7 +47,11 @@ impl Remote {
         let url = url.to_string_lossy();
         let (bucket, key) = split_url(&url)?;
         if !self.origins.contains_key(&bucket) {
-            let origin = Origin { bucket: Bucket::open(&bucket)?, scratch: Scratch::new()?, failure: OnceLock::new() };
+            let origin = Origin {
+                bucket: Bucket::open(&bucket)?,
+                scratch: Scratch::new()?,
+                failure: OnceLock::new(),
+            };
             self.origins.insert(bucket.clone(), Arc::new(origin));
         }
         Ok((self.origins[&bucket].clone(), key.to_owned()))
@@ -47,18 +59,27 @@ impl Remote {
 
     /// The URL as the paths of its files spell it.
     pub fn normalise(&mut self, url: &Path) -> Result<PathBuf> {
-        self.locate(url).map(|(origin, key)| origin.bucket.url_of(&key).into())
+        self.locate(url)
+            .map(|(origin, key)| origin.bucket.url_of(&key).into())
     }
 
     pub fn file(&mut self, url: &Path) -> Result<Option<InputFile>> {
         let (origin, key) = self.locate(url)?;
-        Ok(if key.is_empty() { None } else { origin.bucket.find(&key)?.map(|object| origin.file(object)) })
+        Ok(if key.is_empty() {
+            None
+        } else {
+            origin.bucket.find(&key)?.map(|object| origin.file(object))
+        })
     }
 
     /// All files below a folder.
     pub fn tree(&mut self, url: &Path) -> Result<Vec<InputFile>> {
         let (origin, key) = self.locate(url)?;
-        let objects = origin.bucket.list_tree(&key)?.into_iter().filter(|object| object.key != key);
+        let objects = origin
+            .bucket
+            .list_tree(&key)?
+            .into_iter()
+            .filter(|object| object.key != key);
         Ok(objects.map(|object| origin.file(object)).collect())
     }
 
@@ -70,13 +91,26 @@ impl Remote {
                 origin.failure.get_or_init(|| error.to_string());
             }
         })?;
-        let files = objects.into_iter().map(|object| origin.file(object)).collect();
-        Ok(Listing { files, folders: folders.iter().map(|key| origin.bucket.url_of(key).into()).collect() })
+        let files = objects
+            .into_iter()
+            .map(|object| origin.file(object))
+            .collect();
+        Ok(Listing {
+            files,
+            folders: folders
+                .iter()
+                .map(|key| origin.bucket.url_of(key).into())
+                .collect(),
+        })
     }
 
     /// After a failed request files may have been grouped wrongly, so nothing found in that bucket can be trusted.
     pub fn check(&mut self, url: &Path) -> Result<()> {
-        self.locate(url)?.0.failure.get().map_or(Ok(()), |failure| Err(Error::input(url.display(), failure)))
+        self.locate(url)?
+            .0
+            .failure
+            .get()
+            .map_or(Ok(()), |failure| Err(Error::input(url.display(), failure)))
     }
 }
 
@@ -90,9 +124,15 @@ struct Download {
 impl Download {
     fn download(&self) -> io::Result<TempPath> {
         let mut copy = NamedTempFile::new_in(self.origin.scratch.path())?;
-        match self.origin.bucket.download(&self.object.key, copy.as_file_mut()) {
+        match self
+            .origin
+            .bucket
+            .download(&self.object.key, copy.as_file_mut())
+        {
             Ok(Some(size)) if size == self.object.size => Ok(copy.into_temp_path()),
-            Ok(_) => Err(io::Error::other("it has changed since it was listed. Run this again")),
+            Ok(_) => Err(io::Error::other(
+                "it has changed since it was listed. Run this again",
+            )),
             Err(Error::Io { cause, .. }) => Err(cause),
             Err(error) => Err(io::Error::other(error)),
         }
@@ -107,7 +147,9 @@ impl Fetch for Download {
         }
         let downloaded = self.download().inspect_err(|cause| {
             let url = self.origin.bucket.url_of(&self.object.key);
-            self.origin.failure.get_or_init(|| format!("cannot read {url}: {cause}"));
+            self.origin
+                .failure
+                .get_or_init(|| format!("cannot read {url}: {cause}"));
         })?;
         Ok(copy.insert(downloaded).to_path_buf())
     }

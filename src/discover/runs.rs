@@ -46,12 +46,27 @@ impl Runs {
     /// For a walk, which goes by names and says nothing of unrelated files.
     pub fn with_files_in(&mut self, folder: &Path, folders: &mut Folders) -> Vec<Find> {
         let place = self.place(folder, folders);
-        let mut finds: Vec<_> = place.origins.iter().cloned().map(CaptureFiles::Run).map(Ok).collect();
-        finds.extend(place.refusals.iter().map(|(path, reason)| Err(Error::input(path.display(), reason))));
+        let mut finds: Vec<_> = place
+            .origins
+            .iter()
+            .cloned()
+            .map(CaptureFiles::Run)
+            .map(Ok)
+            .collect();
+        finds.extend(
+            place
+                .refusals
+                .iter()
+                .map(|(path, reason)| Err(Error::input(path.display(), reason))),
+        );
         for file in &folders.peek(folder).files {
             if rgp::has_rgp_name(file) {
                 finds.push(Ok(CaptureFiles::Rgp(file.clone())));
-            } else if file.fetch.is_none() && [".rdf", ".rmv"].iter().any(|end| file.plain_name().ends_with(end)) {
+            } else if file.fetch.is_none()
+                && [".rdf", ".rmv"]
+                    .iter()
+                    .any(|end| file.plain_name().ends_with(end))
+            {
                 finds.extend(as_rgp(file));
             }
         }
@@ -59,11 +74,20 @@ impl Runs {
     }
 
     /// For a file that was named outright. Its content is looked into unless its name, or a trace, accounts for it.
-    pub fn with_file(&mut self, path: &Path, is_of_trace: bool, folders: &mut Folders) -> Vec<Find> {
+    pub fn with_file(
+        &mut self,
+        path: &Path,
+        is_of_trace: bool,
+        folders: &mut Folders,
+    ) -> Vec<Find> {
         let folder = path.parent().unwrap_or(path);
         let listing = folders.peek(folder);
-        let position = listing.files.binary_search_by_key(&path.as_os_str(), |file| file.path.as_os_str());
-        let Ok(file) = position.map(|position| &listing.files[position]) else { return Vec::new() };
+        let position = listing
+            .files
+            .binary_search_by_key(&path.as_os_str(), |file| file.path.as_os_str());
+        let Ok(file) = position.map(|position| &listing.files[position]) else {
+            return Vec::new();
+        };
         if rgp::has_rgp_name(file) {
             return vec![Ok(CaptureFiles::Rgp(file.clone()))];
         }
@@ -75,18 +99,29 @@ impl Runs {
             }
             let named = run::classify(&file.plain_name()).map(|(kind, _)| kind);
             if let Some(kind) = run::recognise(file).or(named) {
-                let run = Run { prefix: file.plain_name(), files: [(kind, file.clone())].into(), process: None };
+                let run = Run {
+                    prefix: file.plain_name(),
+                    files: [(kind, file.clone())].into(),
+                    process: None,
+                };
                 match run::count_processes(kind, file) {
                     Ok(count) => origins.extend(split(run, Some(count), None)),
                     Err(explanation) => return vec![Err(explanation)],
                 }
             } else {
                 // rocprofv3 writes more CSV than is read, such as statistics and API calls.
-                let is_beside =
-                    |origin: &&Arc<Origin>| file.plain_name().starts_with(&format!("{}_", origin.run.prefix));
+                let is_beside = |origin: &&Arc<Origin>| {
+                    file.plain_name()
+                        .starts_with(&format!("{}_", origin.run.prefix))
+                };
                 let place = self.place(folder, folders);
                 origins.extend(
-                    place.origins.iter().rfind(is_beside).filter(|_| file.plain_name().ends_with(".csv")).cloned(),
+                    place
+                        .origins
+                        .iter()
+                        .rfind(is_beside)
+                        .filter(|_| file.plain_name().ends_with(".csv"))
+                        .cloned(),
                 );
             }
         }
@@ -94,10 +129,21 @@ impl Runs {
     }
 
     pub fn link(&mut self, trace: &TraceFiles, folders: &mut Folders) -> Link {
-        let mut link = Link { agent_handle: trace.agent_handle, dispatch_id: trace.dispatch_id, ..Link::default() };
-        let engine = trace.raw.as_ref().and_then(|raw| Some(&raw.engines.first()?.1));
-        let mut home =
-            engine.and_then(|file| Some((file.path.parent()?.to_owned(), trace_name(&file.plain_name())?.0.prefix)));
+        let mut link = Link {
+            agent_handle: trace.agent_handle,
+            dispatch_id: trace.dispatch_id,
+            ..Link::default()
+        };
+        let engine = trace
+            .raw
+            .as_ref()
+            .and_then(|raw| Some(&raw.engines.first()?.1));
+        let mut home = engine.and_then(|file| {
+            Some((
+                file.path.parent()?.to_owned(),
+                trace_name(&file.plain_name())?.0.prefix,
+            ))
+        });
         if home.is_none()
             && let (Some(handle), Some(parent)) = (trace.agent_handle, trace.path().parent())
         {
@@ -109,27 +155,43 @@ impl Runs {
         }
         if let Some((folder, prefix)) = home {
             let place = self.place(&folder, folders);
-            let first = place.origins.partition_point(|origin| origin.run.prefix < prefix);
-            link.candidates =
-                place.origins[first..].iter().take_while(|origin| origin.run.prefix == prefix).cloned().collect();
+            let first = place
+                .origins
+                .partition_point(|origin| origin.run.prefix < prefix);
+            link.candidates = place.origins[first..]
+                .iter()
+                .take_while(|origin| origin.run.prefix == prefix)
+                .cloned()
+                .collect();
             (link.pid, link.host) = run::named_process(&prefix, Some(&folder));
             if let Some(traces) = place.traces.get(&prefix) {
                 let handles: BTreeSet<_> = traces.keys().flatten().collect();
-                link.handle_spread =
-                    Some(handles.first().zip(handles.last()).map_or(0, |(low, high)| high.abs_diff(**low)));
+                link.handle_spread = Some(
+                    handles
+                        .first()
+                        .zip(handles.last())
+                        .map_or(0, |(low, high)| high.abs_diff(**low)),
+                );
                 let is_near = |handle: Option<i64>| {
-                    handle.zip(trace.agent_handle).is_some_and(|(a, b)| a.abs_diff(b) < Link::MAX_AGENTS)
+                    handle
+                        .zip(trace.agent_handle)
+                        .is_some_and(|(a, b)| a.abs_diff(b) < Link::MAX_AGENTS)
                 };
                 let first = traces.iter().find(|(handle, _)| is_near(**handle));
                 link.witness = first.map(|(_, file)| format!("{} {}", file.name(), file.size));
             }
         }
-        link.candidates.iter().for_each(|origin| origin.expect(trace.dispatch_id));
+        link.candidates
+            .iter()
+            .for_each(|origin| origin.expect(trace.dispatch_id));
         link
     }
 
     fn place(&mut self, folder: &Path, folders: &mut Folders) -> Rc<Place> {
-        self.places.entry(folder.to_owned()).or_insert_with(|| Rc::new(survey(&folders.peek(folder).files))).clone()
+        self.places
+            .entry(folder.to_owned())
+            .or_insert_with(|| Rc::new(survey(&folders.peek(folder).files)))
+            .clone()
     }
 
     fn neighbours(&mut self, parent: &Path, folders: &mut Folders) -> Rc<Neighbours> {
@@ -137,18 +199,40 @@ impl Runs {
             return known.clone();
         }
         let (mut found, listing) = (Neighbours::default(), folders.peek(parent));
-        let is_ui = |folder: &Path| folder.file_name().and_then(|name| ui::dispatch_numbers(name.to_str()?)).is_some();
-        let beside = listing.folders.iter().map(PathBuf::as_path).filter(|folder| !is_ui(folder));
+        let is_ui = |folder: &Path| {
+            folder
+                .file_name()
+                .and_then(|name| ui::dispatch_numbers(name.to_str()?))
+                .is_some()
+        };
+        let beside = listing
+            .folders
+            .iter()
+            .map(PathBuf::as_path)
+            .filter(|folder| !is_ui(folder));
         for folder in std::iter::once(parent).chain(beside) {
             let place = self.place(folder, folders);
             for (prefix, handles) in &place.traces {
                 for &handle in handles.keys().flatten() {
-                    found.traces.entry(handle).or_default().push((folder.to_owned(), prefix.clone()));
+                    found
+                        .traces
+                        .entry(handle)
+                        .or_default()
+                        .push((folder.to_owned(), prefix.clone()));
                 }
             }
-            found.origins.extend(place.origins.iter().filter(|origin| origin.run.main().0 <= Kind::Json).cloned());
+            found.origins.extend(
+                place
+                    .origins
+                    .iter()
+                    .filter(|origin| origin.run.main().0 <= Kind::Json)
+                    .cloned(),
+            );
         }
-        self.neighbours.entry(parent.to_owned()).or_insert(Rc::new(found)).clone()
+        self.neighbours
+            .entry(parent.to_owned())
+            .or_insert(Rc::new(found))
+            .clone()
     }
 }
 
@@ -157,9 +241,19 @@ fn as_rgp(file: &InputFile) -> Option<Find> {
 }
 
 /// One for each process. Without a count, the file has not been looked into.
-fn split(run: Run, count: Option<usize>, first_trace: Option<String>) -> impl Iterator<Item = Arc<Origin>> {
+fn split(
+    run: Run,
+    count: Option<usize>,
+    first_trace: Option<String>,
+) -> impl Iterator<Item = Arc<Origin>> {
     (0..count.unwrap_or(1).max(1)).map(move |process| {
-        Arc::new(Origin::new(Run { process: count.and(Some(process)), ..run.clone() }, first_trace.clone()))
+        Arc::new(Origin::new(
+            Run {
+                process: count.and(Some(process)),
+                ..run.clone()
+            },
+            first_trace.clone(),
+        ))
     })
 }
 
@@ -171,22 +265,40 @@ fn survey(files: &[InputFile]) -> Place {
     for file in files {
         let name = file.plain_name();
         // A merged database can have any name.
-        if let Some((kind, prefix)) = run::classify(&name).or(name.ends_with(".db").then_some((Kind::Rocpd, &name))) {
+        if let Some((kind, prefix)) =
+            run::classify(&name).or(name.ends_with(".db").then_some((Kind::Rocpd, &name)))
+        {
             // Of a file and its gzipped copy, the first is the plain one.
-            groups.entry(prefix.to_owned()).or_default().entry(kind).or_insert_with(|| file.clone());
+            groups
+                .entry(prefix.to_owned())
+                .or_default()
+                .entry(kind)
+                .or_insert_with(|| file.clone());
         } else if let Some((trace, se)) = trace_name(&name) {
             traces.push((trace, se, file));
         }
     }
     traces.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
     for (trace, _, file) in traces {
-        place.traces.entry(trace.prefix).or_default().entry(trace.agent_handle).or_insert_with(|| file.clone());
+        place
+            .traces
+            .entry(trace.prefix)
+            .or_default()
+            .entry(trace.agent_handle)
+            .or_insert_with(|| file.clone());
     }
     merge_ranks(&mut groups);
     for (prefix, files) in groups {
-        let first_trace =
-            place.traces.get(&prefix).and_then(|traces| traces.values().next()).map(InputFile::plain_name);
-        let mut run = Run { prefix, files, process: None };
+        let first_trace = place
+            .traces
+            .get(&prefix)
+            .and_then(|traces| traces.values().next())
+            .map(InputFile::plain_name);
+        let mut run = Run {
+            prefix,
+            files,
+            process: None,
+        };
         if let Some(count) = check(&mut run, &mut place.refusals) {
             place.origins.extend(split(run, count, first_trace));
         }
@@ -196,13 +308,25 @@ fn survey(files: &[InputFile]) -> Place {
 
 /// Under MPI, rocprofiler-systems names a trace after the rank, but the same process's database after the pid.
 fn merge_ranks(groups: &mut BTreeMap<String, BTreeMap<Kind, InputFile>>) {
-    if !groups.values().any(|files| files.contains_key(&Kind::Rocpd) && !files.contains_key(&Kind::Perfetto)) {
+    if !groups
+        .values()
+        .any(|files| files.contains_key(&Kind::Rocpd) && !files.contains_key(&Kind::Perfetto))
+    {
         return;
     }
     let alone = groups.iter().filter(|(_, files)| files.len() == 1);
     let moves: Vec<_> = alone
-        .filter_map(|(rank, files)| Some((rank.clone(), run::first_pid(files.get(&Kind::Perfetto)?)?.to_string())))
-        .filter(|(_, pid)| groups.get(pid).is_some_and(|files| files.contains_key(&Kind::Rocpd)))
+        .filter_map(|(rank, files)| {
+            Some((
+                rank.clone(),
+                run::first_pid(files.get(&Kind::Perfetto)?)?.to_string(),
+            ))
+        })
+        .filter(|(_, pid)| {
+            groups
+                .get(pid)
+                .is_some_and(|files| files.contains_key(&Kind::Rocpd))
+        })
         .collect();
     for (rank, pid) in moves {
         let files = groups.remove(&rank).unwrap_or_default();

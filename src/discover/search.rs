@@ -24,7 +24,10 @@ pub struct Input {
 
 impl Input {
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), name: None }
+        Self {
+            path: path.into(),
+            name: None,
+        }
     }
 }
 
@@ -40,7 +43,10 @@ impl Shard {
 
     /// Schedulers count from 0 or from 1, so 0 and `count` are the same shard.
     pub fn new(index: u64, count: u64) -> Option<Self> {
-        (index <= count && count > 0).then(|| Self { index: index % count, count })
+        (index <= count && count > 0).then(|| Self {
+            index: index % count,
+            count,
+        })
     }
 
     /// Goes by the capture alone, so that shards agree wherever it is mounted and whatever else arrives meanwhile.
@@ -63,16 +69,31 @@ impl Search {
         for (input, Input { path, name }) in inputs.into_iter().enumerate() {
             // A listed capture is sharded before anything is read.
             let shard = match &name {
-                Some(name) if !shard.has(name, xxh3_64(path.as_os_str().as_encoded_bytes())) => continue,
+                Some(name) if !shard.has(name, xxh3_64(path.as_os_str().as_encoded_bytes())) => {
+                    continue;
+                }
                 Some(_) => Shard::WHOLE,
                 None => shard,
             };
-            if !walk.search(&Request { input, path: path.clone(), root: None, name }, shard) {
+            if !walk.search(
+                &Request {
+                    input,
+                    path: path.clone(),
+                    root: None,
+                    name,
+                },
+                shard,
+            ) {
                 fruitless.insert(input, path);
             }
         }
         let (open, archives) = walk.finish();
-        Self { open: Some(open), archives: archives.into_iter(), unpacking: VecDeque::new(), fruitless }
+        Self {
+            open: Some(open),
+            archives: archives.into_iter(),
+            unpacking: VecDeque::new(),
+            fruitless,
+        }
     }
 }
 
@@ -80,14 +101,22 @@ impl Iterator for Search {
     type Item = Discovery;
 
     fn next(&mut self) -> Option<Discovery> {
-        let ahead = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_ARCHIVES_AHEAD);
-        let next = self.archives.by_ref().take(ahead.saturating_sub(self.unpacking.len()));
-        self.unpacking.extend(next.map(|packed| std::thread::spawn(|| search_archive(packed))));
+        let ahead = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_ARCHIVES_AHEAD);
+        let next = self
+            .archives
+            .by_ref()
+            .take(ahead.saturating_sub(self.unpacking.len()));
+        self.unpacking
+            .extend(next.map(|packed| std::thread::spawn(|| search_archive(packed))));
         if let Some(open) = self.open.take() {
             return Some(open);
         }
         if let Some(thread) = self.unpacking.pop_front() {
-            let (found, fruitful) = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let (found, fruitful) = thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             for input in fruitful {
                 self.fruitless.remove(&input);
             }
@@ -95,15 +124,22 @@ impl Iterator for Search {
         }
         let reason = "no capture found. Give profiler output, such as the folder that `rocprofv3 --att -d` wrote";
         let fruitless = std::mem::take(&mut self.fruitless).into_values();
-        let failures: Vec<_> = fruitless.map(|input| Error::input(input.display(), reason)).collect();
-        (!failures.is_empty()).then(|| Discovery { failures, ..Discovery::default() })
+        let failures: Vec<_> = fruitless
+            .map(|input| Error::input(input.display(), reason))
+            .collect();
+        (!failures.is_empty()).then(|| Discovery {
+            failures,
+            ..Discovery::default()
+        })
     }
 }
 
 /// Waits, so that no unpacked archive outlives the process.
 impl Drop for Search {
     fn drop(&mut self) {
-        self.unpacking.drain(..).for_each(|thread| drop(thread.join()));
+        self.unpacking
+            .drain(..)
+            .for_each(|thread| drop(thread.join()));
     }
 }
 
@@ -112,17 +148,30 @@ fn search_archive(Packed { file, requests }: Packed) -> (Discovery, Vec<usize>) 
     let search = || {
         let (files, notes) = archive::unpack(&file)?;
         let mut walk = Walk::of_archive(&file.path, files);
-        let fruitful = requests.iter().filter(|request| walk.search(request, Shard::WHOLE));
+        let fruitful = requests
+            .iter()
+            .filter(|request| walk.search(request, Shard::WHOLE));
         let fruitful = fruitful.map(|request| request.input).collect();
         let (mut found, _) = walk.finish();
         found.passed_over.extend(notes);
         Ok((found, fruitful))
     };
-    let undecodable = |_| Err(Error::input(file.path.display(), "the archive cannot be decoded. Copy it again"));
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(search)).unwrap_or_else(undecodable).unwrap_or_else(
-        |failure| {
+    let undecodable = |_| {
+        Err(Error::input(
+            file.path.display(),
+            "the archive cannot be decoded. Copy it again",
+        ))
+    };
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(search))
+        .unwrap_or_else(undecodable)
+        .unwrap_or_else(|failure| {
             let inputs = requests.iter().map(|request| request.input).collect();
-            (Discovery { failures: vec![failure], ..Discovery::default() }, inputs)
-        },
-    )
+            (
+                Discovery {
+                    failures: vec![failure],
+                    ..Discovery::default()
+                },
+                inputs,
+            )
+        })
 }

@@ -26,12 +26,22 @@ impl TraceFiles {
     /// The folder if there is one, else the first engine's file.
     pub fn path(&self) -> &Path {
         let first_engine = || Some(&*self.raw.as_ref()?.engines.first()?.1.path);
-        self.ui.as_ref().map(|ui| &*ui.path).or_else(first_engine).unwrap_or(Path::new(""))
+        self.ui
+            .as_ref()
+            .map(|ui| &*ui.path)
+            .or_else(first_engine)
+            .unwrap_or(Path::new(""))
     }
 
     pub fn contains(&self, file: &Path) -> bool {
-        self.ui.as_ref().is_some_and(|ui| file.parent() == Some(&ui.path))
-            || self.raw.iter().flat_map(RawFiles::files).any(|raw| raw.path == file)
+        self.ui
+            .as_ref()
+            .is_some_and(|ui| file.parent() == Some(&ui.path))
+            || self
+                .raw
+                .iter()
+                .flat_map(RawFiles::files)
+                .any(|raw| raw.path == file)
     }
 }
 
@@ -73,7 +83,11 @@ fn numbers_of(folder: &Path) -> Option<Numbers> {
 
 impl Traces {
     /// The traces that have files in `folder`. A folder that only looks like one is an error.
-    pub fn with_files_in(&mut self, folder: &Path, folders: &mut Folders) -> Vec<Result<TraceFiles, Error>> {
+    pub fn with_files_in(
+        &mut self,
+        folder: &Path,
+        folders: &mut Folders,
+    ) -> Vec<Result<TraceFiles, Error>> {
         let mut found = Vec::new();
         if let Some(ui) = ui_folder(folder, folders) {
             found.push(match ui.foreign_content() {
@@ -90,7 +104,9 @@ impl Traces {
     /// The nearest raw trace of the folder's dispatch. Of two as near, neither can be trusted.
     fn raw_for(&mut self, ui: &Path, folders: &mut Folders) -> Option<Rc<RawTrace>> {
         let only = |traces: &[Rc<RawTrace>]| (traces.len() == 1).then(|| traces[0].clone());
-        let Some(numbers) = numbers_of(ui) else { return only(&self.place(ui, folders).raw) };
+        let Some(numbers) = numbers_of(ui) else {
+            return only(&self.place(ui, folders).raw);
+        };
         for folder in ui.ancestors().take(2) {
             if let Some(traces) = self.place(folder, folders).raw_by_numbers.get(&numbers) {
                 return only(traces);
@@ -102,17 +118,29 @@ impl Traces {
         None
     }
 
-    fn ui_for(&mut self, raw: &Rc<RawTrace>, folder: &Path, folders: &mut Folders) -> Option<UiFolder> {
+    fn ui_for(
+        &mut self,
+        raw: &Rc<RawTrace>,
+        folder: &Path,
+        folders: &mut Folders,
+    ) -> Option<UiFolder> {
         let mut candidates = Vec::new();
         for around in folder.ancestors().take(2) {
-            if around == folder || raw.numbers().is_some_and(|numbers| numbers_of(around) == Some(numbers)) {
+            if around == folder
+                || raw
+                    .numbers()
+                    .is_some_and(|numbers| numbers_of(around) == Some(numbers))
+            {
                 candidates.push(around.to_owned());
             }
-            let named = raw.numbers().and_then(|numbers| self.place(around, folders).named.get(&numbers).cloned());
+            let named = raw
+                .numbers()
+                .and_then(|numbers| self.place(around, folders).named.get(&numbers).cloned());
             candidates.extend(named.into_iter().flatten());
         }
         candidates.into_iter().find_map(|path| {
-            self.raw_for(&path, folders).filter(|paired| Rc::ptr_eq(paired, raw))?;
+            self.raw_for(&path, folders)
+                .filter(|paired| Rc::ptr_eq(paired, raw))?;
             ui_folder(&path, folders).filter(|ui| ui.foreign_content().is_none())
         })
     }
@@ -120,16 +148,34 @@ impl Traces {
     fn place(&mut self, folder: &Path, folders: &mut Folders) -> Rc<Place> {
         let survey = || {
             let listing = folders.peek(folder);
-            let mut place = Place { raw: raw_traces(&listing.files), ..Place::default() };
-            for (numbers, raw) in place.raw.iter().filter_map(|raw| Some((raw.numbers()?, raw))) {
-                place.raw_by_numbers.entry(numbers).or_default().push(raw.clone());
+            let mut place = Place {
+                raw: raw_traces(&listing.files),
+                ..Place::default()
+            };
+            for (numbers, raw) in place
+                .raw
+                .iter()
+                .filter_map(|raw| Some((raw.numbers()?, raw)))
+            {
+                place
+                    .raw_by_numbers
+                    .entry(numbers)
+                    .or_default()
+                    .push(raw.clone());
             }
-            for (numbers, path) in listing.folders.iter().filter_map(|path| Some((numbers_of(path)?, path))) {
+            for (numbers, path) in listing
+                .folders
+                .iter()
+                .filter_map(|path| Some((numbers_of(path)?, path)))
+            {
                 place.named.entry(numbers).or_default().push(path.clone());
             }
             Rc::new(place)
         };
-        self.places.entry(folder.to_owned()).or_insert_with(survey).clone()
+        self.places
+            .entry(folder.to_owned())
+            .or_insert_with(survey)
+            .clone()
     }
 
     fn below(&mut self, folder: &Path, folders: &mut Folders) -> Rc<RawByNumbers> {
@@ -137,14 +183,29 @@ impl Traces {
             return known.clone();
         }
         let mut traces = FxHashMap::<_, Vec<_>>::default();
-        for child in folders.peek(folder).folders.iter().filter(|child| numbers_of(child).is_none()) {
+        for child in folders
+            .peek(folder)
+            .folders
+            .iter()
+            .filter(|child| numbers_of(child).is_none())
+        {
             let place = self.place(child, folders);
             // Those with a folder beside them are its own.
-            for (&numbers, raw) in place.raw_by_numbers.iter().filter(|(key, _)| !place.named.contains_key(key)) {
-                traces.entry(numbers).or_default().extend(raw.iter().cloned());
+            for (&numbers, raw) in place
+                .raw_by_numbers
+                .iter()
+                .filter(|(key, _)| !place.named.contains_key(key))
+            {
+                traces
+                    .entry(numbers)
+                    .or_default()
+                    .extend(raw.iter().cloned());
             }
         }
-        self.below.entry(folder.to_owned()).or_insert(Rc::new(traces)).clone()
+        self.below
+            .entry(folder.to_owned())
+            .or_insert(Rc::new(traces))
+            .clone()
     }
 }
 
@@ -156,7 +217,12 @@ fn files_of(raw: Option<&RawTrace>, ui: Option<UiFolder>) -> TraceFiles {
     let from_raw = raw.map(|raw| (raw.name.agent_handle, raw.name.dispatch_id));
     let (agent_handle, dispatch_id) =
         from_raw.unwrap_or_else(|| ui.as_ref().and_then(|ui| numbers_of(&ui.path)).unzip());
-    TraceFiles { agent_handle, dispatch_id, ui, raw: raw.map(|raw| raw.files.clone()) }
+    TraceFiles {
+        agent_handle,
+        dispatch_id,
+        ui,
+        raw: raw.map(|raw| raw.files.clone()),
+    }
 }
 
 fn raw_traces(files: &[InputFile]) -> Vec<Rc<RawTrace>> {
@@ -166,18 +232,39 @@ fn raw_traces(files: &[InputFile]) -> Vec<Rc<RawTrace>> {
     for file in files {
         let name = file.plain_name();
         if let Some((trace, se)) = trace_name(&name) {
-            traces.entry(trace).or_default().entry(se).or_insert_with(|| file.clone());
+            traces
+                .entry(trace)
+                .or_default()
+                .entry(se)
+                .or_insert_with(|| file.clone());
         } else if let Some((prefix, id)) = code_object_name(&name) {
-            objects.entry(prefix.to_owned()).or_default().entry(id).or_insert_with(|| file.clone());
+            objects
+                .entry(prefix.to_owned())
+                .or_default()
+                .entry(id)
+                .or_insert_with(|| file.clone());
         }
     }
     // Code object ids repeat between processes, so another prefix will do only where there is no doubt.
     let prefix = |entry: Option<(&TraceName, _)>| entry.map(|(name, _)| name.prefix.clone());
-    let is_one_process = objects.len() == 1 && prefix(traces.first_key_value()) == prefix(traces.last_key_value());
+    let is_one_process =
+        objects.len() == 1 && prefix(traces.first_key_value()) == prefix(traces.last_key_value());
     let trace = |(name, engines): (TraceName, BTreeMap<_, _>)| {
-        let own = objects.get(&name.prefix).or_else(|| objects.values().next().filter(|_| is_one_process));
-        let code_objects = own.into_iter().flatten().map(|(&id, file)| (id, file.clone())).collect();
-        Rc::new(RawTrace { name, files: RawFiles { engines: engines.into_iter().collect(), code_objects } })
+        let own = objects
+            .get(&name.prefix)
+            .or_else(|| objects.values().next().filter(|_| is_one_process));
+        let code_objects = own
+            .into_iter()
+            .flatten()
+            .map(|(&id, file)| (id, file.clone()))
+            .collect();
+        Rc::new(RawTrace {
+            name,
+            files: RawFiles {
+                engines: engines.into_iter().collect(),
+                code_objects,
+            },
+        })
     };
     traces.into_iter().map(trace).collect()
 }

@@ -44,7 +44,10 @@ pub struct Walk {
 
 impl Walk {
     pub fn of_archive(archive: &Path, files: Vec<InputFile>) -> Self {
-        Self { folders: Folders::of_archive(archive, files), ..Self::default() }
+        Self {
+            folders: Folders::of_archive(archive, files),
+            ..Self::default()
+        }
     }
 
     pub fn finish(self) -> (Discovery, Vec<Packed>) {
@@ -69,20 +72,24 @@ impl Walk {
             }
             self.folders.check(&path).map(|()| (path, captures))
         });
-        let Ok((path, mut captures)) = searched.map_err(|error| self.found.failures.push(error)) else { return true };
+        let Ok((path, mut captures)) = searched.map_err(|error| self.found.failures.push(error))
+        else {
+            return true;
+        };
         if request.name.is_some() {
             captures.retain(|find| find.as_ref().is_ok_and(|capture| capture.path() == path));
             archives.retain(|(_, wanted)| *wanted == path);
         }
 
         let has_captures = captures.iter().any(Result::is_ok);
-        let is_part_of_more =
-            has_captures || !archives.is_empty() || request.root.as_ref().is_some_and(|root| *root != path);
+        let is_part_of_more = has_captures
+            || !archives.is_empty()
+            || request.root.as_ref().is_some_and(|root| *root != path);
         for find in captures {
             match find {
                 Ok(capture) => {
-                    let is_wanted =
-                        self.seen.insert(capture.files.key()) && shard.has(&capture.name, capture.files.size());
+                    let is_wanted = self.seen.insert(capture.files.key())
+                        && shard.has(&capture.name, capture.files.size());
                     self.found.captures.extend(is_wanted.then_some(capture));
                 }
                 Err(explanation) if is_part_of_more => self.found.passed_over.push(explanation),
@@ -94,7 +101,12 @@ impl Walk {
             if shard.has(&name_of(&file.path, &path), file.size) {
                 self.defer(
                     file,
-                    Request { path: wanted, root: Some(path.clone()), name: request.name.clone(), ..*request },
+                    Request {
+                        path: wanted,
+                        root: Some(path.clone()),
+                        name: request.name.clone(),
+                        ..*request
+                    },
                 );
             } else {
                 has_other_shards = true;
@@ -104,17 +116,27 @@ impl Walk {
     }
 
     fn capture(&mut self, files: CaptureFiles, request: &Request, path: &Path) -> Capture {
-        let name =
-            request.name.clone().unwrap_or_else(|| name_of(files.path(), request.root.as_deref().unwrap_or(path)));
-        let link = files.trace().map(|trace| self.runs.link(trace, &mut self.folders));
+        let name = request
+            .name
+            .clone()
+            .unwrap_or_else(|| name_of(files.path(), request.root.as_deref().unwrap_or(path)));
+        let link = files
+            .trace()
+            .map(|trace| self.runs.link(trace, &mut self.folders));
         Capture { name, files, link }
     }
 
     fn defer(&mut self, file: InputFile, request: Request) {
-        let place = *self.archive_places.entry(file.path.clone()).or_insert(self.archives.len());
+        let place = *self
+            .archive_places
+            .entry(file.path.clone())
+            .or_insert(self.archives.len());
         match self.archives.get_mut(place) {
             Some(packed) => packed.requests.push(request),
-            None => self.archives.push(Packed { file, requests: vec![request] }),
+            None => self.archives.push(Packed {
+                file,
+                requests: vec![request],
+            }),
         }
     }
 
@@ -127,15 +149,31 @@ impl Walk {
             }
             match self.folders.list(&folder) {
                 Ok(listing) => {
-                    let is_dataset = listing.folders.iter().any(|child| child.ends_with("_wavelake"));
+                    let is_dataset = listing
+                        .folders
+                        .iter()
+                        .any(|child| child.ends_with("_wavelake"));
                     let is_table = |child: &Path| is_dataset && is_part_of_a_dataset(child);
-                    pending.extend(listing.folders.iter().rev().filter(|child| !is_table(child)).cloned());
+                    pending.extend(
+                        listing
+                            .folders
+                            .iter()
+                            .rev()
+                            .filter(|child| !is_table(child))
+                            .cloned(),
+                    );
                     finds.extend(self.with_files_in(&folder));
                     finds.extend(self.runs.with_files_in(&folder, &mut self.folders));
-                    let packed =
-                        listing.files.iter().filter(|file| !self.folders.is_archive && has_archive_name(&file.path));
+                    let packed = listing
+                        .files
+                        .iter()
+                        .filter(|file| !self.folders.is_archive && has_archive_name(&file.path));
                     archives.extend(packed.map(|file| (file.clone(), file.path.clone())));
-                    listing.files.iter().filter(|file| file.size > KEPT_COPY_BYTES).for_each(InputFile::release);
+                    listing
+                        .files
+                        .iter()
+                        .filter(|file| file.size > KEPT_COPY_BYTES)
+                        .for_each(InputFile::release);
                 }
                 Err(error) => self.found.failures.push(error),
             }
@@ -146,24 +184,41 @@ impl Walk {
     /// The captures that `file` is part of.
     fn around(&mut self, file: &Path) -> Vec<Find> {
         let mut finds = self.with_files_in(file.parent().unwrap_or(file));
-        finds
-            .retain(|find| find.as_ref().map_or(true, |files| files.trace().is_some_and(|trace| trace.contains(file))));
-        let of_run = self.runs.with_file(file, finds.iter().any(Result::is_ok), &mut self.folders);
+        finds.retain(|find| {
+            find.as_ref().map_or(true, |files| {
+                files.trace().is_some_and(|trace| trace.contains(file))
+            })
+        });
+        let of_run = self
+            .runs
+            .with_file(file, finds.iter().any(Result::is_ok), &mut self.folders);
         if of_run.is_empty() { finds } else { of_run }
     }
 
     fn with_files_in(&mut self, folder: &Path) -> Vec<Find> {
         let traces = self.traces.with_files_in(folder, &mut self.folders);
-        traces.into_iter().map(|trace| trace.map(CaptureFiles::Trace)).collect()
+        traces
+            .into_iter()
+            .map(|trace| trace.map(CaptureFiles::Trace))
+            .collect()
     }
 }
 
 fn is_part_of_a_dataset(folder: &Path) -> bool {
-    folder.ends_with("_wavelake") || crate::schema::Table::ALL.iter().any(|table| folder.ends_with(table.name()))
+    folder.ends_with("_wavelake")
+        || crate::schema::Table::ALL
+            .iter()
+            .any(|table| folder.ends_with(table.name()))
 }
 
 fn name_of(capture: &Path, input: &Path) -> String {
-    let below_input = capture.starts_with(input).then(|| capture.strip_prefix(input.parent()?).ok()).flatten();
-    let name = below_input.or_else(|| capture.file_name().map(Path::new)).unwrap_or(capture);
-    name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    let below_input = capture
+        .starts_with(input)
+        .then(|| capture.strip_prefix(input.parent()?).ok())
+        .flatten();
+    let name = below_input
+        .or_else(|| capture.file_name().map(Path::new))
+        .unwrap_or(capture);
+    name.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
 }

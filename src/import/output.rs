@@ -1,7 +1,9 @@
 //! Gathers records that are read one at a time into batches, and repeated trouble into one diagnostic of each kind.
 
 use crate::Result;
-use crate::model::{BATCH_ROWS, DeviceCounter, Diagnostic, Dispatch, Event, Rows, Sink, StackFrame, StackSample};
+use crate::model::{
+    BATCH_ROWS, DeviceCounter, Diagnostic, Dispatch, Event, Rows, Sink, StackFrame, StackSample,
+};
 
 /// These records are wide, so a batch holds fewer than one of instructions.
 const ROWS: usize = BATCH_ROWS / 8;
@@ -19,7 +21,15 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
         let (dispatches, counters, samples, frames, events, diagnostics) = Default::default();
-        Self { sink, dispatches, counters, samples, frames, events, diagnostics }
+        Self {
+            sink,
+            dispatches,
+            counters,
+            samples,
+            frames,
+            events,
+            diagnostics,
+        }
     }
 
     pub fn dispatch(&mut self, row: Dispatch) -> Result<()> {
@@ -44,7 +54,11 @@ impl<'a> Output<'a> {
 
     /// Keeps the first message of each kind and file, and counts the others.
     pub fn report(&mut self, diagnostic: Diagnostic) {
-        match self.diagnostics.iter_mut().find(|known| known.kind == diagnostic.kind && known.file == diagnostic.file) {
+        match self
+            .diagnostics
+            .iter_mut()
+            .find(|known| known.kind == diagnostic.kind && known.file == diagnostic.file)
+        {
             Some(known) => known.count += diagnostic.count,
             None => self.diagnostics.push(diagnostic),
         }
@@ -65,12 +79,20 @@ where
     Rows: From<Vec<T>>,
 {
     batch.push(row);
-    if batch.len() < ROWS { Ok(()) } else { flush(batch, sink) }
+    if batch.len() < ROWS {
+        Ok(())
+    } else {
+        flush(batch, sink)
+    }
 }
 
 fn flush<T>(batch: &mut Vec<T>, sink: &mut dyn Sink) -> Result<()>
 where
     Rows: From<Vec<T>>,
 {
-    if batch.is_empty() { Ok(()) } else { sink.send(std::mem::take(batch)) }
+    if batch.is_empty() {
+        Ok(())
+    } else {
+        sink.send(std::mem::take(batch))
+    }
 }

@@ -16,7 +16,9 @@ pub fn seekable(file: &InputFile) -> io::Result<(PathBuf, Option<NamedTempFile>)
     }
     let mut copy = NamedTempFile::new()?;
     if io::copy(&mut file.open()?.take(MAX_UNPACKED_BYTES + 1), &mut copy)? > MAX_UNPACKED_BYTES {
-        return Err(io::Error::other("it unpacks to more than the limit of 64 GiB. Unpack it yourself"));
+        return Err(io::Error::other(
+            "it unpacks to more than the limit of 64 GiB. Unpack it yourself",
+        ));
     }
     Ok((copy.path().into(), Some(copy)))
 }

@@ -16,15 +16,39 @@ fn random_code(count: usize) -> Vec<u8> {
     let mut words = Vec::new();
     for _ in 0..count {
         // LLVM refuses most words with many bits set, so thin them out below the opcode.
-        let mut sparse = |rounds| (0..random.u8(1..rounds)).fold(u32::MAX, |word, _| word & random.u32(..));
+        let mut sparse =
+            |rounds| (0..random.u8(1..rounds)).fold(u32::MAX, |word, _| word & random.u32(..));
         let (low, second, third) = (sparse(5), sparse(6), sparse(6));
-        let family = [0, 0x8000_0000, 0xBE00_0000, 0xC000_0000, 0xC000_0000, 0xC000_0000][random.usize(..6)];
-        let opcode_bits = if random.bool() { 0xFFFF_0000 } else { 0xFFFF_C000 };
-        let operand = |random: &mut fastrand::Rng| [0, 0, 0, 0, 0, 233, 249, 250, 254, 255][random.usize(..10)];
-        let first = family | random.u32(..) & opcode_bits | low & !opcode_bits | operand(&mut random);
+        let family = [
+            0,
+            0x8000_0000,
+            0xBE00_0000,
+            0xC000_0000,
+            0xC000_0000,
+            0xC000_0000,
+        ][random.usize(..6)];
+        let opcode_bits = if random.bool() {
+            0xFFFF_0000
+        } else {
+            0xFFFF_C000
+        };
+        let operand = |random: &mut fastrand::Rng| {
+            [0, 0, 0, 0, 0, 233, 249, 250, 254, 255][random.usize(..10)]
+        };
+        let first =
+            family | random.u32(..) & opcode_bits | low & !opcode_bits | operand(&mut random);
         // LLVM crashes on some of the controls that follow operand 249.
-        let [second, third] = [second | operand(&mut random), third].map(|word| word ^ u32::from(word as u8 == 249));
-        words.extend([first, if first as u8 == 249 { second & !0x0404_1400 } else { second }, third]);
+        let [second, third] =
+            [second | operand(&mut random), third].map(|word| word ^ u32::from(word as u8 == 249));
+        words.extend([
+            first,
+            if first as u8 == 249 {
+                second & !0x0404_1400
+            } else {
+                second
+            },
+            third,
+        ]);
         words.extend([S_NOP; 5]);
     }
     words.into_iter().flat_map(u32::to_le_bytes).collect()
@@ -65,18 +89,33 @@ fn length_kind_effect_and_class_are_llvms() {
         ("gfx1201", Isa::Gfx12),
         ("gfx1250", Isa::Gfx1250),
     ] {
-        let listed =
-            |program: &std::path::PathBuf| objdump::list(program, file.path(), Some(target), 0..code.len() as u64).ok();
-        let listing = objdump::installed().iter().find_map(listed).expect("no llvm-objdump knows the target");
-        let firsts: Vec<_> = listing.into_iter().filter(|(address, _)| address % 32 == 0).collect();
+        let listed = |program: &std::path::PathBuf| {
+            objdump::list(program, file.path(), Some(target), 0..code.len() as u64).ok()
+        };
+        let listing = objdump::installed()
+            .iter()
+            .find_map(listed)
+            .expect("no llvm-objdump knows the target");
+        let firsts: Vec<_> = listing
+            .into_iter()
+            .filter(|(address, _)| address % 32 == 0)
+            .collect();
         assert!(firsts.len() > 10_000, "{target}");
         for (address, (length, line)) in firsts {
             let bytes = &code[address as usize..];
-            let Instruction { length: ours, op, class, .. } = instructions(isa, address, bytes).next().unwrap();
+            let Instruction {
+                length: ours,
+                op,
+                class,
+                ..
+            } = instructions(isa, address, bytes).next().unwrap();
             let expected = Op::from_text(isa, &line);
             let agrees = (usize::from(ours), op, class) == (length, expected, text::class(&line));
             if !agrees && !is_illegal(isa, &line, bytes, length > usize::from(ours)) {
-                let example = format!("{line} {:02x?}: {ours} {op:?} {class:?} for {length} {expected:?}", &bytes[..4]);
+                let example = format!(
+                    "{line} {:02x?}: {ours} {op:?} {class:?} for {length} {expected:?}",
+                    &bytes[..4]
+                );
                 differences.insert((target, text::mnemonic(&line).unwrap().to_owned()), example);
             }
         }
@@ -84,6 +123,9 @@ fn length_kind_effect_and_class_are_llvms() {
     assert!(
         differences.is_empty(),
         "{}",
-        differences.iter().map(|it| format!("{} {}\n", it.0.0, it.1)).collect::<String>()
+        differences
+            .iter()
+            .map(|it| format!("{} {}\n", it.0.0, it.1))
+            .collect::<String>()
     );
 }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind};
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, SectionKind, SymbolKind,
+};
 use rustc_hash::FxHashMap;
 
 use super::encoding::{Instruction, instructions};
@@ -62,7 +64,13 @@ impl Function {
     }
 
     fn unnamed(addresses: Range<u64>) -> Self {
-        Self { addresses, name: 0..0, is_kernel: false, preloads_arguments: false, is_sized: false }
+        Self {
+            addresses,
+            name: 0..0,
+            is_kernel: false,
+            preloads_arguments: false,
+            is_sized: false,
+        }
     }
 }
 
@@ -85,13 +93,24 @@ impl CodeObject {
             return Err(NotACodeObject::OtherMachine);
         }
         let machine = header.e_flags.get(LittleEndian).0 as u8;
-        let target = TARGETS.iter().find(|target| target.0 == machine).map(|target| target.1);
-        let code: Vec<_> = code_of(&elf).into_iter().map(|(address, code)| (address, bytes.slice_ref(code))).collect();
+        let target = TARGETS
+            .iter()
+            .find(|target| target.0 == machine)
+            .map(|target| target.1);
+        let code: Vec<_> = code_of(&elf)
+            .into_iter()
+            .map(|(address, code)| (address, bytes.slice_ref(code)))
+            .collect();
         if code.is_empty() {
             return Err(NotACodeObject::NoCode);
         }
         let functions = cover(&code, symbols_of(&elf));
-        Ok(Self { bytes, target, code, functions })
+        Ok(Self {
+            bytes,
+            target,
+            code,
+            functions,
+        })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -100,33 +119,64 @@ impl CodeObject {
 
     pub fn isa(&self) -> Option<Isa> {
         use Isa::*;
-        let prefixes = [("gfx9", Gfx9), ("gfx10", Gfx10), ("gfx11", Gfx11), ("gfx125", Gfx1250), ("gfx12", Gfx12)];
-        prefixes.into_iter().find(|(prefix, _)| self.target.is_some_and(|name| name.starts_with(prefix))).map(|it| it.1)
+        let prefixes = [
+            ("gfx9", Gfx9),
+            ("gfx10", Gfx10),
+            ("gfx11", Gfx11),
+            ("gfx125", Gfx1250),
+            ("gfx12", Gfx12),
+        ];
+        prefixes
+            .into_iter()
+            .find(|(prefix, _)| self.target.is_some_and(|name| name.starts_with(prefix)))
+            .map(|it| it.1)
     }
 
     pub fn function_at(&self, address: u64) -> Option<&Function> {
-        let index = self.functions.partition_point(|function| function.addresses.end <= address);
-        self.functions.get(index).filter(|function| function.addresses.contains(&address))
+        let index = self
+            .functions
+            .partition_point(|function| function.addresses.end <= address);
+        self.functions
+            .get(index)
+            .filter(|function| function.addresses.contains(&address))
     }
 
     pub fn name_of(&self, function: &Function) -> Option<String> {
-        function.is_named().then(|| String::from_utf8_lossy(&self.bytes[function.name.clone()]).into_owned())
+        function
+            .is_named()
+            .then(|| String::from_utf8_lossy(&self.bytes[function.name.clone()]).into_owned())
     }
 
     /// The addresses at which a wave can start.
     pub fn entries(&self) -> impl Iterator<Item = u64> {
         let has_descriptors = self.functions.iter().any(|function| function.is_kernel);
-        let kernels = self.functions.iter().filter(move |it| it.is_kernel || (!has_descriptors && it.is_named()));
+        let kernels = self
+            .functions
+            .iter()
+            .filter(move |it| it.is_kernel || (!has_descriptors && it.is_named()));
         kernels.flat_map(|kernel| {
             let start = kernel.addresses.start;
-            [Some(start), start.checked_add(PRELOAD_BYTES).filter(|_| kernel.preloads_arguments)].into_iter().flatten()
+            [
+                Some(start),
+                start
+                    .checked_add(PRELOAD_BYTES)
+                    .filter(|_| kernel.preloads_arguments),
+            ]
+            .into_iter()
+            .flatten()
         })
     }
 
     /// The function's instructions, or `None` if they are more than `limit`.
-    pub fn instructions(&self, isa: Isa, function: &Function, limit: usize) -> Option<Vec<Instruction>> {
+    pub fn instructions(
+        &self,
+        isa: Isa,
+        function: &Function,
+        limit: usize,
+    ) -> Option<Vec<Instruction>> {
         let Range { start, end } = function.addresses;
-        let (base, code) = &self.code[self.code.partition_point(|(address, _)| *address <= start) - 1];
+        let (base, code) =
+            &self.code[self.code.partition_point(|(address, _)| *address <= start) - 1];
         let code = &code[(start - base) as usize..(end - base) as usize];
         let mut all: Vec<_> = instructions(isa, start, code).take(limit + 1).collect();
         if all.len() > limit {
@@ -139,7 +189,9 @@ impl CodeObject {
                 it.class == Class::Nop || word == [0; 4] || word == 0xBF9F_0000_u32.to_le_bytes()
             };
             let last = all.iter().rposition(|it| !is_padding(it));
-            if let Some(last) = last.filter(|&last| matches!(all[last].op.kind, Kind::End | Kind::Goto | Kind::Jump)) {
+            if let Some(last) = last
+                .filter(|&last| matches!(all[last].op.kind, Kind::End | Kind::Goto | Kind::Jump))
+            {
                 all.truncate(last + 1);
             }
         }
@@ -149,16 +201,24 @@ impl CodeObject {
 
 /// The executable sections or, in a file without any, segments. One that overlaps an earlier one is left out.
 fn code_of<'a>(elf: &Elf<'a>) -> Vec<(u64, &'a [u8])> {
-    let sections = elf.sections().filter(|section| section.kind() == SectionKind::Text);
-    let mut code: Vec<_> = sections.filter_map(|section| Some((section.address(), section.data().ok()?))).collect();
+    let sections = elf
+        .sections()
+        .filter(|section| section.kind() == SectionKind::Text);
+    let mut code: Vec<_> = sections
+        .filter_map(|section| Some((section.address(), section.data().ok()?)))
+        .collect();
     if code.is_empty() {
-        let segments = elf.segments().filter(|segment| segment.permissions().executable());
+        let segments = elf
+            .segments()
+            .filter(|segment| segment.permissions().executable());
         code.extend(segments.filter_map(|segment| Some((segment.address(), segment.data().ok()?))));
     }
     code.sort_by_key(|&(address, _)| address);
     let mut free_from = 0;
     code.retain(|&(address, bytes)| {
-        let end = address.checked_add(bytes.len() as u64).filter(|&end| address >= free_from && end > address);
+        let end = address
+            .checked_add(bytes.len() as u64)
+            .filter(|&end| address >= free_from && end > address);
         free_from = end.unwrap_or(free_from);
         end.is_some()
     });
@@ -168,20 +228,36 @@ fn code_of<'a>(elf: &Elf<'a>) -> Vec<(u64, &'a [u8])> {
 /// One function for each address that has a symbol, in rising order. Their ends are as stated, and may overlap.
 fn symbols_of(elf: &Elf) -> Vec<Function> {
     let named = || {
-        let defined = elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| !symbol.is_undefined());
-        defined.filter_map(|symbol| Some((symbol, symbol.name_bytes().ok().filter(|name| !name.is_empty())?)))
+        let defined = elf
+            .symbols()
+            .chain(elf.dynamic_symbols())
+            .filter(|symbol| !symbol.is_undefined());
+        defined.filter_map(|symbol| {
+            Some((
+                symbol,
+                symbol.name_bytes().ok().filter(|name| !name.is_empty())?,
+            ))
+        })
     };
     let descriptors: FxHashMap<&[u8], bool> = named()
         .filter_map(|(symbol, name)| {
             let kernel = name.strip_suffix(b".kd")?;
-            let section = symbol.section_index().and_then(|index| elf.section_by_index(index).ok());
-            let descriptor = section.and_then(|section| section.data_range(symbol.address(), 64).ok()?);
+            let section = symbol
+                .section_index()
+                .and_then(|index| elf.section_by_index(index).ok());
+            let descriptor =
+                section.and_then(|section| section.data_range(symbol.address(), 64).ok()?);
             // Bytes 58 and 59 say how many arguments are preloaded.
-            Some((kernel, descriptor.is_some_and(|descriptor| descriptor[58] & 0x7F != 0)))
+            Some((
+                kernel,
+                descriptor.is_some_and(|descriptor| descriptor[58] & 0x7F != 0),
+            ))
         })
         .collect();
     let mut functions: Vec<_> = named()
-        .filter(|(symbol, name)| symbol.kind() == SymbolKind::Text || descriptors.contains_key(name))
+        .filter(|(symbol, name)| {
+            symbol.kind() == SymbolKind::Text || descriptors.contains_key(name)
+        })
         .map(|(symbol, name)| {
             let offset = name.as_ptr().addr() - elf.data().as_ptr().addr();
             Function {
@@ -193,7 +269,13 @@ fn symbols_of(elf: &Elf) -> Vec<Function> {
             }
         })
         .collect();
-    functions.sort_by_key(|function| (function.addresses.start, !function.is_kernel, !function.is_sized));
+    functions.sort_by_key(|function| {
+        (
+            function.addresses.start,
+            !function.is_kernel,
+            !function.is_sized,
+        )
+    });
     functions.dedup_by_key(|function| function.addresses.start);
     functions
 }
@@ -211,8 +293,14 @@ fn cover(code: &[(u64, Bytes)], symbols: Vec<Function>) -> Vec<Function> {
             if function.addresses.start > covered {
                 functions.push(Function::unnamed(covered..function.addresses.start));
             }
-            let next = symbols.peek().map_or(end, |next| next.addresses.start.min(end));
-            covered = if function.is_sized { function.addresses.end.min(next) } else { next };
+            let next = symbols
+                .peek()
+                .map_or(end, |next| next.addresses.start.min(end));
+            covered = if function.is_sized {
+                function.addresses.end.min(next)
+            } else {
+                next
+            };
             function.addresses.end = covered;
             functions.push(function);
         }

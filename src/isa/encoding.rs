@@ -14,12 +14,25 @@ pub struct Instruction {
 }
 
 /// Decodes `bytes`, which lie at `address`, from end to end. A word of no known family is one unknown instruction.
-pub fn instructions(isa: Isa, mut address: u64, mut bytes: &[u8]) -> impl Iterator<Item = Instruction> {
+pub fn instructions(
+    isa: Isa,
+    mut address: u64,
+    mut bytes: &[u8],
+) -> impl Iterator<Item = Instruction> {
     std::iter::from_fn(move || {
         let (whole_words, _) = bytes.as_chunks::<4>();
-        let words = std::array::from_fn(|index| whole_words.get(index).map_or(0, |word| u32::from_le_bytes(*word)));
+        let words = std::array::from_fn(|index| {
+            whole_words
+                .get(index)
+                .map_or(0, |word| u32::from_le_bytes(*word))
+        });
         let (count, op, class) = Words { isa, words }.decode();
-        let instruction = Instruction { address, length: 4 * count, op, class };
+        let instruction = Instruction {
+            address,
+            length: 4 * count,
+            op,
+            class,
+        };
         bytes = bytes.get(usize::from(instruction.length)..)?;
         address = address.checked_add(instruction.length.into())?;
         Some(instruction)
@@ -72,7 +85,9 @@ impl Words {
     fn decode(self) -> Decoded {
         match self.bits(31, 23) {
             0x17F => self.program_control(),
-            0x17E if self.isa == Isa::Gfx9 && self.bits(22, 16) == 16 => plain(self.sop2_words(), Kind::Immediate),
+            0x17E if self.isa == Isa::Gfx9 && self.bits(22, 16) == 16 => {
+                plain(self.sop2_words(), Kind::Immediate)
+            }
             0x17E if self.isa == Isa::Gfx9 && self.bits(22, 16) == 17 => {
                 plain(1 + self.literal(&[self.bits(7, 0)]), Kind::Salu)
             }
@@ -95,11 +110,22 @@ impl Words {
     }
 
     fn branch(self, kind: Kind) -> Decoded {
-        (1, Op { offset: Some(self.bits(15, 0) as i16), ..kind.into() }, Class::Branch)
+        (
+            1,
+            Op {
+                offset: Some(self.bits(15, 0) as i16),
+                ..kind.into()
+            },
+            Class::Branch,
+        )
     }
 
     fn message(self, words: u8) -> Decoded {
-        (words, Op::with_effect(self.isa, Kind::Immediate, Effect::Ordered(Counter::Scalar)), Class::Other)
+        (
+            words,
+            Op::with_effect(self.isa, Kind::Immediate, Effect::Ordered(Counter::Scalar)),
+            Class::Other,
+        )
     }
 
     /// SOPP.
@@ -111,7 +137,9 @@ impl Words {
         match (self.isa, self.bits(22, 16)) {
             (_, 0) => immediate(Class::Nop),
             (Gfx9 | Gfx10, 2) | (Gfx11 | Gfx12 | Gfx1250, 32) => self.branch(Kind::Goto),
-            (Gfx9 | Gfx10, 4..=9 | 23..=26) | (Gfx11 | Gfx12 | Gfx1250, 33..=42) => self.branch(Kind::Branch),
+            (Gfx9 | Gfx10, 4..=9 | 23..=26) | (Gfx11 | Gfx12 | Gfx1250, 33..=42) => {
+                self.branch(Kind::Branch)
+            }
             (Gfx9 | Gfx10, 1 | 27 | 30) | (Gfx11 | Gfx12 | Gfx1250, 48..=50) => plain(1, Kind::End),
             (Gfx9, 10) => plain(1, Kind::Barrier),
             (Gfx10, 10) | (Gfx11, 61) | (Gfx12 | Gfx1250, 21) => immediate(Class::Barrier),
@@ -120,7 +148,9 @@ impl Words {
             (Gfx10, 34) | (Gfx11 | Gfx12 | Gfx1250, 9 | 10) => wait(Effect::WAIT_IDLE),
             (Gfx9 | Gfx10, 16 | 17) | (Gfx11 | Gfx12 | Gfx1250, 54 | 55) => self.message(1),
             (Gfx11, 7) | (Gfx12 | Gfx1250, 7 | 8) | (Gfx1250, 6) => plain(1, Kind::Silent),
-            (Gfx9, 28 | 29) | (Gfx10, 31 | 36 | 37) | (Gfx11 | Gfx12 | Gfx1250, 17 | 18 | 31) => plain(1, Kind::Salu),
+            (Gfx9, 28 | 29) | (Gfx10, 31 | 36 | 37) | (Gfx11 | Gfx12 | Gfx1250, 17 | 18 | 31) => {
+                plain(1, Kind::Salu)
+            }
             (Gfx1250, 62) => (1, Kind::Salu.into(), Class::Other),
             (Gfx12 | Gfx1250, 64) => wait_for(Counter::Load),
             (Gfx12 | Gfx1250, 65) => wait_for(Counter::Store),
@@ -143,8 +173,17 @@ impl Words {
             Isa::Gfx10 => (split_load, self.bits(6, 4), self.bits(13, 8), 63),
             _ => (self.bits(15, 10), self.bits(2, 0), self.bits(9, 4), 63),
         };
-        let fields = [(Counter::Load, load, 63), (Counter::Export, export, 7), (Counter::Lds, lds, lds_ones)];
-        Effect::wait(fields.into_iter().filter(|field| field.1 != field.2).map(|field| (field.0, field.1)))
+        let fields = [
+            (Counter::Load, load, 63),
+            (Counter::Export, export, 7),
+            (Counter::Lds, lds, lds_ones),
+        ];
+        Effect::wait(
+            fields
+                .into_iter()
+                .filter(|field| field.1 != field.2)
+                .map(|field| (field.0, field.1)),
+        )
     }
 
     fn sop1(self) -> Decoded {
@@ -152,10 +191,13 @@ impl Words {
         let words = 1 + self.literal(&[self.bits(7, 0)]);
         match (self.isa, self.bits(15, 8)) {
             // `s_getpc_b64` has no source.
-            (Gfx9, 28) | (Gfx10, 31) | (Gfx11 | Gfx12 | Gfx1250, 71) | (Gfx1250, 6) => plain(1, Kind::Salu),
-            (Gfx9, 29..=31) | (Gfx10, 32..=34) | (Gfx11 | Gfx12 | Gfx1250, 72..=74) | (Gfx1250, 75) => {
-                plain(words, Kind::Jump)
+            (Gfx9, 28) | (Gfx10, 31) | (Gfx11 | Gfx12 | Gfx1250, 71) | (Gfx1250, 6) => {
+                plain(1, Kind::Salu)
             }
+            (Gfx9, 29..=31)
+            | (Gfx10, 32..=34)
+            | (Gfx11 | Gfx12 | Gfx1250, 72..=74)
+            | (Gfx1250, 75) => plain(words, Kind::Jump),
             (Gfx9, 46) => plain(words, Kind::Unknown),
             (Gfx11 | Gfx12 | Gfx1250, 76 | 77) => self.message(1),
             (Gfx12 | Gfx1250, 78 | 79 | 81 | 82) => (words, Kind::Immediate.into(), Class::Barrier),
@@ -197,7 +239,9 @@ impl Words {
         match (self.isa, self.bits(30, 25)) {
             // Multiply-adds that carry a constant.
             (Gfx1250, 35 | 36) => 3,
-            (Gfx9, 23 | 24 | 36 | 37) | (Gfx10, 32 | 33) | (Gfx10 | Gfx11 | Gfx12 | Gfx1250, 44 | 45 | 55 | 56) => 2,
+            (Gfx9, 23 | 24 | 36 | 37)
+            | (Gfx10, 32 | 33)
+            | (Gfx10 | Gfx11 | Gfx12 | Gfx1250, 44 | 45 | 55 | 56) => 2,
             _ => 1 + self.literal(&[source]) + u8::from(self.has_controls(source)),
         }
     }
@@ -205,58 +249,94 @@ impl Words {
     /// VOP3 and VOP3P, from gfx10.
     fn long_vector_words(self) -> u8 {
         let sources = [self.bits(40, 32), self.bits(49, 41), self.bits(58, 50)];
-        2 + u8::from(sources.contains(&LITERAL) || (self.isa >= Isa::Gfx11 && self.has_controls(sources[0])))
+        2 + u8::from(
+            sources.contains(&LITERAL) || (self.isa >= Isa::Gfx11 && self.has_controls(sources[0])),
+        )
     }
 
     fn long_family(self) -> Decoded {
         use Isa::*;
-        let lds = |words, kind, counter| (words, Op::with_effect(self.isa, kind, Effect::Ordered(counter)), Class::Lds);
+        let lds = |words, kind, counter| {
+            (
+                words,
+                Op::with_effect(self.isa, kind, Effect::Ordered(counter)),
+                Class::Lds,
+            )
+        };
         match (self.isa, self.bits(31, 26)) {
             (Gfx9, 0x30) | (Gfx10 | Gfx11 | Gfx12 | Gfx1250, 0x3D) => self.scalar_memory(),
             (Gfx9, 0x31) | (Gfx10 | Gfx11 | Gfx12, 0x3E) => plain(2, Kind::Silent),
             (Gfx9, 0x35) | (Gfx10, 0x32) => plain(1, Kind::Valu),
             (Gfx9, 0x34) => match (self.bits(31, 16), self.bits(95, 80)) {
                 (0xD3AC, 0xD3AD | 0xD3AE) => plain(4, Kind::ScaledMfma),
-                (0xD3AC..=0xD3AE | 0xD3B5..=0xD3D7 | 0xD3DA..=0xD3FF, _) => (2, Kind::Valu.into(), Class::Matrix),
+                (0xD3AC..=0xD3AE | 0xD3B5..=0xD3D7 | 0xD3DA..=0xD3FF, _) => {
+                    (2, Kind::Valu.into(), Class::Matrix)
+                }
                 _ => plain(2, Kind::Valu),
             },
             (Gfx10, 0x33) | (_, 0x35) => plain(self.long_vector_words(), Kind::Valu),
             (Gfx11 | Gfx12 | Gfx1250, 0x32) => {
-                let has_constant = [self.bits(25, 22), self.bits(21, 17)].iter().any(|opcode| matches!(opcode, 1 | 2));
+                let has_constant = [self.bits(25, 22), self.bits(21, 17)]
+                    .iter()
+                    .any(|opcode| matches!(opcode, 1 | 2));
                 let has_literal = [self.bits(8, 0), self.bits(40, 32)].contains(&LITERAL);
                 plain(2 + u8::from(has_constant || has_literal), Kind::Valu)
             }
-            (Gfx11 | Gfx12 | Gfx1250, 0x33) => match (self.isa, self.bits(25, 24), self.bits(23, 16)) {
-                (Gfx1250, 0, 0x35 | 0x3A) if self.bits(95, 88) == 0xCC => (4, Kind::Valu.into(), Class::Matrix),
-                (Gfx1250, 0, 0x33 | 0x5B..=0x88) | (_, 0, 0x40..=0x5A) => {
-                    (self.long_vector_words(), Kind::Valu.into(), Class::Matrix)
+            (Gfx11 | Gfx12 | Gfx1250, 0x33) => {
+                match (self.isa, self.bits(25, 24), self.bits(23, 16)) {
+                    (Gfx1250, 0, 0x35 | 0x3A) if self.bits(95, 88) == 0xCC => {
+                        (4, Kind::Valu.into(), Class::Matrix)
+                    }
+                    (Gfx1250, 0, 0x33 | 0x5B..=0x88) | (_, 0, 0x40..=0x5A) => {
+                        (self.long_vector_words(), Kind::Valu.into(), Class::Matrix)
+                    }
+                    (_, 0, _) => plain(self.long_vector_words(), Kind::Valu),
+                    (_, 1, _) => plain(2, Kind::Valu),
+                    (_, 2, _) => lds(1, Kind::Lds, Counter::Export),
+                    (Gfx1250, ..) => plain(3, Kind::Valu),
+                    _ => plain(1, Kind::Unknown),
                 }
-                (_, 0, _) => plain(self.long_vector_words(), Kind::Valu),
-                (_, 1, _) => plain(2, Kind::Valu),
-                (_, 2, _) => lds(1, Kind::Lds, Counter::Export),
-                (Gfx1250, ..) => plain(3, Kind::Valu),
-                _ => plain(1, Kind::Unknown),
-            },
-            (Gfx12, 0x36) if matches!(self.bits(25, 18), 224..=226) => lds(2, Kind::Bvh, Counter::Lds),
+            }
+            (Gfx12, 0x36) if matches!(self.bits(25, 18), 224..=226) => {
+                lds(2, Kind::Bvh, Counter::Lds)
+            }
             (_, 0x36) => lds(2, Kind::Lds, Counter::Lds),
-            (Gfx9 | Gfx10, 0x37) => self.flat(2, self.bits(15, 14), self.bits(24, 18), self.bits(16, 16)),
+            (Gfx9 | Gfx10, 0x37) => {
+                self.flat(2, self.bits(15, 14), self.bits(24, 18), self.bits(16, 16))
+            }
             (Gfx11, 0x37) => self.flat(2, self.bits(17, 16), self.bits(24, 18), self.bits(14, 14)),
-            (Gfx12 | Gfx1250, 0x3B) => self.flat(3, self.bits(25, 24), self.bits(21, 14), self.bits(52, 52)),
+            (Gfx12 | Gfx1250, 0x3B) => {
+                self.flat(3, self.bits(25, 24), self.bits(21, 14), self.bits(52, 52))
+            }
             (Gfx9, 0x38) => self.vector_memory(2, self.access(self.bits(24, 18)), 0),
-            (Gfx10 | Gfx11, 0x38) => self.vector_memory(2, self.access(self.bits(25, 18)), self.bits(14, 14)),
-            (Gfx12 | Gfx1250, 0x31) => self.vector_memory(3, self.access(self.bits(21, 14)), self.bits(52, 52)),
+            (Gfx10 | Gfx11, 0x38) => {
+                self.vector_memory(2, self.access(self.bits(25, 18)), self.bits(14, 14))
+            }
+            (Gfx12 | Gfx1250, 0x31) => {
+                self.vector_memory(3, self.access(self.bits(21, 14)), self.bits(52, 52))
+            }
             // Typed buffers have the first opcodes of plain ones.
             (Gfx9 | Gfx11, 0x3A) => self.vector_memory(2, self.access(self.bits(18, 15)), 0),
             (Gfx10, 0x3A) => self.vector_memory(2, self.access(self.bits(18, 16)), 0),
             (Gfx9, 0x3C) => self.image(2, self.bits(24, 18), 0),
-            (Gfx10, 0x3C) => {
-                self.image(2 + self.bits(2, 1) as u8, self.bits(0, 0) << 7 | self.bits(24, 18), self.bits(13, 13))
-            }
-            (Gfx11, 0x3C) => self.image(2 + self.bits(0, 0) as u8, self.bits(25, 18), self.bits(14, 14)),
+            (Gfx10, 0x3C) => self.image(
+                2 + self.bits(2, 1) as u8,
+                self.bits(0, 0) << 7 | self.bits(24, 18),
+                self.bits(13, 13),
+            ),
+            (Gfx11, 0x3C) => self.image(
+                2 + self.bits(0, 0) as u8,
+                self.bits(25, 18),
+                self.bits(14, 14),
+            ),
             (Gfx12, 0x34) => self.image(3, self.bits(21, 14), self.bits(52, 52)),
             (Gfx12, 0x39) => self.vector_memory(3, Access::Sample, 0),
             (Gfx1250, 0x34) => {
-                let class = if self.bits(14, 14) == 0 { Class::VmemLoad } else { Class::VmemStore };
+                let class = if self.bits(14, 14) == 0 {
+                    Class::VmemLoad
+                } else {
+                    Class::VmemStore
+                };
                 self.vector_memory(3, Access::Uncounted(class), 0)
             }
             _ => plain(1, Kind::Unknown),
@@ -265,12 +345,18 @@ impl Words {
 
     fn scalar_memory(self) -> Decoded {
         use Isa::*;
-        let opcode = if self.isa >= Gfx12 { self.bits(18, 13) } else { self.bits(25, 18) };
+        let opcode = if self.isa >= Gfx12 {
+            self.bits(18, 13)
+        } else {
+            self.bits(25, 18)
+        };
         let counted = Effect::Unordered(Counter::Scalar);
         let (kind, effect) = match (self.isa, opcode) {
             (Gfx9 | Gfx10, 36) | (Gfx10, 31) | (Gfx11, 32) => (Kind::OddSmem, counted),
             // Probes and prefetches return nothing.
-            (Gfx9 | Gfx10, 38 | 39) | (Gfx11 | Gfx12 | Gfx1250, 34 | 35) => (Kind::Smem, Effect::None),
+            (Gfx9 | Gfx10, 38 | 39) | (Gfx11 | Gfx12 | Gfx1250, 34 | 35) => {
+                (Kind::Smem, Effect::None)
+            }
             (Gfx12 | Gfx1250, 36..=40) => (Kind::OddSmem, Effect::None),
             _ => (Kind::Smem, counted),
         };
@@ -281,13 +367,17 @@ impl Words {
     fn access(self, opcode: u32) -> Access {
         use Isa::*;
         match (self.isa, opcode) {
-            (Gfx9, 40 | 41 | 62 | 63 | 112 | 113) | (Gfx12 | Gfx1250, 43) => Access::Cache(Some(Counter::Load)),
+            (Gfx9, 40 | 41 | 62 | 63 | 112 | 113) | (Gfx12 | Gfx1250, 43) => {
+                Access::Cache(Some(Counter::Load))
+            }
             (Gfx12 | Gfx1250, 44 | 79) => Access::Cache(Some(Counter::Store)),
             (Gfx10, 113 | 114) | (Gfx11, 43 | 44) => Access::Cache(None),
             (Gfx1250, 93) => Access::Uncounted(Class::Other),
             (Gfx1250, 95..=98 | 106..=109) => Access::Uncounted(Class::VmemLoad),
             (Gfx1250, 99..=102) => Access::Uncounted(Class::VmemStore),
-            (Gfx10, 12..=15) | (Gfx12 | Gfx1250, 83 | 87 | 88) | (Gfx1250, 103..=105 | 112..=115) => Access::Load,
+            (Gfx10, 12..=15)
+            | (Gfx12 | Gfx1250, 83 | 87 | 88)
+            | (Gfx1250, 103..=105 | 112..=115) => Access::Load,
             (_, 4..=7 | 12..=15 | 24..=29 | 39 | 132..=135 | 140..=143)
             | (Gfx9 | Gfx10, 30 | 31)
             | (Gfx9, 61)
@@ -302,10 +392,21 @@ impl Words {
     fn flat(self, words: u8, segment: u32, opcode: u32, returns: u32) -> Decoded {
         // These numbers are cache controls among buffer opcodes only.
         let copies_to_lds = self.isa == Isa::Gfx9 && matches!(opcode, 38..=42);
-        let access = if copies_to_lds { Access::Load } else { self.access(opcode) };
+        let access = if copies_to_lds {
+            Access::Load
+        } else {
+            self.access(opcode)
+        };
         let (words, op, class) = self.vector_memory(words, access, returns);
         match (segment, op.effect) {
-            (0, Effect::Ordered(counter)) => (words, Op { effect: Effect::Flat(counter), ..Kind::Flat.into() }, class),
+            (0, Effect::Ordered(counter)) => (
+                words,
+                Op {
+                    effect: Effect::Flat(counter),
+                    ..Kind::Flat.into()
+                },
+                class,
+            ),
             (0, _) => (words, Kind::Flat.into(), class),
             _ => (words, op, class),
         }
@@ -315,10 +416,16 @@ impl Words {
         use Isa::*;
         let access = match (self.isa, opcode) {
             (Gfx10, 230 | 231) | (Gfx11 | Gfx12, 25 | 26) | (Gfx12, 128 | 129) => {
-                return (words, Op::with_effect(self.isa, Kind::Bvh, Effect::Ordered(Counter::Bvh)), Class::VmemLoad);
+                return (
+                    words,
+                    Op::with_effect(self.isa, Kind::Bvh, Effect::Ordered(Counter::Bvh)),
+                    Class::VmemLoad,
+                );
             }
             (Gfx9 | Gfx10, 8..=11) | (Gfx11 | Gfx12, 6..=9) => Access::Store,
-            (Gfx9 | Gfx10, 15..=31) | (Gfx11 | Gfx12, 10..=22) | (Gfx12, 131..=135) => Access::Atomic,
+            (Gfx9 | Gfx10, 15..=31) | (Gfx11 | Gfx12, 10..=22) | (Gfx12, 131..=135) => {
+                Access::Atomic
+            }
             _ => Access::Load,
         };
         self.vector_memory(words, access, returns)
@@ -334,7 +441,15 @@ impl Words {
             Access::Cache(counter) => (counter, Class::Other),
             Access::Uncounted(class) => (None, class),
         };
-        (words, Op::with_effect(self.isa, Kind::Vmem, counter.map_or(Effect::None, Effect::Ordered)), class)
+        (
+            words,
+            Op::with_effect(
+                self.isa,
+                Kind::Vmem,
+                counter.map_or(Effect::None, Effect::Ordered),
+            ),
+            class,
+        )
     }
 }
 
@@ -361,5 +476,12 @@ fn wait(effect: Effect) -> Decoded {
         (false, true) => Class::WaitLgkm,
         (false, false) => Class::Other,
     };
-    (1, Op { effect, ..Kind::Immediate.into() }, class)
+    (
+        1,
+        Op {
+            effect,
+            ..Kind::Immediate.into()
+        },
+        class,
+    )
 }

@@ -28,24 +28,47 @@ impl<'a> Lines<'a> {
             return Err("the file is not linked".into());
         }
         let dwarf = gimli::Dwarf::load(|id| {
-            let section = elf.section_by_name(id.name()).map(|section| section.compressed_data());
+            let section = elf
+                .section_by_name(id.name())
+                .map(|section| section.compressed_data());
             match section.transpose().map_err(|error| error.to_string())? {
                 Some(section) if section.format != object::CompressionFormat::None => {
                     Err("it is compressed; build without -gz".to_owned())
                 }
-                section => Ok(gimli::EndianSlice::new(section.map_or(&[], |it| it.data), gimli::LittleEndian)),
+                section => Ok(gimli::EndianSlice::new(
+                    section.map_or(&[], |it| it.data),
+                    gimli::LittleEndian,
+                )),
             }
         })?;
-        Context::from_dwarf(dwarf).map(|context| Some(Self(context))).map_err(|error| error.to_string())
+        Context::from_dwarf(dwarf)
+            .map(|context| Some(Self(context)))
+            .map_err(|error| error.to_string())
     }
 
     /// The instruction's own line, then each call site that it was inlined into.
     pub fn at(&self, address: u64) -> Result<Vec<Line>, String> {
-        let mut frames = self.0.find_frames(address).skip_all_loads().map_err(|error| error.to_string())?;
+        let mut frames = self
+            .0
+            .find_frames(address)
+            .skip_all_loads()
+            .map_err(|error| error.to_string())?;
         let mut chain = Vec::new();
-        while let Some(frame) = frames.next().map_err(|error| error.to_string())?.filter(|_| chain.len() < MAX_FRAMES) {
-            if let Some(addr2line::Location { file: Some(file), line, .. }) = frame.location {
-                chain.push(Line { file: file.to_owned(), line });
+        while let Some(frame) = frames
+            .next()
+            .map_err(|error| error.to_string())?
+            .filter(|_| chain.len() < MAX_FRAMES)
+        {
+            if let Some(addr2line::Location {
+                file: Some(file),
+                line,
+                ..
+            }) = frame.location
+            {
+                chain.push(Line {
+                    file: file.to_owned(),
+                    line,
+                });
             }
         }
         Ok(chain)

@@ -15,8 +15,12 @@ pub struct Entry {
 }
 
 pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    let file = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(&include_bytes!("matrix.csv")[..]);
-    file.into_deserialize().collect::<Result<_, _>>().expect("matrix.csv is compiled in, and tested")
+    let file = csv::ReaderBuilder::new()
+        .comment(Some(b'#'))
+        .from_reader(&include_bytes!("matrix.csv")[..]);
+    file.into_deserialize()
+        .collect::<Result<_, _>>()
+        .expect("matrix.csv is compiled in, and tested")
 });
 
 /// `None` for an instruction that is not in the table, or whose cycles depend on the GPU.
@@ -31,10 +35,14 @@ pub fn cycles_on(text: &str, gpu: &str) -> Option<i64> {
     }
     let mnemonic = super::text::mnemonic(text)?;
     let mnemonic = mnemonic.strip_suffix("_e64").unwrap_or(mnemonic);
-    let suits = |entry: &&Entry| entry.mnemonic == mnemonic && gpu.starts_with(entry.gpu.as_deref().unwrap_or(""));
+    let suits = |entry: &&Entry| {
+        entry.mnemonic == mnemonic && gpu.starts_with(entry.gpu.as_deref().unwrap_or(""))
+    };
     let entry = TABLE.iter().find(suits)?;
     match entry.fp8_cycles {
-        Some(slower) => has_fp8_input(text).map(|is_fp8| if is_fp8 { slower } else { entry.cycles }),
+        Some(slower) => {
+            has_fp8_input(text).map(|is_fp8| if is_fp8 { slower } else { entry.cycles })
+        }
         None => Some(entry.cycles),
     }
 }
@@ -43,8 +51,14 @@ pub fn cycles_on(text: &str, gpu: &str) -> Option<i64> {
 /// `None` for a mnemonic without its operands.
 fn has_fp8_input(text: &str) -> Option<bool> {
     let operands = || text.split_ascii_whitespace().skip(1);
-    let format = |field| operands().find_map(|word| word.strip_prefix(field)?.parse::<u8>().ok()).unwrap_or(0);
-    operands().next().map(|_| format("cbsz:") <= 1 || format("blgp:") <= 1)
+    let format = |field| {
+        operands()
+            .find_map(|word| word.strip_prefix(field)?.parse::<u8>().ok())
+            .unwrap_or(0)
+    };
+    operands()
+        .next()
+        .map(|_| format("cbsz:") <= 1 || format("blgp:") <= 1)
 }
 
 #[cfg(test)]
@@ -55,22 +69,42 @@ mod tests {
     fn every_entry_is_found_and_none_hides_another() {
         for entry in TABLE.iter() {
             let text = format!("{} v0 cbsz:4 blgp:4", entry.mnemonic);
-            assert_eq!(cycles_on(&text, entry.gpu.as_deref().unwrap_or("")), Some(entry.cycles), "{text}");
+            assert_eq!(
+                cycles_on(&text, entry.gpu.as_deref().unwrap_or("")),
+                Some(entry.cycles),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn either_8_bit_input_doubles_a_scaled_instruction() {
         let scaled = |operands| cycles(&format!("v_mfma_scale_f32_16x16x128_f8f6f4{operands}"));
-        let operands = [" v0 cbsz:4 blgp:4", " v0 cbsz:2 blgp:3", " v0 cbsz:4 blgp:1", " v0 blgp:4", " v0", ""];
-        assert_eq!(operands.map(scaled), [Some(16), Some(16), Some(32), Some(32), Some(32), None]);
+        let operands = [
+            " v0 cbsz:4 blgp:4",
+            " v0 cbsz:2 blgp:3",
+            " v0 cbsz:4 blgp:1",
+            " v0 blgp:4",
+            " v0",
+            "",
+        ];
+        assert_eq!(
+            operands.map(scaled),
+            [Some(16), Some(16), Some(32), Some(32), Some(32), None]
+        );
     }
 
     #[test]
     fn a_figure_that_depends_on_the_gpu_is_not_guessed() {
         let on = |text, gpus: [&str; 3]| gpus.map(|gpu| cycles_on(text, gpu));
-        assert_eq!(on("v_wmma_f32_16x16x16_f16 v0", ["gfx1100", "gfx12", ""]), [Some(32), Some(16), None]);
-        assert_eq!(on("v_mfma_f64_16x16x4_f64 v0", ["gfx942", "gfx950", "gfx9"]), [Some(32), Some(64), None]);
+        assert_eq!(
+            on("v_wmma_f32_16x16x16_f16 v0", ["gfx1100", "gfx12", ""]),
+            [Some(32), Some(16), None]
+        );
+        assert_eq!(
+            on("v_mfma_f64_16x16x4_f64 v0", ["gfx942", "gfx950", "gfx9"]),
+            [Some(32), Some(64), None]
+        );
         assert_eq!(cycles("v_mfma_f32_64x64x64_f16 v0"), None);
     }
 }

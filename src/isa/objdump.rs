@@ -19,20 +19,38 @@ pub fn installed() -> &'static [PathBuf] {
     static FOUND: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let path = env::var_os("PATH").unwrap_or_default();
         // A relative entry would run whatever lies in the folder of a downloaded capture.
-        let on_path: Vec<_> = env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+        let on_path: Vec<_> = env::split_paths(&path)
+            .filter(|folder| folder.is_absolute())
+            .collect();
         let mut rocm = named_from(Path::new("/opt"), "rocm");
         rocm.sort();
-        let rocm = env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(rocm);
-        let folders = on_path.iter().cloned().chain(rocm.flat_map(|it| [it.join("llvm/bin"), it.join("lib/llvm/bin")]));
+        let rocm = env::var_os("ROCM_PATH")
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(rocm);
+        let folders = on_path
+            .iter()
+            .cloned()
+            .chain(rocm.flat_map(|it| [it.join("llvm/bin"), it.join("lib/llvm/bin")]));
 
-        let version =
-            |path: &Path| path.file_stem()?.to_str()?.strip_prefix(NAME)?.strip_prefix('-')?.parse::<u32>().ok();
-        let mut numbered: Vec<_> = on_path.iter().flat_map(|folder| named_from(folder, NAME)).collect();
+        let version = |path: &Path| {
+            path.file_stem()?
+                .to_str()?
+                .strip_prefix(NAME)?
+                .strip_prefix('-')?
+                .parse::<u32>()
+                .ok()
+        };
+        let mut numbered: Vec<_> = on_path
+            .iter()
+            .flat_map(|folder| named_from(folder, NAME))
+            .collect();
         numbered.retain(|path| version(path).is_some());
         numbered.sort_by_key(|path| Reverse(version(path)));
 
         let mut seen = BTreeSet::new();
-        let plain = folders.map(|folder| folder.join(NAME).with_extension(env::consts::EXE_EXTENSION));
+        let plain =
+            folders.map(|folder| folder.join(NAME).with_extension(env::consts::EXE_EXTENSION));
         let is_new = |path: &PathBuf| path.canonicalize().is_ok_and(|real| seen.insert(real));
         plain.chain(numbered).filter(is_new).collect()
     });
@@ -41,7 +59,10 @@ pub fn installed() -> &'static [PathBuf] {
 
 fn named_from(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)).map(|entry| entry.path()).collect()
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path())
+        .collect()
 }
 
 /// The text of each of `instructions`, which lie end to end in `file`: `None` for one that `program` does not know,
@@ -52,10 +73,21 @@ pub fn disassemble(
     target: Option<&str>,
     instructions: &[Instruction],
 ) -> Result<Vec<Option<String>>, String> {
-    let (Some(first), Some(last)) = (instructions.first(), instructions.last()) else { return Ok(Vec::new()) };
-    let mut listing = list(program, file, target, first.address..last.address + u64::from(last.length))?;
-    let text =
-        |it: &Instruction| listing.remove(&it.address).filter(|line| line.0 == usize::from(it.length)).map(|it| it.1);
+    let (Some(first), Some(last)) = (instructions.first(), instructions.last()) else {
+        return Ok(Vec::new());
+    };
+    let mut listing = list(
+        program,
+        file,
+        target,
+        first.address..last.address + u64::from(last.length),
+    )?;
+    let text = |it: &Instruction| {
+        listing
+            .remove(&it.address)
+            .filter(|line| line.0 == usize::from(it.length))
+            .map(|it| it.1)
+    };
     Ok(instructions.iter().map(text).collect())
 }
 
@@ -66,7 +98,12 @@ pub(super) fn list(
     target: Option<&str>,
     addresses: Range<u64>,
 ) -> Result<FxHashMap<u64, (usize, String)>, String> {
-    let failed = |cause: &str| format!("{} {cause}", program.file_name().unwrap_or_default().display());
+    let failed = |cause: &str| {
+        format!(
+            "{} {cause}",
+            program.file_name().unwrap_or_default().display()
+        )
+    };
     let too_old = || failed(&format!("is too old for {}", target.unwrap_or("this GPU")));
     // Remembered, so that a thousand captures do not start the same useless program a thousand times.
     static TOO_OLD: Mutex<BTreeSet<(PathBuf, Option<String>)>> = Mutex::new(BTreeSet::new());
@@ -94,16 +131,22 @@ pub(super) fn list(
         return Err(failed(&format!("failed ({})", output.status)));
     }
     let listing = String::from_utf8_lossy(&output.stdout);
-    Ok(listing.lines().filter_map(parse_line).map(|(address, length, text)| (address, (length, text.into()))).collect())
+    Ok(listing
+        .lines()
+        .filter_map(parse_line)
+        .map(|(address, length, text)| (address, (length, text.into())))
+        .collect())
 }
 
 /// Reads `\ts_nop 0   // 000000001600: BF800000` as address, length and text.
 fn parse_line(line: &str) -> Option<(u64, usize, &str)> {
     let (text, comment) = line.split_once("// ")?;
     let (address, words) = comment.split_once(':')?;
-    let is_word = |word: &&str| word.len() == 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_word =
+        |word: &&str| word.len() == 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let length = 4 * words.split_whitespace().take_while(is_word).count();
-    let text = Some(text.trim()).filter(|text| text.starts_with(|first: char| first.is_ascii_lowercase()))?;
+    let text = Some(text.trim())
+        .filter(|text| text.starts_with(|first: char| first.is_ascii_lowercase()))?;
     Some((u64::from_str_radix(address, 16).ok()?, length, text))
 }
 
@@ -120,11 +163,17 @@ mod tests {
     #[test]
     fn long_text_runs_into_the_comment() {
         let line = "\tv_mov_b32_e32 v0, 0x12345// 000000001600: 7E0002FF 00012345";
-        assert_eq!(parse_line(line), Some((0x1600, 8, "v_mov_b32_e32 v0, 0x12345")));
+        assert_eq!(
+            parse_line(line),
+            Some((0x1600, 8, "v_mov_b32_e32 v0, 0x12345"))
+        );
     }
 
     #[test]
     fn an_undecoded_word_has_no_text() {
-        assert_eq!(parse_line("\t.long 0xffffffff   // 000000001600: FFFFFFFF"), None);
+        assert_eq!(
+            parse_line("\t.long 0xffffffff   // 000000001600: FFFFFFFF"),
+            None
+        );
     }
 }

@@ -114,7 +114,11 @@ pub struct Op {
 
 impl From<Kind> for Op {
     fn from(kind: Kind) -> Self {
-        Self { kind, effect: Effect::None, offset: None }
+        Self {
+            kind,
+            effect: Effect::None,
+            offset: None,
+        }
     }
 }
 
@@ -126,7 +130,11 @@ impl Op {
             Effect::Flat(counter) => Effect::Flat(counter.within(isa)),
             Effect::None | Effect::Wait(_) => effect,
         };
-        Self { kind, effect, offset: None }
+        Self {
+            kind,
+            effect,
+            offset: None,
+        }
     }
 
     /// Where a direct branch or call at `address` leads.
@@ -142,7 +150,10 @@ impl Op {
         let offset = matches!(kind, Kind::Branch | Kind::Goto | Kind::Call)
             .then(|| last_number(operands).map(|offset| offset as i16))
             .flatten();
-        Self { offset, ..Self::with_effect(isa, kind, effect_of(isa, kind, name, operands)) }
+        Self {
+            offset,
+            ..Self::with_effect(isa, kind, effect_of(isa, kind, name, operands))
+        }
     }
 }
 
@@ -154,7 +165,11 @@ fn kind_of(isa: Isa, name: &str) -> Kind {
             _ if starts(&["v_"]) => Kind::Valu,
             "exp" | "export" | "buffer_nop" => Kind::Silent,
             _ if starts(&["image_bvh"]) || (isa >= Isa::Gfx12 && starts(&["ds_bvh"])) => Kind::Bvh,
-            _ if starts(&["buffer_", "tbuffer_", "global_", "scratch_", "image_", "cluster_", "tensor_", "dds_"]) => {
+            _ if starts(&[
+                "buffer_", "tbuffer_", "global_", "scratch_", "image_", "cluster_", "tensor_",
+                "dds_",
+            ]) =>
+            {
                 Kind::Vmem
             }
             _ if starts(&["flat_"]) => Kind::Flat,
@@ -189,10 +204,20 @@ fn kind_of(isa: Isa, name: &str) -> Kind {
 fn effect_of(isa: Isa, kind: Kind, name: &str, operands: &str) -> Effect {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let vector_counter = || {
-        let returns = operands.split_whitespace().any(|word| word == "glc" || word.contains("_RETURN"));
+        let returns = operands
+            .split_whitespace()
+            .any(|word| word == "glc" || word.contains("_RETURN"));
         match name {
             _ if has(&["_store", "global_wb"]) || (has(&["_atomic"]) && !returns) => Counter::Store,
-            _ if has(&["image_sample", "image_gather", "image_get_lod", "image_msaa"]) => Counter::Sample,
+            _ if has(&[
+                "image_sample",
+                "image_gather",
+                "image_get_lod",
+                "image_msaa",
+            ]) =>
+            {
+                Counter::Sample
+            }
             _ => Counter::Load,
         }
     };
@@ -207,7 +232,9 @@ fn effect_of(isa: Isa, kind: Kind, name: &str, operands: &str) -> Effect {
         Kind::Bvh if name.starts_with("image_") => Effect::Ordered(Counter::Bvh),
         Kind::Lds | Kind::Bvh => Effect::Ordered(Counter::Lds),
         Kind::Immediate if name.starts_with("s_sendmsg") => Effect::Ordered(Counter::Scalar),
-        Kind::Immediate if name.starts_with("s_wait") => wait_of(isa, name, operands).unwrap_or(Effect::None),
+        Kind::Immediate if name.starts_with("s_wait") => {
+            wait_of(isa, name, operands).unwrap_or(Effect::None)
+        }
         _ => Effect::None,
     }
 }
@@ -223,19 +250,28 @@ fn wait_of(isa: Isa, name: &str, operands: &str) -> Option<Effect> {
         "expcnt" => Some(Counter::Export),
         _ => None,
     };
-    Some(match name.split_once('_')?.1.split_once('_').map(|(_, counters)| counters) {
-        Some("idle") => Effect::WAIT_IDLE,
-        // gfx12 keeps `s_waitcnt` for old code, and takes it as a wait for everything.
-        None if isa >= Isa::Gfx12 => Effect::WAIT_IDLE,
-        None => Effect::wait(operands.split_whitespace().filter_map(|term| {
-            let (name, limit) = term.strip_suffix(')')?.split_once('(')?;
-            Some((counter(name)?, limit.parse().ok()?))
-        })),
-        Some(counters) => match counters.strip_suffix("_dscnt") {
-            Some(first) => Effect::wait_with_lds(counter(first)?, last_number(operands)? as u32),
-            None => Effect::wait([(counter(counters)?, last_number(operands)? as u32)]),
+    Some(
+        match name
+            .split_once('_')?
+            .1
+            .split_once('_')
+            .map(|(_, counters)| counters)
+        {
+            Some("idle") => Effect::WAIT_IDLE,
+            // gfx12 keeps `s_waitcnt` for old code, and takes it as a wait for everything.
+            None if isa >= Isa::Gfx12 => Effect::WAIT_IDLE,
+            None => Effect::wait(operands.split_whitespace().filter_map(|term| {
+                let (name, limit) = term.strip_suffix(')')?.split_once('(')?;
+                Some((counter(name)?, limit.parse().ok()?))
+            })),
+            Some(counters) => match counters.strip_suffix("_dscnt") {
+                Some(first) => {
+                    Effect::wait_with_lds(counter(first)?, last_number(operands)? as u32)
+                }
+                None => Effect::wait([(counter(counters)?, last_number(operands)? as u32)]),
+            },
         },
-    })
+    )
 }
 
 fn last_number(operands: &str) -> Option<i64> {
@@ -252,14 +288,25 @@ mod tests {
 
     #[test]
     fn a_backward_offset_is_printed_unsigned_or_signed() {
-        for text in ["s_cbranch_scc1 65533", "s_cbranch_scc1 -3", "s_call_b64 s[30:31], 0xfffd"] {
-            assert_eq!(Op::from_text(Isa::Gfx9, text).target(0x100), Some(0xf8), "{text}");
+        for text in [
+            "s_cbranch_scc1 65533",
+            "s_cbranch_scc1 -3",
+            "s_call_b64 s[30:31], 0xfffd",
+        ] {
+            assert_eq!(
+                Op::from_text(Isa::Gfx9, text).target(0x100),
+                Some(0xf8),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_label_or_a_target_below_zero_gives_no_target() {
-        assert_eq!(Op::from_text(Isa::Gfx9, "s_branch label_12").target(0x100), None);
+        assert_eq!(
+            Op::from_text(Isa::Gfx9, "s_branch label_12").target(0x100),
+            None
+        );
         assert_eq!(Op::from_text(Isa::Gfx9, "s_branch -9").target(0), None);
     }
 

@@ -41,15 +41,27 @@ pub fn class(text: &str) -> Class {
         Class::Salu
     } else if starts(&["ds_", "lds_"]) {
         Class::Lds
-    } else if starts(&["buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "cluster_", "tensor_"]) {
+    } else if starts(&[
+        "buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "cluster_", "tensor_",
+    ]) {
         vector_memory_class(name)
     } else {
         Class::Other
     }
 }
 
-const SCALAR_MEMORY: &[&str] =
-    &["s_load", "s_store", "s_buffer", "s_scratch", "s_atomic", "s_atc", "s_dcache", "s_prefetch", "s_mem", "s_gl1"];
+const SCALAR_MEMORY: &[&str] = &[
+    "s_load",
+    "s_store",
+    "s_buffer",
+    "s_scratch",
+    "s_atomic",
+    "s_atc",
+    "s_dcache",
+    "s_prefetch",
+    "s_mem",
+    "s_gl1",
+];
 
 /// Scalar by name, but no arithmetic.
 const PROGRAM_CONTROL: &[&str] = &[
@@ -79,7 +91,14 @@ const PROGRAM_CONTROL: &[&str] = &[
 fn wait_class(text: &str) -> Class {
     let names = |counters: &[&str]| counters.iter().any(|counter| text.contains(counter));
     match (
-        names(&["vmcnt", "vscnt", "loadcnt", "storecnt", "samplecnt", "bvhcnt"]),
+        names(&[
+            "vmcnt",
+            "vscnt",
+            "loadcnt",
+            "storecnt",
+            "samplecnt",
+            "bvhcnt",
+        ]),
         names(&["lgkmcnt", "dscnt", "kmcnt"]),
     ) {
         (true, true) => Class::WaitMixed,
@@ -104,7 +123,9 @@ fn vector_memory_class(name: &str) -> Class {
 /// Bytes from a branch to its target. `None` for other instructions, and where the operand is a label.
 pub fn branch_distance(text: &str) -> Option<i64> {
     let mut words = text.split_ascii_whitespace();
-    words.next().filter(|name| name.starts_with("s_branch") || name.starts_with("s_cbranch"))?;
+    words
+        .next()
+        .filter(|name| name.starts_with("s_branch") || name.starts_with("s_cbranch"))?;
     let operand: i32 = words.next()?.parse().ok()?;
     // Disassemblers print the 16 bits signed or unsigned.
     Some(4 + 4 * i64::from(operand as i16))
@@ -114,7 +135,10 @@ pub fn branch_distance(text: &str) -> Option<i64> {
 pub fn demangle(symbol: &str) -> String {
     let symbol = symbol.strip_suffix(".kd").unwrap_or(symbol);
     // Without the prefix, short names such as `f` would be read as types.
-    let parsed = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
+    let parsed = symbol
+        .starts_with("_Z")
+        .then(|| cpp_demangle::Symbol::new(symbol).ok())
+        .flatten();
     let mut name = Bounded(String::new());
     match parsed.map(|parsed| parsed.structured_demangle(&mut name, &Default::default())) {
         Some(Ok(())) => name.0,
@@ -129,7 +153,11 @@ impl std::fmt::Write for Bounded {
     fn write_str(&mut self, part: &str) -> std::fmt::Result {
         const MAX_NAME_BYTES: usize = 1 << 20;
         self.0.push_str(part);
-        if self.0.len() > MAX_NAME_BYTES { Err(std::fmt::Error) } else { Ok(()) }
+        if self.0.len() > MAX_NAME_BYTES {
+            Err(std::fmt::Error)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -146,8 +174,14 @@ mod tests {
             ("s_wait_loadcnt_dscnt 0x0", Class::WaitMixed),
             ("s_wait_alu 0xfffe", Class::Other),
             ("v_fma_f32 v0, v1, v2, v3", Class::Valu),
-            ("v_mfma_f32_16x16x32_bf16 a[0:3], v[0:3], v[4:7], 0", Class::Matrix),
-            ("buffer_load_dwordx4 v1, s[0:3], 0 offen lds", Class::VmemLoad),
+            (
+                "v_mfma_f32_16x16x32_bf16 a[0:3], v[0:3], v[4:7], 0",
+                Class::Matrix,
+            ),
+            (
+                "buffer_load_dwordx4 v1, s[0:3], 0 offen lds",
+                Class::VmemLoad,
+            ),
             ("global_atomic_add_f32 v0, v1, s[0:1]", Class::VmemStore),
             ("s_buffer_load_dword s0, s[0:3], 0x0", Class::Smem),
             ("", Class::Other),
@@ -158,12 +192,21 @@ mod tests {
 
     #[test]
     fn a_backward_branch_is_printed_signed_or_unsigned() {
-        let distances = ["s_cbranch_scc1 65534", "s_branch -2", "s_branch 58", "s_branch label"].map(branch_distance);
+        let distances = [
+            "s_cbranch_scc1 65534",
+            "s_branch -2",
+            "s_branch 58",
+            "s_branch label",
+        ]
+        .map(branch_distance);
         assert_eq!(distances, [Some(-4), Some(-4), Some(236), None]);
     }
 
     #[test]
     fn only_mangled_names_change() {
-        assert_eq!(["_Z3addPfi.kd", "f", "_Zbroken"].map(demangle), ["add(float*, int)", "f", "_Zbroken"]);
+        assert_eq!(
+            ["_Z3addPfi.kd", "f", "_Zbroken"].map(demangle),
+            ["add(float*, int)", "f", "_Zbroken"]
+        );
     }
 }

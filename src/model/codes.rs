@@ -23,7 +23,8 @@ impl Category {
 
     pub fn name(self) -> Cow<'static, str> {
         const NAMES: [&str; 13] = [
-            "none", "smem", "salu", "vmem", "flat", "lds", "valu", "jump", "next", "immed", "context", "message", "bvh",
+            "none", "smem", "salu", "vmem", "flat", "lds", "valu", "jump", "next", "immed",
+            "context", "message", "bvh",
         ];
         name_or_number(&NAMES, self.0)
     }
@@ -45,7 +46,9 @@ impl WaveState {
 }
 
 fn name_or_number(names: &[&'static str], code: u8) -> Cow<'static, str> {
-    names.get(usize::from(code)).map_or_else(|| code.to_string().into(), |&name| name.into())
+    names
+        .get(usize::from(code))
+        .map_or_else(|| code.to_string().into(), |&name| name.into())
 }
 
 /// What a static instruction does: finer than [`Category`], and known from the instruction alone.

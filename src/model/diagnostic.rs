@@ -32,23 +32,42 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn info(kind: &'static str, message: impl Display) -> Self {
-        Self { severity: Severity::Info, kind, file: None, count: 1, message: message.to_string() }
+        Self {
+            severity: Severity::Info,
+            kind,
+            file: None,
+            count: 1,
+            message: message.to_string(),
+        }
     }
 
     pub fn warning(kind: &'static str, message: impl Display) -> Self {
-        Self { severity: Severity::Warning, ..Self::info(kind, message) }
+        Self {
+            severity: Severity::Warning,
+            ..Self::info(kind, message)
+        }
     }
 
     pub fn data_loss(kind: &'static str, message: impl Display) -> Self {
-        Self { severity: Severity::DataLoss, ..Self::info(kind, message) }
+        Self {
+            severity: Severity::DataLoss,
+            ..Self::info(kind, message)
+        }
     }
 
     /// Names the file, without its folder: rows must not depend on where a capture lies.
     pub fn in_file(self, name: &str) -> Self {
-        Self { file: Some(name.to_owned()), message: format!("{name}: {}", self.message), ..self }
+        Self {
+            file: Some(name.to_owned()),
+            message: format!("{name}: {}", self.message),
+            ..self
+        }
     }
 
     pub fn times(self, count: usize) -> Self {
-        Self { count: count as i64, ..self }
+        Self {
+            count: count as i64,
+            ..self
+        }
     }
 }

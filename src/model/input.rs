@@ -42,7 +42,9 @@ impl InputFile {
     }
 
     pub fn is_gzipped(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+        self.path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
     }
 
     /// A path that other libraries and programs can open.
@@ -60,17 +62,30 @@ impl InputFile {
     /// The content, with gzip undone.
     pub fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         let file = File::open(self.local_path()?)?;
-        Ok(if self.is_gzipped() { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+        Ok(if self.is_gzipped() {
+            Box::new(MultiGzDecoder::new(file))
+        } else {
+            Box::new(file)
+        })
     }
 
     /// The whole content, with gzip undone. Refuses more than `limit` bytes.
     pub fn read(&self, limit: u64) -> io::Result<Vec<u8>> {
-        let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
+        let too_large = || {
+            io::Error::other(format!(
+                "it is larger than the limit of {} MiB",
+                limit >> 20
+            ))
+        };
         if self.size > limit {
             return Err(too_large());
         }
         let mut content = Vec::with_capacity(self.size as usize + 1);
         self.open()?.take(limit + 1).read_to_end(&mut content)?;
-        if content.len() as u64 > limit { Err(too_large()) } else { Ok(content) }
+        if content.len() as u64 > limit {
+            Err(too_large())
+        } else {
+            Ok(content)
+        }
     }
 }

@@ -17,11 +17,17 @@ impl dyn Sink + '_ {
     }
 
     /// Pushes each batch that `produce` returns, and produces the next one meanwhile.
-    pub fn send_overlapped(&mut self, mut produce: impl FnMut() -> Option<Vec<Rows>> + Send) -> Result<()> {
+    pub fn send_overlapped(
+        &mut self,
+        mut produce: impl FnMut() -> Option<Vec<Rows>> + Send,
+    ) -> Result<()> {
         let mut next = produce();
         while let Some(batch) = next {
             let pushed;
-            (pushed, next) = rayon::join(|| batch.into_iter().try_for_each(|rows| self.push(rows)), &mut produce);
+            (pushed, next) = rayon::join(
+                || batch.into_iter().try_for_each(|rows| self.push(rows)),
+                &mut produce,
+            );
             pushed?;
         }
         Ok(())

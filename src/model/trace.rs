@@ -54,21 +54,30 @@ pub struct CounterSample {
 impl CounterSample {
     /// One row per counter. Positions past the last name are unused, and left out unless they hold a count.
     pub fn rows(self, names: &[std::sync::Arc<str>]) -> impl Iterator<Item = PerfCounter> {
-        let Self { se, cu, cycle, bank, values } = self;
-        values.into_iter().enumerate().filter_map(move |(position, value)| {
-            let index = 4 * usize::from(bank) + position;
-            let counter = names.get(index).cloned();
-            (counter.is_some() || names.is_empty() || value != 0).then(|| PerfCounter {
-                se,
-                cu,
-                cycle,
-                bank: bank.into(),
-                counter_index: index as i32,
-                counter,
-                value,
-                interval_cycles: None,
+        let Self {
+            se,
+            cu,
+            cycle,
+            bank,
+            values,
+        } = self;
+        values
+            .into_iter()
+            .enumerate()
+            .filter_map(move |(position, value)| {
+                let index = 4 * usize::from(bank) + position;
+                let counter = names.get(index).cloned();
+                (counter.is_some() || names.is_empty() || value != 0).then(|| PerfCounter {
+                    se,
+                    cu,
+                    cycle,
+                    bank: bank.into(),
+                    counter_index: index as i32,
+                    counter,
+                    value,
+                    interval_cycles: None,
+                })
             })
-        })
     }
 }
 

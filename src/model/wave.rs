@@ -64,7 +64,14 @@ impl Instructions {
     }
 
     #[inline]
-    pub fn push(&mut self, cycle: i64, category: Category, stall_cycles: i64, duration_cycles: i64, code_id: i32) {
+    pub fn push(
+        &mut self,
+        cycle: i64,
+        category: Category,
+        stall_cycles: i64,
+        duration_cycles: i64,
+        code_id: i32,
+    ) {
         self.cycle.push(cycle);
         self.category.push(category);
         self.stall_cycles.push(stall_cycles);
@@ -96,7 +103,10 @@ impl Timeline {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (WaveState, i64)> {
-        self.state.iter().copied().zip(self.duration_cycles.iter().copied())
+        self.state
+            .iter()
+            .copied()
+            .zip(self.duration_cycles.iter().copied())
     }
 }
 

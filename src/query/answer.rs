@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, GenericStringArray, Int32Array, Int64Array, OffsetSizeTrait, RecordBatch,
+    ArrayRef, BooleanArray, Float64Array, GenericStringArray, Int32Array, Int64Array,
+    OffsetSizeTrait, RecordBatch,
 };
-use polars::prelude::{BooleanChunked, Column, DataFrame, DataType, IntoLazy, LazyFrame, PolarsResult};
+use polars::prelude::{
+    BooleanChunked, Column, DataFrame, DataType, IntoLazy, LazyFrame, PolarsResult,
+};
 
 use super::engine::{collect, failed};
 use crate::{Error, Result};
@@ -38,7 +41,11 @@ impl Answer {
     }
 
     pub(crate) fn new(frame: DataFrame) -> Result<Self> {
-        let columns = frame.columns().iter().map(with_table_type).collect::<Result<_>>()?;
+        let columns = frame
+            .columns()
+            .iter()
+            .map(with_table_type)
+            .collect::<Result<_>>()?;
         let frame = DataFrame::new(frame.height(), columns).map_err(failed)?;
         let (heading, details, notes) = Default::default();
         Ok(Self {
@@ -56,22 +63,34 @@ impl Answer {
 
     /// Makes `--top`, and the cut of `table` format, count rows apart for each value of `column`.
     pub(crate) fn per(self, column: &str) -> Self {
-        Self { group: Some(column.to_owned()), ..self }
+        Self {
+            group: Some(column.to_owned()),
+            ..self
+        }
     }
 
     /// Like `per` with the last of `columns`, and `table` format puts them all in a heading above each group.
     pub(crate) fn in_sections<const N: usize>(self, columns: [&str; N]) -> Self {
-        Self { heading: columns.map(str::to_owned).into(), ..self.per(columns[N - 1]) }
+        Self {
+            heading: columns.map(str::to_owned).into(),
+            ..self.per(columns[N - 1])
+        }
     }
 
     /// Lines that `table` format prints in place of the rows. Control characters are escaped for you.
     pub(crate) fn with_screen(self, lines: Vec<String>) -> Self {
-        Self { screen: Some(lines), ..self }
+        Self {
+            screen: Some(lines),
+            ..self
+        }
     }
 
     /// Leaves columns out of `table` format, so that a wide summary fits a terminal.
     pub(crate) fn with_details(self, columns: &[&str]) -> Self {
-        Self { details: columns.iter().map(|&name| name.to_owned()).collect(), ..self }
+        Self {
+            details: columns.iter().map(|&name| name.to_owned()).collect(),
+            ..self
+        }
     }
 
     /// Adds lines for stderr. An `Option`, such as that of `Catalog::why_empty`, will do.
@@ -82,19 +101,38 @@ impl Answer {
 
     /// The rows are still written; the command then prints `reason` and exits with 1.
     pub(crate) fn with_failure(self, reason: Option<String>) -> Self {
-        Self { failure: reason, ..self }
+        Self {
+            failure: reason,
+            ..self
+        }
     }
 
     /// Keeps the first `count` rows. A summary that lists captures side by side keeps that many of each.
     pub fn top(self, count: usize) -> Result<Self> {
-        Ok(Self { frame: self.first_rows(count).map_err(failed)?, limited: true, ..self })
+        Ok(Self {
+            frame: self.first_rows(count).map_err(failed)?,
+            limited: true,
+            ..self
+        })
     }
 
     /// The rows. Columns are `Int32`, `Int64`, `Float64`, `Boolean` or `LargeUtf8`, and all nullable.
     pub fn to_record_batch(&self) -> Result<RecordBatch> {
-        let field = |column: &Column| Ok((column.name().to_string(), to_arrow::<i64>(column).map_err(failed)?, true));
-        let fields = self.frame.columns().iter().map(field).collect::<Result<Vec<_>>>()?;
-        RecordBatch::try_from_iter_with_nullable(fields).map_err(|error| Error::Query(error.to_string()))
+        let field = |column: &Column| {
+            Ok((
+                column.name().to_string(),
+                to_arrow::<i64>(column).map_err(failed)?,
+                true,
+            ))
+        };
+        let fields = self
+            .frame
+            .columns()
+            .iter()
+            .map(field)
+            .collect::<Result<Vec<_>>>()?;
+        RecordBatch::try_from_iter_with_nullable(fields)
+            .map_err(|error| Error::Query(error.to_string()))
     }
 
     /// Warnings, and the reason when there are no rows.
@@ -114,15 +152,24 @@ impl Answer {
 
     /// Those of `columns` that hold no value.
     pub(crate) fn all_null<'a>(&self, columns: &[&'a str]) -> Vec<&'a str> {
-        let is_empty = |name: &&str| self.frame.column(name).is_ok_and(|column| column.null_count() == column.len());
+        let is_empty = |name: &&str| {
+            self.frame
+                .column(name)
+                .is_ok_and(|column| column.null_count() == column.len())
+        };
         columns.iter().copied().filter(is_empty).collect()
     }
 
     pub(super) fn first_rows(&self, count: usize) -> PolarsResult<DataFrame> {
-        let Some(group) = &self.group else { return Ok(self.frame.head(Some(count))) };
+        let Some(group) = &self.group else {
+            return Ok(self.frame.head(Some(count)));
+        };
         let groups = self.frame.column(group)?.cast(&DataType::String)?;
         let mut seen = HashMap::new();
-        let keep = groups.str()?.iter().map(|group| *seen.entry(group).and_modify(|n| *n += 1).or_insert(1) <= count);
+        let keep = groups
+            .str()?
+            .iter()
+            .map(|group| *seen.entry(group).and_modify(|n| *n += 1).or_insert(1) <= count);
         self.frame.filter(&keep.collect::<BooleanChunked>())
     }
 
@@ -140,7 +187,9 @@ fn with_table_type(column: &Column) -> Result<Column> {
     };
     column.strict_cast(&wanted).map_err(|_| {
         let (name, found) = (column.name(), column.dtype());
-        Error::Query(format!("column `{name}` ({found}) does not fit {wanted}; cast it to DOUBLE or VARCHAR"))
+        Error::Query(format!(
+            "column `{name}` ({found}) does not fit {wanted}; cast it to DOUBLE or VARCHAR"
+        ))
     })
 }
 
@@ -163,13 +212,26 @@ mod tests {
 
     #[test]
     fn top_counts_each_group_apart() {
-        let answer = Answer::new(df!("g" => ["a", "a", "b", "a", "b"], "n" => [1, 2, 3, 4, 5]).unwrap()).unwrap();
-        assert_eq!(answer.clone().top(1).unwrap().frame, df!("g" => ["a"], "n" => [1]).unwrap());
-        assert_eq!(answer.per("g").top(1).unwrap().frame, df!("g" => ["a", "b"], "n" => [1, 3]).unwrap());
+        let answer =
+            Answer::new(df!("g" => ["a", "a", "b", "a", "b"], "n" => [1, 2, 3, 4, 5]).unwrap())
+                .unwrap();
+        assert_eq!(
+            answer.clone().top(1).unwrap().frame,
+            df!("g" => ["a"], "n" => [1]).unwrap()
+        );
+        assert_eq!(
+            answer.per("g").top(1).unwrap().frame,
+            df!("g" => ["a", "b"], "n" => [1, 3]).unwrap()
+        );
     }
 
     #[test]
     fn an_unsigned_value_too_large_for_int64_is_an_error() {
-        assert!(Answer::new(df!("n" => [u64::MAX]).unwrap()).unwrap_err().to_string().contains("does not fit"));
+        assert!(
+            Answer::new(df!("n" => [u64::MAX]).unwrap())
+                .unwrap_err()
+                .to_string()
+                .contains("does not fit")
+        );
     }
 }

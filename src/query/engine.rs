@@ -10,23 +10,43 @@ pub const GAVE_UP: &str = "the query engine gave up";
 
 /// Runs a plan on the streaming engine, whose memory follows the result and not the tables.
 pub fn collect(plan: LazyFrame) -> Result<DataFrame> {
-    guarded(|| Ok(plan.collect_with_engine(Engine::Streaming).map_err(failed)?.unwrap_single()))
+    guarded(|| {
+        Ok(plan
+            .collect_with_engine(Engine::Streaming)
+            .map_err(failed)?
+            .unwrap_single())
+    })
 }
 
 /// For `map_err`. A `From` impl would make Polars' error type part of the public API.
 pub fn failed(error: PolarsError) -> Error {
     match error {
         // The context is a dump of the plan, in names that the user never wrote.
-        PolarsError::Context { error, .. } | PolarsError::ExprContext { error, .. } => failed(*error),
-        error => Error::Query(error.to_string().split("\n\n").next().unwrap_or_default().to_owned()),
+        PolarsError::Context { error, .. } | PolarsError::ExprContext { error, .. } => {
+            failed(*error)
+        }
+        error => Error::Query(
+            error
+                .to_string()
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+        ),
     }
 }
 
 /// Polars panics on some plans and on some damaged files.
 pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::Query(format!("{GAVE_UP}: {}", cause.unwrap_or("no reason given"))))
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Query(format!(
+            "{GAVE_UP}: {}",
+            cause.unwrap_or("no reason given")
+        )))
     })
 }
 

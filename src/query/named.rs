@@ -11,9 +11,17 @@ impl Catalog {
     /// `rows` with `capture_id` and `name` first, in the order of `keys`. A key that starts with `-` descends.
     pub(crate) fn named(&self, rows: LazyFrame, keys: &[&str]) -> Result<Answer> {
         let captures = self.captures()?;
-        let (ids, names): (Vec<_>, Vec<_>) = captures.iter().map(|c| (c.id.as_str(), c.name.as_str())).unzip();
-        let names = df!("capture_id" => ids, "name" => names).map_err(failed)?.lazy();
-        Answer::collect(sorted(names.inner_join(rows, "capture_id", "capture_id"), keys))
+        let (ids, names): (Vec<_>, Vec<_>) = captures
+            .iter()
+            .map(|c| (c.id.as_str(), c.name.as_str()))
+            .unzip();
+        let names = df!("capture_id" => ids, "name" => names)
+            .map_err(failed)?
+            .lazy();
+        Answer::collect(sorted(
+            names.inner_join(rows, "capture_id", "capture_id"),
+            keys,
+        ))
     }
 }
 

@@ -15,11 +15,16 @@ pub fn each_batch(plan: LazyFrame, mut take: impl FnMut(DataFrame) -> Result<()>
     // Polars' own `collect_batches` would end early without a word if the engine panicked.
     let (sender, batches) = sync_channel(1);
     let hand_over = PlanCallback::new(move |batch| Ok(sender.send(batch).is_err()));
-    let plan = plan.sink_batches(hand_over, true, BATCH_ROWS).map_err(failed)?;
+    let plan = plan
+        .sink_batches(hand_over, true, BATCH_ROWS)
+        .map_err(failed)?;
     std::thread::scope(|scope| {
         let engine = scope.spawn(|| collect(plan));
         batches.into_iter().try_for_each(&mut take)?;
-        engine.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(drop)
+        engine
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            .map(drop)
     })
 }
 
@@ -30,17 +35,28 @@ pub fn each_row<const N: usize>(
     text: Option<&str>,
     mut take: impl FnMut([i64; N], &str) -> Result<()>,
 ) -> Result<()> {
-    let columns = integers.iter().map(|&name| col(name).cast(DataType::Int64).fill_null(lit(-1_i64)));
-    each_batch(plan.select(columns.chain(text.map(col)).collect::<Vec<_>>()), |mut batch| {
-        batch.rechunk_mut();
-        let (integers, text) = batch.columns().split_at(N);
-        let integers: PolarsResult<Vec<_>> = integers.iter().map(|column| column.i64()?.cont_slice()).collect();
-        let integers = integers.map_err(failed)?;
-        let text = text.first().map(Column::str).transpose().map_err(failed)?;
-        (0..batch.height()).try_for_each(|row| {
-            take(std::array::from_fn(|at| integers[at][row]), text.and_then(|text| text.get(row)).unwrap_or(""))
-        })
-    })
+    let columns = integers
+        .iter()
+        .map(|&name| col(name).cast(DataType::Int64).fill_null(lit(-1_i64)));
+    each_batch(
+        plan.select(columns.chain(text.map(col)).collect::<Vec<_>>()),
+        |mut batch| {
+            batch.rechunk_mut();
+            let (integers, text) = batch.columns().split_at(N);
+            let integers: PolarsResult<Vec<_>> = integers
+                .iter()
+                .map(|column| column.i64()?.cont_slice())
+                .collect();
+            let integers = integers.map_err(failed)?;
+            let text = text.first().map(Column::str).transpose().map_err(failed)?;
+            (0..batch.height()).try_for_each(|row| {
+                take(
+                    std::array::from_fn(|at| integers[at][row]),
+                    text.and_then(|text| text.get(row)).unwrap_or(""),
+                )
+            })
+        },
+    )
 }
 
 #[cfg(test)]
@@ -49,7 +65,9 @@ mod tests {
     use crate::Error;
 
     fn many() -> LazyFrame {
-        df!("n" => (0..200_000).map(|n| (n != 1).then_some(n)).collect::<Vec<Option<i32>>>()).unwrap().lazy()
+        df!("n" => (0..200_000).map(|n| (n != 1).then_some(n)).collect::<Vec<Option<i32>>>())
+            .unwrap()
+            .lazy()
     }
 
     #[test]

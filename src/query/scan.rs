@@ -26,34 +26,58 @@ pub enum IdSource {
 }
 
 /// The rows in `files` of the captures `ids`, or of all captures.
-pub fn table(table: Table, files: &[TableFile], ids: Option<&[&str]>, id_source: IdSource) -> Result<LazyFrame> {
+pub fn table(
+    table: Table,
+    files: &[TableFile],
+    ids: Option<&[&str]>,
+    id_source: IdSource,
+) -> Result<LazyFrame> {
     let schema = Arc::new(declared_schema(table));
     if files.is_empty() {
         return Ok(DataFrame::empty_with_schema(&schema).lazy());
     }
     if files.iter().any(|file| file.capture_id.is_none()) {
         let rows = scan(files, schema, None)?;
-        return Ok(if let Some(ids) = ids { rows.filter(is_one_of(ids)) } else { rows });
+        return Ok(if let Some(ids) = ids {
+            rows.filter(is_one_of(ids))
+        } else {
+            rows
+        });
     }
     match id_source {
         IdSource::Column => scan(files, schema, None),
-        IdSource::FileName => Ok(scan(files, schema, Some(PATH))?.with_column(id_in_path()).drop(cols([PATH]))),
+        IdSource::FileName => Ok(scan(files, schema, Some(PATH))?
+            .with_column(id_in_path())
+            .drop(cols([PATH]))),
     }
 }
 
 /// Decodes the whole file to find out.
 pub fn is_damaged(table: Table, file: &TableFile) -> bool {
-    let rows = scan(std::slice::from_ref(file), Arc::new(declared_schema(table)), None);
+    let rows = scan(
+        std::slice::from_ref(file),
+        Arc::new(declared_schema(table)),
+        None,
+    );
     rows.and_then(|rows| collect(rows.max())).is_err()
 }
 
 fn id_in_path() -> Expr {
     let stems = |paths: &Series| {
-        let stems = paths.str()?.iter().map(|path| Path::new(path?).file_stem()?.to_str());
-        Ok(stems.collect::<StringChunked>().with_name(PATH.into()).into_series())
+        let stems = paths
+            .str()?
+            .iter()
+            .map(|path| Path::new(path?).file_stem()?.to_str());
+        Ok(stems
+            .collect::<StringChunked>()
+            .with_name(PATH.into())
+            .into_series())
     };
     col(PATH)
-        .map(move |paths| paths.try_apply_unary_elementwise(stems), |_, field| Ok(field.clone()))
+        .map(
+            move |paths| paths.try_apply_unary_elementwise(stems),
+            |_, field| Ok(field.clone()),
+        )
         .alias("capture_id")
 }
 
@@ -65,7 +89,11 @@ fn declared_schema(table: Table) -> Schema {
         Type::Bool => DataType::Boolean,
         Type::String => DataType::String,
     };
-    table.columns().iter().map(|column| Field::new(column.name.as_str().into(), data_type(column.r#type))).collect()
+    table
+        .columns()
+        .iter()
+        .map(|column| Field::new(column.name.as_str().into(), data_type(column.r#type)))
+        .collect()
 }
 
 fn scan(files: &[TableFile], schema: SchemaRef, path_column: Option<&str>) -> Result<LazyFrame> {
@@ -85,8 +113,14 @@ fn scan(files: &[TableFile], schema: SchemaRef, path_column: Option<&str>) -> Re
             .transpose()?,
         ..ScanArgsParquet::default()
     };
-    LazyFrame::scan_parquet_files(files.iter().map(|file| PlRefPath::new(file.uri.as_str())).collect(), args)
-        .map_err(failed)
+    LazyFrame::scan_parquet_files(
+        files
+            .iter()
+            .map(|file| PlRefPath::new(file.uri.as_str()))
+            .collect(),
+        args,
+    )
+    .map_err(failed)
 }
 
 /// Gives Polars the settings that the dataset was opened with. By itself it would take the first region, keys and
@@ -100,12 +134,21 @@ fn s3_options() -> Result<CloudOptions> {
     let [key_id, secret_key, token] =
         [Key::AccessKeyId, Key::SecretAccessKey, Key::Token].map(|key| settings.get(&key).cloned());
     let provider = key_id.zip(secret_key).map(|(key_id, secret_key)| {
-        let keys = Arc::new(AwsCredential { key_id, secret_key, token });
+        let keys = Arc::new(AwsCredential {
+            key_id,
+            secret_key,
+            token,
+        });
         PlCredentialProvider::from_func(move || {
-            Box::pin(std::future::ready(Ok((ObjectStoreCredential::Aws(keys.clone()), u64::MAX))))
+            Box::pin(std::future::ready(Ok((
+                ObjectStoreCredential::Aws(keys.clone()),
+                u64::MAX,
+            ))))
         })
     });
-    Ok(CloudOptions::default().with_aws(settings).with_credential_provider(provider))
+    Ok(CloudOptions::default()
+        .with_aws(settings)
+        .with_credential_provider(provider))
 }
 
 fn is_one_of(ids: &[&str]) -> Expr {

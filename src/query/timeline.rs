@@ -55,14 +55,21 @@ impl Catalog {
     /// The selected captures that have something to show over time.
     pub(crate) fn traced(&self) -> Result<Vec<Capture>> {
         let tables = [Table::Waves, Table::Occupancy, Table::Perfcounters];
-        let is_traced = |capture: &&Capture| tables.iter().any(|&table| capture.row_count(table) > Some(0));
+        let is_traced = |capture: &&Capture| {
+            tables
+                .iter()
+                .any(|&table| capture.row_count(table) > Some(0))
+        };
         Ok(self.captures()?.iter().filter(is_traced).cloned().collect())
     }
 
     /// Why there is no such capture.
     pub(crate) fn nothing_traced(&self) -> Error {
         let reason = self.why_empty(Table::Waves, "record a thread trace with `rocprofv3 --att`");
-        reason.map_or_else(|error| error, |reason| Error::Query(reason.unwrap_or_default()))
+        reason.map_or_else(
+            |error| error,
+            |reason| Error::Query(reason.unwrap_or_default()),
+        )
     }
 }
 
@@ -70,11 +77,33 @@ impl Timeline {
     /// `capture` has one capture selected.
     pub fn of(capture: &Catalog) -> Result<Self> {
         let mut waves = Vec::new();
-        let columns = ["wave_id", "se", "cu", "simd", "slot", "begin_cycle", "end_cycle"];
-        each_row(capture.table(Table::Waves)?, columns, None, |[id, se, cu, simd, slot, begin, end], _| {
-            waves.push(Wave { id, slot: Slot { se, cu: (cu >= 0).then_some(cu), simd, slot }, cycles: begin..end });
-            Ok(())
-        })?;
+        let columns = [
+            "wave_id",
+            "se",
+            "cu",
+            "simd",
+            "slot",
+            "begin_cycle",
+            "end_cycle",
+        ];
+        each_row(
+            capture.table(Table::Waves)?,
+            columns,
+            None,
+            |[id, se, cu, simd, slot, begin, end], _| {
+                waves.push(Wave {
+                    id,
+                    slot: Slot {
+                        se,
+                        cu: (cu >= 0).then_some(cu),
+                        simd,
+                        slot,
+                    },
+                    cycles: begin..end,
+                });
+                Ok(())
+            },
+        )?;
         waves.sort_by_key(|wave| (wave.cycles.start, wave.id));
 
         let mut engines = BTreeMap::new();
@@ -86,11 +115,16 @@ impl Timeline {
             note(wave.slot.se, wave.cycles.start);
             note(wave.slot.se, wave.cycles.end);
         }
-        let events =
-            [(Table::Occupancy, "begin_cycle"), (Table::Occupancy, "end_cycle"), (Table::Perfcounters, "cycle")];
+        let events = [
+            (Table::Occupancy, "begin_cycle"),
+            (Table::Occupancy, "end_cycle"),
+            (Table::Perfcounters, "cycle"),
+        ];
         for (table, column) in events {
             let known = capture.table(table)?.filter(col(column).is_not_null());
-            let ends = known.group_by([col("se")]).agg([col(column).min().alias("a"), col(column).max().alias("b")]);
+            let ends = known
+                .group_by([col("se")])
+                .agg([col(column).min().alias("a"), col(column).max().alias("b")]);
             each_row(ends, ["se", "a", "b"], None, |[se, first, last], _| {
                 note(se, first);
                 note(se, last);
@@ -101,22 +135,44 @@ impl Timeline {
         let timebases = collect(capture.table(Table::Timebases)?)?;
         let shift = |&se: &i64| {
             let timebase = rows(&timebases).find(|row| row.integer("se") == Some(se))?;
-            Some((se, (timebase.number("origin_ns")? * timebase.number("shader_hz")? / 1e9).round() as i64))
+            Some((
+                se,
+                (timebase.number("origin_ns")? * timebase.number("shader_hz")? / 1e9).round()
+                    as i64,
+            ))
         };
-        Ok(Self { shifts: engines.keys().map(shift).collect(), waves, engines })
+        Ok(Self {
+            shifts: engines.keys().map(shift).collect(),
+            waves,
+            engines,
+        })
     }
 
     /// The stays of all waves on any compute unit.
     /// One whose begin or end was not traced is there from its engine's first event, or until its last.
     pub fn stays(&self, capture: &Catalog) -> Result<Stays> {
-        let ends = [col("begin_cycle").fill_null(lit(i64::MIN)), col("end_cycle").fill_null(lit(i64::MAX))];
-        let (occupancy, mut stays) = (capture.table(Table::Occupancy)?.with_columns(ends), Stays::new());
-        each_row(occupancy, ["se", "cu", "begin_cycle", "end_cycle"], None, |[se, cu, begin, end], _| {
-            if let Some(traced) = self.engines.get(&se) {
-                stays.entry((se, cu)).or_default().push(begin.max(traced.start)..end.min(traced.end));
-            }
-            Ok(())
-        })?;
+        let ends = [
+            col("begin_cycle").fill_null(lit(i64::MIN)),
+            col("end_cycle").fill_null(lit(i64::MAX)),
+        ];
+        let (occupancy, mut stays) = (
+            capture.table(Table::Occupancy)?.with_columns(ends),
+            Stays::new(),
+        );
+        each_row(
+            occupancy,
+            ["se", "cu", "begin_cycle", "end_cycle"],
+            None,
+            |[se, cu, begin, end], _| {
+                if let Some(traced) = self.engines.get(&se) {
+                    stays
+                        .entry((se, cu))
+                        .or_default()
+                        .push(begin.max(traced.start)..end.min(traced.end));
+                }
+                Ok(())
+            },
+        )?;
         Ok(stays)
     }
 }
@@ -124,7 +180,9 @@ impl Timeline {
 /// How many of `spans` are open, from each cycle at which that changes. Changes within one cycle are netted.
 pub fn open_counts(spans: impl IntoIterator<Item = Range<i64>>) -> Vec<(i64, i64)> {
     let spans = spans.into_iter().filter(|span| !span.is_empty());
-    let mut changes: Vec<_> = spans.flat_map(|span| [(span.start, 1), (span.end, -1)]).collect();
+    let mut changes: Vec<_> = spans
+        .flat_map(|span| [(span.start, 1), (span.end, -1)])
+        .collect();
     changes.sort_unstable_by_key(|&(cycle, _)| cycle);
     changes.dedup_by(|next, kept| {
         let same = next.0 == kept.0;
@@ -146,6 +204,9 @@ mod tests {
 
     #[test]
     fn a_wave_that_replaces_another_makes_no_peak() {
-        assert_eq!(open_counts([0..10, 10..20, 5..6, 7..7]), [(0, 1), (5, 2), (6, 1), (20, 0)]);
+        assert_eq!(
+            open_counts([0..10, 10..20, 5..6, 7..7]),
+            [(0, 1), (5, 2), (6, 1), (20, 0)]
+        );
     }
 }

@@ -59,7 +59,9 @@ tables! {
 impl Table {
     /// The table of that name, in any letter case, or an error with the near names.
     pub fn named(name: &str) -> Result<Self> {
-        let found = Self::ALL.iter().find(|table| table.name().eq_ignore_ascii_case(name.trim()));
+        let found = Self::ALL
+            .iter()
+            .find(|table| table.name().eq_ignore_ascii_case(name.trim()));
         found.copied().ok_or_else(|| {
             let hint = suggest(name, Self::ALL.iter().map(|table| table.name()));
             Error::Usage(format!("there is no table `{name}`. {hint}"))
@@ -68,8 +70,10 @@ impl Table {
 
     /// Parsed on first use, since most commands need few tables.
     pub fn declaration(self) -> &'static Declaration {
-        static PARSED: [OnceLock<Declaration>; Table::ALL.len()] = [const { OnceLock::new() }; Table::ALL.len()];
-        PARSED[self as usize].get_or_init(|| toml::from_str(self.source()).expect("a test parses every declaration"))
+        static PARSED: [OnceLock<Declaration>; Table::ALL.len()] =
+            [const { OnceLock::new() }; Table::ALL.len()];
+        PARSED[self as usize]
+            .get_or_init(|| toml::from_str(self.source()).expect("a test parses every declaration"))
     }
 
     pub fn columns(self) -> &'static [Column] {
@@ -132,13 +136,30 @@ pub enum Encoding {
 /// A sentence that offers the known names nearest to a wrong one, or all of them if none is near.
 pub fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let wrong = wrong.to_lowercase();
-    let likeness = |name: &str| strsim::jaro_winkler(&wrong, name) + f64::from(name.contains(&wrong));
-    let mut known: Vec<_> = known.into_iter().map(|name| (likeness(name), name)).collect();
-    let all = known.iter().map(|&(_, name)| name).collect::<Vec<_>>().join(", ");
+    let likeness =
+        |name: &str| strsim::jaro_winkler(&wrong, name) + f64::from(name.contains(&wrong));
+    let mut known: Vec<_> = known
+        .into_iter()
+        .map(|name| (likeness(name), name))
+        .collect();
+    let all = known
+        .iter()
+        .map(|&(_, name)| name)
+        .collect::<Vec<_>>()
+        .join(", ");
     known.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     known.dedup();
-    let near: Vec<_> = known.iter().take_while(|(score, _)| *score > 0.8).take(3).map(|&(_, name)| name).collect();
-    if near.is_empty() { format!("Choose from: {all}") } else { format!("Did you mean {}?", near.join(" or ")) }
+    let near: Vec<_> = known
+        .iter()
+        .take_while(|(score, _)| *score > 0.8)
+        .take(3)
+        .map(|&(_, name)| name)
+        .collect();
+    if near.is_empty() {
+        format!("Choose from: {all}")
+    } else {
+        format!("Did you mean {}?", near.join(" or "))
+    }
 }
 
 #[cfg(test)]
@@ -153,10 +174,24 @@ mod tests {
     fn keys_and_joins_name_real_columns() {
         for &table in Table::ALL {
             assert_eq!(table.columns()[0].name, "capture_id");
-            assert!(table.declaration().key.iter().all(|name| has_column(table, name)), "{table:?}");
-            for target in table.columns().iter().filter_map(|column| column.joins.as_deref()) {
+            assert!(
+                table
+                    .declaration()
+                    .key
+                    .iter()
+                    .all(|name| has_column(table, name)),
+                "{table:?}"
+            );
+            for target in table
+                .columns()
+                .iter()
+                .filter_map(|column| column.joins.as_deref())
+            {
                 let (other, name) = target.split_once('.').unwrap();
-                assert!(has_column(Table::named(other).unwrap(), name), "{table:?} joins {target}");
+                assert!(
+                    has_column(Table::named(other).unwrap(), name),
+                    "{table:?} joins {target}"
+                );
             }
         }
     }
@@ -164,7 +199,17 @@ mod tests {
     #[test]
     fn a_wrong_name_gets_the_near_ones() {
         assert_eq!(Table::named("WAVES").unwrap(), Table::Waves);
-        assert!(Table::named("instruction").unwrap_err().to_string().contains("Did you mean instructions"));
-        assert!(Table::named("zzz").unwrap_err().to_string().contains("Choose from: captures, labels"));
+        assert!(
+            Table::named("instruction")
+                .unwrap_err()
+                .to_string()
+                .contains("Did you mean instructions")
+        );
+        assert!(
+            Table::named("zzz")
+                .unwrap_err()
+                .to_string()
+                .contains("Choose from: captures, labels")
+        );
     }
 }

@@ -47,7 +47,10 @@ impl CodeMap {
             && let Some((_, load)) = self.by_address.range(..=pc.address).next_back()
             && pc.address - load.address < load.size
         {
-            return Pc { object: Some(load.id), address: pc.address - load.address };
+            return Pc {
+                object: Some(load.id),
+                address: pc.address - load.address,
+            };
         }
         pc
     }
@@ -59,8 +62,19 @@ mod tests {
 
     fn owners(loads: &[(u64, u64, u64)], addresses: &[u64]) -> Vec<Option<u64>> {
         let mut map = CodeMap::default();
-        loads.iter().for_each(|&(id, address, size)| map.load(Load { id, address, size }));
-        addresses.iter().map(|&address| map.resolve(Pc { object: None, address }).object).collect()
+        loads
+            .iter()
+            .for_each(|&(id, address, size)| map.load(Load { id, address, size }));
+        addresses
+            .iter()
+            .map(|&address| {
+                map.resolve(Pc {
+                    object: None,
+                    address,
+                })
+                .object
+            })
+            .collect()
     }
 
     #[test]
@@ -73,17 +87,32 @@ mod tests {
 
     #[test]
     fn a_load_displaces_all_that_it_overlaps() {
-        let loads = [(1, 0, 10), (2, 10, 10), (3, 20, 10), (4, 30, 10), (5, 15, 10)];
-        assert_eq!(owners(&loads, &[9, 10, 15, 29, 30]), [Some(1), None, Some(5), None, Some(4)]);
+        let loads = [
+            (1, 0, 10),
+            (2, 10, 10),
+            (3, 20, 10),
+            (4, 30, 10),
+            (5, 15, 10),
+        ];
+        assert_eq!(
+            owners(&loads, &[9, 10, 15, 29, 30]),
+            [Some(1), None, Some(5), None, Some(4)]
+        );
     }
 
     #[test]
     fn empty_and_repeated_loads_change_nothing() {
-        assert_eq!(owners(&[(1, 0, 10), (2, 5, 0), (1, 50, 10)], &[5, 50]), [Some(1), None]);
+        assert_eq!(
+            owners(&[(1, 0, 10), (2, 5, 0), (1, 50, 10)], &[5, 50]),
+            [Some(1), None]
+        );
     }
 
     #[test]
     fn a_range_may_run_past_the_last_address() {
-        assert_eq!(owners(&[(1, u64::MAX - 1, u64::MAX)], &[0, u64::MAX]), [None, Some(1)]);
+        assert_eq!(
+            owners(&[(1, u64::MAX - 1, u64::MAX)], &[0, u64::MAX]),
+            [None, Some(1)]
+        );
     }
 }

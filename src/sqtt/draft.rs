@@ -45,7 +45,10 @@ impl Draft {
     pub fn open(&mut self, begin: i64, start: Option<Pc>, rows: usize) {
         (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);
         (self.written, self.blank_anchors, self.lost_from) = (begin, 0, None);
-        self.anchors.extend(start.map(|pc| Anchor { index: 0, pc: Some(pc) }));
+        self.anchors.extend(start.map(|pc| Anchor {
+            index: 0,
+            pc: Some(pc),
+        }));
         self.records.reserve(rows);
         self.timeline.reserve(rows);
     }
@@ -65,7 +68,9 @@ impl Draft {
         if self.cursor > self.written {
             prefetch_room(&self.timeline);
             match self.timeline.last_mut() {
-                Some((last, cycles)) if *last == self.state => *cycles += self.cursor - self.written,
+                Some((last, cycles)) if *last == self.state => {
+                    *cycles += self.cursor - self.written
+                }
                 _ => self.timeline.push((self.state, self.cursor - self.written)),
             }
             self.written = self.cursor;
@@ -122,14 +127,25 @@ impl Draft {
     /// Removes a record near the end, and keeps what refers to later ones true.
     pub fn remove(&mut self, index: usize) {
         self.records.remove(index);
-        let first_later = self.anchors.len() - self.anchors.iter().rev().take_while(|a| a.index > index).count();
-        self.anchors[first_later..].iter_mut().for_each(|anchor| anchor.index -= 1);
+        let first_later = self.anchors.len()
+            - self
+                .anchors
+                .iter()
+                .rev()
+                .take_while(|a| a.index > index)
+                .count();
+        self.anchors[first_later..]
+            .iter_mut()
+            .for_each(|anchor| anchor.index -= 1);
         // Anchors that now coincide are one: left alone, they would pile up and be walked at every removal.
         while let [.., earlier, later] = self.anchors[..]
             && earlier.index == later.index
         {
             self.anchors.remove(self.anchors.len() - 2);
-            self.blank_anchors = self.blank_anchors.min(self.anchors.len()).min(self.blank_anchors.max(2) - 1);
+            self.blank_anchors = self
+                .blank_anchors
+                .min(self.anchors.len())
+                .min(self.blank_anchors.max(2) - 1);
         }
         self.lost_from = self.lost_from.map(|lost| lost - usize::from(lost > index));
     }
@@ -142,7 +158,11 @@ impl Draft {
 
     /// Where a wave without a traced end is taken to end.
     pub fn assumed_end(&self) -> i64 {
-        self.records.iter().map(|record| record.finish() + 4).max().unwrap_or(self.begin)
+        self.records
+            .iter()
+            .map(|record| record.finish() + 4)
+            .max()
+            .unwrap_or(self.begin)
     }
 
     pub fn rows(&self) -> usize {
@@ -153,11 +173,22 @@ impl Draft {
     pub fn take(&mut self) -> (Instructions, Timeline, Vec<Anchor>) {
         self.flush();
         let records = &self.records;
-        let (cycle, category, stall_cycles, duration_cycles) =
-            records.iter().map(|record| (record.time, record.category, record.stall, record.duration)).collect();
-        let instructions = Instructions { cycle, category, stall_cycles, duration_cycles, ..Instructions::default() };
+        let (cycle, category, stall_cycles, duration_cycles) = records
+            .iter()
+            .map(|record| (record.time, record.category, record.stall, record.duration))
+            .collect();
+        let instructions = Instructions {
+            cycle,
+            category,
+            stall_cycles,
+            duration_cycles,
+            ..Instructions::default()
+        };
         let (state, duration_cycles) = self.timeline.iter().copied().unzip();
-        let timeline = Timeline { state, duration_cycles };
+        let timeline = Timeline {
+            state,
+            duration_cycles,
+        };
         let mut anchors = std::mem::take(&mut self.anchors);
         anchors.retain(|anchor| anchor.index <= records.len());
         anchors.sort_by_key(|anchor| anchor.index);

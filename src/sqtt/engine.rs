@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 use super::code_map::{CodeMap, Load};
 use super::draft::Draft;
 use super::markers::{CLOCK_REGISTER, Markers, NOTICE_REGISTER, Notice};
-use super::{Generation, Options, Output, Pc, Producer, TracedWave, Trouble, UserData, WaveEvent, bits};
+use super::{
+    Generation, Options, Output, Pc, Producer, TracedWave, Trouble, UserData, WaveEvent, bits,
+};
 use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
 
 /// Notices of objects loaded before the trace can trail its first waves, so this many wave events wait for them.
@@ -112,11 +114,21 @@ impl Engine {
 
     pub fn event(&mut self, kind: &'static str, cycle: i64, detail: Option<String>) {
         let (kind, se) = (kind.into(), Some(self.options.se));
-        self.output.events.push(Event { kind, se, cycle: Some(cycle), detail, ..Event::default() });
+        self.output.events.push(Event {
+            kind,
+            se,
+            cycle: Some(cycle),
+            detail,
+            ..Event::default()
+        });
     }
 
     pub fn wave_event(&mut self, kind: &'static str, cycle: i64, Place { cu, simd, slot }: Place) {
-        self.event(kind, cycle, Some(format!(r#"{{"cu":{cu},"simd":{simd},"slot":{slot}}}"#)));
+        self.event(
+            kind,
+            cycle,
+            Some(format!(r#"{{"cu":{cu},"simd":{simd},"slot":{slot}}}"#)),
+        );
     }
 
     /// An event that the command processor sent down a queue.
@@ -129,18 +141,41 @@ impl Engine {
             _ => return,
         };
         // These come by the hundred, and `format!` takes several times as long.
-        self.event(kind, cycle, Some([r#"{"queue":"#, &"01234567"[queue..=queue], "}"].concat()));
+        self.event(
+            kind,
+            cycle,
+            Some([r#"{"queue":"#, &"01234567"[queue..=queue], "}"].concat()),
+        );
     }
 
     #[inline]
     pub fn clock(&mut self, cycle: i64, gpu_ticks: i64) {
         let (se, gpu_hz) = (Some(self.options.se), self.gpu_hz);
-        self.output.clocks.push(Clock { se, shader_cycle: Some(cycle), gpu_ticks, gpu_hz, host_ns: None });
+        self.output.clocks.push(Clock {
+            se,
+            shader_cycle: Some(cycle),
+            gpu_ticks,
+            gpu_hz,
+            host_ns: None,
+        });
     }
 
     pub fn shader_data(&mut self, cycle: i64, place: Place, value: u64, flags: i32) {
-        let (se, cu, simd, slot) = (self.options.se, place.cu.into(), place.simd.into(), place.slot.into());
-        self.output.shader_data.push(ShaderData { se, cu, simd, slot, cycle, value: value as i64, flags });
+        let (se, cu, simd, slot) = (
+            self.options.se,
+            place.cu.into(),
+            place.simd.into(),
+            place.slot.into(),
+        );
+        self.output.shader_data.push(ShaderData {
+            se,
+            cu,
+            simd,
+            slot,
+            cycle,
+            value: value as i64,
+            flags,
+        });
     }
 
     #[inline]
@@ -149,7 +184,13 @@ impl Engine {
         if rows.is_empty() {
             rows.reserve(FIRST_OTHER_SIMD_ROWS);
         }
-        rows.push(OtherSimd { se: self.options.se, cu: cu.into(), cycle, category, duration_cycles });
+        rows.push(OtherSimd {
+            se: self.options.se,
+            cu: cu.into(),
+            cycle,
+            category,
+            duration_cycles,
+        });
     }
 
     #[inline]
@@ -171,7 +212,11 @@ impl Engine {
     fn write_user_data(&mut self, cycle: i64, queue: usize, register: u64, value: u32) {
         match (self.options.producer, register) {
             (Producer::GraphicsDriver, _) => {
-                self.output.user_data.push(UserData { cycle, queue: queue as u8, value });
+                self.output.user_data.push(UserData {
+                    cycle,
+                    queue: queue as u8,
+                    value,
+                });
             }
             (Producer::Rocm, NOTICE_REGISTER) => {
                 if let Some(notice) = self.markers.notice_word(queue, value) {
@@ -196,17 +241,26 @@ impl Engine {
 
     fn apply(&mut self, cycle: i64, notice: Notice) {
         match notice {
-            Notice::Load { load: load @ Load { id, address, size }, before_trace } => {
+            Notice::Load {
+                load: load @ Load { id, address, size },
+                before_trace,
+            } => {
                 self.loaded.load(load);
                 if before_trace {
                     self.loaded_before_trace.load(load);
                 }
-                let detail = format!(r#"{{"code_object_id":{id},"load_address":{address},"size_bytes":{size}}}"#);
+                let detail = format!(
+                    r#"{{"code_object_id":{id},"load_address":{address},"size_bytes":{size}}}"#
+                );
                 self.event("code_object_load", cycle, Some(detail));
             }
             Notice::Unload { id } => {
                 self.loaded.unload(id);
-                self.event("code_object_unload", cycle, Some(format!(r#"{{"code_object_id":{id}}}"#)));
+                self.event(
+                    "code_object_unload",
+                    cycle,
+                    Some(format!(r#"{{"code_object_id":{id}}}"#)),
+                );
             }
             Notice::Frequency { hz } => self.gpu_hz = Some(hz),
         }
@@ -215,7 +269,12 @@ impl Engine {
     /// Addresses are reused after an unload, so each is resolved when its token is read.
     pub fn pc(&self, address: u64) -> Option<Pc> {
         let address = address & ADDRESS_MASK;
-        (address != 0).then(|| self.loaded.resolve(Pc { object: None, address }))
+        (address != 0).then(|| {
+            self.loaded.resolve(Pc {
+                object: None,
+                address,
+            })
+        })
     }
 
     /// The entry point of the waves that a queue now launches.
@@ -229,10 +288,14 @@ impl Engine {
         if initiator & 1 == 0 {
             return;
         }
-        let register = |index: usize, high, low| bits(self.registers[queue][index].into(), high, low);
+        let register =
+            |index: usize, high, low| bits(self.registers[queue][index].into(), high, low);
         let [x, y, z] = [0, 1, 2].map(|axis| register(WORKGROUP_SIZE + axis, 15, 0));
         let mut detail = String::with_capacity(DISPATCH_DETAIL_BYTES);
-        _ = write!(detail, r#"{{"queue":{queue},"workgroup_size":[{x},{y},{z}]"#);
+        _ = write!(
+            detail,
+            r#"{{"queue":{queue},"workgroup_size":[{x},{y},{z}]"#
+        );
         let mut add = |name, value| write!(detail, r#","{name}":{value}"#).unwrap_or_default();
         if let Some(Pc { object, address }) = self.entry_point(queue) {
             object.into_iter().for_each(|id| add("code_object_id", id));
@@ -240,9 +303,16 @@ impl Engine {
         }
         // On gfx9 the units of these fields differ between GPUs that the stream does not tell apart.
         if self.generation != Generation::Gfx9 {
-            let scale = if self.generation == Generation::Gfx1250 { 2 } else { 1 };
+            let scale = if self.generation == Generation::Gfx1250 {
+                2
+            } else {
+                1
+            };
             let vgpr_granule = if bits(initiator, 15, 15) == 1 { 8 } else { 4 };
-            add("vgprs", (register(RESOURCES_1, 5, 0) + 1) * vgpr_granule * scale);
+            add(
+                "vgprs",
+                (register(RESOURCES_1, 5, 0) + 1) * vgpr_granule * scale,
+            );
             add("lds_bytes", register(RESOURCES_2, 23, 15) * 512 * scale);
         }
         self.event("dispatch", cycle, Some(detail + "}"));
@@ -289,20 +359,40 @@ impl Engine {
     }
 
     fn report(&mut self, cycle: i64, place: Place, is_start: bool, start: Option<Pc>) {
-        let (se, cu, simd, slot) = (self.options.se, place.cu.into(), place.simd.into(), place.slot.into());
-        let event = OccupancyEvent { se, cu, simd, slot, cycle, is_start, kernel_id: None };
+        let (se, cu, simd, slot) = (
+            self.options.se,
+            place.cu.into(),
+            place.simd.into(),
+            place.slot.into(),
+        );
+        let event = OccupancyEvent {
+            se,
+            cu,
+            simd,
+            slot,
+            cycle,
+            is_start,
+            kernel_id: None,
+        };
         match &mut self.early_wave_events {
-            Some(early) if early.len() < EARLY_WAVE_EVENTS => early.push(WaveEvent { event, start }),
+            Some(early) if early.len() < EARLY_WAVE_EVENTS => {
+                early.push(WaveEvent { event, start })
+            }
             _ => {
                 self.release_early_wave_events();
-                self.output.wave_events.push(WaveEvent { event, start: self.second_try(start) });
+                self.output.wave_events.push(WaveEvent {
+                    event,
+                    start: self.second_try(start),
+                });
             }
         }
     }
 
     fn release_early_wave_events(&mut self) {
         if let Some(mut early) = self.early_wave_events.take() {
-            early.iter_mut().for_each(|event| event.start = self.second_try(event.start));
+            early
+                .iter_mut()
+                .for_each(|event| event.start = self.second_try(event.start));
             self.output.wave_events = early;
         }
     }
@@ -316,9 +406,15 @@ impl Engine {
         if ending == Ending::Untraced {
             self.count(Trouble::WaveIncomplete);
         }
-        let end = if let Ending::At(end) = ending { end } else { draft.assumed_end() };
+        let end = if let Ending::At(end) = ending {
+            end
+        } else {
+            draft.assumed_end()
+        };
         let (instructions, timeline, mut anchors) = draft.take();
-        anchors.iter_mut().for_each(|anchor| anchor.pc = self.second_try(anchor.pc));
+        anchors
+            .iter_mut()
+            .for_each(|anchor| anchor.pc = self.second_try(anchor.pc));
         self.output.waves.push(TracedWave {
             start: self.second_try(draft.start),
             anchors,
@@ -343,7 +439,11 @@ impl Engine {
         if self.markers.lack_enable_word() {
             self.count(Trouble::NoEnableWord);
         }
-        self.output.diagnostics = self.troubles.iter().map(|(trouble, &count)| trouble.diagnostic(count)).collect();
+        self.output.diagnostics = self
+            .troubles
+            .iter()
+            .map(|(trouble, &count)| trouble.diagnostic(count))
+            .collect();
         self.output
     }
 }

@@ -29,7 +29,9 @@ impl Generation {
 pub enum NotATrace {
     #[error("it has {0} bytes, fewer than a thread trace's header; capture it again")]
     TooShort(usize),
-    #[error("it starts with zeros, as when the GPU never wrote to the trace buffer; capture it again")]
+    #[error(
+        "it starts with zeros, as when the GPU never wrote to the trace buffer; capture it again"
+    )]
     Blank,
     #[error("it starts with {0:#018x}, which is no thread-trace header of gfx9 to gfx12")]
     Unknown(u64),
@@ -49,7 +51,11 @@ impl Header {
 
     /// Recognises a stream by its first bytes.
     pub fn read(start: &[u8]) -> Result<Self, NotATrace> {
-        let word = u64::from_le_bytes(*start.first_chunk().ok_or(NotATrace::TooShort(start.len()))?);
+        let word = u64::from_le_bytes(
+            *start
+                .first_chunk()
+                .ok_or(NotATrace::TooShort(start.len()))?,
+        );
         let generation = match (bits(word, 6, 0), bits(word, 12, 7), bits(word, 15, 13)) {
             (0 | 0x11, 0, 4..=6) => Generation::Gfx9,
             (0x11, 1 | 2, _) => Generation::Gfx10,
@@ -59,12 +65,20 @@ impl Header {
             _ if word == 0 => return Err(NotATrace::Blank),
             _ => return Err(NotATrace::Unknown(word)),
         };
-        Ok(Self { generation, word, length: Self::BYTES })
+        Ok(Self {
+            generation,
+            word,
+            length: Self::BYTES,
+        })
     }
 
     /// For gfx9 tokens that come without ROCm's header, as in `.rgp` files. `cu` is the unit traced in detail.
     pub fn bare_gfx9(cu: u8) -> Self {
-        Self { generation: Generation::Gfx9, word: u64::from(cu & 31) << 20, length: 0 }
+        Self {
+            generation: Generation::Gfx9,
+            word: u64::from(cu & 31) << 20,
+            length: 0,
+        }
     }
 
     /// Whether `s_barrier_wait` may leave no token, so that stitching has to insert its record.

@@ -4,7 +4,13 @@ use super::{Output, TracedWave};
 use crate::model::{MAX_CYCLE, Wave};
 
 pub fn check(output: &Output) {
-    for TracedWave { wave, anchors, lost_from, .. } in &output.waves {
+    for TracedWave {
+        wave,
+        anchors,
+        lost_from,
+        ..
+    } in &output.waves
+    {
         check_wave(wave);
         assert!(wave.instructions.code_id.is_empty());
         assert!(anchors.is_sorted_by(|earlier, later| earlier.index < later.index));
@@ -18,8 +24,15 @@ pub fn check(output: &Output) {
         .chain(output.other_simd.iter().map(|other| other.cycle))
         .chain(output.events.iter().filter_map(|event| event.cycle));
     cycles.for_each(check_cycle);
-    for detail in output.events.iter().filter_map(|event| event.detail.as_ref()) {
-        assert!(serde_json::from_str::<serde_json::Value>(detail).is_ok_and(|json| json.is_object()), "{detail}");
+    for detail in output
+        .events
+        .iter()
+        .filter_map(|event| event.detail.as_ref())
+    {
+        assert!(
+            serde_json::from_str::<serde_json::Value>(detail).is_ok_and(|json| json.is_object()),
+            "{detail}"
+        );
     }
 }
 
@@ -33,8 +46,19 @@ fn check_length(cycles: i64) {
 
 pub fn check_wave(wave: &Wave) {
     let (all, count) = (&wave.instructions, wave.instructions.len());
-    assert_eq!([all.category.len(), all.stall_cycles.len(), all.duration_cycles.len()], [count; 3]);
-    all.cycle.iter().chain([&wave.begin_cycle, &wave.end_cycle]).copied().for_each(check_cycle);
+    assert_eq!(
+        [
+            all.category.len(),
+            all.stall_cycles.len(),
+            all.duration_cycles.len()
+        ],
+        [count; 3]
+    );
+    all.cycle
+        .iter()
+        .chain([&wave.begin_cycle, &wave.end_cycle])
+        .copied()
+        .for_each(check_cycle);
     all.stall_cycles
         .iter()
         .chain(&all.duration_cycles)

@@ -68,10 +68,18 @@ impl Markers {
             None => {}
         }
         let word = u64::from(word);
-        match (bits(word, 7, 0), bits(word, 11, 8) as usize, bits(word, 31, 12)) {
-            (FIELD_OPCODE, field, 0) if field != WITHOUT_PAYLOAD => self.awaited_field = Some(field),
+        match (
+            bits(word, 7, 0),
+            bits(word, 11, 8) as usize,
+            bits(word, 31, 12),
+        ) {
+            (FIELD_OPCODE, field, 0) if field != WITHOUT_PAYLOAD => {
+                self.awaited_field = Some(field)
+            }
             (INFO_OPCODE, 0, khz @ 1..) if self.are_from_rocm() => {
-                return Some(Notice::Frequency { hz: khz as i64 * 1000 });
+                return Some(Notice::Frequency {
+                    hz: khz as i64 * 1000,
+                });
             }
             _ => self.fields_in_a_row = 0,
         }
@@ -79,7 +87,8 @@ impl Markers {
     }
 
     fn commit(&mut self, queue: usize, word: u64) -> Option<Notice> {
-        self.saw_whole_notice |= std::mem::take(&mut self.fields_in_a_row) & WHOLE_LOAD == WHOLE_LOAD;
+        self.saw_whole_notice |=
+            std::mem::take(&mut self.fields_in_a_row) & WHOLE_LOAD == WHOLE_LOAD;
         if !self.are_from_rocm() {
             return None;
         }
@@ -93,9 +102,19 @@ impl Markers {
             return Some(Notice::Unload { id });
         }
         // Profilers of early 2025 sent the size's low half twice.
-        let size_high = if fields[SIZE_HIGH] == fields[SIZE_LOW] { 0 } else { fields[SIZE_HIGH] };
-        let (address, size) = (join(fields[ADDRESS_HIGH], fields[ADDRESS_LOW]), join(size_high, fields[SIZE_LOW]));
-        Some(Notice::Load { load: Load { id, address, size }, before_trace: word & 2 != 0 })
+        let size_high = if fields[SIZE_HIGH] == fields[SIZE_LOW] {
+            0
+        } else {
+            fields[SIZE_HIGH]
+        };
+        let (address, size) = (
+            join(fields[ADDRESS_HIGH], fields[ADDRESS_LOW]),
+            join(size_high, fields[SIZE_LOW]),
+        );
+        Some(Notice::Load {
+            load: Load { id, address, size },
+            before_trace: word & 2 != 0,
+        })
     }
 
     /// Takes a word from [`CLOCK_REGISTER`], and returns the clock's reading if that completes one.
@@ -119,13 +138,34 @@ impl Markers {
 mod tests {
     use super::*;
 
-    const LOAD: [u32; 10] = [0x204, 0x7000, 0x304, 0x79, 0x104, 0x3000, 0x404, 0, 0x004, 3 << 2 | 2];
-    const LOADED: Notice =
-        Notice::Load { load: Load { id: 3, address: 0x79_0000_7000, size: 0x3000 }, before_trace: true };
+    const LOAD: [u32; 10] = [
+        0x204,
+        0x7000,
+        0x304,
+        0x79,
+        0x104,
+        0x3000,
+        0x404,
+        0,
+        0x004,
+        3 << 2 | 2,
+    ];
+    const LOADED: Notice = Notice::Load {
+        load: Load {
+            id: 3,
+            address: 0x79_0000_7000,
+            size: 0x3000,
+        },
+        before_trace: true,
+    };
 
     fn notices(words: &[&[u32]]) -> Vec<Notice> {
         let mut markers = Markers::default();
-        words.concat().into_iter().filter_map(|word| markers.notice_word(0, word)).collect()
+        words
+            .concat()
+            .into_iter()
+            .filter_map(|word| markers.notice_word(0, word))
+            .collect()
     }
 
     #[test]
@@ -135,12 +175,23 @@ mod tests {
 
     #[test]
     fn other_programs_words_raise_no_notice() {
-        assert_eq!(notices(&[&[0x8c, 0x004, 0x20, 0x0186_a006], &LOAD[..4], &[0x8c], &LOAD[4..]]), []);
+        assert_eq!(
+            notices(&[
+                &[0x8c, 0x004, 0x20, 0x0186_a006],
+                &LOAD[..4],
+                &[0x8c],
+                &LOAD[4..]
+            ]),
+            []
+        );
     }
 
     #[test]
     fn a_stray_field_header_does_not_swallow_the_enable_word() {
-        assert_eq!(notices(&[&[0x104, ENABLE_WORD, 0x186a_0006]]), [Notice::Frequency { hz: 100_000_000 }]);
+        assert_eq!(
+            notices(&[&[0x104, ENABLE_WORD, 0x186a_0006]]),
+            [Notice::Frequency { hz: 100_000_000 }]
+        );
     }
 
     #[test]
@@ -152,14 +203,20 @@ mod tests {
 
     #[test]
     fn a_long_id_comes_in_two_fields() {
-        assert_eq!(notices(&[&[ENABLE_WORD, 0x504, 7, 0x604, 1, 0x004, 1]]), [Notice::Unload { id: 1 << 32 | 7 }]);
+        assert_eq!(
+            notices(&[&[ENABLE_WORD, 0x504, 7, 0x604, 1, 0x004, 1]]),
+            [Notice::Unload { id: 1 << 32 | 7 }]
+        );
     }
 
     #[test]
     fn a_clock_that_wraps_between_its_readings_is_carried() {
         let mut markers = Markers::default();
         let words = [9, 5, 0xffff_fff0, 7, 0x10, 5, 0x20, 8, 0x30];
-        let readings: Vec<_> = words.into_iter().filter_map(|word| markers.clock_word(word)).collect();
+        let readings: Vec<_> = words
+            .into_iter()
+            .filter_map(|word| markers.clock_word(word))
+            .collect();
         assert_eq!(readings, [8 << 32 | 0x10, 8 << 32 | 0x30]);
     }
 }

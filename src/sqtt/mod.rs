@@ -126,10 +126,18 @@ impl Decoder {
     pub fn feed(&mut self, chunk: &[u8]) {
         let (header, mut chunk) = chunk.split_at(self.header_bytes_left.min(chunk.len()));
         self.header_bytes_left -= header.len();
-        self.pending.reserve(BLOCK_BYTES.saturating_sub(self.pending.len()).min(chunk.len() + PADDING_BYTES));
+        self.pending.reserve(
+            BLOCK_BYTES
+                .saturating_sub(self.pending.len())
+                .min(chunk.len() + PADDING_BYTES),
+        );
         while let Some((filling, rest)) = chunk.split_at_checked(BLOCK_BYTES - self.pending.len()) {
             self.pending.extend_from_slice(filling);
-            let block = Block { bytes: &self.pending, stop: BLOCK_BYTES - LOOK_AHEAD_BYTES, end: BLOCK_BYTES };
+            let block = Block {
+                bytes: &self.pending,
+                stop: BLOCK_BYTES - LOOK_AHEAD_BYTES,
+                end: BLOCK_BYTES,
+            };
             let done = self.family.decode(&block, &mut self.engine);
             self.pending.drain(..done);
             self.limit_held_rows();
@@ -157,7 +165,14 @@ impl Decoder {
     pub fn finish(mut self) -> Output {
         let end = self.pending.len();
         self.pending.resize(end + PADDING_BYTES, 0);
-        self.family.decode(&Block { bytes: &self.pending, stop: end, end }, &mut self.engine);
+        self.family.decode(
+            &Block {
+                bytes: &self.pending,
+                stop: end,
+                end,
+            },
+            &mut self.engine,
+        );
         self.family.finish(&mut self.engine);
         self.engine.finish()
     }

@@ -1,6 +1,8 @@
 //! What a decoder hands over. Cycles and lengths all lie within [`crate::model::MAX_CYCLE`] of 0.
 
-use crate::model::{Clock, CounterSample, Diagnostic, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
+use crate::model::{
+    Clock, CounterSample, Diagnostic, Event, OccupancyEvent, OtherSimd, ShaderData, Wave,
+};
 
 /// A program counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

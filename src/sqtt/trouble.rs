@@ -39,14 +39,23 @@ impl Trouble {
                 "unknown_opcode",
                 "instructions of a type that has no known category were traced, and have no row",
             ),
-            Self::BadSlot => loss("bad_slot", "skipped tokens for wave slots that no GPU has; the file is damaged"),
+            Self::BadSlot => loss(
+                "bad_slot",
+                "skipped tokens for wave slots that no GPU has; the file is damaged",
+            ),
             Self::BadTimestamp => warning(
                 "bad_timestamp",
                 "ignored timestamps that lie in the past or days ahead, so later times may be off; \
                  the file may be damaged",
             ),
-            Self::CutFile => loss("cut_token", "the file ends in the middle of a token; copy it again if it was cut"),
-            Self::CutToken => info("cut_token", "the trace stopped in the middle of its last token, which is left out"),
+            Self::CutFile => loss(
+                "cut_token",
+                "the file ends in the middle of a token; copy it again if it was cut",
+            ),
+            Self::CutToken => info(
+                "cut_token",
+                "the trace stopped in the middle of its last token, which is left out",
+            ),
             Self::WaveIncomplete => loss(
                 "wave_incomplete",
                 "waves have no traced end, and end just after their last instruction; \
@@ -69,12 +78,14 @@ impl Trouble {
                 "end_without_start",
                 "waves ended whose start was not traced; their begin_cycle in occupancy is null",
             ),
-            Self::StartWithoutEnd => {
-                warning("start_without_end", "waves started in a slot whose previous wave had no traced end")
-            }
-            Self::NoEnableWord => {
-                info("no_enable_word", "the profiler's markers came without their enable word, and were read anyway")
-            }
+            Self::StartWithoutEnd => warning(
+                "start_without_end",
+                "waves started in a slot whose previous wave had no traced end",
+            ),
+            Self::NoEnableWord => info(
+                "no_enable_word",
+                "the profiler's markers came without their enable word, and were read anyway",
+            ),
         };
         diagnostic.times(count)
     }

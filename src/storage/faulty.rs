@@ -24,8 +24,15 @@ impl std::fmt::Debug for Faulty {
 }
 
 impl Faulty {
-    pub fn new(inner: Arc<dyn Storage>, step: impl Fn(usize) -> bool + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { inner, steps: AtomicUsize::new(0), step: Box::new(step) })
+    pub fn new(
+        inner: Arc<dyn Storage>,
+        step: impl Fn(usize) -> bool + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            inner,
+            steps: AtomicUsize::new(0),
+            step: Box::new(step),
+        })
     }
 
     pub fn steps(&self) -> usize {
@@ -34,7 +41,9 @@ impl Faulty {
 
     fn step(&self) -> Result<()> {
         let goes_on = (self.step)(self.steps.fetch_add(1, Ordering::SeqCst));
-        goes_on.then_some(()).ok_or_else(|| Error::Dataset("injected fault".to_owned()))
+        goes_on
+            .then_some(())
+            .ok_or_else(|| Error::Dataset("injected fault".to_owned()))
     }
 
     /// A failure after a write is a lost answer: the write has happened.
@@ -74,7 +83,9 @@ impl Storage for Faulty {
     }
 
     fn publish(&self, files: Vec<(String, NamedTempFile)>) -> Result<()> {
-        files.into_iter().try_for_each(|file| self.write(|| self.inner.publish(vec![file])))
+        files
+            .into_iter()
+            .try_for_each(|file| self.write(|| self.inner.publish(vec![file])))
     }
 
     fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool> {

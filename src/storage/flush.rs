@@ -22,14 +22,23 @@ static QUEUE: LazyLock<Sender<Task>> = LazyLock::new(|| {
 });
 
 /// Runs `sync` on all items at once. The results are in order.
-pub fn run_together<T: Send + 'static, R: Send + 'static>(mut items: Vec<T>, sync: fn(T) -> R) -> Vec<R> {
+pub fn run_together<T: Send + 'static, R: Send + 'static>(
+    mut items: Vec<T>,
+    sync: fn(T) -> R,
+) -> Vec<R> {
     let last = items.pop();
     let start = |item| {
         let (sender, receiver) = sync_channel(1);
-        QUEUE.send(Box::new(move || _ = sender.send(sync(item)))).unwrap_or_else(|unsent| unsent.0());
+        QUEUE
+            .send(Box::new(move || _ = sender.send(sync(item))))
+            .unwrap_or_else(|unsent| unsent.0());
         receiver
     };
     let started: Vec<_> = items.into_iter().map(start).collect();
     let last = last.map(sync);
-    started.iter().map(|receiver| receiver.recv().expect("a sync does not panic")).chain(last).collect()
+    started
+        .iter()
+        .map(|receiver| receiver.recv().expect("a sync does not panic"))
+        .chain(last)
+        .collect()
 }

@@ -40,15 +40,25 @@ impl Storage for Local {
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         let names = fs::read_dir(self.root.join(folder)).and_then(|entries| {
-            let files = entries.filter(|entry| !entry.as_ref().is_ok_and(|e| e.file_type().is_ok_and(|t| t.is_dir())));
-            files.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+            let files = entries.filter(|entry| {
+                !entry
+                    .as_ref()
+                    .is_ok_and(|e| e.file_type().is_ok_and(|t| t.is_dir()))
+            });
+            files
+                .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
+                .collect()
         });
-        Ok(unless_absent(names).map_err(Error::io("list", self.uri(folder)))?.unwrap_or_default())
+        Ok(unless_absent(names)
+            .map_err(Error::io("list", self.uri(folder)))?
+            .unwrap_or_default())
     }
 
     fn exists(&self, key: &str) -> Result<bool> {
         let found = unless_absent(fs::metadata(self.root.join(key)));
-        Ok(found.map_err(Error::io("look for", self.uri(key)))?.is_some())
+        Ok(found
+            .map_err(Error::io("look for", self.uri(key)))?
+            .is_some())
     }
 
     fn has_folder(&self, folder: &str) -> Result<bool> {
@@ -57,7 +67,9 @@ impl Storage for Local {
 
     fn read(&self, key: &str) -> Result<Option<Bytes>> {
         let content = unless_absent(fs::read(self.root.join(key)));
-        Ok(content.map_err(Error::io("read", self.uri(key)))?.map(Bytes::from))
+        Ok(content
+            .map_err(Error::io("read", self.uri(key)))?
+            .map(Bytes::from))
     }
 
     fn open(&self, key: &str) -> Result<Option<File>> {
@@ -68,7 +80,9 @@ impl Storage for Local {
         let folder = self.root.join(STAGING_FOLDER);
         self.prepare(&format!("{STAGING_FOLDER}/file"))?;
         // Opened like any file, since a temporary file's default mode would hide the dataset from other users.
-        let file = tempfile::Builder::new().rand_bytes(12).make_in(&folder, |path| File::create_new(path));
+        let file = tempfile::Builder::new()
+            .rand_bytes(12)
+            .make_in(&folder, |path| File::create_new(path));
         file.map_err(Error::io("create a file in", folder.display()))
     }
 
@@ -81,16 +95,21 @@ impl Storage for Local {
         let mut folders = BTreeSet::new();
         for (key, file) in files.collect::<Result<Vec<_>>>()? {
             let path = self.prepare(&key)?;
-            file.persist(&path).map_err(|failed| Error::io("write", path.display())(failed.error))?;
+            file.persist(&path)
+                .map_err(|failed| Error::io("write", path.display())(failed.error))?;
             folders.extend(path.parent().map(Path::to_owned));
         }
-        run_together(Vec::from_iter(folders), |folder| sync_folder(&folder)).into_iter().collect()
+        run_together(Vec::from_iter(folders), |folder| sync_folder(&folder))
+            .into_iter()
+            .collect()
     }
 
     fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool> {
         let path = self.prepare(key)?;
         let published = file.as_file().sync_data().and_then(|()| match expected {
-            Some(expected) => unless_absent(replace(&path, expected, file)).map(Option::unwrap_or_default),
+            Some(expected) => {
+                unless_absent(replace(&path, expected, file)).map(Option::unwrap_or_default)
+            }
             None => match file.persist_noclobber(&path) {
                 Err(failed) if failed.error.kind() == ErrorKind::AlreadyExists => Ok(false),
                 outcome => Ok(outcome.map(|_| true)?),
@@ -102,14 +121,17 @@ impl Storage for Local {
 
     fn delete(&self, key: &str) -> Result<()> {
         let path = self.root.join(key);
-        let deleted = unless_absent(fs::remove_file(&path)).map_err(Error::io("delete", path.display()))?;
+        let deleted =
+            unless_absent(fs::remove_file(&path)).map_err(Error::io("delete", path.display()))?;
         deleted.and(path.parent()).map_or(Ok(()), sync_folder)
     }
 }
 
 fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         outcome => outcome.map(Some),
     }
 }
@@ -117,7 +139,11 @@ fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 /// Writers that expect the same content lock the same file, and the later one then finds another file under its name.
 fn replace(path: &Path, expected: &[u8], file: NamedTempFile) -> io::Result<bool> {
     // NFS locks only files that are open for writing, which another user's file may not allow.
-    let current = File::options().read(true).write(true).open(path).or_else(|_| File::open(path))?;
+    let current = File::options()
+        .read(true)
+        .write(true)
+        .open(path)
+        .or_else(|_| File::open(path))?;
     // Some cluster file systems have no locks, and a lock on Windows would block the read below.
     if cfg!(unix) {
         let _ = current.lock();
@@ -127,6 +153,10 @@ fn replace(path: &Path, expected: &[u8], file: NamedTempFile) -> io::Result<bool
 
 fn sync_folder(folder: &Path) -> Result<()> {
     // Windows cannot open a folder, and journals renames by itself.
-    let synced = if cfg!(unix) { File::open(folder).and_then(|folder| folder.sync_all()) } else { Ok(()) };
+    let synced = if cfg!(unix) {
+        File::open(folder).and_then(|folder| folder.sync_all())
+    } else {
+        Ok(())
+    };
     synced.map_err(Error::io("sync", folder.display()))
 }

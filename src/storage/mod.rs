@@ -62,25 +62,38 @@ pub fn open(location: &str) -> Result<Arc<dyn Storage>> {
 
 /// Whether `location` starts like `s3://`.
 pub fn is_url(location: &str) -> bool {
-    location.split_once("://").is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(char::is_alphanumeric))
+    location
+        .split_once("://")
+        .is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(char::is_alphanumeric))
 }
 
 #[cfg(not(feature = "cloud"))]
 pub fn without_cloud() -> crate::Error {
-    crate::Error::Usage("this wavelake cannot open URLs: it was built without the feature `cloud`".to_owned())
+    crate::Error::Usage(
+        "this wavelake cannot open URLs: it was built without the feature `cloud`".to_owned(),
+    )
 }
 
 /// Runs operations that mostly wait for a disk or a server, several at a time. The results are in order.
-pub fn concurrently<T: Sync, R: Send>(items: &[T], operation: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+pub fn concurrently<T: Sync, R: Send>(
+    items: &[T],
+    operation: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     const THREADS: usize = 16;
     let run = |share: &[T]| share.iter().map(&operation).collect::<Result<Vec<R>>>();
     let mut shares = items.chunks(items.len().div_ceil(THREADS).max(1));
-    let Some(first) = shares.next() else { return Ok(Vec::new()) };
+    let Some(first) = shares.next() else {
+        return Ok(Vec::new());
+    };
     std::thread::scope(|scope| {
         let others: Vec<_> = shares.map(|share| scope.spawn(|| run(share))).collect();
         let mut results = run(first)?;
         for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            results.extend(
+                other
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+            );
         }
         Ok(results)
     })

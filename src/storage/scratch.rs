@@ -35,7 +35,11 @@ impl Scratch {
         let lock = NamedTempFile::new_in(&folder)?;
         // It gets its name only once it is locked. Without locks it gets none, and the folder is never swept.
         let is_locked = lock.as_file().try_lock().is_ok();
-        let _lock = if is_locked { lock.persist(folder.path().join(LOCK))? } else { lock.into_file() };
+        let _lock = if is_locked {
+            lock.persist(folder.path().join(LOCK))?
+        } else {
+            lock.into_file()
+        };
         Ok(Self { _lock, folder })
     }
 
@@ -46,8 +50,16 @@ impl Scratch {
 
 fn remove_abandoned(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let is_ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
-        let lock = || File::options().read(true).write(true).open(entry.path().join(LOCK));
+        let is_ours = entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(PREFIX.as_bytes());
+        let lock = || {
+            File::options()
+                .read(true)
+                .write(true)
+                .open(entry.path().join(LOCK))
+        };
         if is_ours && lock().is_ok_and(|lock| lock.try_lock().is_ok()) {
             let _ = fs::remove_dir_all(entry.path());
         }
@@ -68,6 +80,9 @@ mod tests {
             fs::write(folder.join(LOCK), "").unwrap();
         }
         remove_abandoned(parent.path());
-        assert_eq!([live.path(), &abandoned, &foreign].map(Path::exists), [true, false, true]);
+        assert_eq!(
+            [live.path(), &abandoned, &foreign].map(Path::exists),
+            [true, false, true]
+        );
     }
 }

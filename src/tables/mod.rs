@@ -46,12 +46,16 @@ pub struct Batch<'a> {
 impl<'a> Batch<'a> {
     /// A long column with few distinct strings is a dictionary.
     pub fn column(&self, place: usize) -> ColumnValues<'a> {
-        place.checked_sub(1).map_or_else(|| ColumnValues::Array(constant(self.capture_id, self.rows)), self.make)
+        place.checked_sub(1).map_or_else(
+            || ColumnValues::Array(constant(self.capture_id, self.rows)),
+            self.make,
+        )
     }
 
     /// With exactly the table's [`arrow_schema`].
     pub fn to_record_batch(&self) -> RecordBatch {
-        let columns = (0..self.table.columns().len()).map(|place| without_dictionary(self.column(place).into_array()));
+        let columns = (0..self.table.columns().len())
+            .map(|place| without_dictionary(self.column(place).into_array()));
         RecordBatch::try_new(arrow_schema(self.table), columns.collect())
             .expect("a test holds each record against its declaration")
     }
@@ -66,12 +70,23 @@ struct Output<'a> {
 impl Output<'_> {
     /// Sends the columns after `capture_id`, if they have rows.
     fn send(&mut self, table: Table, columns: Vec<ArrayRef>) -> Result<()> {
-        self.send_lazily(table, columns[0].len(), &|place| ColumnValues::Array(columns[place].clone()))
+        self.send_lazily(table, columns[0].len(), &|place| {
+            ColumnValues::Array(columns[place].clone())
+        })
     }
 
     fn send_lazily<'a>(&'a mut self, table: Table, rows: usize, make: Columns<'a>) -> Result<()> {
-        let batch = Batch { table, rows, capture_id: self.capture_id, make };
-        if rows > 0 && self.wants(table) { (self.receiver)(batch) } else { Ok(()) }
+        let batch = Batch {
+            table,
+            rows,
+            capture_id: self.capture_id,
+            make,
+        };
+        if rows > 0 && self.wants(table) {
+            (self.receiver)(batch)
+        } else {
+            Ok(())
+        }
     }
 
     fn wants(&self, table: Table) -> bool {
@@ -81,8 +96,17 @@ impl Output<'_> {
 
 impl<'a> Tables<'a> {
     pub fn new(capture_id: &'a str, wanted: &'a BTreeSet<Table>, receiver: Receiver<'a>) -> Self {
-        let output = Output { capture_id, wanted, receiver };
-        Self { output, buffers: Buffers::default(), waves: Vec::new(), wave_rows: 0 }
+        let output = Output {
+            capture_id,
+            wanted,
+            receiver,
+        };
+        Self {
+            output,
+            buffers: Buffers::default(),
+            waves: Vec::new(),
+            wave_rows: 0,
+        }
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -146,7 +170,8 @@ fn coded(codes: Vec<u8>, names: StringArray) -> ArrayRef {
 
 /// The table's declaration as an Arrow schema.
 pub fn arrow_schema(table: Table) -> SchemaRef {
-    static SCHEMAS: [OnceLock<SchemaRef>; Table::ALL.len()] = [const { OnceLock::new() }; Table::ALL.len()];
+    static SCHEMAS: [OnceLock<SchemaRef>; Table::ALL.len()] =
+        [const { OnceLock::new() }; Table::ALL.len()];
     let field = |column: &Column| {
         let data_type = match column.r#type {
             Type::Int32 => DataType::Int32,
@@ -157,12 +182,19 @@ pub fn arrow_schema(table: Table) -> SchemaRef {
         };
         Field::new(&column.name, data_type, column.nullable)
     };
-    let build = || Arc::new(Schema::new(table.columns().iter().map(field).collect::<Vec<_>>()));
+    let build = || {
+        Arc::new(Schema::new(
+            table.columns().iter().map(field).collect::<Vec<_>>(),
+        ))
+    };
     SCHEMAS[table as usize].get_or_init(build).clone()
 }
 
 fn without_dictionary(array: ArrayRef) -> ArrayRef {
-    match array.as_dictionary_opt::<UInt8Type>().and_then(|coded| coded.downcast_dict::<StringArray>()) {
+    match array
+        .as_dictionary_opt::<UInt8Type>()
+        .and_then(|coded| coded.downcast_dict::<StringArray>())
+    {
         Some(texts) => Arc::new(StringArray::from_iter(texts)),
         None => array,
     }

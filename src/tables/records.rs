@@ -57,7 +57,11 @@ pub struct Buffer<R> {
 }
 
 impl<R: Record> Buffer<R> {
-    pub(super) fn extend(&mut self, records: impl IntoIterator<Item = R>, output: &mut Output) -> Result<()> {
+    pub(super) fn extend(
+        &mut self,
+        records: impl IntoIterator<Item = R>,
+        output: &mut Output,
+    ) -> Result<()> {
         if !output.wants(R::TABLE) {
             return Ok(());
         }
@@ -90,12 +94,19 @@ pub struct Buffers(BTreeMap<Table, Box<dyn Flush>>);
 
 impl Buffers {
     pub fn of<R: Record>(&mut self) -> &mut Buffer<R> {
-        let empty = || Box::new(Buffer::<R> { rows: Vec::new(), text_bytes: 0 }) as Box<dyn Flush>;
+        let empty = || {
+            Box::new(Buffer::<R> {
+                rows: Vec::new(),
+                text_bytes: 0,
+            }) as Box<dyn Flush>
+        };
         let buffer: &mut dyn Any = &mut **self.0.entry(R::TABLE).or_insert_with(empty);
         buffer.downcast_mut().expect("a table has one record type")
     }
 
     pub(super) fn flush(&mut self, output: &mut Output) -> Result<()> {
-        self.0.values_mut().try_for_each(|buffer| buffer.flush(output))
+        self.0
+            .values_mut()
+            .try_for_each(|buffer| buffer.flush(output))
     }
 }

@@ -60,7 +60,12 @@ impl WaveRow {
             end_cycle: wave.end_cycle,
             kernel_id: wave.kernel_id,
             instruction_count: wave.instructions.len() as i64,
-            stitched_count: wave.instructions.code_id.iter().filter(|&&id| id != NO_CODE).count() as i64,
+            stitched_count: wave
+                .instructions
+                .code_id
+                .iter()
+                .filter(|&&id| id != NO_CODE)
+                .count() as i64,
             state_idle_cycles: in_state(WaveState::IDLE),
             state_exec_cycles: in_state(WaveState::EXEC),
             state_wait_cycles: in_state(WaveState::WAIT),
@@ -80,21 +85,34 @@ impl Tables<'_> {
         }))?;
         self.wave_rows += 1 + wave.instructions.len().max(wave.timeline.len());
         self.waves.push(wave);
-        if self.wave_rows >= BATCH_ROWS { self.flush_waves() } else { Ok(()) }
+        if self.wave_rows >= BATCH_ROWS {
+            self.flush_waves()
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn flush_waves(&mut self) -> Result<()> {
         let waves = std::mem::take(&mut self.waves);
         self.wave_rows = 0;
         let instructions = Gather::new(&waves, |wave| wave.instructions.len());
-        self.output.send_lazily(Table::Instructions, instructions.rows, &|place| INSTRUCTIONS[place](instructions))?;
+        self.output
+            .send_lazily(Table::Instructions, instructions.rows, &|place| {
+                INSTRUCTIONS[place](instructions)
+            })?;
         let stretches = Gather::new(&waves, |wave| wave.timeline.len());
-        self.output.send_lazily(Table::WaveStates, stretches.rows, &|place| WAVE_STATES[place](stretches))
+        self.output
+            .send_lazily(Table::WaveStates, stretches.rows, &|place| {
+                WAVE_STATES[place](stretches)
+            })
     }
 
     pub(super) fn add_wave_counts(&mut self, counts: WaveCounts) -> Result<()> {
         let state = constant(&counts.state.name(), counts.cycle.len());
-        self.output.send(Table::Wstates, vec![state, int64(counts.cycle), int64(counts.waves)])
+        self.output.send(
+            Table::Wstates,
+            vec![state, int64(counts.cycle), int64(counts.waves)],
+        )
     }
 }
 
@@ -102,7 +120,12 @@ const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
     |all| all.wave_ids(),
     |all| int32(all.column(|wave| 0..wave.instructions.len() as i32)),
     |all| all.lists(|wave| &wave.instructions.cycle),
-    |all| named(all.column(|wave| wave.instructions.category.iter().map(|it| it.0)), |code| Category(code).name()),
+    |all| {
+        named(
+            all.column(|wave| wave.instructions.category.iter().map(|it| it.0)),
+            |code| Category(code).name(),
+        )
+    },
     |all| all.lists(|wave| &wave.instructions.stall_cycles),
     |all| all.lists(|wave| &wave.instructions.duration_cycles),
     |all| all.lists(|wave| &wave.instructions.idle_cycles),
@@ -112,7 +135,12 @@ const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
 const WAVE_STATES: [fn(Gather) -> ColumnValues; 4] = [
     |all| all.wave_ids(),
     |all| Array(int64(all.column(Wave::stretch_starts))),
-    |all| named(all.column(|wave| wave.timeline.state.iter().map(|it| it.0)), |code| WaveState(code).name()),
+    |all| {
+        named(
+            all.column(|wave| wave.timeline.state.iter().map(|it| it.0)),
+            |code| WaveState(code).name(),
+        )
+    },
     |all| all.lists(|wave| &wave.timeline.duration_cycles),
 ];
 
@@ -126,17 +154,28 @@ struct Gather<'a> {
 
 impl<'a> Gather<'a> {
     fn new(waves: &'a [Wave], length: fn(&Wave) -> usize) -> Self {
-        Self { waves, length, rows: waves.iter().map(length).sum() }
+        Self {
+            waves,
+            length,
+            rows: waves.iter().map(length).sum(),
+        }
     }
 
     fn column<I: Iterator>(self, values: impl Fn(&'a Wave) -> I) -> Vec<I::Item> {
         let mut column = Vec::with_capacity(self.rows);
-        self.waves.iter().for_each(|wave| column.extend(values(wave)));
+        self.waves
+            .iter()
+            .for_each(|wave| column.extend(values(wave)));
         column
     }
 
     fn wave_ids(self) -> ColumnValues<'a> {
-        ColumnValues::Runs(self.waves.iter().map(|wave| (wave.wave_id, (self.length)(wave))).collect())
+        ColumnValues::Runs(
+            self.waves
+                .iter()
+                .map(|wave| (wave.wave_id, (self.length)(wave)))
+                .collect(),
+        )
     }
 
     fn lists(self, list: fn(&Wave) -> &[i64]) -> ColumnValues<'a> {
@@ -145,8 +184,13 @@ impl<'a> Gather<'a> {
 }
 
 fn code_ids(ids: Vec<i32>) -> ColumnValues<'static> {
-    let known = ids.contains(&NO_CODE).then(|| BooleanBuffer::collect_bool(ids.len(), |row| ids[row] != NO_CODE));
-    Array(Arc::new(Int32Array::new(ids.into(), known.map(NullBuffer::new))))
+    let known = ids
+        .contains(&NO_CODE)
+        .then(|| BooleanBuffer::collect_bool(ids.len(), |row| ids[row] != NO_CODE));
+    Array(Arc::new(Int32Array::new(
+        ids.into(),
+        known.map(NullBuffer::new),
+    )))
 }
 
 fn int32(values: Vec<i32>) -> ColumnValues<'static> {
@@ -160,5 +204,8 @@ fn int64(values: Vec<i64>) -> ArrayRef {
 /// The codes serve as keys, so the dictionary may hold names that no row has.
 fn named(codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ColumnValues<'static> {
     let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
-    Array(coded(codes, StringArray::from_iter_values((0..=highest).map(name))))
+    Array(coded(
+        codes,
+        StringArray::from_iter_values((0..=highest).map(name)),
+    ))
 }

@@ -63,7 +63,11 @@ impl Sandbox {
     pub fn run(&self, args: &[&str]) -> Run {
         let output = self.command(args).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Run { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Run {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Runs a command that must succeed.
@@ -77,9 +81,18 @@ impl Sandbox {
         let mut rows = Vec::new();
         for name in files_under(&self.path(dataset).join(table)).keys() {
             let file = File::open(self.path(dataset).join(table).join(name)).unwrap();
-            for batch in ParquetRecordBatchReaderBuilder::try_new(file).unwrap().build().unwrap().map(Result::unwrap) {
+            for batch in ParquetRecordBatchReaderBuilder::try_new(file)
+                .unwrap()
+                .build()
+                .unwrap()
+                .map(Result::unwrap)
+            {
                 let columns = || batch.schema_ref().fields().iter().zip(batch.columns());
-                let object = |row| columns().map(|(field, array)| (field.name().clone(), cell(array, row))).collect();
+                let object = |row| {
+                    columns()
+                        .map(|(field, array)| (field.name().clone(), cell(array, row)))
+                        .collect()
+                };
                 rows.extend((0..batch.num_rows()).map(|row| Value::Object(object(row))));
             }
         }
@@ -88,7 +101,12 @@ impl Sandbox {
 
     /// Some columns of a table, as a JSON list of lists. `columns` are separated by spaces.
     pub fn select(&self, dataset: &str, table: &str, columns: &str) -> Value {
-        let pick = |row: &Value| columns.split(' ').map(|name| row.get(name).expect(name).clone()).collect::<Value>();
+        let pick = |row: &Value| {
+            columns
+                .split(' ')
+                .map(|name| row.get(name).expect(name).clone())
+                .collect::<Value>()
+        };
         self.rows(dataset, table).iter().map(pick).collect()
     }
 }
@@ -109,9 +127,16 @@ pub fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let (mut files, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
     while let Some(path) = pending.pop() {
         if path.is_dir() {
-            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            pending.extend(
+                fs::read_dir(path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
         } else {
-            files.insert(path.strip_prefix(folder).unwrap().to_owned(), fs::read(path).unwrap());
+            files.insert(
+                path.strip_prefix(folder).unwrap().to_owned(),
+                fs::read(path).unwrap(),
+            );
         }
     }
     files

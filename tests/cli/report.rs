@@ -8,7 +8,9 @@ use crate::harness::{SAMPLE, Sandbox};
 const LIMIT_BYTES: usize = 5_000_000;
 
 fn report(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    sandbox.ok(&[&["report"], arguments].concat()).says("wrote report.html");
+    sandbox
+        .ok(&[&["report"], arguments].concat())
+        .says("wrote report.html");
     fs::read_to_string(sandbox.path("report.html")).unwrap()
 }
 
@@ -29,17 +31,44 @@ fn assert_shows(html: &str, texts: &[&str]) {
 fn the_sample_has_every_view_and_the_same_bytes_each_time() {
     let sandbox = Sandbox::new();
     let html = report(&sandbox, &[SAMPLE]);
-    let views = ["Wave states", "Wave timelines", "Occupancy", "Close-up", "SQ_ACTIVE_INST_LDS", "Comparison"];
+    let views = [
+        "Wave states",
+        "Wave timelines",
+        "Occupancy",
+        "Close-up",
+        "SQ_ACTIVE_INST_LDS",
+        "Comparison",
+    ];
     assert_shows(&html, &views);
-    assert_shows(&html, &["generated_gemm(", "s_waitcnt vmcnt(0)", "store_shared(next_a, next_b);", "Loop: "]);
+    assert_shows(
+        &html,
+        &[
+            "generated_gemm(",
+            "s_waitcnt vmcnt(0)",
+            "store_shared(next_a, next_b);",
+            "Loop: ",
+        ],
+    );
     assert!(html == report(&sandbox, &[SAMPLE]));
 }
 
 #[test]
 fn the_baseline_is_side_a_even_if_capture_does_not_select_it() {
-    let html = report(&Sandbox::new(), &[SAMPLE, "--capture", "sample/baseline", "--baseline", "tuned"]);
+    let html = report(
+        &Sandbox::new(),
+        &[
+            SAMPLE,
+            "--capture",
+            "sample/baseline",
+            "--baseline",
+            "tuned",
+        ],
+    );
     assert_shows(&html, &["A</span>sample/tuned", "B</span>sample/baseline"]);
-    Sandbox::new().run(&["report", SAMPLE, "--baseline", "sample"]).exits(2).says("selects 2");
+    Sandbox::new()
+        .run(&["report", SAMPLE, "--baseline", "sample"])
+        .exits(2)
+        .says("selects 2");
 }
 
 #[test]
@@ -60,8 +89,16 @@ fn names_and_source_stay_text() {
     trace.code[7].source = format!("{markup}:3");
     trace.sources[0].1 = format!("{markup}\r\n").repeat(12);
     let html = report_of(&trace);
-    assert!(!html.contains("<img") && !html.contains('\u{202e}') && html.matches("</script>").count() == 1);
-    assert!(html.matches("&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;&quot;").count() > 15);
+    assert!(
+        !html.contains("<img")
+            && !html.contains('\u{202e}')
+            && html.matches("</script>").count() == 1
+    );
+    assert!(
+        html.matches("&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;&quot;")
+            .count()
+            > 15
+    );
 }
 
 #[test]
@@ -69,37 +106,75 @@ fn what_is_missing_is_explained_and_unstitched_rows_are_unknown() {
     let mut trace = Gemm::default().trace();
     trace.counters.clear();
     trace.code.iter_mut().for_each(|line| line.source.clear());
-    trace.waves[0].instructions.iter_mut().for_each(|instruction| instruction[4] = 0);
-    assert_shows(&report_of(&trace), &["--att-activity", "compile the kernel with -g", "</i>unknown"]);
+    trace.waves[0]
+        .instructions
+        .iter_mut()
+        .for_each(|instruction| instruction[4] = 0);
+    assert_shows(
+        &report_of(&trace),
+        &[
+            "--att-activity",
+            "compile the kernel with -g",
+            "</i>unknown",
+        ],
+    );
 
     trace.waves.clear();
-    assert_shows(&report_of(&trace), &["Occupancy", "No wave of this engine was traced in detail", "--att-target-cu"]);
+    assert_shows(
+        &report_of(&trace),
+        &[
+            "Occupancy",
+            "No wave of this engine was traced in detail",
+            "--att-target-cu",
+        ],
+    );
 }
 
 #[test]
 fn a_dataset_without_traces_is_refused_with_the_reason() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["convert", SAMPLE, "-o", "thin", "--tables", "labels"]);
-    sandbox.run(&["report", "thin"]).exits(1).says("--tables waves");
+    sandbox
+        .run(&["report", "thin"])
+        .exits(1)
+        .says("--tables waves");
     assert!(!sandbox.path("report.html").exists());
     sandbox.ok(&["convert", SAMPLE, "-o", "thin", "--tables", "waves"]);
-    assert_shows(&report(&sandbox, &["thin", "--capture", "tuned"]), &["wave_states has no rows"]);
+    assert_shows(
+        &report(&sandbox, &["thin", "--capture", "tuned"]),
+        &["wave_states has no rows"],
+    );
 }
 
 /// Long lines that grow sixfold in HTML, and states that change at random in every column of 40 slots.
 fn unwieldy(seed: u64, instructions: i64) -> Trace {
-    let mut trace = Gemm { seed, engines: 1, waves: 40, iterations: 1, ..Gemm::default() }.trace();
+    let mut trace = Gemm {
+        seed,
+        engines: 1,
+        waves: 40,
+        iterations: 1,
+        ..Gemm::default()
+    }
+    .trace();
     let (mut rng, quotes) = (fastrand::Rng::with_seed(seed), "\"".repeat(300));
-    let line = |n| Line { text: format!("v_op{n} {quotes}"), address: 4 * n, source: format!("{SOURCE_PATH}:{n}") };
+    let line = |n| Line {
+        text: format!("v_op{n} {quotes}"),
+        address: 4 * n,
+        source: format!("{SOURCE_PATH}:{n}"),
+    };
     trace.code = (1..=instructions).map(line).collect();
     trace.sources[0].1 = format!("{quotes}\n").repeat(instructions as usize);
     for (n, wave) in (0..).zip(&mut trace.waves) {
         (wave.simd, wave.slot, wave.begin, wave.waits) = (n % 4, n / 4, 20_000, Vec::new());
-        wave.timeline = (0..1200).map(|_| [rng.i64(IDLE..=STALL), rng.i64(1..200)]).collect();
+        wave.timeline = (0..1200)
+            .map(|_| [rng.i64(IDLE..=STALL), rng.i64(1..200)])
+            .collect();
         wave.timeline.push([WAIT, 9_000]);
         wave.end = wave.begin + wave.timeline.iter().map(|[_, cycles]| cycles).sum::<i64>();
         let lines = (1..=instructions).filter(|line| line % 40 == n);
-        wave.instructions = lines.map(|line| [20_000 + line, VALU, 0, 4, line]).collect();
+        wave.instructions = lines
+            .map(|line| [20_000 + line, VALU, 0, 4, line])
+            .collect();
     }
     trace
 }
@@ -111,7 +186,15 @@ fn a_huge_kernel_is_cut_to_size_and_keeps_its_hotspot_and_its_peaks() {
     trace.counters[0].1[2] = 987_654;
     let html = report_of(&trace);
     assert!(html.len() < LIMIT_BYTES, "{} bytes", html.len());
-    assert_shows(&html, &["</i>v_op5999 ", "peak 987,654", "the cheaper ones that ran least often", "cheaper lines"]);
+    assert_shows(
+        &html,
+        &[
+            "</i>v_op5999 ",
+            "peak 987,654",
+            "the cheaper ones that ran least often",
+            "cheaper lines",
+        ],
+    );
 }
 
 #[test]

@@ -39,38 +39,79 @@ fn add_run(lake: &Lake, folder: &str) {
 #[test]
 fn each_capture_has_the_rows_that_it_has_alone_whatever_lies_beside_it() {
     let (gemm, empty) = (Gemm::default().trace(), Trace::default());
-    let lake =
-        Lake::of(&[("z", &known::unstitched()), ("gemm", &gemm), ("empty", &empty), ("a", &known::ping_pong(72))]);
+    let lake = Lake::of(&[
+        ("z", &known::unstitched()),
+        ("gemm", &gemm),
+        ("empty", &empty),
+        ("a", &known::ping_pong(72)),
+    ]);
     add_run(&lake, "run");
     for summary in SUMMARIES {
-        let rows = |words| lake.query(&format!("{summary} --format csv {words}")).exits(0).stdout;
+        let rows = |words| {
+            lake.query(&format!("{summary} --format csv {words}"))
+                .exits(0)
+                .stdout
+        };
         let (all, alone) = (rows(""), rows("--capture gemm/"));
-        let of_gemm =
-            |text: &str| text.lines().filter(|line| line.contains(",gemm/")).map(str::to_owned).collect::<Vec<_>>();
+        let of_gemm = |text: &str| {
+            text.lines()
+                .filter(|line| line.contains(",gemm/"))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
         assert!(!of_gemm(&alone).is_empty(), "{summary}");
         assert_eq!(of_gemm(&all), of_gemm(&alone), "{summary}");
         let screen = lake.query(summary).exits(0).stdout;
-        assert!(screen.lines().all(|line| line.chars().count() <= 100), "{screen}");
+        assert!(
+            screen.lines().all(|line| line.chars().count() <= 100),
+            "{screen}"
+        );
     }
-    assert_eq!(lake.select("classes --top 1", "class"), json!([["barrier"], ["wait_vmem"], ["unknown"]]));
+    assert_eq!(
+        lake.select("classes --top 1", "class"),
+        json!([["barrier"], ["wait_vmem"], ["unknown"]])
+    );
 }
 
 #[test]
 fn a_label_pools_its_captures_and_orders_numbers_as_numbers() {
     let lake = Lake::of(&[("unlabelled", &known::unstitched())]);
-    for (dispatch, (name, cycles, label)) in (2..).zip([("a", 72, "k=128"), ("b", 152, "k=128"), ("c", 32, "k=64")]) {
-        lake.add(name, &known::ping_pong(cycles), dispatch, &["--label", label]);
+    for (dispatch, (name, cycles, label)) in
+        (2..).zip([("a", 72, "k=128"), ("b", 152, "k=128"), ("c", 32, "k=64")])
+    {
+        lake.add(
+            name,
+            &known::ping_pong(cycles),
+            dispatch,
+            &["--label", label],
+        );
     }
-    let loops = lake.select("loops --by k", "label captures head_code_id waves iterations");
-    assert_eq!(loops, json!([["64", 1, null, 2, 20], ["128", 2, null, 4, 40]]));
+    let loops = lake.select(
+        "loops --by k",
+        "label captures head_code_id waves iterations",
+    );
+    assert_eq!(
+        loops,
+        json!([["64", 1, null, 2, 20], ["128", 2, null, 4, 40]])
+    );
     let top = lake.select("hotspots --by k --top 1", "text stall_cycles share_percent");
-    assert_eq!(top, json!([["s_barrier", 640, 80.0], ["s_barrier", 4480, 93.33]]));
+    assert_eq!(
+        top,
+        json!([["s_barrier", 640, 80.0], ["s_barrier", 4480, 93.33]])
+    );
     assert_eq!(
         lake.select("compare 64 128 --by k --top 1", "item a b"),
-        json!([["cycles_per_iteration", 39.6, 119.6], ["barrier", 320.0, 1120.0], ["s_barrier", 320.0, 1120.0]])
+        json!([
+            ["cycles_per_iteration", 39.6, 119.6],
+            ["barrier", 320.0, 1120.0],
+            ["s_barrier", 320.0, 1120.0]
+        ])
     );
-    lake.query("states --by k").says("for want of the label `k`: 1 capture");
-    lake.query("states --by kk").exits(1).says("Did you mean k?");
+    lake.query("states --by k")
+        .says("for want of the label `k`: 1 capture");
+    lake.query("states --by kk")
+        .exits(1)
+        .says("Did you mean k?");
 }
 
 #[test]
@@ -78,11 +119,26 @@ fn pooling_one_capture_changes_no_figure() {
     let lake = Lake::of(&[]);
     lake.add("a", &Gemm::default().trace(), 1, &["--label", "k=v"]);
     for summary in SUMMARIES {
-        let header = lake.query(&format!("{summary} --format csv")).exits(0).stdout;
-        let columns = header.lines().next().unwrap().split(',').skip(2).filter(|name| !name.ends_with("code_id"));
+        let header = lake
+            .query(&format!("{summary} --format csv"))
+            .exits(0)
+            .stdout;
+        let columns = header
+            .lines()
+            .next()
+            .unwrap()
+            .split(',')
+            .skip(2)
+            .filter(|name| !name.ends_with("code_id"));
         let columns = columns.collect::<Vec<_>>().join(" ");
-        assert_eq!(lake.select(&format!("{summary} --by k"), &columns), lake.select(summary, &columns), "{summary}");
-        lake.query(&format!("{summary} --by k")).exits(0).prints("k=");
+        assert_eq!(
+            lake.select(&format!("{summary} --by k"), &columns),
+            lake.select(summary, &columns),
+            "{summary}"
+        );
+        lake.query(&format!("{summary} --by k"))
+            .exits(0)
+            .prints("k=");
     }
 }
 
@@ -92,9 +148,20 @@ fn compare_works_per_wave_and_fails_above_the_limit() {
     slower.waves.pop();
     slower.code[0].text = "v_add_f32 v0, v0, v0".into();
     let lake = Lake::of(&[("v1", &known::ping_pong(72)), ("v10", &slower)]);
-    let rows = lake.select("compare v1 v10", "level item a b change_percent change_hits");
-    let of = |level| rows.as_array().unwrap().iter().filter(move |row| row[0] == level);
-    assert_eq!(of("kernel").next().unwrap(), &json!(["kernel", "cycles_per_iteration", 79.6, 87.6, 10.05, null]));
+    let rows = lake.select(
+        "compare v1 v10",
+        "level item a b change_percent change_hits",
+    );
+    let of = |level| {
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .filter(move |row| row[0] == level)
+    };
+    assert_eq!(
+        of("kernel").next().unwrap(),
+        &json!(["kernel", "cycles_per_iteration", 79.6, 87.6, 10.05, null])
+    );
     let classes = json!([
         ["class", "barrier", 720.0, 800.0, 11.11, 0.0],
         ["class", "matrix", 40.0, 0.0, -100.0, -10.0],
@@ -109,22 +176,42 @@ fn compare_works_per_wave_and_fails_above_the_limit() {
     lake.query("compare v1 v10 --fail-above 10.1%").exits(0);
     lake.query("compare v10 v1 --fail-above 0").exits(0);
     lake.query("compare v1 v1 --fail-above 0").exits(0);
-    lake.query("compare v v10").exits(1).says("matches 2 captures");
-    lake.query("hotspots --fail-above 1").exits(2).says("is for compare");
+    lake.query("compare v v10")
+        .exits(1)
+        .says("matches 2 captures");
+    lake.query("hotspots --fail-above 1")
+        .exits(2)
+        .says("is for compare");
 }
 
 #[test]
 fn compare_warns_of_unlike_captures_and_judges_by_lifetime_without_a_loop() {
-    let other = Trace { kernel: "other".into(), ..known::ping_pong(72) };
+    let other = Trace {
+        kernel: "other".into(),
+        ..known::ping_pong(72)
+    };
     let lake = Lake::of(&[("a", &known::hidden_wait()), ("empty", &Trace::default())]);
-    let index = other.write_ui_as(&lake.0.path("b"), 3, Layout::Indented).join("filenames.json");
-    fs::write(&index, fs::read_to_string(&index).unwrap().replace("\"gfxip\": 9", "\"gfxip\": 12")).unwrap();
+    let index = other
+        .write_ui_as(&lake.0.path("b"), 3, Layout::Indented)
+        .join("filenames.json");
+    fs::write(
+        &index,
+        fs::read_to_string(&index)
+            .unwrap()
+            .replace("\"gfxip\": 9", "\"gfxip\": 12"),
+    )
+    .unwrap();
     lake.0.ok(&["convert", "b", "-o", "lake"]);
-    let run = lake.query("compare a/ b/ --fail-above 5").exits(1).says("lifetime_cycles_per_wave changed by +700.00%");
+    let run = lake
+        .query("compare a/ b/ --fail-above 5")
+        .exits(1)
+        .says("lifetime_cycles_per_wave changed by +700.00%");
     run.says("GPU differs (gfx9 against gfx12)")
         .says("kernel differs (known against other)")
         .says("timing style differs");
-    lake.query("compare a/ empty/").exits(1).says("no traced waves");
+    lake.query("compare a/ empty/")
+        .exits(1)
+        .says("no traced waves");
 }
 
 #[test]
@@ -135,7 +222,9 @@ fn a_summary_without_rows_says_what_records_them() {
         lake.query(summary).exits(0).says("rocprofv3 --att");
     }
     lake.query("counters").says("--att-perfcounters");
-    lake.query("overview").exits(0).prints("no traced instruction");
+    lake.query("overview")
+        .exits(0)
+        .prints("no traced instruction");
     lake.query("quality").exits(0).prints("--att-target-cu");
 }
 
@@ -144,33 +233,60 @@ fn tables_that_were_left_out_are_named_and_not_taken_for_empty() {
     let lake = Lake::of(&[]);
     lake.add("a", &Gemm::default().trace(), 1, &["--tables", "waves"]);
     lake.query("hotspots").exits(0).says("--tables code");
-    lake.query("loops").exits(0).says("--tables instructions,code");
-    assert_eq!(lake.select("overview", "waves matrix_instructions limiter"), json!([[16, null, null]]));
+    lake.query("loops")
+        .exits(0)
+        .says("--tables instructions,code");
+    assert_eq!(
+        lake.select("overview", "waves matrix_instructions limiter"),
+        json!([[16, null, null]])
+    );
     assert_eq!(lake.select("states", "waves"), json!([[16]]));
 }
 
 #[test]
 fn totals_of_lost_wave_files_come_from_the_listing() {
     let lake = Lake::of(&[]);
-    fs::remove_file(known::nested_loops(known::MFMA).write_ui(&lake.0.path("a"), 1).join("se0_sm0_sl0_wv0.json"))
-        .unwrap();
+    fs::remove_file(
+        known::nested_loops(known::MFMA)
+            .write_ui(&lake.0.path("a"), 1)
+            .join("se0_sm0_sl0_wv0.json"),
+    )
+    .unwrap();
     lake.0.ok(&["convert", "a", "-o", "lake"]);
-    assert_eq!(lake.select("hotspots --top 1", "hits total_cycles share_percent"), json!([[10, 600, 87.21]]));
-    lake.query("hotspots").says("code.json").says("data was lost");
-    lake.query("quality").prints("data_loss").prints("se0_sm0_sl0_wv0.json");
+    assert_eq!(
+        lake.select("hotspots --top 1", "hits total_cycles share_percent"),
+        json!([[10, 600, 87.21]])
+    );
+    lake.query("hotspots")
+        .says("code.json")
+        .says("data was lost");
+    lake.query("quality")
+        .prints("data_loss")
+        .prints("se0_sm0_sl0_wv0.json");
 }
 
 #[test]
 fn overview_says_what_run_files_hold_and_keeps_its_screen_beside_them() {
     let lake = Lake::of(&[]);
     add_run(&lake, "run");
-    lake.query("").exits(0).prints("1 dispatches").says("no thread trace").says("`dispatches`");
+    lake.query("")
+        .exits(0)
+        .prints("1 dispatches")
+        .says("no thread trace")
+        .says("`dispatches`");
     let mut trace = Gemm::default().trace();
     trace.kernel = "evil\u{1b}[2J".into();
     lake.add("z", &trace, 1, &[]);
-    let screen =
-        lake.query("").prints("16 of 32 waves, 2 of 4 CUs").prints("at 2.000 GHz").prints("memory, most likely").stdout;
-    assert!(screen.lines().count() <= 24 && screen.contains("evil") && !screen.contains('\u{1b}'), "{screen}");
+    let screen = lake
+        .query("")
+        .prints("16 of 32 waves, 2 of 4 CUs")
+        .prints("at 2.000 GHz")
+        .prints("memory, most likely")
+        .stdout;
+    assert!(
+        screen.lines().count() <= 24 && screen.contains("evil") && !screen.contains('\u{1b}'),
+        "{screen}"
+    );
 }
 
 #[test]
@@ -182,7 +298,9 @@ fn times_at_the_ends_of_the_range_break_no_summary() {
     }
     // Written by hand, since the generator's own totals would overflow.
     let lake = Lake::of(&[]);
-    let file = known::ping_pong(72).write_ui(&lake.0.path("a"), 1).join("se0_sm0_sl1_wv0.json");
+    let file = known::ping_pong(72)
+        .write_ui(&lake.0.path("a"), 1)
+        .join("se0_sm0_sl1_wv0.json");
     let mut wave: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
     wave["wave"]["instructions"] = json!(trace.waves[1].instructions);
     fs::write(file, wave.to_string()).unwrap();

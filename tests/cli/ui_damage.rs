@@ -9,7 +9,13 @@ use crate::generator::trace::{Gemm, Trace};
 use crate::generator::ui::Layout;
 use crate::harness::{Sandbox, files_under};
 
-const SMALL: Gemm = Gemm { seed: 1, engines: 1, waves: 3, iterations: 2, memory_latency: 400 };
+const SMALL: Gemm = Gemm {
+    seed: 1,
+    engines: 1,
+    waves: 3,
+    iterations: 2,
+    memory_latency: 400,
+};
 const INSTRUCTIONS_PER_WAVE: usize = 6 + 2 * 18;
 
 fn small_capture() -> (Sandbox, PathBuf) {
@@ -28,8 +34,14 @@ fn edit(file: PathBuf, change: impl FnOnce(&mut Value)) {
 fn an_empty_capture_converts_and_gives_the_likely_cause() {
     let sandbox = Sandbox::new();
     Trace::default().write_ui(&sandbox.path("in"), 1);
-    sandbox.ok(&["convert", "in", "-o", "lake"]).says("none ran on the traced CU").prints("1 of them empty");
-    assert_eq!(sandbox.select("lake", "captures", "status wave_count span_cycles"), json!([["empty", 0, null]]));
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .says("none ran on the traced CU")
+        .prints("1 of them empty");
+    assert_eq!(
+        sandbox.select("lake", "captures", "status wave_count span_cycles"),
+        json!([["empty", 0, null]])
+    );
 }
 
 #[test]
@@ -38,25 +50,52 @@ fn a_cut_off_wave_costs_only_its_own_rows() {
     SMALL.trace().write_ui(&sandbox.path("in"), 2);
     let wave = folder.join("se0_sm1_sl0_wv0.json");
     fs::write(&wave, &fs::read(&wave).unwrap()[..900]).unwrap();
-    sandbox.ok(&["convert", "in", "-o", "lake"]).says("se0_sm1_sl0_wv0.json: cut off at byte 900");
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .says("se0_sm1_sl0_wv0.json: cut off at byte 900");
     let mut statuses = sandbox.select("lake", "captures", "dispatch_id status wave_count");
-    statuses.as_array_mut().unwrap().sort_by_key(|row| row[0].as_i64());
+    statuses
+        .as_array_mut()
+        .unwrap()
+        .sort_by_key(|row| row[0].as_i64());
     assert_eq!(statuses, json!([[1, "partial", 2], [2, "complete", 3]]));
-    assert_eq!(sandbox.select("lake", "diagnostics", "severity file"), json!([["data_loss", "se0_sm1_sl0_wv0.json"]]));
-    assert_eq!(sandbox.rows("lake", "instructions").len(), 5 * INSTRUCTIONS_PER_WAVE);
-    let hits: i64 = sandbox.rows("lake", "code").iter().map(|row| row["hits"].as_i64().unwrap()).sum();
+    assert_eq!(
+        sandbox.select("lake", "diagnostics", "severity file"),
+        json!([["data_loss", "se0_sm1_sl0_wv0.json"]])
+    );
+    assert_eq!(
+        sandbox.rows("lake", "instructions").len(),
+        5 * INSTRUCTIONS_PER_WAVE
+    );
+    let hits: i64 = sandbox
+        .rows("lake", "code")
+        .iter()
+        .map(|row| row["hits"].as_i64().unwrap())
+        .sum();
     assert_eq!(hits as usize, 5 * INSTRUCTIONS_PER_WAVE);
 }
 
 #[test]
 fn each_needed_file_is_named_when_missing() {
-    for name in ["filenames.json", "code.json", "occupancy.json", "se0_sm0_sl0_wv0.json"] {
+    for name in [
+        "filenames.json",
+        "code.json",
+        "occupancy.json",
+        "se0_sm0_sl0_wv0.json",
+    ] {
         let (sandbox, folder) = small_capture();
         fs::remove_file(folder.join(name)).unwrap();
         sandbox.ok(&["convert", "in", "-o", "lake"]).says(name);
-        assert_eq!(sandbox.select("lake", "diagnostics", "severity file"), json!([["data_loss", name]]));
+        assert_eq!(
+            sandbox.select("lake", "diagnostics", "severity file"),
+            json!([["data_loss", name]])
+        );
         let waves = if name.starts_with("se0") { 2 } else { 3 };
-        assert_eq!(sandbox.rows("lake", "instructions").len(), waves * INSTRUCTIONS_PER_WAVE, "{name}");
+        assert_eq!(
+            sandbox.rows("lake", "instructions").len(),
+            waves * INSTRUCTIONS_PER_WAVE,
+            "{name}"
+        );
     }
 }
 
@@ -67,10 +106,22 @@ fn an_instruction_without_an_address_and_an_unknown_category_keep_their_rows() {
         let rows = &mut file["wave"]["instructions"];
         (rows[0][4], rows[1][4], rows[2][1]) = (json!(0), json!(9999), json!(77));
     });
-    sandbox.ok(&["convert", "in", "-o", "lake"]).says("null `code_id` (2 times)");
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .says("null `code_id` (2 times)");
     let rows = sandbox.select("lake", "instructions", "category code_id");
-    assert_eq!(rows.as_array().unwrap()[..3], [json!(["smem", null]), json!(["valu", null]), json!(["77", 3])]);
-    assert_eq!(sandbox.select("lake", "waves", "stitched_count")[0], json!([INSTRUCTIONS_PER_WAVE - 2]));
+    assert_eq!(
+        rows.as_array().unwrap()[..3],
+        [
+            json!(["smem", null]),
+            json!(["valu", null]),
+            json!(["77", 3])
+        ]
+    );
+    assert_eq!(
+        sandbox.select("lake", "waves", "stitched_count")[0],
+        json!([INSTRUCTIONS_PER_WAVE - 2])
+    );
 }
 
 #[test]
@@ -78,8 +129,14 @@ fn invalid_utf8_in_a_name_does_not_fail_the_capture() {
     let (sandbox, folder) = small_capture();
     for file in ["code.json", "occupancy.json"].map(|name| folder.join(name)) {
         let text = fs::read_to_string(&file).unwrap();
-        fs::write(file, text.split("generated_gemm").map(str::as_bytes).collect::<Vec<_>>().join(&b"k\xff"[..]))
-            .unwrap();
+        fs::write(
+            file,
+            text.split("generated_gemm")
+                .map(str::as_bytes)
+                .collect::<Vec<_>>()
+                .join(&b"k\xff"[..]),
+        )
+        .unwrap();
     }
     sandbox.ok(&["convert", "in", "-o", "lake"]);
     assert_eq!(
@@ -101,8 +158,12 @@ fn no_name_or_link_leads_out_of_the_folder_and_link_loops_end() {
         json!({"a": "../../secret", "b": secret, "c": "source_9_link"}).to_string(),
     )
     .unwrap();
-    edit(folder.join("filenames.json"), |index| index["wave_filenames"]["9"] = json!([["../../secret", 0, 0]]));
-    sandbox.ok(&["convert", "in", "-o", "lake"]).prints("Converted 1 capture,");
+    edit(folder.join("filenames.json"), |index| {
+        index["wave_filenames"]["9"] = json!([["../../secret", 0, 0]])
+    });
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .prints("Converted 1 capture,");
     assert_eq!(sandbox.rows("lake", "source_files"), [] as [Value; 0]);
     assert_eq!(sandbox.rows("lake", "diagnostics").len(), 4);
 }
@@ -111,13 +172,22 @@ fn no_name_or_link_leads_out_of_the_folder_and_link_loops_end() {
 fn folders_of_rocprofv2_and_of_pc_samples_are_explained() {
     let without_version = |index: &mut Value| _ = index.as_object_mut().unwrap().remove("version");
     let samples = |index: &mut Value| index["thread_trace"] = json!(false);
-    for (change, explanation) in [(without_version as fn(&mut Value), "rocprofv2"), (samples, "PC samples")] {
+    for (change, explanation) in [
+        (without_version as fn(&mut Value), "rocprofv2"),
+        (samples, "PC samples"),
+    ] {
         let (sandbox, folder) = small_capture();
         edit(folder.join("filenames.json"), change);
-        sandbox.run(&["convert", "in", "-o", "lake"]).exits(1).says(explanation);
+        sandbox
+            .run(&["convert", "in", "-o", "lake"])
+            .exits(1)
+            .says(explanation);
         assert!(!sandbox.path("lake").exists());
         SMALL.trace().write_ui(&sandbox.path("in"), 2);
-        sandbox.ok(&["convert", "in", "-o", "lake"]).says(explanation).prints("Converted 1 capture,");
+        sandbox
+            .ok(&["convert", "in", "-o", "lake"])
+            .says(explanation)
+            .prints("Converted 1 capture,");
     }
 }
 
@@ -125,13 +195,29 @@ fn folders_of_rocprofv2_and_of_pc_samples_are_explained() {
 fn random_damage_never_fails_a_capture() {
     let mut rng = fastrand::Rng::with_seed(7);
     let sandbox = Sandbox::new();
-    let pieces = ["", "-", "9223372036854775807", "-9223372036854775808", "null", "[", "]", "\"", "1e9", "4294967296"];
+    let pieces = [
+        "",
+        "-",
+        "9223372036854775807",
+        "-9223372036854775808",
+        "null",
+        "[",
+        "]",
+        "\"",
+        "1e9",
+        "4294967296",
+    ];
     for dispatch in 0..60 {
         let layout = [Layout::Packed, Layout::Current, Layout::Indented][dispatch as usize % 3];
-        let folder = SMALL.trace().write_ui_as(&sandbox.path("in"), dispatch, layout);
+        let folder = SMALL
+            .trace()
+            .write_ui_as(&sandbox.path("in"), dispatch, layout);
         for (name, content) in files_under(&folder) {
             let mut text = String::from_utf8(content).unwrap();
-            let digits: Vec<_> = text.match_indices(char::is_numeric).map(|(at, _)| at).collect();
+            let digits: Vec<_> = text
+                .match_indices(char::is_numeric)
+                .map(|(at, _)| at)
+                .collect();
             let at = digits[rng.usize(..digits.len())];
             let start = text[..at].trim_end_matches(char::is_numeric).len();
             let end = text.len() - text[at..].trim_start_matches(char::is_numeric).len();

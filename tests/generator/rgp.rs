@@ -43,19 +43,31 @@ fn with_text(mut record: Vec<u8>, at: usize, text: &str) -> Vec<u8> {
 }
 
 fn words(values: &[u64]) -> Vec<u8> {
-    values.iter().flat_map(|&value| (value as u32).to_le_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|&value| (value as u32).to_le_bytes())
+        .collect()
 }
 
 fn longs(values: &[u64]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 fn shorts(values: &[u16]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 fn floats(values: &[f64]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+    values
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
 }
 
 impl Rgp {
@@ -79,10 +91,29 @@ impl Rgp {
     }
 
     /// 6 engines of 16 units with 2 SIMDs, 2 GHz, 64 KiB of LDS and 8 GiB.
-    fn asic(size: usize, [shader_hz, gpu_hz, id, vram, name]: [usize; 5], more: &[(usize, usize, u64)]) -> Vec<u8> {
-        let clocks = [(shader_hz, 8, 2_000_000_000), (gpu_hz, 8, GPU_HZ), (vram, 8, 8 << 30), (vram + 20, 4, 65_536)];
-        let units = [(id, 4, 0x744c), (id + 16, 4, 6), (id + 20, 4, 16), (id + 24, 4, 2), (id + 28, 4, 16)];
-        with_text(record(size, &[&clocks[..], &units, more].concat()), name, "GENERATED")
+    fn asic(
+        size: usize,
+        [shader_hz, gpu_hz, id, vram, name]: [usize; 5],
+        more: &[(usize, usize, u64)],
+    ) -> Vec<u8> {
+        let clocks = [
+            (shader_hz, 8, 2_000_000_000),
+            (gpu_hz, 8, GPU_HZ),
+            (vram, 8, 8 << 30),
+            (vram + 20, 4, 65_536),
+        ];
+        let units = [
+            (id, 4, 0x744c),
+            (id + 16, 4, 6),
+            (id + 20, 4, 16),
+            (id + 24, 4, 2),
+            (id + 28, 4, 16),
+        ];
+        with_text(
+            record(size, &[&clocks[..], &units, more].concat()),
+            name,
+            "GENERATED",
+        )
     }
 
     pub fn classic(&self) -> Vec<u8> {
@@ -90,71 +121,157 @@ impl Rgp {
         // `body` starts with the room for the chunk's header.
         let add = |file: &mut Vec<u8>, kind, index: usize, major, body: &[Vec<u8>]| {
             let body = body.concat();
-            file.extend(record(16, &[(0, 1, kind), (1, 1, index as u64), (6, 2, major), (8, 4, body.len() as u64)]));
+            file.extend(record(
+                16,
+                &[
+                    (0, 1, kind),
+                    (1, 1, index as u64),
+                    (6, 2, major),
+                    (8, 4, body.len() as u64),
+                ],
+            ));
             file.extend(&body[16..]);
         };
         let head = |values: &[u64]| [vec![0; 16], words(values)].concat();
-        add(&mut file, 7, 0, 0, &[record(112, &[(88, 8, self.cpu_hz.unwrap_or(0))])]);
+        add(
+            &mut file,
+            7,
+            0,
+            0,
+            &[record(112, &[(88, 8, self.cpu_hz.unwrap_or(0))])],
+        );
         let level = [5, 9, 12, 16][self.gfx_ip as usize - 9];
-        add(&mut file, 0, 0, 0, &[Self::asic(768, [24, 424, 40, 128, 152], &[(96, 4, level)])]);
+        add(
+            &mut file,
+            0,
+            0,
+            0,
+            &[Self::asic(768, [24, 424, 40, 128, 152], &[(96, 4, level)])],
+        );
         add(&mut file, 77, 0, 0, &[vec![0xEE; 21]]);
         if let Some((address, elf)) = &self.code_object {
             // Only the note ties an ELF file to its hash. It is found wherever it lies.
-            let hash = HASH.map(|half| [&[0xcf][..], &half.to_be_bytes()].concat()).concat();
+            let hash = HASH
+                .map(|half| [&[0xcf][..], &half.to_be_bytes()].concat())
+                .concat();
             let elf = [elf, &b"\xb7.internal_pipeline_hash\x92"[..], &hash].concat();
-            add(&mut file, 9, 0, 0, &[head(&[0, 0, 0, 1, elf.len() as u64]), elf]);
-            add(&mut file, 10, 0, 1, &[head(&[0, 0, 40, 1]), longs(&[0, *address, HASH[0], HASH[1], 900_000])]);
+            add(
+                &mut file,
+                9,
+                0,
+                0,
+                &[head(&[0, 0, 0, 1, elf.len() as u64]), elf],
+            );
+            add(
+                &mut file,
+                10,
+                0,
+                1,
+                &[
+                    head(&[0, 0, 40, 1]),
+                    longs(&[0, *address, HASH[0], HASH[1], 900_000]),
+                ],
+            );
             add(
                 &mut file,
                 11,
                 0,
                 0,
-                &[head(&[0, 0, 88, 1]), longs(&[API_HASH, HASH[0], HASH[1]]), with_text(vec![0; 64], 0, "blur")],
+                &[
+                    head(&[0, 0, 88, 1]),
+                    longs(&[API_HASH, HASH[0], HASH[1]]),
+                    with_text(vec![0; 64], 0, "blur"),
+                ],
             );
         }
         let count = self.submits.len() as u64;
-        let submits =
-            self.submits.iter().flat_map(|times| [record(32, &[(4, 4, 3), (8, 8, 12)]), longs(times)].concat());
+        let submits = self
+            .submits
+            .iter()
+            .flat_map(|times| [record(32, &[(4, 4, 3), (8, 8, 12)]), longs(times)].concat());
         add(
             &mut file,
             5,
             0,
             1,
-            &[head(&[1, 24, count, 56 * count]), record(24, &[(0, 8, 99), (16, 1, 2)]), submits.collect()],
+            &[
+                head(&[1, 24, count, 56 * count]),
+                record(24, &[(0, 8, 99), (16, 1, 2)]),
+                submits.collect(),
+            ],
         );
         for (index, &(cpu, gpu)) in self.calibrations.iter().enumerate() {
             add(&mut file, 6, index, 0, &[longs(&[0, 0, cpu, gpu, 0])]);
         }
         let (samples, ticks) = (self.spm_ticks.len() as u64, longs(&self.spm_ticks));
         let count = self.raw_counters.len() as u64;
-        let descriptors = (0..).zip(&self.raw_counters).flat_map(|(index, ([block, instance, event], _)): (u64, _)| {
-            words(&[*block, *instance, *event, 8 * samples + 20 * count + 2 * samples * index, 2])
-        });
-        let values = self.raw_counters.iter().flat_map(|(_, values)| shorts(values));
+        let descriptors = (0..).zip(&self.raw_counters).flat_map(
+            |(index, ([block, instance, event], _)): (u64, _)| {
+                words(&[
+                    *block,
+                    *instance,
+                    *event,
+                    8 * samples + 20 * count + 2 * samples * index,
+                    2,
+                ])
+            },
+        );
+        let values = self
+            .raw_counters
+            .iter()
+            .flat_map(|(_, values)| shorts(values));
         add(
             &mut file,
             8,
             0,
             2,
-            &[head(&[0, 40, samples, count, 20, 4096]), ticks.clone(), descriptors.collect(), values.collect()],
+            &[
+                head(&[0, 40, samples, count, 20, 4096]),
+                ticks.clone(),
+                descriptors.collect(),
+                values.collect(),
+            ],
         );
         if let Some([counter, component]) = &self.derived_counters {
             let named = |fixed: &[u64], name: &str, list: &[u64]| {
                 let (size, length) = (16 + 4 * fixed.len() as u64, name.len() as u64);
                 let sizes = words(&[size + length + 3 + 4 * list.len() as u64, size, length, 3]);
-                [sizes, words(fixed), format!("{name}doc").into(), words(list)].concat()
+                [
+                    sizes,
+                    words(fixed),
+                    format!("{name}doc").into(),
+                    words(list),
+                ]
+                .concat()
             };
-            let names = [named(&[1], "Cache", &[0]), named(&[1, 1], "L2 hit", &[0]), named(&[5], "Hits", &[])].concat();
+            let names = [
+                named(&[1], "Cache", &[0]),
+                named(&[1, 1], "L2 hit", &[0]),
+                named(&[5], "Hits", &[]),
+            ]
+            .concat();
             add(
                 &mut file,
                 128,
                 0,
                 0,
-                &[head(&[44, 0, samples, 1, 1, 1, 4096]), ticks, names, floats(counter), floats(component)],
+                &[
+                    head(&[44, 0, samples, 1, 1, 1, 4096]),
+                    ticks,
+                    names,
+                    floats(counter),
+                    floats(component),
+                ],
             );
         }
         for (index, (se, unit, tokens)) in self.streams.iter().enumerate() {
-            add(&mut file, 1, index, 0, &[head(&[*se, self.stream_version(), 1, *unit])]);
+            add(
+                &mut file,
+                1,
+                index,
+                0,
+                &[head(&[*se, self.stream_version(), 1, *unit])],
+            );
             let place = head(&[file.len() as u64 + 24, tokens.len() as u64]);
             add(&mut file, 2, index, 0, &[place, tokens.clone()]);
         }
@@ -167,23 +284,53 @@ impl Rgp {
         let mut add = |name: &str, header: Vec<u8>, data: Vec<u8>| {
             let packed = zstd::encode_all(&data[..], 1).unwrap();
             let at = 32 + body.len();
-            let places = [at, header.len(), at + header.len(), packed.len(), data.len()].map(|value| value as u64);
-            index.extend([with_text(record(24, &[(16, 1, 1), (20, 4, 2)]), 0, name), longs(&places)].concat());
+            let places = [
+                at,
+                header.len(),
+                at + header.len(),
+                packed.len(),
+                data.len(),
+            ]
+            .map(|value| value as u64);
+            index.extend(
+                [
+                    with_text(record(24, &[(16, 1, 1), (20, 4, 2)]), 0, name),
+                    longs(&places),
+                ]
+                .concat(),
+            );
             body.extend([header, packed].concat());
         };
         if let Some(hz) = self.cpu_hz {
             add(
                 "SystemInfo",
                 vec![],
-                serde_json::json!({"system": {"cpus": [{"cpuTimeClockFreq": hz}]}}).to_string().into(),
+                serde_json::json!({"system": {"cpus": [{"cpuTimeClockFreq": hz}]}})
+                    .to_string()
+                    .into(),
             );
         }
-        add("AsicInfo", vec![], Self::asic(608, [8, 24, 48, 136, 160], &[(0, 4, PCI), (104, 2, self.gfx_ip)]));
+        add(
+            "AsicInfo",
+            vec![],
+            Self::asic(
+                608,
+                [8, 24, 48, 136, 160],
+                &[(0, 4, PCI), (104, 2, self.gfx_ip)],
+            ),
+        );
         add("NotYetInvented", vec![1], vec![2]);
         if let Some((address, elf)) = &self.code_object {
             add("CodeObject", longs(&[PCI, HASH[0], HASH[1]]), elf.clone());
-            add("COLoadEvent", words(&[1]), longs(&[PCI, *address, HASH[0], HASH[1], 900_000]));
-            let pipeline = [longs(&[PCI, API_HASH, HASH[0], HASH[1]]), with_text(vec![0; 64], 0, "blur")];
+            add(
+                "COLoadEvent",
+                words(&[1]),
+                longs(&[PCI, *address, HASH[0], HASH[1], 900_000]),
+            );
+            let pipeline = [
+                longs(&[PCI, API_HASH, HASH[0], HASH[1]]),
+                with_text(vec![0; 64], 0, "blur"),
+            ];
             add("PsoCorrelation", words(&[1]), pipeline.concat());
         }
         for times in &self.submits {
@@ -195,9 +342,17 @@ impl Rgp {
             add("ClockCalibration", vec![], longs(&[PCI, cpu, gpu]));
         }
         let counts = [self.spm_ticks.len() as u64, self.raw_counters.len() as u64];
-        add("SpmSession", words(&[PCI, 0, 4096, counts[0], counts[1]]), longs(&self.spm_ticks));
+        add(
+            "SpmSession",
+            words(&[PCI, 0, 4096, counts[0], counts[1]]),
+            longs(&self.spm_ticks),
+        );
         for ([block, instance, event], values) in &self.raw_counters {
-            add("SpmCounterData", words(&[PCI, *block, *instance, *event, 2]), shorts(values));
+            add(
+                "SpmCounterData",
+                words(&[PCI, *block, *instance, *event, 2]),
+                shorts(values),
+            );
         }
         if let Some([counter, component]) = &self.derived_counters {
             add(
@@ -205,12 +360,27 @@ impl Rgp {
                 words(&[PCI, 0, 1, 1, 6, 3]),
                 [floats(counter), words(&[1]), b"L2 hitdoc".into()].concat(),
             );
-            add("DerivedSpmCtr", words(&[PCI, 1, 0, 5, 4, 3]), [floats(component), b"Hitsdoc".into()].concat());
+            add(
+                "DerivedSpmCtr",
+                words(&[PCI, 1, 0, 5, 4, 3]),
+                [floats(component), b"Hitsdoc".into()].concat(),
+            );
         }
         for (se, unit, tokens) in &self.streams {
-            add("SqttData", words(&[PCI, *se, self.stream_version(), 1, 1, *unit, 0, 0, 1, 0]), tokens.clone());
+            add(
+                "SqttData",
+                words(&[PCI, *se, self.stream_version(), 1, 1, *unit, 0, 0, 1, 0]),
+                tokens.clone(),
+            );
         }
-        let header = record(32, &[(8, 4, 3), (16, 8, 32 + body.len() as u64), (24, 8, index.len() as u64)]);
+        let header = record(
+            32,
+            &[
+                (8, 4, 3),
+                (16, 8, 32 + body.len() as u64),
+                (24, 8, index.len() as u64),
+            ],
+        );
         [with_text(header, 0, "AMD_RDF "), body, index].concat()
     }
 }

@@ -56,8 +56,18 @@ const PROGRAM: [(&str, i64, i64, u32); 24] = [
     ("v_lshlrev_b32_e32 v1, 4, v0", 4, VALU, 2),
     ("s_mov_b32 s2, 0", 4, SALU, 3),
     ("s_waitcnt lgkmcnt(0)", 4, IMMED, 3),
-    ("buffer_load_dwordx4 v[16:19], v1, s[4:7], s2 offen", 8, VMEM, 5),
-    ("buffer_load_dwordx4 v[20:23], v1, s[8:11], s2 offen", 8, VMEM, 5),
+    (
+        "buffer_load_dwordx4 v[16:19], v1, s[4:7], s2 offen",
+        8,
+        VMEM,
+        5,
+    ),
+    (
+        "buffer_load_dwordx4 v[20:23], v1, s[8:11], s2 offen",
+        8,
+        VMEM,
+        5,
+    ),
     ("s_waitcnt vmcnt(0)", 4, IMMED, 6),
     ("ds_write_b128 v1, v[16:19]", 8, LDS, 6),
     ("ds_write_b128 v1, v[20:23] offset:4096", 8, LDS, 6),
@@ -74,7 +84,12 @@ const PROGRAM: [(&str, i64, i64, u32); 24] = [
     ("s_add_i32 s2, s2, 32", 4, SALU, 4),
     ("s_cmp_lt_i32 s2, s3", 4, SALU, 4),
     ("s_cbranch_scc1 65507", 4, JUMP, 4),
-    ("buffer_store_dwordx4 a[0:3], v1, s[12:15], 0 offen", 8, VMEM, 11),
+    (
+        "buffer_store_dwordx4 a[0:3], v1, s[12:15], 0 offen",
+        8,
+        VMEM,
+        11,
+    ),
     ("s_endpgm", 4, MESSAGE, 12),
 ];
 
@@ -132,7 +147,13 @@ pub struct Gemm {
 
 impl Default for Gemm {
     fn default() -> Self {
-        Self { seed: 1, engines: 2, waves: 8, iterations: 10, memory_latency: 400 }
+        Self {
+            seed: 1,
+            engines: 2,
+            waves: 8,
+            iterations: 10,
+            memory_latency: 400,
+        }
     }
 }
 
@@ -142,7 +163,11 @@ impl Gemm {
         let mut address = KERNEL_ADDRESS;
         let line = |&(text, bytes, _, line): &(&str, i64, i64, u32)| {
             address += bytes;
-            Line { text: text.into(), address: address - bytes, source: format!("{SOURCE_PATH}:{line}") }
+            Line {
+                text: text.into(),
+                address: address - bytes,
+                source: format!("{SOURCE_PATH}:{line}"),
+            }
         };
         let mut trace = Trace {
             kernel: KERNEL_SYMBOL.into(),
@@ -157,10 +182,21 @@ impl Gemm {
             let (first, mut free_from) = (trace.waves.len(), [origin; 8]);
             for place in (0..self.waves).map(|n| n % 8) {
                 let begin = free_from[place as usize] + 8 * rng.i64(2..12);
-                let wave =
-                    self.run(Wave { se, cu: 1, simd: place % 4, slot: place / 4, begin, ..Wave::default() }, &mut rng);
+                let wave = self.run(
+                    Wave {
+                        se,
+                        cu: 1,
+                        simd: place % 4,
+                        slot: place / 4,
+                        begin,
+                        ..Wave::default()
+                    },
+                    &mut rng,
+                );
                 free_from[place as usize] = (wave.end + 7) / 8 * 8;
-                let Wave { simd, slot, end, .. } = wave;
+                let Wave {
+                    simd, slot, end, ..
+                } = wave;
                 trace.other_waves.push(Wave {
                     se,
                     cu: 2,
@@ -173,11 +209,19 @@ impl Gemm {
                 trace.waves.push(wave);
             }
             let samples = counter_samples(&trace.waves[first..], origin);
-            trace.counters.extend(samples.into_iter().map(|sample| (se, sample)));
-            let sample = |cycle: i64| (se, [origin + cycle, 5_000_000_000 + cycle / (SHADER_HZ / GPU_HZ)]);
             trace
-                .clocks
-                .extend([sample(-10_000), sample((free_from.iter().max().unwrap() - origin + 1_000) / 20 * 20)]);
+                .counters
+                .extend(samples.into_iter().map(|sample| (se, sample)));
+            let sample = |cycle: i64| {
+                (
+                    se,
+                    [origin + cycle, 5_000_000_000 + cycle / (SHADER_HZ / GPU_HZ)],
+                )
+            };
+            trace.clocks.extend([
+                sample(-10_000),
+                sample((free_from.iter().max().unwrap() - origin + 1_000) / 20 * 20),
+            ]);
         }
         trace
     }
@@ -185,7 +229,10 @@ impl Gemm {
     fn run(self, mut wave: Wave, rng: &mut fastrand::Rng) -> Wave {
         let (head, tail) = LOOP_LINES;
         let body = (0..self.iterations).flat_map(|_| head..=tail);
-        let lines: Vec<_> = (1..head).chain(body).chain(tail + 1..=PROGRAM.len()).collect();
+        let lines: Vec<_> = (1..head)
+            .chain(body)
+            .chain(tail + 1..=PROGRAM.len())
+            .collect();
         // (line, when its data arrives), for vmcnt and lgkmcnt.
         let mut pending = [VecDeque::new(), VecDeque::new()];
         let (mut now, mut matrix_free) = (wave.begin + 32, 0);
@@ -193,9 +240,15 @@ impl Gemm {
         for (n, &line) in lines.iter().enumerate() {
             let (text, _, mut category, _) = PROGRAM[line - 1];
             let stall = if text.starts_with("s_waitcnt") {
-                let retired: Vec<(i64, i64)> = pending[usize::from(text.contains("lgkm"))].drain(..).collect();
-                wave.waits.push((line as i64, retired.iter().map(|&(line, _)| line).collect()));
-                retired.iter().map(|&(_, arrives)| arrives - now).fold(4, i64::max)
+                let retired: Vec<(i64, i64)> = pending[usize::from(text.contains("lgkm"))]
+                    .drain(..)
+                    .collect();
+                wave.waits
+                    .push((line as i64, retired.iter().map(|&(line, _)| line).collect()));
+                retired
+                    .iter()
+                    .map(|&(_, arrives)| arrives - now)
+                    .fold(4, i64::max)
             } else if text == MFMA {
                 let stall = (matrix_free - now).max(0);
                 matrix_free = now + stall + 16;
@@ -211,19 +264,30 @@ impl Gemm {
                     },
                 )
             };
-            let duration = if category == IMMED { stall.max(4) } else { stall + 4 };
+            let duration = if category == IMMED {
+                stall.max(4)
+            } else {
+                stall + 4
+            };
             match category {
-                VMEM => pending[0].push_back((line as i64, now + duration + self.memory_latency + 4 * rng.i64(0..40))),
-                SMEM | LDS => pending[1].push_back((line as i64, now + duration + 64 + 4 * rng.i64(0..8))),
+                VMEM => pending[0].push_back((
+                    line as i64,
+                    now + duration + self.memory_latency + 4 * rng.i64(0..40),
+                )),
+                SMEM | LDS => {
+                    pending[1].push_back((line as i64, now + duration + 64 + 4 * rng.i64(0..8)))
+                }
                 JUMP if lines[n + 1] != head => category = NEXT,
                 _ => {}
             }
-            wave.instructions.push([now, category, stall, duration, line as i64]);
+            wave.instructions
+                .push([now, category, stall, duration, line as i64]);
             // A taken branch leaves a gap while the next instruction is fetched.
             let gap = if category == JUMP { 12 } else { 0 };
-            for (state, cycles) in
-                [(if category == IMMED { WAIT } else { STALL }, stall), (EXEC, duration - stall + gap)]
-            {
+            for (state, cycles) in [
+                (if category == IMMED { WAIT } else { STALL }, stall),
+                (EXEC, duration - stall + gap),
+            ] {
                 match wave.timeline.last_mut() {
                     Some([last, total]) if *last == state => *total += cycles,
                     _ if cycles > 0 => wave.timeline.push([state, cycles]),
@@ -249,9 +313,23 @@ fn counter_samples(waves: &[Wave], origin: i64) -> Vec<[i64; 7]> {
             *count += i64::from(category == counted);
         }
     }
-    let samples = counts.into_iter().zip(1..).flat_map(|([_, matrix, valu, lds, vmem], n)| {
-        let time = origin + n * INTERVAL;
-        [[time, INTERVAL.min(end + INTERVAL - time), matrix, valu, lds, 1, 0], [time + 8, vmem, 0, 0, 0, 1, 1]]
-    });
+    let samples = counts
+        .into_iter()
+        .zip(1..)
+        .flat_map(|([_, matrix, valu, lds, vmem], n)| {
+            let time = origin + n * INTERVAL;
+            [
+                [
+                    time,
+                    INTERVAL.min(end + INTERVAL - time),
+                    matrix,
+                    valu,
+                    lds,
+                    1,
+                    0,
+                ],
+                [time + 8, vmem, 0, 0, 0, 1, 1],
+            ]
+        });
     samples.collect()
 }

@@ -43,7 +43,11 @@ struct Values {
     statistics: Statistics,
 }
 
-pub fn encode(values: &ColumnValues, column: &Column, descriptor: ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
+pub fn encode(
+    values: &ColumnValues,
+    column: &Column,
+    descriptor: ColumnDescPtr,
+) -> Result<(Bytes, ColumnCloseResult)> {
     let (rows, nulls) = match values {
         ColumnValues::Array(array) => (array.len(), array.nulls()),
         ColumnValues::Lists(lists) => (lists.iter().map(|list| list.len()).sum(), None),
@@ -59,7 +63,11 @@ pub fn encode(values: &ColumnValues, column: &Column, descriptor: ColumnDescPtr)
         ColumnValues::Lists(lists) => integers(lists, column.encoding, Some(0), &mut page),
         ColumnValues::Runs(runs) => match dictionary::encode_runs(runs, &mut page) {
             Some(entries) => integer_dictionary(&entries, Some(0)),
-            None => append_array(&ColumnValues::Runs(runs.clone()).into_array(), column, &mut page)?,
+            None => append_array(
+                &ColumnValues::Runs(runs.clone()).into_array(),
+                column,
+                &mut page,
+            )?,
         },
     };
     assemble(values, &page, rows, descriptor)
@@ -68,12 +76,30 @@ pub fn encode(values: &ColumnValues, column: &Column, descriptor: ColumnDescPtr)
 fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Result<Values> {
     let nulls = Some(array.null_count() as u64);
     // Some readers refuse an empty dictionary.
-    let encoding = if array.null_count() == array.len() { Encoding::Plain } else { column.encoding };
+    let encoding = if array.null_count() == array.len() {
+        Encoding::Plain
+    } else {
+        column.encoding
+    };
     Ok(match array.data_type() {
-        DataType::Int32 => integers(&[&present(array.as_primitive::<Int32Type>())], encoding, nulls, page),
-        DataType::Int64 => integers(&[&present(array.as_primitive::<Int64Type>())], encoding, nulls, page),
+        DataType::Int32 => integers(
+            &[&present(array.as_primitive::<Int32Type>())],
+            encoding,
+            nulls,
+            page,
+        ),
+        DataType::Int64 => integers(
+            &[&present(array.as_primitive::<Int64Type>())],
+            encoding,
+            nulls,
+            page,
+        ),
         DataType::Float64 => {
-            page.extend(present(array.as_primitive::<Float64Type>()).iter().flat_map(|value| value.to_le_bytes()));
+            page.extend(
+                present(array.as_primitive::<Float64Type>())
+                    .iter()
+                    .flat_map(|value| value.to_le_bytes()),
+            );
             plain(Statistics::double(None, None, None, nulls, false))
         }
         DataType::Boolean => {
@@ -81,31 +107,60 @@ fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Resul
             page.extend_from_slice(&bits.values()[..bits.len().div_ceil(8)]);
             plain(Statistics::boolean(None, None, None, nulls, false))
         }
-        DataType::Utf8 => strings(&Vec::from_iter(array.as_string::<i32>().iter().flatten()), encoding, nulls, page),
+        DataType::Utf8 => strings(
+            &Vec::from_iter(array.as_string::<i32>().iter().flatten()),
+            encoding,
+            nulls,
+            page,
+        ),
         DataType::Dictionary(..) => {
             let array = array.as_dictionary::<UInt8Type>();
             let names = Vec::from_iter(array.values().as_string::<i32>().iter().flatten());
             let keys = present(array.keys());
             hybrid::keys(&keys, names.len(), page);
             // Engines take the bounds for values that occur, so unused names stay out of them.
-            let used = names.iter().zip(0..=u8::MAX).filter(|&(_, key)| memchr::memchr(key, &keys).is_some());
+            let used = names
+                .iter()
+                .zip(0..=u8::MAX)
+                .filter(|&(_, key)| memchr::memchr(key, &keys).is_some());
             let statistics = string_statistics(&Vec::from_iter(used.map(|(&name, _)| name)), nulls);
-            Values { statistics, ..string_dictionary(&names, nulls) }
+            Values {
+                statistics,
+                ..string_dictionary(&names, nulls)
+            }
         }
-        other => return Err(ParquetError::General(format!("column {} cannot be of type {other}", column.name))),
+        other => {
+            return Err(ParquetError::General(format!(
+                "column {} cannot be of type {other}",
+                column.name
+            )));
+        }
     })
 }
 
 /// The values that are not null.
 fn present<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Cow<'_, [T::Native]> {
-    if array.null_count() == 0 { Cow::Borrowed(array.values()) } else { array.iter().flatten().collect() }
+    if array.null_count() == 0 {
+        Cow::Borrowed(array.values())
+    } else {
+        array.iter().flatten().collect()
+    }
 }
 
 fn plain(statistics: Statistics) -> Values {
-    Values { encoding: PageEncoding::PLAIN, dictionary: None, statistics }
+    Values {
+        encoding: PageEncoding::PLAIN,
+        dictionary: None,
+        statistics,
+    }
 }
 
-fn integers<T: Integer>(lists: &[&[T]], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
+fn integers<T: Integer>(
+    lists: &[&[T]],
+    encoding: Encoding,
+    nulls: Option<u64>,
+    page: &mut Vec<u8>,
+) -> Values {
     if encoding == Encoding::Dictionary
         && let Some(entries) = dictionary::encode_integers(lists, page)
     {
@@ -116,21 +171,35 @@ fn integers<T: Integer>(lists: &[&[T]], encoding: Encoding, nulls: Option<u64>, 
         || T::statistics(lists, nulls),
     );
     if encoding == Encoding::Plain {
-        lists.iter().copied().flatten().for_each(|value| value.append_plain(page));
+        lists
+            .iter()
+            .copied()
+            .flatten()
+            .for_each(|value| value.append_plain(page));
         return plain(statistics);
     }
     widened(
         #[inline(always)]
         || delta::encode(lists, page),
     );
-    Values { encoding: PageEncoding::DELTA_BINARY_PACKED, dictionary: None, statistics }
+    Values {
+        encoding: PageEncoding::DELTA_BINARY_PACKED,
+        dictionary: None,
+        statistics,
+    }
 }
 
 fn integer_dictionary<T: Integer>(entries: &[T], nulls: Option<u64>) -> Values {
     let mut content = Vec::new();
-    entries.iter().for_each(|entry| entry.append_plain(&mut content));
+    entries
+        .iter()
+        .for_each(|entry| entry.append_plain(&mut content));
     let dictionary = Some((entries.len(), content));
-    Values { encoding: PageEncoding::RLE_DICTIONARY, dictionary, statistics: T::statistics(&[entries], nulls) }
+    Values {
+        encoding: PageEncoding::RLE_DICTIONARY,
+        dictionary,
+        statistics: T::statistics(&[entries], nulls),
+    }
 }
 
 fn strings(values: &[&str], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
@@ -147,7 +216,11 @@ fn string_dictionary(entries: &[&str], nulls: Option<u64>) -> Values {
     let mut content = Vec::new();
     append_strings(entries, &mut content);
     let dictionary = Some((entries.len(), content));
-    Values { encoding: PageEncoding::RLE_DICTIONARY, dictionary, statistics: string_statistics(entries, nulls) }
+    Values {
+        encoding: PageEncoding::RLE_DICTIONARY,
+        dictionary,
+        statistics: string_statistics(entries, nulls),
+    }
 }
 
 fn append_strings(values: &[&str], out: &mut Vec<u8>) {
@@ -160,21 +233,38 @@ fn append_strings(values: &[&str], out: &mut Vec<u8>) {
 fn string_statistics(values: &[&str], nulls: Option<u64>) -> Statistics {
     let bounds = values.iter().min().zip(values.iter().max());
     let bounds = bounds.filter(|(min, max)| min.len().max(max.len()) <= MAX_STATISTIC_BYTES);
-    let (min, max) = bounds.map(|(&min, &max)| (ByteArray::from(min), ByteArray::from(max))).unzip();
+    let (min, max) = bounds
+        .map(|(&min, &max)| (ByteArray::from(min), ByteArray::from(max)))
+        .unzip();
     Statistics::byte_array(min, max, None, nulls, false)
 }
 
-fn assemble(values: Values, data: &[u8], rows: usize, column: ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
-    let Values { encoding, dictionary, statistics } = values;
+fn assemble(
+    values: Values,
+    data: &[u8],
+    rows: usize,
+    column: ColumnDescPtr,
+) -> Result<(Bytes, ColumnCloseResult)> {
+    let Values {
+        encoding,
+        dictionary,
+        statistics,
+    } = values;
     let mut sink = TrackedWrite::new(Vec::new());
     let mut pages = SerializedPageWriter::new(&mut sink);
     let (mut dictionary_offset, mut uncompressed_size) = (None, 0);
     let mut encodings = vec![PageEncoding::RLE, encoding];
     if let Some((entries, content)) = dictionary {
         let (buf, num_values) = (compress(&content)?, entries as u32);
-        let page = Page::DictionaryPage { buf, num_values, encoding: PageEncoding::PLAIN, is_sorted: false };
+        let page = Page::DictionaryPage {
+            buf,
+            num_values,
+            encoding: PageEncoding::PLAIN,
+            is_sorted: false,
+        };
         let written = pages.write_page(CompressedPage::new(page, content.len()))?;
-        (dictionary_offset, uncompressed_size) = (Some(written.offset as i64), written.uncompressed_size);
+        (dictionary_offset, uncompressed_size) =
+            (Some(written.offset as i64), written.uncompressed_size);
         encodings.push(PageEncoding::PLAIN);
     }
     let page = Page::DataPage {

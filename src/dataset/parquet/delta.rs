@@ -60,7 +60,13 @@ pub fn encode<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) {
     for header in [BLOCK, MINIBLOCKS, lists.iter().map(|list| list.len()).sum()] {
         append_varint(header as u64, out);
     }
-    append_signed(lists.iter().find_map(|list| list.first()).map_or(0, |&first| first.into()), out);
+    append_signed(
+        lists
+            .iter()
+            .find_map(|list| list.first())
+            .map_or(0, |&first| first.into()),
+        out,
+    );
     let (mut deltas, mut filled, mut last) = ([0; BLOCK], 0, None);
     for mut list in lists.iter().copied().filter(|list| !list.is_empty()) {
         if let Some(previous) = last.replace(list[list.len() - 1]) {
@@ -69,7 +75,9 @@ pub fn encode<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) {
         }
         loop {
             let count = (BLOCK - filled).min(list.len() - 1);
-            for (delta, (&previous, &current)) in deltas[filled..].iter_mut().zip(list.iter().zip(&list[1..])) {
+            for (delta, (&previous, &current)) in
+                deltas[filled..].iter_mut().zip(list.iter().zip(&list[1..]))
+            {
                 *delta = current.delta_from(previous);
             }
             (filled, list) = (filled + count, &list[count..]);
@@ -87,7 +95,9 @@ pub fn encode<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
-    let (any_bits, common_bits) = deltas.iter().fold((0, -1), |(any, common), delta| (any | delta, common & delta));
+    let (any_bits, common_bits) = deltas.iter().fold((0, -1), |(any, common), delta| {
+        (any | delta, common & delta)
+    });
     let is_constant = any_bits == common_bits;
     let base = if is_constant {
         any_bits
@@ -105,7 +115,11 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
     }
     let offset = |delta: &i64| delta.wrapping_sub(base) as u64 & mask;
     for (n, miniblock) in deltas.chunks(MINIBLOCK).enumerate() {
-        let bits = u64::BITS - miniblock.iter().fold(0, |any, delta| any | offset(delta)).leading_zeros();
+        let bits = u64::BITS
+            - miniblock
+                .iter()
+                .fold(0, |any, delta| any | offset(delta))
+                .leading_zeros();
         let width = bits.next_multiple_of(if bits <= 4 { 4 } else { 8 }) as usize;
         out[widths_at + n] = width as u8;
         let start = out.len();

@@ -14,7 +14,10 @@ struct Dictionary<T> {
 
 impl<T: Copy + Eq + Hash> Dictionary<T> {
     fn new() -> Self {
-        Self { entries: Vec::new(), keys: FxHashMap::default() }
+        Self {
+            entries: Vec::new(),
+            keys: FxHashMap::default(),
+        }
     }
 
     #[inline(never)]
@@ -32,8 +35,15 @@ impl<T: Copy + Eq + Hash> Dictionary<T> {
 /// Takes (value, length). A run without rows gets no entry, since it would widen the statistics.
 pub fn encode_runs<T: Copy + Eq + Hash>(runs: &[(T, usize)], out: &mut Vec<u8>) -> Option<Vec<T>> {
     let mut dictionary = Dictionary::new();
-    let keyed = runs.iter().filter(|run| run.1 > 0).map(|&(value, length)| Some((dictionary.key(value)?, length)));
-    hybrid::key_runs(keyed.collect::<Option<Vec<_>>>()?, dictionary.entries.len(), out);
+    let keyed = runs
+        .iter()
+        .filter(|run| run.1 > 0)
+        .map(|&(value, length)| Some((dictionary.key(value)?, length)));
+    hybrid::key_runs(
+        keyed.collect::<Option<Vec<_>>>()?,
+        dictionary.entries.len(),
+        out,
+    );
     Some(dictionary.entries)
 }
 
@@ -80,7 +90,10 @@ pub fn encode_strings<'a>(values: &[&'a str], out: &mut Vec<u8>) -> Option<Vec<&
     if let Some(runs) = hybrid::long_runs(values) {
         return encode_runs(&runs, out);
     }
-    let keys = values.iter().map(|&value| dictionary.key(value)).collect::<Option<Vec<_>>>()?;
+    let keys = values
+        .iter()
+        .map(|&value| dictionary.key(value))
+        .collect::<Option<Vec<_>>>()?;
     hybrid::keys(&keys, dictionary.entries.len(), out);
     Some(dictionary.entries)
 }

@@ -18,9 +18,23 @@ pub fn long_runs<T: Copy + PartialEq>(mut values: &[T]) -> Option<Vec<(T, usize)
     let (mut runs, mut covered) = (Vec::new(), 0);
     while let Some(&first) = values.first() {
         // No early exit within a stride, so that it compiles to vector instructions.
-        let is_uniform = |stride: &&[T; STRIDE]| stride.iter().fold(true, |all, &value| all & (value == first));
-        let whole = values.as_chunks::<STRIDE>().0.iter().take_while(is_uniform).count() * STRIDE;
-        let length = whole + values[whole..].iter().take_while(|&&value| value == first).count();
+        let is_uniform = |stride: &&[T; STRIDE]| {
+            stride
+                .iter()
+                .fold(true, |all, &value| all & (value == first))
+        };
+        let whole = values
+            .as_chunks::<STRIDE>()
+            .0
+            .iter()
+            .take_while(is_uniform)
+            .count()
+            * STRIDE;
+        let length = whole
+            + values[whole..]
+                .iter()
+                .take_while(|&&value| value == first)
+                .count();
         runs.push((first, length));
         covered += length;
         if runs.len() > 8 + covered / STRIDE {
@@ -32,11 +46,18 @@ pub fn long_runs<T: Copy + PartialEq>(mut values: &[T]) -> Option<Vec<(T, usize)
 }
 
 fn key_bits(dictionary_len: usize) -> usize {
-    [4, 8].into_iter().find(|bits| dictionary_len <= 1 << bits).unwrap_or(16)
+    [4, 8]
+        .into_iter()
+        .find(|bits| dictionary_len <= 1 << bits)
+        .unwrap_or(16)
 }
 
 /// Appends dictionary keys, given as (key, run length).
-pub fn key_runs(runs: impl IntoIterator<Item = (u16, usize)>, dictionary_len: usize, out: &mut Vec<u8>) {
+pub fn key_runs(
+    runs: impl IntoIterator<Item = (u16, usize)>,
+    dictionary_len: usize,
+    out: &mut Vec<u8>,
+) {
     let bits = key_bits(dictionary_len);
     out.push(bits as u8);
     for (key, length) in runs {
@@ -48,7 +69,11 @@ pub fn key_runs(runs: impl IntoIterator<Item = (u16, usize)>, dictionary_len: us
 /// Appends dictionary keys.
 pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, out: &mut Vec<u8>) {
     if let Some(runs) = long_runs(keys) {
-        return key_runs(runs.into_iter().map(|(key, length)| (key.into(), length)), dictionary_len, out);
+        return key_runs(
+            runs.into_iter().map(|(key, length)| (key.into(), length)),
+            dictionary_len,
+            out,
+        );
     }
     let (bits, groups) = (key_bits(dictionary_len), keys.len().div_ceil(8));
     out.push(bits as u8);
@@ -59,9 +84,17 @@ pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, 
     if bits == 4 {
         pack_halves(keys, |key| key.into() as u8, packed);
     } else if bits == 8 {
-        packed.iter_mut().zip(keys).for_each(|(byte, &key)| *byte = key.into() as u8);
+        packed
+            .iter_mut()
+            .zip(keys)
+            .for_each(|(byte, &key)| *byte = key.into() as u8);
     } else {
-        packed.as_chunks_mut().0.iter_mut().zip(keys).for_each(|(bytes, &key)| *bytes = key.into().to_le_bytes());
+        packed
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(keys)
+            .for_each(|(bytes, &key)| *bytes = key.into().to_le_bytes());
     }
 }
 
@@ -74,7 +107,8 @@ pub fn pack_halves<T: Copy>(values: &[T], byte: impl Fn(T) -> u8, packed: &mut [
         let wide = u16::from_le_bytes(pair.map(&byte));
         *both = (wide | wide >> 4) as u8;
     }
-    odd.iter().for_each(|&last| packed[pairs.len()] = byte(last));
+    odd.iter()
+        .for_each(|&last| packed[pairs.len()] = byte(last));
 }
 
 /// Appends which of `rows` values are present.

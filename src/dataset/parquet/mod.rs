@@ -46,33 +46,56 @@ pub struct TableWriter {
 
 impl TableWriter {
     pub(super) fn new(table: Table, storage: &dyn Storage, key: String) -> Result<Self> {
-        let (staged, uri) = (BufWriter::with_capacity(WRITE_BYTES, storage.stage()?), storage.uri(&key));
-        let properties = WriterProperties::builder().set_offset_index_disabled(true).build();
-        let file = message_type(table).and_then(|schema| SerializedFileWriter::new(staged, schema, properties.into()));
-        Ok(Self { file: file.map_err(write_error(&uri))?, table, key, uri })
+        let (staged, uri) = (
+            BufWriter::with_capacity(WRITE_BYTES, storage.stage()?),
+            storage.uri(&key),
+        );
+        let properties = WriterProperties::builder()
+            .set_offset_index_disabled(true)
+            .build();
+        let file = message_type(table)
+            .and_then(|schema| SerializedFileWriter::new(staged, schema, properties.into()));
+        Ok(Self {
+            file: file.map_err(write_error(&uri))?,
+            table,
+            key,
+            uri,
+        })
     }
 
     /// Appends `batch` as a row group.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.write_columns(batch.num_rows(), &|place| ColumnValues::Array(batch.column(place).clone()))
+        self.write_columns(batch.num_rows(), &|place| {
+            ColumnValues::Array(batch.column(place).clone())
+        })
     }
 
     /// Appends a row group, asking for each column once.
     pub fn write_columns(&mut self, rows: usize, column: Columns) -> Result<()> {
-        self.write_groups(rows, column).map_err(write_error(&self.uri))
+        self.write_groups(rows, column)
+            .map_err(write_error(&self.uri))
     }
 
     fn write_groups(&mut self, rows: usize, column: Columns) -> ParquetResult<()> {
         let (declared, descriptors) = (self.table.columns(), self.file.schema_descr().columns());
         let encode = |place: usize| {
             let groups = into_groups(column(place), rows).into_iter();
-            let chunks = groups.map(|group| chunk::encode(&group, &declared[place], descriptors[place].clone()));
-            chunks.collect::<ParquetResult<Vec<_>>>().map(Vec::into_iter)
+            let chunks = groups
+                .map(|group| chunk::encode(&group, &declared[place], descriptors[place].clone()));
+            chunks
+                .collect::<ParquetResult<Vec<_>>>()
+                .map(Vec::into_iter)
         };
         let mut columns: Vec<_> = if rows < PARALLEL_ROWS {
-            (0..declared.len()).map(encode).collect::<ParquetResult<_>>()?
+            (0..declared.len())
+                .map(encode)
+                .collect::<ParquetResult<_>>()?
         } else {
-            (0..declared.len()).into_par_iter().with_max_len(1).map(encode).collect::<ParquetResult<_>>()?
+            (0..declared.len())
+                .into_par_iter()
+                .with_max_len(1)
+                .map(encode)
+                .collect::<ParquetResult<_>>()?
         };
         for _ in 0..rows.div_ceil(MAX_GROUP_ROWS) {
             let mut row_group = self.file.next_row_group()?;
@@ -92,7 +115,12 @@ impl TableWriter {
     /// The finished file and its key, ready to publish.
     pub(super) fn finish(self) -> Result<(String, NamedTempFile)> {
         let buffered = self.file.into_inner().map_err(write_error(&self.uri))?;
-        Ok((self.key, buffered.into_inner().map_err(|failed| Error::io("write", &self.uri)(failed.into_error()))?))
+        Ok((
+            self.key,
+            buffered
+                .into_inner()
+                .map_err(|failed| Error::io("write", &self.uri)(failed.into_error()))?,
+        ))
     }
 }
 
@@ -101,11 +129,16 @@ fn into_groups(values: ColumnValues, rows: usize) -> Vec<ColumnValues> {
         return vec![values];
     }
     let (array, starts) = (values.into_array(), (0..rows).step_by(MAX_GROUP_ROWS));
-    starts.map(|start| ColumnValues::Array(array.slice(start, MAX_GROUP_ROWS.min(rows - start)))).collect()
+    starts
+        .map(|start| ColumnValues::Array(array.slice(start, MAX_GROUP_ROWS.min(rows - start))))
+        .collect()
 }
 
 pub fn read(content: Bytes) -> ParquetResult<Vec<RecordBatch>> {
-    ParquetRecordBatchReaderBuilder::try_new(content)?.build()?.map(|batch| Ok(batch?)).collect()
+    ParquetRecordBatchReaderBuilder::try_new(content)?
+        .build()?
+        .map(|batch| Ok(batch?))
+        .collect()
 }
 
 fn write_error(uri: &str) -> impl FnOnce(ParquetError) -> Error {
@@ -129,10 +162,21 @@ fn message_type(table: Table) -> ParquetResult<Arc<ParquetType>> {
         };
         ParquetType::primitive_type_builder(&column.name, physical)
             .with_logical_type((column.r#type == Type::String).then_some(LogicalType::String))
-            .with_repetition(if column.nullable { Repetition::OPTIONAL } else { Repetition::REQUIRED })
+            .with_repetition(if column.nullable {
+                Repetition::OPTIONAL
+            } else {
+                Repetition::REQUIRED
+            })
             .build()
             .map(Arc::new)
     };
-    let fields = table.columns().iter().map(field).collect::<ParquetResult<_>>()?;
-    ParquetType::group_type_builder(table.name()).with_fields(fields).build().map(Arc::new)
+    let fields = table
+        .columns()
+        .iter()
+        .map(field)
+        .collect::<ParquetResult<_>>()?;
+    ParquetType::group_type_builder(table.name())
+        .with_fields(fields)
+        .build()
+        .map(Arc::new)
 }

@@ -2,7 +2,9 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray,
+};
 
 use super::*;
 
@@ -21,28 +23,59 @@ fn integers(rng: &mut fastrand::Rng, rows: usize) -> Vec<i64> {
 }
 
 fn random_column(rng: &mut fastrand::Rng, column: &Column, rows: usize) -> ArrayRef {
-    let null_share = if column.nullable { [0.0, 0.3, 1.1][rng.usize(..3)] } else { 0.0 };
-    let values = integers(rng, rows).into_iter().map(|value| (rng.f64() >= null_share).then_some(value));
+    let null_share = if column.nullable {
+        [0.0, 0.3, 1.1][rng.usize(..3)]
+    } else {
+        0.0
+    };
+    let values = integers(rng, rows)
+        .into_iter()
+        .map(|value| (rng.f64() >= null_share).then_some(value));
     match column.r#type {
-        Type::Int32 => Arc::new(values.map(|value| value.map(|n| n as i32)).collect::<Int32Array>()),
+        Type::Int32 => Arc::new(
+            values
+                .map(|value| value.map(|n| n as i32))
+                .collect::<Int32Array>(),
+        ),
         Type::Int64 => Arc::new(values.collect::<Int64Array>()),
-        Type::Float64 => Arc::new(values.map(|value| value.map(|n| n as f64 / 3.0)).collect::<Float64Array>()),
-        Type::Bool => Arc::new(values.map(|value| value.map(|n| n % 2 == 0)).collect::<BooleanArray>()),
-        Type::String => Arc::new(values.map(|value| value.map(|n| format!("é{n}"))).collect::<StringArray>()),
+        Type::Float64 => Arc::new(
+            values
+                .map(|value| value.map(|n| n as f64 / 3.0))
+                .collect::<Float64Array>(),
+        ),
+        Type::Bool => Arc::new(
+            values
+                .map(|value| value.map(|n| n % 2 == 0))
+                .collect::<BooleanArray>(),
+        ),
+        Type::String => Arc::new(
+            values
+                .map(|value| value.map(|n| format!("é{n}")))
+                .collect::<StringArray>(),
+        ),
     }
 }
 
 fn assert_round_trip(table: Table, rows: usize, rng: &mut fastrand::Rng) {
     let folder = tempfile::tempdir().unwrap();
     let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
-    let columns = table.columns().iter().map(|c| (c.name.clone(), random_column(rng, c, rows + 3), c.nullable));
-    let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap().slice(3, rows);
+    let columns = table
+        .columns()
+        .iter()
+        .map(|c| (c.name.clone(), random_column(rng, c, rows + 3), c.nullable));
+    let batch = RecordBatch::try_from_iter_with_nullable(columns)
+        .unwrap()
+        .slice(3, rows);
     let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
     writer.write(&batch).unwrap();
     let content = std::fs::read(writer.finish().unwrap().1.path()).unwrap();
     let mut at = 0;
     for read in read(content.into()).unwrap() {
-        assert_eq!(read.columns(), batch.slice(at, read.num_rows()).columns(), "{table:?}, {rows} rows");
+        assert_eq!(
+            read.columns(),
+            batch.slice(at, read.num_rows()).columns(),
+            "{table:?}, {rows} rows"
+        );
         at += read.num_rows();
     }
     assert_eq!(at, rows);
@@ -72,14 +105,25 @@ fn lists_give_the_bytes_of_the_array_that_joins_them() {
     let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
     let (mut rng, table) = (fastrand::Rng::with_seed(4), Table::Instructions);
     for _ in 0..100 {
-        let lengths: Vec<_> = (0..rng.usize(1..6)).map(|_| [0, 1, 2, 700, 1023, 1024, 1025][rng.usize(..7)]).collect();
+        let lengths: Vec<_> = (0..rng.usize(1..6))
+            .map(|_| [0, 1, 2, 700, 1023, 1024, 1025][rng.usize(..7)])
+            .collect();
         let rows = lengths.iter().sum();
-        let arrays: Vec<_> = table.columns().iter().map(|column| random_column(&mut rng, column, rows)).collect();
+        let arrays: Vec<_> = table
+            .columns()
+            .iter()
+            .map(|column| random_column(&mut rng, column, rows))
+            .collect();
         let whole = |place: usize| ColumnValues::Array(arrays[place].clone());
         let cut = |place: usize| match arrays[place].as_primitive_opt::<Int64Type>() {
             Some(array) if array.null_count() == 0 => {
                 let mut rest = &array.values()[..];
-                ColumnValues::Lists(lengths.iter().map(|&length| rest.split_off(..length).unwrap()).collect())
+                ColumnValues::Lists(
+                    lengths
+                        .iter()
+                        .map(|&length| rest.split_off(..length).unwrap())
+                        .collect(),
+                )
             }
             _ => whole(place),
         };
@@ -98,22 +142,41 @@ fn runs_read_back_even_when_they_are_too_many_for_a_dictionary() {
     let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
     let (mut rng, table) = (fastrand::Rng::with_seed(5), Table::WaveStates);
     for (count, longest) in [(3, 9), (300, 200), (140_000, 2)] {
-        let runs: Vec<_> = (0..count).map(|id| (id, rng.usize(..=longest))).chain([(-1, 1)]).collect();
-        let expected = Int32Array::from_iter_values(runs.iter().flat_map(|&(id, rows)| vec![id; rows]));
-        let arrays: Vec<_> = table.columns().iter().map(|it| random_column(&mut rng, it, expected.len())).collect();
+        let runs: Vec<_> = (0..count)
+            .map(|id| (id, rng.usize(..=longest)))
+            .chain([(-1, 1)])
+            .collect();
+        let expected =
+            Int32Array::from_iter_values(runs.iter().flat_map(|&(id, rows)| vec![id; rows]));
+        let arrays: Vec<_> = table
+            .columns()
+            .iter()
+            .map(|it| random_column(&mut rng, it, expected.len()))
+            .collect();
         let column = |place: usize| match place {
             1 => ColumnValues::Runs(runs.clone()),
             _ => ColumnValues::Array(arrays[place].clone()),
         };
         let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
         writer.write_columns(expected.len(), &column).unwrap();
-        let batches = read(std::fs::read(writer.finish().unwrap().1.path()).unwrap().into()).unwrap();
-        let found = batches.iter().flat_map(|batch| batch.column(1).as_primitive::<Int32Type>().iter());
+        let batches = read(
+            std::fs::read(writer.finish().unwrap().1.path())
+                .unwrap()
+                .into(),
+        )
+        .unwrap();
+        let found = batches
+            .iter()
+            .flat_map(|batch| batch.column(1).as_primitive::<Int32Type>().iter());
         assert_eq!(found.collect::<Int32Array>(), expected);
     }
 }
 
 #[test]
 fn a_batch_longer_than_a_row_group_reads_back() {
-    assert_round_trip(Table::Waits, MAX_GROUP_ROWS + 5, &mut fastrand::Rng::with_seed(3));
+    assert_round_trip(
+        Table::Waits,
+        MAX_GROUP_ROWS + 5,
+        &mut fastrand::Rng::with_seed(3),
+    );
 }

@@ -17,7 +17,11 @@ const MARK: u16 = 7;
 pub type Change = [u8; 2];
 
 pub fn lane(state: WaveState) -> usize {
-    if state.0 <= WaveState::STALL.0 { state.0.into() } else { 0 }
+    if state.0 <= WaveState::STALL.0 {
+        state.0.into()
+    } else {
+        0
+    }
 }
 
 pub fn coming_from(lane: usize) -> Change {

@@ -27,7 +27,10 @@ pub struct StateChanges {
 }
 
 fn spill_error(cause: io::Error) -> Error {
-    Error::io("use a temporary file (set TMPDIR to move it) in", std::env::temp_dir().display())(cause)
+    Error::io(
+        "use a temporary file (set TMPDIR to move it) in",
+        std::env::temp_dir().display(),
+    )(cause)
 }
 
 impl StateChanges {
@@ -41,7 +44,9 @@ impl StateChanges {
         }
         for wave in waves {
             self.note_wave(wave);
-            self.windows.hold_at_most(HELD_CHANGES).map_err(spill_error)?;
+            self.windows
+                .hold_at_most(HELD_CHANGES)
+                .map_err(spill_error)?;
         }
         Ok(())
     }
@@ -62,12 +67,18 @@ impl StateChanges {
             }
             self.windows.add(window, &changes[..count]);
         }
-        self.windows.add(cycle >> WINDOW_BITS, &[coming_from(left), entering(0, cycle)]);
+        self.windows.add(
+            cycle >> WINDOW_BITS,
+            &[coming_from(left), entering(0, cycle)],
+        );
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
         let (pieces, file) = self.windows.finish().map_err(spill_error)?;
-        let (mut windows, mut series) = (pieces.chunk_by(|one, next| one.window == next.window), Series::default());
+        let (mut windows, mut series) = (
+            pieces.chunk_by(|one, next| one.window == next.window),
+            Series::default(),
+        );
         let next_group = || {
             let (mut group, mut changes) = (Vec::new(), 0);
             while changes < GROUP_CHANGES
@@ -90,15 +101,22 @@ impl StateChanges {
             });
             steps.collect::<io::Result<Vec<_>>>()
         };
-        make_ahead(std::iter::from_fn(next_group), 3 * GROUP_CHANGES as u64, net_group, |groups| {
-            for group in groups {
-                for steps in group.map_err(spill_error)? {
-                    series.append(steps);
-                    series.take(BATCH_ROWS).try_for_each(|rows| sink.push(rows))?;
+        make_ahead(
+            std::iter::from_fn(next_group),
+            3 * GROUP_CHANGES as u64,
+            net_group,
+            |groups| {
+                for group in groups {
+                    for steps in group.map_err(spill_error)? {
+                        series.append(steps);
+                        series
+                            .take(BATCH_ROWS)
+                            .try_for_each(|rows| sink.push(rows))?;
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         // Closing a large file takes a while, and nothing need wait for that.
         rayon::spawn(move || drop(file));
         series.take(1).try_for_each(|rows| sink.push(rows))
@@ -118,9 +136,13 @@ mod tests {
         let (mut changes, mut net) = (StateChanges::default(), BTreeMap::<(u8, i64), i64>::new());
         changes.skip(WaveState::WAIT);
         for n in 0..40 {
-            let mut wave = Wave { begin_cycle: rng.i64(-50..50_000), ..Wave::default() };
+            let mut wave = Wave {
+                begin_cycle: rng.i64(-50..50_000),
+                ..Wave::default()
+            };
             for _ in 0..rng.usize(..300) {
-                wave.timeline.push(WaveState(rng.u8(..7)), [0, 4, 4, 8, 30_000][rng.usize(..5)]);
+                wave.timeline
+                    .push(WaveState(rng.u8(..7)), [0, 4, 4, 8, 30_000][rng.usize(..5)]);
             }
             for ((state, duration), start) in wave.timeline.iter().zip(wave.stretch_starts()) {
                 *net.entry((state.0, start)).or_default() += 1;
@@ -132,15 +154,27 @@ mod tests {
             }
         }
         let mut waves = 0;
-        let counted = net.into_iter().filter(|((state, _), _)| [1, 2, 4].contains(state));
-        let expected: Vec<_> = counted.map(|(key, step)| (key, (waves += step, waves).1)).collect();
+        let counted = net
+            .into_iter()
+            .filter(|((state, _), _)| [1, 2, 4].contains(state));
+        let expected: Vec<_> = counted
+            .map(|(key, step)| (key, (waves += step, waves).1))
+            .collect();
 
         let mut sink = Vec::new();
         changes.finish(&mut sink).unwrap();
         let mut found = Vec::new();
         for rows in sink {
-            let Rows::WaveCounts(counts) = rows else { panic!("{rows:?}") };
-            found.extend(counts.cycle.into_iter().map(|cycle| (counts.state.0, cycle)).zip(counts.waves));
+            let Rows::WaveCounts(counts) = rows else {
+                panic!("{rows:?}")
+            };
+            found.extend(
+                counts
+                    .cycle
+                    .into_iter()
+                    .map(|cycle| (counts.state.0, cycle))
+                    .zip(counts.waves),
+            );
         }
         assert_eq!(found, expected);
     }

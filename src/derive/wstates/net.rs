@@ -16,7 +16,10 @@ pub struct Net {
 
 impl Net {
     pub fn new() -> Self {
-        Self { net: vec![[0; LANES]; WINDOW].into(), touched: Box::new([[0; _]; _]) }
+        Self {
+            net: vec![[0; LANES]; WINDOW].into(),
+            touched: Box::new([[0; _]; _]),
+        }
     }
 
     pub fn apply(&mut self, changes: &[Change]) {
@@ -32,8 +35,12 @@ impl Net {
     pub fn take_steps(&mut self, number: i64, skipped: [bool; LANES]) -> Steps {
         let mut steps = Steps::default();
         for lane in (1..LANES).filter(|&lane| !skipped[lane]) {
-            let count = self.touched[lane].iter().map(|bits| bits.count_ones() as usize).sum();
-            let (mut cycles, mut counts, mut waves) = (Vec::with_capacity(count), Vec::with_capacity(count), 0);
+            let count = self.touched[lane]
+                .iter()
+                .map(|bits| bits.count_ones() as usize)
+                .sum();
+            let (mut cycles, mut counts, mut waves) =
+                (Vec::with_capacity(count), Vec::with_capacity(count), 0);
             for (word, bits) in self.touched[lane].iter_mut().enumerate() {
                 let mut bits = std::mem::take(bits);
                 while bits != 0 {
@@ -67,14 +74,25 @@ impl Series {
                 rows.waves.reserve(room);
             }
             rows.cycle.extend(steps.cycle);
-            rows.waves.extend(steps.waves.iter().map(|change| *waves + change));
+            rows.waves
+                .extend(steps.waves.iter().map(|change| *waves + change));
             *waves += steps.waves.last().unwrap_or(&0);
         }
     }
 
     /// The rows of each state that has at least `least` of them.
     pub fn take(&mut self, least: usize) -> impl Iterator<Item = Rows> {
-        let ready = self.rows.iter_mut().zip(0..).filter(move |(rows, _)| rows.cycle.len() >= least);
-        ready.map(|(rows, lane)| WaveCounts { state: WaveState(lane), ..std::mem::take(rows) }.into())
+        let ready = self
+            .rows
+            .iter_mut()
+            .zip(0..)
+            .filter(move |(rows, _)| rows.cycle.len() >= least);
+        ready.map(|(rows, lane)| {
+            WaveCounts {
+                state: WaveState(lane),
+                ..std::mem::take(rows)
+            }
+            .into()
+        })
     }
 }

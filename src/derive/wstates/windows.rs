@@ -36,7 +36,10 @@ pub struct SpillFile(Option<Mutex<File>>);
 
 impl Windows {
     pub fn add(&mut self, window: i64, changes: &[Change]) {
-        self.held.entry(window).or_default().extend_from_slice(changes);
+        self.held
+            .entry(window)
+            .or_default()
+            .extend_from_slice(changes);
         self.held_changes += changes.len();
     }
 
@@ -47,12 +50,19 @@ impl Windows {
                 Some(file) => file,
                 none => none.insert(BufWriter::with_capacity(1 << 16, tempfile::tempfile()?)),
             };
-            let Some((window, held)) = self.held.extract_if(self.next_to_spill.., |_, _| true).next() else {
+            let Some((window, held)) = self
+                .held
+                .extract_if(self.next_to_spill.., |_, _| true)
+                .next()
+            else {
                 self.next_to_spill = i64::MIN;
                 continue;
             };
             file.write_all(held.as_flattened())?;
-            let content = Content::Spilled { offset: self.file_bytes, changes: held.len() };
+            let content = Content::Spilled {
+                offset: self.file_bytes,
+                changes: held.len(),
+            };
             self.spilled.push(Piece { window, content });
             self.file_bytes += size_of_val(&*held) as u64;
             (self.held_changes, self.next_to_spill) = (self.held_changes - held.len(), window + 1);
@@ -63,7 +73,10 @@ impl Windows {
     /// The pieces come in the order of their windows.
     pub fn finish(self) -> io::Result<(Vec<Piece>, SpillFile)> {
         let mut pieces = self.spilled;
-        pieces.extend(self.held.into_iter().map(|(window, held)| Piece { window, content: Content::Held(held) }));
+        pieces.extend(self.held.into_iter().map(|(window, held)| Piece {
+            window,
+            content: Content::Held(held),
+        }));
         pieces.sort_unstable_by_key(|piece| piece.window);
         let file = self.file.map(BufWriter::into_inner).transpose()?;
         Ok((pieces, SpillFile(file.map(Mutex::new))))
@@ -79,12 +92,20 @@ impl Piece {
     }
 
     /// Reads them into `buffer` if need be.
-    pub fn changes<'a>(&'a self, file: &SpillFile, buffer: &'a mut Vec<Change>) -> io::Result<&'a [Change]> {
+    pub fn changes<'a>(
+        &'a self,
+        file: &SpillFile,
+        buffer: &'a mut Vec<Change>,
+    ) -> io::Result<&'a [Change]> {
         match self.content {
             Content::Held(ref held) => Ok(held),
             Content::Spilled { offset, changes } => {
                 buffer.resize(changes, Change::default());
-                let mut file = file.0.as_ref().and_then(|file| file.lock().ok()).ok_or(io::ErrorKind::NotFound)?;
+                let mut file = file
+                    .0
+                    .as_ref()
+                    .and_then(|file| file.lock().ok())
+                    .ok_or(io::ErrorKind::NotFound)?;
                 file.seek(SeekFrom::Start(offset))?;
                 file.read_exact(buffer.as_flattened_mut())?;
                 Ok(buffer)

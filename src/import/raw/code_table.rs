@@ -17,12 +17,25 @@ use crate::model::{Code, Diagnostic, Sink};
 use crate::sqtt::Pc;
 
 /// Pushes the rows in rising order of `code_id` within each code object. `objdump` is the user's choice of program.
-pub(super) fn push(library: &Library, kernels: &Kernels, objdump: Option<&Path>, sink: &mut dyn Sink) -> Result<()> {
+pub(super) fn push(
+    library: &Library,
+    kernels: &Kernels,
+    objdump: Option<&Path>,
+    sink: &mut dyn Sink,
+) -> Result<()> {
     // A kernel is known by where its function starts or, in the listing, by the header above it.
     let (mut by_start, mut by_header) = (FxHashMap::default(), FxHashMap::default());
-    for (id, entry) in kernels.placed(library).filter(|&(id, _)| !kernels.is_refuted(id)) {
+    for (id, entry) in kernels
+        .placed(library)
+        .filter(|&(id, _)| !kernels.is_refuted(id))
+    {
         if let Some((_, function)) = library.objects.function_at(entry) {
-            by_start.entry(Pc { address: function.addresses.start, ..entry }).or_insert(id);
+            by_start
+                .entry(Pc {
+                    address: function.addresses.start,
+                    ..entry
+                })
+                .or_insert(id);
         }
         if let Some(row) = library.listing.row(entry) {
             by_header.entry((entry.object, row.kernel_id)).or_insert(id);
@@ -37,24 +50,54 @@ pub(super) fn push(library: &Library, kernels: &Kernels, objdump: Option<&Path>,
             address: row.address,
             ..described(row)
         };
-        sink.send(library.listing.rows(object, 0..u64::MAX).iter().map(row).collect::<Vec<_>>())?;
+        sink.send(
+            library
+                .listing
+                .rows(object, 0..u64::MAX)
+                .iter()
+                .map(row)
+                .collect::<Vec<_>>(),
+        )?;
     }
 
     let mut by_object = BTreeMap::<_, Vec<_>>::new();
-    library.functions.iter().for_each(|function| by_object.entry(function.object).or_default().push(function));
+    library
+        .functions
+        .iter()
+        .for_each(|function| by_object.entry(function.object).or_default().push(function));
     let chosen = objdump.map(Path::to_owned);
-    let programs = || if chosen.is_some() { chosen.as_slice() } else { objdump::installed() };
+    let programs = || {
+        if chosen.is_some() {
+            chosen.as_slice()
+        } else {
+            objdump::installed()
+        }
+    };
     let build = |(id, functions): (u64, Vec<&Loaded>)| {
         let (source, object) = (library.objects.source(id)?, library.objects.open(id)?.ok()?);
-        let mut table = Table { source, object, rows: Vec::new(), text_trouble: None, line_trouble: None };
+        let mut table = Table {
+            source,
+            object,
+            rows: Vec::new(),
+            text_trouble: None,
+            line_trouble: None,
+        };
         let (lines, mut file) = (Lines::of(object), None);
         for function in functions {
-            let kernel_id = by_start.get(&Pc { object: Some(id), address: function.start }).copied();
+            let kernel_id = by_start
+                .get(&Pc {
+                    object: Some(id),
+                    address: function.start,
+                })
+                .copied();
             let mut rows = rows_of(library, function, kernel_id);
             if rows.iter().any(|row| row.text.is_none()) {
                 table.add_text(programs(), &mut file, function, &mut rows);
             }
-            let added = lines.as_ref().map_err(String::clone).and_then(|lines| add_lines(lines.as_ref(), &mut rows));
+            let added = lines
+                .as_ref()
+                .map_err(String::clone)
+                .and_then(|lines| add_lines(lines.as_ref(), &mut rows));
             table.line_trouble = table.line_trouble.or(added.err());
             table.rows.append(&mut rows);
         }
@@ -62,7 +105,11 @@ pub(super) fn push(library: &Library, kernels: &Kernels, objdump: Option<&Path>,
     };
     let tables: Vec<_> = by_object.into_par_iter().filter_map(build).collect();
 
-    let without_text = tables.iter().flat_map(|table| &table.rows).filter(|row| row.text.is_none()).count();
+    let without_text = tables
+        .iter()
+        .flat_map(|table| &table.rows)
+        .filter(|row| row.text.is_none())
+        .count();
     if let Some(trouble) = tables.iter().find_map(|table| table.text_trouble.as_ref()) {
         let message = format!(
             "instructions have no text: {trouble}; install a current LLVM or ROCm, or give \
@@ -70,10 +117,20 @@ pub(super) fn push(library: &Library, kernels: &Kernels, objdump: Option<&Path>,
         );
         sink.send(Diagnostic::warning("code_text_missing", message).times(without_text))?;
     }
-    for Table { source, rows, line_trouble, .. } in tables {
+    for Table {
+        source,
+        rows,
+        line_trouble,
+        ..
+    } in tables
+    {
         if let Some(trouble) = line_trouble {
-            let message = format!("source lines are missing, since its debug information cannot be read: {trouble}");
-            sink.send(Diagnostic::warning("source_lines_unreadable", message).in_file(&source.name))?;
+            let message = format!(
+                "source lines are missing, since its debug information cannot be read: {trouble}"
+            );
+            sink.send(
+                Diagnostic::warning("source_lines_unreadable", message).in_file(&source.name),
+            )?;
         }
         sink.send(rows)?;
     }
@@ -92,8 +149,14 @@ fn described(listed: &Code) -> Code {
 }
 
 fn rows_of(library: &Library, function: &Loaded, kernel_id: Option<i32>) -> Vec<Code> {
-    let pc = |address| Pc { object: Some(function.object), address };
-    let numbered = function.instructions.iter().zip(function.first_id..=i32::MAX);
+    let pc = |address| Pc {
+        object: Some(function.object),
+        address,
+    };
+    let numbered = function
+        .instructions
+        .iter()
+        .zip(function.first_id..=i32::MAX);
     let rows = numbered.map(|(instruction, code_id)| Code {
         code_id,
         kernel_id,
@@ -104,21 +167,27 @@ fn rows_of(library: &Library, function: &Loaded, kernel_id: Option<i32>) -> Vec<
             .op
             .target(instruction.address)
             .and_then(|to| library.program.code_id(pc(to))),
-        ..library.listing.row(pc(instruction.address)).map(described).unwrap_or_default()
+        ..library
+            .listing
+            .row(pc(instruction.address))
+            .map(described)
+            .unwrap_or_default()
     });
     rows.collect()
 }
 
 fn add_lines(lines: Option<&Lines>, rows: &mut [Code]) -> Result<(), String> {
     let Some(lines) = lines else { return Ok(()) };
-    let spelled =
-        |Line { file, line }: &Line| line.map_or_else(|| format!("{file}:?"), |line| format!("{file}:{line}"));
+    let spelled = |Line { file, line }: &Line| {
+        line.map_or_else(|| format!("{file}:?"), |line| format!("{file}:{line}"))
+    };
     for row in rows {
         let chain = lines.at(row.address.unwrap_or_default() as u64)?;
         if let Some(innermost) = chain.first() {
             row.source_file = Some(innermost.file.clone());
             row.source_line = innermost.line.and_then(|line| line.try_into().ok());
-            row.source_chain = (chain.len() > 1).then(|| chain.iter().map(spelled).collect::<Vec<_>>().join(" -> "));
+            row.source_chain = (chain.len() > 1)
+                .then(|| chain.iter().map(spelled).collect::<Vec<_>>().join(" -> "));
         }
     }
     Ok(())
@@ -135,13 +204,25 @@ struct Table<'a> {
 
 impl Table<'_> {
     /// Asks one program after another, until every row has text.
-    fn add_text(&mut self, programs: &[PathBuf], copy: &mut Option<NamedTempFile>, from: &Loaded, rows: &mut [Code]) {
+    fn add_text(
+        &mut self,
+        programs: &[PathBuf],
+        copy: &mut Option<NamedTempFile>,
+        from: &Loaded,
+        rows: &mut [Code],
+    ) {
         let mut trouble = None;
         for program in programs {
-            let file = self.path(copy).map_err(|error| format!("the code object cannot be copied ({error})"));
-            match file.and_then(|file| objdump::disassemble(program, &file, self.object.target, &from.instructions)) {
+            let file = self
+                .path(copy)
+                .map_err(|error| format!("the code object cannot be copied ({error})"));
+            match file.and_then(|file| {
+                objdump::disassemble(program, &file, self.object.target, &from.instructions)
+            }) {
                 Ok(texts) => {
-                    rows.iter_mut().zip(texts).for_each(|(row, text)| row.text = row.text.take().or(text));
+                    rows.iter_mut()
+                        .zip(texts)
+                        .for_each(|(row, text)| row.text = row.text.take().or(text));
                     if rows.iter().all(|row| row.text.is_some()) {
                         return;
                     }
@@ -150,7 +231,8 @@ impl Table<'_> {
                 Err(reason) => trouble = trouble.or(Some(reason)),
             }
         }
-        self.text_trouble.get_or_insert(trouble.unwrap_or_else(|| "llvm-objdump was not found".to_owned()));
+        self.text_trouble
+            .get_or_insert(trouble.unwrap_or_else(|| "llvm-objdump was not found".to_owned()));
     }
 
     /// The code object as a file that another program can read. `copy` keeps it, if it had to be made.

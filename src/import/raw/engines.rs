@@ -63,7 +63,12 @@ pub(super) struct Engines<'a> {
 
 impl<'a> Engines<'a> {
     pub fn new(streams: Vec<Stream<'a>>, options: Options) -> Self {
-        Self { waiting: streams.into_iter(), open: Vec::new(), options, generation: None }
+        Self {
+            waiting: streams.into_iter(),
+            open: Vec::new(),
+            options,
+            generation: None,
+        }
     }
 
     /// Empty when all streams have ended. An error is the system's, never the content's.
@@ -79,14 +84,32 @@ impl<'a> Engines<'a> {
             }
         }
         let generations = self.open.iter().map(|engine| engine.header.generation);
-        let votes = |generation: &Generation| generations.clone().filter(|other| other == generation).count();
-        self.generation = self.generation.or_else(|| generations.clone().rev().max_by_key(votes));
-        for stray in self.open.extract_if(.., |engine| Some(engine.header.generation) != self.generation) {
-            pieces.push(Piece::refusal(stray.se, &stray.name, "its header is of another GPU than the other engines'"));
+        let votes = |generation: &Generation| {
+            generations
+                .clone()
+                .filter(|other| other == generation)
+                .count()
+        };
+        self.generation = self
+            .generation
+            .or_else(|| generations.clone().rev().max_by_key(votes));
+        for stray in self.open.extract_if(.., |engine| {
+            Some(engine.header.generation) != self.generation
+        }) {
+            pieces.push(Piece::refusal(
+                stray.se,
+                &stray.name,
+                "its header is of another GPU than the other engines'",
+            ));
         }
 
         let share = ROUND_BYTES / self.open.len().max(1);
-        let decoded: Vec<_> = self.open.par_iter_mut().with_max_len(1).map(|engine| engine.decode(share)).collect();
+        let decoded: Vec<_> = self
+            .open
+            .par_iter_mut()
+            .with_max_len(1)
+            .map(|engine| engine.decode(share))
+            .collect();
         self.open.retain(|engine| engine.decoder.is_some());
         pieces.into_iter().map(Ok).chain(decoded).collect()
     }
@@ -96,39 +119,78 @@ impl Piece {
     fn refusal(se: i32, name: &str, reason: &str) -> Self {
         let message = format!("shader engine {se} is left out: {reason}");
         let diagnostics = vec![Diagnostic::data_loss("trace_unreadable", message).in_file(name)];
-        Self { se, header: None, output: Output { diagnostics, ..Output::default() } }
+        Self {
+            se,
+            header: None,
+            output: Output {
+                diagnostics,
+                ..Output::default()
+            },
+        }
     }
 }
 
 impl<'a> Engine<'a> {
     /// The inner error says why the stream is no trace.
     fn open(stream: Stream<'a>, options: Options) -> io::Result<Result<Self, String>> {
-        let Stream { se, name, header, open } = stream;
+        let Stream {
+            se,
+            name,
+            header,
+            open,
+        } = stream;
         let (mut reader, mut first) = (open()?, Vec::new());
-        if let End::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| first.extend_from_slice(chunk))? {
+        if let End::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| {
+            first.extend_from_slice(chunk)
+        })? {
             return Ok(Err(format!("it cannot be unpacked ({damage})")));
         }
-        Ok(header.map_or_else(|| Header::read(&first), Ok).map_err(|error| error.to_string()).map(|header| {
-            let mut decoder = Decoder::new(header, Options { se, ..options });
-            decoder.feed(&first);
-            Self { se, name, header, reader, decoder: Some(decoder) }
-        }))
+        Ok(header
+            .map_or_else(|| Header::read(&first), Ok)
+            .map_err(|error| error.to_string())
+            .map(|header| {
+                let mut decoder = Decoder::new(header, Options { se, ..options });
+                decoder.feed(&first);
+                Self {
+                    se,
+                    name,
+                    header,
+                    reader,
+                    decoder: Some(decoder),
+                }
+            }))
     }
 
     fn decode(&mut self, bytes: usize) -> Result<Piece> {
-        let feed = |chunk: &[u8]| self.decoder.iter_mut().for_each(|decoder| decoder.feed(chunk));
-        let end = read_more(&mut self.reader, bytes, feed).map_err(Error::io("read", &self.name))?;
+        let feed = |chunk: &[u8]| {
+            self.decoder
+                .iter_mut()
+                .for_each(|decoder| decoder.feed(chunk))
+        };
+        let end =
+            read_more(&mut self.reader, bytes, feed).map_err(Error::io("read", &self.name))?;
         let output = match end {
             End::NotYet => self.decoder.as_mut().map(Decoder::drain),
             _ => self.decoder.take().map(Decoder::finish),
         };
         let mut output = output.unwrap_or_default();
         if let End::Damaged(damage) = end {
-            let cut = Diagnostic::data_loss("trace_cut_off", format!("the rest cannot be unpacked ({damage})"));
+            let cut = Diagnostic::data_loss(
+                "trace_cut_off",
+                format!("the rest cannot be unpacked ({damage})"),
+            );
             output.diagnostics.insert(0, cut);
         }
-        output.diagnostics = output.diagnostics.into_iter().map(|diagnostic| diagnostic.in_file(&self.name)).collect();
-        Ok(Piece { se: self.se, header: Some(self.header), output })
+        output.diagnostics = output
+            .diagnostics
+            .into_iter()
+            .map(|diagnostic| diagnostic.in_file(&self.name))
+            .collect();
+        Ok(Piece {
+            se: self.se,
+            header: Some(self.header),
+            output,
+        })
     }
 }
 
@@ -140,13 +202,19 @@ enum End {
 }
 
 /// Hands up to `bytes` to `take`, and says whether the stream ended before that.
-fn read_more(reader: &mut Reader, mut bytes: usize, mut take: impl FnMut(&[u8])) -> io::Result<End> {
+fn read_more(
+    reader: &mut Reader,
+    mut bytes: usize,
+    mut take: impl FnMut(&[u8]),
+) -> io::Result<End> {
     while bytes > 0 {
         let chunk = match reader.fill_buf() {
             Ok([]) => return Ok(End::Reached),
             Ok(chunk) => &chunk[..bytes.min(chunk.len())],
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            Err(error) if error.raw_os_error().is_some() || error.kind() == ErrorKind::OutOfMemory => {
+            Err(error)
+                if error.raw_os_error().is_some() || error.kind() == ErrorKind::OutOfMemory =>
+            {
                 return Err(error);
             }
             Err(damage) => return Ok(End::Damaged(damage)),

@@ -42,30 +42,62 @@ impl Inference {
         *attempts += 1;
         let objects = &mut library.objects;
         let mut candidates = Vec::new();
-        for (id, object) in objects.unplaced().filter_map(|id| Some((id, objects.open(id)?.ok()?))) {
-            let is_aligned = |entry: &u64| address.checked_sub(*entry).is_some_and(|load| load % PAGE_BYTES == 0);
-            candidates.extend(object.entries().filter(is_aligned).map(|address| Pc { object: Some(id), address }));
+        for (id, object) in objects
+            .unplaced()
+            .filter_map(|id| Some((id, objects.open(id)?.ok()?)))
+        {
+            let is_aligned = |entry: &u64| {
+                address
+                    .checked_sub(*entry)
+                    .is_some_and(|load| load % PAGE_BYTES == 0)
+            };
+            candidates.extend(object.entries().filter(is_aligned).map(|address| Pc {
+                object: Some(id),
+                address,
+            }));
         }
         if let Some(wave) = wave {
             let sample = sample_of(wave);
-            let grades: Vec<_> = candidates.iter().map(|&entry| grade(objects, entry, sample)).collect();
+            let grades: Vec<_> = candidates
+                .iter()
+                .map(|&entry| grade(objects, entry, sample))
+                .collect();
             let best = grades.iter().copied().max().flatten();
             let graded = candidates.into_iter().zip(grades);
-            candidates = graded.filter(|&(_, grade)| grade.is_some() && grade == best).map(|it| it.0).collect();
+            candidates = graded
+                .filter(|&(_, grade)| grade.is_some() && grade == best)
+                .map(|it| it.0)
+                .collect();
         }
-        if let [Pc { object: Some(id), address: entry }] = candidates[..] {
+        if let [
+            Pc {
+                object: Some(id),
+                address: entry,
+            },
+        ] = candidates[..]
+        {
             let load = address - entry;
             library.add_load(id, load);
-            let message = format!("code object {id} is taken to be loaded at {load:#x}, where one of its kernels fits");
-            self.diagnostics.push(Diagnostic::info("load_address_inferred", message));
+            let message = format!(
+                "code object {id} is taken to be loaded at {load:#x}, where one of its kernels fits"
+            );
+            self.diagnostics
+                .push(Diagnostic::info("load_address_inferred", message));
         }
     }
 }
 
 /// The wave up to its first jump to an address in a register.
 fn sample_of(wave: Footprints) -> Footprints {
-    let ends = [wave.anchors.get(1).map(|anchor| anchor.index), wave.lost_from, Some(TRIAL_RECORDS)];
-    let length = ends.into_iter().flatten().fold(wave.categories.len(), usize::min);
+    let ends = [
+        wave.anchors.get(1).map(|anchor| anchor.index),
+        wave.lost_from,
+        Some(TRIAL_RECORDS),
+    ];
+    let length = ends
+        .into_iter()
+        .flatten()
+        .fold(wave.categories.len(), usize::min);
     Footprints {
         categories: &wave.categories[..length],
         anchors: wave.anchors.get(..1).unwrap_or_default(),
@@ -79,7 +111,15 @@ fn sample_of(wave: Footprints) -> Footprints {
 fn grade(objects: &Objects, entry: Pc, sample: Footprints) -> Option<bool> {
     let (object, function) = objects.function_at(entry)?;
     let mut program = Program::default();
-    program.add(entry.object, &sites(0, &object.instructions(objects.isa, function, MAX_INSTRUCTIONS)?));
-    let tally = sample.route(&program, |_| program.find(entry).unwrap_or(Cursor::NOWHERE)).tally;
+    program.add(
+        entry.object,
+        &sites(
+            0,
+            &object.instructions(objects.isa, function, MAX_INSTRUCTIONS)?,
+        ),
+    );
+    let tally = sample
+        .route(&program, |_| program.find(entry).unwrap_or(Cursor::NOWHERE))
+        .tally;
     (tally.placed > 0).then_some(tally.misses == 0)
 }

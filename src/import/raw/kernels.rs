@@ -32,12 +32,16 @@ impl Kernels {
 
     /// Each id with its entry, placed in its code object.
     pub fn placed(&self, library: &Library) -> impl Iterator<Item = (i32, Pc)> {
-        (1..).zip(&self.entries).map(|(id, &stated)| (id, library.place(stated)))
+        (1..)
+            .zip(&self.entries)
+            .map(|(id, &stated)| (id, library.place(stated)))
     }
 
     /// Whether its waves ran something else than the code at its address, which then says nothing about it.
     pub fn is_refuted(&self, id: i32) -> bool {
-        self.tallies.get(&id).is_some_and(|tally| tally.placed == 0 && tally.stops > 0)
+        self.tallies
+            .get(&id)
+            .is_some_and(|tally| tally.placed == 0 && tally.stops > 0)
     }
 
     pub fn diagnostics(&self, library: &Library) -> impl Iterator<Item = Diagnostic> {
@@ -52,19 +56,37 @@ impl Kernels {
     pub fn rows(&self, library: &Library) -> Vec<Kernel> {
         let row = |(kernel_id, entry): (i32, Pc)| {
             let code_object_id = entry.object.map(|id| id as i64);
-            let unnamed =
-                Kernel { kernel_id, code_object_id, address: Some(entry.address as i64), ..Kernel::default() };
-            let symbol = library.objects.function_at(entry).filter(|_| !library.listed.contains(&entry.object));
+            let unnamed = Kernel {
+                kernel_id,
+                code_object_id,
+                address: Some(entry.address as i64),
+                ..Kernel::default()
+            };
+            let symbol = library
+                .objects
+                .function_at(entry)
+                .filter(|_| !library.listed.contains(&entry.object));
             if self.is_refuted(kernel_id) {
                 unnamed
             } else if let Some((object, function)) = symbol
                 && let Some(name) = object.name_of(function)
             {
-                let label = entry.object.and_then(|id| library.objects.source(id)?.label.as_ref());
+                let label = entry
+                    .object
+                    .and_then(|id| library.objects.source(id)?.label.as_ref());
                 let name = label.map(|label| format!("{name}@{label}")).unwrap_or(name);
-                Kernel { name: Some(name), address: Some(function.addresses.start as i64), ..unnamed }
+                Kernel {
+                    name: Some(name),
+                    address: Some(function.addresses.start as i64),
+                    ..unnamed
+                }
             } else if let Some(listed) = library.listing.kernel_at(entry) {
-                Kernel { kernel_id, code_object_id, address: listed.address.or(unnamed.address), ..listed.clone() }
+                Kernel {
+                    kernel_id,
+                    code_object_id,
+                    address: listed.address.or(unnamed.address),
+                    ..listed.clone()
+                }
             } else {
                 unnamed
             }

@@ -64,13 +64,22 @@ impl Library {
         // A graphics pipeline's shaders can lie far apart, with another's in the gap: a symbol goes before a gap.
         let mut places = self.objects.places(pc.address);
         let function = |pc| self.objects.function_at(pc).map(|(_, function)| function);
-        let is_known = |&pc: &Pc| function(pc).is_some_and(|it| it.is_named()) || self.listing.row(pc).is_some();
-        places.clone().find(is_known).or_else(|| places.find(|&pc| function(pc).is_some())).unwrap_or(pc)
+        let is_known = |&pc: &Pc| {
+            function(pc).is_some_and(|it| it.is_named()) || self.listing.row(pc).is_some()
+        };
+        places
+            .clone()
+            .find(is_known)
+            .or_else(|| places.find(|&pc| function(pc).is_some()))
+            .unwrap_or(pc)
     }
 
     /// What [`Self::load`] found.
     pub fn cursor(&self, stated: Pc) -> Cursor {
-        self.cursors.get(&stated).copied().unwrap_or(Cursor::NOWHERE)
+        self.cursors
+            .get(&stated)
+            .copied()
+            .unwrap_or(Cursor::NOWHERE)
     }
 
     /// Whether an address lies in no known code, for want of a load address.
@@ -81,7 +90,11 @@ impl Library {
     pub fn add_load(&mut self, object: u64, address: u64) {
         self.objects.add_loads(&[(object, address)]);
         // In order, since loading numbers the code.
-        let unknown: BTreeSet<_> = self.cursors.extract_if(|_, at| *at == Cursor::NOWHERE).map(|it| it.0).collect();
+        let unknown: BTreeSet<_> = self
+            .cursors
+            .extract_if(|_, at| *at == Cursor::NOWHERE)
+            .map(|it| it.0)
+            .collect();
         unknown.into_iter().for_each(|stated| self.load(stated));
     }
 
@@ -94,53 +107,99 @@ impl Library {
         if let Some(object) = pc.object.filter(|_| !self.listed.contains(&pc.object)) {
             let mut wanted = vec![pc.address];
             while let Some(address) = wanted.pop() {
-                wanted.extend(self.load_function(object, address).into_iter().flatten().rev());
+                wanted.extend(
+                    self.load_function(object, address)
+                        .into_iter()
+                        .flatten()
+                        .rev(),
+                );
             }
         }
-        if self.program.find(pc).is_none() && self.listing.row(pc).is_some() && !self.has_functions_of(pc.object) {
+        if self.program.find(pc).is_none()
+            && self.listing.row(pc).is_some()
+            && !self.has_functions_of(pc.object)
+        {
             self.load_listed(pc.object);
         }
-        self.cursors.insert(stated, self.program.find(pc).unwrap_or(Cursor::NOWHERE));
+        self.cursors
+            .insert(stated, self.program.find(pc).unwrap_or(Cursor::NOWHERE));
     }
 
     fn has_functions_of(&self, object: Option<u64>) -> bool {
-        self.functions.iter().any(|function| Some(function.object) == object)
+        self.functions
+            .iter()
+            .any(|function| Some(function.object) == object)
     }
 
     /// Returns the addresses outside the function that it can go on to without a register's help.
     fn load_function(&mut self, object: u64, address: u64) -> Option<Vec<u64>> {
-        let (elf, function) = self.objects.function_at(Pc { object: Some(object), address })?;
+        let (elf, function) = self.objects.function_at(Pc {
+            object: Some(object),
+            address,
+        })?;
         let (start, end) = (function.addresses.start, function.addresses.end);
-        self.tried.insert(Pc { object: Some(object), address: start }).then_some(())?;
+        self.tried
+            .insert(Pc {
+                object: Some(object),
+                address: start,
+            })
+            .then_some(())?;
         let Some(instructions) = elf.instructions(self.objects.isa, function, self.room) else {
             self.room = 0;
             return None;
         };
-        if self.listing.contradicts(self.objects.isa, object, &instructions) && !self.has_functions_of(Some(object)) {
-            self.objects.reject(object, "it holds other code than code.json lists, so it is from another run");
+        if self
+            .listing
+            .contradicts(self.objects.isa, object, &instructions)
+            && !self.has_functions_of(Some(object))
+        {
+            self.objects.reject(
+                object,
+                "it holds other code than code.json lists, so it is from another run",
+            );
             return None;
         }
         let first_id = self.next_id;
         self.next_id = first_id.checked_add(instructions.len() as i32)?;
         self.room -= instructions.len();
 
-        let mut onward = self.program.add(Some(object), &sites(first_id, &instructions));
-        let last = instructions.iter().rfind(|it| !matches!(it.class, Class::Nop | Class::Other));
+        let mut onward = self
+            .program
+            .add(Some(object), &sites(first_id, &instructions));
+        let last = instructions
+            .iter()
+            .rfind(|it| !matches!(it.class, Class::Nop | Class::Other));
         if last.is_none_or(|last| !matches!(last.op.kind, Kind::End | Kind::Goto | Kind::Jump)) {
             onward.push(end);
         }
-        self.functions.push(Loaded { object, start, first_id, instructions });
+        self.functions.push(Loaded {
+            object,
+            start,
+            first_id,
+            instructions,
+        });
         Some(onward)
     }
 
     fn load_listed(&mut self, object: Option<u64>) {
         if self.listed.is_empty() {
-            self.line_shift = if self.functions.is_empty() { 0 } else { self.next_id };
-            let Some(last_id) = self.listing.last_line().checked_add(self.line_shift) else { return };
+            self.line_shift = if self.functions.is_empty() {
+                0
+            } else {
+                self.next_id
+            };
+            let Some(last_id) = self.listing.last_line().checked_add(self.line_shift) else {
+                return;
+            };
             self.next_id = last_id.saturating_add(1);
         }
         self.listed.insert(object);
-        self.program.add(object, &self.listing.sites(self.objects.isa, object, self.line_shift));
+        self.program.add(
+            object,
+            &self
+                .listing
+                .sites(self.objects.isa, object, self.line_shift),
+        );
     }
 
     /// Why some code was not found, and what to do about it.
@@ -149,12 +208,23 @@ impl Library {
         for (source, opened) in self.objects.opened() {
             if let Err(reason) = opened {
                 let message = format!("this code object is not used: {reason}");
-                found.push(Diagnostic::warning("code_object_unusable", message).in_file(&source.name));
+                found.push(
+                    Diagnostic::warning("code_object_unusable", message).in_file(&source.name),
+                );
             }
         }
-        let (mut absolute, mut missing, mut outside) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for (&stated, _) in self.cursors.iter().filter(|(_, cursor)| **cursor == Cursor::NOWHERE) {
-            match self.place(stated).object.map(|id| (id, self.objects.open(id))) {
+        let (mut absolute, mut missing, mut outside) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for (&stated, _) in self
+            .cursors
+            .iter()
+            .filter(|(_, cursor)| **cursor == Cursor::NOWHERE)
+        {
+            match self
+                .place(stated)
+                .object
+                .map(|id| (id, self.objects.open(id)))
+            {
                 None => absolute.insert(stated.address),
                 Some((id, None)) => missing.insert(id),
                 Some((id, Some(Ok(_)))) => outside.insert(id),
@@ -162,7 +232,8 @@ impl Library {
             };
         }
         // A load address is of no help while every code object is unusable.
-        let is_hopeless = !found.is_empty() && self.objects.opened().all(|(_, opened)| opened.is_err());
+        let is_hopeless =
+            !found.is_empty() && self.objects.opened().all(|(_, opened)| opened.is_err());
         if let Some(first) = absolute.first().filter(|_| !is_hopeless) {
             let message = format!(
                 "the trace does not say which code object holds address {first:#x}, and no single kernel fits; \
@@ -178,18 +249,42 @@ impl Library {
             found.push(Diagnostic::warning("code_object_missing", message).times(missing.len()));
         }
         if self.room == 0 {
-            let message = format!("the traced functions have more than the limit of {MAX_INSTRUCTIONS} instructions");
+            let message = format!(
+                "the traced functions have more than the limit of {MAX_INSTRUCTIONS} instructions"
+            );
             found.push(Diagnostic::warning("code_too_large", message));
         } else {
-            let message = "waves ran at an address where it has no instruction; it may be from another run";
+            let message =
+                "waves ran at an address where it has no instruction; it may be from another run";
             let sources = outside.into_iter().filter_map(|id| self.objects.source(id));
-            found.extend(sources.map(|it| Diagnostic::warning("code_object_mismatch", message).in_file(&it.name)));
+            found.extend(
+                sources.map(|it| {
+                    Diagnostic::warning("code_object_mismatch", message).in_file(&it.name)
+                }),
+            );
         }
         found
     }
 }
 
 pub(super) fn sites(first_id: i32, instructions: &[Instruction]) -> Vec<Site> {
-    let site = |(&Instruction { address, length, op, .. }, code_id)| Site { code_id, address, length, op };
-    instructions.iter().zip(first_id..=i32::MAX).map(site).collect()
+    let site = |(
+        &Instruction {
+            address,
+            length,
+            op,
+            ..
+        },
+        code_id,
+    )| Site {
+        code_id,
+        address,
+        length,
+        op,
+    };
+    instructions
+        .iter()
+        .zip(first_id..=i32::MAX)
+        .map(site)
+        .collect()
 }

@@ -24,16 +24,42 @@ impl Listing {
         let mut kernels = Vec::new();
         for header in headers {
             let rows = &mut code[header.rows];
-            let Some(&Code { code_object_id, address, .. }) = rows.first() else { continue };
-            let (kernel_id, name) = (kernels.len() as i32, Some(header.name).filter(|name| !name.is_empty()));
+            let Some(&Code {
+                code_object_id,
+                address,
+                ..
+            }) = rows.first()
+            else {
+                continue;
+            };
+            let (kernel_id, name) = (
+                kernels.len() as i32,
+                Some(header.name).filter(|name| !name.is_empty()),
+            );
             // Code without a symbol has no header, and comes after that of some other function.
-            let own_rows = rows.iter_mut().filter(|row| row.code_object_id == code_object_id);
+            let own_rows = rows
+                .iter_mut()
+                .filter(|row| row.code_object_id == code_object_id);
             own_rows.for_each(|row| row.kernel_id = Some(kernel_id));
-            kernels.push(Kernel { kernel_id, name, demangled_name: header.demangled_name, code_object_id, address });
+            kernels.push(Kernel {
+                kernel_id,
+                name,
+                demangled_name: header.demangled_name,
+                code_object_id,
+                address,
+            });
         }
         // AMD's tools write id 0 beside an address that is in no known object.
         let object = |row: &Code| row.code_object_id.filter(|&id| id != 0).map(|id| id as u64);
-        let located = |row: Code| Some((Pc { object: object(&row), address: row.address? as u64 }, row));
+        let located = |row: Code| {
+            Some((
+                Pc {
+                    object: object(&row),
+                    address: row.address? as u64,
+                },
+                row,
+            ))
+        };
         let mut rows: Vec<_> = code.into_iter().filter_map(located).collect();
         rows.sort_by_key(|&(pc, _)| pc);
         rows.dedup_by_key(|&mut (pc, _)| pc);
@@ -41,11 +67,17 @@ impl Listing {
     }
 
     pub(super) fn row(&self, pc: Pc) -> Option<&Code> {
-        self.rows.binary_search_by_key(&pc, |&(pc, _)| pc).ok().map(|index| &self.rows[index].1)
+        self.rows
+            .binary_search_by_key(&pc, |&(pc, _)| pc)
+            .ok()
+            .map(|index| &self.rows[index].1)
     }
 
     pub(super) fn rows(&self, object: Option<u64>, addresses: Range<u64>) -> &[(Pc, Code)] {
-        let index = |address| self.rows.partition_point(|&(pc, _)| pc < Pc { object, address });
+        let index = |address| {
+            self.rows
+                .partition_point(|&(pc, _)| pc < Pc { object, address })
+        };
         &self.rows[index(addresses.start)..index(addresses.end)]
     }
 
@@ -54,7 +86,11 @@ impl Listing {
     }
 
     pub(super) fn last_line(&self) -> i32 {
-        self.rows.iter().map(|(_, row)| row.code_id).max().unwrap_or(0)
+        self.rows
+            .iter()
+            .map(|(_, row)| row.code_id)
+            .max()
+            .unwrap_or(0)
     }
 
     /// The instructions of one object, numbered by their line plus `shift`.
@@ -62,9 +98,18 @@ impl Listing {
         let rows = self.rows(object, 0..u64::MAX);
         let site = |(index, (pc, row)): (usize, &(Pc, Code))| {
             let op = op_of(isa, row);
-            let gap = rows.get(index + 1).map(|(next, _)| next.address - pc.address);
-            let length = gap.filter(|&gap| gap <= MAX_INSTRUCTION_BYTES && op.offset.is_none()).unwrap_or(4);
-            Site { code_id: row.code_id + shift, address: pc.address, length: length as u8, op }
+            let gap = rows
+                .get(index + 1)
+                .map(|(next, _)| next.address - pc.address);
+            let length = gap
+                .filter(|&gap| gap <= MAX_INSTRUCTION_BYTES && op.offset.is_none())
+                .unwrap_or(4);
+            Site {
+                code_id: row.code_id + shift,
+                address: pc.address,
+                length: length as u8,
+                op,
+            }
         };
         rows.iter().enumerate().map(site).collect()
     }
@@ -72,10 +117,13 @@ impl Listing {
     /// Whether it lists other code than `instructions` at their addresses. A disassembler that is older than the chip
     /// gets a few rows wrong, so a few may differ.
     pub(super) fn contradicts(&self, isa: Isa, object: u64, instructions: &[Instruction]) -> bool {
-        let (Some(first), Some(last)) = (instructions.first(), instructions.last()) else { return false };
+        let (Some(first), Some(last)) = (instructions.first(), instructions.last()) else {
+            return false;
+        };
         let rows = self.rows(Some(object), first.address..last.address + 1);
         let differs = |(pc, row): &&(Pc, Code)| {
-            let found = instructions.binary_search_by_key(&pc.address, |instruction| instruction.address);
+            let found =
+                instructions.binary_search_by_key(&pc.address, |instruction| instruction.address);
             !found.is_ok_and(|index| instructions[index].op.kind == op_of(isa, row).kind)
         };
         8 * rows.iter().filter(differs).count() > rows.len()

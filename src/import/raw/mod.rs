@@ -27,17 +27,29 @@ use crate::model::{Diagnostic, Facts, InputFile, Severity, Sink};
 use crate::sqtt::Producer;
 
 /// Imports one dispatch. From its `ui_output` folder come only the listing, the counters' names and source snapshots.
-pub fn import(files: &RawFiles, ui: Option<&UiFolder>, options: &RawOptions, sink: &mut dyn Sink) -> Result<Facts> {
+pub fn import(
+    files: &RawFiles,
+    ui: Option<&UiFolder>,
+    options: &RawOptions,
+    sink: &mut dyn Sink,
+) -> Result<Facts> {
     let ui = ui.filter(|folder| folder.foreign_content().is_none());
     let facts = import_trace(trace_of(files, ui, sink)?, options, sink)?.facts;
     if let Some(folder) = ui {
         ui::import_sources(folder, sink)?;
     }
-    Ok(Facts { kernel_name: files.kernel_name(), ..facts })
+    Ok(Facts {
+        kernel_name: files.kernel_name(),
+        ..facts
+    })
 }
 
 /// Reads the side files, and opens none of the others yet.
-pub fn trace_of<'a>(files: &'a RawFiles, ui: Option<&UiFolder>, sink: &mut dyn Sink) -> Result<Trace<'a>> {
+pub fn trace_of<'a>(
+    files: &'a RawFiles,
+    ui: Option<&UiFolder>,
+    sink: &mut dyn Sink,
+) -> Result<Trace<'a>> {
     let listing = side_file(ui, ui::CODE, ui::Listing::read, sink)?;
     let index = side_file(ui, ui::INDEX, ui::Index::read, sink)?;
 
@@ -70,10 +82,17 @@ fn side_file<T: Default>(
     read: impl FnOnce(&InputFile) -> Result<T, Diagnostic>,
     sink: &mut dyn Sink,
 ) -> Result<T> {
-    match ui.and_then(|folder| folder.file(name)).map(read).transpose() {
+    match ui
+        .and_then(|folder| folder.file(name))
+        .map(read)
+        .transpose()
+    {
         Ok(content) => Ok(content.unwrap_or_default()),
         Err(damage) => {
-            sink.send(Diagnostic { severity: Severity::Warning, ..damage })?;
+            sink.send(Diagnostic {
+                severity: Severity::Warning,
+                ..damage
+            })?;
             Ok(T::default())
         }
     }

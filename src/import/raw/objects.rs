@@ -47,19 +47,32 @@ pub(super) struct Objects {
 impl Objects {
     /// `given` are ids and load addresses from the user, which replace those of the sources.
     pub fn new(isa: Isa, sources: Vec<CodeSource>, given: &[(u64, u64)]) -> Self {
-        let mut objects = Self { isa, slots: BTreeMap::new(), loads: Vec::new() };
+        let mut objects = Self {
+            isa,
+            slots: BTreeMap::new(),
+            loads: Vec::new(),
+        };
         for source in sources {
             if given.iter().all(|&(id, _)| id != source.id) {
-                objects.loads.extend(source.load_addresses.iter().map(|&address| (address, source.id)));
+                objects.loads.extend(
+                    source
+                        .load_addresses
+                        .iter()
+                        .map(|&address| (address, source.id)),
+                );
             }
-            objects.slots.entry(source.id).or_insert(Slot { source, opened: OnceLock::new() });
+            objects.slots.entry(source.id).or_insert(Slot {
+                source,
+                opened: OnceLock::new(),
+            });
         }
         objects.add_loads(given);
         objects
     }
 
     pub fn add_loads(&mut self, loads: &[(u64, u64)]) {
-        self.loads.extend(loads.iter().map(|&(id, address)| (address, id)));
+        self.loads
+            .extend(loads.iter().map(|&(id, address)| (address, id)));
         self.loads.sort_by_key(|&(address, _)| Reverse(address));
     }
 
@@ -70,17 +83,27 @@ impl Objects {
     /// `None` if there is no such file.
     pub fn open(&self, id: u64) -> Option<Result<&CodeObject, &str>> {
         let Slot { source, opened } = self.slots.get(&id)?;
-        Some(opened.get_or_init(|| self.read(source)).as_ref().map_err(String::as_str))
+        Some(
+            opened
+                .get_or_init(|| self.read(source))
+                .as_ref()
+                .map_err(String::as_str),
+        )
     }
 
     fn read(&self, source: &CodeSource) -> Result<CodeObject, String> {
         let bytes = match &source.content {
-            Content::File(file) => file.read(MAX_BYTES).map_err(|error| error.to_string())?.into(),
+            Content::File(file) => file
+                .read(MAX_BYTES)
+                .map_err(|error| error.to_string())?
+                .into(),
             Content::Memory(bytes) => bytes.clone(),
         };
         let object = CodeObject::parse(bytes).map_err(|error| error.to_string())?;
         match (object.target, object.isa()) {
-            (Some(target), Some(isa)) if isa != self.isa => Err(format!("it is for {target}, but the trace is not")),
+            (Some(target), Some(isa)) if isa != self.isa => {
+                Err(format!("it is for {target}, but the trace is not"))
+            }
             _ => Ok(object),
         }
     }
@@ -94,12 +117,17 @@ impl Objects {
 
     /// Those that were needed, in order of id.
     pub fn opened(&self) -> impl Iterator<Item = (&CodeSource, &Result<CodeObject, String>)> {
-        self.slots.values().filter_map(|slot| Some((&slot.source, slot.opened.get()?)))
+        self.slots
+            .values()
+            .filter_map(|slot| Some((&slot.source, slot.opened.get()?)))
     }
 
     /// The ids of those whose load address is not known.
     pub fn unplaced(&self) -> impl Iterator<Item = u64> {
-        self.slots.keys().copied().filter(|&id| self.loads.iter().all(|load| load.1 != id))
+        self.slots
+            .keys()
+            .copied()
+            .filter(|&id| self.loads.iter().all(|load| load.1 != id))
     }
 
     pub fn function_at(&self, pc: Pc) -> Option<(&CodeObject, &Function)> {
@@ -110,6 +138,9 @@ impl Objects {
     /// What a GPU address would be in each object loaded at or below it, nearest first.
     pub fn places(&self, address: u64) -> impl Iterator<Item = Pc> + Clone {
         let below = self.loads.iter().filter(move |load| load.0 <= address);
-        below.map(move |&(load, id)| Pc { object: Some(id), address: address - load })
+        below.map(move |&(load, id)| Pc {
+            object: Some(id),
+            address: address - load,
+        })
     }
 }

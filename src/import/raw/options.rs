@@ -27,10 +27,19 @@ impl RawOptions {
 
     /// The flags that change the numbers, for a capture's recipe. Where a program lies is not part of that.
     pub fn flags(&self) -> String {
-        let timing = (self.timing != Timing::default()).then(|| format!("--timing {}", self.release()));
-        let loads = self.load_addresses.iter().map(|(id, address)| format!("--load-address {id}={address:#x}"));
-        let names =
-            (!self.counter_names.is_empty()).then(|| format!("--counter-names {}", self.counter_names.join(",")));
-        timing.into_iter().chain(loads).chain(names).collect::<Vec<_>>().join(" ")
+        let timing =
+            (self.timing != Timing::default()).then(|| format!("--timing {}", self.release()));
+        let loads = self
+            .load_addresses
+            .iter()
+            .map(|(id, address)| format!("--load-address {id}={address:#x}"));
+        let names = (!self.counter_names.is_empty())
+            .then(|| format!("--counter-names {}", self.counter_names.join(",")));
+        timing
+            .into_iter()
+            .chain(loads)
+            .chain(names)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

@@ -61,11 +61,28 @@ pub struct Capture {
 impl Capture {
     /// Pushes what the streams hold. The kernels and the code are yet to come.
     pub fn read(trace: Trace, options: &RawOptions, sink: &mut dyn Sink) -> Result<Self> {
-        let Trace { streams, code_objects, listing, mut counter_names, producer } = trace;
+        let Trace {
+            streams,
+            code_objects,
+            listing,
+            mut counter_names,
+            producer,
+        } = trace;
         if !options.counter_names.is_empty() {
-            counter_names = options.counter_names.iter().map(|name| name.as_str().into()).collect();
+            counter_names = options
+                .counter_names
+                .iter()
+                .map(|name| name.as_str().into())
+                .collect();
         }
-        let mut engines = Engines::new(streams, Options { se: 0, timing: options.timing, producer });
+        let mut engines = Engines::new(
+            streams,
+            Options {
+                se: 0,
+                timing: options.timing,
+                producer,
+            },
+        );
         let first = engines.round()?;
         let isa = match engines.generation {
             None | Some(Generation::Gfx9) => Isa::Gfx9,
@@ -76,7 +93,10 @@ impl Capture {
         };
         let mut capture = Self {
             generation: None,
-            library: Library::new(Objects::new(isa, code_objects, &options.load_addresses), listing),
+            library: Library::new(
+                Objects::new(isa, code_objects, &options.load_addresses),
+                listing,
+            ),
             inference: Inference::default(),
             kernels: Kernels::default(),
             counter_names,
@@ -96,7 +116,12 @@ impl Capture {
         self.push_rounds(engines.round()?, engines, sink)
     }
 
-    fn push_rounds(&mut self, first: Vec<Piece>, mut engines: Engines, sink: &mut dyn Sink) -> Result<()> {
+    fn push_rounds(
+        &mut self,
+        first: Vec<Piece>,
+        mut engines: Engines,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
         let mut decoded = Ok(first);
         sink.send_overlapped(|| {
             let pieces = std::mem::take(decoded.as_mut().ok().filter(|pieces| !pieces.is_empty())?);
@@ -115,13 +140,19 @@ impl Capture {
         {
             rows.extend((!records.is_empty()).then(|| records.into()));
         }
-        let mut starts = pieces.iter().flat_map(|piece| &piece.output.wave_events).filter_map(|event| event.start);
+        let mut starts = pieces
+            .iter()
+            .flat_map(|piece| &piece.output.wave_events)
+            .filter_map(|event| event.start);
         self.inference.is_off |= starts.any(|pc| pc.object.is_some());
 
         let (mut rows, mut traced) = (Vec::new(), Vec::new());
         for Piece { se, header, output } in pieces {
             // A wave without instructions was not traced in detail. Its place and time are among the occupancy events.
-            let detailed = output.waves.into_iter().filter(|traced| traced.wave.instructions.len() > 0);
+            let detailed = output
+                .waves
+                .into_iter()
+                .filter(|traced| traced.wave.instructions.len() > 0);
             traced.extend(detailed.filter_map(|wave| Some((header?, wave))));
 
             let events = output.wave_events.iter().map(|it| OccupancyEvent {
@@ -129,7 +160,11 @@ impl Capture {
                 ..it.event
             });
             add(&mut rows, events.collect());
-            let counters: Vec<_> = output.counters.iter().flat_map(|sample| sample.rows(&self.counter_names)).collect();
+            let counters: Vec<_> = output
+                .counters
+                .iter()
+                .flat_map(|sample| sample.rows(&self.counter_names))
+                .collect();
             self.unnamed_counters |= counters.iter().any(|row| row.counter.is_none());
             add(&mut rows, counters);
             add(&mut rows, output.clocks);
@@ -138,17 +173,24 @@ impl Capture {
             add(&mut rows, output.events);
             add(&mut rows, output.diagnostics);
             if !output.user_data.is_empty() {
-                self.user_data.entry(se).or_default().extend(output.user_data);
+                self.user_data
+                    .entry(se)
+                    .or_default()
+                    .extend(output.user_data);
             }
         }
 
         // Code is numbered here, in the waves' order. Stitching only reads it, so it can go in any.
-        traced.iter_mut().for_each(|(header, wave)| self.load_code(*header, wave));
+        traced
+            .iter_mut()
+            .for_each(|(header, wave)| self.load_code(*header, wave));
         let library = &self.library;
         let mut waves = Vec::new();
         for (wave, tally) in stitch(&library.program, traced, |pc| library.cursor(pc)) {
             self.tally += tally;
-            wave.kernel_id.into_iter().for_each(|id| *self.kernels.tallies.entry(id).or_default() += tally);
+            wave.kernel_id
+                .into_iter()
+                .for_each(|id| *self.kernels.tallies.entry(id).or_default() += tally);
             waves.push(wave);
         }
         add(&mut rows, waves);
@@ -158,22 +200,36 @@ impl Capture {
     fn load_code(&mut self, header: Header, traced: &mut TracedWave) {
         if let Some(start) = traced.start {
             if self.library.is_unplaced(start) {
-                self.inference.attempt(&mut self.library, start.address, Some(Footprints::of(header, traced)));
+                self.inference.attempt(
+                    &mut self.library,
+                    start.address,
+                    Some(Footprints::of(header, traced)),
+                );
             }
             traced.wave.kernel_id = Some(self.kernels.id(start, &self.library));
         }
-        traced.anchors.iter().filter_map(|anchor| anchor.pc).for_each(|pc| self.library.load(pc));
+        traced
+            .anchors
+            .iter()
+            .filter_map(|anchor| anchor.pc)
+            .for_each(|pc| self.library.load(pc));
     }
 
     fn finish(mut self, options: &RawOptions, sink: &mut dyn Sink) -> Result<Imported> {
         // Kernels of which no wave was traced in detail still deserve their names.
         for &entry in &self.kernels.entries {
             if self.library.is_unplaced(entry) {
-                self.inference.attempt(&mut self.library, entry.address, None);
+                self.inference
+                    .attempt(&mut self.library, entry.address, None);
             }
         }
         sink.send(self.kernels.rows(&self.library))?;
-        code_table::push(&self.library, &self.kernels, options.objdump.as_deref(), sink)?;
+        code_table::push(
+            &self.library,
+            &self.kernels,
+            options.objdump.as_deref(),
+            sink,
+        )?;
 
         let mut diagnostics = self.inference.diagnostics;
         diagnostics.extend(self.library.diagnostics());
@@ -187,15 +243,38 @@ impl Capture {
 
         let release = options.release();
         let gfx_target = self.library.objects.opened().find_map(|(_, object)| {
-            object.as_ref().ok()?.target.filter(|target| !target.ends_with("generic")).map(str::to_owned)
+            object
+                .as_ref()
+                .ok()?
+                .target
+                .filter(|target| !target.ends_with("generic"))
+                .map(str::to_owned)
         });
-        let (gfx_ip, producer) = (self.generation.map(Generation::gfx_ip), Some(format!("wavelake, timing {release}")));
-        let facts = Facts { gfx_target, gfx_ip, producer, ..Facts::default() };
-        Ok(Imported { facts, user_data: self.user_data })
+        let (gfx_ip, producer) = (
+            self.generation.map(Generation::gfx_ip),
+            Some(format!("wavelake, timing {release}")),
+        );
+        let facts = Facts {
+            gfx_target,
+            gfx_ip,
+            producer,
+            ..Facts::default()
+        };
+        Ok(Imported {
+            facts,
+            user_data: self.user_data,
+        })
     }
 }
 
-fn stitching_diagnostics(Tally { placed, unplaced, misses, stops }: Tally) -> impl Iterator<Item = Diagnostic> {
+fn stitching_diagnostics(
+    Tally {
+        placed,
+        unplaced,
+        misses,
+        stops,
+    }: Tally,
+) -> impl Iterator<Item = Diagnostic> {
     let missed = format!(
         "an instruction in the trace did not fit the code, so tokens were lost or the code is from another run; \
          stitching gave up at {stops} of these places"

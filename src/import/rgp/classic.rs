@@ -28,8 +28,14 @@ const PIPELINES: u8 = 11;
 const FABRIC_SPM: u8 = 13;
 const DERIVED_SPM: u8 = 128;
 
-const ASIC_LAYOUT: AsicLayout =
-    AsicLayout { shader_hz: 24, gpu_hz: 424, max_shader_hz: 432, device_id: 40, vram_bytes: 128, name: 152 };
+const ASIC_LAYOUT: AsicLayout = AsicLayout {
+    shader_hz: 24,
+    gpu_hz: 424,
+    max_shader_hz: 432,
+    device_id: 40,
+    vram_bytes: 128,
+    name: 152,
+};
 
 struct Chunk {
     kind: u8,
@@ -41,21 +47,37 @@ struct Chunk {
 
 pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)> {
     let header = source.read(Span::new(0, HEADER_BYTES));
-    let header = header.map_err(|_| io::Error::other("the file is cut off within its header; copy it again"))?;
+    let header = header
+        .map_err(|_| io::Error::other("the file is cut off within its header; copy it again"))?;
     let [major, minor, first] = [4, 8, 16].map(|at| Fields(&header).u32(at).unwrap_or_default());
     if !(HEADER_BYTES..=source.size).contains(&first.into()) {
         return Err(io::Error::other(format!(
             "the header puts the first chunk at byte {first}, outside the file's body"
         )));
     }
-    let profile = Profile { producer: format!("rgp {major}.{minor}"), ..Profile::default() };
-    let mut reader = Reader { source, profile, spm: Vec::new(), descriptions: FxHashMap::default(), stream_bytes: 0 };
+    let profile = Profile {
+        producer: format!("rgp {major}.{minor}"),
+        ..Profile::default()
+    };
+    let mut reader = Reader {
+        source,
+        profile,
+        spm: Vec::new(),
+        descriptions: FxHashMap::default(),
+        stream_bytes: 0,
+    };
     let mut chunks = index(source, first.into(), out)?;
     // Descriptions first, wherever they are.
     chunks.sort_by_key(|chunk| chunk.kind != SQTT_DESCRIPTION);
     for chunk in chunks {
         if let Err(cause) = reader.add(&chunk, out) {
-            out.report(damaged_chunk(format!("the chunk of type {} at byte {}", chunk.kind, chunk.span.offset), cause));
+            out.report(damaged_chunk(
+                format!(
+                    "the chunk of type {} at byte {}",
+                    chunk.kind, chunk.span.offset
+                ),
+                cause,
+            ));
         }
     }
     Ok((reader.profile, reader.spm))
@@ -63,28 +85,45 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
 
 fn index(source: &Source, mut at: u64, out: &mut Output) -> io::Result<Vec<Chunk>> {
     let mut chunks = Vec::new();
-    let mut stop =
-        |cause: String| out.report(Diagnostic::data_loss("cut_off", format!("{cause}; copy or capture it again")));
+    let mut stop = |cause: String| {
+        out.report(Diagnostic::data_loss(
+            "cut_off",
+            format!("{cause}; copy or capture it again"),
+        ))
+    };
     while at < source.size {
         if chunks.len() == MAX_CHUNKS {
-            return Err(io::Error::other(format!("it has more than the limit of {MAX_CHUNKS} chunks")));
+            return Err(io::Error::other(format!(
+                "it has more than the limit of {MAX_CHUNKS} chunks"
+            )));
         }
         let Ok(header) = source.read(Span::new(at, CHUNK_HEADER_BYTES)) else {
-            stop(format!("the file is cut off within the chunk header at byte {at}"));
+            stop(format!(
+                "the file is cut off within the chunk header at byte {at}"
+            ));
             break;
         };
         let span = Span::new(at, Fields(&header).u32(8).unwrap_or_default().into());
         if span.size < CHUNK_HEADER_BYTES {
-            stop(format!("the chunk at byte {at} has an impossible size, so the rest of the file cannot be read"));
+            stop(format!(
+                "the chunk at byte {at} has an impossible size, so the rest of the file cannot be read"
+            ));
             break;
         }
         let is_whole = source.contains(span);
         if !is_whole {
-            stop(format!("the file is cut off: the chunk at byte {at} needs {} bytes", span.size));
+            stop(format!(
+                "the file is cut off: the chunk at byte {at} needs {} bytes",
+                span.size
+            ));
         }
         // The start of a token stream is of use by itself.
         if is_whole || header[0] == SQTT_DATA {
-            chunks.push(Chunk { kind: header[0], index: header[1], span });
+            chunks.push(Chunk {
+                kind: header[0],
+                index: header[1],
+                span,
+            });
         }
         at += span.size;
     }
@@ -107,10 +146,14 @@ impl Reader<'_> {
             CODE_OBJECTS => self.add_code_objects(chunk.span)?,
             RAW_SPM => self.spm.push(Spm::Raw(chunk.span)),
             DERIVED_SPM => self.spm.push(Spm::Derived(chunk.span)),
-            FABRIC_SPM => out.report(Diagnostic::warning("fabric_counters", "data-fabric counters are not read")),
+            FABRIC_SPM => out.report(Diagnostic::warning(
+                "fabric_counters",
+                "data-fabric counters are not read",
+            )),
             ASIC | SQTT_DESCRIPTION | QUEUE_EVENTS | CALIBRATION | CPU | LOADS | PIPELINES => {
                 let bytes = self.source.read(chunk.span)?;
-                self.add_small(chunk, Fields(&bytes)).ok_or_else(|| io::Error::other(TOO_SHORT))?;
+                self.add_small(chunk, Fields(&bytes))
+                    .ok_or_else(|| io::Error::other(TOO_SHORT))?;
             }
             _ => {}
         }
@@ -123,18 +166,42 @@ impl Reader<'_> {
         match chunk.kind {
             CPU => profile.cpu_hz = Some(fields.u64(88)?).filter(|&hz| hz > 0),
             ASIC => {
-                profile.agents.push(ASIC_LAYOUT.read(fields, profile.agents.len() as i32)?);
+                profile
+                    .agents
+                    .push(ASIC_LAYOUT.read(fields, profile.agents.len() as i32)?);
                 profile.agent_id = Some(0);
                 profile.gfx_ip = profile.gfx_ip.or(generation(fields.u32(96)?));
             }
-            CALIBRATION => profile.calibrations.push((fields.u64(16)?, fields.u64(24)?)),
+            CALIBRATION => profile
+                .calibrations
+                .push((fields.u64(16)?, fields.u64(24)?)),
             SQTT_DESCRIPTION => {
-                let (se, version, unit) = (fields.i32(16)?, fields.u32(20)?, fields.u32(28).unwrap_or_default());
-                self.descriptions.insert(chunk.index, Stream { se, version, unit, span: Span::default() });
+                let (se, version, unit) = (
+                    fields.i32(16)?,
+                    fields.u32(20)?,
+                    fields.u32(28).unwrap_or_default(),
+                );
+                self.descriptions.insert(
+                    chunk.index,
+                    Stream {
+                        se,
+                        version,
+                        unit,
+                        span: Span::default(),
+                    },
+                );
             }
-            LOADS => profile.loads.extend(table()?.map(|record| Load::read(record, 0)).collect::<Option<Vec<_>>>()?),
+            LOADS => profile.loads.extend(
+                table()?
+                    .map(|record| Load::read(record, 0))
+                    .collect::<Option<Vec<_>>>()?,
+            ),
             PIPELINES => {
-                profile.pipelines.extend(table()?.map(|record| Pipeline::read(record, 0)).collect::<Option<Vec<_>>>()?);
+                profile.pipelines.extend(
+                    table()?
+                        .map(|record| Pipeline::read(record, 0))
+                        .collect::<Option<Vec<_>>>()?,
+                );
             }
             _ => {
                 let first_queue = profile.queue_kinds.len();
@@ -143,7 +210,9 @@ impl Reader<'_> {
                 }
                 for record in fields.records(32 + fields.usize(20)?, fields.usize(24)?, 56)? {
                     let queue = Some(first_queue + record.usize(16)?);
-                    profile.queue_events.push(QueueEvent::read(record, [0, 20, 24], queue)?);
+                    profile
+                        .queue_events
+                        .push(QueueEvent::read(record, [0, 20, 24], queue)?);
                 }
             }
         }
@@ -151,25 +220,37 @@ impl Reader<'_> {
     }
 
     fn number_at(&self, offset: u64) -> io::Result<u64> {
-        Ok(Fields(&self.source.read(Span::new(offset, 4))?).u32(0).unwrap_or_default().into())
+        Ok(Fields(&self.source.read(Span::new(offset, 4))?)
+            .u32(0)
+            .unwrap_or_default()
+            .into())
     }
 
     fn add_stream(&mut self, chunk: &Chunk) -> io::Result<()> {
         let description = self.descriptions.remove(&chunk.index);
-        let description = description.ok_or_else(|| io::Error::other("no description names its shader engine"))?;
-        let mut span = Span::new(self.number_at(chunk.span.offset + 16)?, self.number_at(chunk.span.offset + 20)?);
+        let description = description
+            .ok_or_else(|| io::Error::other("no description names its shader engine"))?;
+        let mut span = Span::new(
+            self.number_at(chunk.span.offset + 16)?,
+            self.number_at(chunk.span.offset + 20)?,
+        );
         if !self.source.contains(chunk.span) {
             span.size = span.size.min(self.source.size.saturating_sub(span.offset));
         }
         if !self.source.contains(span) {
             let Span { offset, size, .. } = span;
-            return Err(io::Error::other(format!("its trace of {size} bytes at byte {offset} lies outside the file")));
+            return Err(io::Error::other(format!(
+                "its trace of {size} bytes at byte {offset} lies outside the file"
+            )));
         }
         self.stream_bytes += span.size;
         if self.stream_bytes > self.source.size {
             return Err(io::Error::other("its trace overlaps another"));
         }
-        self.profile.streams.push(Stream { span, ..description });
+        self.profile.streams.push(Stream {
+            span,
+            ..description
+        });
         Ok(())
     }
 
@@ -181,7 +262,9 @@ impl Reader<'_> {
             if at > end || span.size == 0 {
                 return Err(io::Error::other(TOO_SHORT));
             }
-            self.profile.code_objects.push(StoredObject { hash: None, span });
+            self.profile
+                .code_objects
+                .push(StoredObject { hash: None, span });
         }
         Ok(())
     }

@@ -20,20 +20,38 @@ pub struct Clocks {
 impl Clocks {
     pub fn new(calibrations: &[(u64, u64)], cpu_hz: Option<u64>, gpu_hz: Option<i64>) -> Self {
         let cpu_hz = cpu_hz.or_else(|| recognise_cpu_hz(calibrations, gpu_hz?));
-        let reference = calibrations.iter().map(|&(_, gpu)| gpu as i64).find(|&gpu| gpu != 0);
-        let mut clocks = Self { cpu_hz, gpu_hz, pairs: Vec::new(), reference };
-        clocks.pairs = calibrations.iter().filter_map(|&(cpu, gpu)| Some((gpu as i64, clocks.of_cpu(cpu)?))).collect();
+        let reference = calibrations
+            .iter()
+            .map(|&(_, gpu)| gpu as i64)
+            .find(|&gpu| gpu != 0);
+        let mut clocks = Self {
+            cpu_hz,
+            gpu_hz,
+            pairs: Vec::new(),
+            reference,
+        };
+        clocks.pairs = calibrations
+            .iter()
+            .filter_map(|&(cpu, gpu)| Some((gpu as i64, clocks.of_cpu(cpu)?)))
+            .collect();
         clocks.pairs.sort_unstable();
         clocks.pairs.dedup_by_key(|pair| pair.0);
         clocks
     }
 
     pub fn row(&self, (cpu, gpu): (u64, u64)) -> Clock {
-        Clock { gpu_ticks: gpu as i64, gpu_hz: self.gpu_hz, host_ns: self.of_cpu(cpu), ..Clock::default() }
+        Clock {
+            gpu_ticks: gpu as i64,
+            gpu_hz: self.gpu_hz,
+            host_ns: self.of_cpu(cpu),
+            ..Clock::default()
+        }
     }
 
     pub fn of_cpu(&self, ticks: u64) -> Option<i64> {
-        (i128::from(ticks) * GIGA / i128::from(self.cpu_hz?)).try_into().ok()
+        (i128::from(ticks) * GIGA / i128::from(self.cpu_hz?))
+            .try_into()
+            .ok()
     }
 
     /// Between two records it interpolates. Outside them it goes on at the stated rate, which two records taken
@@ -41,9 +59,12 @@ impl Clocks {
     pub fn of_gpu(&self, ticks: i64) -> Option<i64> {
         let (first, last) = (*self.pairs.first()?, *self.pairs.last()?);
         match self.gpu_hz {
-            Some(hz) if ticks <= first.0 || ticks >= last.0 => {
-                along(if ticks <= first.0 { first } else { last }, ticks, GIGA, hz.into())
-            }
+            Some(hz) if ticks <= first.0 || ticks >= last.0 => along(
+                if ticks <= first.0 { first } else { last },
+                ticks,
+                GIGA,
+                hz.into(),
+            ),
             _ => interpolate(&self.pairs, ticks),
         }
     }
@@ -51,7 +72,9 @@ impl Clocks {
     /// Gives a sample that lost its high bits those that bring it nearest to the calibration.
     pub fn widen(&self, ticks: i64) -> i64 {
         match self.reference {
-            Some(reference) if ticks >> SHORT_TICK_BITS == 0 && reference >> SHORT_TICK_BITS > 0 => {
+            Some(reference)
+                if ticks >> SHORT_TICK_BITS == 0 && reference >> SHORT_TICK_BITS > 0 =>
+            {
                 let spare = 64 - SHORT_TICK_BITS;
                 reference.wrapping_add(ticks.wrapping_sub(reference) << spare >> spare)
             }
@@ -61,19 +84,31 @@ impl Clocks {
 
     /// Whether a timestamp of unknown origin is within a minute of the calibration, if read as GPU ticks.
     pub fn is_near(&self, ticks: i64) -> bool {
-        self.reference.zip(self.gpu_hz).is_some_and(|(reference, hz)| ticks.abs_diff(reference) / 60 <= hz as u64)
+        self.reference
+            .zip(self.gpu_hz)
+            .is_some_and(|(reference, hz)| ticks.abs_diff(reference) / 60 <= hz as u64)
     }
 }
 
 /// On the line through the two nearest of `points`, whose first members rise strictly.
 pub fn interpolate(points: &[(i64, i64)], x: i64) -> Option<i64> {
-    let after = points.partition_point(|point| point.0 <= x).min(points.len().checked_sub(1)?).max(1);
+    let after = points
+        .partition_point(|point| point.0 <= x)
+        .min(points.len().checked_sub(1)?)
+        .max(1);
     let (from, to) = (points[after - 1], *points.get(after)?);
-    along(from, x, i128::from(to.1) - i128::from(from.1), i128::from(to.0) - i128::from(from.0))
+    along(
+        from,
+        x,
+        i128::from(to.1) - i128::from(from.1),
+        i128::from(to.0) - i128::from(from.0),
+    )
 }
 
 fn along(from: (i64, i64), x: i64, rise: i128, run: i128) -> Option<i64> {
-    let change = (i128::from(x) - i128::from(from.0)).checked_mul(rise)?.checked_div(run)?;
+    let change = (i128::from(x) - i128::from(from.0))
+        .checked_mul(rise)?
+        .checked_div(run)?;
     change.checked_add(from.1.into())?.try_into().ok()
 }
 
@@ -81,7 +116,9 @@ fn along(from: (i64, i64), x: i64, rise: i128, run: i128) -> Option<i64> {
 fn recognise_cpu_hz(calibrations: &[(u64, u64)], gpu_hz: i64) -> Option<u64> {
     let (first, last) = (calibrations.iter().min()?, calibrations.iter().max()?);
     let measured = (last.0 - first.0) as f64 / last.1.checked_sub(first.1)? as f64 * gpu_hz as f64;
-    USUAL_CPU_HZ.into_iter().find(|&hz| (measured / hz as f64 - 1.0).abs() < 0.02)
+    USUAL_CPU_HZ
+        .into_iter()
+        .find(|&hz| (measured / hz as f64 - 1.0).abs() < 0.02)
 }
 
 #[cfg(test)]
@@ -91,10 +128,16 @@ mod tests {
     #[test]
     fn time_is_interpolated_between_records_and_runs_at_the_stated_rate_outside() {
         let boot = 1 << 60;
-        let clocks =
-            Clocks::new(&[(boot + 1100, 600), (boot, 500), (boot + 2000, 700)], Some(GIGA as u64), Some(100_000_000));
+        let clocks = Clocks::new(
+            &[(boot + 1100, 600), (boot, 500), (boot + 2000, 700)],
+            Some(GIGA as u64),
+            Some(100_000_000),
+        );
         let since_boot = |ticks| clocks.of_gpu(ticks).unwrap() - boot as i64;
-        assert_eq!([490, 500, 550, 600, 650, 710].map(since_boot), [-100, 0, 550, 1100, 1550, 2100]);
+        assert_eq!(
+            [490, 500, 550, 600, 650, 710].map(since_boot),
+            [-100, 0, 550, 1100, 1550, 2100]
+        );
     }
 
     #[test]
@@ -107,6 +150,9 @@ mod tests {
     #[test]
     fn a_short_sample_is_widened_across_a_wrap() {
         let clocks = Clocks::new(&[(1, (5 << 36) - 10)], None, None);
-        assert_eq!([20, (1 << 36) - 30].map(|ticks| clocks.widen(ticks)), [(5 << 36) + 20, (5 << 36) - 30]);
+        assert_eq!(
+            [20, (1 << 36) - 30].map(|ticks| clocks.widen(ticks)),
+            [(5 << 36) + 20, (5 << 36) - 30]
+        );
     }
 }

@@ -24,15 +24,24 @@ pub struct Labels<'a> {
 
 impl<'a> Labels<'a> {
     pub fn new(pipelines: &'a [Pipeline]) -> Self {
-        let named = pipelines.iter().filter(|pipeline| !pipeline.name.is_empty());
+        let named = pipelines
+            .iter()
+            .filter(|pipeline| !pipeline.name.is_empty());
         Self {
-            names: named.map(|pipeline| (pipeline.hash, pipeline.name.as_str())).collect(),
-            hashes: pipelines.iter().map(|pipeline| (pipeline.api_hash, pipeline.hash)).collect(),
+            names: named
+                .map(|pipeline| (pipeline.hash, pipeline.name.as_str()))
+                .collect(),
+            hashes: pipelines
+                .iter()
+                .map(|pipeline| (pipeline.api_hash, pipeline.hash))
+                .collect(),
         }
     }
 
     pub fn of(&self, hash: u128) -> String {
-        self.names.get(&hash).map_or_else(|| format!("{:016x}", hash as u64), |&name| name.to_owned())
+        self.names
+            .get(&hash)
+            .map_or_else(|| format!("{:016x}", hash as u64), |&name| name.to_owned())
     }
 
     pub fn of_bound(&self, api_hash: u64) -> Option<String> {
@@ -42,26 +51,45 @@ impl<'a> Labels<'a> {
 
 /// Numbered from 1 in the file's order.
 pub fn read(source: &Source, profile: &Profile, out: &mut Output) -> Vec<CodeSource> {
-    let (labels, mut addresses) = (Labels::new(&profile.pipelines), addresses(&profile.loads, out));
+    let (labels, mut addresses) = (
+        Labels::new(&profile.pipelines),
+        addresses(&profile.loads, out),
+    );
     let (mut objects, mut room) = (Vec::new(), MAX_CODE_BYTES);
     for (id, stored) in (1..).zip(&profile.code_objects) {
         let name = format!("code object {id}");
         let Some(left) = room.checked_sub(stored.span.content_size()) else {
             out.report(damaged_chunk(
                 name,
-                format!("all code together is past the limit of {} GiB", MAX_CODE_BYTES >> 30),
+                format!(
+                    "all code together is past the limit of {} GiB",
+                    MAX_CODE_BYTES >> 30
+                ),
             ));
             continue;
         };
         room = left;
-        let Ok(elf) = source.read(stored.span).inspect_err(|cause| out.report(damaged_chunk(&name, cause))) else {
+        let Ok(elf) = source
+            .read(stored.span)
+            .inspect_err(|cause| out.report(damaged_chunk(&name, cause)))
+        else {
             continue;
         };
         let hash = stored.hash.or_else(|| noted_hash(&elf));
-        let load_addresses = hash.and_then(|hash| addresses.remove(&hash)).unwrap_or_default();
+        let load_addresses = hash
+            .and_then(|hash| addresses.remove(&hash))
+            .unwrap_or_default();
         // Graphics shaders all have the same few symbols, such as `_amdgpu_cs_main`.
-        let label = hash.filter(|_| memmem::find(&elf, b"\0_amdgpu_").is_some()).map(|hash| labels.of(hash));
-        objects.push(CodeSource { id, name, content: Content::Memory(elf.into()), load_addresses, label });
+        let label = hash
+            .filter(|_| memmem::find(&elf, b"\0_amdgpu_").is_some())
+            .map(|hash| labels.of(hash));
+        objects.push(CodeSource {
+            id,
+            name,
+            content: Content::Memory(elf.into()),
+            load_addresses,
+            label,
+        });
     }
     objects
 }
@@ -72,13 +100,18 @@ fn addresses(loads: &[Load], out: &mut Output) -> FxHashMap<u128, Vec<u64>> {
     loads.sort_by_key(|load| load.cpu_ticks);
     let mut latest = BTreeMap::new();
     for load in loads {
-        if latest.insert(load.address & ADDRESS_MASK, load.hash).is_some_and(|earlier| earlier != load.hash) {
+        if latest
+            .insert(load.address & ADDRESS_MASK, load.hash)
+            .is_some_and(|earlier| earlier != load.hash)
+        {
             let message = "two code objects were loaded at one address in turn; its waves are taken to run the later";
             out.report(Diagnostic::info("address_reused", message));
         }
     }
     let mut addresses = FxHashMap::<_, Vec<_>>::default();
-    latest.into_iter().for_each(|(address, hash)| addresses.entry(hash).or_default().push(address));
+    latest
+        .into_iter()
+        .for_each(|(address, hash)| addresses.entry(hash).or_default().push(address));
     addresses
 }
 
@@ -95,7 +128,11 @@ fn noted_hash(elf: &[u8]) -> Option<u128> {
         };
         let digits;
         (digits, rest) = after.split_at_checked(width)?;
-        Some(digits.iter().fold(start, |value: u128, &digit| value << 8 | u128::from(digit)))
+        Some(
+            digits
+                .iter()
+                .fold(start, |value: u128, &digit| value << 8 | u128::from(digit)),
+        )
     };
     Some(half()? | half()? << 64)
 }
@@ -106,7 +143,10 @@ mod tests {
 
     #[test]
     fn a_hash_may_be_stored_in_fewer_bytes_than_it_has() {
-        assert_eq!(noted_hash(b"..\xb7.internal_pipeline_hash\x92\xcd\x12\x34\x05"), Some(5 << 64 | 0x1234));
+        assert_eq!(
+            noted_hash(b"..\xb7.internal_pipeline_hash\x92\xcd\x12\x34\x05"),
+            Some(5 << 64 | 0x1234)
+        );
         assert_eq!(noted_hash(b".internal_pipeline_hash\x92\xcf\x12"), None);
     }
 }

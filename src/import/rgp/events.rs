@@ -12,42 +12,90 @@ use crate::model::Event;
 pub fn import(profile: &Profile, clocks: &Clocks, out: &mut Output) -> Result<()> {
     if clocks.cpu_hz.is_none() {
         for &(cpu, gpu) in &profile.calibrations {
-            out.event(Event { gpu_ticks: Some(gpu as i64), ..on_cpu("calibration", None, cpu, json!({}), clocks) })?;
+            out.event(Event {
+                gpu_ticks: Some(gpu as i64),
+                ..on_cpu("calibration", None, cpu, json!({}), clocks)
+            })?;
         }
     }
     let labels = code::Labels::new(&profile.pipelines);
     for load in &profile.loads {
-        let kind = if load.is_unload { "code_object_unload" } else { "code_object_load" };
+        let kind = if load.is_unload {
+            "code_object_unload"
+        } else {
+            "code_object_load"
+        };
         let detail = json!({"address": load.address as i64});
-        out.event(on_cpu(kind, Some(labels.of(load.hash)), load.cpu_ticks, detail, clocks))?;
+        out.event(on_cpu(
+            kind,
+            Some(labels.of(load.hash)),
+            load.cpu_ticks,
+            detail,
+            clocks,
+        ))?;
     }
-    profile.queue_events.iter().try_for_each(|event| import_queue_event(profile, event, clocks, out))
+    profile
+        .queue_events
+        .iter()
+        .try_for_each(|event| import_queue_event(profile, event, clocks, out))
 }
 
-fn on_cpu(kind: &str, name: Option<String>, ticks: u64, mut detail: Value, clocks: &Clocks) -> Event {
+fn on_cpu(
+    kind: &str,
+    name: Option<String>,
+    ticks: u64,
+    mut detail: Value,
+    clocks: &Clocks,
+) -> Event {
     let host_ns = clocks.of_cpu(ticks).filter(|_| ticks != 0);
     if clocks.cpu_hz.is_none() {
         detail["cpu_ticks"] = ticks.into();
     }
-    Event { kind: kind.to_owned().into(), name, host_ns, detail: Some(detail.to_string()), ..Event::default() }
+    Event {
+        kind: kind.to_owned().into(),
+        name,
+        host_ns,
+        detail: Some(detail.to_string()),
+        ..Event::default()
+    }
 }
 
 /// A row is one moment, so a submit makes three: the call on the CPU, and the begin and end on the GPU.
-fn import_queue_event(profile: &Profile, event: &QueueEvent, clocks: &Clocks, out: &mut Output) -> Result<()> {
+fn import_queue_event(
+    profile: &Profile,
+    event: &QueueEvent,
+    clocks: &Clocks,
+    out: &mut Output,
+) -> Result<()> {
     let name = event.queue.and_then(|index| {
-        let kind = ["universal", "compute", "dma"].get(usize::from(*profile.queue_kinds.get(index)?).wrapping_sub(1));
+        let kind = ["universal", "compute", "dma"]
+            .get(usize::from(*profile.queue_kinds.get(index)?).wrapping_sub(1));
         Some(format!("{} {index}", kind.unwrap_or(&"queue")))
     });
     let action = ["submit", "signal", "wait", "present"].get(event.kind as usize);
-    let kind = action.map_or_else(|| format!("queue_{}", event.kind), |action| format!("queue_{action}"));
+    let kind = action.map_or_else(
+        || format!("queue_{}", event.kind),
+        |action| format!("queue_{action}"),
+    );
     let detail = json!({
         "command_buffer": event.command_buffer,
         "frame": event.frame,
         "position": event.position,
         "api_id": event.api_id,
     });
-    out.event(on_cpu(&kind, name.clone(), event.cpu_ticks, detail.clone(), clocks))?;
-    for (ticks, moment) in event.gpu_ticks.into_iter().zip(["begin", "end"]).filter(|&(ticks, _)| ticks != 0) {
+    out.event(on_cpu(
+        &kind,
+        name.clone(),
+        event.cpu_ticks,
+        detail.clone(),
+        clocks,
+    ))?;
+    for (ticks, moment) in event
+        .gpu_ticks
+        .into_iter()
+        .zip(["begin", "end"])
+        .filter(|&(ticks, _)| ticks != 0)
+    {
         out.event(Event {
             kind: format!("{kind}_gpu_{moment}").into(),
             name: name.clone(),

@@ -31,14 +31,29 @@ pub fn parse(se: i32, words: &[UserData], labels: &Labels) -> Markers {
             Some(_) => {
                 let (kind, name, mut detail) = describe(marker, labels);
                 detail["queue"] = word.queue.into();
-                let (kind, se, cycle, detail) = (kind.into(), Some(se), Some(*cycle), Some(detail.to_string()));
-                markers.events.push(Event { kind, name, se, cycle, detail, ..Event::default() });
+                let (kind, se, cycle, detail) = (
+                    kind.into(),
+                    Some(se),
+                    Some(*cycle),
+                    Some(detail.to_string()),
+                );
+                markers.events.push(Event {
+                    kind,
+                    name,
+                    se,
+                    cycle,
+                    detail,
+                    ..Event::default()
+                });
             }
             None => markers.unread_words += marker.len(),
         }
         marker.clear();
     }
-    markers.unread_words += pending.iter().map(|(_, marker)| marker.len()).sum::<usize>();
+    markers.unread_words += pending
+        .iter()
+        .map(|(_, marker)| marker.len())
+        .sum::<usize>();
     markers
 }
 
@@ -77,11 +92,23 @@ fn describe(marker: &[u32], labels: &Labels) -> (&'static str, Option<String>, V
             }
             ("command", command_name(command).map(String::from), detail)
         }
-        1 => ("command_buffer_begin", None, json!({"command_buffer": buffer, "queue_family": bits(first, 27, 31)})),
-        2 => ("command_buffer_end", None, json!({"command_buffer": buffer})),
+        1 => (
+            "command_buffer_begin",
+            None,
+            json!({"command_buffer": buffer, "queue_family": bits(first, 27, 31)}),
+        ),
+        2 => (
+            "command_buffer_end",
+            None,
+            json!({"command_buffer": buffer}),
+        ),
         3 => {
             let (reason, is_internal) = (bits(marker[1], 0, 30), bits(marker[1], 31, 31) == 1);
-            ("barrier_begin", None, json!({"command_buffer": buffer, "reason": reason, "internal": is_internal}))
+            (
+                "barrier_begin",
+                None,
+                json!({"command_buffer": buffer, "reason": reason, "internal": is_internal}),
+            )
         }
         4 => {
             let detail = json!({
@@ -94,18 +121,32 @@ fn describe(marker: &[u32], labels: &Labels) -> (&'static str, Option<String>, V
         }
         5 => {
             let bytes = marker.iter().skip(2).flat_map(|word| word.to_le_bytes());
-            let text: Vec<_> =
-                bytes.take(marker.get(1).map_or(0, |&size| size as usize)).take_while(|&b| b != 0).collect();
+            let text: Vec<_> = bytes
+                .take(marker.get(1).map_or(0, |&size| size as usize))
+                .take_while(|&b| b != 0)
+                .collect();
             let kind = match bits(first, 12, 19) {
                 1 => "label_pop",
                 2 => "label_push",
                 3 => "object_name",
                 _ => "label",
             };
-            (kind, (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into()), json!({}))
+            (
+                kind,
+                (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into()),
+                json!({}),
+            )
         }
-        6 => (["api_call_begin", "api_call_end"][bits(first, 27, 27) as usize], None, json!({"call": buffer})),
-        9 => ("layout_transition", None, json!({"flags": bits(first, 7, 14)})),
+        6 => (
+            ["api_call_begin", "api_call_end"][bits(first, 27, 27) as usize],
+            None,
+            json!({"call": buffer}),
+        ),
+        9 => (
+            "layout_transition",
+            None,
+            json!({"flags": bits(first, 7, 14)}),
+        ),
         _ => {
             let api_hash = u64::from(marker[2]) << 32 | u64::from(marker[1]);
             let bind_point = ["graphics", "compute"][bits(first, 7, 7) as usize];
@@ -143,27 +184,72 @@ mod tests {
     use super::*;
 
     fn read(words: &[(u8, u32)]) -> (Vec<String>, usize) {
-        let words: Vec<_> = (0..).zip(words).map(|(cycle, &(queue, value))| UserData { cycle, queue, value }).collect();
-        let markers = parse(0, &words, &Labels::new(&[Pipeline { api_hash: 7, hash: 9, name: "blur".into() }]));
-        let line = |event: Event| format!("{} {} {}", event.cycle.unwrap(), event.kind, event.name.unwrap_or_default());
-        (markers.events.into_iter().map(line).collect(), markers.unread_words)
+        let words: Vec<_> = (0..)
+            .zip(words)
+            .map(|(cycle, &(queue, value))| UserData {
+                cycle,
+                queue,
+                value,
+            })
+            .collect();
+        let markers = parse(
+            0,
+            &words,
+            &Labels::new(&[Pipeline {
+                api_hash: 7,
+                hash: 9,
+                name: "blur".into(),
+            }]),
+        );
+        let line = |event: Event| {
+            format!(
+                "{} {} {}",
+                event.cycle.unwrap(),
+                event.kind,
+                event.name.unwrap_or_default()
+            )
+        };
+        (
+            markers.events.into_iter().map(line).collect(),
+            markers.unread_words,
+        )
     }
 
     #[test]
     fn the_words_of_two_queues_may_interleave() {
         let text = |text: &[u8; 4]| u32::from_le_bytes(*text);
-        let words = [(0, 5 | 2 << 12), (4, 12), (0, 5), (4, 7), (0, text(b"fram")), (4, 0), (0, text(b"e\0\0\0"))];
-        assert_eq!(read(&words), (vec!["1 bind_pipeline blur".into(), "0 label_push frame".into()], 0));
+        let words = [
+            (0, 5 | 2 << 12),
+            (4, 12),
+            (0, 5),
+            (4, 7),
+            (0, text(b"fram")),
+            (4, 0),
+            (0, text(b"e\0\0\0")),
+        ];
+        assert_eq!(
+            read(&words),
+            (
+                vec!["1 bind_pipeline blur".into(), "0 label_push frame".into()],
+                0
+            )
+        );
     }
 
     #[test]
     fn extra_words_belong_to_their_marker() {
         let words = [6 | 2 << 4, 12, 12, 5 | 1 << 12].map(|word| (0, word));
-        assert_eq!(read(&words), (vec!["0 api_call_begin ".into(), "3 label_pop ".into()], 0));
+        assert_eq!(
+            read(&words),
+            (vec!["0 api_call_begin ".into(), "3 label_pop ".into()], 0)
+        );
     }
 
     #[test]
     fn unknown_absurd_and_unfinished_markers_are_counted() {
-        assert_eq!(read(&[15, 5, u32::MAX, 1 << 31, 0].map(|word| (0, word))), (vec![], 5));
+        assert_eq!(
+            read(&[15, 5, u32::MAX, 1 << 31, 0].map(|word| (0, word))),
+            (vec![], 5)
+        );
     }
 }

@@ -45,9 +45,15 @@ fn container(file: &InputFile) -> io::Result<Container> {
     match start.as_slice() {
         start if start.starts_with(classic::MAGIC) => Ok(Container::Classic),
         start if rdf::MAGICS.contains(&start) => Ok(Container::Rdf),
-        [] => Err(io::Error::other("the file is empty (0 bytes); the driver did not finish it, so capture again")),
-        start if start.len() < 8 => Err(io::Error::other("the file is cut off within its header; copy it again")),
-        _ => Err(io::Error::other("this is not an RGP capture: it starts with neither B00P nor AMD_RDF")),
+        [] => Err(io::Error::other(
+            "the file is empty (0 bytes); the driver did not finish it, so capture again",
+        )),
+        start if start.len() < 8 => Err(io::Error::other(
+            "the file is cut off within its header; copy it again",
+        )),
+        _ => Err(io::Error::other(
+            "this is not an RGP capture: it starts with neither B00P nor AMD_RDF",
+        )),
     }
 }
 
@@ -71,14 +77,27 @@ fn open(file: &InputFile, out: &mut Output) -> io::Result<(Source, Profile, Vec<
 pub fn import(file: &InputFile, options: &RawOptions, sink: &mut dyn Sink) -> Result<Facts> {
     let mut out = Output::new(sink);
     let (source, profile, counters) = open(file, &mut out).map_err(refusal(file))?;
-    let gpu = profile.agents.iter().find(|agent| Some(agent.agent_id) == profile.agent_id);
-    let clocks = Clocks::new(&profile.calibrations, profile.cpu_hz, gpu.and_then(|gpu| gpu.gpu_hz));
+    let gpu = profile
+        .agents
+        .iter()
+        .find(|agent| Some(agent.agent_id) == profile.agent_id);
+    let clocks = Clocks::new(
+        &profile.calibrations,
+        profile.cpu_hz,
+        gpu.and_then(|gpu| gpu.gpu_hz),
+    );
     if clocks.cpu_hz.is_none() && !profile.calibrations.is_empty() {
         let message = "the rate of the CPU's clock was not recorded, so host_ns is null; events holds the raw ticks";
         out.report(Diagnostic::warning("cpu_rate_unknown", message));
     }
     out.sink.send(profile.agents.clone())?;
-    out.sink.send(profile.calibrations.iter().map(|&record| clocks.row(record)).collect::<Vec<_>>())?;
+    out.sink.send(
+        profile
+            .calibrations
+            .iter()
+            .map(|&record| clocks.row(record))
+            .collect::<Vec<_>>(),
+    )?;
     events::import(&profile, &clocks, &mut out)?;
     spm::import(&source, &counters, &clocks, profile.agent_id, &mut out)?;
     let traced = trace::import(&source, &profile, &clocks, options, &mut out)?;
@@ -88,7 +107,12 @@ pub fn import(file: &InputFile, options: &RawOptions, sink: &mut dyn Sink) -> Re
         // Mesa's code objects name a stand-in for the chip, so only the container is trusted with it.
         gfx_target: profile.gfx_target,
         gfx_ip: traced.gfx_ip.or(profile.gfx_ip),
-        producer: Some(traced.producer.iter().fold(profile.producer, |own, decoder| format!("{own}; {decoder}"))),
+        producer: Some(
+            traced
+                .producer
+                .iter()
+                .fold(profile.producer, |own, decoder| format!("{own}; {decoder}")),
+        ),
         ..Facts::default()
     })
 }

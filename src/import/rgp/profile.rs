@@ -37,7 +37,11 @@ pub struct QueueEvent {
 
 impl QueueEvent {
     /// The containers differ in where these fields start.
-    pub fn read(record: Fields, [kind, position, api_id]: [usize; 3], queue: Option<usize>) -> Option<Self> {
+    pub fn read(
+        record: Fields,
+        [kind, position, api_id]: [usize; 3],
+        queue: Option<usize>,
+    ) -> Option<Self> {
         Some(Self {
             kind: record.u32(kind)?,
             queue,
@@ -77,7 +81,12 @@ pub struct Load {
 impl Load {
     pub fn read(record: Fields, kind: usize) -> Option<Self> {
         let (address, hash, cpu_ticks) = (record.u64(8)?, record.u128(16)?, record.u64(32)?);
-        Some(Self { is_unload: record.u32(kind)? == 1, address, hash, cpu_ticks })
+        Some(Self {
+            is_unload: record.u32(kind)? == 1,
+            address,
+            hash,
+            cpu_ticks,
+        })
     }
 }
 
@@ -91,7 +100,11 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn read(record: Fields, at: usize) -> Option<Self> {
-        Some(Self { api_hash: record.u64(at)?, hash: record.u128(at + 8)?, name: record.text(at + 24, 64)? })
+        Some(Self {
+            api_hash: record.u64(at)?,
+            hash: record.u128(at + 8)?,
+            name: record.text(at + 24, 64)?,
+        })
     }
 }
 
@@ -108,10 +121,16 @@ pub struct AsicLayout {
 
 impl AsicLayout {
     pub fn read(&self, asic: Fields, agent_id: i32) -> Option<Agent> {
-        let wide = |at| asic.u64(at).and_then(|value| i64::try_from(value).ok()).filter(|&value| value > 0);
+        let wide = |at| {
+            asic.u64(at)
+                .and_then(|value| i64::try_from(value).ok())
+                .filter(|&value| value > 0)
+        };
         let count = |at| asic.i32(at).map(i64::from).filter(|&value| value > 0);
         let se_count = count(self.device_id + 16);
-        let cu_count = se_count.zip(count(self.device_id + 20)).map(|(engines, each)| engines * each);
+        let cu_count = se_count
+            .zip(count(self.device_id + 20))
+            .map(|(engines, each)| engines * each);
         Some(Agent {
             agent_id,
             r#type: "GPU".into(),
@@ -119,7 +138,9 @@ impl AsicLayout {
             cu_count,
             pci_device_id: asic.i32(self.device_id).filter(|&id| id > 0),
             se_count,
-            simd_count: cu_count.zip(count(self.device_id + 24)).and_then(|(units, each)| units.checked_mul(each)),
+            simd_count: cu_count
+                .zip(count(self.device_id + 24))
+                .and_then(|(units, each)| units.checked_mul(each)),
             slots_per_simd: count(self.device_id + 28),
             lds_bytes: count(self.vram_bytes + 20),
             vram_bytes: wide(self.vram_bytes),
@@ -132,7 +153,10 @@ impl AsicLayout {
 }
 
 pub fn damaged_chunk(chunk: impl std::fmt::Display, cause: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::data_loss("damaged_chunk", format!("{chunk} is left out, since {cause}"))
+    Diagnostic::data_loss(
+        "damaged_chunk",
+        format!("{chunk} is left out, since {cause}"),
+    )
 }
 
 pub const TOO_SHORT: &str = "its counts, sizes or offsets reach past its end";

@@ -21,8 +21,14 @@ const MAX_STREAM_BYTES: u64 = 4 << 30;
 /// Of all the small chunks together, once unpacked: nearly a million queue events.
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 
-const ASIC_LAYOUT: AsicLayout =
-    AsicLayout { shader_hz: 8, gpu_hz: 24, max_shader_hz: 32, device_id: 48, vram_bytes: 136, name: 160 };
+const ASIC_LAYOUT: AsicLayout = AsicLayout {
+    shader_hz: 8,
+    gpu_hz: 24,
+    max_shader_hz: 32,
+    device_id: 48,
+    vram_bytes: 136,
+    name: 160,
+};
 
 struct Chunk {
     name: String,
@@ -47,17 +53,27 @@ impl Chunk {
 }
 
 fn index(source: &Source) -> io::Result<Vec<Chunk>> {
-    let cut_off =
-        |_| io::Error::other("the RDF index lies outside the file, which is cut off or damaged; copy it again");
+    let cut_off = |_| {
+        io::Error::other(
+            "the RDF index lies outside the file, which is cut off or damaged; copy it again",
+        )
+    };
     let header = source.read(Span::new(0, 32)).map_err(cut_off)?;
     let [offset, size] = [16, 24].map(|at| Fields(&header).u64(at).unwrap_or_default());
     let index = source.read(Span::new(offset, size)).map_err(cut_off)?;
-    let chunks: Vec<_> = index.chunks_exact(ENTRY_BYTES).filter_map(|entry| Chunk::read(Fields(entry))).collect();
+    let chunks: Vec<_> = index
+        .chunks_exact(ENTRY_BYTES)
+        .filter_map(|entry| Chunk::read(Fields(entry)))
+        .collect();
     let names: BTreeSet<_> = chunks.iter().map(|chunk| chunk.name.as_str()).collect();
     if names.contains("SqttData") {
         return Ok(chunks);
     }
-    let kind = if names.contains("RmtData") { "a Radeon Memory Visualizer trace" } else { "some other data" };
+    let kind = if names.contains("RmtData") {
+        "a Radeon Memory Visualizer trace"
+    } else {
+        "some other data"
+    };
     let names: Vec<_> = names.into_iter().take(12).collect();
     Err(io::Error::other(format!(
         "this RDF container holds {kind}, not an RGP profile: it has no SqttData among {names:?}"
@@ -73,7 +89,10 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
     let mut chunks = index(source)?;
     // These tell which GPU was traced and which queues there are, and the other chunks refer to both.
     chunks.sort_by_key(|chunk| !["SqttData", "QueueInfo"].contains(&chunk.name.as_str()));
-    let profile = Profile { producer: "rgp rdf".into(), ..Profile::default() };
+    let profile = Profile {
+        producer: "rgp rdf".into(),
+        ..Profile::default()
+    };
     let mut reader = Reader {
         source,
         profile,
@@ -109,9 +128,22 @@ struct Reader<'a> {
 }
 
 /// Their header or data says all that is needed. The large ones stay in the file.
-const LARGE: [&str; 5] = ["SqttData", "CodeObject", "SpmSession", "SpmCounterData", "DerivedSpmCtr"];
-const SMALL: [&str; 7] =
-    ["AsicInfo", "ClockCalibration", "COLoadEvent", "PsoCorrelation", "QueueInfo", "QueueEvent", "SystemInfo"];
+const LARGE: [&str; 5] = [
+    "SqttData",
+    "CodeObject",
+    "SpmSession",
+    "SpmCounterData",
+    "DerivedSpmCtr",
+];
+const SMALL: [&str; 7] = [
+    "AsicInfo",
+    "ClockCalibration",
+    "COLoadEvent",
+    "PsoCorrelation",
+    "QueueInfo",
+    "QueueEvent",
+    "SystemInfo",
+];
 
 impl Reader<'_> {
     fn add(&mut self, chunk: &Chunk, out: &mut Output) -> io::Result<()> {
@@ -120,12 +152,18 @@ impl Reader<'_> {
         if !is_large && !SMALL.contains(&chunk.name.as_str()) {
             return Ok(());
         } else if chunk.compression > 1 {
-            return refuse(format!("it has the unknown compression {}", chunk.compression));
+            return refuse(format!(
+                "it has the unknown compression {}",
+                chunk.compression
+            ));
         } else if !self.source.contains(chunk.header) || !self.source.contains(chunk.data) {
             return refuse("it lies outside the file".into());
         } else if chunk.data.content_size() > MAX_STREAM_BYTES {
             let size = chunk.data.content_size();
-            return refuse(format!("it claims {size} bytes, past the limit of {} GiB", MAX_STREAM_BYTES >> 30));
+            return refuse(format!(
+                "it claims {size} bytes, past the limit of {} GiB",
+                MAX_STREAM_BYTES >> 30
+            ));
         }
         self.stored_bytes += chunk.header.size + chunk.data.size;
         if self.stored_bytes > self.source.size {
@@ -138,7 +176,9 @@ impl Reader<'_> {
             let size = chunk.data.content_size();
             if self.record_bytes + size > MAX_RECORD_BYTES {
                 let limit = MAX_RECORD_BYTES >> 20;
-                return refuse(format!("it claims {size} bytes, past the limit of {limit} MiB for all records"));
+                return refuse(format!(
+                    "it claims {size} bytes, past the limit of {limit} MiB for all records"
+                ));
             }
             self.record_bytes += size;
             let data = self.source.read(chunk.data)?;
@@ -155,22 +195,46 @@ impl Reader<'_> {
     fn add_large(&mut self, chunk: &Chunk, header: Fields, out: &mut Output) -> Option<()> {
         let span = chunk.data;
         match chunk.name.as_str() {
-            "CodeObject" => self.profile.code_objects.push(StoredObject { hash: Some(header.u128(8)?), span }),
+            "CodeObject" => self.profile.code_objects.push(StoredObject {
+                hash: Some(header.u128(8)?),
+                span,
+            }),
             _ if !self.is_traced(header)? => {
-                out.report(Diagnostic::data_loss("other_gpu", "traces and counters of a second GPU are left out"));
+                out.report(Diagnostic::data_loss(
+                    "other_gpu",
+                    "traces and counters of a second GPU are left out",
+                ));
             }
             "SqttData" => {
                 let (se, version, unit) = (header.i32(4)?, header.u32(8)?, header.u32(20)?);
-                self.profile.streams.push(Stream { se, version, unit, span });
+                self.profile.streams.push(Stream {
+                    se,
+                    version,
+                    unit,
+                    span,
+                });
             }
             "SpmSession" => self.sessions.push((span, header.u32(8)?)),
             "SpmCounterData" => {
                 let (block, instance, event) = (header.u32(4)?, header.i32(8)?, header.i32(12)?);
-                self.spm.push(Spm::Counter { block, instance, event, width: header.usize(16)?, values: span });
+                self.spm.push(Spm::Counter {
+                    block,
+                    instance,
+                    event,
+                    width: header.usize(16)?,
+                    values: span,
+                });
             }
             _ => {
-                let (components, unit, name_bytes) = (header.usize(8)?, header.u32(12)?, header.usize(16)?);
-                self.spm.push(Spm::DerivedCounter { index: header.u32(4)?, components, unit, name_bytes, data: span });
+                let (components, unit, name_bytes) =
+                    (header.usize(8)?, header.u32(12)?, header.usize(16)?);
+                self.spm.push(Spm::DerivedCounter {
+                    index: header.u32(4)?,
+                    components,
+                    unit,
+                    name_bytes,
+                    data: span,
+                });
             }
         }
         Some(())
@@ -180,21 +244,29 @@ impl Reader<'_> {
         // A chunk without a count holds one record, or several end to end.
         let all = |size: usize| data.records(0, (data.0.len() / size).max(1), size);
         match name {
-            "SystemInfo" => self.profile.cpu_hz = serde_json::from_slice(data.0).ok().as_ref().and_then(cpu_hz),
+            "SystemInfo" => {
+                self.profile.cpu_hz = serde_json::from_slice(data.0)
+                    .ok()
+                    .as_ref()
+                    .and_then(cpu_hz)
+            }
             "AsicInfo" => {
                 let agent = ASIC_LAYOUT.read(data, self.profile.agents.len() as i32)?;
                 if self.is_traced(data)? {
                     let [major, minor, stepping] = [data.u16(104)?, data.u16(106)?, data.u16(108)?];
                     self.profile.agent_id = Some(agent.agent_id);
                     self.profile.gfx_ip = (major > 0).then_some(major.into());
-                    self.profile.gfx_target = (major > 0).then(|| format!("gfx{major}{minor}{stepping:x}"));
+                    self.profile.gfx_target =
+                        (major > 0).then(|| format!("gfx{major}{minor}{stepping:x}"));
                 }
                 self.profile.agents.push(agent);
             }
             "ClockCalibration" => {
                 for record in all(24)? {
                     if self.is_traced(record)? {
-                        self.profile.calibrations.push((record.u64(8)?, record.u64(16)?));
+                        self.profile
+                            .calibrations
+                            .push((record.u64(8)?, record.u64(16)?));
                     }
                 }
             }
@@ -210,7 +282,8 @@ impl Reader<'_> {
             }
             "QueueInfo" => {
                 for record in all(32)? {
-                    self.queues.insert(record.u64(8)?, self.profile.queue_kinds.len());
+                    self.queues
+                        .insert(record.u64(8)?, self.profile.queue_kinds.len());
                     self.profile.queue_kinds.push(record.u8(24)?);
                 }
             }
@@ -232,5 +305,7 @@ impl Reader<'_> {
 
 /// Drivers count nanoseconds on Linux. On Windows they use the performance counter, whose rate varies.
 fn cpu_hz(info: &Value) -> Option<u64> {
-    info.get("system").unwrap_or(info)["cpus"][0]["cpuTimeClockFreq"].as_u64().filter(|&hz| hz > 0)
+    info.get("system").unwrap_or(info)["cpus"][0]["cpuTimeClockFreq"]
+        .as_u64()
+        .filter(|&hz| hz > 0)
 }

@@ -29,7 +29,11 @@ pub struct Span {
 
 impl Span {
     pub fn new(offset: u64, size: u64) -> Self {
-        Self { offset, size, unpacked_size: None }
+        Self {
+            offset,
+            size,
+            unpacked_size: None,
+        }
     }
 
     pub fn content_size(self) -> u64 {
@@ -40,11 +44,17 @@ impl Span {
 impl Source {
     pub fn open(file: &InputFile) -> io::Result<Self> {
         let (path, _unpacked) = seekable(file)?;
-        Ok(Self { size: path.metadata()?.len(), path, _unpacked })
+        Ok(Self {
+            size: path.metadata()?.len(),
+            path,
+            _unpacked,
+        })
     }
 
     pub fn contains(&self, span: Span) -> bool {
-        span.offset.checked_add(span.size).is_some_and(|end| end <= self.size)
+        span.offset
+            .checked_add(span.size)
+            .is_some_and(|end| end <= self.size)
     }
 
     /// Gives no more than the span's stated size, and fails at its end if there is less.
@@ -55,9 +65,15 @@ impl Source {
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(span.offset))?;
         let stored = file.take(span.size);
-        let content: Box<dyn Read + Send> =
-            if span.unpacked_size.is_some() { Box::new(zstd::Decoder::new(stored)?) } else { Box::new(stored) };
-        Ok(Box::new(Claimed { content: content.take(span.content_size()), size: span.content_size() }))
+        let content: Box<dyn Read + Send> = if span.unpacked_size.is_some() {
+            Box::new(zstd::Decoder::new(stored)?)
+        } else {
+            Box::new(stored)
+        };
+        Ok(Box::new(Claimed {
+            content: content.take(span.content_size()),
+            size: span.content_size(),
+        }))
     }
 
     pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
@@ -84,9 +100,11 @@ struct Claimed<R> {
 impl<R: Read> Read for Claimed<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match (self.content.read(buffer)?, self.content.limit()) {
-            (0, missing @ 1..) if !buffer.is_empty() => {
-                Err(io::Error::other(format!("it claims {} bytes but holds {}", self.size, self.size - missing)))
-            }
+            (0, missing @ 1..) if !buffer.is_empty() => Err(io::Error::other(format!(
+                "it claims {} bytes but holds {}",
+                self.size,
+                self.size - missing
+            ))),
             (length, _) => Ok(length),
         }
     }
@@ -140,8 +158,15 @@ impl<'a> Fields<'a> {
         Some(String::from_utf8_lossy(bytes).trim().to_owned())
     }
 
-    pub fn records(self, at: usize, count: usize, size: usize) -> Option<impl Iterator<Item = Fields<'a>> + use<'a>> {
-        let table = self.part(at, count.checked_mul(size)?).filter(|_| size > 0)?;
+    pub fn records(
+        self,
+        at: usize,
+        count: usize,
+        size: usize,
+    ) -> Option<impl Iterator<Item = Fields<'a>> + use<'a>> {
+        let table = self
+            .part(at, count.checked_mul(size)?)
+            .filter(|_| size > 0)?;
         Some(table.0.chunks_exact(size).map(Self))
     }
 }

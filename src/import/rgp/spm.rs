@@ -18,10 +18,7 @@ pub enum Spm {
     /// Classic: timestamps, names and values.
     Derived(Span),
     /// RDF: the timestamps of the chunks that follow.
-    Session {
-        samples: Span,
-        interval: u32,
-    },
+    Session { samples: Span, interval: u32 },
     Counter {
         block: u32,
         instance: i32,
@@ -70,16 +67,27 @@ type Series<'a> = (DeviceCounter, Values<'a>);
 /// Each sample's `spm_ticks` and `time_ns`.
 type Moments = Vec<(i64, Option<i64>)>;
 
-pub fn import(source: &Source, chunks: &[Spm], clocks: &Clocks, agent_id: Option<i32>, out: &mut Output) -> Result<()> {
-    let mut reader = Reader { clocks, moments: None, owners: FxHashMap::default() };
+pub fn import(
+    source: &Source,
+    chunks: &[Spm],
+    clocks: &Clocks,
+    agent_id: Option<i32>,
+    out: &mut Output,
+) -> Result<()> {
+    let mut reader = Reader {
+        clocks,
+        moments: None,
+        owners: FxHashMap::default(),
+    };
     for chunk in chunks {
         let (Spm::Raw(span)
         | Spm::Derived(span)
         | Spm::Session { samples: span, .. }
         | Spm::Counter { values: span, .. }
         | Spm::DerivedCounter { data: span, .. }) = *chunk;
-        let damaged =
-            |cause: &dyn std::fmt::Display| damaged_chunk(format!("the SPM data at byte {}", span.offset), cause);
+        let damaged = |cause: &dyn std::fmt::Display| {
+            damaged_chunk(format!("the SPM data at byte {}", span.offset), cause)
+        };
         let bytes = match source.read(span) {
             Ok(bytes) => bytes,
             Err(cause) => {
@@ -99,10 +107,18 @@ pub fn import(source: &Source, chunks: &[Spm], clocks: &Clocks, agent_id: Option
         for (counter, values) in series {
             for (sample, &(ticks, time_ns)) in moments.iter().enumerate() {
                 let Some(value) = values.get(sample) else {
-                    out.report(damaged(&"a counter has fewer values than there are samples"));
+                    out.report(damaged(
+                        &"a counter has fewer values than there are samples",
+                    ));
                     break;
                 };
-                out.counter(DeviceCounter { agent_id, spm_ticks: Some(ticks), time_ns, value, ..counter.clone() })?;
+                out.counter(DeviceCounter {
+                    agent_id,
+                    spm_ticks: Some(ticks),
+                    time_ns,
+                    value,
+                    ..counter.clone()
+                })?;
             }
         }
     }
@@ -121,15 +137,35 @@ impl Reader<'_> {
         match *chunk {
             Spm::Raw(_) => self.raw(bytes),
             Spm::Derived(_) => self.derived(bytes),
-            Spm::Session { interval, .. } => self.set_moments(bytes, 0, bytes.0.len() / 8, interval).map(|()| vec![]),
-            Spm::Counter { block, instance, event, width, .. } => {
-                Some(vec![(raw_counter(block, instance, event), Values::Counts(bytes, width))])
-            }
-            Spm::DerivedCounter { index, components, unit, name_bytes, .. } => {
+            Spm::Session { interval, .. } => self
+                .set_moments(bytes, 0, bytes.0.len() / 8, interval)
+                .map(|()| vec![]),
+            Spm::Counter {
+                block,
+                instance,
+                event,
+                width,
+                ..
+            } => Some(vec![(
+                raw_counter(block, instance, event),
+                Values::Counts(bytes, width),
+            )]),
+            Spm::DerivedCounter {
+                index,
+                components,
+                unit,
+                name_bytes,
+                ..
+            } => {
                 let after_values = 8 * self.moments.as_ref()?.len();
                 let name = bytes.text(after_values + 4 * components, name_bytes)?;
-                let components = bytes.records(after_values, components, 4)?.filter_map(|index| index.u32(0));
-                Some(vec![(self.named(Some(index), &name, unit, components), Values::Floats(bytes))])
+                let components = bytes
+                    .records(after_values, components, 4)?
+                    .filter_map(|index| index.u32(0));
+                Some(vec![(
+                    self.named(Some(index), &name, unit, components),
+                    Values::Floats(bytes),
+                )])
             }
         }
     }
@@ -137,32 +173,59 @@ impl Reader<'_> {
     fn set_moments(&mut self, bytes: Fields, at: usize, count: usize, interval: u32) -> Option<()> {
         self.moments = None;
         (count <= MAX_SAMPLES).then_some(())?;
-        let ticks: Vec<_> = bytes.records(at, count, 8)?.filter_map(|ticks| ticks.u64(0)).map(|t| t as i64).collect();
+        let ticks: Vec<_> = bytes
+            .records(at, count, 8)?
+            .filter_map(|ticks| ticks.u64(0))
+            .map(|t| t as i64)
+            .collect();
         // The interval is in shader cycles, so steps of that size show that the timestamps are too.
-        let are_cycles = ticks.windows(2).any(|pair| pair[1].wrapping_sub(pair[0]) == i64::from(interval));
+        let are_cycles = ticks
+            .windows(2)
+            .any(|pair| pair[1].wrapping_sub(pair[0]) == i64::from(interval));
         let are_gpu_ticks = !are_cycles && ticks.iter().all(|&ticks| self.clocks.is_near(ticks));
-        self.moments = Some(ticks.into_iter().map(|t| (t, self.clocks.of_gpu(t).filter(|_| are_gpu_ticks))).collect());
+        self.moments = Some(
+            ticks
+                .into_iter()
+                .map(|t| (t, self.clocks.of_gpu(t).filter(|_| are_gpu_ticks)))
+                .collect(),
+        );
         Some(())
     }
 
     fn raw<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<Series<'a>>> {
         let is_current = chunk.u16(6)? >= 2;
         let (preamble, samples, count, descriptor_bytes, interval) = if is_current {
-            (chunk.usize(20)?, chunk.usize(24)?, chunk.usize(28)?, chunk.usize(32)?, chunk.u32(36)?)
+            (
+                chunk.usize(20)?,
+                chunk.usize(24)?,
+                chunk.usize(28)?,
+                chunk.usize(32)?,
+                chunk.u32(36)?,
+            )
         } else {
             (32, chunk.usize(20)?, chunk.usize(24)?, 16, chunk.u32(28)?)
         };
         self.set_moments(chunk, preamble, samples, interval)?;
         let mut room = chunk.0.len();
-        let series = chunk.records(preamble + 8 * samples, count, descriptor_bytes)?.map(|descriptor| {
-            let (event, offset, width) = if is_current { (8, 12, descriptor.usize(16)?) } else { (12, 8, 2) };
-            // Counters that shared their values could make a small chunk yield billions of rows.
-            room = room.checked_sub(samples.checked_mul(width)?)?;
-            // The offset counts from the end of the preamble, whatever the drivers' comments say.
-            let values = chunk.part(preamble + descriptor.usize(offset)?, samples * width)?;
-            let counter = raw_counter(descriptor.u32(0)?, descriptor.i32(4)?, descriptor.i32(event)?);
-            Some((counter, Values::Counts(values, width)))
-        });
+        let series = chunk
+            .records(preamble + 8 * samples, count, descriptor_bytes)?
+            .map(|descriptor| {
+                let (event, offset, width) = if is_current {
+                    (8, 12, descriptor.usize(16)?)
+                } else {
+                    (12, 8, 2)
+                };
+                // Counters that shared their values could make a small chunk yield billions of rows.
+                room = room.checked_sub(samples.checked_mul(width)?)?;
+                // The offset counts from the end of the preamble, whatever the drivers' comments say.
+                let values = chunk.part(preamble + descriptor.usize(offset)?, samples * width)?;
+                let counter = raw_counter(
+                    descriptor.u32(0)?,
+                    descriptor.i32(4)?,
+                    descriptor.i32(event)?,
+                );
+                Some((counter, Values::Counts(values, width)))
+            });
         series.collect()
     }
 
@@ -175,7 +238,11 @@ impl Reader<'_> {
             let record = chunk.part(at, chunk.usize(at)?)?;
             at += record.0.len();
             let (fixed, name_bytes) = (record.usize(4)?, record.usize(8)?);
-            Some((record, record.text(fixed, name_bytes)?, fixed + name_bytes + record.usize(12)?))
+            Some((
+                record,
+                record.text(fixed, name_bytes)?,
+                fixed + name_bytes + record.usize(12)?,
+            ))
         };
         for _group in 0..chunk.u32(28)? {
             next_record()?;
@@ -183,7 +250,9 @@ impl Reader<'_> {
         let mut counters = Vec::new();
         for _ in 0..chunk.u32(32)? {
             let (record, name, list) = next_record()?;
-            let components = record.records(list, record.usize(16)?, 4)?.filter_map(|index| index.u32(0));
+            let components = record
+                .records(list, record.usize(16)?, 4)?
+                .filter_map(|index| index.u32(0));
             counters.push(self.named(None, &name, record.u8(20)?.into(), components));
         }
         for index in 0..chunk.u32(36)? {
@@ -191,11 +260,22 @@ impl Reader<'_> {
             counters.push(self.named(Some(index), &name, record.u32(16)?, std::iter::empty()));
         }
         let size = 8 * samples;
-        let with_values = |(index, counter)| Some((counter, Values::Floats(chunk.part(at + index * size, size)?)));
+        let with_values = |(index, counter)| {
+            Some((
+                counter,
+                Values::Floats(chunk.part(at + index * size, size)?),
+            ))
+        };
         counters.into_iter().enumerate().map(with_values).collect()
     }
 
-    fn named(&mut self, index: Option<u32>, name: &str, unit: u32, parts: impl Iterator<Item = u32>) -> DeviceCounter {
+    fn named(
+        &mut self,
+        index: Option<u32>,
+        name: &str,
+        unit: u32,
+        parts: impl Iterator<Item = u32>,
+    ) -> DeviceCounter {
         let own: Arc<str> = name.into();
         let counter = match index.and_then(|index| self.owners.get(&index)) {
             Some(owner) => format!("{owner:.256}: {name}").into(),
@@ -204,9 +284,14 @@ impl Reader<'_> {
         for part in parts {
             self.owners.entry(part).or_insert_with(|| own.clone());
         }
-        let unit =
-            [(1, "percent"), (2, "cycles"), (4, "bytes"), (5, "count")].into_iter().find(|known| known.0 == unit);
-        DeviceCounter { counter: Some(counter), unit: unit.map(|known| known.1.into()), ..DeviceCounter::default() }
+        let unit = [(1, "percent"), (2, "cycles"), (4, "bytes"), (5, "count")]
+            .into_iter()
+            .find(|known| known.0 == unit);
+        DeviceCounter {
+            counter: Some(counter),
+            unit: unit.map(|known| known.1.into()),
+            ..DeviceCounter::default()
+        }
     }
 }
 

@@ -34,18 +34,36 @@ pub fn import(
         return Ok(Facts::default());
     }
     let code_objects = code::read(source, profile, out);
-    let trace = Trace { streams, code_objects, producer: Producer::GraphicsDriver, ..Trace::default() };
-    let mut timed = Timed { inner: out.sink, clocks, samples: BTreeMap::new() };
+    let trace = Trace {
+        streams,
+        code_objects,
+        producer: Producer::GraphicsDriver,
+        ..Trace::default()
+    };
+    let mut timed = Timed {
+        inner: out.sink,
+        clocks,
+        samples: BTreeMap::new(),
+    };
     let imported = import_trace(trace, options, &mut timed)?;
     let samples = timed.samples;
 
     // Every engine's stream repeats the markers. One that filled its buffer lacks the last of them.
-    if let Some((&se, words)) = imported.user_data.iter().rev().max_by_key(|(_, words)| words.len()) {
+    if let Some((&se, words)) = imported
+        .user_data
+        .iter()
+        .rev()
+        .max_by_key(|(_, words)| words.len())
+    {
         let markers = markers::parse(se, words, &code::Labels::new(&profile.pipelines));
         let samples = samples.get(&se).map(Vec::as_slice).unwrap_or_default();
         for event in markers.events {
             let gpu_ticks = event.cycle.and_then(|cycle| interpolate(samples, cycle));
-            out.event(Event { gpu_ticks, host_ns: gpu_ticks.and_then(|ticks| clocks.of_gpu(ticks)), ..event })?;
+            out.event(Event {
+                gpu_ticks,
+                host_ns: gpu_ticks.and_then(|ticks| clocks.of_gpu(ticks)),
+                ..event
+            })?;
         }
         if markers.unread_words > 0 {
             let message = "some words that the driver wrote into the trace form no known marker";
@@ -58,18 +76,41 @@ pub fn import(
 /// The streams that can be decoded, by shader engine.
 fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a profile::Stream> {
     if profile.streams.is_empty() {
-        out.report(Diagnostic::warning("no_sqtt", "the capture has no thread trace (no readable SQTT chunk)"));
-    } else if profile.streams.iter().all(|stream| stream.span.content_size() == 0) {
-        out.report(Diagnostic::info("empty_sqtt", "the capture's SQTT chunks are empty: the GPU wrote no tokens"));
+        out.report(Diagnostic::warning(
+            "no_sqtt",
+            "the capture has no thread trace (no readable SQTT chunk)",
+        ));
+    } else if profile
+        .streams
+        .iter()
+        .all(|stream| stream.span.content_size() == 0)
+    {
+        out.report(Diagnostic::info(
+            "empty_sqtt",
+            "the capture's SQTT chunks are empty: the GPU wrote no tokens",
+        ));
     }
     let mut selected = BTreeMap::new();
-    for stream in profile.streams.iter().filter(|stream| stream.span.content_size() > 0) {
-        if profile.gfx_ip.map_or(stream.version < GFX9_VERSION, |gfx_ip| gfx_ip < 9) {
-            out.report(Diagnostic::data_loss("unsupported_gpu", "thread traces of gfx8 and older are not decoded"));
+    for stream in profile
+        .streams
+        .iter()
+        .filter(|stream| stream.span.content_size() > 0)
+    {
+        if profile
+            .gfx_ip
+            .map_or(stream.version < GFX9_VERSION, |gfx_ip| gfx_ip < 9)
+        {
+            out.report(Diagnostic::data_loss(
+                "unsupported_gpu",
+                "thread traces of gfx8 and older are not decoded",
+            ));
         } else if let Entry::Vacant(engine) = selected.entry(stream.se) {
             engine.insert(stream);
         } else {
-            out.report(Diagnostic::data_loss("repeated_engine", "a second trace of one shader engine is left out"));
+            out.report(Diagnostic::data_loss(
+                "repeated_engine",
+                "a second trace of one shader engine is left out",
+            ));
         }
     }
     selected
@@ -79,10 +120,15 @@ fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a profi
 fn missing_header(source: &Source, stream: &profile::Stream) -> Option<Header> {
     let start = || {
         let mut start = [0; Header::BYTES];
-        source.reader(stream.span).ok()?.read_exact(&mut start).ok()?;
+        source
+            .reader(stream.span)
+            .ok()?
+            .read_exact(&mut start)
+            .ok()?;
         Header::read(&start).ok().filter(|_| start[0] != 0)
     };
-    (stream.version == GFX9_VERSION && start().is_none()).then(|| Header::bare_gfx9(stream.unit as u8))
+    (stream.version == GFX9_VERSION && start().is_none())
+        .then(|| Header::bare_gfx9(stream.unit as u8))
 }
 
 /// Completes the streams' clock samples, and keeps them for the markers.
@@ -99,7 +145,9 @@ impl Sink for Timed<'_> {
             for row in rows {
                 row.gpu_ticks = self.clocks.widen(row.gpu_ticks);
                 row.gpu_hz = row.gpu_hz.or(self.clocks.gpu_hz);
-                let Some((se, cycle)) = row.se.zip(row.shader_cycle) else { continue };
+                let Some((se, cycle)) = row.se.zip(row.shader_cycle) else {
+                    continue;
+                };
                 let samples = self.samples.entry(se).or_default();
                 if samples.last().is_none_or(|last| last.0 < cycle) {
                     samples.push((cycle, row.gpu_ticks));

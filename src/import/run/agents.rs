@@ -21,17 +21,30 @@ pub fn add(agents: &mut Vec<Agent>, agent: Agent, out: &mut Output) -> bool {
     if is_new {
         agents.push(agent);
     } else if !agents.contains(&agent) {
-        out.report(Diagnostic::data_loss("repeated_agent", "a second device with the same id is left out"));
+        out.report(Diagnostic::data_loss(
+            "repeated_agent",
+            "a second device with the same id is left out",
+        ));
     }
     is_new
 }
 
 /// `number` looks a property up by its lower-case name.
-pub fn describe(agent_id: i32, kind: &str, name: &str, product: &str, number: impl Fn(&str) -> Option<i64>) -> Agent {
+pub fn describe(
+    agent_id: i32,
+    kind: &str,
+    name: &str,
+    product: &str,
+    number: impl Fn(&str) -> Option<i64>,
+) -> Agent {
     // The driver writes 0 for what does not apply to a device.
     let positive = |property| number(property).filter(|&value| value > 0);
     let is_cpu = kind.eq_ignore_ascii_case("cpu");
-    let clock = if is_cpu { "max_engine_clk_ccompute" } else { "max_engine_clk_fcompute" };
+    let clock = if is_cpu {
+        "max_engine_clk_ccompute"
+    } else {
+        "max_engine_clk_fcompute"
+    };
     Agent {
         agent_id,
         r#type: kind.to_ascii_uppercase(),
@@ -54,10 +67,17 @@ pub fn describe(agent_id: i32, kind: &str, name: &str, product: &str, number: im
 
 /// As [`describe`], with the properties that only the JSON form has.
 pub fn from_json(agent_id: i32, kind: &str, name: &str, product: &str, record: &Value) -> Agent {
-    let agent = describe(agent_id, kind, name, product, |property| record[property].as_i64());
+    let agent = describe(agent_id, kind, name, product, |property| {
+        record[property].as_i64()
+    });
     Agent {
-        agent_handle: record["id"]["handle"].as_u64().or(record["id"].as_u64()).map(|handle| handle as i64),
-        vram_bytes: record["mem_banks"][0]["size_in_bytes"].as_i64().filter(|&bytes| bytes > 0 && is_gpu(&agent)),
+        agent_handle: record["id"]["handle"]
+            .as_u64()
+            .or(record["id"].as_u64())
+            .map(|handle| handle as i64),
+        vram_bytes: record["mem_banks"][0]["size_in_bytes"]
+            .as_i64()
+            .filter(|&bytes| bytes > 0 && is_gpu(&agent)),
         ..agent
     }
 }
@@ -68,7 +88,10 @@ pub fn is_gpu(agent: &Agent) -> bool {
 
 /// The architecture of the run's GPUs, if they all have the same.
 pub fn common_target(agents: &[Agent]) -> Option<String> {
-    let mut names = agents.iter().filter(|agent| is_gpu(agent)).map(|agent| &agent.name);
+    let mut names = agents
+        .iter()
+        .filter(|agent| is_gpu(agent))
+        .map(|agent| &agent.name);
     let first = names.next().filter(|name| name.starts_with("gfx"))?;
     names.all(|name| name == first).then(|| first.clone())
 }

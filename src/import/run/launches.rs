@@ -24,7 +24,11 @@ pub struct Launches {
 impl Launches {
     pub fn counted(&mut self, dispatch_id: i64, dispatch: Dispatch) {
         if !self.traced.contains(&dispatch_id) {
-            self.by_correlation.extend(dispatch.correlation_id.map(|correlation| (correlation, dispatch_id)));
+            self.by_correlation.extend(
+                dispatch
+                    .correlation_id
+                    .map(|correlation| (correlation, dispatch_id)),
+            );
             self.counted.entry(dispatch_id).or_insert(dispatch);
         }
     }
@@ -52,24 +56,43 @@ impl Launches {
     }
 
     pub fn finish(self, out: &mut Output) -> Result<()> {
-        self.counted.into_values().try_for_each(|dispatch| emit(dispatch, out))
+        self.counted
+            .into_values()
+            .try_for_each(|dispatch| emit(dispatch, out))
     }
 }
 
 /// Completes the sizes, and checks the times.
 pub fn emit(mut row: Dispatch, out: &mut Output) -> Result<()> {
-    let product = |x: Option<i64>, y: Option<i64>, z: Option<i64>| x?.checked_mul(y?)?.checked_mul(z?);
-    row.grid_size = row.grid_size.or(product(row.grid_size_x, row.grid_size_y, row.grid_size_z));
-    row.workgroup_size =
-        row.workgroup_size.or(product(row.workgroup_size_x, row.workgroup_size_y, row.workgroup_size_z));
+    let product =
+        |x: Option<i64>, y: Option<i64>, z: Option<i64>| x?.checked_mul(y?)?.checked_mul(z?);
+    row.grid_size = row
+        .grid_size
+        .or(product(row.grid_size_x, row.grid_size_y, row.grid_size_z));
+    row.workgroup_size = row.workgroup_size.or(product(
+        row.workgroup_size_x,
+        row.workgroup_size_y,
+        row.workgroup_size_z,
+    ));
     // The profiler writes 0 for a time that it did not take.
-    row.begin_ns = row.begin_ns.filter(|&time| time != 0 || row.end_ns.is_some_and(|end| end != 0));
+    row.begin_ns = row
+        .begin_ns
+        .filter(|&time| time != 0 || row.end_ns.is_some_and(|end| end != 0));
     row.end_ns = row.end_ns.filter(|&time| time != 0);
-    if row.begin_ns.zip(row.end_ns).is_some_and(|(begin, end)| end < begin) {
-        out.report(Diagnostic::warning("negative_duration", "a dispatch ends before it begins; its times are kept"));
+    if row
+        .begin_ns
+        .zip(row.end_ns)
+        .is_some_and(|(begin, end)| end < begin)
+    {
+        out.report(Diagnostic::warning(
+            "negative_duration",
+            "a dispatch ends before it begins; its times are kept",
+        ));
     }
     if &*row.kernel_name == UNKNOWN_KERNEL {
-        let message = format!("the run records no name for a launched kernel, which is listed as {UNKNOWN_KERNEL}");
+        let message = format!(
+            "the run records no name for a launched kernel, which is listed as {UNKNOWN_KERNEL}"
+        );
         out.report(Diagnostic::warning("unknown_kernel", message));
     }
     out.dispatch(row)
@@ -79,9 +102,15 @@ pub fn emit(mut row: Dispatch, out: &mut Output) -> Result<()> {
 pub fn of_kernel(symbol: &str, shown: &str) -> Dispatch {
     // Both name the kernel's descriptor, not the kernel.
     let symbol = symbol.trim_end_matches(".kd");
-    let shown = shown.trim_end_matches(" [clone .kd]").trim_end_matches(".kd");
+    let shown = shown
+        .trim_end_matches(" [clone .kd]")
+        .trim_end_matches(".kd");
     let name = [shown, symbol].into_iter().find(|name| !name.is_empty());
-    Dispatch { kernel_name: name.unwrap_or(UNKNOWN_KERNEL).into(), kernel_symbol: text(symbol), ..Dispatch::default() }
+    Dispatch {
+        kernel_name: name.unwrap_or(UNKNOWN_KERNEL).into(),
+        kernel_symbol: text(symbol),
+        ..Dispatch::default()
+    }
 }
 
 /// Null for empty text.

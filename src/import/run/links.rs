@@ -40,7 +40,10 @@ impl Sink for Summary {
             Rows::Agents(agents) => self.agents.extend(agents),
             Rows::Dispatches(rows) => self.launches.extend(rows.into_iter().filter_map(|row| {
                 let id = row.dispatch_id.filter(|id| self.traced.contains(id))?;
-                Some((id, (row.agent_id, row.kernel_symbol.unwrap_or(row.kernel_name))))
+                Some((
+                    id,
+                    (row.agent_id, row.kernel_symbol.unwrap_or(row.kernel_name)),
+                ))
             })),
             _ => {}
         }
@@ -51,19 +54,36 @@ impl Sink for Summary {
 impl Origin {
     pub fn new(run: Run, first_trace: Option<String>) -> Self {
         let (id, traced, summary, symbols) = Default::default();
-        Self { run, first_trace, id, traced, summary, symbols }
+        Self {
+            run,
+            first_trace,
+            id,
+            traced,
+            summary,
+            symbols,
+        }
     }
 
     /// To be called for every trace before any is converted.
     pub fn expect(&self, dispatch_id: Option<i64>) {
-        self.traced.lock().unwrap_or_else(PoisonError::into_inner).extend(dispatch_id);
+        self.traced
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(dispatch_id);
     }
 
     /// Nothing if the run cannot be read, which its own capture reports.
     fn summary(&self) -> Option<&Summary> {
         let read = || {
-            let traced = self.traced.lock().unwrap_or_else(PoisonError::into_inner).clone();
-            let mut summary = Summary { traced, ..Summary::default() };
+            let traced = self
+                .traced
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone();
+            let mut summary = Summary {
+                traced,
+                ..Summary::default()
+            };
             summary.facts = super::import(&self.run, &mut summary).ok()?;
             Some(summary)
         };
@@ -71,11 +91,12 @@ impl Origin {
     }
 
     fn symbols(&self) -> &Symbols {
-        self.symbols.get_or_init(|| match (self.run.main(), self.run.process.unwrap_or(0)) {
-            ((Kind::Rocpd, file), process) => rocpd::symbols(file, process),
-            ((Kind::Json, file), process) => json::symbols(file, process),
-            _ => Symbols::default(),
-        })
+        self.symbols
+            .get_or_init(|| match (self.run.main(), self.run.process.unwrap_or(0)) {
+                ((Kind::Rocpd, file), process) => rocpd::symbols(file, process),
+                ((Kind::Json, file), process) => json::symbols(file, process),
+                _ => Symbols::default(),
+            })
     }
 }
 
@@ -100,7 +121,10 @@ impl Link {
     pub const MAX_AGENTS: u64 = agents::MAX_AGENTS as u64;
 
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
-        self.candidates.iter().flat_map(|origin| origin.run.files_read()).map(|(_, file)| file)
+        self.candidates
+            .iter()
+            .flat_map(|origin| origin.run.files_read())
+            .map(|(_, file)| file)
     }
 
     /// Runs the trace's importer, and adds what its run knows. Also returns that run.
@@ -109,33 +133,54 @@ impl Link {
         sink: &mut dyn Sink,
         importer: impl FnOnce(&mut dyn Sink) -> Result<Facts>,
     ) -> Result<(Facts, Option<&Origin>)> {
-        let readable = || self.candidates.iter().filter_map(|origin| Some((&**origin, origin.summary()?)));
+        let readable = || {
+            self.candidates
+                .iter()
+                .filter_map(|origin| Some((&**origin, origin.summary()?)))
+        };
         let mut own = readable().filter(|(_, summary)| self.belongs_to(summary));
-        let named = Facts { pid: self.pid, host: self.host.clone(), ..Facts::default() };
+        let named = Facts {
+            pid: self.pid,
+            host: self.host.clone(),
+            ..Facts::default()
+        };
         let (Some((origin, summary)), None) = (own.next(), own.next()) else {
             if let Some((other, _)) = readable().next().filter(|_| self.handle_spread.is_some()) {
                 let message = "has this trace's prefix, but its agent numbers show that another run may have written \
                                it, so the two are not linked; give each run its own prefix or folder";
-                sink.send(Diagnostic::warning("other_run", message).in_file(&other.run.main().1.name()))?;
+                sink.send(
+                    Diagnostic::warning("other_run", message).in_file(&other.run.main().1.name()),
+                )?;
             }
             return Ok((importer(sink)?.or(named), None));
         };
-        let traced = importer(&mut Naming { inner: sink, origin })?;
+        let traced = importer(&mut Naming {
+            inner: sink,
+            origin,
+        })?;
         Ok((self.facts(summary).or(traced).or(named), Some(origin)))
     }
 
     fn belongs_to(&self, run: &Summary) -> bool {
-        if self.agent_handle.is_some() && run.agents.iter().any(|agent| agent.agent_handle.is_some()) {
+        if self.agent_handle.is_some()
+            && run.agents.iter().any(|agent| agent.agent_handle.is_some())
+        {
             return self.agent_in(run).is_some();
         }
         // CSV has no handles. Files of one prefix are overwritten by a later run, but its traces are not.
-        let agents = if run.agents.is_empty() { Self::MAX_AGENTS } else { run.agents.len() as u64 };
+        let agents = if run.agents.is_empty() {
+            Self::MAX_AGENTS
+        } else {
+            run.agents.len() as u64
+        };
         self.handle_spread.is_some_and(|spread| spread < agents)
     }
 
     fn agent_in<'a>(&self, run: &'a Summary) -> Option<&'a Agent> {
         let handle = Some(self.agent_handle?);
-        run.agents.iter().find(|agent| agent.agent_handle == handle && agents::is_gpu(agent))
+        run.agents
+            .iter()
+            .find(|agent| agent.agent_handle == handle && agents::is_gpu(agent))
     }
 
     fn facts(&self, run: &Summary) -> Facts {
@@ -143,10 +188,18 @@ impl Link {
         let launch = self.dispatch_id.and_then(|id| run.launches.get(&id));
         let launch = launch.filter(|launch| by_handle.is_none_or(|agent_id| agent_id == launch.0));
         let mut gpus = run.agents.iter().filter(|agent| agents::is_gpu(agent));
-        let only_gpu = gpus.next().filter(|_| gpus.next().is_none()).map(|gpu| gpu.agent_id);
+        let only_gpu = gpus
+            .next()
+            .filter(|_| gpus.next().is_none())
+            .map(|gpu| gpu.agent_id);
         let agent_id = by_handle.or(launch.map(|launch| launch.0)).or(only_gpu);
-        let agent = run.agents.iter().find(|agent| Some(agent.agent_id) == agent_id && agent.name.starts_with("gfx"));
-        let gfx_target = agent.map(|agent| agent.name.clone()).or_else(|| run.facts.gfx_target.clone());
+        let agent = run
+            .agents
+            .iter()
+            .find(|agent| Some(agent.agent_id) == agent_id && agent.name.starts_with("gfx"));
+        let gfx_target = agent
+            .map(|agent| agent.name.clone())
+            .or_else(|| run.facts.gfx_target.clone());
         Facts {
             host: run.facts.host.clone(),
             pid: run.facts.pid,
@@ -170,7 +223,9 @@ impl Sink for Naming<'_> {
         if let Rows::Kernels(kernels) = &mut rows {
             for kernel in kernels.iter_mut().filter(|kernel| kernel.name.is_none()) {
                 let place = kernel.code_object_id.zip(kernel.address);
-                kernel.name = place.and_then(|place| self.origin.symbols().get(&place)).cloned();
+                kernel.name = place
+                    .and_then(|place| self.origin.symbols().get(&place))
+                    .cloned();
             }
         }
         self.inner.push(rows)

@@ -33,15 +33,27 @@ pub fn import(run: &Run, sink: &mut dyn Sink) -> Result<Facts> {
         Kind::Rocpd => rocpd::import(file, process, &mut out)?,
         Kind::Json => json::import(file, process, &mut out)?,
         Kind::Perfetto => (perfetto::import(file, pid, &mut out)?, 1),
-        _ => (Facts { host, ..csv::import(run, &mut out)? }, 1),
+        _ => (
+            Facts {
+                host,
+                ..csv::import(run, &mut out)?
+            },
+            1,
+        ),
     };
     if run.process.is_none() && process_count > 1 {
-        let message = format!("holds {process_count} processes, and only the first is read; convert a local copy");
+        let message = format!(
+            "holds {process_count} processes, and only the first is read; convert a local copy"
+        );
         out.report(Diagnostic::data_loss("several_processes", message).in_file(&file.name()));
     }
     out.finish()?;
     let gfx_ip = facts.gfx_target.as_deref().and_then(agents::generation);
-    Ok(facts.or(Facts { pid, gfx_ip, ..Facts::default() }))
+    Ok(facts.or(Facts {
+        pid,
+        gfx_ip,
+        ..Facts::default()
+    }))
 }
 
 /// How many processes a file holds. Fails, saying what it is instead, unless it is of that kind.
@@ -70,8 +82,15 @@ pub fn recognise(file: &InputFile) -> Option<Kind> {
 
 /// The content as UTF-8, with whatever is not valid replaced.
 fn open_text(file: &InputFile) -> Result<Box<dyn Read>> {
-    let bytes = file.open().map_err(Error::io("read", file.path.display()))?;
-    Ok(Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(bytes)))
+    let bytes = file
+        .open()
+        .map_err(Error::io("read", file.path.display()))?;
+    Ok(Box::new(
+        DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .build(bytes),
+    ))
 }
 
 /// For one of a run's files that cannot be read, while others can.

@@ -27,7 +27,10 @@ pub fn is_enclosing(name: &str) -> bool {
 /// Always hexadecimal, with or without a prefix.
 pub fn parse_address(text: &str) -> Option<i64> {
     let digits = text.trim_start_matches("0x").trim_start_matches("0X");
-    u64::from_str_radix(digits, 16).ok().filter(|&address| address != 0).map(|address| address as i64)
+    u64::from_str_radix(digits, 16)
+        .ok()
+        .filter(|&address| address != 0)
+        .map(|address| address as i64)
 }
 
 #[derive(Default)]
@@ -48,14 +51,35 @@ enum Internal {
 
 /// The first rule that matches counts.
 const RULES: [(&[&str], Internal); 4] = [
-    (&["rocprofsys_main", "rocprofsys::", "omnitrace_main", "omnitrace::"], Internal::Frame),
+    (
+        &[
+            "rocprofsys_main",
+            "rocprofsys::",
+            "omnitrace_main",
+            "omnitrace::",
+        ],
+        Internal::Frame,
+    ),
     (&["tim::openmp::"], Internal::FrameAndDeeper),
     (&["tim::", "DYNINST_"], Internal::Frame),
-    (&["rocprofsys_", "omnitrace_", "rocprofiler_", "roctracer_", "perfetto::", "gotcha_"], Internal::FrameAndDeeper),
+    (
+        &[
+            "rocprofsys_",
+            "omnitrace_",
+            "rocprofiler_",
+            "roctracer_",
+            "perfetto::",
+            "gotcha_",
+        ],
+        Internal::FrameAndDeeper,
+    ),
 ];
 
 fn classify(function: &str) -> Internal {
-    match RULES.iter().find(|(parts, _)| parts.iter().any(|part| function.contains(part))) {
+    match RULES
+        .iter()
+        .find(|(parts, _)| parts.iter().any(|part| function.contains(part)))
+    {
         Some(&(_, effect)) => effect,
         None if function.starts_with("protozero::") => Internal::FrameAndDeeper,
         None => Internal::No,
@@ -89,18 +113,36 @@ pub struct Stacks {
 impl Stacks {
     /// Adds the next frame in file order. The `sample_id` of `sample` is ignored.
     pub fn add(&mut self, sample: StackSample, frame: Frame, out: &mut Output) -> Result<()> {
-        let (thread, interval) = ((sample.pid, sample.tid, sample.trigger), (sample.begin_ns, sample.end_ns));
-        let open = match self.open.get_mut(&thread).filter(|open| open.interval == interval) {
+        let (thread, interval) = (
+            (sample.pid, sample.tid, sample.trigger),
+            (sample.begin_ns, sample.end_ns),
+        );
+        let open = match self
+            .open
+            .get_mut(&thread)
+            .filter(|open| open.interval == interval)
+        {
             Some(open) => open,
             None => {
                 let sample_id = self.samples;
                 let Some(samples) = sample_id.checked_add(1) else {
-                    out.report(Diagnostic::data_loss("too_many_samples", "stacks past the first 2^31 are left out"));
+                    out.report(Diagnostic::data_loss(
+                        "too_many_samples",
+                        "stacks past the first 2^31 are left out",
+                    ));
                     return Ok(());
                 };
                 self.samples = samples;
-                out.sample(StackSample { sample_id, ..sample })?;
-                let open = Open { sample_id, interval, depth: 0, under_profiler: false };
+                out.sample(StackSample {
+                    sample_id,
+                    ..sample
+                })?;
+                let open = Open {
+                    sample_id,
+                    interval,
+                    depth: 0,
+                    under_profiler: false,
+                };
                 self.open.entry(thread).insert_entry(open).into_mut()
             }
         };
@@ -116,7 +158,11 @@ impl Stacks {
             depth,
             function: function.clone(),
             address: frame.address,
-            file: self.files.entry(frame.file).or_insert_with_key(|file| known(file)).clone(),
+            file: self
+                .files
+                .entry(frame.file)
+                .or_insert_with_key(|file| known(file))
+                .clone(),
             line: frame.line.filter(|&line| line > 0),
             is_profiler: open.under_profiler || *internal == Internal::Frame,
         })
@@ -133,7 +179,10 @@ mod tests {
         assert_eq!(classify("rocprofsys_push_trace"), Internal::FrameAndDeeper);
         assert_eq!(classify("tim::openmp::start()"), Internal::FrameAndDeeper);
         assert_eq!(classify("tim::wrap<gotcha_data>()"), Internal::Frame);
-        assert_eq!(classify("protozero::Message::Finalize()"), Internal::FrameAndDeeper);
+        assert_eq!(
+            classify("protozero::Message::Finalize()"),
+            Internal::FrameAndDeeper
+        );
         assert_eq!(classify("encode(protozero::Message&)"), Internal::No);
     }
 
@@ -145,7 +194,10 @@ mod tests {
 
     #[test]
     fn an_address_of_only_digits_is_still_hexadecimal() {
-        assert_eq!(["401000", "0x0000000000401000"].map(parse_address), [Some(0x40_1000); 2]);
+        assert_eq!(
+            ["401000", "0x0000000000401000"].map(parse_address),
+            [Some(0x40_1000); 2]
+        );
         assert_eq!(parse_address("FFFFFFFFFFFFFFF0"), Some(-16));
     }
 }

@@ -65,7 +65,8 @@ pub fn integers(text: &[u8], out: &mut Vec<i64>) -> usize {
 fn number(text: &Padded, start: usize, length: usize) -> i64 {
     let start = start.min(WINDOW);
     let bytes = u64::from_le_bytes(std::array::from_fn(|n| text[start + n]));
-    let digits = bytes.wrapping_shl(length.wrapping_mul(8).wrapping_neg() as u32) & 0x0f0f_0f0f_0f0f_0f0f;
+    let digits =
+        bytes.wrapping_shl(length.wrapping_mul(8).wrapping_neg() as u32) & 0x0f0f_0f0f_0f0f_0f0f;
     let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
     (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64
@@ -88,7 +89,10 @@ fn classify(text: &Padded) -> (u32, u32) {
         let shifted = _mm_add_epi8(bytes, _mm_set1_epi8((0x80 - b'0') as i8));
         let non_digits = _mm_cmpgt_epi8(shifted, _mm_set1_epi8(i8::MIN + 9));
         let commas = _mm_cmpeq_epi8(bytes, _mm_set1_epi8(b',' as i8));
-        (_mm_movemask_epi8(non_digits) as u32, _mm_movemask_epi8(commas) as u32)
+        (
+            _mm_movemask_epi8(non_digits) as u32,
+            _mm_movemask_epi8(commas) as u32,
+        )
     });
     (low.0 | high.0 << 16, low.1 | high.1 << 16)
 }
@@ -99,8 +103,12 @@ use classify_portably as classify;
 #[cfg(any(test, not(target_arch = "x86_64")))]
 #[inline(always)]
 fn classify_portably(text: &Padded) -> (u32, u32) {
-    let mask = |test: fn(u8) -> bool| (0..WINDOW).fold(0, |mask, n| mask | u32::from(test(text[n])) << n);
-    (mask(|byte| !byte.is_ascii_digit()), mask(|byte| byte == b','))
+    let mask =
+        |test: fn(u8) -> bool| (0..WINDOW).fold(0, |mask, n| mask | u32::from(test(text[n])) << n);
+    (
+        mask(|byte| !byte.is_ascii_digit()),
+        mask(|byte| byte == b','),
+    )
 }
 
 #[cfg(test)]
@@ -117,8 +125,18 @@ mod tests {
 
     #[test]
     fn usual_rows_take_the_fast_path() {
-        let text = format!("[27288,1,0,4,1],[12345678901234,9,244,244,2],[5,6]{}", " ".repeat(48));
+        let text = format!(
+            "[27288,1,0,4,1],[12345678901234,9,244,244,2],[5,6]{}",
+            " ".repeat(48)
+        );
         let found = [0, 16, 45].map(|at| row(&text.as_bytes()[at..]));
-        assert_eq!(found, [Some(([27288, 1, 0, 4, 1], 16)), Some(([12_345_678_901_234, 9, 244, 244, 2], 29)), None]);
+        assert_eq!(
+            found,
+            [
+                Some(([27288, 1, 0, 4, 1], 16)),
+                Some(([12_345_678_901_234, 9, 244, 244, 2], 29)),
+                None
+            ]
+        );
     }
 }

@@ -13,18 +13,25 @@ pub struct Fault {
 impl Fault {
     /// For JSON that is well formed but does not hold what it should.
     pub fn content(problem: impl Into<String>) -> Self {
-        Self { byte: None, problem: problem.into() }
+        Self {
+            byte: None,
+            problem: problem.into(),
+        }
     }
 
     pub fn cut_off(byte: usize) -> Self {
-        Self { byte: Some(byte), problem: "cut off".into() }
+        Self {
+            byte: Some(byte),
+            problem: "cut off".into(),
+        }
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.problem)?;
-        self.byte.map_or(Ok(()), |byte| write!(f, " at byte {byte}"))
+        self.byte
+            .map_or(Ok(()), |byte| write!(f, " at byte {byte}"))
     }
 }
 
@@ -34,10 +41,23 @@ pub fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Fault> {
         if error.is_eof() {
             return Fault::cut_off(text.len());
         }
-        let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let line_start: usize = text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
         let message = error.to_string();
-        let cause: String = message.split(" at line ").next().unwrap_or_default().chars().take(200).collect();
-        Fault { byte: Some((line_start + error.column()).saturating_sub(1)), problem: format!("malformed ({cause})") }
+        let cause: String = message
+            .split(" at line ")
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .take(200)
+            .collect();
+        Fault {
+            byte: Some((line_start + error.column()).saturating_sub(1)),
+            problem: format!("malformed ({cause})"),
+        }
     })
 }
 

@@ -58,10 +58,16 @@ impl UiFolder {
     pub fn recognise(path: PathBuf, files: &[InputFile]) -> Option<Self> {
         let names: Vec<_> = files.iter().map(InputFile::plain_name).collect();
         let is_main = |name: &&String| [INDEX, CODE, OCCUPANCY].contains(&name.as_str());
-        let has_usual_name = path.file_name()?.to_string_lossy().to_ascii_lowercase().contains("ui_output");
+        let has_usual_name = path
+            .file_name()?
+            .to_string_lossy()
+            .to_ascii_lowercase()
+            .contains("ui_output");
         let signs = names.iter().filter(is_main).count() + usize::from(has_usual_name);
-        (signs >= 2 || names.iter().any(|name| wave_name(name).is_some()))
-            .then(|| Self { path, files: names.into_iter().zip(files.iter().cloned()).collect() })
+        (signs >= 2 || names.iter().any(|name| wave_name(name).is_some())).then(|| Self {
+            path,
+            files: names.into_iter().zip(files.iter().cloned()).collect(),
+        })
     }
 
     pub fn file(&self, name: &str) -> Option<&InputFile> {
@@ -71,18 +77,33 @@ impl UiFolder {
     /// The files that an import reads.
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
         let is_read = |name: &str| name.ends_with(".json") || name.starts_with("source_");
-        self.files.iter().filter(move |(name, _)| is_read(name)).map(|(_, file)| file)
+        self.files
+            .iter()
+            .filter(move |(name, _)| is_read(name))
+            .map(|(_, file)| file)
     }
 
     /// The files that also serve an import of the raw trace: its code, counter names and sources.
     pub fn code_files(&self) -> impl Iterator<Item = &InputFile> {
-        let is_shared = |name: &str| [INDEX, CODE, "snapshots.json"].contains(&name) || name.starts_with("source_");
-        self.files.iter().filter(move |(name, _)| is_shared(name)).map(|(_, file)| file)
+        let is_shared = |name: &str| {
+            [INDEX, CODE, "snapshots.json"].contains(&name) || name.starts_with("source_")
+        };
+        self.files
+            .iter()
+            .filter(move |(name, _)| is_shared(name))
+            .map(|(_, file)| file)
     }
 
     /// The files whose names `parse` accepts, in the order of what it returns.
-    pub fn matching<K: Ord + Copy>(&self, parse: impl Fn(&str) -> Option<K>) -> Vec<(K, &InputFile)> {
-        let mut found: Vec<_> = self.files.iter().filter_map(|(name, file)| Some((parse(name)?, file))).collect();
+    pub fn matching<K: Ord + Copy>(
+        &self,
+        parse: impl Fn(&str) -> Option<K>,
+    ) -> Vec<(K, &InputFile)> {
+        let mut found: Vec<_> = self
+            .files
+            .iter()
+            .filter_map(|(name, file)| Some((parse(name)?, file)))
+            .collect();
         found.sort_by_key(|&(key, _)| key);
         found
     }
@@ -97,10 +118,14 @@ impl UiFolder {
 
     /// Whether every file is there and none is cut off.
     pub fn is_whole(&self) -> bool {
-        let Some(Ok(index)) = self.file(INDEX).map(Index::read) else { return false };
+        let Some(Ok(index)) = self.file(INDEX).map(Index::read) else {
+            return false;
+        };
         let mut names = [CODE, OCCUPANCY].into_iter().chain(index.listed_files());
         names.all(|name| self.file(name).is_some())
-            && self.files.iter().all(|(name, file)| !name.ends_with(".json") || ends_like_json(file).unwrap_or(false))
+            && self.files.iter().all(|(name, file)| {
+                !name.ends_with(".json") || ends_like_json(file).unwrap_or(false)
+            })
     }
 }
 
@@ -117,14 +142,21 @@ fn ends_like_json(file: &InputFile) -> io::Result<bool> {
 }
 
 /// Hands the file's text to `parse`. Any failure becomes the diagnostic for a lost file.
-pub fn parse_file<T>(file: &InputFile, parse: impl FnOnce(&str) -> Result<T, Fault>) -> Result<T, Diagnostic> {
+pub fn parse_file<T>(
+    file: &InputFile,
+    parse: impl FnOnce(&str) -> Result<T, Fault>,
+) -> Result<T, Diagnostic> {
     let lost = |kind, cause| {
-        let message = format!("{cause}, so what it held is left out. Copy it again, or convert the .att files");
+        let message = format!(
+            "{cause}, so what it held is left out. Copy it again, or convert the .att files"
+        );
         Diagnostic::data_loss(kind, message).in_file(&file.name())
     };
-    let content =
-        file.read(MAX_FILE_BYTES).map_err(|cause| lost("unreadable_file", format!("unreadable ({cause})")))?;
-    parse(&encoding_rs::UTF_8.decode(&content).0).map_err(|fault| lost("malformed_file", fault.to_string()))
+    let content = file
+        .read(MAX_FILE_BYTES)
+        .map_err(|cause| lost("unreadable_file", format!("unreadable ({cause})")))?;
+    parse(&encoding_rs::UTF_8.decode(&content).0)
+        .map_err(|fault| lost("malformed_file", fault.to_string()))
 }
 
 #[cfg(test)]
@@ -134,10 +166,17 @@ mod tests {
     #[test]
     fn names_are_matched_whole() {
         assert_eq!(wave_name("se12_sm3_sl0_wv140.json"), Some([12, 3, 0, 140]));
-        for name in ["se1_sm3_sl0_wv1 (copy).json", "se_sm3_sl0_wv1.json", "se99999999999_sm0_sl0_wv0.json"] {
+        for name in [
+            "se1_sm3_sl0_wv1 (copy).json",
+            "se_sm3_sl0_wv1.json",
+            "se99999999999_sm0_sl0_wv0.json",
+        ] {
             assert_eq!(wave_name(name), None, "{name}");
         }
-        assert_eq!(dispatch_numbers("old UI_OUTPUT_AGENT_45_DISPATCH_6 copy"), Some((45, 6)));
+        assert_eq!(
+            dispatch_numbers("old UI_OUTPUT_AGENT_45_DISPATCH_6 copy"),
+            Some((45, 6))
+        );
         assert_eq!(dispatch_numbers("ui_output_att0"), None);
     }
 }

@@ -12,7 +12,8 @@ use crate::model::{Diagnostic, InputFile};
 pub const ROCPROFV2: &str = "this is rocprofv2's viewer folder. Its files have rocprofv3's names but other meanings, \
     so they are not read. Convert the .att files that were written beside it";
 
-const PC_SAMPLES: &str = "this folder holds PC samples, not a thread trace. Record one with `rocprofv3 --att`";
+const PC_SAMPLES: &str =
+    "this folder holds PC samples, not a thread trace. Record one with `rocprofv3 --att`";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -32,7 +33,11 @@ impl Index {
     }
 
     pub fn counter_names(&self) -> Vec<Arc<str>> {
-        self.counter_names.iter().flatten().map(|name| name.as_str().into()).collect()
+        self.counter_names
+            .iter()
+            .flatten()
+            .map(|name| name.as_str().into())
+            .collect()
     }
 
     pub fn foreign_content(&self) -> Option<&'static str> {
@@ -44,7 +49,11 @@ impl Index {
 
     /// The wave, shader-data and other-SIMD files.
     pub fn listed_files(&self) -> impl Iterator<Item = &str> {
-        let mut pending = vec![&self.shaderdata_filenames, &self.other_simd_filenames, &self.wave_filenames];
+        let mut pending = vec![
+            &self.shaderdata_filenames,
+            &self.other_simd_filenames,
+            &self.wave_filenames,
+        ];
         std::iter::from_fn(move || {
             loop {
                 match pending.pop()? {

@@ -9,7 +9,10 @@ use crate::model::Kernel;
 /// The code object and address in a stand-in for a name, such as `3 / 0x1700`.
 fn placeholder(name: &str) -> Option<(i64, i64)> {
     let (object, address) = name.split_once(" / 0x")?;
-    Some((object.parse::<u64>().ok()? as i64, u64::from_str_radix(address, 16).ok()? as i64))
+    Some((
+        object.parse::<u64>().ok()? as i64,
+        u64::from_str_radix(address, 16).ok()? as i64,
+    ))
 }
 
 pub fn is_name(name: &str) -> bool {
@@ -18,23 +21,47 @@ pub fn is_name(name: &str) -> bool {
 
 /// The kernels in the order of their ids. Sets `kernel_id` in the listing's code.
 pub fn resolve(occupancy: &OccupancyFile, listing: &mut Listing) -> Vec<Kernel> {
-    let started: BTreeSet<i32> = occupancy.waves.iter().filter_map(|event| event.kernel_id).collect();
+    let started: BTreeSet<i32> = occupancy
+        .waves
+        .iter()
+        .filter_map(|event| event.kernel_id)
+        .collect();
     let mut kernels = BTreeMap::new();
     for &kernel_id in &started {
-        let label = occupancy.kernel_names.get(&kernel_id).map_or("", String::as_str);
+        let label = occupancy
+            .kernel_names
+            .get(&kernel_id)
+            .map_or("", String::as_str);
         let entry = placeholder(label);
         let (code_object_id, address) = entry.unzip();
         let name = is_name(label).then(|| label.to_owned());
-        let mut kernel = Kernel { kernel_id, name, code_object_id, address, ..Kernel::default() };
+        let mut kernel = Kernel {
+            kernel_id,
+            name,
+            code_object_id,
+            address,
+            ..Kernel::default()
+        };
         // With preloaded arguments, waves enter past the first instruction.
         let holds_entry = |header: &Header| {
-            listing.code[header.rows.clone()].iter().any(|row| row.code_object_id.zip(row.address) == entry)
+            listing.code[header.rows.clone()]
+                .iter()
+                .any(|row| row.code_object_id.zip(row.address) == entry)
         };
-        let is_it = |header: &Header| if entry.is_some() { holds_entry(header) } else { header.name == label };
+        let is_it = |header: &Header| {
+            if entry.is_some() {
+                holds_entry(header)
+            } else {
+                header.name == label
+            }
+        };
         match listing.headers.iter().position(is_it) {
             Some(header) => adopt(&mut kernel, listing, header),
             None if listing.headers.is_empty() && started.len() == 1 => {
-                listing.code.iter_mut().for_each(|row| row.kernel_id = Some(kernel_id));
+                listing
+                    .code
+                    .iter_mut()
+                    .for_each(|row| row.kernel_id = Some(kernel_id));
             }
             None => {}
         }
@@ -43,8 +70,18 @@ pub fn resolve(occupancy: &OccupancyFile, listing: &mut Listing) -> Vec<Kernel> 
     // Without occupancy events, the headers of executed code are the only witnesses.
     if started.is_empty() {
         for (header, kernel_id) in (0..listing.headers.len()).zip(1..) {
-            if listing.code[listing.headers[header].rows.clone()].iter().any(|row| row.recorded_hits != Some(0)) {
-                adopt(kernels.entry(kernel_id).or_insert(Kernel { kernel_id, ..Kernel::default() }), listing, header);
+            if listing.code[listing.headers[header].rows.clone()]
+                .iter()
+                .any(|row| row.recorded_hits != Some(0))
+            {
+                adopt(
+                    kernels.entry(kernel_id).or_insert(Kernel {
+                        kernel_id,
+                        ..Kernel::default()
+                    }),
+                    listing,
+                    header,
+                );
             }
         }
     }
@@ -59,5 +96,6 @@ fn adopt(kernel: &mut Kernel, listing: &mut Listing, header: usize) {
     if let Some(first) = rows.first() {
         (kernel.code_object_id, kernel.address) = (first.code_object_id, first.address);
     }
-    rows.iter_mut().for_each(|row| _ = row.kernel_id.get_or_insert(kernel.kernel_id));
+    rows.iter_mut()
+        .for_each(|row| _ = row.kernel_id.get_or_insert(kernel.kernel_id));
 }

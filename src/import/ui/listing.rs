@@ -45,16 +45,29 @@ impl Listing {
             let next = listing.code.len();
             if let Some(name) = row.text.strip_prefix(';') {
                 let demangled_name = Some(row.source).filter(|name| !name.is_empty());
-                listing.headers.push(Header { name: name.trim().to_owned(), demangled_name, rows: next..next });
+                listing.headers.push(Header {
+                    name: name.trim().to_owned(),
+                    demangled_name,
+                    rows: next..next,
+                });
             } else if (row.code_object_id, row.address) != (0, 0) {
-                if row.line < 0 || listing.code.last().is_some_and(|last| last.code_id == row.line) {
+                if row.line < 0
+                    || listing
+                        .code
+                        .last()
+                        .is_some_and(|last| last.code_id == row.line)
+                {
                     return Err(Fault::content(format!(
                         "malformed (line number {} is negative or repeated)",
                         row.line
                     )));
                 }
                 listing.code.push(row.into_code());
-                listing.headers.last_mut().into_iter().for_each(|header| header.rows.end = next + 1);
+                listing
+                    .headers
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|header| header.rows.end = next + 1);
             }
         }
         Ok(listing)
@@ -75,10 +88,17 @@ impl Row {
     fn into_code(self) -> Code {
         let innermost = self.source.split(" -> ").next().unwrap_or_default();
         let (file, line) = match innermost.rsplit_once(':') {
-            Some((file, line)) if line == "?" || line.parse::<i32>().is_ok() => (file, line.parse().ok()),
+            Some((file, line)) if line == "?" || line.parse::<i32>().is_ok() => {
+                (file, line.parse().ok())
+            }
             _ => (innermost, None),
         };
-        let [recorded_hits, recorded_duration_cycles, recorded_stall_cycles, recorded_idle_cycles] = self.totals;
+        let [
+            recorded_hits,
+            recorded_duration_cycles,
+            recorded_stall_cycles,
+            recorded_idle_cycles,
+        ] = self.totals;
         Code {
             code_id: self.line,
             code_object_id: Some(self.code_object_id as i64),
@@ -113,8 +133,12 @@ impl<'de> de::Visitor<'de> for RowVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Row, A::Error> {
-        fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(fields: &mut A) -> Result<T, A::Error> {
-            fields.next_element()?.ok_or_else(|| de::Error::custom("a row of code is too short"))
+        fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
+            fields: &mut A,
+        ) -> Result<T, A::Error> {
+            fields
+                .next_element()?
+                .ok_or_else(|| de::Error::custom("a row of code is too short"))
         }
         let (text, IgnoredAny) = (next(&mut fields)?, next(&mut fields)?);
         let (line, source): (_, Option<String>) = (next(&mut fields)?, next(&mut fields)?);
@@ -124,7 +148,14 @@ impl<'de> de::Visitor<'de> for RowVisitor {
             *total = fields.next_element()?;
         }
         while fields.next_element::<IgnoredAny>()?.is_some() {}
-        Ok(Row { text, line, source: source.unwrap_or_default(), code_object_id, address, totals })
+        Ok(Row {
+            text,
+            line,
+            source: source.unwrap_or_default(),
+            code_object_id,
+            address,
+            totals,
+        })
     }
 }
 
@@ -139,16 +170,38 @@ mod tests {
                 ["s_endpgm",0,8,"k.cpp:?",2,260,4,20,1,2,[],[],0],["",0,9,"",0,0,0,0]]}"#,
         )
         .unwrap();
-        let [header] = &listing.headers[..] else { panic!() };
+        let [header] = &listing.headers[..] else {
+            panic!()
+        };
         assert_eq!(
-            (&*header.name, header.demangled_name.as_deref(), header.rows.clone()),
+            (
+                &*header.name,
+                header.demangled_name.as_deref(),
+                header.rows.clone()
+            ),
             ("_Z1kv", Some("k()"), 0..2)
         );
-        let [first, last] = &listing.code[..] else { panic!() };
-        assert_eq!((first.code_id, first.source_file.as_deref(), first.source_line), (7, Some("C:/a.h"), Some(3)));
-        assert_eq!((first.source_chain.as_deref(), first.recorded_stall_cycles), (Some("C:/a.h:3 -> k.cpp:9"), None));
+        let [first, last] = &listing.code[..] else {
+            panic!()
+        };
         assert_eq!(
-            (last.source_file.as_deref(), last.source_line, last.recorded_idle_cycles),
+            (
+                first.code_id,
+                first.source_file.as_deref(),
+                first.source_line
+            ),
+            (7, Some("C:/a.h"), Some(3))
+        );
+        assert_eq!(
+            (first.source_chain.as_deref(), first.recorded_stall_cycles),
+            (Some("C:/a.h:3 -> k.cpp:9"), None)
+        );
+        assert_eq!(
+            (
+                last.source_file.as_deref(),
+                last.source_line,
+                last.recorded_idle_cycles
+            ),
             (Some("k.cpp"), None, Some(2))
         );
     }

@@ -36,15 +36,32 @@ const GROUP_BYTES: u64 = 256 << 10;
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     let index = main_file(folder, INDEX, Index::read, sink)?.unwrap_or_default();
     let mut listing = main_file(folder, CODE, Listing::read, sink)?;
-    let occupancy = main_file(folder, OCCUPANCY, |file| parse_file(file, occupancy::parse), sink)?.unwrap_or_default();
-    sink.send(index.listed_files().filter(|name| folder.file(name).is_none()).map(missing).collect::<Vec<_>>())?;
+    let occupancy = main_file(
+        folder,
+        OCCUPANCY,
+        |file| parse_file(file, occupancy::parse),
+        sink,
+    )?
+    .unwrap_or_default();
+    sink.send(
+        index
+            .listed_files()
+            .filter(|name| folder.file(name).is_none())
+            .map(missing)
+            .collect::<Vec<_>>(),
+    )?;
 
     let lines = Lines::of(listing.as_ref().map(|listing| &listing.code[..]));
     let listing = listing.get_or_insert_default();
     sink.send(kernels::resolve(&occupancy, listing))?;
-    let kernel_of_code = listing.code.iter().filter_map(|row| Some((row.code_id, row.kernel_id?))).collect();
+    let kernel_of_code = listing
+        .code
+        .iter()
+        .filter_map(|row| Some((row.code_id, row.kernel_id?)))
+        .collect();
     let starts = occupancy.waves.iter().filter(|event| event.is_start);
-    let kernel_of_start = starts.filter_map(|e| Some(((e.se, Some(e.cu), e.simd, e.slot, e.cycle), e.kernel_id?)));
+    let kernel_of_start =
+        starts.filter_map(|e| Some(((e.se, Some(e.cu), e.simd, e.slot, e.cycle), e.kernel_id?)));
     let reader = Reader {
         counter_names: index.counter_names(),
         lines,
@@ -60,13 +77,27 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     make_ahead(
         std::iter::from_fn(|| next_group(&mut rest)),
         BYTES_PER_THREAD,
-        |group| Vec::from_iter(group.iter().flat_map(|&(kind, file)| reader.read(kind, file))),
-        |read| join_waves(read.into_iter().flatten().collect()).into_iter().try_for_each(|rows| sink.push(rows)),
+        |group| {
+            Vec::from_iter(
+                group
+                    .iter()
+                    .flat_map(|&(kind, file)| reader.read(kind, file)),
+            )
+        },
+        |read| {
+            join_waves(read.into_iter().flatten().collect())
+                .into_iter()
+                .try_for_each(|rows| sink.push(rows))
+        },
     )?;
     import_sources(folder, sink)?;
 
     let producer = index.version.map(|version| format!("ui_output {version}"));
-    Ok(Facts { gfx_ip: index.gfxip.filter(|&ip| ip > 0), producer, ..Facts::default() })
+    Ok(Facts {
+        gfx_ip: index.gfxip.filter(|&ip| ip > 0),
+        producer,
+        ..Facts::default()
+    })
 }
 
 fn main_file<T>(
@@ -75,7 +106,11 @@ fn main_file<T>(
     read: impl FnOnce(&InputFile) -> Result<T, Diagnostic>,
     sink: &mut dyn Sink,
 ) -> Result<Option<T>> {
-    match folder.file(name).ok_or_else(|| missing(name)).and_then(read) {
+    match folder
+        .file(name)
+        .ok_or_else(|| missing(name))
+        .and_then(read)
+    {
         Ok(content) => Ok(Some(content)),
         Err(lost) => sink.send(lost).map(|()| None),
     }
@@ -99,9 +134,18 @@ enum Kind {
 
 impl Kind {
     fn of(name: &str) -> Option<Self> {
-        let counters = || numbers_in(&format!("{}.json", name.strip_suffix("_perfcounter.json")?), ["se"]);
+        let counters = || {
+            numbers_in(
+                &format!("{}.json", name.strip_suffix("_perfcounter.json")?),
+                ["se"],
+            )
+        };
         (wave_name(name).map(Self::Wave))
-            .or_else(|| numbers_in(name, ["wstates"]).and_then(|[state]| state.try_into().ok()).map(Self::WaveCounts))
+            .or_else(|| {
+                numbers_in(name, ["wstates"])
+                    .and_then(|[state]| state.try_into().ok())
+                    .map(Self::WaveCounts)
+            })
             .or_else(|| counters().map(Self::Counters))
             .or_else(|| (name == "realtime.json").then_some(Self::Clocks))
             .or_else(|| numbers_in(name, ["shaderdata_", "_"]).map(Self::ShaderData))
@@ -120,7 +164,10 @@ fn next_group<'a>(files: &mut Files<'a>) -> Option<(u64, Files<'a>)> {
         bytes += file.size.min(MAX_FILE_BYTES) * if file.is_gzipped() { GZIP_FACTOR } else { 1 };
         length += 1;
     }
-    files.split_off(..length).filter(|group| !group.is_empty()).map(|group| (bytes, group))
+    files
+        .split_off(..length)
+        .filter(|group| !group.is_empty())
+        .map(|group| (bytes, group))
 }
 
 /// Joins neighbouring waves into one push, which the sink can work on in parallel.
@@ -147,7 +194,9 @@ impl Reader {
     fn read(&self, kind: Kind, file: &InputFile) -> Vec<Rows> {
         let parse = |text: &str| -> Result<Vec<Rows>, Fault> {
             Ok(vec![match kind {
-                Kind::Wave(name) => return Ok(self.wave_rows(wave::parse(text, name, &self.lines)?, file)),
+                Kind::Wave(name) => {
+                    return Ok(self.wave_rows(wave::parse(text, name, &self.lines)?, file));
+                }
                 Kind::WaveCounts(state) => records::wave_counts(text, WaveState(state))?.into(),
                 Kind::Counters([se]) => records::counters(text, se, &self.counter_names)?.into(),
                 Kind::Clocks => records::clocks(text)?.into(),
@@ -158,9 +207,22 @@ impl Reader {
         parse_file(file, parse).unwrap_or_else(|lost| vec![lost.into()])
     }
 
-    fn wave_rows(&self, WaveFile { mut wave, unlisted, stray_waits }: WaveFile, file: &InputFile) -> Vec<Rows> {
+    fn wave_rows(
+        &self,
+        WaveFile {
+            mut wave,
+            unlisted,
+            stray_waits,
+        }: WaveFile,
+        file: &InputFile,
+    ) -> Vec<Rows> {
         wave.kernel_id = self.kernel_of(&wave);
-        let unstitched = wave.instructions.code_id.iter().filter(|&&id| id == NO_CODE).count();
+        let unstitched = wave
+            .instructions
+            .code_id
+            .iter()
+            .filter(|&&id| id == NO_CODE)
+            .count();
         let mut rows = vec![vec![wave].into()];
         let mut report = |count: usize, diagnostic: &dyn Fn() -> Diagnostic| {
             rows.extend((count > 0).then(|| diagnostic().times(count).into()));
@@ -174,14 +236,21 @@ impl Reader {
             Diagnostic::warning("unstitched_instructions", message)
         });
         report(stray_waits, &|| {
-            Diagnostic::warning("stray_waits", "entries of `waitcnt` name lines that code.json lacks, and are left out")
+            Diagnostic::warning(
+                "stray_waits",
+                "entries of `waitcnt` name lines that code.json lacks, and are left out",
+            )
         });
         rows
     }
 
     fn kernel_of(&self, wave: &Wave) -> Option<i32> {
-        let by_start = self.kernel_of_start.get(&(wave.se, wave.cu, wave.simd, wave.slot, wave.begin_cycle));
+        let by_start =
+            self.kernel_of_start
+                .get(&(wave.se, wave.cu, wave.simd, wave.slot, wave.begin_cycle));
         let first_address = || wave.instructions.code_id.iter().find(|&&id| id != NO_CODE);
-        by_start.or_else(|| self.kernel_of_code.get(first_address()?)).copied()
+        by_start
+            .or_else(|| self.kernel_of_code.get(first_address()?))
+            .copied()
     }
 }

@@ -33,8 +33,12 @@ pub fn parse(text: &str) -> Result<OccupancyFile, Fault> {
     let positions = positions(names, FIELDS)?;
     let (mut file, mut row) = (OccupancyFile::default(), Vec::new());
     Scanner::document(text, |scanner, key| match (key, key.parse()) {
-        ("dispatches", _) => scanner.value().map(|names: Option<_>| file.kernel_names = names.unwrap_or_default()),
-        ("events", _) => scanner.value().map(|found: Option<Events>| file.events = events(found.unwrap_or_default())),
+        ("dispatches", _) => scanner
+            .value()
+            .map(|names: Option<_>| file.kernel_names = names.unwrap_or_default()),
+        ("events", _) => scanner
+            .value()
+            .map(|found: Option<Events>| file.events = events(found.unwrap_or_default())),
         (_, Ok(se)) => scanner.list(|scanner| {
             let fields = if scanner.peek() == Some(b'[') {
                 row.clear();
@@ -54,10 +58,20 @@ pub fn parse(text: &str) -> Result<OccupancyFile, Fault> {
 /// Until mid-2025 an event was one integer, with its time in steps of 8 cycles.
 fn unpack(packed: i64) -> [i64; 6] {
     let bits = |first: u32, count: u32| (packed as u64 >> first & ((1 << count) - 1)) as i64;
-    [bits(23, 41) * 8, bits(19, 4), bits(12, 2), bits(14, 4), bits(18, 1), bits(0, 12)]
+    [
+        bits(23, 41) * 8,
+        bits(19, 4),
+        bits(12, 2),
+        bits(14, 4),
+        bits(18, 1),
+        bits(0, 12),
+    ]
 }
 
-fn wave_event(se: i32, [cycle, cu, simd, slot, start, kernel]: [i64; 6]) -> Result<OccupancyEvent, Fault> {
+fn wave_event(
+    se: i32,
+    [cycle, cu, simd, slot, start, kernel]: [i64; 6],
+) -> Result<OccupancyEvent, Fault> {
     Ok(OccupancyEvent {
         se,
         cu: narrow(cu, "a compute unit")?,
@@ -75,7 +89,10 @@ fn events(by_engine: Events) -> Vec<Event> {
             Value::String(text) => Some(text),
             other => Some(other.to_string()),
         };
-        let cycle = fields.get("time").and_then(Value::as_i64).inspect(|_| _ = fields.remove("time"));
+        let cycle = fields
+            .get("time")
+            .and_then(Value::as_i64)
+            .inspect(|_| _ = fields.remove("time"));
         Event {
             kind: text(&mut fields, "kind").map_or("event".into(), Into::into),
             name: text(&mut fields, "kernel_name").filter(|name| super::kernels::is_name(name)),
@@ -85,7 +102,9 @@ fn events(by_engine: Events) -> Vec<Event> {
             ..Event::default()
         }
     };
-    let engines = by_engine.into_iter().flat_map(|(se, events)| events.into_iter().flatten().map(move |e| (se, e)));
+    let engines = by_engine
+        .into_iter()
+        .flat_map(|(se, events)| events.into_iter().flatten().map(move |e| (se, e)));
     engines.map(|(se, fields)| event(se, fields)).collect()
 }
 
@@ -97,9 +116,20 @@ mod tests {
     fn packed_plain_and_named_rows_give_the_same_event() {
         let packed = (800 / 8) << 23 | 3 << 19 | 1 << 18 | 5 << 14 | 2 << 12 | 7;
         let named = r#"{"1":[[7,1,5,2,3,800,0]],"occupancy_fields":["kernel_id","start","wave_id","simd","cu","time","me_id"]}"#;
-        let expected =
-            OccupancyEvent { se: 1, cu: 3, simd: 2, slot: 5, cycle: 800, is_start: true, kernel_id: Some(7) };
-        for text in [&format!(r#"{{"1":[{packed}]}}"#), r#"{"0":null,"1":[[800,3,2,5,1,7]]}"#, named] {
+        let expected = OccupancyEvent {
+            se: 1,
+            cu: 3,
+            simd: 2,
+            slot: 5,
+            cycle: 800,
+            is_start: true,
+            kernel_id: Some(7),
+        };
+        for text in [
+            &format!(r#"{{"1":[{packed}]}}"#),
+            r#"{"0":null,"1":[[800,3,2,5,1,7]]}"#,
+            named,
+        ] {
             assert_eq!(parse(text).unwrap().waves, [expected], "{text}");
         }
     }

@@ -21,7 +21,11 @@ impl<'a> Scanner<'a> {
     pub fn document(text: &'a str, member: impl FnMut(&mut Self, &str) -> Result) -> Result {
         let mut scanner = Self { text, at: 0 };
         scanner.object(member)?;
-        if scanner.peek().is_some() { Err(scanner.expected("the end of the file")) } else { Ok(()) }
+        if scanner.peek().is_some() {
+            Err(scanner.expected("the end of the file"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result) -> Result {
@@ -109,9 +113,19 @@ impl<'a> Scanner<'a> {
     /// An integer. One that needs all 64 bits keeps them.
     pub fn integer(&mut self) -> Result<i64> {
         let is_negative = self.take(b'-');
-        let digits = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
-        let magnitude: u64 = self.text[self.at..][..digits].parse().map_err(|_| self.expected("a 64-bit integer"))?;
-        let value = if is_negative { 0i64.checked_sub_unsigned(magnitude) } else { Some(magnitude as i64) };
+        let digits = self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        let magnitude: u64 = self.text[self.at..][..digits]
+            .parse()
+            .map_err(|_| self.expected("a 64-bit integer"))?;
+        let value = if is_negative {
+            0i64.checked_sub_unsigned(magnitude)
+        } else {
+            Some(magnitude as i64)
+        };
         let value = value.ok_or_else(|| self.expected("a 64-bit integer"))?;
         self.at += digits;
         Ok(value)
@@ -137,12 +151,20 @@ impl<'a> Scanner<'a> {
 
     /// The next byte that is not white space.
     pub fn peek(&mut self) -> Option<u8> {
-        self.at += self.rest().iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        self.at += self
+            .rest()
+            .iter()
+            .take_while(|byte| byte.is_ascii_whitespace())
+            .count();
         self.rest().first().copied()
     }
 
     pub fn expect(&mut self, byte: u8) -> Result {
-        if self.take(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(byte)))) }
+        if self.take(byte) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{}`", char::from(byte))))
+        }
     }
 
     fn take(&mut self, byte: u8) -> bool {
@@ -151,7 +173,12 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    fn sequence(&mut self, open: u8, close: u8, mut item: impl FnMut(&mut Self) -> Result) -> Result {
+    fn sequence(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result,
+    ) -> Result {
         self.expect(open)?;
         if self.take(close) {
             return Ok(());
@@ -173,7 +200,10 @@ impl<'a> Scanner<'a> {
         if self.at == self.text.len() {
             return Fault::cut_off(self.at);
         }
-        Fault { byte: Some(self.at), problem: format!("malformed (expected {what})") }
+        Fault {
+            byte: Some(self.at),
+            problem: format!("malformed (expected {what})"),
+        }
     }
 }
 
@@ -192,7 +222,11 @@ mod tests {
     }
 
     fn any_integer(rng: &mut fastrand::Rng) -> i64 {
-        let digits = if rng.u8(..8) == 0 { rng.u32(1..19) } else { rng.u32(1..5) };
+        let digits = if rng.u8(..8) == 0 {
+            rng.u32(1..19)
+        } else {
+            rng.u32(1..5)
+        };
         rng.i64(..).rem_euclid(10i64.pow(digits)) * if rng.u8(..60) == 0 { -1 } else { 1 }
     }
 
@@ -200,9 +234,17 @@ mod tests {
     fn compact_and_indented_text_give_the_numbers_written() {
         let mut rng = fastrand::Rng::with_seed(5);
         for count in 0..200 {
-            let rows: Vec<[i64; 3]> = (0..count).map(|_| [(); 3].map(|()| any_integer(&mut rng))).collect();
-            let (nested, flat) = (serde_json::json!({ "a": rows }), serde_json::json!({ "a": rows.as_flattened() }));
-            for text in [format!("{nested}"), format!("{nested:#}").replace('\n', "\r\n")] {
+            let rows: Vec<[i64; 3]> = (0..count)
+                .map(|_| [(); 3].map(|()| any_integer(&mut rng)))
+                .collect();
+            let (nested, flat) = (
+                serde_json::json!({ "a": rows }),
+                serde_json::json!({ "a": rows.as_flattened() }),
+            );
+            for text in [
+                format!("{nested}"),
+                format!("{nested:#}").replace('\n', "\r\n"),
+            ] {
                 assert_eq!(scan_rows(&text).unwrap(), rows);
             }
             for text in [format!("{flat}"), format!("{flat:#}")] {
@@ -217,35 +259,65 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(6);
         let spaced = |text: &str| text.replace(',', ", ").replace('[', "[ ");
         for _ in 0..3000 {
-            let rows: Vec<[i64; 3]> = (0..20).map(|_| [(); 3].map(|()| any_integer(&mut rng))).collect();
+            let rows: Vec<[i64; 3]> = (0..20)
+                .map(|_| [(); 3].map(|()| any_integer(&mut rng)))
+                .collect();
             let mut damage = |json: serde_json::Value| {
                 let mut text = json.to_string();
                 let at = rng.usize(5..text.len());
-                text.replace_range(at..=at, ["", ",", "[", "]", "7", ".", ":", "/", "é", " "][rng.usize(..10)]);
+                text.replace_range(
+                    at..=at,
+                    ["", ",", "[", "]", "7", ".", ":", "/", "é", " "][rng.usize(..10)],
+                );
                 text
             };
             let text = damage(serde_json::json!({ "a": rows }));
-            assert_eq!(scan_rows(&text).ok(), scan_rows(&spaced(&text)).ok(), "{text}");
+            assert_eq!(
+                scan_rows(&text).ok(),
+                scan_rows(&spaced(&text)).ok(),
+                "{text}"
+            );
             let text = damage(serde_json::json!({ "a": rows.as_flattened() }));
-            assert_eq!(scan_integers(&text).ok(), scan_integers(&spaced(&text)).ok(), "{text}");
+            assert_eq!(
+                scan_integers(&text).ok(),
+                scan_integers(&spaced(&text)).ok(),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_fault_names_its_byte() {
-        assert_eq!(scan_rows(r#"{"a":[[1,2,3],[4,"#).unwrap_err().to_string(), "cut off at byte 17");
-        assert_eq!(scan_rows(r#"{"a":[[1,2.5,3]]}"#).unwrap_err().to_string(), "malformed (expected `,`) at byte 10");
-        assert_eq!(scan_rows(r#"{"a":[[1,2,99999999999999999999]]}"#).unwrap_err().byte, Some(11));
+        assert_eq!(
+            scan_rows(r#"{"a":[[1,2,3],[4,"#).unwrap_err().to_string(),
+            "cut off at byte 17"
+        );
+        assert_eq!(
+            scan_rows(r#"{"a":[[1,2.5,3]]}"#).unwrap_err().to_string(),
+            "malformed (expected `,`) at byte 10"
+        );
+        assert_eq!(
+            scan_rows(r#"{"a":[[1,2,99999999999999999999]]}"#)
+                .unwrap_err()
+                .byte,
+            Some(11)
+        );
     }
 
     #[test]
     fn null_is_an_empty_list_and_further_fields_are_passed_over() {
-        assert_eq!(scan_rows(r#"{"a":null,"b":[[1,2,3,"x",[4]]]}"#).unwrap(), [[1, 2, 3]]);
+        assert_eq!(
+            scan_rows(r#"{"a":null,"b":[[1,2,3,"x",[4]]]}"#).unwrap(),
+            [[1, 2, 3]]
+        );
     }
 
     #[test]
     fn deep_nesting_in_an_unknown_key_does_not_overflow_the_stack() {
         let text = format!(r#"{{"a":{}"#, "[".repeat(1 << 20));
-        assert_eq!(Scanner::document(&text, |scanner, _| scanner.skip()), Err(Fault::cut_off(text.len())));
+        assert_eq!(
+            Scanner::document(&text, |scanner, _| scanner.skip()),
+            Err(Fault::cut_off(text.len()))
+        );
     }
 }

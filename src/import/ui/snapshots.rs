@@ -10,7 +10,9 @@ use crate::model::{Diagnostic, Sink, SourceFile};
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<()> {
-    let Some(file) = folder.file("snapshots.json") else { return Ok(()) };
+    let Some(file) = folder.file("snapshots.json") else {
+        return Ok(());
+    };
     let mut copies = Vec::new();
     match parse_file(file, |text| from_json::<Option<Map<String, Value>>>(text)) {
         Ok(tree) => collect("", &tree.unwrap_or_default(), &mut copies),
@@ -35,18 +37,29 @@ fn read_copy(folder: &UiFolder, name: &str) -> Result<String, String> {
     if file.path.is_symlink() && !leads_into(&file.path, folder) {
         return Err("a link that leads out of this folder".into());
     }
-    let content = file.read(MAX_SOURCE_BYTES).map_err(|cause| format!("unreadable ({cause})"))?;
+    let content = file
+        .read(MAX_SOURCE_BYTES)
+        .map_err(|cause| format!("unreadable ({cause})"))?;
     Ok(encoding_rs::UTF_8.decode(&content).0.into_owned())
 }
 
 fn leads_into(link: &std::path::Path, folder: &UiFolder) -> bool {
-    link.canonicalize().is_ok_and(|target| folder.path.canonicalize().is_ok_and(|inside| target.starts_with(inside)))
+    link.canonicalize().is_ok_and(|target| {
+        folder
+            .path
+            .canonicalize()
+            .is_ok_and(|inside| target.starts_with(inside))
+    })
 }
 
 /// Gathers (original path, name of the copy). `serde_json` has limited the tree's depth.
 fn collect(parent: &str, tree: &Map<String, Value>, copies: &mut Vec<(String, String)>) {
     for (component, node) in tree {
-        let separator = if parent.is_empty() || parent.ends_with('/') { "" } else { "/" };
+        let separator = if parent.is_empty() || parent.ends_with('/') {
+            ""
+        } else {
+            "/"
+        };
         let path = format!("{parent}{separator}{component}");
         match node {
             Value::Object(children) => collect(&path, children, copies),

@@ -26,12 +26,20 @@ impl Lines {
                 None => _ = high.insert(row.code_id),
             }
         }
-        Self { low, high, takes_any: code.is_none() }
+        Self {
+            low,
+            high,
+            takes_any: code.is_none(),
+        }
     }
 
     #[inline]
     fn code_id(&self, line: i64) -> i32 {
-        if self.low.get(line as usize) == Some(&true) { line as i32 } else { self.unusual_code_id(line) }
+        if self.low.get(line as usize) == Some(&true) {
+            line as i32
+        } else {
+            self.unusual_code_id(line)
+        }
     }
 
     #[cold]
@@ -53,12 +61,19 @@ pub fn parse(text: &str, [se, simd, slot, _]: WaveName, lines: &Lines) -> Result
     let mut reader = Reader {
         lines,
         text_bytes: text.len(),
-        wave: Wave { se, simd, slot, ..Wave::default() },
+        wave: Wave {
+            se,
+            simd,
+            slot,
+            ..Wave::default()
+        },
         seen: Seen::default(),
     };
     Scanner::document(text, |scanner, key| match key {
         "wave" => scanner.object(|scanner, key| reader.member(scanner, key)),
-        "num_insts" => scanner.integer().map(|count| reader.seen.counted = usize::try_from(count).unwrap_or(0)),
+        "num_insts" => scanner
+            .integer()
+            .map(|count| reader.seen.counted = usize::try_from(count).unwrap_or(0)),
         _ => scanner.skip(),
     })?;
     reader.finish()
@@ -120,7 +135,13 @@ impl Reader<'_> {
             |[cycle, category, stall, duration, line]| {
                 time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
                 code_bits |= category;
-                list.push(cycle, Category(category as u8), stall, duration, lines.code_id(line));
+                list.push(
+                    cycle,
+                    Category(category as u8),
+                    stall,
+                    duration,
+                    lines.code_id(line),
+                );
             },
         )?;
         self.seen.time_bits |= time_bits;
@@ -157,25 +178,44 @@ impl Reader<'_> {
     }
 
     fn finish(self) -> Result<WaveFile, Fault> {
-        let Self { mut wave, seen, lines, .. } = self;
+        let Self {
+            mut wave,
+            seen,
+            lines,
+            ..
+        } = self;
         let (Some(begin), Some(end), true) = (seen.begin, seen.end, seen.has_instructions) else {
-            return Err(Fault::content("not a wave (it lacks `begin`, `end` or `instructions`)"));
+            return Err(Fault::content(
+                "not a wave (it lacks `begin`, `end` or `instructions`)",
+            ));
         };
         if seen.time_bits | magnitude(begin) | magnitude(end) >= MAX_CYCLE {
-            return Err(Fault::content("malformed (a time is past the limit of 2^48 cycles)"));
+            return Err(Fault::content(
+                "malformed (a time is past the limit of 2^48 cycles)",
+            ));
         }
         if u8::try_from(seen.code_bits).is_err() {
-            return Err(Fault::content("malformed (a category or state is outside 0 to 255)"));
+            return Err(Fault::content(
+                "malformed (a category or state is outside 0 to 255)",
+            ));
         }
         (wave.begin_cycle, wave.end_cycle) = (begin, end);
         let mut stray_waits = 0;
         for ((wait, producer), count) in seen.waits {
             match (lines.code_id(wait), lines.code_id(producer)) {
                 (NO_CODE, _) | (_, NO_CODE) => stray_waits += count as usize,
-                (code_id, producer_code_id) => wave.waits.push(Wait { code_id, producer_code_id, count }),
+                (code_id, producer_code_id) => wave.waits.push(Wait {
+                    code_id,
+                    producer_code_id,
+                    count,
+                }),
             }
         }
         wave.waits.sort_unstable();
-        Ok(WaveFile { unlisted: seen.counted.saturating_sub(wave.instructions.len()), stray_waits, wave })
+        Ok(WaveFile {
+            unlisted: seen.counted.saturating_sub(wave.instructions.len()),
+            stray_waits,
+            wave,
+        })
     }
 }

@@ -45,7 +45,9 @@ pub fn write(catalog: &Catalog, table: Table, framing: Framing, output: Output) 
     let copy = |write: &mut dyn FnMut(&RecordBatch) -> Result<(), ArrowError>| {
         each_batch(plan, |rows| {
             let columns = columns_of(&rows, &schema).map_err(failed)?;
-            RecordBatch::try_new(Arc::clone(&schema), columns).and_then(|batch| write(&batch)).map_err(unwritten)
+            RecordBatch::try_new(Arc::clone(&schema), columns)
+                .and_then(|batch| write(&batch))
+                .map_err(unwritten)
         })
     };
     match framing {
@@ -63,5 +65,9 @@ pub fn write(catalog: &Catalog, table: Table, framing: Framing, output: Output) 
 }
 
 fn columns_of(rows: &DataFrame, schema: &SchemaRef) -> PolarsResult<Vec<ArrayRef>> {
-    schema.fields().iter().map(|field| to_arrow::<i32>(rows.column(field.name())?)).collect()
+    schema
+        .fields()
+        .iter()
+        .map(|field| to_arrow::<i32>(rows.column(field.name())?))
+        .collect()
 }

@@ -40,19 +40,38 @@ impl Stacks {
         let weight = |sum: Expr| sum.cast(DataType::Int64).alias("weight");
         let key = [col("capture_id"), col("kernel_id")];
         let kernel = col("demangled_name").fill_null(col("name")).alias("kernel");
-        let kernels = catalog.table(Table::Kernels)?.select([&key[..], &[kernel]].concat());
-        let code = catalog.table(Table::Code)?.with_column(weight(of_code)).filter(col("weight").gt(lit(0)));
+        let kernels = catalog
+            .table(Table::Kernels)?
+            .select([&key[..], &[kernel]].concat());
+        let code = catalog
+            .table(Table::Code)?
+            .with_column(weight(of_code))
+            .filter(col("weight").gt(lit(0)));
         let code = code.join(kernels, &key, &key, JoinArgs::new(JoinType::Left));
-        let unstitched = catalog.table(Table::Instructions)?.filter(col("code_id").is_null());
-        let unstitched = unstitched.group_by([col("capture_id"), col("category")]).agg([weight(of_instructions)]);
+        let unstitched = catalog
+            .table(Table::Instructions)?
+            .filter(col("code_id").is_null());
+        let unstitched = unstitched
+            .group_by([col("capture_id"), col("category")])
+            .agg([weight(of_instructions)]);
 
         // Where there are several captures, each gets a root frame of its own.
         let captures = catalog.traced()?;
-        let roots: BTreeMap<_, _> = captures.iter().map(|one| (&*one.id, format!("{} {}", one.name, one.id))).collect();
+        let roots: BTreeMap<_, _> = captures
+            .iter()
+            .map(|one| (&*one.id, format!("{} {}", one.name, one.id)))
+            .collect();
         let mut stacks = BTreeMap::new();
         let mut add = |row: Row, frames: Vec<String>| {
-            let root = row.text("capture_id").and_then(|id| roots.get(id)).filter(|_| roots.len() > 1);
-            let stack: Vec<_> = root.into_iter().chain(&frames).map(|frame| as_frame(frame)).collect();
+            let root = row
+                .text("capture_id")
+                .and_then(|id| roots.get(id))
+                .filter(|_| roots.len() > 1);
+            let stack: Vec<_> = root
+                .into_iter()
+                .chain(&frames)
+                .map(|frame| as_frame(frame))
+                .collect();
             let sum: &mut i64 = stacks.entry(stack.join(";")).or_default();
             *sum = sum.saturating_add(row.integer("weight").unwrap_or(0));
         };
@@ -61,7 +80,12 @@ impl Stacks {
             Ok(())
         })?;
         for row in rows(&collect(unstitched)?) {
-            add(row, ["unknown", row.text("category").unwrap_or("unknown")].map(str::to_owned).into());
+            add(
+                row,
+                ["unknown", row.text("category").unwrap_or("unknown")]
+                    .map(str::to_owned)
+                    .into(),
+            );
         }
         stacks.retain(|_, weight| *weight > 0);
         match catalog.why_empty(Table::Instructions, NO_INSTRUCTIONS)? {
@@ -71,14 +95,20 @@ impl Stacks {
     }
 
     pub fn write(&self, mut output: Output) -> Result<()> {
-        self.0.iter().try_for_each(|(stack, weight)| output.write(format!("{stack} {weight}\n").as_bytes()))
+        self.0
+            .iter()
+            .try_for_each(|(stack, weight)| output.write(format!("{stack} {weight}\n").as_bytes()))
     }
 }
 
 /// Outermost first.
 fn frames_of(code: Row) -> Vec<String> {
     let mut frames = vec![code.text("kernel").unwrap_or("unknown").to_owned()];
-    match (code.text("source_chain"), code.text("source_file"), code.integer("source_line")) {
+    match (
+        code.text("source_chain"),
+        code.text("source_file"),
+        code.integer("source_line"),
+    ) {
         (Some(chain), ..) => frames.extend(chain.rsplit(" -> ").map(str::to_owned)),
         (None, Some(file), Some(line)) => frames.push(format!("{file}:{line}")),
         (None, file, _) => frames.extend(file.map(str::to_owned)),
@@ -98,8 +128,13 @@ mod tests {
 
     #[test]
     fn an_inline_chain_is_turned_outermost_first() {
-        let code = df!("kernel" => ["k"], "source_chain" => ["a.h:1 -> k.cu:3"], "mnemonic" => ["s_nop"]).unwrap();
-        assert_eq!(rows(&code).map(frames_of).collect::<Vec<_>>(), [["k", "k.cu:3", "a.h:1", "s_nop"]]);
+        let code =
+            df!("kernel" => ["k"], "source_chain" => ["a.h:1 -> k.cu:3"], "mnemonic" => ["s_nop"])
+                .unwrap();
+        assert_eq!(
+            rows(&code).map(frames_of).collect::<Vec<_>>(),
+            [["k", "k.cu:3", "a.h:1", "s_nop"]]
+        );
     }
 
     #[test]

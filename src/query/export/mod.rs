@@ -20,7 +20,9 @@ pub struct Output<'a> {
 
 impl Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.stream.write_all(bytes).map_err(|cause| failed_to_write(self.name, cause))
+        self.stream
+            .write_all(bytes)
+            .map_err(|cause| failed_to_write(self.name, cause))
     }
 }
 

@@ -33,7 +33,11 @@ pub struct Lanes {
 
 impl Lanes {
     pub fn new(place: Place) -> Self {
-        Self { place, first: None, further: BinaryHeap::new() }
+        Self {
+            place,
+            first: None,
+            further: BinaryHeap::new(),
+        }
     }
 }
 
@@ -47,8 +51,17 @@ pub struct TraceWriter<'a> {
 
 impl<'a> TraceWriter<'a> {
     pub fn new(output: Output<'a>) -> Result<Self> {
-        let mut writer = Self { output, packet: Vec::new(), last_id: 0, names: FxHashMap::default(), slices: 0 };
-        writer.write(TracePacket { sequence_flags: Some(SEQ_INCREMENTAL_STATE_CLEARED), ..Default::default() })?;
+        let mut writer = Self {
+            output,
+            packet: Vec::new(),
+            last_id: 0,
+            names: FxHashMap::default(),
+            slices: 0,
+        };
+        writer.write(TracePacket {
+            sequence_flags: Some(SEQ_INCREMENTAL_STATE_CLEARED),
+            ..Default::default()
+        })?;
         Ok(writer)
     }
 
@@ -57,7 +70,12 @@ impl<'a> TraceWriter<'a> {
     }
 
     pub fn counter_track(&mut self, place: Place, scale: &str) -> Result<TrackId> {
-        self.describe(place, Some(CounterDescriptor { y_axis_share_key: Some(scale.to_owned()) }))
+        self.describe(
+            place,
+            Some(CounterDescriptor {
+                y_axis_share_key: Some(scale.to_owned()),
+            }),
+        )
     }
 
     /// The number that stands for `name` as an event's name, its category or an argument's name.
@@ -67,7 +85,10 @@ impl<'a> TraceWriter<'a> {
         }
         let iid = self.new_id();
         self.names.insert(name.to_owned(), iid);
-        let entry = vec![InternedName { iid: Some(iid), name: Some(name.to_owned()) }];
+        let entry = vec![InternedName {
+            iid: Some(iid),
+            name: Some(name.to_owned()),
+        }];
         let (event_categories, debug_annotation_names) = (entry.clone(), entry.clone());
         self.intern(InternedData {
             event_categories,
@@ -79,15 +100,26 @@ impl<'a> TraceWriter<'a> {
     }
 
     /// The number that stands for a static instruction, as an event's name and, if it has one, its source location.
-    pub fn instruction(&mut self, text: String, source: Option<(&str, Option<i64>)>) -> Result<u64> {
+    pub fn instruction(
+        &mut self,
+        text: String,
+        source: Option<(&str, Option<i64>)>,
+    ) -> Result<u64> {
         let iid = self.new_id();
         let location = source.map(|(file, line)| SourceLocation {
             iid: Some(iid),
             file_name: Some(file.to_owned()),
             line_number: line.and_then(|line| line.try_into().ok()),
         });
-        let event_names = vec![InternedName { iid: Some(iid), name: Some(text) }];
-        self.intern(InternedData { event_names, source_locations: Vec::from_iter(location), ..Default::default() })?;
+        let event_names = vec![InternedName {
+            iid: Some(iid),
+            name: Some(text),
+        }];
+        self.intern(InternedData {
+            event_names,
+            source_locations: Vec::from_iter(location),
+            ..Default::default()
+        })?;
         Ok(iid)
     }
 
@@ -103,7 +135,15 @@ impl<'a> TraceWriter<'a> {
     }
 
     pub fn count(&mut self, track: TrackId, time: u64, value: i64) -> Result<()> {
-        self.event(track, time, TYPE_COUNTER, TrackEvent { counter_value: Some(value), ..Default::default() })
+        self.event(
+            track,
+            time,
+            TYPE_COUNTER,
+            TrackEvent {
+                counter_value: Some(value),
+                ..Default::default()
+            },
+        )
     }
 
     fn free_track(&mut self, lanes: &mut Lanes, times: &Range<u64>) -> Result<TrackId> {
@@ -136,20 +176,32 @@ impl<'a> TraceWriter<'a> {
             sibling_order_rank: place.rank.try_into().ok(),
             counter,
         };
-        self.write(TracePacket { track_descriptor: Some(track), ..Default::default() })?;
+        self.write(TracePacket {
+            track_descriptor: Some(track),
+            ..Default::default()
+        })?;
         Ok(uuid)
     }
 
     fn intern(&mut self, data: InternedData) -> Result<()> {
         let sequence_flags = Some(SEQ_NEEDS_INCREMENTAL_STATE);
-        self.write(TracePacket { interned_data: Some(data), sequence_flags, ..Default::default() })
+        self.write(TracePacket {
+            interned_data: Some(data),
+            sequence_flags,
+            ..Default::default()
+        })
     }
 
     fn event(&mut self, track: TrackId, time: u64, kind: i32, event: TrackEvent) -> Result<()> {
         self.write(TracePacket {
             timestamp: Some(time),
-            sequence_flags: matches!(kind, TYPE_SLICE_BEGIN | TYPE_INSTANT).then_some(SEQ_NEEDS_INCREMENTAL_STATE),
-            track_event: Some(TrackEvent { r#type: Some(kind), track_uuid: Some(track), ..event }),
+            sequence_flags: matches!(kind, TYPE_SLICE_BEGIN | TYPE_INSTANT)
+                .then_some(SEQ_NEEDS_INCREMENTAL_STATE),
+            track_event: Some(TrackEvent {
+                r#type: Some(kind),
+                track_uuid: Some(track),
+                ..event
+            }),
             ..Default::default()
         })
     }
@@ -173,9 +225,18 @@ mod tests {
 
     #[test]
     fn overlapping_slices_get_tracks_of_their_own_which_are_used_again() {
-        let tracks = TraceWriter::new(Output { stream: &mut Vec::new(), name: "" }).map(|mut writer| {
-            let mut lanes = Lanes::new(Place { parent: None, rank: 0, name: "instructions".to_owned() });
-            [0..8, 4..12, 6..7, 8..8, 8..20, 9..10].map(|times| writer.free_track(&mut lanes, &times).unwrap())
+        let tracks = TraceWriter::new(Output {
+            stream: &mut Vec::new(),
+            name: "",
+        })
+        .map(|mut writer| {
+            let mut lanes = Lanes::new(Place {
+                parent: None,
+                rank: 0,
+                name: "instructions".to_owned(),
+            });
+            [0..8, 4..12, 6..7, 8..8, 8..20, 9..10]
+                .map(|times| writer.free_track(&mut lanes, &times).unwrap())
         });
         assert_eq!(tracks.unwrap(), [1, 2, 3, 1, 1, 3]);
     }

@@ -75,27 +75,42 @@ mod tests {
 
     fn written(frame: DataFrame, format: Format) -> String {
         let mut bytes = Vec::new();
-        Answer::new(frame).unwrap().write(format, &mut bytes).unwrap();
+        Answer::new(frame)
+            .unwrap()
+            .write(format, &mut bytes)
+            .unwrap();
         String::from_utf8(bytes).unwrap()
     }
 
     #[test]
     fn csv_text_cannot_become_a_formula_but_numbers_keep_their_sign() {
-        let frame = df!("=a" => ["=1+1", " @x", "a,\"b\""], "n" => [Some(-1), None, Some(2)]).unwrap();
-        assert_eq!(written(frame, Format::Csv), "'=a,n\n'=1+1,-1\n' @x,\n\"a,\"\"b\"\"\",2\n");
+        let frame =
+            df!("=a" => ["=1+1", " @x", "a,\"b\""], "n" => [Some(-1), None, Some(2)]).unwrap();
+        assert_eq!(
+            written(frame, Format::Csv),
+            "'=a,n\n'=1+1,-1\n' @x,\n\"a,\"\"b\"\"\",2\n"
+        );
     }
 
     #[test]
     fn json_keeps_all_64_bits_and_the_column_order() {
         let frame = df!("z" => [i64::MAX], "a" => [None::<f64>]).unwrap();
-        assert_eq!(written(frame, Format::Json), "[\n{\"z\":9223372036854775807,\"a\":null}\n]\n");
+        assert_eq!(
+            written(frame, Format::Json),
+            "[\n{\"z\":9223372036854775807,\"a\":null}\n]\n"
+        );
     }
 
     #[test]
     fn a_table_shows_addresses_in_hex_and_escapes_control_characters() {
         let frame = df!("address" => [255_i64, -1], "text" => ["a\x1b[2J", "b"]).unwrap();
         let text = written(frame, Format::Table);
-        assert!(text.contains(" 0xff ") && text.contains("0xffffffffffffffff") && !text.contains('\x1b'), "{text}");
+        assert!(
+            text.contains(" 0xff ")
+                && text.contains("0xffffffffffffffff")
+                && !text.contains('\x1b'),
+            "{text}"
+        );
     }
 
     #[test]

@@ -15,7 +15,12 @@ use super::Cell;
 pub fn write_csv(rows: &RecordBatch, out: impl Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let mut write = || -> csv::Result<()> {
-        csv.write_record(rows.schema_ref().fields().iter().map(|field| inert(field.name()).into_owned()))?;
+        csv.write_record(
+            rows.schema_ref()
+                .fields()
+                .iter()
+                .map(|field| inert(field.name()).into_owned()),
+        )?;
         for row in 0..rows.num_rows() {
             for column in rows.columns() {
                 match Cell::of(column, row) {
@@ -40,7 +45,11 @@ pub fn write_csv(rows: &RecordBatch, out: impl Write) -> io::Result<()> {
 
 /// Spreadsheets show a cell that starts with `'` as text.
 fn inert(text: &str) -> Cow<'_, str> {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}").into() } else { text.into() }
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
 }
 
 pub fn write_json(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> {
@@ -51,12 +60,20 @@ pub fn write_json(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> {
         let cells = rows.columns().iter().map(|column| Cell::of(column, row));
         serde_json::Serializer::new(&mut out).collect_map(names.zip(cells))?;
     }
-    out.write_all(if rows.num_rows() == 0 { b"]\n" } else { b"\n]\n" })
+    out.write_all(if rows.num_rows() == 0 {
+        b"]\n"
+    } else {
+        b"\n]\n"
+    })
 }
 
 pub fn write_parquet(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> {
-    let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
-    let options = ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .build();
+    let options = ArrowWriterOptions::new()
+        .with_properties(properties)
+        .with_skip_arrow_metadata(true);
     // Encoded in memory, which keeps the kind of an I/O error; the bytes are far smaller than `rows`.
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
     writer.write(rows)?;

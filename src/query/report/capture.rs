@@ -33,10 +33,25 @@ const ADDRESS: Column = ("address", "address", Address("code_id"));
 const SOURCE: Column = ("source", "source", Code);
 const TEXT: Column = ("text", "instruction", Code);
 
-const HOTSPOTS: &[Column] =
-    &[ADDRESS, TEXT, SOURCE, HITS, PER_HIT, STALL, ("idle_cycles", "idle cycles", Count), SHARE];
+const HOTSPOTS: &[Column] = &[
+    ADDRESS,
+    TEXT,
+    SOURCE,
+    HITS,
+    PER_HIT,
+    STALL,
+    ("idle_cycles", "idle cycles", Count),
+    SHARE,
+];
 const CLASSES: &[Column] = &[("class", "class", Class), HITS, PER_HIT, SHARE];
-const WAITS: &[Column] = &[ADDRESS, TEXT, ("waits_for", "waits for", Code), HITS, PER_HIT, SHARE];
+const WAITS: &[Column] = &[
+    ADDRESS,
+    TEXT,
+    ("waits_for", "waits for", Code),
+    HITS,
+    PER_HIT,
+    SHARE,
+];
 const LOOPS: &[Column] = &[
     ("head_address", "head", Address("head_code_id")),
     ("tail_address", "tail", Address("tail_code_id")),
@@ -47,8 +62,12 @@ const LOOPS: &[Column] = &[
     ("matrix_wave_percent", "matrix % of a wave", Decimal),
     ("share_percent", "share of lifetime", Busy),
 ];
-const PIPES: &[Column] =
-    &[("unit", "unit", Class), HITS, ("nominal_percent", "nominal %", Decimal), ("busy_percent", "busy", Busy)];
+const PIPES: &[Column] = &[
+    ("unit", "unit", Class),
+    HITS,
+    ("nominal_percent", "nominal %", Decimal),
+    ("busy_percent", "busy", Busy),
+];
 const COUNTERS: &[Column] = &[
     ("counter", "counter", Code),
     ("counter_index", "index", Count),
@@ -67,16 +86,30 @@ const WAVES: &[Column] = &[
     ("lifetime_cycles", "lifetime cycles", Count),
     ("from_median_percent", "% from median", Signed),
 ];
-const QUALITY: &[Column] =
-    &[("check", "check", Code), ("result", "result", Sentence), ("message", "finding", Sentence)];
+const QUALITY: &[Column] = &[
+    ("check", "check", Code),
+    ("result", "result", Sentence),
+    ("message", "finding", Sentence),
+];
 
 /// The plots and the listing share what the tables leave of `room`.
-pub fn page(catalog: &Catalog, capture: &Capture, options: &SummaryOptions, room: usize) -> Result<Markup> {
+pub fn page(
+    catalog: &Catalog,
+    capture: &Capture,
+    options: &SummaryOptions,
+    room: usize,
+) -> Result<Markup> {
     let catalog = &catalog.of(vec![capture.clone()]);
     let summary = |name| catalog.summary(name, options);
-    let [overview, hotspots, lines, loops] =
-        [summary("overview")?, summary("hotspots")?, summary("lines")?, summary("loops")?];
-    let Some(facts) = rows(&overview.frame).next() else { return Ok(html! {}) };
+    let [overview, hotspots, lines, loops] = [
+        summary("overview")?,
+        summary("hotspots")?,
+        summary("lines")?,
+        summary("loops")?,
+    ];
+    let Some(facts) = rows(&overview.frame).next() else {
+        return Ok(html! {});
+    };
 
     let mut cards = Cards::default();
     let heading = heading(capture, facts);
@@ -96,10 +129,19 @@ pub fn page(catalog: &Catalog, capture: &Capture, options: &SummaryOptions, room
         (cards.card("What was traced", &summary("quality")?, QUALITY, FINDINGS))
     };
 
-    let room = room.saturating_sub([&heading, &costs, &code_notes, &details].iter().map(|part| part.0.len()).sum());
+    let room = room.saturating_sub(
+        [&heading, &costs, &code_notes, &details]
+            .iter()
+            .map(|part| part.0.len())
+            .sum(),
+    );
     let sources = collect(catalog.table(Table::SourceFiles)?)?;
-    let listing =
-        Listing { instructions: &hotspots.frame, lines: &lines.frame, loops: &loops.frame, sources: &sources };
+    let listing = Listing {
+        instructions: &hotspots.frame,
+        lines: &lines.frame,
+        loops: &loops.frame,
+        sources: &sources,
+    };
     let listing = listing.markup(LISTING_BYTES.min(room / 2));
     let series = OverTime::read(catalog, facts.number("cycles_per_iteration"))?;
     let charts = charts(&series, &capture.id, room.saturating_sub(listing.0.len()))?;
@@ -121,7 +163,9 @@ struct Cards {
 impl Cards {
     fn card(&mut self, title: &str, answer: &Answer, columns: &[Column], limit: usize) -> Markup {
         // `counters` has rows for each compute unit after those for all.
-        let rows: Vec<_> = rows(&answer.frame).filter(|row| row.integer("all_cus") != Some(0)).collect();
+        let rows: Vec<_> = rows(&answer.frame)
+            .filter(|row| row.integer("all_cus") != Some(0))
+            .collect();
         let notes = self.notes(answer);
         html! {
             @if !rows.is_empty() || !notes.0.is_empty() {
@@ -131,7 +175,12 @@ impl Cards {
     }
 
     fn notes(&mut self, answer: &Answer) -> Markup {
-        notes(answer.notes().iter().filter(|&note| self.said.insert(note.clone())))
+        notes(
+            answer
+                .notes()
+                .iter()
+                .filter(|&note| self.said.insert(note.clone())),
+        )
     }
 }
 
@@ -140,7 +189,9 @@ pub fn notes<'a>(notes: impl Iterator<Item = &'a String>) -> Markup {
 }
 
 pub fn kernel_name(facts: Row, limit: usize) -> Option<String> {
-    facts.text("kernel_name").map(|symbol| shown(&isa::demangle(symbol), limit))
+    facts
+        .text("kernel_name")
+        .map(|symbol| shown(&isa::demangle(symbol), limit))
 }
 
 /// The shares of the wave states, as one bar.
@@ -156,25 +207,54 @@ pub fn state_bar(facts: Row) -> Markup {
 }
 
 fn state_shares(facts: Row) -> impl Iterator<Item = (&'static str, f64)> {
-    STATES.iter().filter_map(move |state| Some((state.name, facts.number(&format!("state_{}_percent", state.name))?)))
+    STATES.iter().filter_map(move |state| {
+        Some((
+            state.name,
+            facts.number(&format!("state_{}_percent", state.name))?,
+        ))
+    })
 }
 
 fn heading(capture: &Capture, facts: Row) -> Markup {
-    let figure = |name, words: &str| facts.number(name).map(|value| format!("{}{words}", decimal(value)));
-    let time = facts.number("span_ns").zip(facts.number("shader_hz")).map(|(ns, hz)| {
-        let assumed = if facts.integer("clock_assumed") == Some(1) { ", assumed" } else { "" };
-        format!("{:.2} µs at {:.2} GHz{assumed}", ns / 1e3, hz / 1e9)
-    });
-    let matrix = figure("matrix_simd_percent", "%").filter(|_| facts.integer("matrix_instructions") > Some(0));
+    let figure = |name, words: &str| {
+        facts
+            .number(name)
+            .map(|value| format!("{}{words}", decimal(value)))
+    };
+    let time = facts
+        .number("span_ns")
+        .zip(facts.number("shader_hz"))
+        .map(|(ns, hz)| {
+            let assumed = if facts.integer("clock_assumed") == Some(1) {
+                ", assumed"
+            } else {
+                ""
+            };
+            format!("{:.2} µs at {:.2} GHz{assumed}", ns / 1e3, hz / 1e9)
+        });
+    let matrix = figure("matrix_simd_percent", "%")
+        .filter(|_| facts.integer("matrix_instructions") > Some(0));
     let tiles = [
-        ("Span, cycles", facts.integer("span_cycles").map(grouped), time.or(Some("no clock samples".to_owned()))),
-        ("Instructions", facts.integer("instructions").map(grouped), Some(coverage(facts))),
+        (
+            "Span, cycles",
+            facts.integer("span_cycles").map(grouped),
+            time.or(Some("no clock samples".to_owned())),
+        ),
+        (
+            "Instructions",
+            facts.integer("instructions").map(grouped),
+            Some(coverage(facts)),
+        ),
         (
             "Cycles per iteration",
             figure("cycles_per_iteration", ""),
             figure("iterations_per_wave", " iterations a wave"),
         ),
-        ("Matrix use per SIMD", matrix, figure("matrix_wave_percent", "% of a wave's main loop")),
+        (
+            "Matrix use per SIMD",
+            matrix,
+            figure("matrix_wave_percent", "% of a wave's main loop"),
+        ),
     ];
     html! {
         .title {

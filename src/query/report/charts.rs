@@ -10,7 +10,16 @@ use super::words::{counted, decimal, grouped, shown, tabs};
 use crate::Result;
 
 /// Pixels across for each column, and engines with plots of their own. The first that fits is taken.
-const DETAILS: [(usize, usize); 8] = [(1, 4), (2, 4), (3, 4), (3, 2), (4, 1), (8, 1), (20, 1), (60, 1)];
+const DETAILS: [(usize, usize); 8] = [
+    (1, 4),
+    (2, 4),
+    (3, 4),
+    (3, 2),
+    (4, 1),
+    (8, 1),
+    (20, 1),
+    (60, 1),
+];
 
 /// At most `room` bytes, or else one sentence.
 pub fn charts(series: &OverTime, capture_id: &str, room: usize) -> Result<Markup> {
@@ -20,7 +29,9 @@ pub fn charts(series: &OverTime, capture_id: &str, room: usize) -> Result<Markup
             return Ok(charts);
         }
     }
-    Ok(html! { p.note { "The plots are left out for lack of room. Make a report of this capture alone." } })
+    Ok(
+        html! { p.note { "The plots are left out for lack of room. Make a report of this capture alone." } },
+    )
 }
 
 struct Charts<'a> {
@@ -83,13 +94,20 @@ impl Charts<'_> {
     }
 
     fn states(&self, units: &Units, waves: &Waves) -> Result<Markup> {
-        if waves.in_state.iter().all(|series| series.whole().peak() == 0.0) {
+        if waves
+            .in_state
+            .iter()
+            .all(|series| series.whole().peak() == 0.0)
+        {
             return Ok(html! { p.note { "The table wave_states has no rows for these waves." } });
         }
         let stack = plot::stack(&units.axis, &waves.in_state, self.grain)?;
         let mut panes = vec![("stacked".to_owned(), stack)];
         for (series, state) in waves.in_state.iter().zip(STATES) {
-            panes.push((state.name.to_owned(), plot::envelope(&units.axis, series, state, 132, self.grain)?));
+            panes.push((
+                state.name.to_owned(),
+                plot::envelope(&units.axis, series, state, 132, self.grain)?,
+            ));
         }
         let heading = html! {
             h3 { "Wave states" }
@@ -104,8 +122,16 @@ impl Charts<'_> {
     }
 
     fn timelines(&self, units: &Units, waves: &Waves) -> Result<Markup> {
-        let rows = waves.slots.iter().map(|(&slot, row)| (slot, (&row.states, &row.begins[..])));
-        let mut cus: Vec<_> = waves.slots.keys().filter_map(|slot| slot.cu).map(grouped).collect();
+        let rows = waves
+            .slots
+            .iter()
+            .map(|(&slot, row)| (slot, (&row.states, &row.begins[..])));
+        let mut cus: Vec<_> = waves
+            .slots
+            .keys()
+            .filter_map(|slot| slot.cu)
+            .map(grouped)
+            .collect();
         cus.dedup();
         Ok(html! {
             figure {
@@ -123,11 +149,19 @@ impl Charts<'_> {
     }
 
     fn close_up(&self, se: i64, waves: &Waves) -> Result<Markup> {
-        let is_seen = |family: usize| waves.slots.values().any(|row| !row.instructions[family].is_empty());
+        let is_seen = |family: usize| {
+            waves
+                .slots
+                .values()
+                .any(|row| !row.instructions[family].is_empty())
+        };
         if !(0..FAMILIES.len()).any(is_seen) {
             return Ok(html! {});
         }
-        let rows = waves.slots.iter().map(|(&slot, row)| (slot, &row.instructions));
+        let rows = waves
+            .slots
+            .iter()
+            .map(|(&slot, row)| (slot, &row.instructions));
         let cycles = waves.close_up.cycles();
         Ok(html! {
             figure {
@@ -183,8 +217,17 @@ impl Charts<'_> {
 
 /// That of the instructions that it counts.
 fn counter_colour(name: &str) -> Colour {
-    let units = [("MFMA", "matrix"), ("VALU", "valu"), ("LDS", "lds"), ("VMEM", "vmem"), ("SCA", "salu")];
-    units.iter().find(|(word, _)| name.contains(word)).map_or(ACCENT, |(_, class)| FAMILIES[family(class)])
+    let units = [
+        ("MFMA", "matrix"),
+        ("VALU", "valu"),
+        ("LDS", "lds"),
+        ("VMEM", "vmem"),
+        ("SCA", "salu"),
+    ];
+    units
+        .iter()
+        .find(|(word, _)| name.contains(word))
+        .map_or(ACCENT, |(_, class)| FAMILIES[family(class)])
 }
 
 fn swatch(colour: Colour) -> Markup {

@@ -15,8 +15,13 @@ const ROWS: usize = 10;
 const A: Column = ("a", "A", Decimal);
 const B: Column = ("b", "B", Decimal);
 const CHANGE: Column = ("change", "B − A", Change);
-const KERNEL: &[Column] =
-    &[("item", "whole kernel", Code), A, B, ("change", "B − A", Signed), ("change_percent", "%", Signed)];
+const KERNEL: &[Column] = &[
+    ("item", "whole kernel", Code),
+    A,
+    B,
+    ("change", "B − A", Signed),
+    ("change_percent", "%", Signed),
+];
 const CLASSES: &[Column] = &[("item", "cycles per wave, by class", Class), A, B, CHANGE];
 const OPCODES: &[Column] = &[
     ("item", "cycles per wave, by opcode", Code),
@@ -28,9 +33,17 @@ const OPCODES: &[Column] = &[
 ];
 
 /// As many rows of `overview` as fit in `room` bytes, out of `all` captures. Those in `pages` are links.
-pub fn index<'a>(overview: impl Iterator<Item = Row<'a>>, all: usize, pages: &[&Capture], mut room: usize) -> Markup {
+pub fn index<'a>(
+    overview: impl Iterator<Item = Row<'a>>,
+    all: usize,
+    pages: &[&Capture],
+    mut room: usize,
+) -> Markup {
     let line = |facts: Row| {
-        let (id, name) = (facts.text("capture_id").unwrap_or_default(), shown(facts.text("name").unwrap_or(""), 120));
+        let (id, name) = (
+            facts.text("capture_id").unwrap_or_default(),
+            shown(facts.text("name").unwrap_or(""), 120),
+        );
         let has_page = pages.iter().any(|page| page.id == id);
         let or_missing = |text: Option<String>| text.unwrap_or(MISSING.to_owned());
         html! {
@@ -48,7 +61,11 @@ pub fn index<'a>(overview: impl Iterator<Item = Row<'a>>, all: usize, pages: &[&
             }
         }
     };
-    let fits = |line: &Markup| room.checked_sub(line.0.len()).map(|left| room = left).is_some();
+    let fits = |line: &Markup| {
+        room.checked_sub(line.0.len())
+            .map(|left| room = left)
+            .is_some()
+    };
     let lines: Vec<_> = overview.map(line).take_while(fits).collect();
     html! {
         section {
@@ -67,18 +84,46 @@ pub fn index<'a>(overview: impl Iterator<Item = Row<'a>>, all: usize, pages: &[&
 
 /// Each capture against `baseline` or, without one, against the first that ran the same kernel.
 /// Two captures are compared whatever they ran. A capture comes with its kernel's name.
-pub fn pairs<T: Copy + PartialEq>(captures: &[(T, Option<&str>)], baseline: Option<T>) -> Vec<(T, T)> {
-    let first_alike = |kernel| captures.iter().find(|(_, other)| *other == kernel || captures.len() == 2);
-    let pair = |&(capture, kernel): &(T, _)| Some((baseline.or(first_alike(kernel).map(|first| first.0))?, capture));
-    captures.iter().filter_map(pair).filter(|(a, b)| a != b).collect()
+pub fn pairs<T: Copy + PartialEq>(
+    captures: &[(T, Option<&str>)],
+    baseline: Option<T>,
+) -> Vec<(T, T)> {
+    let first_alike = |kernel| {
+        captures
+            .iter()
+            .find(|(_, other)| *other == kernel || captures.len() == 2)
+    };
+    let pair = |&(capture, kernel): &(T, _)| {
+        Some((
+            baseline.or(first_alike(kernel).map(|first| first.0))?,
+            capture,
+        ))
+    };
+    captures
+        .iter()
+        .filter_map(pair)
+        .filter(|(a, b)| a != b)
+        .collect()
 }
 
-pub fn comparison(catalog: &Catalog, sides: [&Capture; 2], options: &SummaryOptions) -> Result<Markup> {
-    let options = SummaryOptions { operands: sides.map(|side| side.id.clone()).into(), ..options.clone() };
-    let answer = catalog.of(sides.map(Capture::clone).into()).summary("compare", &options)?;
+pub fn comparison(
+    catalog: &Catalog,
+    sides: [&Capture; 2],
+    options: &SummaryOptions,
+) -> Result<Markup> {
+    let options = SummaryOptions {
+        operands: sides.map(|side| side.id.clone()).into(),
+        ..options.clone()
+    };
+    let answer = catalog
+        .of(sides.map(Capture::clone).into())
+        .summary("compare", &options)?;
     let level = |level| {
         let is_measured = |row: &Row| row.number("a").or(row.number("b")).is_some();
-        rows(&answer.frame).filter(|row| row.text("level") == Some(level)).filter(is_measured).collect::<Vec<_>>()
+        rows(&answer.frame)
+            .filter(|row| row.text("level") == Some(level))
+            .filter(is_measured)
+            .collect::<Vec<_>>()
     };
     Ok(html! {
         section.comparison {
@@ -99,7 +144,12 @@ mod tests {
 
     #[test]
     fn captures_are_compared_with_the_first_of_their_kernel_unless_told() {
-        let captures = [(1, Some("gemm")), (2, Some("copy")), (3, Some("gemm")), (4, Some("gemm"))];
+        let captures = [
+            (1, Some("gemm")),
+            (2, Some("copy")),
+            (3, Some("gemm")),
+            (4, Some("gemm")),
+        ];
         assert_eq!(pairs(&captures, None), [(1, 3), (1, 4)]);
         assert_eq!(pairs(&captures, Some(3)), [(3, 1), (3, 2), (3, 4)]);
         assert_eq!(pairs(&captures[..2], None), [(1, 2)]);

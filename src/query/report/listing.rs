@@ -39,21 +39,33 @@ impl Listing<'_> {
             }
         }
         let source = (!files.is_empty()).then(|| self.source(&files, room / 3));
-        let isa = self.isa(&files, room.saturating_sub(source.as_ref().map_or(0, |source| source.0.len())));
+        let isa = self.isa(
+            &files,
+            room.saturating_sub(source.as_ref().map_or(0, |source| source.0.len())),
+        );
         html! { .listing { (isa) @if let Some(source) = source { (source) } } }
     }
 
     fn isa(&self, files: &[&str], room: usize) -> Markup {
         let mut ranked: Vec<_> = rows(self.instructions).collect();
-        let largest = ranked.first().and_then(|row| row.number("share_percent")).unwrap_or(1.0);
+        let largest = ranked
+            .first()
+            .and_then(|row| row.number("share_percent"))
+            .unwrap_or(1.0);
         let rest = COSTLIEST.min(ranked.len());
         ranked[rest..].sort_by_key(|row| (Reverse(row.integer("hits")), row.integer("code_id")));
         let span = |row: Row<'_>| Some(row.integer("head_code_id")?..=row.integer("tail_code_id")?);
-        let loops: Vec<_> = rows(self.loops).take(LOOPS).filter_map(|row| Some((span(row)?, row))).collect();
+        let loops: Vec<_> = rows(self.loops)
+            .take(LOOPS)
+            .filter_map(|row| Some((span(row)?, row)))
+            .collect();
 
         let line = |&row: &Row| {
             let id = row.integer("code_id");
-            let depth = loops.iter().filter(|(span, _)| id.is_some_and(|id| span.contains(&id))).count();
+            let depth = loops
+                .iter()
+                .filter(|(span, _)| id.is_some_and(|id| span.contains(&id)))
+                .count();
             let heads = loops.iter().filter(|(span, _)| id == Some(*span.start()));
             let class = row.text("class").unwrap_or_default();
             let markup = html! {
@@ -100,18 +112,34 @@ impl Listing<'_> {
     }
 
     fn source(&self, files: &[&str], room: usize) -> Markup {
-        let content_of = |file| rows(self.sources).find(|row| row.text("path") == Some(file))?.text("content");
-        let texts: Vec<Vec<&str>> =
-            files.iter().map(|&file| content_of(file).unwrap_or("").lines().collect()).collect();
-        let text_of = |(file, line): (usize, i64)| texts[file].get(usize::try_from(line - 1).ok()?).copied();
-        let costly: Vec<_> = rows(self.lines).filter_map(|row| Some((place(row, files)?, row))).collect();
+        let content_of = |file| {
+            rows(self.sources)
+                .find(|row| row.text("path") == Some(file))?
+                .text("content")
+        };
+        let texts: Vec<Vec<&str>> = files
+            .iter()
+            .map(|&file| content_of(file).unwrap_or("").lines().collect())
+            .collect();
+        let text_of =
+            |(file, line): (usize, i64)| texts[file].get(usize::try_from(line - 1).ok()?).copied();
+        let costly: Vec<_> = rows(self.lines)
+            .filter_map(|row| Some((place(row, files)?, row)))
+            .collect();
         let cost_of: HashMap<_, _> = costly.iter().copied().collect();
-        let largest = costly.first().and_then(|(_, row)| row.number("share_percent")).unwrap_or(1.0);
+        let largest = costly
+            .first()
+            .and_then(|(_, row)| row.number("share_percent"))
+            .unwrap_or(1.0);
 
         let around = |distance: i64| {
-            costly.iter().flat_map(move |&((file, line), _)| [-distance, distance].map(|by| (file, line + by)))
+            costly.iter().flat_map(move |&((file, line), _)| {
+                [-distance, distance].map(|by| (file, line + by))
+            })
         };
-        let context = (1..=CONTEXT).flat_map(around).filter(|&at| text_of(at).is_some());
+        let context = (1..=CONTEXT)
+            .flat_map(around)
+            .filter(|&at| text_of(at).is_some());
         let line = |at: (usize, i64)| {
             let cost = cost_of.get(&at).copied();
             let markup = html! {
@@ -123,10 +151,16 @@ impl Listing<'_> {
             };
             (at, markup)
         };
-        let kept = fitting(costly.iter().map(|&(at, _)| at).chain(context).map(line), room);
+        let kept = fitting(
+            costly.iter().map(|&(at, _)| at).chain(context).map(line),
+            room,
+        );
         let places: Vec<_> = kept.keys().copied().collect();
-        let all = rows(self.lines).filter(|row| row.integer("source_line").is_some()).count();
-        let left_out = all.saturating_sub(places.iter().filter(|at| cost_of.contains_key(at)).count());
+        let all = rows(self.lines)
+            .filter(|row| row.integer("source_line").is_some())
+            .count();
+        let left_out =
+            all.saturating_sub(places.iter().filter(|at| cost_of.contains_key(at)).count());
         html! {
             .source {
                 .scroll { table {
@@ -155,11 +189,16 @@ impl Listing<'_> {
 }
 
 /// The first of `lines` that fit in `room` bytes, in the order of their keys.
-fn fitting<K: Ord>(lines: impl Iterator<Item = (K, Markup)>, mut room: usize) -> BTreeMap<K, Markup> {
+fn fitting<K: Ord>(
+    lines: impl Iterator<Item = (K, Markup)>,
+    mut room: usize,
+) -> BTreeMap<K, Markup> {
     let mut kept = BTreeMap::new();
     for (key, line) in lines {
         if let std::collections::btree_map::Entry::Vacant(place) = kept.entry(key) {
-            let Some(left) = room.checked_sub(line.0.len() + GAP_BYTES) else { break };
+            let Some(left) = room.checked_sub(line.0.len() + GAP_BYTES) else {
+                break;
+            };
             room = left;
             place.insert(line);
         }
@@ -170,7 +209,10 @@ fn fitting<K: Ord>(lines: impl Iterator<Item = (K, Markup)>, mut room: usize) ->
 /// The position in `files`, and the line.
 fn place(row: Row, files: &[&str]) -> Option<(usize, i64)> {
     let file = row.text("source_file")?;
-    Some((files.iter().position(|&known| known == file)?, row.integer("source_line")?))
+    Some((
+        files.iter().position(|&known| known == file)?,
+        row.integer("source_line")?,
+    ))
 }
 
 /// What ties a source line to its instructions.
@@ -181,19 +223,27 @@ fn line_key(row: Row, files: &[&str]) -> Option<String> {
 /// The share of wave lifetime, over a bar that is to scale with `largest`.
 fn heat(row: Row, largest: f64) -> Markup {
     let share = row.number("share_percent");
-    let [whole, stall] = [share, row.number("stall_percent")].map(|part| part.unwrap_or(0.0) / largest);
+    let [whole, stall] =
+        [share, row.number("stall_percent")].map(|part| part.unwrap_or(0.0) / largest);
     let style = (whole >= 0.005).then(|| format!("--w:{};--s:{}", width(whole), width(stall)));
     html! { td style=[style] { (share.map_or(MISSING.to_owned(), |share| format!("{share:.2}%"))) } }
 }
 
 fn loop_heading(found: Row) -> String {
-    let figure = |name, words| found.number(name).map(|value| format!("{}{words}", decimal(value)));
+    let figure = |name, words| {
+        found
+            .number(name)
+            .map(|value| format!("{}{words}", decimal(value)))
+    };
     let figures = [
         figure("share_percent", "% of lifetime"),
         figure("iterations_per_wave", " iterations a wave"),
         figure("cycles_per_iteration", " cycles each"),
     ];
-    format!("Loop: {}", figures.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!(
+        "Loop: {}",
+        figures.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    )
 }
 
 fn gap() -> Markup {

@@ -32,7 +32,8 @@ const INDEX_ROWS: usize = 500;
 /// Captures that get a page of their own.
 const PAGES: usize = 8;
 /// Even if users' text slipped through as markup, it could load nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
 
 pub struct Report {
     pub html: String,
@@ -43,42 +44,75 @@ pub struct Report {
 impl Report {
     /// `baseline` selects the capture that the others are compared with.
     pub fn of(catalog: &Catalog, baseline: Option<&str>, options: &SummaryOptions) -> Result<Self> {
-        let baseline = baseline.map(|text| the_baseline(catalog, text)).transpose()?;
+        let baseline = baseline
+            .map(|text| the_baseline(catalog, text))
+            .transpose()?;
         let mut traced = catalog.traced()?;
         if traced.is_empty() {
             return Err(catalog.nothing_traced());
         }
-        traced.sort_by_key(|one| (baseline.as_ref().is_none_or(|baseline| baseline.id != one.id), !has_waves(one)));
+        traced.sort_by_key(|one| {
+            (
+                baseline
+                    .as_ref()
+                    .is_none_or(|baseline| baseline.id != one.id),
+                !has_waves(one),
+            )
+        });
         let (paged, unpaged) = traced.split_at(PAGES.min(traced.len()));
         let mut notes = Vec::new();
         if !unpaged.is_empty() {
             let (paged, all) = (paged.len(), traced.len());
-            notes.push(format!("{paged} of {all} thread traces have a page; choose others with --capture"));
+            notes.push(format!(
+                "{paged} of {all} thread traces have a page; choose others with --capture"
+            ));
         }
 
         if let others @ 1.. = catalog.captures()?.len() - traced.len() {
-            notes.push(format!("left out, with no traced wave or counter: {}", counted(others, "capture")));
+            notes.push(format!(
+                "left out, with no traced wave or counter: {}",
+                counted(others, "capture")
+            ));
         }
 
         let mut pages = Vec::new();
         if traced.len() > 1 {
             let page = all_captures(catalog, &traced, baseline.as_ref(), options, &notes)?;
-            pages.push(Page { anchor: "captures".to_owned(), label: "All captures".to_owned(), body: page });
+            pages.push(Page {
+                anchor: "captures".to_owned(),
+                label: "All captures".to_owned(),
+                body: page,
+            });
         }
-        let labels = short(&paged.iter().map(|capture| capture.name.as_str()).collect::<Vec<_>>());
+        let labels = short(
+            &paged
+                .iter()
+                .map(|capture| capture.name.as_str())
+                .collect::<Vec<_>>(),
+        );
         for (done, (capture, label)) in paged.iter().zip(labels).enumerate() {
             let left = PAGES_BYTES.saturating_sub(pages.iter().map(|page| page.body.0.len()).sum());
             let room = (left / (paged.len() - done)).saturating_sub(CAPTIONS_BYTES);
             let mut body = capture::page(catalog, capture, options, room)?;
             if body.0.len() > left {
-                body =
-                    html! { p.note { "This page is left out for lack of room. Make a report of this capture alone." } };
+                body = html! { p.note { "This page is left out for lack of room. Make a report of this capture alone." } };
             }
             let label = shown(label.trim_end_matches('/'), 40);
-            pages.push(Page { anchor: format!("capture-{}", shown(&capture.id, 16)), label, body });
+            pages.push(Page {
+                anchor: format!("capture-{}", shown(&capture.id, 16)),
+                label,
+                body,
+            });
         }
-        let title = if let [only] = paged { shown(&only.name, 200) } else { counted(traced.len(), "capture") };
-        Ok(Self { html: document(&title, &pages).0, notes })
+        let title = if let [only] = paged {
+            shown(&only.name, 200)
+        } else {
+            counted(traced.len(), "capture")
+        };
+        Ok(Self {
+            html: document(&title, &pages).0,
+            notes,
+        })
     }
 }
 
@@ -93,7 +127,12 @@ fn has_waves(capture: &Capture) -> bool {
 }
 
 fn the_baseline(catalog: &Catalog, text: &str) -> Result<Capture> {
-    let selected: Vec<_> = catalog.select(&[text])?.traced()?.into_iter().filter(has_waves).collect();
+    let selected: Vec<_> = catalog
+        .select(&[text])?
+        .traced()?
+        .into_iter()
+        .filter(has_waves)
+        .collect();
     match &selected[..] {
         [only] => Ok(only.clone()),
         _ => Err(Error::Usage(format!(
@@ -112,11 +151,21 @@ fn all_captures(
     notes: &[String],
 ) -> Result<Markup> {
     let paged: Vec<_> = traced.iter().take(PAGES).collect();
-    let overview = catalog.of(traced.iter().take(INDEX_ROWS).cloned().collect()).summary("overview", options)?;
-    let kernel_of =
-        |id: &str| rows(&overview.frame).find(|row| row.text("capture_id") == Some(id))?.text("kernel_name");
-    let comparable = paged.iter().enumerate().filter(|(_, capture)| has_waves(capture));
-    let comparable: Vec<_> = comparable.map(|(at, capture)| (at, kernel_of(&capture.id))).collect();
+    let overview = catalog
+        .of(traced.iter().take(INDEX_ROWS).cloned().collect())
+        .summary("overview", options)?;
+    let kernel_of = |id: &str| {
+        rows(&overview.frame)
+            .find(|row| row.text("capture_id") == Some(id))?
+            .text("kernel_name")
+    };
+    let comparable = paged
+        .iter()
+        .enumerate()
+        .filter(|(_, capture)| has_waves(capture));
+    let comparable: Vec<_> = comparable
+        .map(|(at, capture)| (at, kernel_of(&capture.id)))
+        .collect();
     // The baseline was sorted to the front.
     let pairs = comparison::pairs(&comparable, baseline.map(|_| 0));
     Ok(html! {

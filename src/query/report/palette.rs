@@ -63,7 +63,10 @@ impl Colour {
 }
 
 fn all() -> impl Iterator<Item = Colour> {
-    [SURFACE, GRID, MUTED, ACCENT].into_iter().chain(STATES).chain(FAMILIES)
+    [SURFACE, GRID, MUTED, ACCENT]
+        .into_iter()
+        .chain(STATES)
+        .chain(FAMILIES)
 }
 
 /// Plotters writes colours as attributes and has no classes, so the rules select by the attribute's value.
@@ -86,6 +89,12 @@ mod tests {
 
     #[test]
     fn no_two_colours_share_the_value_that_selects_them() {
-        assert_eq!(all().map(|colour| colour.light).collect::<HashSet<_>>().len(), all().count());
+        assert_eq!(
+            all()
+                .map(|colour| colour.light)
+                .collect::<HashSet<_>>()
+                .len(),
+            all().count()
+        );
     }
 }

@@ -32,23 +32,37 @@ pub enum Mark {
 
 /// The means of `layers`, one on top of the other.
 pub fn stack(axis: &Axis, layers: &[Series; 4], grain: usize) -> Result<Markup> {
-    let tops = cumulated(layers, |series| series.merged(grain).map(Column::mean).collect());
+    let tops = cumulated(layers, |series| {
+        series.merged(grain).map(Column::mean).collect()
+    });
     let top = scale(tops.iter().flatten().copied().fold(0.0, f64::max));
     plot(axis, 132, Some(top), |_, area| {
         let band = Band::whole(area, top, grain);
-        tops.iter().zip(STATES).rev().try_for_each(|(tops, colour)| band.fill(tops, colour.rgb().into()))
+        tops.iter()
+            .zip(STATES)
+            .rev()
+            .try_for_each(|(tops, colour)| band.fill(tops, colour.rgb().into()))
     })
 }
 
 /// The mean as a line, in a band from the least to the peak of each column.
-pub fn envelope(axis: &Axis, series: &Series, colour: Colour, height: u32, grain: usize) -> Result<Markup> {
+pub fn envelope(
+    axis: &Axis,
+    series: &Series,
+    colour: Colour,
+    height: u32,
+    grain: usize,
+) -> Result<Markup> {
     let top = scale(series.whole().peak());
     plot(axis, height, Some(top), |_, area| {
         let (band, colour) = (Band::whole(area, top, grain), colour.rgb());
         let of = |value: fn(Column) -> f64| series.merged(grain).map(value).collect::<Vec<_>>();
         let (least, mean, peak) = (of(Column::least), of(Column::mean), of(Column::peak));
         band.fill(&least, colour.mix(0.12).into())?;
-        let outline = band.steps(&peak).into_iter().chain(band.steps(&least).into_iter().rev());
+        let outline = band
+            .steps(&peak)
+            .into_iter()
+            .chain(band.steps(&least).into_iter().rev());
         area.draw(&Polygon::new(outline.collect::<Vec<_>>(), colour.mix(0.34)))?;
         area.draw(&PathElement::new(band.steps(&mean), colour))
     })
@@ -61,14 +75,31 @@ pub fn state_rows<'a>(
     grain: usize,
 ) -> Result<Markup> {
     rows(axis, slots, grain, |band, (states, begins)| {
-        let tops = cumulated(states, |series| series.merged(grain).map(|at| at.area / grain as f64).collect());
-        tops.iter().zip(STATES).rev().try_for_each(|(tops, colour)| band.fill(tops, colour.rgb().into()))?;
+        let tops = cumulated(states, |series| {
+            series
+                .merged(grain)
+                .map(|at| at.area / grain as f64)
+                .collect()
+        });
+        tops.iter()
+            .zip(STATES)
+            .rev()
+            .try_for_each(|(tops, colour)| band.fill(tops, colour.rgb().into()))?;
         // Denser gaps would hide the states.
-        let shown = if begins.len() <= COLUMNS / 12 { begins } else { &[] };
-        shown.iter().map(|&cycle| axis.position(cycle) as i32).try_for_each(|x| {
-            band.area
-                .draw(&Rectangle::new([(x - 1, band.base - band.height), (x + 1, band.base)], SURFACE.rgb().filled()))
-        })
+        let shown = if begins.len() <= COLUMNS / 12 {
+            begins
+        } else {
+            &[]
+        };
+        shown
+            .iter()
+            .map(|&cycle| axis.position(cycle) as i32)
+            .try_for_each(|x| {
+                band.area.draw(&Rectangle::new(
+                    [(x - 1, band.base - band.height), (x + 1, band.base)],
+                    SURFACE.rgb().filled(),
+                ))
+            })
     })
 }
 
@@ -79,12 +110,19 @@ pub fn instruction_rows<'a>(
     grain: usize,
 ) -> Result<Markup> {
     rows(axis, slots, grain, |band, families| {
-        [(Mark::Held, 0.28), (Mark::Issued, 1.0)].into_iter().try_for_each(|(mark, height)| {
-            families.iter().zip(FAMILIES).try_for_each(|(marks, colour)| {
-                let heights = marks.chunks(grain).map(|marks| if marks.contains(&mark) { height } else { 0.0 });
-                band.fill(&heights.collect::<Vec<_>>(), colour.rgb().into())
+        [(Mark::Held, 0.28), (Mark::Issued, 1.0)]
+            .into_iter()
+            .try_for_each(|(mark, height)| {
+                families
+                    .iter()
+                    .zip(FAMILIES)
+                    .try_for_each(|(marks, colour)| {
+                        let heights = marks
+                            .chunks(grain)
+                            .map(|marks| if marks.contains(&mark) { height } else { 0.0 });
+                        band.fill(&heights.collect::<Vec<_>>(), colour.rgb().into())
+                    })
             })
-        })
     })
 }
 
@@ -95,38 +133,79 @@ fn rows<T>(
     draw: impl Fn(&Band, T) -> Drawn,
 ) -> Result<Markup> {
     let pitch = if slots.len() <= 16 { 22 } else { 15 };
-    plot(axis, pitch as u32 * slots.len() as u32, None, |page, area| {
-        let style = label_style().pos(Pos::new(HPos::Right, VPos::Center));
-        (1..).zip(slots).try_for_each(|(row, (slot, content))| {
-            let (base, height) = (row * pitch - ROW_GAP, pitch - ROW_GAP);
-            let label = format!("SIMD {} slot {}", slot.simd, slot.slot);
-            page.draw_text(&label, &style, (LEFT as i32 - 10, TOP as i32 + base - height / 2))?;
-            draw(&Band { area, base, height, top: 1.0, grain }, content)
-        })
-    })
+    plot(
+        axis,
+        pitch as u32 * slots.len() as u32,
+        None,
+        |page, area| {
+            let style = label_style().pos(Pos::new(HPos::Right, VPos::Center));
+            (1..).zip(slots).try_for_each(|(row, (slot, content))| {
+                let (base, height) = (row * pitch - ROW_GAP, pitch - ROW_GAP);
+                let label = format!("SIMD {} slot {}", slot.simd, slot.slot);
+                page.draw_text(
+                    &label,
+                    &style,
+                    (LEFT as i32 - 10, TOP as i32 + base - height / 2),
+                )?;
+                draw(
+                    &Band {
+                        area,
+                        base,
+                        height,
+                        top: 1.0,
+                        grain,
+                    },
+                    content,
+                )
+            })
+        },
+    )
 }
 
 /// Draws the axes, then lets `content` draw on the whole picture or inside them. `top` is the end of the scale.
-fn plot(axis: &Axis, height: u32, top: Option<i64>, content: impl FnOnce(&Area, &Area) -> Drawn) -> Result<Markup> {
+fn plot(
+    axis: &Axis,
+    height: u32,
+    top: Option<i64>,
+    content: impl FnOnce(&Area, &Area) -> Drawn,
+) -> Result<Markup> {
     let mut svg = String::new();
     let draw = |page: Area| {
-        let ticks = top.map_or(Vec::new(), |top| if top % 2 == 0 { vec![0, top / 2, top] } else { vec![0, top] });
+        let ticks = top.map_or(Vec::new(), |top| {
+            if top % 2 == 0 {
+                vec![0, top / 2, top]
+            } else {
+                vec![0, top]
+            }
+        });
         let mut chart = (ChartBuilder::on(&page).margin_top(TOP).margin_right(RIGHT))
             .x_label_area_size(BOTTOM)
             .y_label_area_size(LEFT)
             .build_cartesian_2d(axis.cycles(), 0..top.unwrap_or(1))?;
-        (chart.configure_mesh().x_labels(10).y_labels(0).disable_y_axis().disable_y_mesh())
-            .x_label_formatter(&|&cycle| grouped(cycle))
-            .label_style(label_style())
-            .axis_style(GRID.rgb())
-            .bold_line_style(GRID.rgb())
-            .light_line_style(TRANSPARENT)
-            .set_all_tick_mark_size(4)
-            .draw()?;
+        (chart
+            .configure_mesh()
+            .x_labels(10)
+            .y_labels(0)
+            .disable_y_axis()
+            .disable_y_mesh())
+        .x_label_formatter(&|&cycle| grouped(cycle))
+        .label_style(label_style())
+        .axis_style(GRID.rgb())
+        .bold_line_style(GRID.rgb())
+        .light_line_style(TRANSPARENT)
+        .set_all_tick_mark_size(4)
+        .draw()?;
         for tick in ticks {
-            let ((left, y), right) = (chart.backend_coord(&(axis.cycles().start, tick)), (WIDTH - RIGHT) as i32);
+            let ((left, y), right) = (
+                chart.backend_coord(&(axis.cycles().start, tick)),
+                (WIDTH - RIGHT) as i32,
+            );
             page.draw(&PathElement::new([(left, y), (right, y)], GRID.rgb()))?;
-            page.draw_text(&grouped(tick), &label_style().pos(Pos::new(HPos::Right, VPos::Center)), (left - 10, y))?;
+            page.draw_text(
+                &grouped(tick),
+                &label_style().pos(Pos::new(HPos::Right, VPos::Center)),
+                (left - 10, y),
+            )?;
         }
         content(&page, &chart.plotting_area().strip_coord_spec())?;
         page.present()
@@ -140,7 +219,11 @@ fn plot(axis: &Axis, height: u32, top: Option<i64>, content: impl FnOnce(&Area, 
 /// Where the plots' axes lie, for the cursor.
 pub fn css() -> String {
     let percent = |pixels: u32| 100.0 * f64::from(pixels) / f64::from(WIDTH);
-    format!(".plot{{--left:{:.3}%;--right:{:.3}%}}", percent(LEFT), percent(RIGHT))
+    format!(
+        ".plot{{--left:{:.3}%;--right:{:.3}%}}",
+        percent(LEFT),
+        percent(RIGHT)
+    )
 }
 
 fn label_style() -> TextStyle<'static> {
@@ -157,7 +240,11 @@ fn scale(peak: f64) -> i64 {
 fn cumulated(layers: &[Series; 4], values: impl Fn(&Series) -> Vec<f64>) -> [Vec<f64>; 4] {
     let mut below = vec![0.0; COLUMNS];
     layers.each_ref().map(|layer| {
-        below = values(layer).iter().zip(&below).map(|(value, below)| value + below).collect();
+        below = values(layer)
+            .iter()
+            .zip(&below)
+            .map(|(value, below)| value + below)
+            .collect();
         below.clone()
     })
 }
@@ -175,12 +262,20 @@ struct Band<'a, 'b> {
 impl<'a, 'b> Band<'a, 'b> {
     fn whole(area: &'a Area<'b>, top: i64, grain: usize) -> Self {
         let base = area.dim_in_pixel().1 as i32 - 1;
-        Self { area, base, height: base, top: top as f64, grain }
+        Self {
+            area,
+            base,
+            height: base,
+            top: top as f64,
+            grain,
+        }
     }
 
     /// The corners of a staircase, without the points that would lie between them.
     fn steps(&self, values: &[f64]) -> Vec<(i32, i32)> {
-        let rise = |value: &f64| ((value / self.top).clamp(0.0, 1.0) * f64::from(self.height)).round() as i32;
+        let rise = |value: &f64| {
+            ((value / self.top).clamp(0.0, 1.0) * f64::from(self.height)).round() as i32
+        };
         let levels: Vec<_> = values.iter().map(|value| self.base - rise(value)).collect();
         let mut x = 0;
         let corners = levels.chunk_by(|a, b| a == b).flat_map(|run| {
@@ -207,7 +302,10 @@ mod tests {
 
     #[test]
     fn a_scale_holds_its_peak_and_ignores_rounding() {
-        assert_eq!([0.0, 8.000_000_01, 8.2, 576.0, 12_001.0].map(scale), [1, 8, 9, 580, 13_000]);
+        assert_eq!(
+            [0.0, 8.000_000_01, 8.2, 576.0, 12_001.0].map(scale),
+            [1, 8, 9, 580, 13_000]
+        );
     }
 
     #[test]
@@ -215,7 +313,12 @@ mod tests {
         for cycles in [i64::MIN..i64::MAX, i64::MAX..i64::MAX, 0..0] {
             let (axis, mut series) = (Axis::new(cycles), Series::default());
             series.add(&axis, axis.cycles(), i64::MAX);
-            assert!(envelope(&axis, &series, MUTED, 50, 1).unwrap().0.contains("<polygon"));
+            assert!(
+                envelope(&axis, &series, MUTED, 50, 1)
+                    .unwrap()
+                    .0
+                    .contains("<polygon")
+            );
         }
     }
 }

@@ -28,14 +28,24 @@ impl Axis {
 
     /// In columns from the left edge.
     pub fn position(&self, cycle: i64) -> f64 {
-        (cycle.clamp(self.0.start, self.0.end) - self.0.start) as f64 * COLUMNS as f64 / self.len() as f64
+        (cycle.clamp(self.0.start, self.0.end) - self.0.start) as f64 * COLUMNS as f64
+            / self.len() as f64
     }
 
     /// Each column that `cycles` touch, with the part of it that they cover.
     pub fn columns(&self, cycles: Range<i64>) -> impl Iterator<Item = (usize, f64)> {
         let (from, to) = (self.position(cycles.start), self.position(cycles.end));
-        let touched = if from < to { from as usize..(to.ceil() as usize).min(COLUMNS) } else { 0..0 };
-        touched.map(move |column| (column, to.min(column as f64 + 1.0) - from.max(column as f64)))
+        let touched = if from < to {
+            from as usize..(to.ceil() as usize).min(COLUMNS)
+        } else {
+            0..0
+        };
+        touched.map(move |column| {
+            (
+                column,
+                to.min(column as f64 + 1.0) - from.max(column as f64),
+            )
+        })
     }
 }
 
@@ -49,16 +59,30 @@ pub struct Column {
 }
 
 impl Column {
-    const EMPTY: Self = Self { area: 0.0, covered: 0.0, least: f64::INFINITY, peak: 0.0 };
+    const EMPTY: Self = Self {
+        area: 0.0,
+        covered: 0.0,
+        least: f64::INFINITY,
+        peak: 0.0,
+    };
 
     fn with(self, other: Self) -> Self {
         let (area, covered) = (self.area + other.area, self.covered + other.covered);
-        Self { area, covered, least: self.least.min(other.least), peak: self.peak.max(other.peak) }
+        Self {
+            area,
+            covered,
+            least: self.least.min(other.least),
+            peak: self.peak.max(other.peak),
+        }
     }
 
     /// Weighted by time.
     pub fn mean(self) -> f64 {
-        if self.covered > 0.0 { self.area / self.covered } else { 0.0 }
+        if self.covered > 0.0 {
+            self.area / self.covered
+        } else {
+            0.0
+        }
     }
 
     pub fn least(self) -> f64 {
@@ -84,7 +108,12 @@ impl Series {
     pub fn add(&mut self, axis: &Axis, cycles: Range<i64>, value: i64) {
         let value = value as f64;
         for (column, covered) in axis.columns(cycles) {
-            self.0[column] = self.0[column].with(Column { area: value * covered, covered, least: value, peak: value });
+            self.0[column] = self.0[column].with(Column {
+                area: value * covered,
+                covered,
+                least: value,
+                peak: value,
+            });
         }
     }
 
@@ -99,7 +128,9 @@ impl Series {
 
     /// Each `grain` columns as one.
     pub fn merged(&self, grain: usize) -> impl Iterator<Item = Column> {
-        self.0.chunks(grain).map(|columns| columns.iter().copied().fold(Column::EMPTY, Column::with))
+        self.0
+            .chunks(grain)
+            .map(|columns| columns.iter().copied().fold(Column::EMPTY, Column::with))
     }
 
     pub fn whole(&self) -> Column {
@@ -114,9 +145,17 @@ mod tests {
     #[test]
     fn a_peak_of_one_cycle_in_a_billion_survives_any_grain() {
         let (axis, mut series) = (Axis::new(0..1_000_000_000), Series::default());
-        series.add_steps(&axis, axis.cycles(), &[(0, 2), (500_000_123, 90), (500_000_124, 2)]);
+        series.add_steps(
+            &axis,
+            axis.cycles(),
+            &[(0, 2), (500_000_123, 90), (500_000_124, 2)],
+        );
         for grain in [1, 8, COLUMNS] {
-            let peaks: Vec<_> = series.merged(grain).map(Column::peak).filter(|&peak| peak != 2.0).collect();
+            let peaks: Vec<_> = series
+                .merged(grain)
+                .map(Column::peak)
+                .filter(|&peak| peak != 2.0)
+                .collect();
             assert_eq!(peaks, [90.0]);
         }
     }
@@ -126,13 +165,19 @@ mod tests {
         let (axis, mut series) = (Axis::new(100..110), Series::default());
         series.add_steps(&axis, axis.cycles(), &[(101, 10), (102, 1)]);
         let whole = series.whole();
-        assert_eq!((whole.least(), whole.mean(), whole.peak()), (0.0, 1.8, 10.0));
+        assert_eq!(
+            (whole.least(), whole.mean(), whole.peak()),
+            (0.0, 1.8, 10.0)
+        );
     }
 
     #[test]
     fn absurd_cycles_still_make_an_axis() {
         for cycles in [i64::MIN..i64::MAX, i64::MAX..i64::MAX, 5..5] {
-            assert_eq!(Axis::new(cycles).columns(i64::MIN..i64::MAX).count(), COLUMNS);
+            assert_eq!(
+                Axis::new(cycles).columns(i64::MIN..i64::MAX).count(),
+                COLUMNS
+            );
         }
     }
 }

@@ -32,10 +32,26 @@ pub type Column = (&'static str, &'static str, Kind);
 /// The first `limit` rows, and how many more there are. Columns without a value are left out.
 pub fn table(rows: &[Row], columns: &[Column], limit: usize) -> Markup {
     let (rows, rest) = rows.split_at(limit.min(rows.len()));
-    let has_value = |name| rows.iter().any(|row| row.text(name).is_some() || row.number(name).is_some());
-    let columns: Vec<_> = columns.iter().filter(|(name, ..)| has_value(name)).collect();
-    let is_text = |kind| matches!(kind, Kind::Sentence | Kind::Code | Kind::Class | Kind::Address(_));
-    let largest = |name| rows.iter().filter_map(|row| row.number(name)).map(f64::abs).fold(f64::MIN_POSITIVE, f64::max);
+    let has_value = |name| {
+        rows.iter()
+            .any(|row| row.text(name).is_some() || row.number(name).is_some())
+    };
+    let columns: Vec<_> = columns
+        .iter()
+        .filter(|(name, ..)| has_value(name))
+        .collect();
+    let is_text = |kind| {
+        matches!(
+            kind,
+            Kind::Sentence | Kind::Code | Kind::Class | Kind::Address(_)
+        )
+    };
+    let largest = |name| {
+        rows.iter()
+            .filter_map(|row| row.number(name))
+            .map(f64::abs)
+            .fold(f64::MIN_POSITIVE, f64::max)
+    };
     html! {
         @if !rows.is_empty() {
             .wide { table {
@@ -68,7 +84,14 @@ fn cell(row: Row, name: &str, kind: Kind, largest: f64) -> Option<Markup> {
         Kind::Count => html! { (grouped(row.integer(name)?)) },
         Kind::Decimal => html! { (decimal(row.number(name)?)) },
         Kind::Share | Kind::Busy => {
-            let (share, largest) = (row.number(name)?, if matches!(kind, Kind::Busy) { 100.0 } else { largest });
+            let (share, largest) = (
+                row.number(name)?,
+                if matches!(kind, Kind::Busy) {
+                    100.0
+                } else {
+                    largest
+                },
+            );
             html! { (decimal(share)) "%" span.bar style={ "--w:" (width(share / largest)) } {} }
         }
         Kind::Address(code_id) => {

@@ -9,12 +9,20 @@ pub const MISSING: &str = "–";
 
 /// `1,234,567`.
 pub fn grouped(number: i64) -> String {
-    format!("{}{}", if number < 0 { "−" } else { "" }, indicatif::HumanCount(number.unsigned_abs()))
+    format!(
+        "{}{}",
+        if number < 0 { "−" } else { "" },
+        indicatif::HumanCount(number.unsigned_abs())
+    )
 }
 
 /// With one decimal, if that still tells something.
 pub fn decimal(number: f64) -> String {
-    if number.abs() >= 999.95 { grouped(number.round() as i64) } else { format!("{number:.1}").replace('-', "−") }
+    if number.abs() >= 999.95 {
+        grouped(number.round() as i64)
+    } else {
+        format!("{number:.1}").replace('-', "−")
+    }
 }
 
 pub fn signed(number: f64) -> String {
@@ -27,13 +35,24 @@ pub fn signed(number: f64) -> String {
 
 /// `1 wave`, `1,200 waves`.
 pub fn counted(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        indicatif::HumanCount(number as u64),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 /// At most `limit` characters of `text`, with those spelled out that would hide or reorder others.
 pub fn shown(text: &str, limit: usize) -> String {
-    let (kept, mark) = text.char_indices().nth(limit).map_or((text, ""), |(end, _)| (&text[..end], "…"));
-    kept.split('\t').map(printable).collect::<Vec<_>>().join("\t") + mark
+    let (kept, mark) = text
+        .char_indices()
+        .nth(limit)
+        .map_or((text, ""), |(end, _)| (&text[..end], "…"));
+    kept.split('\t')
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join("\t")
+        + mark
 }
 
 /// A sentence of a summary, with what it has in backticks as code.
@@ -66,11 +85,17 @@ mod tests {
 
     #[test]
     fn text_is_cut_between_characters_and_cannot_turn_the_line_round() {
-        assert_eq!([shown("größer", 3), shown("a\u{202e}\0", 3)], ["grö…", "a\\u{202e}\\u{0}"]);
+        assert_eq!(
+            [shown("größer", 3), shown("a\u{202e}\0", 3)],
+            ["grö…", "a\\u{202e}\\u{0}"]
+        );
     }
 
     #[test]
     fn numbers_keep_their_sign_and_lose_idle_decimals() {
-        assert_eq!([-1234.6, -0.01, 2.26].map(signed), ["−1,235", "0.0", "+2.3"]);
+        assert_eq!(
+            [-1234.6, -0.01, 2.26].map(signed),
+            ["−1,235", "0.0", "+2.3"]
+        );
     }
 }

@@ -22,13 +22,20 @@ pub struct Totals {
 
 impl Totals {
     pub fn of(values: Expr) -> Self {
-        Self { values, results: [Kind::Int64, Kind::Int64, Kind::Float].map(relation::Column::internal) }
+        Self {
+            values,
+            results: [Kind::Int64, Kind::Int64, Kind::Float].map(relation::Column::internal),
+        }
     }
 
     /// The same results, straight from all rows.
     pub fn reductions(&self) -> [Expr; 3] {
         let values = || self.values.clone();
-        [values().count().cast(DataType::Int64), values().sum(), values().cast(DataType::Float64).sum()]
+        [
+            values().count().cast(DataType::Int64),
+            values().sum(),
+            values().cast(DataType::Float64).sum(),
+        ]
     }
 }
 
@@ -41,52 +48,105 @@ pub fn condensed(
 ) -> LazyFrame {
     let keys = references(keys);
     let key_count = keys.len();
-    let results = [row_count].into_iter().chain(totals.iter().flat_map(|totals| &totals.results));
-    let fields: Vec<_> = results.map(|column| Field::new(column.id.clone(), column.kind.data_type())).collect();
+    let results = [row_count]
+        .into_iter()
+        .chain(totals.iter().flat_map(|totals| &totals.results));
+    let fields: Vec<_> = results
+        .map(|column| Field::new(column.id.clone(), column.kind.data_type()))
+        .collect();
     let names: Vec<_> = fields.iter().map(|field| field.name.clone()).collect();
-    let inputs = totals.into_iter().map(|Totals { values, results: [count, ..] }| values.alias(count.id));
+    let inputs = totals.into_iter().map(
+        |Totals {
+             values,
+             results: [count, ..],
+         }| values.alias(count.id),
+    );
 
-    let schema =
-        move |input: &Schema| Ok(Arc::new(input.iter_fields().take(key_count).chain(fields.clone()).collect()));
+    let schema = move |input: &Schema| {
+        Ok(Arc::new(
+            input
+                .iter_fields()
+                .take(key_count)
+                .chain(fields.clone())
+                .collect(),
+        ))
+    };
     let condense = move |batch: DataFrame| {
         let (keys, inputs) = batch.columns().split_at(key_count);
         let (mut columns, partials) = condense(keys, inputs)?;
-        columns.extend(partials.into_iter().zip(&names).map(|(partial, name)| partial.with_name(name.clone())));
+        columns.extend(
+            partials
+                .into_iter()
+                .zip(&names)
+                .map(|(partial, name)| partial.with_name(name.clone())),
+        );
         DataFrame::new(columns[0].len(), columns)
     };
     let selected = rows.select(keys.into_iter().chain(inputs).collect::<Vec<_>>());
-    selected.map(condense, OptFlags::STREAMING, Some(Arc::new(schema)), Some("condense"))
+    selected.map(
+        condense,
+        OptFlags::STREAMING,
+        Some(Arc::new(schema)),
+        Some("condense"),
+    )
 }
 
 /// The keys of the partial rows, and their counts and sums.
 fn condense(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>, Vec<Column>)> {
     let height = keys[0].len();
-    let (slots, slot_count) = slots(keys)?.unwrap_or_else(|| ((0..height as u32).collect(), height));
+    let (slots, slot_count) =
+        slots(keys)?.unwrap_or_else(|| ((0..height as u32).collect(), height));
     // How many rows each slot has, and one of them.
     let mut members = vec![(0_u32, 0_u32); slot_count];
     for (&slot, row) in slots.iter().zip(0..) {
         members[slot as usize] = (members[slot as usize].0 + 1, row);
     }
-    let used: Vec<_> = (0..slot_count).filter(|&slot| members[slot].0 > 0).collect();
-    let integers =
-        |of: &dyn Fn(usize) -> i64| Column::new("".into(), used.iter().map(|&slot| of(slot)).collect::<Vec<_>>());
+    let used: Vec<_> = (0..slot_count)
+        .filter(|&slot| members[slot].0 > 0)
+        .collect();
+    let integers = |of: &dyn Fn(usize) -> i64| {
+        Column::new(
+            "".into(),
+            used.iter().map(|&slot| of(slot)).collect::<Vec<_>>(),
+        )
+    };
 
     let mut partials = vec![integers(&|slot| members[slot].0.into())];
     for input in inputs {
-        let (values, mut sums, mut nulls) = (input.i64()?.rechunk(), vec![0_i128; slot_count], vec![0; slot_count]);
+        let (values, mut sums, mut nulls) = (
+            input.i64()?.rechunk(),
+            vec![0_i128; slot_count],
+            vec![0; slot_count],
+        );
         match values.cont_slice() {
-            Ok(values) => slots.iter().zip(values).for_each(|(&slot, &value)| sums[slot as usize] += i128::from(value)),
-            Err(_) => slots.iter().zip(values.iter()).for_each(|(&slot, value)| match value {
-                Some(value) => sums[slot as usize] += i128::from(value),
-                None => nulls[slot as usize] += 1,
-            }),
+            Ok(values) => slots
+                .iter()
+                .zip(values)
+                .for_each(|(&slot, &value)| sums[slot as usize] += i128::from(value)),
+            Err(_) => slots
+                .iter()
+                .zip(values.iter())
+                .for_each(|(&slot, value)| match value {
+                    Some(value) => sums[slot as usize] += i128::from(value),
+                    None => nulls[slot as usize] += 1,
+                }),
         }
         partials.push(integers(&|slot| (members[slot].0 - nulls[slot]).into()));
         partials.push(integers(&|slot| sums[slot] as i64));
-        partials.push(Column::new("".into(), used.iter().map(|&slot| sums[slot] as f64).collect::<Vec<_>>()));
+        partials.push(Column::new(
+            "".into(),
+            used.iter()
+                .map(|&slot| sums[slot] as f64)
+                .collect::<Vec<_>>(),
+        ));
     }
     let examples: Vec<IdxSize> = used.iter().map(|&slot| members[slot].1.into()).collect();
-    Ok((keys.iter().map(|key| key.take_slice(&examples)).collect::<PolarsResult<_>>()?, partials))
+    Ok((
+        keys.iter()
+            .map(|key| key.take_slice(&examples))
+            .collect::<PolarsResult<_>>()?,
+        partials,
+    ))
 }
 
 /// Each row's array slot and the number of slots, if the keys are constant or lie close together.
@@ -109,7 +169,10 @@ fn slots(keys: &[Column]) -> PolarsResult<Option<(Vec<u32>, usize)>> {
         }
         let (ids, offset) = (ids.rechunk(), |id: i32| id.abs_diff(low) * stride);
         match ids.cont_slice() {
-            Ok(ids) => slots.iter_mut().zip(ids).for_each(|(slot, &id)| *slot += offset(id)),
+            Ok(ids) => slots
+                .iter_mut()
+                .zip(ids)
+                .for_each(|(slot, &id)| *slot += offset(id)),
             Err(_) => slots
                 .iter_mut()
                 .zip(ids.iter())
@@ -124,18 +187,31 @@ mod tests {
     use super::*;
 
     fn row_counts(keys: &[Column]) -> Vec<i64> {
-        condense(keys, &[]).unwrap().1[0].i64().unwrap().into_no_null_iter().collect()
+        condense(keys, &[]).unwrap().1[0]
+            .i64()
+            .unwrap()
+            .into_no_null_iter()
+            .collect()
     }
 
     #[test]
     fn null_is_a_key_of_its_own() {
-        let keys = [Column::new("id".into(), [Some(-1), None, Some(-1), Some(0)]), Column::new("c".into(), ["a"; 4])];
+        let keys = [
+            Column::new("id".into(), [Some(-1), None, Some(-1), Some(0)]),
+            Column::new("c".into(), ["a"; 4]),
+        ];
         assert_eq!(row_counts(&keys), [2, 1, 1]);
     }
 
     #[test]
     fn ids_far_apart_and_mixed_captures_are_passed_on() {
-        assert_eq!(row_counts(&[Column::new("id".into(), [i32::MIN, i32::MAX, i32::MIN])]), [1, 1, 1]);
-        assert_eq!(row_counts(&[Column::new("c".into(), ["a", "b", "a"])]), [1, 1, 1]);
+        assert_eq!(
+            row_counts(&[Column::new("id".into(), [i32::MIN, i32::MAX, i32::MIN])]),
+            [1, 1, 1]
+        );
+        assert_eq!(
+            row_counts(&[Column::new("c".into(), ["a", "b", "a"])]),
+            [1, 1, 1]
+        );
     }
 }

@@ -32,20 +32,43 @@ impl Dialect for Bounded {
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
         let token = &parser.peek_token_ref().token;
-        let same_level = [Token::StringConcat, Token::Pipe, Token::Ampersand, Token::ShiftLeft, Token::ShiftRight];
-        same_level.contains(token).then(|| Ok(self.prec_value(Precedence::Ampersand)))
+        let same_level = [
+            Token::StringConcat,
+            Token::Pipe,
+            Token::Ampersand,
+            Token::ShiftLeft,
+            Token::ShiftRight,
+        ];
+        same_level
+            .contains(token)
+            .then(|| Ok(self.prec_value(Precedence::Ampersand)))
     }
 
     /// sqlparser would take a following AND into the right operand.
-    fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
-        let comparison = if parser.parse_keywords(&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM]) {
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr, ParserError>> {
+        let comparison = if parser.parse_keywords(&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM])
+        {
             Expr::IsDistinctFrom
-        } else if parser.parse_keywords(&[Keyword::IS, Keyword::NOT, Keyword::DISTINCT, Keyword::FROM]) {
+        } else if parser.parse_keywords(&[
+            Keyword::IS,
+            Keyword::NOT,
+            Keyword::DISTINCT,
+            Keyword::FROM,
+        ]) {
             Expr::IsNotDistinctFrom
         } else {
             return None;
         };
-        Some(parser.parse_subexpr(precedence).map(|right| comparison(left.clone().into(), right.into())))
+        Some(
+            parser
+                .parse_subexpr(precedence)
+                .map(|right| comparison(left.clone().into(), right.into())),
+        )
     }
 
     fn dialect(&self) -> TypeId {

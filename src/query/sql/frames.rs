@@ -57,35 +57,63 @@ impl Window {
         let key_count = self.order.descending.len();
         let columns: Vec<_> = columns.iter().map(Column::rechunk).collect();
         let sorting = arg_sort(&columns[..key_count], self.order.clone())?;
-        let sorted = columns.iter().map(|column| column.take(&sorting)).collect::<PolarsResult<Vec<_>>>()?;
+        let sorted = columns
+            .iter()
+            .map(|column| column.take(&sorting))
+            .collect::<PolarsResult<Vec<_>>>()?;
         let (keys, inputs) = sorted.split_at(key_count);
         let places = places(&changes(&keys[..self.partition_keys])?, &changes(keys)?);
         let results = self.compute(computation, &places, &self.coordinates(keys)?, inputs)?;
-        Ok(results.take(&inverse(&sorting))?.with_name(columns[0].name().clone()))
+        Ok(results
+            .take(&inverse(&sorting))?
+            .with_name(columns[0].name().clone()))
     }
 
-    fn compute(&self, what: Computation, places: &[Place], at: &[i128], inputs: &[Column]) -> PolarsResult<Column> {
+    fn compute(
+        &self,
+        what: Computation,
+        places: &[Place],
+        at: &[i128],
+        inputs: &[Column],
+    ) -> PolarsResult<Column> {
         let frames = || places.iter().map(|place| self.frame(place, at));
         let counted = |count: &dyn Fn(&Place) -> usize| {
-            Ok(Column::new("".into(), places.iter().map(|place| count(place) as i64 + 1).collect::<Vec<_>>()))
+            Ok(Column::new(
+                "".into(),
+                places
+                    .iter()
+                    .map(|place| count(place) as i64 + 1)
+                    .collect::<Vec<_>>(),
+            ))
         };
         let share = |share: fn(&Place) -> (usize, usize)| {
-            let shares = places.iter().map(share).map(|(part, whole)| part as f64 / whole.max(1) as f64);
+            let shares = places
+                .iter()
+                .map(share)
+                .map(|(part, whole)| part as f64 / whole.max(1) as f64);
             Ok(Column::new("".into(), shares.collect::<Vec<_>>()))
         };
         match what {
             Computation::RowNumber => counted(&|place| place.row - place.partition.start),
             Computation::Rank => counted(&|place| place.peers.start - place.partition.start),
             Computation::DenseRank => counted(&|place| place.dense_rank),
-            Computation::Bucket(buckets) => counted(&|p| bucket(p.row - p.partition.start, p.partition.len(), buckets)),
-            Computation::PercentRank => share(|p| (p.peers.start - p.partition.start, p.partition.len() - 1)),
-            Computation::CumulativeShare => share(|p| (p.peers.end - p.partition.start, p.partition.len())),
+            Computation::Bucket(buckets) => {
+                counted(&|p| bucket(p.row - p.partition.start, p.partition.len(), buckets))
+            }
+            Computation::PercentRank => {
+                share(|p| (p.peers.start - p.partition.start, p.partition.len() - 1))
+            }
+            Computation::CumulativeShare => {
+                share(|p| (p.peers.end - p.partition.start, p.partition.len()))
+            }
             Computation::Shifted(rows) => {
                 let mut values_then_defaults = inputs[0].clone();
                 values_then_defaults.append(&inputs[1])?;
                 let source = |place: &Place| {
                     let shifted = place.row.checked_add_signed(rows as isize);
-                    shifted.filter(|row| place.partition.contains(row)).or(Some(places.len() + place.row))
+                    shifted
+                        .filter(|row| place.partition.contains(row))
+                        .or(Some(places.len() + place.row))
                 };
                 picked(&values_then_defaults, places.iter().map(source))
             }
@@ -93,20 +121,33 @@ impl Window {
             Computation::Last => picked(&inputs[0], frames().map(Iterator::last)),
             Computation::Least | Computation::Greatest => {
                 let descending = matches!(what, Computation::Greatest);
-                let best_first = inputs[0].arg_sort(SortOptions { descending, nulls_last: true, ..Default::default() });
+                let best_first = inputs[0].arg_sort(SortOptions {
+                    descending,
+                    nulls_last: true,
+                    ..Default::default()
+                });
                 let ranks = inverse(&best_first).iter().collect();
                 let best = fold_frames(ranks, frames(), IdxSize::min);
-                picked(&inputs[0].take(&best_first)?, best.map(|rank| rank.map(|rank| rank as usize)))
+                picked(
+                    &inputs[0].take(&best_first)?,
+                    best.map(|rank| rank.map(|rank| rank as usize)),
+                )
             }
             Computation::Sum if inputs[0].dtype().is_float() => {
                 let sums = fold_frames(inputs[0].f64()?.iter().collect(), frames(), |a, b| a + b);
                 Ok(Column::new("".into(), sums.collect::<Vec<_>>()))
             }
             Computation::Sum => {
-                let values = inputs[0].i64()?.iter().map(|value| value.map(i128::from)).collect();
-                let sums = fold_frames(values, frames(), |a, b| a + b).map(|sum| sum.map(i64::try_from).transpose());
-                let sums =
-                    sums.collect::<Result<Vec<_>, _>>().map_err(|_| PolarsError::ComputeError(OVERFLOW.into()))?;
+                let values = inputs[0]
+                    .i64()?
+                    .iter()
+                    .map(|value| value.map(i128::from))
+                    .collect();
+                let sums = fold_frames(values, frames(), |a, b| a + b)
+                    .map(|sum| sum.map(i64::try_from).transpose());
+                let sums = sums
+                    .collect::<Result<Vec<_>, _>>()
+                    .map_err(|_| PolarsError::ComputeError(OVERFLOW.into()))?;
                 Ok(Column::new("".into(), sums))
             }
         }
@@ -120,7 +161,11 @@ impl Window {
         }
         let key = self.partition_keys;
         let sign = if self.order.descending[key] { -1 } else { 1 };
-        let far = if self.order.nulls_last[key] { 1 << 100 } else { -1 << 100 };
+        let far = if self.order.nulls_last[key] {
+            1 << 100
+        } else {
+            -1 << 100
+        };
         Ok(keys[key]
             .cast(&DataType::Int64)?
             .i64()?
@@ -135,7 +180,8 @@ impl Window {
             Bound::Start => start,
             Bound::End => end,
             Bound::Offset(rows) if !self.by_value => {
-                (place.row as i128 + rows + i128::from(is_end)).clamp(start as i128, end as i128) as usize
+                (place.row as i128 + rows + i128::from(is_end)).clamp(start as i128, end as i128)
+                    as usize
             }
             // NULL is no distance from NULL.
             Bound::Offset(distance) if distance == 0 || coordinates[place.row].abs() > 1 << 64 => {
@@ -157,7 +203,10 @@ impl Window {
 /// Where each row stands in `order`.
 fn inverse(order: &IdxCa) -> IdxCa {
     let mut positions = vec![0; order.len()];
-    order.into_no_null_iter().zip(0..).for_each(|(row, position)| positions[row as usize] = position);
+    order
+        .into_no_null_iter()
+        .zip(0..)
+        .for_each(|(row, position)| positions[row as usize] = position);
     IdxCa::from_vec("".into(), positions)
 }
 
@@ -166,7 +215,10 @@ fn changes(keys: &[Column]) -> PolarsResult<Vec<bool>> {
     let mut changes = vec![false; keys[0].len()];
     for key in keys.iter().map(Column::as_materialized_series) {
         let differs = key.not_equal_missing(&key.shift(1))?;
-        changes.iter_mut().zip(differs.iter()).for_each(|(change, differs)| *change |= differs == Some(true));
+        changes
+            .iter_mut()
+            .zip(differs.iter())
+            .for_each(|(change, differs)| *change |= differs == Some(true));
     }
     Ok(changes)
 }
@@ -175,7 +227,10 @@ fn places(partition_starts: &[bool], peer_starts: &[bool]) -> Vec<Place> {
     let mut places = Vec::with_capacity(peer_starts.len());
     for partition in partition_starts.chunk_by(|_, starts| !starts) {
         let partition = places.len()..places.len() + partition.len();
-        for (dense_rank, peers) in peer_starts[partition.clone()].chunk_by(|_, starts| !starts).enumerate() {
+        for (dense_rank, peers) in peer_starts[partition.clone()]
+            .chunk_by(|_, starts| !starts)
+            .enumerate()
+        {
             let peers = places.len()..places.len() + peers.len();
             places.extend(peers.clone().map(|row| Place {
                 row,
@@ -191,7 +246,11 @@ fn places(partition_starts: &[bool], peer_starts: &[bool]) -> Vec<Place> {
 /// The first `rows % buckets` buckets hold one row more than the others.
 fn bucket(position: usize, rows: usize, buckets: usize) -> usize {
     let (size, larger) = (rows / buckets, rows % buckets);
-    if position < larger * (size + 1) { position / (size + 1) } else { (position - larger) / size }
+    if position < larger * (size + 1) {
+        position / (size + 1)
+    } else {
+        (position - larger) / size
+    }
 }
 
 fn picked(values: &Column, rows: impl Iterator<Item = Option<usize>>) -> PolarsResult<Column> {

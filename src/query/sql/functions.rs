@@ -19,7 +19,11 @@ const NAMES: &[&str] = &[
 ];
 
 pub fn call(name: &str, arguments: Vec<Value>) -> Result<Value> {
-    let result = if NAMES.contains(&name) { apply(name, arguments) } else { text::call(name, &arguments) };
+    let result = if NAMES.contains(&name) {
+        apply(name, arguments)
+    } else {
+        text::call(name, &arguments)
+    };
     match result.map_err(|error| Error::Query(format!("{name}: {error}")))? {
         Some(value) => Ok(value),
         None => unknown(name),
@@ -42,20 +46,29 @@ pub fn unknown<T>(name: &str) -> Result<T> {
 fn apply(name: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
     let float = |index: usize| arguments[index].clone().expect(Kind::Float);
     let of_float = |function: fn(f64) -> f64| {
-        Ok::<_, Error>(per_row(vec![float(0)?], Kind::Float, move |row| Ok(Some(function(row.float(0))))))
+        Ok::<_, Error>(per_row(vec![float(0)?], Kind::Float, move |row| {
+            Ok(Some(function(row.float(0))))
+        }))
     };
     Ok(Some(match (name, arguments.as_slice()) {
         ("pi", []) => Value::constant(std::f64::consts::PI, Kind::Float),
-        ("abs", [x]) if x.kind.is_integer() => checked(x.clone(), x.clone(), |x, _| x.checked_abs())?,
+        ("abs", [x]) if x.kind.is_integer() => {
+            checked(x.clone(), x.clone(), |x, _| x.checked_abs())?
+        }
         ("abs", [x]) => Value::new(float(0)?.abs(), x.kind),
         ("sign", [_]) => per_row(vec![float(0)?], Kind::Int32, |row| {
-            Ok(Some(i32::from(row.float(0) > 0.0) - i32::from(row.float(0) < 0.0)))
+            Ok(Some(
+                i32::from(row.float(0) > 0.0) - i32::from(row.float(0) < 0.0),
+            ))
         }),
         ("floor", [x]) => Value::new(float(0)?.floor(), whole(x.kind)),
         ("ceil" | "ceiling", [x]) => Value::new(float(0)?.ceil(), whole(x.kind)),
         ("round" | "trunc", [x]) if x.kind.is_integer() => x.clone(),
         ("trunc", [x]) => Value::new(of_float(f64::trunc)?.expr, whole(x.kind)),
-        ("round", [x]) => Value::new(float(0)?.round(0, RoundMode::HalfAwayFromZero), whole(x.kind)),
+        ("round", [x]) => Value::new(
+            float(0)?.round(0, RoundMode::HalfAwayFromZero),
+            whole(x.kind),
+        ),
         ("round", [x, digits]) => rounded(x.clone(), digits.clone())?,
         ("sqrt", [_]) => of_float(f64::sqrt)?,
         ("cbrt", [_]) => of_float(f64::cbrt)?,
@@ -69,18 +82,27 @@ fn apply(name: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
         ("log", [_, _]) => per_row(vec![float(0)?, float(1)?], Kind::Float, |row| {
             Ok(Some(row.float(1).log10() / row.float(0).log10()))
         }),
-        ("pow" | "power", [_, _]) => {
-            per_row(vec![float(0)?, float(1)?], Kind::Float, |row| Ok(Some(row.float(0).powf(row.float(1)))))
-        }
+        ("pow" | "power", [_, _]) => per_row(vec![float(0)?, float(1)?], Kind::Float, |row| {
+            Ok(Some(row.float(0).powf(row.float(1))))
+        }),
         ("isnan", [_]) => Value::new(float(0)?.is_nan(), Kind::Bool),
         ("isinf", [_]) => Value::new(float(0)?.is_infinite(), Kind::Bool),
         ("isfinite", [_]) => Value::new(float(0)?.is_finite(), Kind::Bool),
         ("mod", [a, b]) => binary(a.clone(), &Op::Modulo, b.clone())?,
         ("xor", [a, b]) => checked(a.clone(), b.clone(), |a, b| Some(a ^ b))?,
-        ("nullif", [a, b]) => a.clone().only_if(binary(a.clone(), &Op::NotEq, b.clone())?.expr.fill_null(lit(true))),
+        ("nullif", [a, b]) => a.clone().only_if(
+            binary(a.clone(), &Op::NotEq, b.clone())?
+                .expr
+                .fill_null(lit(true)),
+        ),
         ("if", [condition, a, b]) => {
             let (a, b, kind) = unify_pair(a.clone(), b.clone())?;
-            Value::new(when(condition.clone().expect(Kind::Bool)?).then(a).otherwise(b), kind)
+            Value::new(
+                when(condition.clone().expect(Kind::Bool)?)
+                    .then(a)
+                    .otherwise(b),
+                kind,
+            )
         }
         ("coalesce", [_, ..]) | ("ifnull", [_, _]) => {
             let (values, kind) = unify(arguments)?;
@@ -88,11 +110,17 @@ fn apply(name: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
         }
         ("least" | "greatest", [_, ..]) => {
             let (values, kind) = unify(arguments)?;
-            let extreme = if name == "least" { min_horizontal(&values) } else { max_horizontal(&values) };
+            let extreme = if name == "least" {
+                min_horizontal(&values)
+            } else {
+                max_horizontal(&values)
+            };
             let extreme = extreme.map_err(failed)?;
             let nans = values.into_iter().map(Expr::is_nan).reduce(Expr::or);
             Value::new(
-                nans.filter(|_| name == "greatest" && kind == Kind::Float).into_iter().fold(extreme, nan_if),
+                nans.filter(|_| name == "greatest" && kind == Kind::Float)
+                    .into_iter()
+                    .fold(extreme, nan_if),
                 kind,
             )
         }
@@ -106,7 +134,11 @@ pub fn nan_if(greatest: Expr, any_nan: Expr) -> Expr {
 }
 
 fn whole(kind: Kind) -> Kind {
-    if matches!(kind, Kind::Decimal(_)) { Kind::Decimal(0) } else { Kind::Float }
+    if matches!(kind, Kind::Decimal(_)) {
+        Kind::Decimal(0)
+    } else {
+        Kind::Float
+    }
 }
 
 /// Halves go away from zero. Negative `digits` round to tens, hundreds and so on.
@@ -114,24 +146,31 @@ fn rounded(value: Value, digits: Value) -> Result<Value> {
     if value.kind.is_integer() {
         return checked(value, digits, |value, digits| {
             let unit = 10_i128.pow(digits.clamp(-20, 0).unsigned_abs() as u32);
-            ((i128::from(value) + i128::from(value.signum()) * (unit / 2)) / unit * unit).try_into().ok()
+            ((i128::from(value) + i128::from(value.signum()) * (unit / 2)) / unit * unit)
+                .try_into()
+                .ok()
         });
     }
     let (kind, exact_unit) = match (value.kind, digits.constant_count()) {
-        (Kind::Decimal(scale), Ok(count)) => {
-            (Kind::Decimal(count.min(scale.into()) as u32), Some(10_f64.powi(scale as i32)))
-        }
+        (Kind::Decimal(scale), Ok(count)) => (
+            Kind::Decimal(count.min(scale.into()) as u32),
+            Some(10_f64.powi(scale as i32)),
+        ),
         _ => (Kind::Float, None),
     };
-    Ok(per_row(vec![value.expect(Kind::Float)?, digits.expect(Kind::Int64)?], kind, move |row| {
-        let (value, digits) = (row.float(0), row.integer(1).clamp(-308, 308) as i32);
-        let unit = 10_f64.powi(digits.abs());
-        let rounded = match exact_unit {
-            // The float nearest to a decimal half may lie just below it.
-            Some(exact) => ((value * exact).round() * unit / exact).round() / unit,
-            None if digits < 0 => (value / unit).round() * unit,
-            None => (value * unit).round() / unit,
-        };
-        Ok(Some(if rounded.is_finite() { rounded } else { value }))
-    }))
+    Ok(per_row(
+        vec![value.expect(Kind::Float)?, digits.expect(Kind::Int64)?],
+        kind,
+        move |row| {
+            let (value, digits) = (row.float(0), row.integer(1).clamp(-308, 308) as i32);
+            let unit = 10_f64.powi(digits.abs());
+            let rounded = match exact_unit {
+                // The float nearest to a decimal half may lie just below it.
+                Some(exact) => ((value * exact).round() * unit / exact).round() / unit,
+                None if digits < 0 => (value / unit).round() * unit,
+                None => (value * unit).round() / unit,
+            };
+            Ok(Some(if rounded.is_finite() { rounded } else { value }))
+        },
+    ))
 }

@@ -62,8 +62,12 @@ impl Catalog {
     pub(crate) fn fetch(&self, statement: &str, fetch: Fetch) -> Result<Answer> {
         thread::scope(|scope| {
             let planner = thread::Builder::new().stack_size(STACK_BYTES);
-            let planner = planner.spawn_scoped(scope, || self.ask(|| answer(self, statement, fetch)));
-            planner.map_err(Error::io("start", "a thread"))?.join().expect("`ask` catches panics")
+            let planner =
+                planner.spawn_scoped(scope, || self.ask(|| answer(self, statement, fetch)));
+            planner
+                .map_err(Error::io("start", "a thread"))?
+                .join()
+                .expect("`ask` catches panics")
         })
     }
 }
@@ -78,20 +82,32 @@ fn answer(catalog: &Catalog, statement: &str, fetch: Fetch) -> Result<Answer> {
             let mut answer = first_rows(result.share()?, Some(table::ROWS))?;
             if answer.frame.height() == table::ROWS {
                 let count = collect(result.frame.select([len().cast(DataType::Int64)]))?;
-                let count = count.columns()[0].get(0).map_err(failed)?.extract::<usize>().unwrap_or_default();
+                let count = count.columns()[0]
+                    .get(0)
+                    .map_err(failed)?
+                    .extract::<usize>()
+                    .unwrap_or_default();
                 answer.unfetched = count.saturating_sub(table::ROWS);
             }
             answer
         }
     };
-    let notes = named.into_inner().into_iter().map(|table| catalog.left_out(table)).collect::<Result<Vec<_>>>()?;
+    let notes = named
+        .into_inner()
+        .into_iter()
+        .map(|table| catalog.left_out(table))
+        .collect::<Result<Vec<_>>>()?;
     Ok(answer.with_notes(notes.into_iter().flatten()))
 }
 
 fn first_rows(result: Relation, count: Option<usize>) -> Result<Answer> {
     let result = query::limited(result, None, count.map(|count| count as u64))?;
     let mut rows = collect(result.frame.select(relation::references(&result.columns)))?;
-    let names: Vec<_> = result.columns.iter().map(|column| column.name.as_str()).collect();
+    let names: Vec<_> = result
+        .columns
+        .iter()
+        .map(|column| column.name.as_str())
+        .collect();
     rows.set_column_names(&names).map_err(failed)?;
     Answer::new(rows)
 }
@@ -105,4 +121,5 @@ fn unsupported<T>(what: impl Display, instead: &str) -> Result<T> {
     invalid(format!("{what} is not supported; {instead}"))
 }
 
-const USE_DUCKDB: &str = "leave it out, or run the statement in DuckDB on 'DATASET/<table>/*.parquet'";
+const USE_DUCKDB: &str =
+    "leave it out, or run the statement in DuckDB on 'DATASET/<table>/*.parquet'";

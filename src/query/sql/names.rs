@@ -4,8 +4,8 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    Expr, Ident, NamedWindowDefinition, NamedWindowExpr, ObjectName, Query, Visit, VisitMut, Visitor, VisitorMut,
-    WindowSpec, WindowType, visit_expressions_mut,
+    Expr, Ident, NamedWindowDefinition, NamedWindowExpr, ObjectName, Query, Visit, VisitMut,
+    Visitor, VisitorMut, WindowSpec, WindowType, visit_expressions_mut,
 };
 
 use super::parse::{outcome, step};
@@ -18,7 +18,9 @@ use crate::{Error, Result};
 pub const MAX_PARTS: usize = 50_000;
 
 pub fn too_large<T>() -> Result<T> {
-    invalid(format!("an expression expands to more than {MAX_PARTS} parts; compute its pieces in a WITH query"))
+    invalid(format!(
+        "an expression expands to more than {MAX_PARTS} parts; compute its pieces in a WITH query"
+    ))
 }
 
 /// SQL names ignore letter case, in quotes too.
@@ -30,7 +32,9 @@ pub fn same(a: &str, b: &str) -> bool {
 pub fn reference(expr: &Expr) -> Option<(Option<&str>, &str)> {
     match expr {
         Expr::Identifier(name) => Some((None, &name.value)),
-        Expr::CompoundIdentifier(parts) if parts.len() == 2 => Some((Some(&parts[0].value), &parts[1].value)),
+        Expr::CompoundIdentifier(parts) if parts.len() == 2 => {
+            Some((Some(&parts[0].value), &parts[1].value))
+        }
         _ => None,
     }
 }
@@ -41,7 +45,10 @@ pub fn identifier(column: &Column) -> Expr {
 
 /// The name without its quotes.
 pub fn unquoted(name: &ObjectName) -> String {
-    let parts = name.0.iter().map(|part| part.as_ident().map_or_else(|| part.to_string(), |name| name.value.clone()));
+    let parts = name.0.iter().map(|part| {
+        part.as_ident()
+            .map_or_else(|| part.to_string(), |name| name.value.clone())
+    });
     parts.collect::<Vec<_>>().join(".")
 }
 
@@ -57,35 +64,67 @@ pub fn written(expr: &Expr) -> String {
     expr.to_string()
 }
 
-pub fn find<'a>(columns: &'a [Column], table: Option<&str>, name: &str) -> Result<Option<&'a Column>> {
+pub fn find<'a>(
+    columns: &'a [Column],
+    table: Option<&str>,
+    name: &str,
+) -> Result<Option<&'a Column>> {
     let named = || columns.iter().filter(|column| same(&column.name, name));
-    let of_table = |column: &Column| column.table.as_deref().zip(table).is_some_and(|(a, b)| same(a, b));
+    let of_table = |column: &Column| {
+        column
+            .table
+            .as_deref()
+            .zip(table)
+            .is_some_and(|(a, b)| same(a, b))
+    };
     let mut own = named().filter(|column| match column.reach {
         Reach::Plain => table.is_none() || of_table(column),
         Reach::Qualified => of_table(column),
         Reach::Outer | Reach::Internal => false,
     });
     // An outer column is listed once for each way in which the subquery writes it.
-    let as_written = |column: &&Column| of_table(column) || column.table.is_none() && table.is_none();
+    let as_written =
+        |column: &&Column| of_table(column) || column.table.is_none() && table.is_none();
     match (own.next(), own.next()) {
         (Some(first), Some(second)) => {
             let [a, b] = [first, second].map(|column| column.table.as_deref().unwrap_or("<table>"));
-            invalid(format!("column `{name}` is ambiguous; write {a}.{name} or {b}.{name}, or join with USING"))
+            invalid(format!(
+                "column `{name}` is ambiguous; write {a}.{name} or {b}.{name}, or join with USING"
+            ))
         }
-        (found, _) => Ok(found.or_else(|| named().filter(|column| column.reach == Reach::Outer).find(as_written))),
+        (found, _) => Ok(found.or_else(|| {
+            named()
+                .filter(|column| column.reach == Reach::Outer)
+                .find(as_written)
+        })),
     }
 }
 
 pub fn unknown(columns: &[Column], table: Option<&str>, name: &str) -> Error {
-    let own = || columns.iter().filter(|column| matches!(column.reach, Reach::Plain | Reach::Qualified));
-    let Some(table) = table else {
-        return Error::Query(format!("there is no column `{name}`. {}", choices(name, own().map(|c| c.name.as_str()))));
+    let own = || {
+        columns
+            .iter()
+            .filter(|column| matches!(column.reach, Reach::Plain | Reach::Qualified))
     };
-    let mut of_table = own().filter(|column| column.table.as_deref().is_some_and(|t| same(t, table))).peekable();
+    let Some(table) = table else {
+        return Error::Query(format!(
+            "there is no column `{name}`. {}",
+            choices(name, own().map(|c| c.name.as_str()))
+        ));
+    };
+    let mut of_table = own()
+        .filter(|column| column.table.as_deref().is_some_and(|t| same(t, table)))
+        .peekable();
     Error::Query(match of_table.peek() {
-        Some(_) => format!("`{table}` has no column `{name}`. {}", choices(name, of_table.map(|c| c.name.as_str()))),
+        Some(_) => format!(
+            "`{table}` has no column `{name}`. {}",
+            choices(name, of_table.map(|c| c.name.as_str()))
+        ),
         None => {
-            format!("there is no table `{table}` here. {}", choices(table, own().filter_map(|c| c.table.as_deref())))
+            format!(
+                "there is no table `{table}` here. {}",
+                choices(table, own().filter_map(|c| c.table.as_deref()))
+            )
         }
     })
 }
@@ -93,7 +132,11 @@ pub fn unknown(columns: &[Column], table: Option<&str>, name: &str) -> Error {
 fn choices<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> String {
     let mut seen = std::collections::HashSet::new();
     let known: Vec<_> = known.filter(|name| seen.insert(*name)).collect();
-    if known.is_empty() { "Name a table in FROM".to_owned() } else { suggest(wrong, known) }
+    if known.is_empty() {
+        "Name a table in FROM".to_owned()
+    } else {
+        suggest(wrong, known)
+    }
 }
 
 /// What the names in one clause can mean.
@@ -110,7 +153,12 @@ pub struct Scope<'a> {
 impl Scope<'_> {
     pub fn resolve(self, expr: &Expr) -> Result<Expr> {
         let mut expr = expr.clone();
-        let mut resolver = Resolver { scope: self, subqueries: 0, aggregates: 0, parts: 0 };
+        let mut resolver = Resolver {
+            scope: self,
+            subqueries: 0,
+            aggregates: 0,
+            parts: 0,
+        };
         outcome(VisitMut::visit(&mut expr, &mut resolver)).map(|()| expr)
     }
 
@@ -123,10 +171,20 @@ impl Scope<'_> {
             },
             WindowType::NamedWindow(name) => (None, name),
         };
-        let Some(index) = self.windows.iter().position(|window| same(&window.0.value, &name.value)) else {
-            return invalid(format!("there is no window `{name}`; define it with WINDOW {name} AS (...)"));
+        let Some(index) = self
+            .windows
+            .iter()
+            .position(|window| same(&window.0.value, &name.value))
+        else {
+            return invalid(format!(
+                "there is no window `{name}`; define it with WINDOW {name} AS (...)"
+            ));
         };
-        let mut spec = Self { windows: &self.windows[..index], ..self }.window(&match &self.windows[index].1 {
+        let mut spec = Self {
+            windows: &self.windows[..index],
+            ..self
+        }
+        .window(&match &self.windows[index].1 {
             NamedWindowExpr::NamedWindow(name) => WindowType::NamedWindow(name.clone()),
             NamedWindowExpr::WindowSpec(spec) => WindowType::WindowSpec(spec.clone()),
         })?;
@@ -149,15 +207,32 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn meaning(&mut self, table: Option<&str>, name: &str) -> Result<Expr> {
-        let alias = self.scope.aliases.iter().rev().find(|(alias, _)| table.is_none() && same(alias, name));
+        let alias = self
+            .scope
+            .aliases
+            .iter()
+            .rev()
+            .find(|(alias, _)| table.is_none() && same(alias, name));
         let column = find(self.scope.columns, table, name).map(|column| column.map(identifier));
-        let hidden = |column| self.aggregates == 0 && self.scope.group_keys.is_some_and(|keys| !keys.contains(column));
+        let hidden = |column| {
+            self.aggregates == 0
+                && self
+                    .scope
+                    .group_keys
+                    .is_some_and(|keys| !keys.contains(column))
+        };
         match (column, alias) {
             (Ok(Some(column)), _) if alias.is_none() || !hidden(&column) => Ok(column),
-            (Err(ambiguous), _) if alias.is_none() || self.scope.group_keys.is_none() => Err(ambiguous),
+            (Err(ambiguous), _) if alias.is_none() || self.scope.group_keys.is_none() => {
+                Err(ambiguous)
+            }
             (_, Some((_, item))) => {
                 walk(item, |_, _| self.parts += 1);
-                if self.parts > MAX_PARTS { too_large() } else { Ok(item.clone()) }
+                if self.parts > MAX_PARTS {
+                    too_large()
+                } else {
+                    Ok(item.clone())
+                }
             }
             _ => Err(unknown(self.scope.columns, table, name)),
         }
@@ -181,7 +256,11 @@ impl VisitorMut for Resolver<'_> {
         if let (0, Expr::Function(call)) = (self.subqueries, &mut *expr) {
             call.name = ObjectName::from(vec![Ident::new(unquoted(&call.name).to_lowercase())]);
             if let Some(window) = &mut call.over {
-                step(self.scope.window(window).map(|spec| *window = WindowType::WindowSpec(spec)))?;
+                step(
+                    self.scope
+                        .window(window)
+                        .map(|spec| *window = WindowType::WindowSpec(spec)),
+                )?;
             }
         }
         self.aggregates += usize::from(aggregate::is_call(expr));
@@ -236,13 +315,22 @@ pub fn contains(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
 }
 
 pub fn has_subquery(expr: &Expr) -> bool {
-    contains(expr, |part| matches!(part, Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. }))
+    contains(expr, |part| {
+        matches!(
+            part,
+            Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. }
+        )
+    })
 }
 
 /// The terms of `a AND b AND ...`.
 pub fn conjuncts(expr: Expr) -> Vec<Expr> {
     match expr {
-        Expr::BinaryOp { left, op: sqlparser::ast::BinaryOperator::And, right } => {
+        Expr::BinaryOp {
+            left,
+            op: sqlparser::ast::BinaryOperator::And,
+            right,
+        } => {
             let mut terms = conjuncts(*left);
             terms.extend(conjuncts(*right));
             terms

@@ -29,12 +29,21 @@ pub fn binary(left: Value, op: &Op, right: Value) -> Result<Value> {
         Op::BitwiseAnd => return checked(left, right, |a, b| Some(a & b)),
         Op::BitwiseOr => return checked(left, right, |a, b| Some(a | b)),
         Op::PGBitwiseShiftLeft => {
-            return checked(left, right, |a, b| a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?));
+            return checked(left, right, |a, b| {
+                a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?)
+            });
         }
         Op::PGBitwiseShiftRight => {
-            return checked(left, right, |a, b| Some(if (0..64).contains(&b) { a >> b } else { 0 }));
+            return checked(left, right, |a, b| {
+                Some(if (0..64).contains(&b) { a >> b } else { 0 })
+            });
         }
-        _ => return unsupported(format!("the operator {op}"), "use a function such as pow, xor or regexp_matches"),
+        _ => {
+            return unsupported(
+                format!("the operator {op}"),
+                "use a function such as pow, xor or regexp_matches",
+            );
+        }
     };
     let (left, right, _) = unify_pair(left, right)?;
     truth(comparison(left, right))
@@ -70,9 +79,17 @@ fn arithmetic(left: Value, op: &Op, right: Value) -> Result<Value> {
         (Op::Modulo, Kind::Decimal(scale)) => {
             let unit = 10_f64.powi(scale as i32);
             let remainder = move |a: f64, b: f64| (a * unit).round() % (b * unit).round() / unit;
-            per_row(vec![left, right], kind, move |row| Ok(Some(remainder(row.float(0), row.float(1))))).expr
+            per_row(vec![left, right], kind, move |row| {
+                Ok(Some(remainder(row.float(0), row.float(1))))
+            })
+            .expr
         }
-        (Op::Modulo, _) => per_row(vec![left, right], kind, |row| Ok(Some(row.float(0) % row.float(1)))).expr,
+        (Op::Modulo, _) => {
+            per_row(vec![left, right], kind, |row| {
+                Ok(Some(row.float(0) % row.float(1)))
+            })
+            .expr
+        }
         _ => divided(left, right),
     };
     Ok(Value::new(result, Kind::Float).cast(kind, false))
@@ -81,8 +98,10 @@ fn arithmetic(left: Value, op: &Op, right: Value) -> Result<Value> {
 /// Polars multiplies by the reciprocal of a constant divisor, which makes `49 / 49` less than 1.
 pub fn divided(dividend: Expr, divisor: Expr) -> Expr {
     let quotient = per_column(vec![dividend, divisor], Kind::Float, |columns| {
-        let divide = |a: Option<f64>, b: Option<f64>| PolarsResult::Ok(a.zip(b).map(|(a, b)| a / b));
-        let quotients: Float64Chunked = broadcast_try_binary_elementwise(columns[0].f64()?, columns[1].f64()?, divide)?;
+        let divide =
+            |a: Option<f64>, b: Option<f64>| PolarsResult::Ok(a.zip(b).map(|(a, b)| a / b));
+        let quotients: Float64Chunked =
+            broadcast_try_binary_elementwise(columns[0].f64()?, columns[1].f64()?, divide)?;
         Ok(quotients.into_column())
     });
     quotient.expr
@@ -94,25 +113,42 @@ pub fn checked(
     right: Value,
     operation: impl Fn(i64, i64) -> Option<i64> + Send + Sync + 'static,
 ) -> Result<Value> {
-    Ok(per_column(vec![left.expect(Kind::Int64)?, right.expect(Kind::Int64)?], Kind::Int64, move |columns| {
-        let apply = |(a, b)| operation(a, b).ok_or_else(|| PolarsError::ComputeError(OVERFLOW.into()));
-        let apply = |a: Option<i64>, b: Option<i64>| a.zip(b).map(apply).transpose();
-        let results: Int64Chunked = broadcast_try_binary_elementwise(columns[0].i64()?, columns[1].i64()?, apply)?;
-        Ok(results.into_column())
-    }))
+    Ok(per_column(
+        vec![left.expect(Kind::Int64)?, right.expect(Kind::Int64)?],
+        Kind::Int64,
+        move |columns| {
+            let apply =
+                |(a, b)| operation(a, b).ok_or_else(|| PolarsError::ComputeError(OVERFLOW.into()));
+            let apply = |a: Option<i64>, b: Option<i64>| a.zip(b).map(apply).transpose();
+            let results: Int64Chunked =
+                broadcast_try_binary_elementwise(columns[0].i64()?, columns[1].i64()?, apply)?;
+            Ok(results.into_column())
+        },
+    ))
 }
 
 /// `needle IN (...)`: NULL when nothing matches but a NULL might have.
 pub fn in_list(needle: Value, list: Vec<Value>) -> Result<Value> {
     let constants: Option<Vec<_>> = list.iter().map(Value::as_constant).collect();
-    let kind = list.iter().try_fold(needle.kind, |kind, item| kind.common(item.kind));
+    let kind = list
+        .iter()
+        .try_fold(needle.kind, |kind, item| kind.common(item.kind));
     if let (Some(constants), Ok(kind)) = (constants, kind) {
-        let set = Series::from_any_values_and_dtype("set".into(), &constants, &kind.data_type(), false);
-        return Ok(in_set(needle.widen(kind), set.map_err(crate::query::engine::failed)?));
+        let set =
+            Series::from_any_values_and_dtype("set".into(), &constants, &kind.data_type(), false);
+        return Ok(in_set(
+            needle.widen(kind),
+            set.map_err(crate::query::engine::failed)?,
+        ));
     }
     let (items, _) = unify([vec![needle], list].concat())?;
-    let matches = items[1..].iter().map(|item| items[0].clone().eq(item.clone()));
-    Ok(Value::new(any_horizontal(matches.collect::<Vec<_>>()).map_err(crate::query::engine::failed)?, Kind::Bool))
+    let matches = items[1..]
+        .iter()
+        .map(|item| items[0].clone().eq(item.clone()));
+    Ok(Value::new(
+        any_horizontal(matches.collect::<Vec<_>>()).map_err(crate::query::engine::failed)?,
+        Kind::Bool,
+    ))
 }
 
 pub fn in_set(needle: Expr, set: Series) -> Value {
@@ -120,5 +156,12 @@ pub fn in_set(needle: Expr, set: Series) -> Value {
         return Value::new(lit(false), Kind::Bool);
     }
     let found = needle.is_in(lit(set.drop_nulls()).implode(false), false);
-    Value::new(if set.has_nulls() { found.or(Value::null(Kind::Bool).expr) } else { found }, Kind::Bool)
+    Value::new(
+        if set.has_nulls() {
+            found.or(Value::null(Kind::Bool).expr)
+        } else {
+            found
+        },
+        Kind::Bool,
+    )
 }

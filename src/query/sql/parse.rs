@@ -24,30 +24,47 @@ pub const MAX_DEPTH: usize = 500;
 
 pub fn parse(statement: &str) -> Result<Query> {
     if statement.len() > MAX_BYTES {
-        return invalid(format!("the statement has {} bytes, and the limit is {MAX_BYTES}", statement.len()));
+        return invalid(format!(
+            "the statement has {} bytes, and the limit is {MAX_BYTES}",
+            statement.len()
+        ));
     }
     let tokens = tokens(statement.trim_start_matches('\u{feff}'))?;
-    let dialect = Bounded { attempts: (10_000 + 10 * tokens.len()).into() };
-    let mut parser = Parser::new(&dialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+    let dialect = Bounded {
+        attempts: (10_000 + 10 * tokens.len()).into(),
+    };
+    let mut parser = Parser::new(&dialect)
+        .with_recursion_limit(MAX_NESTING)
+        .with_tokens_with_locations(tokens);
     let mut statements = match parser.parse_statements() {
         _ if dialect.attempts.get() == 0 => {
             return unreadable("a deeply nested part is malformed; check its parentheses");
         }
         Ok(statements) => statements,
         Err(ParserError::RecursionLimitExceeded) => return Err(too_deep(MAX_NESTING)),
-        Err(ParserError::TokenizerError(cause) | ParserError::ParserError(cause)) => return unreadable(cause),
+        Err(ParserError::TokenizerError(cause) | ParserError::ParserError(cause)) => {
+            return unreadable(cause);
+        }
     };
     match (statements.pop(), statements.is_empty()) {
-        (Some(Statement::Query(query)), true) => outcome(query.visit(&mut Depth { depth: 0 })).map(|()| *query),
-        _ => invalid("give exactly one SELECT statement; `wavelake schema` lists the tables and their columns"),
+        (Some(Statement::Query(query)), true) => {
+            outcome(query.visit(&mut Depth { depth: 0 })).map(|()| *query)
+        }
+        _ => invalid(
+            "give exactly one SELECT statement; `wavelake schema` lists the tables and their columns",
+        ),
     }
 }
 
 fn tokens(statement: &str) -> Result<Vec<TokenWithSpan>> {
-    let mut tokens = Tokenizer::new(&DuckDbDialect, statement).tokenize_with_location().or_else(unreadable)?;
+    let mut tokens = Tokenizer::new(&DuckDbDialect, statement)
+        .tokenize_with_location()
+        .or_else(unreadable)?;
     // sqlparser reads `1_000` as 1 with the alias `_000`.
     tokens.dedup_by(|next, number| match (&mut number.token, &next.token) {
-        (Token::Number(digits, _), Token::Word(word)) if word.quote_style.is_none() && word.value.starts_with('_') => {
+        (Token::Number(digits, _), Token::Word(word))
+            if word.quote_style.is_none() && word.value.starts_with('_') =>
+        {
             digits.push_str(&word.value);
             true
         }
@@ -60,10 +77,21 @@ fn tokens(statement: &str) -> Result<Vec<TokenWithSpan>> {
             .count()
     };
     if count(&[Keyword::ASOF]) > 0 {
-        return unsupported("ASOF JOIN", "join on a range, and keep one row with QUALIFY");
+        return unsupported(
+            "ASOF JOIN",
+            "join on a range, and keep one row with QUALIFY",
+        );
     }
-    if count(&[Keyword::SELECT, Keyword::FROM, Keyword::JOIN, Keyword::VALUES]) > MAX_CLAUSES {
-        return invalid(format!("the statement has more than {MAX_CLAUSES} SELECT, FROM, JOIN and VALUES clauses"));
+    if count(&[
+        Keyword::SELECT,
+        Keyword::FROM,
+        Keyword::JOIN,
+        Keyword::VALUES,
+    ]) > MAX_CLAUSES
+    {
+        return invalid(format!(
+            "the statement has more than {MAX_CLAUSES} SELECT, FROM, JOIN and VALUES clauses"
+        ));
     }
     Ok(tokens)
 }
@@ -73,11 +101,19 @@ fn unreadable<T>(cause: impl Display) -> Result<T> {
 }
 
 pub fn check_length(list: &str, items: usize) -> Result<()> {
-    if items > MAX_ITEMS { invalid(format!("{list} has {items} items, and the limit is {MAX_ITEMS}")) } else { Ok(()) }
+    if items > MAX_ITEMS {
+        invalid(format!(
+            "{list} has {items} items, and the limit is {MAX_ITEMS}"
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn too_deep(limit: usize) -> Error {
-    Error::Query(format!("the statement nests deeper than the limit of {limit} levels; split it with WITH, or use IN"))
+    Error::Query(format!(
+        "the statement nests deeper than the limit of {limit} levels; split it with WITH, or use IN"
+    ))
 }
 
 /// A visitor's end as a `Result`.
@@ -99,7 +135,11 @@ impl Visitor for Depth {
 
     fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.depth += 1;
-        step(if self.depth > MAX_DEPTH { Err(too_deep(MAX_DEPTH)) } else { Ok(()) })
+        step(if self.depth > MAX_DEPTH {
+            Err(too_deep(MAX_DEPTH))
+        } else {
+            Ok(())
+        })
     }
 
     fn post_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {

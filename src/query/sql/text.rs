@@ -21,8 +21,9 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
     let string = |expr| Value::new(expr, Kind::Text);
     let truth = |expr| Value::new(expr, Kind::Bool);
     let count = |expr: Expr| Value::new(expr.cast(Kind::Int64.data_type()), Kind::Int64);
-    let computed =
-        |inputs, function: fn(&Row) -> String| per_row(inputs, Kind::Text, move |row| Ok(Some(function(&row))));
+    let computed = |inputs, function: fn(&Row) -> String| {
+        per_row(inputs, Kind::Text, move |row| Ok(Some(function(&row))))
+    };
     let tested = |function: fn(&str, &str) -> bool| {
         Ok::<_, Error>(per_row(vec![text(0)?, text(1)?], Kind::Bool, move |row| {
             Ok(Some(function(row.text(0), row.text(1))))
@@ -30,7 +31,11 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
     };
     Ok(Some(match (name, arguments.len()) {
         ("concat", 1..) => concatenated(arguments.to_vec(), "", true),
-        ("concat_ws", 2..) => concatenated(arguments[1..].to_vec(), &arguments[0].constant_text()?, true),
+        ("concat_ws", 2..) => concatenated(
+            arguments[1..].to_vec(),
+            &arguments[0].constant_text()?,
+            true,
+        ),
         ("length" | "len", 1) => count(text(0)?.str().len_chars()),
         ("strlen", 1) => count(text(0)?.str().len_bytes()),
         ("lower", 1) => string(text(0)?.str().to_lowercase()),
@@ -41,51 +46,93 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
         ("ends_with", 2) => tested(|text, part| text.ends_with(part))?,
         ("trim" | "ltrim" | "rtrim", 1 | 2) => {
             let (start, end) = (name != "rtrim", name != "ltrim");
-            let unwanted = if arguments.len() == 2 { text(1)? } else { lit(" ") };
+            let unwanted = if arguments.len() == 2 {
+                text(1)?
+            } else {
+                lit(" ")
+            };
             per_row(vec![text(0)?, unwanted], Kind::Text, move |row| {
-                let kept = row.text(0).trim_start_matches(|c| start && row.text(1).contains(c));
-                Ok(Some(kept.trim_end_matches(|c| end && row.text(1).contains(c)).to_owned()))
+                let kept = row
+                    .text(0)
+                    .trim_start_matches(|c| start && row.text(1).contains(c));
+                Ok(Some(
+                    kept.trim_end_matches(|c| end && row.text(1).contains(c))
+                        .to_owned(),
+                ))
             })
         }
         ("substr", 2 | 3) => {
-            let length = if arguments.len() == 3 { number(2)? } else { integer(u32::MAX.into()) };
-            computed(vec![text(0)?, number(1)?, length], |row| substring(row.text(0), row.integer(1), row.integer(2)))
+            let length = if arguments.len() == 3 {
+                number(2)?
+            } else {
+                integer(u32::MAX.into())
+            };
+            computed(vec![text(0)?, number(1)?, length], |row| {
+                substring(row.text(0), row.integer(1), row.integer(2))
+            })
         }
-        ("left", 2) => computed(vec![text(0)?, number(1)?], |row| row.text(0).chars().take(kept(row)).collect()),
+        ("left", 2) => computed(vec![text(0)?, number(1)?], |row| {
+            row.text(0).chars().take(kept(row)).collect()
+        }),
         ("right", 2) => computed(vec![text(0)?, number(1)?], |row| {
-            row.text(0).chars().skip(row.text(0).chars().count() - kept(row)).collect()
+            row.text(0)
+                .chars()
+                .skip(row.text(0).chars().count() - kept(row))
+                .collect()
         }),
         ("strpos" | "instr", 2) => per_row(vec![text(0)?, text(1)?], Kind::Int64, |row| {
-            Ok(Some(row.text(0).find(row.text(1)).map_or(0, |at| row.text(0)[..at].chars().count() as i64 + 1)))
+            Ok(Some(row.text(0).find(row.text(1)).map_or(0, |at| {
+                row.text(0)[..at].chars().count() as i64 + 1
+            })))
         }),
-        ("replace", 3) => computed(vec![text(0)?, text(1)?, text(2)?], |row| match row.text(1) {
-            "" => row.text(0).to_owned(),
-            old => row.text(0).replace(old, row.text(2)),
+        ("replace", 3) => computed(vec![text(0)?, text(1)?, text(2)?], |row| {
+            match row.text(1) {
+                "" => row.text(0).to_owned(),
+                old => row.text(0).replace(old, row.text(2)),
+            }
         }),
         ("split_part", 3) => computed(vec![text(0)?, text(1)?, number(2)?], split_part),
         ("hex" | "to_hex", 1) => computed(vec![number(0)?], |row| format!("{:X}", row.integer(0))),
         ("repeat", 2) => per_row(vec![text(0)?, number(1)?], Kind::Text, |row| {
-            bounded(row.integer(1).saturating_mul(row.text(0).chars().count() as i64))
-                .map(|length| Some(row.text(0).chars().cycle().take(length).collect::<String>()))
+            bounded(
+                row.integer(1)
+                    .saturating_mul(row.text(0).chars().count() as i64),
+            )
+            .map(|length| Some(row.text(0).chars().cycle().take(length).collect::<String>()))
         }),
         ("lpad" | "rpad", 3) => {
             let at_start = name == "lpad";
-            per_row(vec![text(0)?, number(1)?, text(2)?], Kind::Text, move |row| padded(&row, at_start).map(Some))
+            per_row(
+                vec![text(0)?, number(1)?, text(2)?],
+                Kind::Text,
+                move |row| padded(&row, at_start).map(Some),
+            )
         }
         ("regexp_matches", 2) => truth(text(0)?.str().contains(text(1)?, true)),
-        ("regexp_full_match", 2) => {
-            truth(text(0)?.str().contains(lit(format!("^(?:{})$", arguments[1].constant_text()?)), true))
-        }
+        ("regexp_full_match", 2) => truth(text(0)?.str().contains(
+            lit(format!("^(?:{})$", arguments[1].constant_text()?)),
+            true,
+        )),
         ("regexp_extract", 2 | 3) => {
             let group = arguments.get(2).map_or(Ok(0), Value::constant_count)?;
-            let found = text(0)?.str().extract(lit(arguments[1].constant_text()?), group as usize);
+            let found = text(0)?
+                .str()
+                .extract(lit(arguments[1].constant_text()?), group as usize);
             string(found.fill_null(lit(""))).only_if(text(0)?.is_not_null())
         }
         ("regexp_replace", 3 | 4) => {
-            let (pattern, replacement) = (arguments[1].constant_text()?, replacement(&arguments[2].constant_text()?));
+            let (pattern, replacement) = (
+                arguments[1].constant_text()?,
+                replacement(&arguments[2].constant_text()?),
+            );
             // The group keeps Polars from taking a plain pattern, and then the replacement too, for literal text.
             let (text, pattern) = (text(0)?.str(), lit(format!("(?:{pattern})")));
-            match arguments.get(3).map(Value::constant_text).transpose()?.as_deref() {
+            match arguments
+                .get(3)
+                .map(Value::constant_text)
+                .transpose()?
+                .as_deref()
+            {
                 None => string(text.replace(pattern, lit(replacement), false)),
                 Some("g") => string(text.replace_all(pattern, lit(replacement), false)),
                 Some(_) => return Ok(None),
@@ -97,7 +144,10 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
 }
 
 pub fn concatenated(parts: Vec<Value>, separator: &str, skip_nulls: bool) -> Value {
-    let parts: Vec<_> = parts.into_iter().map(|part| part.cast(Kind::Text, false).expr).collect();
+    let parts: Vec<_> = parts
+        .into_iter()
+        .map(|part| part.cast(Kind::Text, false).expr)
+        .collect();
     Value::new(concat_str(parts, separator, skip_nulls), Kind::Text)
 }
 
@@ -119,15 +169,25 @@ pub fn like(text: Value, pattern: Value, escape: Option<char>, any_case: bool) -
     let regex = match pattern.constant_text() {
         Ok(pattern) => lit(translate(&pattern)),
         Err(_) => {
-            per_row(vec![pattern.expect(Kind::Text)?], Kind::Text, move |row| Ok(Some(translate(row.text(0))))).expr
+            per_row(vec![pattern.expect(Kind::Text)?], Kind::Text, move |row| {
+                Ok(Some(translate(row.text(0))))
+            })
+            .expr
         }
     };
-    Ok(Value::new(text.expect(Kind::Text)?.str().contains(regex, true), Kind::Bool))
+    Ok(Value::new(
+        text.expect(Kind::Text)?.str().contains(regex, true),
+        Kind::Bool,
+    ))
 }
 
 /// A negative start counts from the end, and a negative length takes the characters before the start.
 fn substring(text: &str, start: i64, length: i64) -> String {
-    let first = if start < 0 { (text.chars().count() as i64).saturating_add(start) } else { start - 1 };
+    let first = if start < 0 {
+        (text.chars().count() as i64).saturating_add(start)
+    } else {
+        start - 1
+    };
     let other = first.saturating_add(length);
     let [from, to] = [first.min(other), first.max(other)].map(|position| position.max(0) as usize);
     text.chars().take(to).skip(from).collect()
@@ -141,43 +201,83 @@ fn kept(row: &Row) -> usize {
 
 fn split_part(row: &Row) -> String {
     let (separator, number) = (row.text(1), row.integer(2));
-    let parts: Vec<_> =
-        row.text(0).split(separator).filter(|part| !(separator.is_empty() && part.is_empty())).collect();
-    let index = if number < 0 { parts.len() as i64 + number } else { number - 1 };
-    usize::try_from(index).ok().and_then(|index| parts.get(index)).map_or_else(String::new, |&part| part.to_owned())
+    let parts: Vec<_> = row
+        .text(0)
+        .split(separator)
+        .filter(|part| !(separator.is_empty() && part.is_empty()))
+        .collect();
+    let index = if number < 0 {
+        parts.len() as i64 + number
+    } else {
+        number - 1
+    };
+    usize::try_from(index)
+        .ok()
+        .and_then(|index| parts.get(index))
+        .map_or_else(String::new, |&part| part.to_owned())
 }
 
 fn bounded(length: i64) -> Result<usize, String> {
     let length = length.max(0) as usize;
-    if length <= MAX_CHARACTERS { Ok(length) } else { Err(format!("text is limited to {MAX_CHARACTERS} characters")) }
+    if length <= MAX_CHARACTERS {
+        Ok(length)
+    } else {
+        Err(format!("text is limited to {MAX_CHARACTERS} characters"))
+    }
 }
 
 fn padded(row: &Row, at_start: bool) -> Result<String, String> {
     let length = bounded(row.integer(1))?;
     let text: String = row.text(0).chars().take(length).collect();
-    let padding: String = row.text(2).chars().cycle().take(length - text.chars().count()).collect();
-    Ok(if at_start { padding + &text } else { text + &padding })
+    let padding: String = row
+        .text(2)
+        .chars()
+        .cycle()
+        .take(length - text.chars().count())
+        .collect();
+    Ok(if at_start {
+        padding + &text
+    } else {
+        text + &padding
+    })
 }
 
 /// SQL writes a group as `\1`, and Polars as `${1}`.
 fn replacement(written: &str) -> String {
     let groups = |part: &str| {
-        (0..10).fold(part.replace('$', "$$"), |part, n| part.replace(&format!("\\{n}"), &format!("${{{n}}}")))
+        (0..10).fold(part.replace('$', "$$"), |part, n| {
+            part.replace(&format!("\\{n}"), &format!("${{{n}}}"))
+        })
     };
-    written.split("\\\\").map(groups).collect::<Vec<_>>().join("\\")
+    written
+        .split("\\\\")
+        .map(groups)
+        .collect::<Vec<_>>()
+        .join("\\")
 }
 
 /// For `events.detail` and `captures.row_counts`. The path is `key` or `$.key.key`.
 fn json_field(json: Expr, path: &str) -> Result<Value> {
-    if path.starts_with('/') || path.starts_with('$') && (!path.starts_with("$.") || path.contains(['[', '*', '"'])) {
+    if path.starts_with('/')
+        || path.starts_with('$') && (!path.starts_with("$.") || path.contains(['[', '*', '"']))
+    {
         return super::unsupported(format!("the path {path}"), "write 'key' or '$.key.key'");
     }
-    let keys = path.strip_prefix("$.").map_or(vec![path], |keys| keys.split('.').collect());
+    let keys = path
+        .strip_prefix("$.")
+        .map_or(vec![path], |keys| keys.split('.').collect());
     let keys: Vec<_> = keys.into_iter().map(str::to_owned).collect();
     Ok(per_row(vec![json], Kind::Text, move |row| {
         let json: serde_json::Value =
             serde_json::from_str(row.text(0)).map_err(|error| format!("not JSON: {error}"))?;
-        let field = keys.iter().try_fold(&json, |json, key| json.get(key)).filter(|field| !field.is_null());
-        Ok(field.map(|field| field.as_str().map_or_else(|| field.to_string(), str::to_owned)))
+        let field = keys
+            .iter()
+            .try_fold(&json, |json, key| json.get(key))
+            .filter(|field| !field.is_null());
+        Ok(field.map(|field| {
+            field
+                .as_str()
+                .map_or_else(|| field.to_string(), str::to_owned)
+        }))
     }))
 }

@@ -49,7 +49,10 @@ impl Kind {
     pub fn common(self, other: Self) -> Result<Self> {
         match (self.min(other), self.max(other)) {
             (Self::Null | Self::Text, wider) => Ok(wider),
-            (narrower, Self::Text) => invalid(format!("text meets {}; CAST one to the other", narrower.noun())),
+            (narrower, Self::Text) => invalid(format!(
+                "text meets {}; CAST one to the other",
+                narrower.noun()
+            )),
             (_, wider) => Ok(wider),
         }
     }
@@ -89,23 +92,39 @@ impl Value {
     }
 
     pub fn as_constant(&self) -> Option<AnyValue<'_>> {
-        if let Expr::Literal(literal) = &self.expr { literal.to_any_value() } else { None }
+        if let Expr::Literal(literal) = &self.expr {
+            literal.to_any_value()
+        } else {
+            None
+        }
     }
 
     pub fn constant_text(&self) -> Result<String> {
-        let text = self.as_constant().and_then(|value| value.get_str().map(str::to_owned));
+        let text = self
+            .as_constant()
+            .and_then(|value| value.get_str().map(str::to_owned));
         text.map_or_else(|| invalid("expected text in quotes"), Ok)
     }
 
     /// A constant that counts something: rows, digits, buckets.
     pub fn constant_count(&self) -> Result<u64> {
-        let count = self.as_constant().filter(|_| self.kind.is_integer()).and_then(|value| value.extract::<u64>());
-        count.map_or_else(|| invalid("expected a whole number, written out and not negative"), Ok)
+        let count = self
+            .as_constant()
+            .filter(|_| self.kind.is_integer())
+            .and_then(|value| value.extract::<u64>());
+        count.map_or_else(
+            || invalid("expected a whole number, written out and not negative"),
+            Ok,
+        )
     }
 
     /// Widens to `kind`, which the caller knows to hold it.
     pub fn widen(self, kind: Kind) -> Expr {
-        if self.kind.data_type() == kind.data_type() { self.expr } else { self.expr.cast(kind.data_type()) }
+        if self.kind.data_type() == kind.data_type() {
+            self.expr
+        } else {
+            self.expr.cast(kind.data_type())
+        }
     }
 
     /// The value as `kind`, if SQL converts it without being asked.
@@ -115,17 +134,29 @@ impl Value {
             Kind::Bool => self.kind != Kind::Text,
             _ => self.kind != Kind::Bool && self.kind <= kind,
         };
-        let wanted = if kind == Kind::Float { "a number" } else { kind.noun() };
+        let wanted = if kind == Kind::Float {
+            "a number"
+        } else {
+            kind.noun()
+        };
         if fits {
             Ok(self.widen(kind))
         } else {
-            invalid(format!("expected {wanted}, not {}; CAST it", self.kind.noun()))
+            invalid(format!(
+                "expected {wanted}, not {}; CAST it",
+                self.kind.noun()
+            ))
         }
     }
 
     /// The value where `condition` holds, and NULL elsewhere.
     pub fn only_if(self, condition: Expr) -> Self {
-        Self::new(when(condition).then(self.expr).otherwise(Self::null(self.kind).expr), self.kind)
+        Self::new(
+            when(condition)
+                .then(self.expr)
+                .otherwise(Self::null(self.kind).expr),
+            self.kind,
+        )
     }
 }
 
@@ -136,10 +167,22 @@ pub fn integer(value: i64) -> Expr {
 /// The values in one type. Quoted constants among numbers are read as numbers.
 pub fn unify(values: Vec<Value>) -> Result<(Vec<Expr>, Kind)> {
     let quoted = |value: &Value| value.kind == Kind::Text && value.as_constant().is_some();
-    let kind =
-        values.iter().filter(|value| !quoted(value)).try_fold(Kind::Null, |kind, value| kind.common(value.kind))?;
-    let kind = if kind == Kind::Null && values.iter().any(quoted) { Kind::Text } else { kind };
-    let convert = |value: Value| if quoted(&value) { value.cast(kind, false).expr } else { value.widen(kind) };
+    let kind = values
+        .iter()
+        .filter(|value| !quoted(value))
+        .try_fold(Kind::Null, |kind, value| kind.common(value.kind))?;
+    let kind = if kind == Kind::Null && values.iter().any(quoted) {
+        Kind::Text
+    } else {
+        kind
+    };
+    let convert = |value: Value| {
+        if quoted(&value) {
+            value.cast(kind, false).expr
+        } else {
+            value.widen(kind)
+        }
+    };
     Ok((values.into_iter().map(convert).collect(), kind))
 }
 
@@ -176,7 +219,11 @@ where
 {
     per_column(arguments, kind, move |columns| {
         // A constant comes as a column of one row.
-        let height = columns.iter().map(Column::len).find(|&height| height != 1).unwrap_or(1);
+        let height = columns
+            .iter()
+            .map(Column::len)
+            .find(|&height| height != 1)
+            .unwrap_or(1);
         let columns: Vec<_> = columns.iter().map(Column::rechunk).collect();
         let (mut cells, mut results) = (Vec::new(), Vec::with_capacity(height));
         for row in 0..height {
@@ -184,7 +231,11 @@ where
             for column in &columns {
                 cells.push(column.get(row.min(column.len() - 1))?);
             }
-            let result = if cells.iter().any(AnyValue::is_null) { Ok(None) } else { function(Row(&cells)) };
+            let result = if cells.iter().any(AnyValue::is_null) {
+                Ok(None)
+            } else {
+                function(Row(&cells))
+            };
             results.push(result.map_err(|reason| PolarsError::ComputeError(reason.into()))?);
         }
         Ok(Series::new(columns[0].name().clone(), results).into())
@@ -197,6 +248,11 @@ pub fn per_column(
     kind: Kind,
     function: impl Fn(&mut [Column]) -> PolarsResult<Column> + Send + Sync + 'static,
 ) -> Value {
-    let field = move |_: &Schema, inputs: &[Field]| Ok(Field::new(inputs[0].name.clone(), kind.data_type()));
-    Value::new(arguments.remove(0).map_many(function, &arguments, field), kind)
+    let field = move |_: &Schema, inputs: &[Field]| {
+        Ok(Field::new(inputs[0].name.clone(), kind.data_type()))
+    };
+    Value::new(
+        arguments.remove(0).map_many(function, &arguments, field),
+        kind,
+    )
 }

@@ -17,7 +17,12 @@ pub fn opcodes(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 
 fn by(keys: &[&str], catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
-    let rows = Costs::read(&scope)?.by(keys).select(costs::figures(keys, &[]));
+    let rows = Costs::read(&scope)?
+        .by(keys)
+        .select(costs::figures(keys, &[]));
     let ranked = scope.ranked(rows, &costs::order(options, "-total_cycles", keys))?;
-    scope.answer(ranked, View::Sections([cols(keys), costs::shown()].concat()))
+    scope.answer(
+        ranked,
+        View::Sections([cols(keys), costs::shown()].concat()),
+    )
 }

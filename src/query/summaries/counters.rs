@@ -22,20 +22,31 @@ const CU: [&str; 3] = ["capture_id", "se", "cu"];
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::new(catalog, options, &[Table::Perfcounters], REMEDY)?;
     // Banks are sampled in different cycles, so only sums can be divided.
-    let totals = (scope.table(Table::Perfcounters)?.group_by(cols(&[&CU[..], &["counter_index", "counter"]].concat())))
-        .agg([count().alias("samples"), col("value").sum().alias("total")]);
+    let totals = (scope
+        .table(Table::Perfcounters)?
+        .group_by(cols(&[&CU[..], &["counter_index", "counter"]].concat())))
+    .agg([count().alias("samples"), col("value").sum().alias("total")]);
     let totals = collect(totals)?.lazy();
-    let busy = totals.clone().filter(col("counter").eq(lit(BUSY))).group_by(cols(&CU));
-    let totals = scope.grouped(totals.with(busy.agg([col("total").max().alias("busy_cycles")]), &CU));
-    let totals = totals.with_column(only_if(col("counter").is_null(), col("counter_index")).alias("nameless"));
+    let busy = totals
+        .clone()
+        .filter(col("counter").eq(lit(BUSY)))
+        .group_by(cols(&CU));
+    let totals =
+        scope.grouped(totals.with(busy.agg([col("total").max().alias("busy_cycles")]), &CU));
+    let totals = totals
+        .with_column(only_if(col("counter").is_null(), col("counter_index")).alias("nameless"));
 
     let add_up = |place: &[&str]| {
         let keys = cols(&[&["group", "counter", "nameless"], place].concat());
-        let figures =
-            [vec![col("counter_index").min(), count().alias("cus")], sums(&["samples", "total", "busy_cycles"])];
+        let figures = [
+            vec![col("counter_index").min(), count().alias("cus")],
+            sums(&["samples", "total", "busy_cycles"]),
+        ];
         totals.clone().group_by(keys).agg(figures.concat())
     };
-    let units = when(col("counter").eq_missing(lit(MATRIX_BUSY))).then(lit(SIMDS_PER_CU)).otherwise(lit(1.0));
+    let units = when(col("counter").eq_missing(lit(MATRIX_BUSY)))
+        .then(lit(SIMDS_PER_CU))
+        .otherwise(lit(1.0));
     let both = stacked(vec![add_up(&[]), add_up(&["se", "cu"])])?
         .with_columns([
             (percent("total", "busy_cycles") / units).alias("busy_percent"),
@@ -56,14 +67,26 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         ]));
     let ranked = scope.ranked(both, &["-all_cus", "se", "cu", "counter_index", "counter"])?;
     if rows(&ranked).any(|row| row.integer("busy_cycles").is_none()) {
-        scope.note(format!("`busy_percent` needs {BUSY} among the counters of --att-perfcounters"));
+        scope.note(format!(
+            "`busy_percent` needs {BUSY} among the counters of --att-perfcounters"
+        ));
     }
     let text = |name| col(name).cast(DataType::String);
     let place = when(col("all_cus")).then(concat_str([lit("all"), text("cus")], " ", false));
-    let place = place.otherwise(concat_str([lit("se"), text("se"), lit("cu"), text("cu")], " ", false));
+    let place = place.otherwise(concat_str(
+        [lit("se"), text("se"), lit("cu"), text("cu")],
+        " ",
+        false,
+    ));
     let name = col("counter").fill_null(text("counter_index"));
     scope.answer(
         ranked,
-        View::Sections([vec![place.alias("cus"), name], cols(&["samples", "total", "busy_percent"])].concat()),
+        View::Sections(
+            [
+                vec![place.alias("cus"), name],
+                cols(&["samples", "total", "busy_percent"]),
+            ]
+            .concat(),
+        ),
     )
 }

@@ -11,12 +11,29 @@ use crate::query::engine::failed;
 use crate::query::{Answer, Catalog};
 
 pub fn run(_: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let given: BTreeMap<_, _> = options.matrix_cycles.iter().map(|(name, cycles)| (name.as_str(), *cycles)).collect();
-    let listed = TABLE.iter().filter(|entry| !given.contains_key(entry.mnemonic.as_str()));
-    let listed =
-        listed.map(|entry| (entry.mnemonic.as_str(), entry.gpu.as_deref(), entry.cycles, entry.fp8_cycles, false));
-    let rows = given.iter().map(|(&mnemonic, &cycles)| (mnemonic, None, cycles, None, true)).chain(listed);
-    let (mnemonic, gpu, cycles, fp8_cycles, overridden): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) = rows.collect();
+    let given: BTreeMap<_, _> = options
+        .matrix_cycles
+        .iter()
+        .map(|(name, cycles)| (name.as_str(), *cycles))
+        .collect();
+    let listed = TABLE
+        .iter()
+        .filter(|entry| !given.contains_key(entry.mnemonic.as_str()));
+    let listed = listed.map(|entry| {
+        (
+            entry.mnemonic.as_str(),
+            entry.gpu.as_deref(),
+            entry.cycles,
+            entry.fp8_cycles,
+            false,
+        )
+    });
+    let rows = given
+        .iter()
+        .map(|(&mnemonic, &cycles)| (mnemonic, None, cycles, None, true))
+        .chain(listed);
+    let (mnemonic, gpu, cycles, fp8_cycles, overridden): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        rows.collect();
     let frame = df!("mnemonic" => mnemonic, "gpu" => gpu, "cycles" => cycles, "fp8_cycles" => fp8_cycles, "overridden" => overridden);
     Answer::new(frame.map_err(failed)?)?.top(usize::MAX)
 }

@@ -40,8 +40,19 @@ pub struct Summary {
     run: Run,
 }
 
-const fn summary(name: &'static str, flags: &'static [&'static str], run: Run, help: &'static str) -> Summary {
-    Summary { name, operands: &[], help, flags, run }
+const fn summary(
+    name: &'static str,
+    flags: &'static [&'static str],
+    run: Run,
+    help: &'static str,
+) -> Summary {
+    Summary {
+        name,
+        operands: &[],
+        help,
+        flags,
+        run,
+    }
 }
 
 const BY: &[&str] = &["--by"];
@@ -81,12 +92,19 @@ impl Summary {
         let spelled = name.to_lowercase().replace('_', "-");
         let Some(summary) = SUMMARIES.iter().find(|summary| summary.name == spelled) else {
             let hint = suggest(name, SUMMARIES.iter().map(|summary| summary.name));
-            return Err(Error::Usage(format!("there is no summary `{name}`. {hint}")));
+            return Err(Error::Usage(format!(
+                "there is no summary `{name}`. {hint}"
+            )));
         };
         match summary.operands {
             wanted if wanted.len() == operands.len() => Ok(summary),
-            [] => Err(Error::Usage(format!("`{name}` takes no further words; choose captures with --capture"))),
-            wanted => Err(Error::Usage(format!("write it as `{name} {}`", wanted.join(" ")))),
+            [] => Err(Error::Usage(format!(
+                "`{name}` takes no further words; choose captures with --capture"
+            ))),
+            wanted => Err(Error::Usage(format!(
+                "write it as `{name} {}`",
+                wanted.join(" ")
+            ))),
         }
     }
 }
@@ -96,9 +114,15 @@ impl Catalog {
     pub fn summary(&self, name: &str, options: &SummaryOptions) -> Result<Answer> {
         let summary = Summary::find(name, &options.operands)?;
         if let Some(flag) = options.flags().find(|flag| !summary.flags.contains(flag)) {
-            let takers: Vec<_> =
-                SUMMARIES.iter().filter(|other| other.flags.contains(&flag)).map(|other| other.name).collect();
-            return Err(Error::Usage(format!("`{name}` does not take {flag}, which is for {}", takers.join(", "))));
+            let takers: Vec<_> = SUMMARIES
+                .iter()
+                .filter(|other| other.flags.contains(&flag))
+                .map(|other| other.name)
+                .collect();
+            return Err(Error::Usage(format!(
+                "`{name}` does not take {flag}, which is for {}",
+                takers.join(", ")
+            )));
         }
         let answer = self.ask(|| (summary.run)(self, options))?;
         match options.top {

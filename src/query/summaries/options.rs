@@ -71,6 +71,8 @@ impl SummaryOptions {
             ("--profiler-frames", self.profiler_frames),
             ("--folded", self.folded),
         ];
-        flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag))
+        flags
+            .into_iter()
+            .filter_map(|(flag, is_set)| is_set.then_some(flag))
     }
 }

@@ -18,24 +18,47 @@ pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     simds::in_batches(&scope, |_, simds| {
         for simd in simds {
             columns.extend(UNITS.map(|(unit, name)| {
-                let work = || simd.instructions.iter().filter(|executed| executed.unit == Some(unit));
+                let work = || {
+                    simd.instructions
+                        .iter()
+                        .filter(|executed| executed.unit == Some(unit))
+                };
                 let busy = Busy::union(work().map(|executed| (executed.issue, executed.end)));
-                (simd.capture_id.clone(), unit as i32, name, work().count() as i64, busy.within((i64::MIN, i64::MAX)))
+                (
+                    simd.capture_id.clone(),
+                    unit as i32,
+                    name,
+                    work().count() as i64,
+                    busy.within((i64::MIN, i64::MAX)),
+                )
             }));
         }
         Ok(())
     })?;
     let (ids, positions, units, hits, busy) = columns;
-    let simds =
-        df!("capture_id" => ids, "position" => positions, "unit" => units, "hits" => hits, "busy_cycles" => busy);
-    let nominal = only_if(col("unit").eq(lit("matrix")), col("matrix_simd_percent")).alias("nominal_percent");
-    let units = (scope.grouped(simds.map_err(failed)?.lazy()).group_by(cols(&["group", "position", "unit"])))
-        .agg(sums(&["hits", "busy_cycles"]))
-        .with(Matrix::read(&scope)?.use_of_simds(&scope)?, &["group"])
-        .with_columns([percent("busy_cycles", "simd_span_cycles").alias("busy_percent"), nominal]);
-    let shown = ["unit", "hits", "busy_cycles", "busy_percent", "nominal_percent"];
+    let simds = df!("capture_id" => ids, "position" => positions, "unit" => units, "hits" => hits, "busy_cycles" => busy);
+    let nominal =
+        only_if(col("unit").eq(lit("matrix")), col("matrix_simd_percent")).alias("nominal_percent");
+    let units = (scope
+        .grouped(simds.map_err(failed)?.lazy())
+        .group_by(cols(&["group", "position", "unit"])))
+    .agg(sums(&["hits", "busy_cycles"]))
+    .with(Matrix::read(&scope)?.use_of_simds(&scope)?, &["group"])
+    .with_columns([
+        percent("busy_cycles", "simd_span_cycles").alias("busy_percent"),
+        nominal,
+    ]);
+    let shown = [
+        "unit",
+        "hits",
+        "busy_cycles",
+        "busy_percent",
+        "nominal_percent",
+    ];
     let ranked = scope.ranked(units, &["position"])?;
-    let ranked = ranked.select([&["group"], &shown[..], &["simds", "simd_span_cycles"]].concat()).map_err(failed)?;
+    let ranked = ranked
+        .select([&["group"], &shown[..], &["simds", "simd_span_cycles"]].concat())
+        .map_err(failed)?;
     if rows(&ranked).any(|row| row.number("nominal_percent") > row.number("busy_percent")) {
         scope.note("gfx9 traces only the issue of a matrix instruction; `nominal_percent` counts all its cycles");
     }

@@ -11,20 +11,38 @@ use crate::query::named::percent;
 use crate::query::{Answer, Catalog};
 use crate::schema::Table;
 
-pub const SHARES: [&str; 4] = ["state_idle_percent", "state_exec_percent", "state_wait_percent", "state_stall_percent"];
+pub const SHARES: [&str; 4] = [
+    "state_idle_percent",
+    "state_exec_percent",
+    "state_wait_percent",
+    "state_stall_percent",
+];
 
 pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::new(catalog, options, &[Table::Waves], TRACE_REMEDY)?;
-    let rows = scope.totals(&[&["waves", "lifetime_cycles"][..], &STATE_CYCLES].concat())?.with_columns(shares());
-    scope.answer(scope.ranked(rows, &[])?, View::Rows([cols(&["waves", "lifetime_cycles"]), shown()].concat()))
+    let rows = scope
+        .totals(&[&["waves", "lifetime_cycles"][..], &STATE_CYCLES].concat())?
+        .with_columns(shares());
+    scope.answer(
+        scope.ranked(rows, &[])?,
+        View::Rows([cols(&["waves", "lifetime_cycles"]), shown()].concat()),
+    )
 }
 
 /// The columns [`SHARES`]. They divide by the sum of the four states, which can exceed lifetime by a few cycles.
 pub fn shares() -> Vec<Expr> {
-    let whole = STATE_CYCLES.into_iter().fold(lit(0), |sum, state| sum + col(state));
-    STATE_CYCLES.into_iter().zip(SHARES).map(|(state, share)| percent(col(state), whole.clone()).alias(share)).collect()
+    let whole = STATE_CYCLES
+        .into_iter()
+        .fold(lit(0), |sum, state| sum + col(state));
+    STATE_CYCLES
+        .into_iter()
+        .zip(SHARES)
+        .map(|(state, share)| percent(col(state), whole.clone()).alias(share))
+        .collect()
 }
 
 pub fn shown() -> Vec<Expr> {
-    SHARES.map(|share| col(share).alias(share.trim_start_matches("state_"))).into()
+    SHARES
+        .map(|share| col(share).alias(share.trim_start_matches("state_")))
+        .into()
 }

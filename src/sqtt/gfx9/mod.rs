@@ -39,9 +39,18 @@ pub struct Gfx9 {
 impl Gfx9 {
     pub fn new(header: Header, timing: Timing) -> Self {
         let cu = bits(header.word, 24, 20) as u8;
-        let place = |index| Place { cu, simd: (index / 16) as u8, slot: (index % 16) as u8 };
+        let place = |index| Place {
+            cu,
+            simd: (index / 16) as u8,
+            slot: (index % 16) as u8,
+        };
         let slots = std::array::from_fn(|index| Slot::new(place(index), timing));
-        Self { scanner: Scanner::default(), traced_cu: cu, slots, alignment: 15 }
+        Self {
+            scanner: Scanner::default(),
+            traced_cu: cu,
+            slots,
+            alignment: 15,
+        }
     }
 
     /// Takes an issue or a kind token, which differ in their lowest bit.
@@ -89,14 +98,20 @@ impl Gfx9 {
             ISSUE | KIND => self.common(token, engine),
             MISC => self.notice(bits(word, 15, 13), time, engine),
             REGISTER => engine.write_register(time, queue, bits(word, 31, 16), (word >> 32) as u32),
-            COMPUTE_REGISTER | PRIVILEGED_COMPUTE_REGISTER => match (bits(word, 15, 9), bits(word, 47, 16)) {
-                (DISPATCH_INITIATOR, value) => engine.initiate(time, queue, value),
-                (EVENT_REGISTER, value) => engine.queue_event(time, queue, value),
-                (register, value) => engine.write_compute_register(queue, register, value as u32),
-            },
+            COMPUTE_REGISTER | PRIVILEGED_COMPUTE_REGISTER => {
+                match (bits(word, 15, 9), bits(word, 47, 16)) {
+                    (DISPATCH_INITIATOR, value) => engine.initiate(time, queue, value),
+                    (EVENT_REGISTER, value) => engine.queue_event(time, queue, value),
+                    (register, value) => {
+                        engine.write_compute_register(queue, register, value as u32)
+                    }
+                }
+            }
             WAVE_START | WAVE_END | SHADER_DATA => self.wave_token(word, time, engine),
             NEW_PC => match &mut self.slots[bits(word, 10, 5) as usize] {
-                slot if slot.phase == Phase::Running => slot.draft.supply_target(engine.pc(word >> 16 << 2)),
+                slot if slot.phase == Phase::Running => {
+                    slot.draft.supply_target(engine.pc(word >> 16 << 2))
+                }
                 slot if slot.phase == Phase::Nonexistent => engine.count(Trouble::BadSlot),
                 _ => {}
             },
@@ -134,19 +149,26 @@ impl Gfx9 {
 
     /// The tokens that name a wave on any compute unit.
     fn wave_token(&mut self, word: u64, time: i64, engine: &mut Engine) {
-        let place =
-            Place { cu: bits(word, 9, 6) as u8, simd: bits(word, 15, 14) as u8, slot: bits(word, 13, 10) as u8 };
+        let place = Place {
+            cu: bits(word, 9, 6) as u8,
+            simd: bits(word, 15, 14) as u8,
+            slot: bits(word, 13, 10) as u8,
+        };
         if place.slot >= SLOTS_PER_SIMD {
             return engine.count(Trouble::BadSlot);
         }
         let index = bits(word, 15, 10) as usize;
-        let traced = (place.cu == self.traced_cu && bits(word, 5, 5) == 0).then(|| &mut self.slots[index]);
+        let traced =
+            (place.cu == self.traced_cu && bits(word, 5, 5) == 0).then(|| &mut self.slots[index]);
         match (word & 15, traced) {
             (SHADER_DATA, _) => engine.shader_data(time, place, bits(word, 47, 16), 0),
             // No wave has more than 64 lanes.
-            (WAVE_START, Some(slot)) if bits(word, 28, 22) > 64 => slot.switch_context(time, engine),
+            (WAVE_START, Some(slot)) if bits(word, 28, 22) > 64 => {
+                slot.switch_context(time, engine)
+            }
             (WAVE_START, traced) => {
-                let start = engine.entry_point((4 * bits(word, 18, 18) + bits(word, 17, 16)) as usize);
+                let start =
+                    engine.entry_point((4 * bits(word, 18, 18) + bits(word, 17, 16)) as usize);
                 // After a loss, a start in an occupied place means that the previous wave's end was dropped.
                 if !engine.occupy(place, start) || engine.has_lost_data() {
                     engine.report_start(time, place, start);
@@ -206,6 +228,9 @@ impl Family for Gfx9 {
     }
 
     fn finish(&mut self, engine: &mut Engine) {
-        self.slots.iter_mut().filter(|slot| slot.is_live()).for_each(|slot| slot.cut_short(engine));
+        self.slots
+            .iter_mut()
+            .filter(|slot| slot.is_live())
+            .for_each(|slot| slot.cut_short(engine));
     }
 }

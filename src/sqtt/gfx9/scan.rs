@@ -30,7 +30,10 @@ pub struct Scanner {
 
 #[inline(always)]
 fn word_at(bytes: &[u8], offset: usize) -> u64 {
-    bytes.get(offset..offset + 8).and_then(|word| word.try_into().ok()).map_or(0, u64::from_le_bytes)
+    bytes
+        .get(offset..offset + 8)
+        .and_then(|word| word.try_into().ok())
+        .map_or(0, u64::from_le_bytes)
 }
 
 #[inline(always)]
@@ -55,16 +58,35 @@ impl Scanner {
 
     /// Takes the token at `offset`, and advances that. `None` if the stream ends within it.
     #[inline(always)]
-    pub fn token(&mut self, block: &Block, offset: &mut usize, engine: &mut Engine) -> Option<Token> {
+    pub fn token(
+        &mut self,
+        block: &Block,
+        offset: &mut usize,
+        engine: &mut Engine,
+    ) -> Option<Token> {
         let word = word_at(block.bytes, *offset);
         *offset += length(word);
-        let step = 4 * if word & 15 == 0 { bits(word, 11, 4) } else { bits(word, 4, 4) } as i64;
-        self.clock = self.synchronise(block, *offset, word, self.clock.min(LATEST_CYCLE), step, engine);
+        let step = 4 * if word & 15 == 0 {
+            bits(word, 11, 4)
+        } else {
+            bits(word, 4, 4)
+        } as i64;
+        self.clock = self.synchronise(
+            block,
+            *offset,
+            word,
+            self.clock.min(LATEST_CYCLE),
+            step,
+            engine,
+        );
         if *offset > block.end {
             engine.count(Trouble::CutFile);
             return None;
         }
-        Some(Token { word, time: self.clock })
+        Some(Token {
+            word,
+            time: self.clock,
+        })
     }
 
     /// Takes the common tokens from `offset` on, and advances that. `None` unless an issue token leads the way.
@@ -112,7 +134,11 @@ impl Scanner {
             }
             self.next_sync_is_spent = is_timestamp(word) | is_reset(word);
             if self.next_sync_is_spent {
-                return if is_reset(word) { clock } else { self.read_timestamp(word, clock, engine) };
+                return if is_reset(word) {
+                    clock
+                } else {
+                    self.read_timestamp(word, clock, engine)
+                };
             }
         }
     }
@@ -138,19 +164,34 @@ mod tests {
     /// Each token's own bits and its time, but for those that only carry time. Also how many came from stretches.
     fn scan(stream: &[u8], in_stretches: bool) -> (Vec<(u64, i64)>, usize) {
         let bytes = [stream, &[0; PADDING_BYTES]].concat();
-        let block = Block { bytes: &bytes, stop: stream.len(), end: stream.len() };
+        let block = Block {
+            bytes: &bytes,
+            stop: stream.len(),
+            end: stream.len(),
+        };
         let (mut scanner, mut stretch) = (Scanner::default(), Stretch::new());
         let mut engine = Engine::new(Generation::Gfx9, Options::default());
         let (mut tokens, mut offset, mut stretched) = (Vec::new(), 0, 0);
         while offset < block.stop {
-            if in_stretches && let Some(found) = scanner.stretch(&block, &mut offset, &mut stretch) {
+            if in_stretches && let Some(found) = scanner.stretch(&block, &mut offset, &mut stretch)
+            {
                 tokens.extend(found.inspect(|_| stretched += 1));
             } else {
-                tokens.extend(scanner.token(&block, &mut offset, &mut engine).filter(|it| it.word & 0xe00f != 0));
+                tokens.extend(
+                    scanner
+                        .token(&block, &mut offset, &mut engine)
+                        .filter(|it| it.word & 0xe00f != 0),
+                );
             }
         }
         let own_bits = |word: u64| bits(word, 8 * length(word) as u32 - 1, 0);
-        (tokens.into_iter().map(|Token { word, time }| (own_bits(word), time)).collect(), stretched)
+        (
+            tokens
+                .into_iter()
+                .map(|Token { word, time }| (own_bits(word), time))
+                .collect(),
+            stretched,
+        )
     }
 
     #[test]
@@ -158,20 +199,35 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(9);
         for round in 0..300 {
             // Long runs of one type reach the limits of a mark's fields.
-            let usual: &[u16] = [&[0, 10, 13][..], &[0, 0, 0, 0, 0, 0, 0, 0, 13], &[10], &[13]][round % 4];
+            let usual: &[u16] = [
+                &[0, 10, 13][..],
+                &[0, 0, 0, 0, 0, 0, 0, 0, 13],
+                &[10],
+                &[13],
+            ][round % 4];
             let odd_one_in = [3, 40, 1000][round % 3];
             let mut pairs = Vec::new();
             while pairs.len() < 2000 {
-                match if pairs.len() % 300 == 0 { 13 } else { usual[rng.usize(..usual.len())] } {
+                match if pairs.len() % 300 == 0 {
+                    13
+                } else {
+                    usual[rng.usize(..usual.len())]
+                } {
                     _ if rng.u32(..odd_one_in) == 0 => pairs.push(rng.u16(..)),
                     0 => pairs.push([0xff0, rng.u16(..) & 0x1ff0][round / 4 % 2]),
                     10 => pairs.push(rng.u16(..) << 4 | 10),
-                    _ => pairs.extend([rng.u16(..) << 4 | 13, rng.u16(..) & [0xffff, 0xfffe][round / 8 % 2]]),
+                    _ => pairs.extend([
+                        rng.u16(..) << 4 | 13,
+                        rng.u16(..) & [0xffff, 0xfffe][round / 8 % 2],
+                    ]),
                 }
             }
             let stream: Vec<_> = pairs.into_iter().flat_map(u16::to_le_bytes).collect();
             let (tokens, stretched) = scan(&stream, true);
-            assert!(stretched > 0 && tokens == scan(&stream, false).0, "round {round}");
+            assert!(
+                stretched > 0 && tokens == scan(&stream, false).0,
+                "round {round}"
+            );
         }
     }
 }

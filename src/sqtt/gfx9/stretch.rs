@@ -62,7 +62,10 @@ fn term(before: u16, pair: u16) -> u16 {
 
 impl Stretch {
     pub fn new() -> Self {
-        Self { marks: [0; _], count: 0 }
+        Self {
+            marks: [0; _],
+            count: 0,
+        }
     }
 
     /// Scans up to the first token of another type, and returns the bytes and cycles covered. `None` unless the first
@@ -98,7 +101,10 @@ impl Stretch {
         if any_bits & STOP == 0 {
             terms.iter().for_each(&mut add);
         } else {
-            terms.iter().take_while(|&&term| term as u16 & STOP == 0).for_each(&mut add);
+            terms
+                .iter()
+                .take_while(|&&term| term as u16 & STOP == 0)
+                .for_each(&mut add);
         }
         self.count = sum as u8;
         let last = offset(self.marks[usize::from(self.count - 1)]);
@@ -110,8 +116,13 @@ impl Stretch {
     #[inline(always)]
     pub fn tokens(&self, bytes: &Bytes, start: i64) -> impl Iterator<Item = Token> {
         self.marks[..self.count.into()].iter().map(move |&mark| {
-            let word = bytes[offset(mark)..].first_chunk().map_or(0, |&word| u32::from_le_bytes(word));
-            Token { word: word.into(), time: start + cycles(mark) }
+            let word = bytes[offset(mark)..]
+                .first_chunk()
+                .map_or(0, |&word| u32::from_le_bytes(word));
+            Token {
+                word: word.into(),
+                time: start + cycles(mark),
+            }
         })
     }
 }

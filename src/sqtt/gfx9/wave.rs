@@ -23,7 +23,11 @@ const KINDS: [(Category, u8); 32] = {
     (kinds[1], kinds[17]) = ((Category::SALU, 5), (Category::SALU, 5));
     (kinds[2], kinds[3]) = ((Category::VMEM, 0), (Category::VMEM, 0));
     (kinds[4], kinds[14]) = ((Category::FLAT, 0), (Category::FLAT, 0));
-    (kinds[5], kinds[18], kinds[28]) = ((Category::VALU, 2), (Category::VALU, 2), (Category::VALU, 2));
+    (kinds[5], kinds[18], kinds[28]) = (
+        (Category::VALU, 2),
+        (Category::VALU, 2),
+        (Category::VALU, 2),
+    );
     kinds[6] = (Category::LDS, 1);
     (kinds[12], kinds[13]) = ((Category::JUMP, 1), (Category::NEXT, 1));
     kinds[PC_WRITE] = (Category::SALU, 0);
@@ -46,7 +50,9 @@ static LAGS: [[u8; 4]; 32] = {
 const PLAIN_KINDS: u32 = {
     let (mut plain, mut kind) = (0, 0);
     while kind < KINDS.len() {
-        plain |= ((KINDS[kind].0.0 != Category::NONE.0 && !matches!(kind, PC_WRITE | MESSAGE | TRAP)) as u32) << kind;
+        plain |= ((KINDS[kind].0.0 != Category::NONE.0
+            && !matches!(kind, PC_WRITE | MESSAGE | TRAP)) as u32)
+            << kind;
         kind += 1;
     }
     plain
@@ -108,8 +114,17 @@ impl Record {
 
 impl Slot {
     pub fn new(place: Place, timing: Timing) -> Self {
-        let phase = if place.slot < SLOTS_PER_SIMD { Phase::Empty } else { Phase::Nonexistent };
-        Self { phase, place, timing, ..Self::default() }
+        let phase = if place.slot < SLOTS_PER_SIMD {
+            Phase::Empty
+        } else {
+            Phase::Nonexistent
+        };
+        Self {
+            phase,
+            place,
+            timing,
+            ..Self::default()
+        }
     }
 
     pub fn is_live(&self) -> bool {
@@ -129,7 +144,11 @@ impl Slot {
 
     #[inline(always)]
     pub fn begin_stall(&mut self, time: i64) {
-        self.earlier_stall = if self.stall < time { self.stall } else { self.earlier_stall };
+        self.earlier_stall = if self.stall < time {
+            self.stall
+        } else {
+            self.earlier_stall
+        };
         self.stall = time;
         self.draft.switch(WaveState::STALL, time);
     }
@@ -145,7 +164,12 @@ impl Slot {
         }
         // The slots write to more places than the processor follows by itself.
         prefetch_room(&self.draft.records);
-        self.draft.records.push(Record { time, stall, duration: 0, category: Category::NONE });
+        self.draft.records.push(Record {
+            time,
+            stall,
+            duration: 0,
+            category: Category::NONE,
+        });
     }
 
     /// When the stall began that an issue at `time` ends. One that begins in this very cycle is the next issue's.
@@ -155,13 +179,21 @@ impl Slot {
             self.stalled_since = self.draft.cursor;
         }
         let earlier = std::mem::replace(&mut self.earlier_stall, NEVER);
-        if self.stall < time { std::mem::replace(&mut self.stall, NEVER) } else { earlier }
+        if self.stall < time {
+            std::mem::replace(&mut self.stall, NEVER)
+        } else {
+            earlier
+        }
     }
 
     /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
     #[inline(never)]
     pub fn complete_immediate(&mut self, time: i64) {
-        let barrier_entry = if self.ends_with_message() { self.withdraw_message() } else { NEVER };
+        let barrier_entry = if self.ends_with_message() {
+            self.withdraw_message()
+        } else {
+            NEVER
+        };
         let begin = match self.draft.records.last_mut() {
             Some(last) if last.category != Category::NONE => {
                 last.clip(time);
@@ -170,7 +202,12 @@ impl Slot {
             _ => time,
         };
         let duration = time + 4 - begin;
-        self.push_closed(Record { time: begin, stall: duration, duration, category: Category::IMMED });
+        self.push_closed(Record {
+            time: begin,
+            stall: duration,
+            duration,
+            category: Category::IMMED,
+        });
         self.draft.switch(WaveState::EXEC, begin);
         self.draft.append(WaveState::WAIT, begin, time + 4);
     }
@@ -184,7 +221,11 @@ impl Slot {
     /// Whether the last record is a MESSAGE that the 0.1.6 style rewrites.
     #[inline(always)]
     fn ends_with_message(&self) -> bool {
-        self.draft.records.last().is_some_and(|last| last.category == Category::MESSAGE) && self.timing == Timing::V016
+        self.draft
+            .records
+            .last()
+            .is_some_and(|last| last.category == Category::MESSAGE)
+            && self.timing == Timing::V016
     }
 
     /// Removes the last record, a barrier's entry, and returns its issue time.
@@ -197,8 +238,16 @@ impl Slot {
 
     /// Leaves the stall of a removed record to the next instruction that issues.
     fn pass_on_stall(&mut self, stall: i64) {
-        let unclaimed = if self.stall == NEVER { &mut self.stall } else { &mut self.earlier_stall };
-        let heir = self.draft.records.get_mut(self.oldest_open).map_or(unclaimed, |open| &mut open.stall);
+        let unclaimed = if self.stall == NEVER {
+            &mut self.stall
+        } else {
+            &mut self.earlier_stall
+        };
+        let heir = self
+            .draft
+            .records
+            .get_mut(self.oldest_open)
+            .map_or(unclaimed, |open| &mut open.stall);
         *heir = stall.max(*heir);
     }
 
@@ -212,7 +261,14 @@ impl Slot {
             self.catch_up(alignment, engine);
         }
         let (index, records) = (self.oldest_open, &mut self.draft.records[..]);
-        let Some(&Record { time: issue, stall: stall_began, .. }) = records.get(index) else { return };
+        let Some(&Record {
+            time: issue,
+            stall: stall_began,
+            ..
+        }) = records.get(index)
+        else {
+            return;
+        };
         let mut previous_finish = NEVER;
         if index > 0 {
             if records[index - 1].finish() > issue {
@@ -224,9 +280,18 @@ impl Slot {
         }
         let lag = LAGS[kind][usize::from(alignment.wrapping_add(self.place.simd) & 3)];
         let finish = issue.max(time - i64::from(lag)) + 4;
-        let begin = std::hint::select_unpredictable(stall_began == NEVER, issue, stall_began.max(previous_finish));
+        let begin = std::hint::select_unpredictable(
+            stall_began == NEVER,
+            issue,
+            stall_began.max(previous_finish),
+        );
         let record = &mut records[index];
-        *record = Record { time: begin, stall: issue - begin, duration: finish - begin, category: KINDS[kind].0 };
+        *record = Record {
+            time: begin,
+            stall: issue - begin,
+            duration: finish - begin,
+            category: KINDS[kind].0,
+        };
         // A record lasts at least four cycles, so the one before can still overlap this one.
         if begin > issue {
             std::hint::cold_path();
@@ -250,21 +315,39 @@ impl Slot {
 
     /// What the rarer kinds do, once record `index` is closed.
     #[inline(never)]
-    fn follow_up(&mut self, index: usize, time: i64, kind: usize, issued: (i64, i64), engine: &mut Engine) {
+    fn follow_up(
+        &mut self,
+        index: usize,
+        time: i64,
+        kind: usize,
+        issued: (i64, i64),
+        engine: &mut Engine,
+    ) {
         match kind {
             PC_WRITE => self.draft.await_target(index + 1),
             MESSAGE => {
                 self.message = issued;
-                let released = self.draft.records.get(index + 1).is_some_and(|next| next.category == Category::IMMED);
+                let released = self
+                    .draft
+                    .records
+                    .get(index + 1)
+                    .is_some_and(|next| next.category == Category::IMMED);
                 if released && self.timing == Timing::V016 {
                     self.remove(index, issued.1);
                 }
             }
             TRAP => {
                 // Whatever has issued since is the handler's.
-                (index + 1..self.draft.records.len()).rev().for_each(|later| self.draft.remove(later));
+                (index + 1..self.draft.records.len())
+                    .rev()
+                    .for_each(|later| self.draft.remove(later));
                 (self.phase, self.oldest_open) = (Phase::Returning, index + 1);
-                if let Some(anchor) = self.draft.anchors.last_mut().filter(|anchor| anchor.index == index) {
+                if let Some(anchor) = self
+                    .draft
+                    .anchors
+                    .last_mut()
+                    .filter(|anchor| anchor.index == index)
+                {
                     anchor.index += 1;
                 }
                 engine.wave_event("trap", time, self.place);
@@ -303,7 +386,12 @@ impl Slot {
             Phase::Empty => self.open(time, None),
             Phase::Nonexistent => engine.count(Trouble::BadSlot),
             Phase::Returning if kind == PC_WRITE => {
-                if let Some(last) = self.draft.records.last_mut().filter(|last| last.category == Category::CONTEXT) {
+                if let Some(last) = self
+                    .draft
+                    .records
+                    .last_mut()
+                    .filter(|last| last.category == Category::CONTEXT)
+                {
                     last.duration = (time + 4 - last.time).max(4);
                 }
                 self.abandon_open_records(0, engine);
@@ -330,7 +418,12 @@ impl Slot {
     pub fn switch_context(&mut self, time: i64, engine: &mut Engine) {
         match self.phase {
             Phase::SaveAsked => {
-                self.push_closed(Record { time, stall: 0, duration: 4, category: Category::CONTEXT });
+                self.push_closed(Record {
+                    time,
+                    stall: 0,
+                    duration: 4,
+                    category: Category::CONTEXT,
+                });
                 self.phase = Phase::Saved;
                 engine.wave_event("wave_save", time, self.place);
             }
@@ -357,7 +450,8 @@ impl Slot {
             }
             Timing::V017 => {
                 if !self.draft.records.is_empty() {
-                    self.draft.append(self.draft.state, self.draft.cursor, time + 4);
+                    self.draft
+                        .append(self.draft.state, self.draft.cursor, time + 4);
                 }
                 time + 4
             }
@@ -373,10 +467,17 @@ impl Slot {
             return self.draft.records.clear();
         };
         let (state, time, stall) = match self.stalled_since {
-            since if since < previous.finish() => (WaveState::WAIT, previous.finish().min(issue), 0),
+            since if since < previous.finish() => {
+                (WaveState::WAIT, previous.finish().min(issue), 0)
+            }
             since => (WaveState::STALL, since.min(issue), (issue - since).max(0)),
         };
-        *last = Record { time, stall, duration: issue + 4 - time, category: Category::MESSAGE };
+        *last = Record {
+            time,
+            stall,
+            duration: issue + 4 - time,
+            category: Category::MESSAGE,
+        };
         self.draft.rewind(time);
         self.draft.append(state, self.draft.cursor, issue + 4);
     }
@@ -387,7 +488,14 @@ impl Slot {
         if self.ends_with_message() {
             self.withdraw_message();
         }
-        self.hand_over(if self.phase == Phase::Running { Ending::Untraced } else { Ending::Interrupted }, engine);
+        self.hand_over(
+            if self.phase == Phase::Running {
+                Ending::Untraced
+            } else {
+                Ending::Interrupted
+            },
+            engine,
+        );
     }
 
     /// Hands over the records that are closed, and goes on with the rest as a new wave.
@@ -410,5 +518,7 @@ impl Slot {
 
 #[inline(always)]
 fn next_open(records: &[Record], from: usize) -> usize {
-    (from..records.len()).find(|&index| records[index].category == Category::NONE).unwrap_or(records.len())
+    (from..records.len())
+        .find(|&index| records[index].category == Category::NONE)
+        .unwrap_or(records.len())
 }

@@ -46,13 +46,21 @@ impl Rdna {
             recent: [None; 5],
             realtime: Realtime::new(header.generation),
         };
-        Self { scanner: Scanner::new(header.generation), interpreter }
+        Self {
+            scanner: Scanner::new(header.generation),
+            interpreter,
+        }
     }
 }
 
 /// Made in place, where `Box::new` would make it on the stack and copy it.
 fn boxed_array<T, const N: usize>(make: impl FnMut() -> T) -> Box<[T; N]> {
-    std::iter::repeat_with(make).take(N).collect::<Box<[T]>>().try_into().ok().expect("it has N items")
+    std::iter::repeat_with(make)
+        .take(N)
+        .collect::<Box<[T]>>()
+        .try_into()
+        .ok()
+        .expect("it has N items")
 }
 
 /// Shader array 1 has the numbers from 128 on.
@@ -65,9 +73,17 @@ fn queue(word: u64, first: u32) -> usize {
     bits(word, first + 2, first) as usize
 }
 
-fn traced_simd(Header { generation, word, .. }: Header) -> Place {
+fn traced_simd(
+    Header {
+        generation, word, ..
+    }: Header,
+) -> Place {
     let wgp = bits(word, if generation < Gfx12 { 17 } else { 18 }, 15);
-    Place { cu: compute_unit(bits(word, 19, 19), wgp), simd: bits(word, 14, 13) as u8, slot: 0 }
+    Place {
+        cu: compute_unit(bits(word, 19, 19), wgp),
+        simd: bits(word, 14, 13) as u8,
+        slot: 0,
+    }
 }
 
 impl Interpreter {
@@ -81,20 +97,31 @@ impl Interpreter {
     }
 
     #[inline(never)]
-    fn run_with<const SLOT: u32, const OP: u32, const TOP: u32>(&mut self, tokens: &[Token], engine: &mut Engine) {
+    fn run_with<const SLOT: u32, const OP: u32, const TOP: u32>(
+        &mut self,
+        tokens: &[Token],
+        engine: &mut Engine,
+    ) {
         let is_gfx1250 = TOP == 20;
         // In the 0.1.6 style, an instruction of a 64-lane wave takes twice as long. Its flag lies just below the slot.
         let wave64_mask = u64::from(self.timing == Timing::V016 && !is_gfx1250);
         for token @ &Token { word, time, r#type } in tokens {
             if r#type == Type::Valu {
-                self.slots[bits(word, 11, 7) as usize].valu(time, 1 + (word >> 6 & wave64_mask) as i64, engine);
+                self.slots[bits(word, 11, 7) as usize].valu(
+                    time,
+                    1 + (word >> 6 & wave64_mask) as i64,
+                    engine,
+                );
             } else if r#type == Type::Instruction {
                 let (index, number) = (bits(word, SLOT + 4, SLOT) as usize, bits(word, TOP, OP));
                 if is_gfx1250 && (10..=14).contains(&number) {
                     self.make_most_recent(index as u8);
                 }
-                let (op, slot, doubling) =
-                    (self.ops.get(number), &mut self.slots[index], word >> (SLOT - 1) & wave64_mask);
+                let (op, slot, doubling) = (
+                    self.ops.get(number),
+                    &mut self.slots[index],
+                    word >> (SLOT - 1) & wave64_mask,
+                );
                 if op.effect == Effect::Issue && slot.runs_plainly() {
                     slot.issue(time, op.category, i64::from(op.cycles) << doubling);
                 } else {
@@ -116,7 +143,11 @@ impl Interpreter {
             Type::Misc => self.notices(word, time, engine),
             Type::Register => self.register(word, time, engine),
             Type::ImmediateOne => {
-                let slot = if self.header.generation == Gfx1250 { bits(word, 14, 10) } else { bits(word, 11, 7) };
+                let slot = if self.header.generation == Gfx1250 {
+                    bits(word, 14, 10)
+                } else {
+                    bits(word, 11, 7)
+                };
                 self.slots[slot as usize].complete_immediate(time, engine);
             }
             _ => self.other(token, engine),
@@ -124,18 +155,37 @@ impl Interpreter {
     }
 
     #[inline(never)]
-    fn rare_instruction(&mut self, time: i64, slot: usize, op: Op, doubling: u64, engine: &mut Engine) {
+    fn rare_instruction(
+        &mut self,
+        time: i64,
+        slot: usize,
+        op: Op,
+        doubling: u64,
+        engine: &mut Engine,
+    ) {
         if op.effect == Effect::OtherSimd {
             engine.other_simd(time, self.traced.cu, op.category, op.cycles.into());
         } else {
             let barriers_last = self.header.generation < Gfx12 && self.timing == Timing::V017;
-            self.slots[slot].instruction(time, Op { cycles: op.cycles << doubling, ..op }, barriers_last, engine);
+            self.slots[slot].instruction(
+                time,
+                Op {
+                    cycles: op.cycles << doubling,
+                    ..op
+                },
+                barriers_last,
+                engine,
+            );
         }
     }
 
     #[inline(always)]
     fn register(&self, word: u64, time: i64, engine: &mut Engine) {
-        let (register, value, compute) = (bits(word, 31, 16), (word >> 32) as u32, bits(word, 15, 15) == 1);
+        let (register, value, compute) = (
+            bits(word, 31, 16),
+            (word >> 32) as u32,
+            bits(word, 15, 15) == 1,
+        );
         if compute {
             engine.write_compute_register(queue(word, 7), register, value);
         }
@@ -145,7 +195,11 @@ impl Interpreter {
     }
 
     fn make_most_recent(&mut self, slot: u8) {
-        let position = self.recent.iter().position(|&recent| recent == Some(slot)).unwrap_or(self.recent.len() - 1);
+        let position = self
+            .recent
+            .iter()
+            .position(|&recent| recent == Some(slot))
+            .unwrap_or(self.recent.len() - 1);
         self.recent.copy_within(..position, 1);
         self.recent[0] = Some(slot);
     }
@@ -155,9 +209,8 @@ impl Interpreter {
         let generation = self.header.generation;
         match r#type {
             Type::Realtime => self.realtime.sample(time, word as i64, engine),
-            Type::ImmediateMask => {
-                slots_in_mask(word).for_each(|slot| self.slots[slot].complete_immediate(time, engine))
-            }
+            Type::ImmediateMask => slots_in_mask(word)
+                .for_each(|slot| self.slots[slot].complete_immediate(time, engine)),
             Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
                 Some(slot) => {
                     self.make_most_recent(slot);
@@ -165,23 +218,38 @@ impl Interpreter {
                 }
                 None => engine.count(Trouble::InstructionWithoutWave),
             },
-            Type::RegisterInit if bits(word, 19, 18) == 2 => engine.initiate(time, queue(word, 14), bits(word, 51, 20)),
+            Type::RegisterInit if bits(word, 19, 18) == 2 => {
+                engine.initiate(time, queue(word, 14), bits(word, 51, 20))
+            }
             Type::Event => engine.queue_event(time, queue(word, 14), bits(word, 23, 18)),
-            Type::WaveStart => self.start(word, time, queue(word, if generation < Gfx12 { 21 } else { 20 }), engine),
+            Type::WaveStart => self.start(
+                word,
+                time,
+                queue(word, if generation < Gfx12 { 21 } else { 20 }),
+                engine,
+            ),
             Type::WaveEnd => {
-                let place = if generation == Gfx1250 { self.place(word, 10, 17) } else { self.place(word, 8, 15) };
+                let place = if generation == Gfx1250 {
+                    self.place(word, 10, 17)
+                } else {
+                    self.place(word, 8, 15)
+                };
                 engine.report_end(time, place);
                 if let Some(slot) = self.traced_slot(place) {
                     slot.end(time);
                 }
             }
-            Type::NewPc => self.slots[bits(word, 15, 11) as usize].supply_target(time, engine.pc(word >> 16 << 2)),
-            Type::Data | Type::ShortData => self.shader_data(word, time, r#type == Type::ShortData, engine),
+            Type::NewPc => self.slots[bits(word, 15, 11) as usize]
+                .supply_target(time, engine.pc(word >> 16 << 2)),
+            Type::Data | Type::ShortData => {
+                self.shader_data(word, time, r#type == Type::ShortData, engine)
+            }
             Type::Loss => self.lose_data(time, engine),
             Type::Header => match Header::read(&word.to_le_bytes()) {
                 Ok(header) if header == self.header => {}
                 Ok(header) if header.generation == generation => {
-                    (self.header, self.ops, self.traced) = (header, Ops::new(header, self.timing), traced_simd(header));
+                    (self.header, self.ops, self.traced) =
+                        (header, Ops::new(header, self.timing), traced_simd(header));
                 }
                 _ => engine.count(Trouble::UnknownToken),
             },
@@ -191,17 +259,37 @@ impl Interpreter {
 
     /// Reads the shader array, SIMD and work-group processor from bit `first` on, and the slot from bit `slot`.
     fn place(&self, word: u64, first: u32, slot: u32) -> Place {
-        let wgp = bits(word, first + if self.header.generation < Gfx12 { 5 } else { 6 }, first + 3);
-        let (simd, slot) = (bits(word, first + 2, first + 1) as u8, bits(word, slot + 4, slot) as u8);
-        Place { cu: compute_unit(bits(word, first, first), wgp), simd, slot }
+        let wgp = bits(
+            word,
+            first + if self.header.generation < Gfx12 { 5 } else { 6 },
+            first + 3,
+        );
+        let (simd, slot) = (
+            bits(word, first + 2, first + 1) as u8,
+            bits(word, slot + 4, slot) as u8,
+        );
+        Place {
+            cu: compute_unit(bits(word, first, first), wgp),
+            simd,
+            slot,
+        }
     }
 
     fn traced_slot(&mut self, place: Place) -> Option<&mut Slot> {
-        (Place { slot: 0, ..place } == self.traced).then(|| &mut self.slots[usize::from(place.slot)])
+        (Place { slot: 0, ..place } == self.traced)
+            .then(|| &mut self.slots[usize::from(place.slot)])
     }
 
     fn start(&mut self, word: u64, time: i64, queue: usize, engine: &mut Engine) {
-        let place = self.place(word, 7, if self.header.generation < Gfx12 { 13 } else { 15 });
+        let place = self.place(
+            word,
+            7,
+            if self.header.generation < Gfx12 {
+                13
+            } else {
+                15
+            },
+        );
         let traced = self.traced_slot(place);
         match bits(word, 31, 25) {
             66 | 67 | 70 | 71 => {
@@ -240,15 +328,28 @@ impl Interpreter {
             // With this bit, the token counts active lanes instead.
             Gfx11 if bits(word, 14, 14) == 1 => return,
             Gfx10 | Gfx11 => (self.place(word, 8, 15), bits(word, 19 + width, 20), false),
-            _ => (self.place(word, 10, 17), bits(word, 21 + width, 22), bits(word, 23 + width, 22 + width) != 0),
+            _ => (
+                self.place(word, 10, 17),
+                bits(word, 21 + width, 22),
+                bits(word, 23 + width, 22 + width) != 0,
+            ),
         };
-        engine.shader_data(time, place, value, i32::from(short) | i32::from(from_handler) << 1);
+        engine.shader_data(
+            time,
+            place,
+            value,
+            i32::from(short) | i32::from(from_handler) << 1,
+        );
     }
 
     #[inline(always)]
     fn notices(&mut self, word: u64, time: i64, engine: &mut Engine) {
         let generation = self.header.generation;
-        let flags = if generation == Gfx1250 { bits(word, 16, 12) } else { bits(word, 23, 19) };
+        let flags = if generation == Gfx1250 {
+            bits(word, 16, 12)
+        } else {
+            bits(word, 23, 19)
+        };
         let lost = generation == Gfx10 && bits(word, 16, 16) == 1;
         // Most of these tokens only carry time.
         if flags != 0 || lost {
@@ -265,15 +366,28 @@ impl Interpreter {
         if flags & 1 == 1 {
             self.slots.iter_mut().for_each(Slot::suspend);
         }
-        let kinds = ["context_save", "trace_stall_begin", "trace_stall_end", "power_stall_begin", "power_stall_end"];
-        for (_, kind) in kinds.into_iter().enumerate().filter(|(bit, _)| flags >> bit & 1 == 1) {
+        let kinds = [
+            "context_save",
+            "trace_stall_begin",
+            "trace_stall_end",
+            "power_stall_begin",
+            "power_stall_end",
+        ];
+        for (_, kind) in kinds
+            .into_iter()
+            .enumerate()
+            .filter(|(bit, _)| flags >> bit & 1 == 1)
+        {
             engine.event(kind, time, None);
         }
     }
 
     #[cold]
     fn lose_data(&mut self, time: i64, engine: &mut Engine) {
-        self.slots.iter_mut().filter(|slot| slot.is_live()).for_each(|slot| slot.draft.note_loss());
+        self.slots
+            .iter_mut()
+            .filter(|slot| slot.is_live())
+            .for_each(|slot| slot.draft.note_loss());
         engine.lose_data(time);
     }
 }
@@ -292,7 +406,11 @@ impl Family for Rdna {
     }
 
     fn held_rows(&self) -> Vec<usize> {
-        self.interpreter.slots.iter().map(|slot| slot.draft.rows()).collect()
+        self.interpreter
+            .slots
+            .iter()
+            .map(|slot| slot.draft.rows())
+            .collect()
     }
 
     fn split(&mut self, slot: usize, engine: &mut Engine) {
@@ -301,7 +419,10 @@ impl Family for Rdna {
 
     fn finish(&mut self, engine: &mut Engine) {
         self.interpreter.run(self.scanner.rest(), engine);
-        self.interpreter.slots.iter_mut().for_each(|slot| slot.hand_over(engine));
+        self.interpreter
+            .slots
+            .iter_mut()
+            .for_each(|slot| slot.hand_over(engine));
         self.interpreter.realtime.flush(engine);
     }
 }

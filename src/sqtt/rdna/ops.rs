@@ -36,7 +36,11 @@ pub struct Op {
 
 pub struct Ops([Op; 512]);
 
-const UNKNOWN: Op = Op { effect: Effect::Unknown, category: Category::NONE, cycles: 0 };
+const UNKNOWN: Op = Op {
+    effect: Effect::Unknown,
+    category: Category::NONE,
+    cycles: 0,
+};
 
 impl Ops {
     #[inline(always)]
@@ -51,7 +55,20 @@ impl Ops {
         let mut ops = Box::new(Self([UNKNOWN; 512]));
         ops.set_common();
         if generation == Gfx10 {
-            ops.list(10, Category::VALU, &[1, 4, double, 2 * double, 4 * double, 16 * double, double, double]);
+            ops.list(
+                10,
+                Category::VALU,
+                &[
+                    1,
+                    4,
+                    double,
+                    2 * double,
+                    4 * double,
+                    16 * double,
+                    double,
+                    double,
+                ],
+            );
             ops.rising(30..=34, Category::FLAT, 1);
             ops.list(35, Category::VMEM, &[1, 1, 2, 3, 4, 5]);
             ops.list(112, Category::SALU, &[1, 1]);
@@ -65,7 +82,11 @@ impl Ops {
         ops.rising(115..=116, Category::VALU, 1);
         ops.other_simd(119..=119, Category::LDS, 6);
         if generation == Gfx11 {
-            let (plain, long) = if timing == Timing::V016 { (1, 16) } else { (double, double) };
+            let (plain, long) = if timing == Timing::V016 {
+                (1, 16)
+            } else {
+                (double, double)
+            };
             ops.list(10, Category::VALU, &[plain, 4, 1, 2, 4, long, 1, 1]);
             ops.other_simd(90..=102, Category::VMEM, 1);
             ops.list(112, Category::SALU, &[1, 1]);
@@ -77,7 +98,11 @@ impl Ops {
             ops.list(118, Category::BVH, &[6]);
             ops.list(121, Category::BVH, &[10]);
             ops.list(140, Category::VALU, &[8, 16, 32, 64]);
-            ops.list(146, Category::VALU, &[double, double << bits(header.word, 35, 33)]);
+            ops.list(
+                146,
+                Category::VALU,
+                &[double, double << bits(header.word, 35, 33)],
+            );
         }
         if generation == Gfx1250 {
             ops.set_gfx1250(bits(header.word, 60, 60) == 1);
@@ -87,8 +112,22 @@ impl Ops {
 
     fn set_common(&mut self) {
         use Category as C;
-        let first = [C::SALU, C::SMEM, C::SMEM, C::JUMP, C::NEXT, C::SALU, C::CONTEXT, C::SALU, C::CONTEXT, C::MESSAGE];
-        first.into_iter().enumerate().for_each(|(op, category)| self.list(op, category, &[1]));
+        let first = [
+            C::SALU,
+            C::SMEM,
+            C::SMEM,
+            C::JUMP,
+            C::NEXT,
+            C::SALU,
+            C::CONTEXT,
+            C::SALU,
+            C::CONTEXT,
+            C::MESSAGE,
+        ];
+        first
+            .into_iter()
+            .enumerate()
+            .for_each(|(op, category)| self.list(op, category, &[1]));
         self.list(18, C::VALU, &[1]);
         self.list(41, C::LDS, &[1, 1, 2, 3, 4, 5]);
         self.list(47, C::VMEM, &[1, 2, 1, 2, 3, 4, 5, 6]); // Buffer loads and stores.
@@ -119,7 +158,11 @@ impl Ops {
     }
 
     fn set_gfx1250(&mut self, fast_transcendentals: bool) {
-        self.list(11, Category::VALU, &[if fast_transcendentals { 2 } else { 4 }]);
+        self.list(
+            11,
+            Category::VALU,
+            &[if fast_transcendentals { 2 } else { 4 }],
+        );
         self.list(16, Category::VALU, &[32, 8]);
         self.rising(26..=27, Category::FLAT, 1);
         self.list(157, Category::VMEM, &[1, 1, 1, 2, 2, 3, 5]); // Multicast and asynchronous accesses.
@@ -138,20 +181,30 @@ impl Ops {
     /// Consecutive ops, with the cycles of each.
     fn list(&mut self, first: usize, category: Category, cycles: &[u32]) {
         for (op, &cycles) in self.0[first..].iter_mut().zip(cycles) {
-            *op = Op { effect: Effect::Issue, category, cycles };
+            *op = Op {
+                effect: Effect::Issue,
+                category,
+                cycles,
+            };
         }
     }
 
     /// Consecutive ops, each a cycle longer than the one before.
     fn rising(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u32) {
         for (op, cycles) in self.0[ops].iter_mut().zip(shortest..) {
-            *op = Op { effect: Effect::Issue, category, cycles };
+            *op = Op {
+                effect: Effect::Issue,
+                category,
+                cycles,
+            };
         }
     }
 
     fn other_simd(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u32) {
         self.rising(ops.clone(), category, shortest);
-        self.0[ops].iter_mut().for_each(|op| op.effect = Effect::OtherSimd);
+        self.0[ops]
+            .iter_mut()
+            .for_each(|op| op.effect = Effect::OtherSimd);
     }
 
     fn set_effect(&mut self, ops: &[usize], effect: Effect) {

@@ -14,19 +14,28 @@ pub struct Realtime {
 
 impl Realtime {
     pub fn new(generation: Generation) -> Self {
-        Self { generation, latest: None, carried: 0 }
+        Self {
+            generation,
+            latest: None,
+            carried: 0,
+        }
     }
 
     #[inline]
     pub fn sample(&mut self, cycle: i64, reading: i64, engine: &mut Engine) {
         let mut ticks = reading.saturating_add(self.carried);
         match self.latest {
-            Some((_, before)) if self.generation == Generation::Gfx11 && ticks < before - GFX11_PERIOD / 2 => {
+            Some((_, before))
+                if self.generation == Generation::Gfx11 && ticks < before - GFX11_PERIOD / 2 =>
+            {
                 self.carried = self.carried.saturating_add(GFX11_PERIOD);
                 ticks = reading.saturating_add(self.carried);
             }
             // gfx12 repeats readings. One that does not advance both clocks only refines the one before.
-            Some(before) if self.generation >= Generation::Gfx12 && (cycle <= before.0 || ticks <= before.1) => {
+            Some(before)
+                if self.generation >= Generation::Gfx12
+                    && (cycle <= before.0 || ticks <= before.1) =>
+            {
                 self.latest = Some((cycle.midpoint(before.0), ticks.midpoint(before.1)));
                 return;
             }

@@ -40,20 +40,37 @@ pub struct Scanner {
 
 #[inline(always)]
 fn word_at(bytes: &[u8], position: usize) -> u64 {
-    let wide = bytes.get(position / 8..position / 8 + 16).and_then(|wide| wide.try_into().ok());
+    let wide = bytes
+        .get(position / 8..position / 8 + 16)
+        .and_then(|wide| wide.try_into().ok());
     (wide.map_or(0, u128::from_le_bytes) >> (position % 8)) as u64
 }
 
 /// Faster, but the top four bits may be missing.
 #[inline(always)]
 fn short_word_at(bytes: &[u8], position: usize) -> Option<u64> {
-    Some(u64::from_le_bytes(bytes.get(position / 8..position / 8 + 8)?.try_into().ok()?) >> (position % 8))
+    Some(
+        u64::from_le_bytes(bytes.get(position / 8..position / 8 + 8)?.try_into().ok()?)
+            >> (position % 8),
+    )
 }
 
 impl Scanner {
     pub fn new(generation: Generation) -> Self {
-        let (formats, tokens) = (Formats::of(generation), vec![Token::default(); BATCH].into());
-        Self { generation, formats, clock: 0, position: 0, in_extension: false, tokens, count: 0, held_from: 0 }
+        let (formats, tokens) = (
+            Formats::of(generation),
+            vec![Token::default(); BATCH].into(),
+        );
+        Self {
+            generation,
+            formats,
+            clock: 0,
+            position: 0,
+            in_extension: false,
+            tokens,
+            count: 0,
+            held_from: 0,
+        }
     }
 
     pub fn clock(&self) -> i64 {
@@ -78,7 +95,10 @@ impl Scanner {
             }
         }
         let latest_first = self.tokens[..self.count].iter().rev().take(MAX_PASSED);
-        self.held_from = self.count - latest_first.take_while(|token| token.time == self.clock).count();
+        self.held_from = self.count
+            - latest_first
+                .take_while(|token| token.time == self.clock)
+                .count();
         Some(&self.tokens[..self.held_from])
     }
 
@@ -90,7 +110,11 @@ impl Scanner {
         // A word that lies within these holds a whole step, which starts before `stop`.
         let words = &block.bytes[..block.end.min(stop + 7)];
         // gfx1250 pads with whole bytes, which take a step like any filler.
-        let padding_mask = if self.generation == Generation::Gfx1250 { u64::MAX } else { 15 };
+        let padding_mask = if self.generation == Generation::Gfx1250 {
+            u64::MAX
+        } else {
+            15
+        };
         loop {
             let mut first = short_word_at(block.bytes, at).unwrap_or(0);
             let mut after_padding = first >> 4;
@@ -100,7 +124,10 @@ impl Scanner {
                 // Most cycles end with a nibble of padding, which is not worth a step.
                 let is_padded = first & padding_mask == 0;
                 let start = select_unpredictable(is_padded, after_padding, first);
-                let Step { format, filler_bits } = &formats.steps[start as usize % STEPS];
+                let Step {
+                    format,
+                    filler_bits,
+                } = &formats.steps[start as usize % STEPS];
                 if format.bits == 0 {
                     break;
                 }
@@ -110,7 +137,11 @@ impl Scanner {
                 (first, after_padding) = (word >> format.bits, word >> 4 >> format.bits);
                 at += padding + usize::from(format.bits);
                 clock += format.delta(word);
-                tokens[count] = Token { word: word >> filler_bits, time: clock, r#type: format.r#type };
+                tokens[count] = Token {
+                    word: word >> filler_bits,
+                    time: clock,
+                    r#type: format.r#type,
+                };
                 count += usize::from(format.r#type != Type::Filler);
             }
             // Register writes come by the hundred, and fit a short word if they start with a byte.
@@ -119,8 +150,15 @@ impl Scanner {
                 && count < BATCH
                 && let Some(word) = short_word_at(words, at)
             {
-                (at, clock) = (at + 64, clock + formats.by_first_byte[REGISTER_PREFIX as usize].delta(word));
-                tokens[count] = Token { word, time: clock, r#type: Type::Register };
+                (at, clock) = (
+                    at + 64,
+                    clock + formats.by_first_byte[REGISTER_PREFIX as usize].delta(word),
+                );
+                tokens[count] = Token {
+                    word,
+                    time: clock,
+                    r#type: Type::Register,
+                };
                 (count, first) = (count + 1, short_word_at(block.bytes, at).unwrap_or(0));
             }
             if at >= 8 * stop || count >= BATCH {
@@ -134,7 +172,14 @@ impl Scanner {
                 break;
             }
             clock += format.delta(word);
-            let (mut token, mut index) = (Token { word, time: clock, r#type: format.r#type }, count);
+            let (mut token, mut index) = (
+                Token {
+                    word,
+                    time: clock,
+                    r#type: format.r#type,
+                },
+                count,
+            );
             match format.r#type {
                 Type::Timestamp => {
                     token = timestamp(self.generation, word, clock, engine);
@@ -150,7 +195,10 @@ impl Scanner {
                     (token.time, token.r#type) = (clock - 1, Type::Ready);
                 }
                 Type::ExtendedWaveStart => {
-                    tokens[count] = Token { r#type: Type::WaveStart, ..token };
+                    tokens[count] = Token {
+                        r#type: Type::WaveStart,
+                        ..token
+                    };
                     (count, self.in_extension) = (count + 1, true);
                     break;
                 }
@@ -171,7 +219,9 @@ impl Scanner {
         while self.in_extension && self.position < 8 * stop {
             match word_at(bytes, self.position) {
                 word if word & 1 == 1 => self.position += 8,
-                word if word & 15 == 0 => self.position += usize::from(self.formats.by_first_byte[0].bits),
+                word if word & 15 == 0 => {
+                    self.position += usize::from(self.formats.by_first_byte[0].bits)
+                }
                 _ => self.in_extension = false,
             }
         }
@@ -204,15 +254,28 @@ fn make_room_before_cycle(tokens: &mut [Token], count: usize, clock: i64) -> usi
 /// A timestamp is a long delta, perhaps over lost packets, or else a reading of the constant-rate clock.
 fn timestamp(generation: Generation, word: u64, clock: i64, engine: &mut Engine) -> Token {
     let (value, is_delta, is_realtime, lost) = match generation {
-        Generation::Gfx10 => (word >> 16, bits(word, 15, 14) == 1, bits(word, 15, 14) == 2, false),
+        Generation::Gfx10 => (
+            word >> 16,
+            bits(word, 15, 14) == 1,
+            bits(word, 15, 14) == 2,
+            false,
+        ),
         _ => {
             let gfx11 = generation == Generation::Gfx11;
-            let (value, realtime) = if gfx11 { (bits(word, 47, 12), word >> 9) } else { (word >> 12, word >> 7) };
+            let (value, realtime) = if gfx11 {
+                (bits(word, 47, 12), word >> 9)
+            } else {
+                (word >> 12, word >> 7)
+            };
             let (realtime, lost) = (realtime & 1 == 1, bits(word, 8, 8) == 1);
             (value, !realtime, realtime && !lost, lost && !realtime)
         }
     };
-    let mut time = if is_delta { clock + value as i64 } else { clock };
+    let mut time = if is_delta {
+        clock + value as i64
+    } else {
+        clock
+    };
     if time > LATEST_CYCLE.max(clock) {
         engine.count(Trouble::BadTimestamp);
         time = clock;
@@ -222,5 +285,9 @@ fn timestamp(generation: Generation, word: u64, clock: i64, engine: &mut Engine)
         (_, true) => Type::Loss,
         _ => Type::Filler,
     };
-    Token { word: value, time, r#type }
+    Token {
+        word: value,
+        time,
+        r#type,
+    }
 }

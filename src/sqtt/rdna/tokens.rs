@@ -51,7 +51,13 @@ impl Format {
 
     const fn new(r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
         let delta_mask = (1 << width) - 1;
-        Self { r#type, bits, delta_shift, delta_base: 0, delta_mask }
+        Self {
+            r#type,
+            bits,
+            delta_shift,
+            delta_base: 0,
+            delta_mask,
+        }
     }
 
     /// Whether the token is short and needs no closer look.
@@ -110,28 +116,47 @@ impl Formats {
             if matches!(generation, Gfx1250) {
                 format.bits = format.bits.next_multiple_of(8);
             }
-            let agrees = first < 16 || matches!(by_nibble[first % 16], Some(earlier) if earlier.equals(*format));
+            let agrees = first < 16
+                || matches!(by_nibble[first % 16], Some(earlier) if earlier.equals(*format));
             by_nibble[first % 16] = if agrees { Some(*format) } else { None };
             first += 1;
         }
-        let none = Step { format: Format::new(Type::Unknown, 0, (0, 0)), filler_bits: 0 };
+        let none = Step {
+            format: Format::new(Type::Unknown, 0, (0, 0)),
+            filler_bits: 0,
+        };
         let (mut steps, mut start) = ([none; STEPS], 1);
         while start < STEPS {
             let format = by_first_byte[start % 256];
             let is_short_filler = matches!(format.r#type, Type::Filler) && format.bits <= 8;
-            steps[start] = match if is_short_filler { by_nibble[(start >> format.bits) % 16] } else { None } {
-                Some(mut both) if both.is_simple() && both.bits + format.bits <= Format::LONGEST_SIMPLE => {
+            steps[start] = match if is_short_filler {
+                by_nibble[(start >> format.bits) % 16]
+            } else {
+                None
+            } {
+                Some(mut both)
+                    if both.is_simple() && both.bits + format.bits <= Format::LONGEST_SIMPLE =>
+                {
                     both.bits += format.bits;
                     both.delta_shift += format.bits;
                     both.delta_base += format.delta(start as u64) as u8;
-                    Step { format: both, filler_bits: format.bits }
+                    Step {
+                        format: both,
+                        filler_bits: format.bits,
+                    }
                 }
-                _ if format.is_simple() => Step { format, filler_bits: 0 },
+                _ if format.is_simple() => Step {
+                    format,
+                    filler_bits: 0,
+                },
                 _ => none,
             };
             start += 1;
         }
-        Self { by_first_byte, steps }
+        Self {
+            by_first_byte,
+            steps,
+        }
     }
 }
 
@@ -192,7 +217,8 @@ impl Listing {
         all.set("00100110", Filler, 24, (8, 2)); // LDS configuration.
         all.set("0010", Instruction, 24, (4, 2));
         all.set("011", RecentValu, 8, (4, 2)).add_to_delta("011", 1);
-        all.set("11xxx011", RecentValu, 8, (4, 1)).add_to_delta("11xxx011", 1);
+        all.set("11xxx011", RecentValu, 8, (4, 1))
+            .add_to_delta("11xxx011", 1);
         all.set("1101", ImmediateOne, 16, (7, 3));
         all.set("1000001", WaveEnd, 24, (7, 3));
         all.set("1010001", Misc, 24, (7, 3));

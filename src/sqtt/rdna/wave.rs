@@ -42,7 +42,12 @@ impl Slot {
     pub fn open(&mut self, time: i64, place: Place, start: Option<Pc>, engine: &mut Engine) {
         self.hand_over(engine);
         self.draft.open(time, start, FIRST_ROWS);
-        (self.phase, self.place, self.after_scale_load, self.deaf_until) = (Phase::Running, place, false, i64::MIN);
+        (
+            self.phase,
+            self.place,
+            self.after_scale_load,
+            self.deaf_until,
+        ) = (Phase::Running, place, false, i64::MIN);
     }
 
     /// Whether an instruction at `time` is the wave's own.
@@ -65,7 +70,8 @@ impl Slot {
             && let Some(barrier) = self.draft.records.last_mut()
         {
             let arrived = barrier.finish();
-            (barrier.duration, barrier.category) = ((time - barrier.time).max(0), Category::MESSAGE);
+            (barrier.duration, barrier.category) =
+                ((time - barrier.time).max(0), Category::MESSAGE);
             self.draft.switch(WaveState::WAIT, arrived);
             self.draft.switch(WaveState::EXEC, time + 1);
             self.phase = Phase::Running;
@@ -97,10 +103,24 @@ impl Slot {
     pub fn issue(&mut self, time: i64, category: Category, cycles: i64) {
         if self.draft.state == WaveState::EXEC {
             self.draft.cursor = self.draft.cursor.max(time);
-            return self.draft.records.push(Record { time, stall: 0, duration: cycles, category });
+            return self.draft.records.push(Record {
+                time,
+                stall: 0,
+                duration: cycles,
+                category,
+            });
         }
-        let stall = if self.draft.state == WaveState::STALL { (time - self.draft.cursor).max(0) } else { 0 };
-        self.draft.records.push(Record { time: time - stall, stall, duration: stall + cycles, category });
+        let stall = if self.draft.state == WaveState::STALL {
+            (time - self.draft.cursor).max(0)
+        } else {
+            0
+        };
+        self.draft.records.push(Record {
+            time: time - stall,
+            stall,
+            duration: stall + cycles,
+            category,
+        });
         self.draft.switch(WaveState::EXEC, time);
     }
 
@@ -108,9 +128,18 @@ impl Slot {
     #[inline(never)]
     pub fn complete_immediate(&mut self, time: i64, engine: &mut Engine) {
         if self.admits(time, engine) {
-            let begin = self.draft.records.last().map_or(time, |last| last.finish().min(time));
+            let begin = self
+                .draft
+                .records
+                .last()
+                .map_or(time, |last| last.finish().min(time));
             let stall = time - begin;
-            self.draft.records.push(Record { time: begin, stall, duration: stall + 1, category: Category::IMMED });
+            self.draft.records.push(Record {
+                time: begin,
+                stall,
+                duration: stall + 1,
+                category: Category::IMMED,
+            });
             self.draft.switch(WaveState::WAIT, begin);
             self.draft.switch(WaveState::EXEC, time + 1);
         }
@@ -162,12 +191,19 @@ impl Slot {
     /// Takes back a first attempt, so that the retry gets the whole delay as its stall.
     fn undo_memory_instruction(&mut self) {
         let draft = &mut self.draft;
-        while draft.records.last().is_some_and(|last| last.category == Category::IMMED) {
+        while draft
+            .records
+            .last()
+            .is_some_and(|last| last.category == Category::IMMED)
+        {
             draft.remove(draft.records.len() - 1);
         }
         if let Some(&last) = draft.records.last() {
             draft.rewind(last.time - 1);
-            if matches!(last.category, Category::VMEM | Category::LDS | Category::SMEM) {
+            if matches!(
+                last.category,
+                Category::VMEM | Category::LDS | Category::SMEM
+            ) {
                 draft.remove(draft.records.len() - 1);
             }
         }
@@ -189,13 +225,23 @@ impl Slot {
 
     pub fn suspend_with_record(&mut self, time: i64) {
         if self.is_live() {
-            self.draft.records.push(Record { time, stall: 0, duration: 1, category: Category::CONTEXT });
+            self.draft.records.push(Record {
+                time,
+                stall: 0,
+                duration: 1,
+                category: Category::CONTEXT,
+            });
             self.phase = Phase::Suspended;
         }
     }
 
     pub fn stretch_context(&mut self, time: i64) {
-        if let Some(last) = self.draft.records.last_mut().filter(|last| last.category == Category::CONTEXT) {
+        if let Some(last) = self
+            .draft
+            .records
+            .last_mut()
+            .filter(|last| last.category == Category::CONTEXT)
+        {
             last.duration = last.duration.max(time + 1 - last.time);
         }
     }
@@ -210,7 +256,12 @@ impl Slot {
             && finish < time
             && self.phase != Phase::Suspended
         {
-            let endpgm = Record { time: finish, stall: 0, duration: time - finish, category: Category::MESSAGE };
+            let endpgm = Record {
+                time: finish,
+                stall: 0,
+                duration: time - finish,
+                category: Category::MESSAGE,
+            };
             self.draft.records.push(endpgm);
         }
         (self.phase, self.end) = (Phase::Ended, time);

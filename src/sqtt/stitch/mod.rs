@@ -53,13 +53,24 @@ pub fn stitch(
     locate: impl Fn(Pc) -> Cursor + Sync,
 ) -> Vec<(Wave, Tally)> {
     let (mut different, mut places) = (Vec::<Footprints>::new(), Vec::new());
-    for footprints in waves.iter().map(|(header, traced)| Footprints::of(*header, traced)) {
-        let latest = (0..different.len()).rev().take(COMPARED_WAVES).find(|&at| different[at].equals(&footprints));
+    for footprints in waves
+        .iter()
+        .map(|(header, traced)| Footprints::of(*header, traced))
+    {
+        let latest = (0..different.len())
+            .rev()
+            .take(COMPARED_WAVES)
+            .find(|&at| different[at].equals(&footprints));
         places.push(latest.unwrap_or(different.len()));
         different.extend(latest.is_none().then_some(footprints));
     }
-    let routes: Vec<_> = different.par_iter().map(|footprints| footprints.route(program, &locate)).collect();
-    let follow = |((_, traced), at): ((_, TracedWave), usize)| (routes[at].apply(traced.wave), routes[at].tally);
+    let routes: Vec<_> = different
+        .par_iter()
+        .map(|footprints| footprints.route(program, &locate))
+        .collect();
+    let follow = |((_, traced), at): ((_, TracedWave), usize)| {
+        (routes[at].apply(traced.wave), routes[at].tally)
+    };
     waves.into_iter().zip(places).map(follow).collect()
 }
 
@@ -75,25 +86,57 @@ pub struct Footprints<'a> {
 
 impl<'a> Footprints<'a> {
     pub fn of(header: Header, traced: &'a TracedWave) -> Self {
-        let TracedWave { ref wave, ref anchors, complete, lost_from, .. } = *traced;
-        Self { header, categories: &wave.instructions.category, anchors, complete, lost_from }
+        let TracedWave {
+            ref wave,
+            ref anchors,
+            complete,
+            lost_from,
+            ..
+        } = *traced;
+        Self {
+            header,
+            categories: &wave.instructions.category,
+            anchors,
+            complete,
+            lost_from,
+        }
     }
 
     fn equals(&self, other: &Self) -> bool {
         let summary = |it: &Self| {
             let quirks = (it.header.generation, it.header.omits_barrier_waits());
-            (it.categories.len(), it.complete, it.lost_from, quirks, it.anchors)
+            (
+                it.categories.len(),
+                it.complete,
+                it.lost_from,
+                quirks,
+                it.anchors,
+            )
         };
         // No early exit, so that it compiles to vector instructions.
         summary(self) == summary(other)
-            && self.categories.iter().zip(other.categories).fold(true, |all, (one, other)| all & (one == other))
+            && self
+                .categories
+                .iter()
+                .zip(other.categories)
+                .fold(true, |all, (one, other)| all & (one == other))
     }
 
     pub fn route(&self, program: &Program, locate: impl Fn(Pc) -> Cursor) -> Route {
-        let Self { header, categories, anchors, complete, lost_from } = *self;
+        let Self {
+            header,
+            categories,
+            anchors,
+            complete,
+            lost_from,
+        } = *self;
         // A trace can stop between an instruction's issue and the token that says what it was.
-        let known = categories.iter().rposition(|&category| category != Category::NONE).map_or(0, |last| last + 1);
-        let (mut categories, mut cursors) = (categories.to_vec(), vec![Cursor::NOWHERE; categories.len()]);
+        let known = categories
+            .iter()
+            .rposition(|&category| category != Category::NONE)
+            .map_or(0, |last| last + 1);
+        let (mut categories, mut cursors) =
+            (categories.to_vec(), vec![Cursor::NOWHERE; categories.len()]);
         let mut walk = Walk {
             program,
             header,
@@ -108,7 +151,9 @@ impl<'a> Footprints<'a> {
         let lost_from = lost_from.unwrap_or(usize::MAX);
         let mut cursor = Cursor::NOWHERE;
         for (number, anchor) in anchors.iter().enumerate() {
-            let end = anchors.get(number + 1).map_or(known, |next| next.index.min(known));
+            let end = anchors
+                .get(number + 1)
+                .map_or(known, |next| next.index.min(known));
             let start = anchor.index.min(end);
             let loss = lost_from.clamp(start, end);
             cursor = match anchor.pc {
@@ -121,10 +166,26 @@ impl<'a> Footprints<'a> {
             }
             if loss < end {
                 let is_sure = walk.confirms(loss..end, cursor);
-                cursor = if is_sure { walk.follow(loss..end, cursor) } else { Cursor::NOWHERE };
+                cursor = if is_sure {
+                    walk.follow(loss..end, cursor)
+                } else {
+                    Cursor::NOWHERE
+                };
             }
         }
-        let Walk { exchanged, barrier_waits, tally, .. } = walk;
-        Route::new(program, categories, cursors, exchanged, barrier_waits, tally)
+        let Walk {
+            exchanged,
+            barrier_waits,
+            tally,
+            ..
+        } = walk;
+        Route::new(
+            program,
+            categories,
+            cursors,
+            exchanged,
+            barrier_waits,
+            tally,
+        )
     }
 }

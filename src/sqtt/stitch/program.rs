@@ -45,7 +45,13 @@ pub(super) struct Step {
 
 impl Step {
     const fn filler(kind: Kind) -> Self {
-        Self { plain: 0, kind, has_effect: false, target: Cursor::NOWHERE, code_id: NO_CODE }
+        Self {
+            plain: 0,
+            kind,
+            has_effect: false,
+            target: Cursor::NOWHERE,
+            code_id: NO_CODE,
+        }
     }
 
     #[inline(always)]
@@ -68,7 +74,9 @@ fn plain_categories(kind: Kind) -> &'static [Category] {
         Kind::Immediate => &[Category::IMMED, Category::MESSAGE],
         Kind::Barrier => &[Category::IMMED],
         Kind::Branch | Kind::Goto => &[Category::NEXT, Category::JUMP],
-        Kind::BarrierWait | Kind::Silent | Kind::Call | Kind::Jump | Kind::End | Kind::Unknown => &[],
+        Kind::BarrierWait | Kind::Silent | Kind::Call | Kind::Jump | Kind::End | Kind::Unknown => {
+            &[]
+        }
     }
 }
 
@@ -117,10 +125,21 @@ impl Program {
         self.cursors.reserve(sites.len());
         for (index, site) in sites.iter().enumerate() {
             let Op { kind, effect, .. } = site.op;
-            let plain = plain_categories(kind).iter().map(|category| 1 << category.0).sum();
-            let step = Step { plain, has_effect: effect != Effect::None, code_id: site.code_id, ..Step::filler(kind) };
+            let plain = plain_categories(kind)
+                .iter()
+                .map(|category| 1 << category.0)
+                .sum();
+            let step = Step {
+                plain,
+                has_effect: effect != Effect::None,
+                code_id: site.code_id,
+                ..Step::filler(kind)
+            };
             let cursor = self.push(step, effect);
-            let pc = Pc { object, address: site.address };
+            let pc = Pc {
+                object,
+                address: site.address,
+            };
             self.cursors.insert(pc, cursor);
             for earlier in self.unlinked.remove(&pc).unwrap_or_default() {
                 self.steps[earlier.0 as usize].target = cursor;

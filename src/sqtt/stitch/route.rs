@@ -29,12 +29,18 @@ impl Route {
     ) -> Self {
         barrier_waits.retain(|&(index, _)| index > 0 && cursors[index] != Cursor::NOWHERE);
         let after_barrier_waits: Vec<_> = barrier_waits.iter().map(|wait| wait.0).collect();
-        timing::insert(&mut categories, after_barrier_waits.iter().map(|&at| (at, Category::IMMED)));
+        timing::insert(
+            &mut categories,
+            after_barrier_waits.iter().map(|&at| (at, Category::IMMED)),
+        );
         timing::insert(&mut cursors, barrier_waits.into_iter());
 
         let (mut unplaced, mut suspensions) = (0, 0);
         let (mut waits, mut scaled_mfmas) = (Waits::default(), Vec::new());
-        let code_ids: Vec<_> = cursors.iter().map(|&cursor| program.step(cursor).code_id).collect();
+        let code_ids: Vec<_> = cursors
+            .iter()
+            .map(|&cursor| program.step(cursor).code_id)
+            .collect();
         for (index, &cursor) in cursors.iter().enumerate() {
             let step = program.step(cursor);
             if step.has_effect {
@@ -48,8 +54,19 @@ impl Route {
                 waits.lose_track();
             }
         }
-        let tally = Tally { placed: cursors.len() - unplaced - suspensions, unplaced, ..tally };
-        Self { exchanged, after_barrier_waits, code_ids, scaled_mfmas, waits: waits.finish(), tally }
+        let tally = Tally {
+            placed: cursors.len() - unplaced - suspensions,
+            unplaced,
+            ..tally
+        };
+        Self {
+            exchanged,
+            after_barrier_waits,
+            code_ids,
+            scaled_mfmas,
+            waits: waits.finish(),
+            tally,
+        }
     }
 
     pub(super) fn apply(&self, mut wave: Wave) -> Wave {

@@ -10,18 +10,39 @@ use crate::sqtt::Anchor;
 const LETTERS: &str = "?msvflajnicgb";
 
 fn at(line: u64) -> Pc {
-    Pc { object: Some(1), address: 4 * line }
+    Pc {
+        object: Some(1),
+        address: 4 * line,
+    }
 }
 
 /// `m` smem, `s` salu, `v` vmem, `f` flat, `l` lds, `a` valu, `j` jump, `n` next, `i` immed, `c` context, `g` message.
 fn traced(records: &str) -> TracedWave {
-    let mut wave = Wave { end_cycle: 10 * records.len() as i64, ..Wave::default() };
+    let mut wave = Wave {
+        end_cycle: 10 * records.len() as i64,
+        ..Wave::default()
+    };
     for (index, letter) in records.chars().enumerate() {
-        wave.instructions.push(10 * index as i64, Category(LETTERS.find(letter).unwrap() as u8), 0, 4, NO_CODE);
+        wave.instructions.push(
+            10 * index as i64,
+            Category(LETTERS.find(letter).unwrap() as u8),
+            0,
+            4,
+            NO_CODE,
+        );
     }
     wave.timeline.push(WaveState::EXEC, wave.end_cycle);
-    let anchors = vec![Anchor { index: 0, pc: Some(at(1)) }];
-    TracedWave { wave, start: Some(at(1)), anchors, complete: true, lost_from: None }
+    let anchors = vec![Anchor {
+        index: 0,
+        pc: Some(at(1)),
+    }];
+    TracedWave {
+        wave,
+        start: Some(at(1)),
+        anchors,
+        complete: true,
+        lost_from: None,
+    }
 }
 
 fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, Tally) {
@@ -29,18 +50,28 @@ fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, Tally) {
 }
 
 fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, Tally)> {
-    let site = |(line, text)| Site { code_id: line, address: 4 * line as u64, length: 4, op: Op::from_text(isa, text) };
+    let site = |(line, text)| Site {
+        code_id: line,
+        address: 4 * line as u64,
+        length: 4,
+        op: Op::from_text(isa, text),
+    };
     let mut program = Program::default();
-    program.add(Some(1), &(1..).zip(code.split(';')).map(site).collect::<Vec<_>>());
+    program.add(
+        Some(1),
+        &(1..).zip(code.split(';')).map(site).collect::<Vec<_>>(),
+    );
     let word: u64 = match isa {
         Isa::Gfx9 => 0x8011,
         Isa::Gfx12 => 1 << 59 | 0x211,
         _ => 0x191,
     };
     let header = Header::read(&word.to_le_bytes()).unwrap();
-    stitch(&program, waves.into_iter().map(|traced| (header, traced)).collect(), |pc| {
-        program.find(pc).unwrap_or(Cursor::NOWHERE)
-    })
+    stitch(
+        &program,
+        waves.into_iter().map(|traced| (header, traced)).collect(),
+        |pc| program.find(pc).unwrap_or(Cursor::NOWHERE),
+    )
 }
 
 fn lines(isa: Isa, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
@@ -51,32 +82,59 @@ fn lines(isa: Isa, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
 fn waits(isa: Isa, code: &str, records: &str) -> Vec<(i32, i32, i64)> {
     let (wave, tally) = run(isa, code, traced(records));
     assert_eq!(tally.unplaced, 0);
-    wave.waits.iter().map(|wait| (wait.code_id, wait.producer_code_id, wait.count)).collect()
+    wave.waits
+        .iter()
+        .map(|wait| (wait.code_id, wait.producer_code_id, wait.count))
+        .collect()
 }
 
 #[test]
 fn a_loop_is_followed_through_silent_instructions() {
     let code = "s_mov;s_delay_alu;s_delay_alu;v_add;s_cbranch_scc1 -4;s_endpgm";
-    assert_eq!(lines(Isa::Gfx11, code, traced("sajang")), (vec![1, 4, 5, 4, 5, 6], 0));
+    assert_eq!(
+        lines(Isa::Gfx11, code, traced("sajang")),
+        (vec![1, 4, 5, 4, 5, 6], 0)
+    );
 }
 
 #[test]
 fn waves_stitched_together_get_what_each_gets_alone() {
-    let code = "s_mov;s_barrier_wait -1;v_add;s_cbranch_scc1 1;ds_load_b32;s_wait_dscnt 0;v_add;s_endpgm";
+    let code =
+        "s_mov;s_barrier_wait -1;v_add;s_cbranch_scc1 1;ds_load_b32;s_wait_dscnt 0;v_add;s_endpgm";
     let mut later = traced("sanliag");
-    later.wave.instructions.cycle.iter_mut().for_each(|cycle| *cycle *= 3);
+    later
+        .wave
+        .instructions
+        .cycle
+        .iter_mut()
+        .for_each(|cycle| *cycle *= 3);
     let waves = vec![
         traced("sanliag"),
         traced("sajiag"),
         later,
         traced("sanlisg"),
-        TracedWave { lost_from: Some(2), ..traced("sanlisg") },
-        TracedWave { anchors: vec![Anchor { index: 0, pc: Some(at(900)) }], ..traced("sanliag") },
+        TracedWave {
+            lost_from: Some(2),
+            ..traced("sanlisg")
+        },
+        TracedWave {
+            anchors: vec![Anchor {
+                index: 0,
+                pc: Some(at(900)),
+            }],
+            ..traced("sanliag")
+        },
         traced("sanlig"),
-        TracedWave { complete: false, ..traced("sanlig") },
+        TracedWave {
+            complete: false,
+            ..traced("sanlig")
+        },
         traced("sajiag"),
     ];
-    let alone: Vec<_> = waves.iter().map(|wave| run(Isa::Gfx12, code, wave.clone())).collect();
+    let alone: Vec<_> = waves
+        .iter()
+        .map(|wave| run(Isa::Gfx12, code, wave.clone()))
+        .collect();
     assert_eq!(alone[2].0.instructions.code_id, [1, 2, 3, 4, 5, 6, 7, 8]);
     assert_eq!(run_together(Isa::Gfx12, code, waves), alone);
 }
@@ -85,34 +143,68 @@ fn waves_stitched_together_get_what_each_gets_alone() {
 fn a_gfx9_barrier_takes_one_record_or_two() {
     let code = "s_barrier;s_nop 0;s_endpgm";
     assert_eq!(lines(Isa::Gfx9, code, traced("iig")), (vec![1, 2, 3], 0));
-    assert_eq!(lines(Isa::Gfx9, code, traced("giig")), (vec![1, 1, 2, 3], 0));
+    assert_eq!(
+        lines(Isa::Gfx9, code, traced("giig")),
+        (vec![1, 1, 2, 3], 0)
+    );
 }
 
 #[test]
 fn a_call_into_missing_code_costs_only_the_callee() {
     let mut wave = traced("sasag");
-    wave.anchors.extend([Anchor { index: 1, pc: Some(at(900)) }, Anchor { index: 3, pc: Some(at(2)) }]);
-    assert_eq!(lines(Isa::Gfx9, "s_swappc_b64;v_add;s_endpgm", wave), (vec![1, -1, -1, 2, 3], 0));
+    wave.anchors.extend([
+        Anchor {
+            index: 1,
+            pc: Some(at(900)),
+        },
+        Anchor {
+            index: 3,
+            pc: Some(at(2)),
+        },
+    ]);
+    assert_eq!(
+        lines(Isa::Gfx9, "s_swappc_b64;v_add;s_endpgm", wave),
+        (vec![1, -1, -1, 2, 3], 0)
+    );
 }
 
 #[test]
 fn a_jump_without_its_address_does_not_fall_through() {
     let mut wave = traced("sag");
     wave.anchors.push(Anchor { index: 1, pc: None });
-    assert_eq!(lines(Isa::Gfx9, "s_setpc_b64;v_add;s_endpgm", wave), (vec![1, -1, -1], 0));
+    assert_eq!(
+        lines(Isa::Gfx9, "s_setpc_b64;v_add;s_endpgm", wave),
+        (vec![1, -1, -1], 0)
+    );
 }
 
 #[test]
 fn a_direct_call_needs_no_address() {
     let mut wave = traced("sag");
     wave.anchors.push(Anchor { index: 1, pc: None });
-    assert_eq!(lines(Isa::Gfx9, "s_call_b64 s[0:1], 1;s_endpgm;v_add;s_endpgm", wave), (vec![1, 3, 4], 0));
+    assert_eq!(
+        lines(
+            Isa::Gfx9,
+            "s_call_b64 s[0:1], 1;s_endpgm;v_add;s_endpgm",
+            wave
+        ),
+        (vec![1, 3, 4], 0)
+    );
 }
 
 #[test]
 fn a_context_record_has_no_address_and_is_not_missed() {
     let (wave, tally) = run(Isa::Gfx9, "v_add;v_add;s_endpgm", traced("acag"));
-    assert_eq!((wave.instructions.code_id, tally), (vec![1, -1, 2, 3], Tally { placed: 3, ..Tally::default() }));
+    assert_eq!(
+        (wave.instructions.code_id, tally),
+        (
+            vec![1, -1, 2, 3],
+            Tally {
+                placed: 3,
+                ..Tally::default()
+            }
+        )
+    );
 }
 
 #[test]
@@ -123,13 +215,19 @@ fn another_kernels_code_gives_no_address_at_all() {
 
 #[test]
 fn a_wave_that_ends_before_its_code_does_is_not_believed() {
-    assert_eq!(lines(Isa::Gfx9, "v_add;s_nop 0;s_branch 0;s_endpgm", traced("ag")), (vec![-1; 2], 1));
+    assert_eq!(
+        lines(Isa::Gfx9, "v_add;s_nop 0;s_branch 0;s_endpgm", traced("ag")),
+        (vec![-1; 2], 1)
+    );
 }
 
 #[test]
 fn a_missing_record_puts_its_run_in_doubt() {
     let code = "s_mov;v_add;v_add;v_add;ds_read_b32;s_endpgm";
-    assert_eq!(lines(Isa::Gfx9, code, traced("saalg")), (vec![1, -1, -1, 5, 6], 1));
+    assert_eq!(
+        lines(Isa::Gfx9, code, traced("saalg")),
+        (vec![1, -1, -1, 5, 6], 1)
+    );
 }
 
 #[test]
@@ -142,31 +240,71 @@ fn a_surplus_record_keeps_what_was_proven_before_it() {
 #[test]
 fn exchanged_neighbours_take_their_times_along() {
     let (wave, _) = run(Isa::Gfx9, "s_mov;v_add;s_endpgm", traced("asg"));
-    assert_eq!((wave.instructions.code_id, wave.instructions.cycle), (vec![1, 2, 3], vec![10, 0, 20]));
+    assert_eq!(
+        (wave.instructions.code_id, wave.instructions.cycle),
+        (vec![1, 2, 3], vec![10, 0, 20])
+    );
 }
 
 #[test]
 fn an_unknown_opcode_on_either_side_is_stepped_over() {
-    assert_eq!(lines(Isa::Gfx11, "s_mov;.long 7;ds_load_b32;s_endpgm", traced("salg")), (vec![1, 2, 3, 4], 1));
-    assert_eq!(lines(Isa::Gfx11, "s_mov;v_add;ds_load_b32;s_endpgm", traced("s?lg")), (vec![1, 2, 3, 4], 1));
+    assert_eq!(
+        lines(
+            Isa::Gfx11,
+            "s_mov;.long 7;ds_load_b32;s_endpgm",
+            traced("salg")
+        ),
+        (vec![1, 2, 3, 4], 1)
+    );
+    assert_eq!(
+        lines(
+            Isa::Gfx11,
+            "s_mov;v_add;ds_load_b32;s_endpgm",
+            traced("s?lg")
+        ),
+        (vec![1, 2, 3, 4], 1)
+    );
 }
 
 #[test]
 fn after_a_loss_the_rest_must_fit_to_the_end() {
     let code = "s_mov;v_add;v_add;v_add;s_endpgm";
-    let lost = |records| TracedWave { lost_from: Some(2), ..traced(records) };
-    assert_eq!(lines(Isa::Gfx9, code, lost("saaag")), (vec![1, 2, 3, 4, 5], 0));
-    assert_eq!(lines(Isa::Gfx9, code, lost("saag")), (vec![1, 2, -1, -1], 0));
+    let lost = |records| TracedWave {
+        lost_from: Some(2),
+        ..traced(records)
+    };
+    assert_eq!(
+        lines(Isa::Gfx9, code, lost("saaag")),
+        (vec![1, 2, 3, 4, 5], 0)
+    );
+    assert_eq!(
+        lines(Isa::Gfx9, code, lost("saag")),
+        (vec![1, 2, -1, -1], 0)
+    );
 }
 
 #[test]
 fn an_inactive_vector_instruction_is_an_immed_from_gfx10() {
-    assert_eq!(lines(Isa::Gfx11, "s_mov;v_add;ds_load_b32;s_endpgm", traced("siig")), (vec![1, 2, 3, 4], 0));
+    assert_eq!(
+        lines(
+            Isa::Gfx11,
+            "s_mov;v_add;ds_load_b32;s_endpgm",
+            traced("siig")
+        ),
+        (vec![1, 2, 3, 4], 0)
+    );
 }
 
 #[test]
 fn a_prefetch_is_traced_as_an_immediate() {
-    assert_eq!(lines(Isa::Gfx12, "s_prefetch_data;s_prefetch_inst;s_endpgm", traced("img")), (vec![1, 2, 3], 0));
+    assert_eq!(
+        lines(
+            Isa::Gfx12,
+            "s_prefetch_data;s_prefetch_inst;s_endpgm",
+            traced("img")
+        ),
+        (vec![1, 2, 3], 0)
+    );
 }
 
 #[test]
@@ -174,31 +312,60 @@ fn a_barrier_wait_without_a_token_gets_a_record() {
     let code = "s_barrier_signal -1;s_barrier_wait 0xffff;s_wait_dscnt 0x0;v_add;s_endpgm";
     let (wave, _) = run(Isa::Gfx12, code, traced("iiag"));
     assert_eq!(wave.instructions.code_id, [1, 2, 3, 4, 5]);
-    assert_eq!((wave.instructions.cycle[1], wave.instructions.duration_cycles[1]), (4, 6));
+    assert_eq!(
+        (
+            wave.instructions.cycle[1],
+            wave.instructions.duration_cycles[1]
+        ),
+        (4, 6)
+    );
     let states: Vec<_> = wave.timeline.iter().collect();
-    assert_eq!(states, [(WaveState::EXEC, 4), (WaveState::WAIT, 6), (WaveState::EXEC, 30)]);
+    assert_eq!(
+        states,
+        [
+            (WaveState::EXEC, 4),
+            (WaveState::WAIT, 6),
+            (WaveState::EXEC, 30)
+        ]
+    );
 
     let (wave, _) = run(Isa::Gfx12, code, traced("iiiag"));
-    assert_eq!((wave.instructions.code_id, wave.timeline.len()), (vec![1, 2, 3, 4, 5], 1));
+    assert_eq!(
+        (wave.instructions.code_id, wave.timeline.len()),
+        (vec![1, 2, 3, 4, 5], 1)
+    );
 }
 
 #[test]
 fn additions_go_before_the_values_at_their_indices() {
     let mut values = vec!['a', 'b', 'c', 'd'];
-    timing::insert(&mut values, [(0, 'W'), (2, 'X'), (2, 'Y'), (4, 'Z')].into_iter());
+    timing::insert(
+        &mut values,
+        [(0, 'W'), (2, 'X'), (2, 'Y'), (4, 'Z')].into_iter(),
+    );
     assert_eq!(String::from_iter(values), "WabXYcdZ");
 }
 
 #[test]
 fn a_scaled_mfma_grows_into_the_room_around_it() {
-    let (wave, _) = run(Isa::Gfx9, "v_mfma_scale_f32;v_mfma_scale_f32;s_endpgm", traced("aag"));
-    assert_eq!((wave.instructions.cycle, wave.instructions.duration_cycles), (vec![0, 6, 20], vec![8, 12, 4]));
+    let (wave, _) = run(
+        Isa::Gfx9,
+        "v_mfma_scale_f32;v_mfma_scale_f32;s_endpgm",
+        traced("aag"),
+    );
+    assert_eq!(
+        (wave.instructions.cycle, wave.instructions.duration_cycles),
+        (vec![0, 6, 20], vec![8, 12, 4])
+    );
 }
 
 #[test]
 fn a_wait_retires_all_but_the_newest() {
     let code = "global_load_dword;global_store_dword;s_waitcnt vmcnt(1);s_cbranch_scc1 -4;s_waitcnt vmcnt(0);s_endpgm";
-    assert_eq!(waits(Isa::Gfx9, code, "ffijffinig"), [(3, 1, 2), (3, 2, 1), (5, 2, 1)]);
+    assert_eq!(
+        waits(Isa::Gfx9, code, "ffijffinig"),
+        [(3, 1, 2), (3, 2, 1), (5, 2, 1)]
+    );
 }
 
 #[test]
@@ -209,21 +376,34 @@ fn scalar_loads_are_known_done_only_at_zero() {
 
 #[test]
 fn a_flat_access_is_retired_once() {
-    assert_eq!(waits(Isa::Gfx9, "flat_load_dword;s_waitcnt vmcnt(0) lgkmcnt(0);s_endpgm", "fig"), [(2, 1, 1)]);
+    assert_eq!(
+        waits(
+            Isa::Gfx9,
+            "flat_load_dword;s_waitcnt vmcnt(0) lgkmcnt(0);s_endpgm",
+            "fig"
+        ),
+        [(2, 1, 1)]
+    );
 }
 
 #[test]
 fn rdna_counts_stores_and_returning_atomics_apart() {
     let code = "global_store_b32;global_atomic_add_u32 v0 glc;global_atomic_add_u32 v0;s_waitcnt vmcnt(0);\
                 s_waitcnt_vscnt null, 0x0;s_endpgm";
-    assert_eq!(waits(Isa::Gfx11, code, "vvviig"), [(4, 2, 1), (5, 1, 1), (5, 3, 1)]);
+    assert_eq!(
+        waits(Isa::Gfx11, code, "vvviig"),
+        [(4, 2, 1), (5, 1, 1), (5, 3, 1)]
+    );
 }
 
 #[test]
 fn gfx12_has_a_counter_for_each_kind() {
     let code = "s_load_b32;ds_load_b32;ds_load_b32;global_load_b32;image_sample;s_wait_loadcnt_dscnt 0x1;\
                 s_wait_kmcnt 0x0;s_wait_idle;s_endpgm";
-    assert_eq!(waits(Isa::Gfx12, code, "mllvviiig"), [(6, 2, 1), (6, 4, 1), (7, 1, 1), (8, 3, 1), (8, 5, 1)]);
+    assert_eq!(
+        waits(Isa::Gfx12, code, "mllvviiig"),
+        [(6, 2, 1), (6, 4, 1), (7, 1, 1), (8, 3, 1), (8, 5, 1)]
+    );
 }
 
 const CHOICES: &[&str] = &[

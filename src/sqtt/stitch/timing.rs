@@ -6,7 +6,11 @@ use crate::model::{Category, Instructions, Timeline, Wave, WaveState};
 pub(super) fn exchange(records: &mut Instructions, indices: &[usize]) {
     for &index in indices {
         records.category.swap(index, index + 1);
-        for column in [&mut records.cycle, &mut records.stall_cycles, &mut records.duration_cycles] {
+        for column in [
+            &mut records.cycle,
+            &mut records.stall_cycles,
+            &mut records.duration_cycles,
+        ] {
             column.swap(index, index + 1);
         }
     }
@@ -15,9 +19,15 @@ pub(super) fn exchange(records: &mut Instructions, indices: &[usize]) {
 /// The trace times only the second half of a scaled MFMA. The first is added wherever its neighbours leave room.
 pub(super) fn widen_scaled_mfmas(wave: &mut Wave, indices: &[usize]) {
     const HALF: i64 = 4;
-    let Instructions { cycle, duration_cycles: duration, .. } = &mut wave.instructions;
+    let Instructions {
+        cycle,
+        duration_cycles: duration,
+        ..
+    } = &mut wave.instructions;
     for &index in indices {
-        let earliest = index.checked_sub(1).map_or(wave.begin_cycle, |before| cycle[before] + duration[before]);
+        let earliest = index
+            .checked_sub(1)
+            .map_or(wave.begin_cycle, |before| cycle[before] + duration[before]);
         let latest = cycle.get(index + 1).copied().unwrap_or(wave.end_cycle);
         let finish = cycle[index] + duration[index];
         if cycle[index] > earliest {
@@ -49,7 +59,13 @@ pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
     if indices.is_empty() {
         return;
     }
-    let Instructions { cycle, category, stall_cycles, duration_cycles: duration, .. } = &mut wave.instructions;
+    let Instructions {
+        cycle,
+        category,
+        stall_cycles,
+        duration_cycles: duration,
+        ..
+    } = &mut wave.instructions;
     let gap_before = |&index: &usize| {
         let from = cycle[index - 1] + duration[index - 1];
         if from == cycle[index] && duration[index] > 1 {
@@ -60,8 +76,14 @@ pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
     };
     let spans: Vec<_> = indices.iter().map(gap_before).collect();
     let waits = indices.iter().copied().zip(&spans);
-    insert(cycle, waits.clone().map(|(index, &(from, _))| (index, from)));
-    insert(duration, waits.clone().map(|(index, (from, to))| (index, to - from)));
+    insert(
+        cycle,
+        waits.clone().map(|(index, &(from, _))| (index, from)),
+    );
+    insert(
+        duration,
+        waits.clone().map(|(index, (from, to))| (index, to - from)),
+    );
     insert(stall_cycles, waits.clone().map(|(index, _)| (index, 0)));
     insert(category, waits.map(|(index, _)| (index, Category::IMMED)));
     wave.timeline = mark_waiting(&wave.timeline, wave.begin_cycle, &spans);
@@ -70,7 +92,10 @@ pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
 /// Marks each span as waiting, if a single entry of the timeline covers it.
 fn mark_waiting(timeline: &Timeline, mut now: i64, spans: &[(i64, i64)]) -> Timeline {
     let most = timeline.len() + 2 * spans.len();
-    let mut marked = Timeline { state: Vec::with_capacity(most), duration_cycles: Vec::with_capacity(most) };
+    let mut marked = Timeline {
+        state: Vec::with_capacity(most),
+        duration_cycles: Vec::with_capacity(most),
+    };
     let mut spans = spans.iter().peekable();
     for (state, duration) in timeline.iter() {
         let end = now + duration;

@@ -44,7 +44,11 @@ impl Waits {
                 self.queues[Counter::Lds as usize].unordered = true;
             }
             Effect::Wait(limits) => {
-                for (counter, limit) in limits.into_iter().enumerate().filter(|it| it.1 != Effect::NO_LIMIT) {
+                for (counter, limit) in limits
+                    .into_iter()
+                    .enumerate()
+                    .filter(|it| it.1 != Effect::NO_LIMIT)
+                {
                     self.wait(code_id, counter, limit.into());
                 }
             }
@@ -52,16 +56,31 @@ impl Waits {
     }
 
     fn wait(&mut self, code_id: i32, counter: usize, limit: usize) {
-        let mut retire = |producer: i32| *self.counts.entry((code_id as u64) << 32 | producer as u64).or_default() += 1;
+        let mut retire = |producer: i32| {
+            *self
+                .counts
+                .entry((code_id as u64) << 32 | producer as u64)
+                .or_default() += 1
+        };
         let queue = &mut self.queues[counter];
         if queue.unordered && limit > 0 {
             return;
         }
-        queue.pending.drain(..queue.pending.len().saturating_sub(limit)).for_each(&mut retire);
+        queue
+            .pending
+            .drain(..queue.pending.len().saturating_sub(limit))
+            .for_each(&mut retire);
         if std::mem::take(&mut queue.unordered) {
             // A flat access is put down to the first wait that empties either of its counters.
-            let holders = if counter == Counter::Lds as usize { 0..Counter::COUNT } else { counter..counter + 1 };
-            self.queues[holders].iter_mut().flat_map(|queue| queue.flat.drain(..)).for_each(retire);
+            let holders = if counter == Counter::Lds as usize {
+                0..Counter::COUNT
+            } else {
+                counter..counter + 1
+            };
+            self.queues[holders]
+                .iter_mut()
+                .flat_map(|queue| queue.flat.drain(..))
+                .for_each(retire);
         }
     }
 
@@ -76,7 +95,11 @@ impl Waits {
     pub fn finish(self) -> Vec<Wait> {
         let mut counts: Vec<_> = self.counts.into_iter().collect();
         counts.sort_unstable_by_key(|&(pair, _)| pair);
-        let row = |(pair, count)| Wait { code_id: (pair >> 32) as i32, producer_code_id: pair as i32, count };
+        let row = |(pair, count)| Wait {
+            code_id: (pair >> 32) as i32,
+            producer_code_id: pair as i32,
+            count,
+        };
         counts.into_iter().map(row).collect()
     }
 }

@@ -60,7 +60,8 @@ pub(super) struct Walk<'a> {
 impl Walk<'_> {
     /// Whether `records` are sure to start at `cursor`, although nothing in the trace says so.
     pub fn confirms(&self, records: Range<usize>, cursor: Cursor) -> bool {
-        self.look_ahead(records, cursor, usize::MAX).is_some_and(|fit| fit.proven)
+        self.look_ahead(records, cursor, usize::MAX)
+            .is_some_and(|fit| fit.proven)
     }
 
     /// Places `records`, the first of which is at `cursor`. Returns where the record after them would be.
@@ -73,7 +74,11 @@ impl Walk<'_> {
                 return cursor;
             }
             if index == end {
-                return if self.may_end_at(end, cursor) { cursor } else { self.give_up(start..end) };
+                return if self.may_end_at(end, cursor) {
+                    cursor
+                } else {
+                    self.give_up(start..end)
+                };
             }
             if self.categories[index] == Category::CONTEXT {
                 index += 1;
@@ -82,7 +87,10 @@ impl Walk<'_> {
             let (taken, next) = match self.meet(index, cursor) {
                 Meeting::Takes(next) => (true, next),
                 Meeting::Passes(next) => (false, next),
-                Meeting::MayTake => (self.barrier_wait_has_record(index..end, cursor), cursor.next()),
+                Meeting::MayTake => (
+                    self.barrier_wait_has_record(index..end, cursor),
+                    cursor.next(),
+                ),
                 Meeting::TakesInactive if self.look_ahead(index..end, cursor, GLANCE).is_some() => {
                     (true, cursor.next())
                 }
@@ -111,7 +119,9 @@ impl Walk<'_> {
     /// The loop that places nearly every record. Returns at the first one that needs thought.
     fn follow_plainly(&mut self, records: Range<usize>, mut cursor: Cursor) -> (usize, Cursor) {
         let steps = self.program.steps.as_slice();
-        let slots = self.categories[records.clone()].iter().zip(&mut self.cursors[records.clone()]);
+        let slots = self.categories[records.clone()]
+            .iter()
+            .zip(&mut self.cursors[records.clone()]);
         for (done, (&category, slot)) in slots.enumerate() {
             let mut step = &steps[cursor.0 as usize];
             if !step.takes_plainly(category) {
@@ -137,7 +147,11 @@ impl Walk<'_> {
     fn meet(&self, index: usize, cursor: Cursor) -> Meeting {
         let (step, category) = (self.program.step(cursor), self.categories[index]);
         if step.takes_plainly(category) {
-            return Meeting::Takes(if category == Category::JUMP { step.target } else { cursor.next() });
+            return Meeting::Takes(if category == Category::JUMP {
+                step.target
+            } else {
+                cursor.next()
+            });
         }
         match (step.kind, category) {
             (Kind::Silent, _) => Meeting::Passes(step.target),
@@ -145,13 +159,21 @@ impl Walk<'_> {
             (Kind::Call, Category::SALU) => Meeting::Takes(step.target),
             (Kind::Jump, Category::SALU) => Meeting::Takes(Cursor::NOWHERE),
             // Entry to the barrier. The release, if it is a record of its own, is here too.
-            (Kind::Barrier, Category::MESSAGE) if self.categories.get(index + 1) == Some(&Category::IMMED) => {
+            (Kind::Barrier, Category::MESSAGE)
+                if self.categories.get(index + 1) == Some(&Category::IMMED) =>
+            {
                 Meeting::Takes(cursor)
             }
             (Kind::Barrier, Category::MESSAGE) => Meeting::Takes(cursor.next()),
-            (Kind::BarrierWait, Category::IMMED) if self.header.omits_barrier_waits() => Meeting::MayTake,
-            (Kind::BarrierWait, _) if self.header.omits_barrier_waits() => Meeting::Passes(cursor.next()),
-            (Kind::BarrierWait, Category::IMMED | Category::MESSAGE) => Meeting::Takes(cursor.next()),
+            (Kind::BarrierWait, Category::IMMED) if self.header.omits_barrier_waits() => {
+                Meeting::MayTake
+            }
+            (Kind::BarrierWait, _) if self.header.omits_barrier_waits() => {
+                Meeting::Passes(cursor.next())
+            }
+            (Kind::BarrierWait, Category::IMMED | Category::MESSAGE) => {
+                Meeting::Takes(cursor.next())
+            }
             (Kind::Valu | Kind::Vmem | Kind::Flat | Kind::Lds | Kind::Bvh, Category::IMMED)
                 if self.header.generation != Generation::Gfx9 =>
             {
@@ -169,8 +191,13 @@ impl Walk<'_> {
 
     /// Tries `records` against the code at `cursor`, until `changes` changes of category have fitted.
     fn look_ahead(&self, records: Range<usize>, mut cursor: Cursor, changes: usize) -> Option<Fit> {
-        let limit = records.end.min(records.start.saturating_add(changes.saturating_mul(RECORDS_PER_CHANGE)));
-        let (mut index, mut seen, mut inactive, mut last_kind) = (records.start, 0, 0, Kind::Unknown);
+        let limit = records.end.min(
+            records
+                .start
+                .saturating_add(changes.saturating_mul(RECORDS_PER_CHANGE)),
+        );
+        let (mut index, mut seen, mut inactive, mut last_kind) =
+            (records.start, 0, 0, Kind::Unknown);
         while index < limit && seen < changes && cursor != Cursor::NOWHERE {
             if self.categories[index] == Category::CONTEXT {
                 index += 1;
@@ -196,14 +223,17 @@ impl Walk<'_> {
                 }
                 Meeting::Takes(next) => next,
             };
-            seen += usize::from(index > records.start && self.categories[index] != self.categories[index - 1]);
+            seen += usize::from(
+                index > records.start && self.categories[index] != self.categories[index - 1],
+            );
             index += 1;
         }
         let used_up = index == records.end;
         if used_up && cursor != Cursor::NOWHERE && !self.may_end_at(index, cursor) {
             return None;
         }
-        let proven = seen >= PROOF || (used_up && matches!(last_kind, Kind::End | Kind::Jump | Kind::Call));
+        let proven =
+            seen >= PROOF || (used_up && matches!(last_kind, Kind::End | Kind::Jump | Kind::Call));
         Some(Fit { proven, inactive })
     }
 
@@ -215,13 +245,24 @@ impl Walk<'_> {
 
     /// Looks for the cause of a miss at the first of `records`, in a walk that began at record `start`. Returns the
     /// record and cursor to go on from.
-    fn repair(&mut self, start: usize, records: Range<usize>, cursor: Cursor) -> Option<(usize, Cursor)> {
+    fn repair(
+        &mut self,
+        start: usize,
+        records: Range<usize>,
+        cursor: Cursor,
+    ) -> Option<(usize, Cursor)> {
         let Range { start: index, end } = records;
-        let proves =
-            |walk: &Self, index, cursor| walk.look_ahead(index..end, cursor, PROOF).is_some_and(|it| it.proven);
+        let proves = |walk: &Self, index, cursor| {
+            walk.look_ahead(index..end, cursor, PROOF)
+                .is_some_and(|it| it.proven)
+        };
         let goes_straight_on = |walk: &Self, cursor: Cursor| {
             use Kind::*;
-            cursor.0 > Cursor::ENDED.0 && !matches!(walk.program.step(cursor).kind, Branch | Goto | Call | Jump | End)
+            cursor.0 > Cursor::ENDED.0
+                && !matches!(
+                    walk.program.step(cursor).kind,
+                    Branch | Goto | Call | Jump | End
+                )
         };
 
         // gfx9 can report two neighbours in the wrong order.
@@ -249,9 +290,18 @@ impl Walk<'_> {
                 break;
             }
             let step = self.program.step(later);
-            later = if step.kind == Kind::Silent { step.target } else { later.next() };
+            later = if step.kind == Kind::Silent {
+                step.target
+            } else {
+                later.next()
+            };
             if proves(self, index, later) {
-                if index > start && self.program.step(cursor).takes_plainly(self.categories[index - 1]) {
+                if index > start
+                    && self
+                        .program
+                        .step(cursor)
+                        .takes_plainly(self.categories[index - 1])
+                {
                     self.forget_last_run(start..index);
                 }
                 return Some((index, later));
@@ -263,7 +313,11 @@ impl Walk<'_> {
     /// A record too few or too many shows only where the category changes, so those just before are in doubt.
     fn forget_last_run(&mut self, placed: Range<usize>) {
         let categories = &self.categories[placed.clone()];
-        let run = categories.iter().rev().take_while(|&category| Some(category) == categories.last()).count();
+        let run = categories
+            .iter()
+            .rev()
+            .take_while(|&category| Some(category) == categories.last())
+            .count();
         self.cursors[placed.end - run..placed.end].fill(Cursor::NOWHERE);
     }
 
@@ -271,7 +325,11 @@ impl Walk<'_> {
     fn give_up(&mut self, placed: Range<usize>) -> Cursor {
         self.tally.misses += 1;
         self.tally.stops += 1;
-        let changes = self.categories[placed.clone()].windows(2).filter(|pair| pair[0] != pair[1]).take(PROOF).count();
+        let changes = self.categories[placed.clone()]
+            .windows(2)
+            .filter(|pair| pair[0] != pair[1])
+            .take(PROOF)
+            .count();
         if changes < PROOF {
             self.cursors[placed].fill(Cursor::NOWHERE);
         } else {

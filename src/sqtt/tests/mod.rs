@@ -17,16 +17,29 @@ const ENTRY: u64 = BASE + 0x1000;
 /// A stream in which a kernel of code object 1 has been launched.
 fn launched(gpu: Gpu) -> Stream {
     let mut stream = Stream::new(gpu);
-    stream.enable_markers().load_code_object(1, BASE, 0x8000).dispatch(ENTRY);
+    stream
+        .enable_markers()
+        .load_code_object(1, BASE, 0x8000)
+        .dispatch(ENTRY);
     stream
 }
 
 fn in_object(id: u64, address: u64) -> Option<Pc> {
-    Some(Pc { object: Some(id), address })
+    Some(Pc {
+        object: Some(id),
+        address,
+    })
 }
 
 fn decoder(bytes: &[u8], timing: Timing) -> Decoder {
-    Decoder::new(Header::read(bytes).unwrap(), Options { se: 3, timing, ..Options::default() })
+    Decoder::new(
+        Header::read(bytes).unwrap(),
+        Options {
+            se: 3,
+            timing,
+            ..Options::default()
+        },
+    )
 }
 
 fn run(mut decoder: Decoder, bytes: &[u8]) -> Output {
@@ -45,7 +58,16 @@ fn decode(stream: &mut Stream) -> Output {
 /// Time, category, stall and duration.
 fn records(traced: &TracedWave) -> Vec<(i64, C, i64, i64)> {
     let all = &traced.wave.instructions;
-    (0..all.len()).map(|at| (all.cycle[at], all.category[at], all.stall_cycles[at], all.duration_cycles[at])).collect()
+    (0..all.len())
+        .map(|at| {
+            (
+                all.cycle[at],
+                all.category[at],
+                all.stall_cycles[at],
+                all.duration_cycles[at],
+            )
+        })
+        .collect()
 }
 
 fn categories(traced: &TracedWave) -> &[C] {
@@ -57,23 +79,44 @@ fn timeline(traced: &TracedWave) -> Vec<(S, i64)> {
 }
 
 fn anchors(traced: &TracedWave) -> Vec<(usize, Option<Pc>)> {
-    traced.anchors.iter().map(|anchor| (anchor.index, anchor.pc)).collect()
+    traced
+        .anchors
+        .iter()
+        .map(|anchor| (anchor.index, anchor.pc))
+        .collect()
 }
 
 /// The cycle of each wave event, and whether it is a start.
 fn occupancy(output: &Output) -> Vec<(i64, bool)> {
-    output.wave_events.iter().map(|wave| (wave.event.cycle, wave.event.is_start)).collect()
+    output
+        .wave_events
+        .iter()
+        .map(|wave| (wave.event.cycle, wave.event.is_start))
+        .collect()
 }
 
 fn clocks(output: &Output) -> Vec<(i64, i64)> {
-    output.clocks.iter().map(|clock| (clock.shader_cycle.unwrap(), clock.gpu_ticks)).collect()
+    output
+        .clocks
+        .iter()
+        .map(|clock| (clock.shader_cycle.unwrap(), clock.gpu_ticks))
+        .collect()
 }
 
 fn troubles(output: &Output) -> Vec<(&str, i64)> {
-    output.diagnostics.iter().map(|diagnostic| (diagnostic.kind, diagnostic.count)).collect()
+    output
+        .diagnostics
+        .iter()
+        .map(|diagnostic| (diagnostic.kind, diagnostic.count))
+        .collect()
 }
 
 /// The kinds of the events after cycle 0.
 fn later_events(output: &Output) -> Vec<&str> {
-    output.events.iter().filter(|event| event.cycle > Some(0)).map(|event| &*event.kind).collect()
+    output
+        .events
+        .iter()
+        .filter(|event| event.cycle > Some(0))
+        .map(|event| &*event.kind)
+        .collect()
 }

@@ -7,7 +7,12 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 fn config(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(3),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 fn gpu() -> impl Strategy<Value = Gpu> {
@@ -38,7 +43,9 @@ fn program() -> impl Strategy<Value = Vec<(Op, C)>> {
 
 fn busy(gpu: Gpu, seed: u64, ops: &[Op], bytes: u64) -> (Vec<u8>, u64) {
     let mut trace = Vec::new();
-    let waves = Workload { seed, ops, bytes }.write(launched(gpu), &mut trace).unwrap();
+    let waves = Workload { seed, ops, bytes }
+        .write(launched(gpu), &mut trace)
+        .unwrap();
     (trace, waves)
 }
 

@@ -49,14 +49,20 @@ pub struct Object {
 
 impl From<ObjectMeta> for Object {
     fn from(meta: ObjectMeta) -> Self {
-        Self { key: meta.location.into(), size: meta.size }
+        Self {
+            key: meta.location.into(),
+            size: meta.size,
+        }
     }
 }
 
 /// The bucket's URL, and the key without slashes around it. The key is plain text, as for `aws s3`.
 pub fn split_url(url: &str) -> Result<(String, &str)> {
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
-    let (scheme, (bucket, key)) = (scheme.to_ascii_lowercase(), rest.split_once('/').unwrap_or((rest, "")));
+    let (scheme, (bucket, key)) = (
+        scheme.to_ascii_lowercase(),
+        rest.split_once('/').unwrap_or((rest, "")),
+    );
     // These messages leave out the URL, which may hold a credential.
     let refusal = if !SCHEMES.contains(&scheme.as_str()) {
         format!("{scheme}:// is not an object store. Give a local path, or s3://, gs:// or az://")
@@ -73,7 +79,10 @@ pub fn split_url(url: &str) -> Result<(String, &str)> {
 /// Blocks on a request. Unlike the runtime's own `block_on`, this also works inside a caller's async code.
 pub fn wait<T>(request: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(4).enable_all().build();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(4)
+            .enable_all()
+            .build();
         runtime.expect("the system can start a few threads")
     });
     let _entered = RUNTIME.enter();
@@ -89,11 +98,17 @@ pub fn unless_absent<T>(outcome: object_store::Result<T>) -> object_store::Resul
 
 /// For the two requests that the client does not repeat when their answer is lost: deletes and conditional PUTs. If the
 /// first PUT arrived, the second is turned away, and its caller then reads what is there.
-pub async fn until_answered<T>(request: impl AsyncFn() -> object_store::Result<T>) -> object_store::Result<T> {
+pub async fn until_answered<T>(
+    request: impl AsyncFn() -> object_store::Result<T>,
+) -> object_store::Result<T> {
     let (started, mut retries) = (Instant::now(), 0);
     loop {
         match request().await {
-            Err(error) if lacks_answer(&error) && retries < MAX_RETRIES && started.elapsed() < RETRY_TIMEOUT => {
+            Err(error)
+                if lacks_answer(&error)
+                    && retries < MAX_RETRIES
+                    && started.elapsed() < RETRY_TIMEOUT =>
+            {
                 tokio::time::sleep(Duration::from_millis(50 << retries)).await;
                 retries += 1;
             }
@@ -105,7 +120,10 @@ pub async fn until_answered<T>(request: impl AsyncFn() -> object_store::Result<T
 fn lacks_answer(error: &(dyn std::error::Error + 'static)) -> bool {
     let mut causes = std::iter::successors(Some(error), |&cause| cause.source());
     let kind = causes.find_map(|cause| cause.downcast_ref().map(HttpError::kind));
-    matches!(kind, Some(HttpErrorKind::Interrupted | HttpErrorKind::Timeout))
+    matches!(
+        kind,
+        Some(HttpErrorKind::Interrupted | HttpErrorKind::Timeout)
+    )
 }
 
 impl Bucket {
@@ -114,24 +132,46 @@ impl Bucket {
         fn shared(store: impl ObjectStore) -> Arc<dyn ObjectStore> {
             Arc::new(store)
         }
-        let retry = RetryConfig { max_retries: MAX_RETRIES, retry_timeout: RETRY_TIMEOUT, ..RetryConfig::default() };
+        let retry = RetryConfig {
+            max_retries: MAX_RETRIES,
+            retry_timeout: RETRY_TIMEOUT,
+            ..RetryConfig::default()
+        };
         let store = if url.starts_with("s3") {
             aws::builder(url)?.with_retry(retry).build().map(shared)
         } else if url.starts_with("gs") {
-            GoogleCloudStorageBuilder::from_env().with_url(url).with_retry(retry).build().map(shared)
+            GoogleCloudStorageBuilder::from_env()
+                .with_url(url)
+                .with_retry(retry)
+                .build()
+                .map(shared)
         } else {
-            MicrosoftAzureBuilder::from_env().with_url(url).with_retry(retry).build().map(shared)
+            MicrosoftAzureBuilder::from_env()
+                .with_url(url)
+                .with_retry(retry)
+                .build()
+                .map(shared)
         };
-        Ok(Self { store: store.map_err(|cause| Error::io("open", url)(explain(&cause)))?, url: url.to_owned() })
+        Ok(Self {
+            store: store.map_err(|cause| Error::io("open", url)(explain(&cause)))?,
+            url: url.to_owned(),
+        })
     }
 
     #[cfg(test)]
     pub fn in_memory() -> Self {
-        Self { store: Arc::new(object_store::memory::InMemory::new()), url: "s3://memory".to_owned() }
+        Self {
+            store: Arc::new(object_store::memory::InMemory::new()),
+            url: "s3://memory".to_owned(),
+        }
     }
 
     pub fn url_of(&self, key: &str) -> String {
-        if key.is_empty() { self.url.clone() } else { format!("{}/{key}", self.url) }
+        if key.is_empty() {
+            self.url.clone()
+        } else {
+            format!("{}/{key}", self.url)
+        }
     }
 
     pub(super) fn request<T>(
@@ -154,42 +194,74 @@ impl Bucket {
     }
 
     pub fn find(&self, key: &str) -> Result<Option<Object>> {
-        self.request("look for", key, async |store, path| Ok(unless_absent(store.head(path).await)?.map(Object::from)))
+        self.request("look for", key, async |store, path| {
+            Ok(unless_absent(store.head(path).await)?.map(Object::from))
+        })
     }
 
     /// The objects directly in a folder, and the keys of its folders.
     pub fn list_folder(&self, folder: &str) -> Result<(Vec<Object>, Vec<String>)> {
-        let found = self.request("list", folder, async |store, path| store.list_with_delimiter(Some(path)).await)?;
-        let objects = found.objects.into_iter().map(Object::from).filter(|object| object.key != folder);
-        Ok((objects.collect(), found.common_prefixes.into_iter().map(String::from).collect()))
+        let found = self.request("list", folder, async |store, path| {
+            store.list_with_delimiter(Some(path)).await
+        })?;
+        let objects = found
+            .objects
+            .into_iter()
+            .map(Object::from)
+            .filter(|object| object.key != folder);
+        Ok((
+            objects.collect(),
+            found
+                .common_prefixes
+                .into_iter()
+                .map(String::from)
+                .collect(),
+        ))
     }
 
     /// All objects below a folder, a thousand for each request.
     pub fn list_tree(&self, folder: &str) -> Result<Vec<Object>> {
         self.request("list", folder, async |store, path| {
-            store.list(Some(path)).map_ok(Object::from).try_collect().await
+            store
+                .list(Some(path))
+                .map_ok(Object::from)
+                .try_collect()
+                .await
         })
     }
 
     /// Appends an object to `file` and returns its size, or `None` if there is no such object.
     pub fn download(&self, key: &str, file: &mut File) -> Result<Option<u64>> {
         self.request("read", key, async |store, path| {
-            let Some(first) = unless_absent(store.get(path).await)? else { return Ok(None) };
+            let Some(first) = unless_absent(store.get(path).await)? else {
+                return Ok(None);
+            };
             let (size, e_tag) = (first.meta.size, first.meta.e_tag.clone());
             if size <= PART_BYTES {
-                return file.write_all(&first.bytes().await?).map(|()| Some(size)).map_err(local_failure);
+                return file
+                    .write_all(&first.bytes().await?)
+                    .map(|()| Some(size))
+                    .map_err(local_failure);
             }
             drop(first);
             let part = async |start: u64| {
                 let range = Some((start..size.min(start + PART_BYTES)).into());
                 store
-                    .get_opts(path, GetOptions { range, if_match: e_tag.clone(), ..Default::default() })
+                    .get_opts(
+                        path,
+                        GetOptions {
+                            range,
+                            if_match: e_tag.clone(),
+                            ..Default::default()
+                        },
+                    )
                     .await?
                     .bytes()
                     .await
             };
             let starts = (0..size).step_by(PART_BYTES as usize);
-            let mut parts = std::pin::pin!(futures::stream::iter(starts.map(&part)).buffered(PARTS_AT_ONCE));
+            let mut parts =
+                std::pin::pin!(futures::stream::iter(starts.map(&part)).buffered(PARTS_AT_ONCE));
             while let Some(content) = parts.try_next().await? {
                 file.write_all(&content).map_err(local_failure)?;
             }
@@ -205,14 +277,22 @@ impl Bucket {
             let part_bytes = PART_BYTES.max(size.div_ceil(10_000));
             let next_part = || {
                 let mut content = Vec::with_capacity(part_bytes.min(size) as usize);
-                (&file).take(part_bytes).read_to_end(&mut content).map(|_| content).map_err(local_failure)
+                (&file)
+                    .take(part_bytes)
+                    .read_to_end(&mut content)
+                    .map(|_| content)
+                    .map_err(local_failure)
             };
             if size <= part_bytes {
                 return store.put(path, next_part()?.into()).await.map(drop);
             }
             let mut upload = store.put_multipart(path).await?;
-            let parts = (0..size.div_ceil(part_bytes)).map(|_| Ok(upload.put_part(next_part()?.into())));
-            let sent = futures::stream::iter(parts).try_buffer_unordered(PARTS_AT_ONCE).try_collect::<()>().await;
+            let parts =
+                (0..size.div_ceil(part_bytes)).map(|_| Ok(upload.put_part(next_part()?.into())));
+            let sent = futures::stream::iter(parts)
+                .try_buffer_unordered(PARTS_AT_ONCE)
+                .try_collect::<()>()
+                .await;
             if sent.is_ok() {
                 return upload.complete().await.map(drop);
             }
@@ -229,10 +309,22 @@ mod tests {
 
     #[test]
     fn a_key_is_plain_text_and_a_refusal_repeats_no_secret() {
-        assert_eq!(split_url("S3://b/my lake/50%/").unwrap(), ("s3://b".to_owned(), "my lake/50%"));
+        assert_eq!(
+            split_url("S3://b/my lake/50%/").unwrap(),
+            ("s3://b".to_owned(), "my lake/50%")
+        );
         assert_eq!(split_url("abfss://box@account.example").unwrap().1, "");
-        for url in ["s3://id:hush@b/k", "s3://id:hu/sh@b/k", "az://b/k?sig=hush", "https://hush/k", "s3:///hush"] {
-            assert!(!split_url(url).unwrap_err().to_string().contains("hu"), "{url}");
+        for url in [
+            "s3://id:hush@b/k",
+            "s3://id:hu/sh@b/k",
+            "az://b/k?sig=hush",
+            "https://hush/k",
+            "s3:///hush",
+        ] {
+            assert!(
+                !split_url(url).unwrap_err().to_string().contains("hu"),
+                "{url}"
+            );
         }
     }
 }

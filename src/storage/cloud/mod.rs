@@ -33,8 +33,16 @@ impl Cloud {
     }
 
     pub fn new(bucket: Bucket, prefix: &str) -> Self {
-        let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}/") };
-        Self { bucket, prefix, staging: Default::default() }
+        let prefix = if prefix.is_empty() {
+            String::new()
+        } else {
+            format!("{prefix}/")
+        };
+        Self {
+            bucket,
+            prefix,
+            staging: Default::default(),
+        }
     }
 
     fn full(&self, key: &str) -> String {
@@ -49,7 +57,10 @@ impl Storage for Cloud {
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         let (objects, _) = self.bucket.list_folder(&self.full(folder))?;
-        Ok(objects.iter().filter_map(|object| Some(object.key.rsplit_once('/')?.1.to_owned())).collect())
+        Ok(objects
+            .iter()
+            .filter_map(|object| Some(object.key.rsplit_once('/')?.1.to_owned()))
+            .collect())
     }
 
     fn exists(&self, key: &str) -> Result<bool> {
@@ -57,69 +68,103 @@ impl Storage for Cloud {
     }
 
     fn has_folder(&self, folder: &str) -> Result<bool> {
-        self.bucket.request("list", &self.full(folder), async |store, path| {
-            Ok(store.list(Some(path)).next().await.transpose()?.is_some())
-        })
+        self.bucket
+            .request("list", &self.full(folder), async |store, path| {
+                Ok(store.list(Some(path)).next().await.transpose()?.is_some())
+            })
     }
 
     fn read(&self, key: &str) -> Result<Option<Bytes>> {
-        self.bucket.request("read", &self.full(key), async |store, path| {
-            unless_absent(async { store.get(path).await?.bytes().await }.await)
-        })
+        self.bucket
+            .request("read", &self.full(key), async |store, path| {
+                unless_absent(async { store.get(path).await?.bytes().await }.await)
+            })
     }
 
     fn open(&self, key: &str) -> Result<Option<File>> {
-        let mut copy = tempfile::tempfile().map_err(Error::io("create a temporary file for", self.uri(key)))?;
-        Ok(self.bucket.download(&self.full(key), &mut copy)?.map(|_| copy))
+        let mut copy = tempfile::tempfile()
+            .map_err(Error::io("create a temporary file for", self.uri(key)))?;
+        Ok(self
+            .bucket
+            .download(&self.full(key), &mut copy)?
+            .map(|_| copy))
     }
 
     fn stage(&self) -> Result<NamedTempFile> {
         let folder = match self.staging.get() {
             Some(scratch) => scratch.path(),
-            None => Scratch::new().map(|scratch| self.staging.get_or_init(|| scratch))?.path(),
+            None => Scratch::new()
+                .map(|scratch| self.staging.get_or_init(|| scratch))?
+                .path(),
         };
         NamedTempFile::new_in(folder).map_err(Error::io("create a file in", folder.display()))
     }
 
     fn publish(&self, files: Vec<(String, NamedTempFile)>) -> Result<()> {
         const AT_ONCE: usize = 8;
-        let uploads = files.iter().map(|(key, file)| self.bucket.upload(self.full(key), file.path()));
+        let uploads = files
+            .iter()
+            .map(|(key, file)| self.bucket.upload(self.full(key), file.path()));
         // Each runs to its end, so that none arrives after this call has failed.
-        wait(futures::stream::iter(uploads).buffer_unordered(AT_ONCE).collect::<Vec<_>>()).into_iter().collect()
+        wait(
+            futures::stream::iter(uploads)
+                .buffer_unordered(AT_ONCE)
+                .collect::<Vec<_>>(),
+        )
+        .into_iter()
+        .collect()
     }
 
     fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool> {
-        let content = std::fs::read(file.path()).map_err(Error::io("read", file.path().display()))?;
-        self.bucket.request("write", &self.full(key), async |store, path| {
-            let mode = match expected {
-                None => PutMode::Create,
-                Some(expected) => {
-                    let Some(current) = unless_absent(store.get(path).await)? else { return Ok(false) };
-                    let (e_tag, version) = (current.meta.e_tag.clone(), current.meta.version.clone());
-                    if current.bytes().await? != expected {
-                        return Ok(false);
+        let content =
+            std::fs::read(file.path()).map_err(Error::io("read", file.path().display()))?;
+        self.bucket
+            .request("write", &self.full(key), async |store, path| {
+                let mode = match expected {
+                    None => PutMode::Create,
+                    Some(expected) => {
+                        let Some(current) = unless_absent(store.get(path).await)? else {
+                            return Ok(false);
+                        };
+                        let (e_tag, version) =
+                            (current.meta.e_tag.clone(), current.meta.version.clone());
+                        if current.bytes().await? != expected {
+                            return Ok(false);
+                        }
+                        PutMode::Update(UpdateVersion { e_tag, version })
                     }
-                    PutMode::Update(UpdateVersion { e_tag, version })
+                };
+                let content = PutPayload::from(content);
+                match until_answered(async || {
+                    store
+                        .put_opts(path, content.clone(), mode.clone().into())
+                        .await
+                })
+                .await
+                {
+                    Err(
+                        object_store::Error::AlreadyExists { .. }
+                        | object_store::Error::Precondition { .. },
+                    ) => Ok(false),
+                    outcome => outcome.map(|_| true),
                 }
-            };
-            let content = PutPayload::from(content);
-            match until_answered(async || store.put_opts(path, content.clone(), mode.clone().into()).await).await {
-                Err(object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. }) => Ok(false),
-                outcome => outcome.map(|_| true),
-            }
-        })
+            })
     }
 
     fn delete(&self, key: &str) -> Result<()> {
-        self.bucket.request("delete", &self.full(key), async |store, path| {
-            unless_absent(until_answered(async || store.delete(path).await).await).map(drop)
-        })
+        self.bucket
+            .request("delete", &self.full(key), async |store, path| {
+                unless_absent(until_answered(async || store.delete(path).await).await).map(drop)
+            })
     }
 }
 
 /// For a local failure in the middle of a request.
 fn local_failure(cause: io::Error) -> object_store::Error {
-    object_store::Error::Generic { store: "temporary file", source: cause.into() }
+    object_store::Error::Generic {
+        store: "temporary file",
+        source: cause.into(),
+    }
 }
 
 #[cfg(test)]
@@ -137,7 +182,9 @@ mod tests {
             file.write_all(&content).unwrap();
             storage.publish(vec![("t/f".to_owned(), file)]).unwrap();
             let (mut copy, mut read) = (storage.open("t/f").unwrap().unwrap(), Vec::new());
-            copy.rewind().and_then(|()| copy.read_to_end(&mut read)).unwrap();
+            copy.rewind()
+                .and_then(|()| copy.read_to_end(&mut read))
+                .unwrap();
             assert!(read == content, "{length}");
         }
         assert_eq!(storage.list("t").unwrap(), ["f"]);

@@ -99,21 +99,42 @@ pub struct CodeObject {
 
 impl CodeObject {
     pub fn assemble(target: Target, source: &str) -> Self {
-        let mut object = Self { target, instructions: Vec::new(), symbols: Vec::new(), inlined: Vec::new() };
-        let (mut address, mut place, mut labels, mut branches) = (TEXT_ADDRESS, None, HashMap::new(), Vec::new());
-        for line in source.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let mut object = Self {
+            target,
+            instructions: Vec::new(),
+            symbols: Vec::new(),
+            inlined: Vec::new(),
+        };
+        let (mut address, mut place, mut labels, mut branches) =
+            (TEXT_ADDRESS, None, HashMap::new(), Vec::new());
+        for line in source
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
-            let stated_place = || rest.split_once(' ').map(|(file, line)| (file.to_owned(), line.parse().unwrap()));
+            let stated_place = || {
+                rest.split_once(' ')
+                    .map(|(file, line)| (file.to_owned(), line.parse().unwrap()))
+            };
             match first {
                 ".kernel" | ".function" => {
                     address = address.next_multiple_of(256);
                     let is_kernel = first == ".kernel";
-                    object.symbols.push(Symbol { name: rest.to_owned(), addresses: address..address, is_kernel });
+                    object.symbols.push(Symbol {
+                        name: rest.to_owned(),
+                        addresses: address..address,
+                        is_kernel,
+                    });
                 }
                 ".loc" => place = stated_place(),
-                ".inline" => object.inlined.push((address..address, stated_place().unwrap())),
+                ".inline" => object
+                    .inlined
+                    .push((address..address, stated_place().unwrap())),
                 ".endinline" => object.inlined.last_mut().unwrap().0.end = address,
-                _ if first.ends_with(':') => drop(labels.insert(first.trim_end_matches(':'), address)),
+                _ if first.ends_with(':') => {
+                    drop(labels.insert(first.trim_end_matches(':'), address))
+                }
                 _ => {
                     let is_branch = first.contains("branch");
                     branches.extend(is_branch.then_some((object.instructions.len(), rest)));
@@ -121,9 +142,20 @@ impl CodeObject {
                     let words = encode(target, text);
                     let length = 4 * words.len() as u64;
                     let (text, place) = (text.to_owned(), place.clone());
-                    object.instructions.push(Instruction { address, text, target: None, words, place });
+                    object.instructions.push(Instruction {
+                        address,
+                        text,
+                        target: None,
+                        words,
+                        place,
+                    });
                     address += length;
-                    object.symbols.last_mut().expect("code needs a .kernel or .function").addresses.end = address;
+                    object
+                        .symbols
+                        .last_mut()
+                        .expect("code needs a .kernel or .function")
+                        .addresses
+                        .end = address;
                 }
             }
         }
@@ -138,11 +170,19 @@ impl CodeObject {
     }
 
     pub fn address_of(&self, symbol: &str) -> u64 {
-        self.symbols.iter().find(|it| it.name == symbol).expect("no such symbol").addresses.start
+        self.symbols
+            .iter()
+            .find(|it| it.name == symbol)
+            .expect("no such symbol")
+            .addresses
+            .start
     }
 
     pub fn instruction_at(&self, address: u64) -> &Instruction {
-        self.instructions.iter().find(|it| it.address == address).expect("no instruction there")
+        self.instructions
+            .iter()
+            .find(|it| it.address == address)
+            .expect("no instruction there")
     }
 
     /// The file that rocprofv3 would save.
@@ -154,12 +194,34 @@ impl CodeObject {
     pub fn code_json(&self, id: u64, first_line: usize) -> String {
         let mut rows = Vec::new();
         for instruction in &self.instructions {
-            let Instruction { address, text, place, .. } = instruction;
-            let header = self.symbols.iter().find(|symbol| symbol.addresses.start == *address);
-            let source = place.as_ref().map(|(file, line)| format!("{file}:{line}")).unwrap_or_default();
+            let Instruction {
+                address,
+                text,
+                place,
+                ..
+            } = instruction;
+            let header = self
+                .symbols
+                .iter()
+                .find(|symbol| symbol.addresses.start == *address);
+            let source = place
+                .as_ref()
+                .map(|(file, line)| format!("{file}:{line}"))
+                .unwrap_or_default();
             let header = header.map(|symbol| (format!("; {}", symbol.name), String::new()));
             for (text, source) in header.into_iter().chain([(text.clone(), source)]) {
-                rows.push(serde_json::json!([text, 0, first_line + rows.len(), source, id, address, 0, 0, 0, 0]));
+                rows.push(serde_json::json!([
+                    text,
+                    0,
+                    first_line + rows.len(),
+                    source,
+                    id,
+                    address,
+                    0,
+                    0,
+                    0,
+                    0
+                ]));
             }
         }
         serde_json::json!({ "code": rows, "version": "3.0.0" }).to_string()
@@ -176,6 +238,12 @@ fn encode(target: Target, text: &str) -> Vec<u32> {
     if let Some(word) = text.strip_prefix(".long 0x") {
         return vec![u32::from_str_radix(word, 16).unwrap()];
     }
-    let words = ENCODINGS.iter().find(|row| row.0 == text).map(|row| row.1[target as usize]);
-    words.filter(|words| !words.is_empty()).unwrap_or_else(|| panic!("no `{text}` on {target:?}")).to_vec()
+    let words = ENCODINGS
+        .iter()
+        .find(|row| row.0 == text)
+        .map(|row| row.1[target as usize]);
+    words
+        .filter(|words| !words.is_empty())
+        .unwrap_or_else(|| panic!("no `{text}` on {target:?}"))
+        .to_vec()
 }

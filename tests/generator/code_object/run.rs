@@ -25,7 +25,8 @@ impl Target {
 impl CodeObject {
     /// Runs `kernel`, loaded at `load_address`. Each loop makes `iterations` turns, and a call goes to `callee`.
     pub fn run(&self, kernel: &str, load_address: u64, iterations: usize) -> Run {
-        let (mut run, mut address, mut turns, mut return_to) = (Run::default(), self.address_of(kernel), 0, 0);
+        let (mut run, mut address, mut turns, mut return_to) =
+            (Run::default(), self.address_of(kernel), 0, 0);
         loop {
             let instruction = self.instruction_at(address);
             let mnemonic = instruction.text.split(' ').next().unwrap();
@@ -63,16 +64,37 @@ impl CodeObject {
     }
 
     /// Writes it and one engine's trace of about `bytes`, in which each wave of `_Z4gemmPf` makes `iterations` turns.
-    pub fn write_raw(&self, folder: &Path, dispatch: u32, seed: u64, iterations: usize, bytes: u64) -> io::Result<()> {
+    pub fn write_raw(
+        &self,
+        folder: &Path,
+        dispatch: u32,
+        seed: u64,
+        iterations: usize,
+        bytes: u64,
+    ) -> io::Result<()> {
         const LOAD_ADDRESS: u64 = 0x7f00_0000_0000;
         fs::create_dir_all(folder)?;
-        fs::write(folder.join(format!("{dispatch}_{}_code_object_id_1.out", self.target.name())), self.elf())?;
+        fs::write(
+            folder.join(format!(
+                "{dispatch}_{}_code_object_id_1.out",
+                self.target.name()
+            )),
+            self.elf(),
+        )?;
         let mut stream = Stream::new(self.target.gpu());
-        stream.enable_markers().load_code_object(1, LOAD_ADDRESS, 0x4000);
+        stream
+            .enable_markers()
+            .load_code_object(1, LOAD_ADDRESS, 0x4000);
         stream.dispatch(LOAD_ADDRESS + self.address_of("_Z4gemmPf"));
-        let mut file =
-            BufWriter::new(File::create(folder.join(format!("{dispatch}_1_shader_engine_0_{dispatch}.att")))?);
-        Workload { seed, ops: &self.run("_Z4gemmPf", LOAD_ADDRESS, iterations).ops, bytes }.write(stream, &mut file)?;
+        let mut file = BufWriter::new(File::create(
+            folder.join(format!("{dispatch}_1_shader_engine_0_{dispatch}.att")),
+        )?);
+        Workload {
+            seed,
+            ops: &self.run("_Z4gemmPf", LOAD_ADDRESS, iterations).ops,
+            bytes,
+        }
+        .write(stream, &mut file)?;
         file.flush()
     }
 
@@ -94,7 +116,11 @@ impl CodeObject {
                 "s_barrier",
             ),
         };
-        let delay = if matches!(target, Target::Gfx1100 | Target::Gfx1200) { "s_delay_alu 0" } else { "" };
+        let delay = if matches!(target, Target::Gfx1100 | Target::Gfx1200) {
+            "s_delay_alu 0"
+        } else {
+            ""
+        };
         let source = format!(
             ".kernel _Z4gemmPf
              .loc /src/gemm.hip 10

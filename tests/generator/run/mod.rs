@@ -50,7 +50,11 @@ pub struct Sample {
 
 impl Sample {
     fn category(&self) -> &'static str {
-        if self.is_overflow { "overflow_sampling" } else { "timer_sampling" }
+        if self.is_overflow {
+            "overflow_sampling"
+        } else {
+            "timer_sampling"
+        }
     }
 }
 
@@ -79,13 +83,43 @@ impl Run {
             host: "generated-host",
             handle: 7001,
             launches: vec![
-                launch("gemm(float*, float*, int)", 1_000_000, 1_004_000, 64.0, 1000.0),
-                launch("void scale<\"x\", 2>(float*)", 1_010_000, 1_011_000, 8.0, 10.5),
-                launch("gemm(float*, float*, int)", 1_020_000, 1_026_000, 64.0, 3000.0),
+                launch(
+                    "gemm(float*, float*, int)",
+                    1_000_000,
+                    1_004_000,
+                    64.0,
+                    1000.0,
+                ),
+                launch(
+                    "void scale<\"x\", 2>(float*)",
+                    1_010_000,
+                    1_011_000,
+                    8.0,
+                    10.5,
+                ),
+                launch(
+                    "gemm(float*, float*, int)",
+                    1_020_000,
+                    1_026_000,
+                    64.0,
+                    3000.0,
+                ),
             ],
             samples: vec![
-                sample(4100, false, 990_000, 1_000_000, &["rocprofsys_main", "main_dyninst", "_Z5solvei", "_Z5solvei"]),
-                sample(4100, false, 1_000_000, 1_010_000, &["rocprofsys_main", "main_dyninst", "_Z5solvei"]),
+                sample(
+                    4100,
+                    false,
+                    990_000,
+                    1_000_000,
+                    &["rocprofsys_main", "main_dyninst", "_Z5solvei", "_Z5solvei"],
+                ),
+                sample(
+                    4100,
+                    false,
+                    1_000_000,
+                    1_010_000,
+                    &["rocprofsys_main", "main_dyninst", "_Z5solvei"],
+                ),
                 sample(
                     4100,
                     false,
@@ -93,8 +127,20 @@ impl Run {
                     1_030_000,
                     &["rocprofsys_main", "main", "rocprofsys_push_trace", "malloc"],
                 ),
-                sample(4101, false, 1_010_000, 1_030_000, &["start_thread", "worker"]),
-                sample(4101, true, 1_010_000, 1_030_000, &["start_thread", "memcpy"]),
+                sample(
+                    4101,
+                    false,
+                    1_010_000,
+                    1_030_000,
+                    &["start_thread", "worker"],
+                ),
+                sample(
+                    4101,
+                    true,
+                    1_010_000,
+                    1_030_000,
+                    &["start_thread", "memcpy"],
+                ),
             ],
         }
     }
@@ -105,15 +151,26 @@ impl Run {
 
     /// Each name once, in order. Its position is its id.
     fn counter_names(&self) -> Vec<&'static str> {
-        let names = self.launches.iter().flat_map(|launch| &launch.counters).map(|counter| counter.0);
-        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let names = self
+            .launches
+            .iter()
+            .flat_map(|launch| &launch.counters)
+            .map(|counter| counter.0);
+        names
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// A counter's id and value in each of two hardware instances.
     fn instances(&self, launch: &Launch) -> Vec<(i64, f64)> {
         let names = self.counter_names();
         let id = |name| names.iter().position(|known| *known == name).unwrap() as i64;
-        launch.counters.iter().flat_map(|&(name, total)| [0.25, 0.75].map(|share| (id(name), total * share))).collect()
+        launch
+            .counters
+            .iter()
+            .flat_map(|&(name, total)| [0.25, 0.75].map(|share| (id(name), total * share)))
+            .collect()
     }
 
     fn agents(&self) -> [Value; 2] {
@@ -127,12 +184,29 @@ impl Run {
 
     /// `<pid>_agent_info.csv`, `<pid>_kernel_trace.csv` and, if there are counters, `<pid>_counter_collection.csv`.
     pub fn write_csv(&self, folder: &Path) {
-        let header = |names: &str| format!("\"{}\"\n", names.split_whitespace().collect::<Vec<_>>().join("\",\""));
-        let mut agents = header("Node_Id Logical_Node_Id Agent_Type Cu_Count Gpu_Id Name Product_Name");
+        let header = |names: &str| {
+            format!(
+                "\"{}\"\n",
+                names.split_whitespace().collect::<Vec<_>>().join("\",\"")
+            )
+        };
+        let mut agents =
+            header("Node_Id Logical_Node_Id Agent_Type Cu_Count Gpu_Id Name Product_Name");
         for (agent, kind) in self.agents().iter().zip(["CPU", "GPU"]) {
-            let [node, id, units, gpu, name, product] =
-                ["node_id", "logical_node_id", "cu_count", "gpu_id", "name", "product_name"].map(|key| &agent[key]);
-            writeln!(agents, "{node},{id},\"{kind}\",{units},{gpu},{name},{product}").unwrap();
+            let [node, id, units, gpu, name, product] = [
+                "node_id",
+                "logical_node_id",
+                "cu_count",
+                "gpu_id",
+                "name",
+                "product_name",
+            ]
+            .map(|key| &agent[key]);
+            writeln!(
+                agents,
+                "{node},{id},\"{kind}\",{units},{gpu},{name},{product}"
+            )
+            .unwrap();
         }
         let mut trace = header(
             "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Name Correlation_Id Start_Timestamp End_Timestamp
@@ -146,19 +220,42 @@ impl Run {
         );
         let pid = self.pid;
         // As in real files, the quotes in a kernel's name are not escaped.
-        for (id, Launch { kernel, begin_ns, end_ns, counters: values }) in self.numbered() {
+        for (
+            id,
+            Launch {
+                kernel,
+                begin_ns,
+                end_ns,
+                counters: values,
+            },
+        ) in self.numbered()
+        {
             let launch = format!("{pid},{id},\"{kernel}\",{id},{begin_ns},{end_ns}");
-            writeln!(trace, "\"KERNEL_DISPATCH\",\"Agent {GPU}\",1,0,{launch},512,0,24,4,32,64,2,1,1024,4,1").unwrap();
+            writeln!(
+                trace,
+                "\"KERNEL_DISPATCH\",\"Agent {GPU}\",1,0,{launch},512,0,24,4,32,64,2,1,1024,4,1"
+            )
+            .unwrap();
             for (name, value) in values {
-                let launch = format!("{id},{id},\"Agent {GPU}\",1,{pid},{pid},4096,\"{kernel}\",128,512,0,24,4,32");
-                writeln!(counters, "{launch},\"{name}\",{value:.6},{begin_ns},{end_ns}").unwrap();
+                let launch = format!(
+                    "{id},{id},\"Agent {GPU}\",1,{pid},{pid},4096,\"{kernel}\",128,512,0,24,4,32"
+                );
+                writeln!(
+                    counters,
+                    "{launch},\"{name}\",{value:.6},{begin_ns},{end_ns}"
+                )
+                .unwrap();
             }
         }
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join(format!("{pid}_agent_info.csv")), agents).unwrap();
         fs::write(folder.join(format!("{pid}_kernel_trace.csv")), trace).unwrap();
         if !self.counter_names().is_empty() {
-            fs::write(folder.join(format!("{pid}_counter_collection.csv")), counters).unwrap();
+            fs::write(
+                folder.join(format!("{pid}_counter_collection.csv")),
+                counters,
+            )
+            .unwrap();
         }
     }
 
@@ -180,20 +277,38 @@ impl Run {
         });
         let collections = self.numbered().map(|(id, launch)| {
             let instances = self.instances(launch).into_iter();
-            let records: Value =
-                instances.map(|(id, value)| json!({"counter_id": {"handle": id}, "value": value})).collect();
+            let records: Value = instances
+                .map(|(id, value)| json!({"counter_id": {"handle": id}, "value": value}))
+                .collect();
             json!({"thread_id": self.pid, "dispatch_data": record(id, launch), "records": records})
         });
-        let launches: Value = self.numbered().map(|(id, launch)| record(id, launch)).collect();
+        let launches: Value = self
+            .numbered()
+            .map(|(id, launch)| record(id, launch))
+            .collect();
         let members = [
-            ("metadata", json!({"pid": self.pid, "node": {"hostname": self.host}, "config": {"environment": SECRET}})),
+            (
+                "metadata",
+                json!({"pid": self.pid, "node": {"hostname": self.host}, "config": {"environment": SECRET}}),
+            ),
             ("agents", json!(self.agents())),
             ("counters", counters.collect()),
             ("kernel_symbols", symbols.collect()),
-            ("callback_records", json!({"counter_collection": collections.collect::<Value>()})),
-            ("buffer_records", json!({"kernel_dispatch": launches, "hip_api": []})),
+            (
+                "callback_records",
+                json!({"counter_collection": collections.collect::<Value>()}),
+            ),
+            (
+                "buffer_records",
+                json!({"kernel_dispatch": launches, "hip_api": []}),
+            ),
         ];
-        format!("{{{}}}", members.map(|(key, value)| format!("\"{key}\":{value}")).join(","))
+        format!(
+            "{{{}}}",
+            members
+                .map(|(key, value)| format!("\"{key}\":{value}"))
+                .join(",")
+        )
     }
 
     /// `<pid>_results.json`.
@@ -217,6 +332,10 @@ impl Run {
     /// `perfetto-trace-<pid>.proto`.
     pub fn write_perfetto(&self, folder: &Path, writer: Writer) {
         fs::create_dir_all(folder).unwrap();
-        fs::write(folder.join(format!("perfetto-trace-{}.proto", self.pid)), perfetto::encode(self, writer)).unwrap();
+        fs::write(
+            folder.join(format!("perfetto-trace-{}.proto", self.pid)),
+            perfetto::encode(self, writer),
+        )
+        .unwrap();
     }
 }

@@ -13,7 +13,10 @@ const LONGEST_STEPPED: u64 = 4096;
 const FIRST_ENGINE: (u64, u32) = (1, 7);
 
 pub fn header(stream: &mut Stream) {
-    stream.raw(pack([(0x11, 0), (5, 13), (15, 16), (TRACED_CU.into(), 20)]), 64);
+    stream.raw(
+        pack([(0x11, 0), (5, 13), (15, 16), (TRACED_CU.into(), 20)]),
+        64,
+    );
 }
 
 fn misc(stream: &mut Stream, subtype: u64, steps: u64) {
@@ -32,7 +35,10 @@ pub fn catch_up(stream: &mut Stream, steps: u64) {
             stream.raw(pack([(1, 0), (origin + stream.written - 4, 16)]), 64);
         }
         misc(stream, 1, 255);
-        stream.raw(pack([(1, 0), (stream.origin.unwrap() + stream.now, 16)]), 64);
+        stream.raw(
+            pack([(1, 0), (stream.origin.unwrap() + stream.now, 16)]),
+            64,
+        );
         stream.written = stream.now;
     }
     while stream.now - stream.written > 4 * steps {
@@ -42,7 +48,10 @@ pub fn catch_up(stream: &mut Stream, steps: u64) {
 
 fn token(stream: &mut Stream, r#type: u64, bits: u32, fields: u128) {
     catch_up(stream, 1);
-    stream.raw(fields | pack([(r#type, 0), ((stream.now - stream.written) / 4, 4)]), bits);
+    stream.raw(
+        fields | pack([(r#type, 0), ((stream.now - stream.written) / 4, 4)]),
+        bits,
+    );
     stream.written = stream.now;
 }
 
@@ -60,7 +69,18 @@ fn on_traced_cu(place: Place) -> u128 {
 }
 
 pub fn register(stream: &mut Stream, address: u16, value: u32) {
-    token(stream, 2, 64, pack([FIRST_ENGINE, (3, 10), (1, 15), (address.into(), 16), (value.into(), 32)]));
+    token(
+        stream,
+        2,
+        64,
+        pack([
+            FIRST_ENGINE,
+            (3, 10),
+            (1, 15),
+            (address.into(), 16),
+            (value.into(), 32),
+        ]),
+    );
 }
 
 pub fn clock(stream: &mut Stream, ticks: u64) {
@@ -72,7 +92,12 @@ pub fn clock(stream: &mut Stream, ticks: u64) {
 
 pub fn dispatch(stream: &mut Stream, registers: &[(u16, u32)]) {
     for &(register, value) in registers.iter().chain(&[(0, 1)]) {
-        token(stream, 15, 48, pack([FIRST_ENGINE, (register.into(), 9), (value.into(), 16)]));
+        token(
+            stream,
+            15,
+            48,
+            pack([FIRST_ENGINE, (register.into(), 9), (value.into(), 16)]),
+        );
     }
 }
 
@@ -85,11 +110,24 @@ pub fn end(stream: &mut Stream, place: Place) {
 }
 
 pub fn status(stream: &mut Stream, place: Place, status: u64) {
-    token(stream, 13, 32, pack([(place.simd.into(), 5), (status, 8 + 2 * u32::from(place.slot))]));
+    token(
+        stream,
+        13,
+        32,
+        pack([
+            (place.simd.into(), 5),
+            (status, 8 + 2 * u32::from(place.slot)),
+        ]),
+    );
 }
 
 pub fn kind(stream: &mut Stream, place: Place, kind: u16) {
-    token(stream, 10, 16, on_traced_cu(place) | pack([(kind.into(), 11)]));
+    token(
+        stream,
+        10,
+        16,
+        on_traced_cu(place) | pack([(kind.into(), 11)]),
+    );
 }
 
 pub fn stall(stream: &mut Stream, place: Place) {
@@ -120,7 +158,12 @@ pub fn run(stream: &mut Stream, place: Place, op: Op) {
 }
 
 pub fn jump_target(stream: &mut Stream, place: Place, address: u64) {
-    token(stream, 11, 64, on_traced_cu(place) | pack([(address / 4, 16)]));
+    token(
+        stream,
+        11,
+        64,
+        on_traced_cu(place) | pack([(address / 4, 16)]),
+    );
 }
 
 pub fn ask_for_save(stream: &mut Stream) {
@@ -137,5 +180,17 @@ pub fn shader_data(stream: &mut Stream, place: Place, value: u32) {
 
 pub fn counters(stream: &mut Stream, cu: u8, bank: u8, values: [u16; 4]) {
     let [a, b, c, d] = values.map(u64::from);
-    token(stream, 14, 64, pack([(cu.into(), 6), (bank.into(), 10), (a, 12), (b, 25), (c, 38), (d, 51)]));
+    token(
+        stream,
+        14,
+        64,
+        pack([
+            (cu.into(), 6),
+            (bank.into(), 10),
+            (a, 12),
+            (b, 25),
+            (c, 38),
+            (d, 51),
+        ]),
+    );
 }

@@ -26,7 +26,13 @@ pub enum Gpu {
 }
 
 impl Gpu {
-    pub const ALL: [Self; 5] = [Self::Gfx9, Self::Gfx10, Self::Gfx11, Self::Gfx12, Self::Gfx1250];
+    pub const ALL: [Self; 5] = [
+        Self::Gfx9,
+        Self::Gfx10,
+        Self::Gfx11,
+        Self::Gfx12,
+        Self::Gfx1250,
+    ];
 }
 
 /// The compute unit (on RDNA, the work-group processor) traced in detail. RDNA traces only its SIMD 0.
@@ -41,7 +47,11 @@ pub struct Place {
 
 /// A slot, 0 to 9, of a SIMD that is traced in detail.
 pub const fn slot(slot: u8) -> Place {
-    Place { cu: TRACED_CU, simd: 0, slot }
+    Place {
+        cu: TRACED_CU,
+        simd: 0,
+        slot,
+    }
 }
 
 /// An executed instruction, as far as a trace tells.
@@ -116,7 +126,15 @@ impl Stream {
 
     /// As gfx9 streams are in `.rgp` files.
     pub fn without_header(gpu: Gpu) -> Self {
-        Self { gpu, bytes: Vec::new(), half_full: false, now: 0, written: 0, origin: None, recent: Vec::new() }
+        Self {
+            gpu,
+            bytes: Vec::new(),
+            half_full: false,
+            now: 0,
+            written: 0,
+            origin: None,
+            recent: Vec::new(),
+        }
     }
 
     pub fn now(&self) -> u64 {
@@ -177,12 +195,16 @@ impl Stream {
     }
 
     fn code_object(&mut self, commit: u32, address: u64, size: u64) -> &mut Self {
-        self.notice_field(2, address as u32).notice_field(3, (address >> 32) as u32);
-        self.notice_field(1, size as u32).notice_field(4, (size >> 32) as u32).notice_field(0, commit)
+        self.notice_field(2, address as u32)
+            .notice_field(3, (address >> 32) as u32);
+        self.notice_field(1, size as u32)
+            .notice_field(4, (size >> 32) as u32)
+            .notice_field(0, commit)
     }
 
     fn notice_field(&mut self, field: u32, value: u32) -> &mut Self {
-        self.register(NOTICE_REGISTER, field << 8 | 4).register(NOTICE_REGISTER, value)
+        self.register(NOTICE_REGISTER, field << 8 | 4)
+            .register(NOTICE_REGISTER, value)
     }
 
     /// Tells the rate of the constant-rate clock.
@@ -198,7 +220,13 @@ impl Stream {
     /// Launches the kernel at `entry`, a multiple of 256, with 64 threads to a group. Later waves run it.
     pub fn dispatch(&mut self, entry: u64) -> &mut Self {
         assert_eq!(entry % 256, 0, "kernels start at multiples of 256");
-        encode!(self.dispatch(&[(7, 64), (8, 1), (9, 1), (0xc, (entry >> 8) as u32), (0xd, (entry >> 40) as u32)]))
+        encode!(self.dispatch(&[
+            (7, 64),
+            (8, 1),
+            (9, 1),
+            (0xc, (entry >> 8) as u32),
+            (0xd, (entry >> 40) as u32)
+        ]))
     }
 
     pub fn start(&mut self, place: Place) -> &mut Self {
@@ -278,5 +306,7 @@ impl Stream {
 
 /// Joins fields, each given with the position of its lowest bit.
 fn pack<const N: usize>(fields: [(u64, u32); N]) -> u128 {
-    fields.into_iter().fold(0, |token, (value, position)| token | u128::from(value) << position)
+    fields.into_iter().fold(0, |token, (value, position)| {
+        token | u128::from(value) << position
+    })
 }

@@ -9,7 +9,16 @@ type Format = (u64, u32, (u32, u32));
 pub fn header(stream: &mut Stream) {
     let version = stream.gpu as u64 + 1;
     let omits_barrier_waits = u64::from(stream.gpu == Gfx12);
-    stream.raw(pack([(0x11, 0), (version, 7), (TRACED_CU.into(), 15), (6, 28), (omits_barrier_waits, 59)]), 64);
+    stream.raw(
+        pack([
+            (0x11, 0),
+            (version, 7),
+            (TRACED_CU.into(), 15),
+            (6, 28),
+            (omits_barrier_waits, 59),
+        ]),
+        64,
+    );
 }
 
 fn timestamp(stream: &mut Stream, value: u64, realtime: bool, lost: bool) {
@@ -39,18 +48,30 @@ pub fn catch_up(stream: &mut Stream, cycles: u64) {
 
 fn token(stream: &mut Stream, (prefix, bits, (position, width)): Format, fields: u128) {
     catch_up(stream, (1 << width) - 1);
-    stream.raw(fields | pack([(prefix, 0), (stream.now - stream.written, position)]), bits);
+    stream.raw(
+        fields | pack([(prefix, 0), (stream.now - stream.written, position)]),
+        bits,
+    );
     stream.written = stream.now;
 }
 
 /// The shader array, SIMD and work-group processor from bit `first` on, and the slot.
 fn anywhere(Place { cu, simd, slot }: Place, first: u32, slot_position: u32) -> u128 {
     let (array, wgp) = (u64::from(cu / 128), u64::from(cu % 128));
-    pack([(array, first), (simd.into(), first + 1), (wgp, first + 3), (slot.into(), slot_position)])
+    pack([
+        (array, first),
+        (simd.into(), first + 1),
+        (wgp, first + 3),
+        (slot.into(), slot_position),
+    ])
 }
 
 pub fn register(stream: &mut Stream, address: u16, value: u32) {
-    token(stream, (0b1001, 64, (4, 3)), pack([(address.into(), 16), (value.into(), 32)]));
+    token(
+        stream,
+        (0b1001, 64, (4, 3)),
+        pack([(address.into(), 16), (value.into(), 32)]),
+    );
 }
 
 pub fn clock(stream: &mut Stream, ticks: u64) {
@@ -60,14 +81,26 @@ pub fn clock(stream: &mut Stream, ticks: u64) {
 
 pub fn dispatch(stream: &mut Stream, registers: &[(u16, u32)]) {
     for &(register, value) in registers {
-        token(stream, (0b1001, 64, (4, 3)), pack([(1, 15), (register.into(), 16), (value.into(), 32)]));
+        token(
+            stream,
+            (0b1001, 64, (4, 3)),
+            pack([(1, 15), (register.into(), 16), (value.into(), 32)]),
+        );
     }
-    token(stream, (0b111_0001, 64, (7, 3)), pack([(2, 18), (0x8001, 20)]));
+    token(
+        stream,
+        (0b111_0001, 64, (7, 3)),
+        pack([(2, 18), (0x8001, 20)]),
+    );
 }
 
 pub fn start(stream: &mut Stream, place: Place, count: u64) {
     let slot_position = if stream.gpu < Gfx12 { 13 } else { 15 };
-    token(stream, (0b01100, 32, (5, 2)), anywhere(place, 7, slot_position) | pack([(count, 25)]));
+    token(
+        stream,
+        (0b01100, 32, (5, 2)),
+        anywhere(place, 7, slot_position) | pack([(count, 25)]),
+    );
 }
 
 pub fn end(stream: &mut Stream, place: Place) {
@@ -79,16 +112,24 @@ pub fn end(stream: &mut Stream, place: Place) {
 
 /// Before gfx12 the token comes a cycle late, so the stall is decoded as beginning one cycle before the present.
 pub fn stall(stream: &mut Stream, place: Place) {
-    token(stream, (0b10100, 24, (5, 3)), pack([(1, 8 + u32::from(place.slot))]));
+    token(
+        stream,
+        (0b10100, 24, (5, 3)),
+        pack([(1, 8 + u32::from(place.slot))]),
+    );
 }
 
 pub fn run(stream: &mut Stream, place: Place, op: Op) {
     let slot = u64::from(place.slot);
     let number = match op {
         Op::EndProgram => return,
-        Op::Immediate if stream.gpu == Gfx1250 => return token(stream, (0b1101, 16, (7, 3)), pack([(slot, 10)])),
+        Op::Immediate if stream.gpu == Gfx1250 => {
+            return token(stream, (0b1101, 16, (7, 3)), pack([(slot, 10)]));
+        }
         Op::Immediate => return token(stream, (0b1101, 12, (4, 3)), pack([(slot, 7)])),
-        Op::Valu if stream.gpu < Gfx1250 => return token(stream, (0b011, 12, (3, 3)), pack([(slot, 7)])),
+        Op::Valu if stream.gpu < Gfx1250 => {
+            return token(stream, (0b011, 12, (3, 3)), pack([(slot, 7)]));
+        }
         Op::Valu if recent_valu(stream, place.slot) => return,
         Op::Valu => 10,
         Op::Salu => 0,
@@ -106,7 +147,11 @@ pub fn run(stream: &mut Stream, place: Place, op: Op) {
         Op::Raw(number) => number.into(),
     };
     match stream.gpu {
-        Gfx1250 => token(stream, (0b0010, 24, (4, 2)), pack([(slot, 7), (number, 12)])),
+        Gfx1250 => token(
+            stream,
+            (0b0010, 24, (4, 2)),
+            pack([(slot, 7), (number, 12)]),
+        ),
         Gfx12 => token(stream, (0b010, 20, (3, 3)), pack([(slot, 7), (number, 12)])),
         _ => token(stream, (0b010, 20, (4, 3)), pack([(slot, 8), (number, 13)])),
     }
@@ -123,7 +168,8 @@ fn make_most_recent(stream: &mut Stream, slot: u8) {
 /// Writes gfx1250's one-byte VALU token, if the slot is recent enough for it and a cycle has passed.
 fn recent_valu(stream: &mut Stream, slot: u8) -> bool {
     let position = stream.recent.iter().position(|&other| other == slot);
-    let Some(&(first, longest)) = position.and_then(|index| [(0, 4), (4, 4), (8, 4), (12, 2), (14, 2)].get(index))
+    let Some(&(first, longest)) =
+        position.and_then(|index| [(0, 4), (4, 4), (8, 4), (12, 2), (14, 2)].get(index))
     else {
         return false;
     };
@@ -133,7 +179,9 @@ fn recent_valu(stream: &mut Stream, slot: u8) -> bool {
     }
     stream.now -= delta;
     catch_up(stream, 0);
-    stream.after(delta).raw(pack([(0b011, 0), (first + delta - 1, 4)]), 8);
+    stream
+        .after(delta)
+        .raw(pack([(0b011, 0), (first + delta - 1, 4)]), 8);
     stream.written = stream.now;
     make_most_recent(stream, slot);
     true
@@ -141,11 +189,19 @@ fn recent_valu(stream: &mut Stream, slot: u8) -> bool {
 
 pub fn jump_target(stream: &mut Stream, place: Place, address: u64) {
     let bits = if stream.gpu < Gfx12 { 64 } else { 72 };
-    token(stream, (0b010_0001, bits, (8, 3)), pack([(place.slot.into(), 11), (address / 4, 16)]));
+    token(
+        stream,
+        (0b010_0001, bits, (8, 3)),
+        pack([(place.slot.into(), 11), (address / 4, 16)]),
+    );
 }
 
 pub fn ask_for_save(stream: &mut Stream) {
-    token(stream, (0b101_0001, 24, (7, 3)), pack([(1, if stream.gpu == Gfx1250 { 12 } else { 19 })]));
+    token(
+        stream,
+        (0b101_0001, 24, (7, 3)),
+        pack([(1, if stream.gpu == Gfx1250 { 12 } else { 19 })]),
+    );
 }
 
 pub fn lose_packets(stream: &mut Stream) {
@@ -158,7 +214,15 @@ pub fn lose_packets(stream: &mut Stream) {
 
 pub fn shader_data(stream: &mut Stream, place: Place, value: u32) {
     match stream.gpu {
-        Gfx10 | Gfx11 => token(stream, (0b00110, 52, (5, 3)), anywhere(place, 8, 15) | pack([(value.into(), 20)])),
-        _ => token(stream, (0b000_0110, 56, (7, 3)), anywhere(place, 10, 17) | pack([(value.into(), 22)])),
+        Gfx10 | Gfx11 => token(
+            stream,
+            (0b00110, 52, (5, 3)),
+            anywhere(place, 8, 15) | pack([(value.into(), 20)]),
+        ),
+        _ => token(
+            stream,
+            (0b000_0110, 56, (7, 3)),
+            anywhere(place, 10, 17) | pack([(value.into(), 22)]),
+        ),
     }
 }

@@ -49,30 +49,49 @@ impl Workload<'_> {
     /// Runs one wave in each traced slot, and as many on another compute unit.
     fn round(&self, stream: &mut Stream, random: &mut fastrand::Rng) -> u64 {
         let simds = if stream.gpu == Gpu::Gfx9 { 4 } else { 1 };
-        let places =
-            (0..simds).flat_map(|simd| (0..SLOTS_PER_SIMD).map(move |slot| Place { cu: TRACED_CU, simd, slot }));
-        let mut waves: Vec<_> = places.map(|place| (place, self.ops.iter().chain(&[Op::EndProgram]), 0)).collect();
+        let places = (0..simds).flat_map(|simd| {
+            (0..SLOTS_PER_SIMD).map(move |slot| Place {
+                cu: TRACED_CU,
+                simd,
+                slot,
+            })
+        });
+        let mut waves: Vec<_> = places
+            .map(|place| (place, self.ops.iter().chain(&[Op::EndProgram]), 0))
+            .collect();
         let count = waves.len() as u64;
         // A round must not depend on the one before it.
         stream.recent.clear();
         for &(place, ..) in &waves {
-            stream.after(4).start(place).start(Place { cu: TRACED_CU + 1, ..place });
+            stream.after(4).start(place).start(Place {
+                cu: TRACED_CU + 1,
+                ..place
+            });
         }
         let mut turn = 0;
         while !waves.is_empty() {
             // A wave tends to issue a few instructions in a row.
-            turn = if random.u8(..3) == 0 { random.usize(..waves.len()) } else { turn % waves.len() };
+            turn = if random.u8(..3) == 0 {
+                random.usize(..waves.len())
+            } else {
+                turn % waves.len()
+            };
             let (place, ops, busy_until) = &mut waves[turn];
             stream.at((stream.now() + 4 * random.u64(..2)).max(*busy_until));
             match ops.next() {
                 Some(&op) => {
-                    if matches!(op, Op::Valu | Op::Lds | Op::Buffer | Op::Global) && random.u8(..5) == 0 {
+                    if matches!(op, Op::Valu | Op::Lds | Op::Buffer | Op::Global)
+                        && random.u8(..5) == 0
+                    {
                         stream.after(4).stall(*place).after(4 * random.u64(1..6));
                     }
                     *busy_until = stream.run(*place, op).now() + 4;
                 }
                 None => {
-                    stream.end(*place).end(Place { cu: TRACED_CU + 1, ..*place });
+                    stream.end(*place).end(Place {
+                        cu: TRACED_CU + 1,
+                        ..*place
+                    });
                     _ = waves.swap_remove(turn);
                 }
             }

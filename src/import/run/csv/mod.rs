@@ -18,8 +18,19 @@ use crate::model::{Agent, DeviceCounter, Diagnostic, Dispatch, Facts, InputFile}
 /// The columns without which a file is not of that kind.
 fn required(kind: Kind) -> &'static [&'static str] {
     match kind {
-        Kind::Counters => &["Dispatch_Id", "Agent_Id", "Kernel_Name", "Counter_Name", "Counter_Value"],
-        Kind::KernelTrace => &["Agent_Id", "Kernel_Name", "Start_Timestamp", "End_Timestamp"],
+        Kind::Counters => &[
+            "Dispatch_Id",
+            "Agent_Id",
+            "Kernel_Name",
+            "Counter_Name",
+            "Counter_Value",
+        ],
+        Kind::KernelTrace => &[
+            "Agent_Id",
+            "Kernel_Name",
+            "Start_Timestamp",
+            "End_Timestamp",
+        ],
         _ => &["Node_Id", "Agent_Type", "Name"],
     }
 }
@@ -55,7 +66,11 @@ pub fn import(run: &Run, out: &mut Output) -> Result<Facts> {
         out.report(super::unreadable(file, &error));
     }
     reader.launches.finish(out)?;
-    let facts = Facts { pid: reader.pid, gfx_target: agents::common_target(&reader.agents), ..Facts::default() };
+    let facts = Facts {
+        pid: reader.pid,
+        gfx_target: agents::common_target(&reader.agents),
+        ..Facts::default()
+    };
     out.sink.send(reader.agents)?;
     Ok(facts)
 }
@@ -79,8 +94,12 @@ const FIELDS: [(&[&str], Field); 20] = [
     (&["Workgroup_Size_X"], |row| &mut row.workgroup_size_x),
     (&["Workgroup_Size_Y"], |row| &mut row.workgroup_size_y),
     (&["Workgroup_Size_Z"], |row| &mut row.workgroup_size_z),
-    (&["LDS_Block_Size", "Group_Segment_Size"], |row| &mut row.lds_bytes),
-    (&["Scratch_Size", "Private_Segment_Size"], |row| &mut row.scratch_bytes),
+    (&["LDS_Block_Size", "Group_Segment_Size"], |row| {
+        &mut row.lds_bytes
+    }),
+    (&["Scratch_Size", "Private_Segment_Size"], |row| {
+        &mut row.scratch_bytes
+    }),
     (&["VGPR_Count"], |row| &mut row.vgpr_count),
     (&["Accum_VGPR_Count"], |row| &mut row.accum_vgpr_count),
     (&["SGPR_Count"], |row| &mut row.sgpr_count),
@@ -113,13 +132,20 @@ struct Reader {
 
 impl Reader {
     fn read_agents(&mut self, table: Table, out: &mut Output) -> Result<()> {
-        let [kind, name, product] = ["Agent_Type", "Name", "Product_Name"].map(|name| table.column(&[name]));
+        let [kind, name, product] =
+            ["Agent_Type", "Name", "Product_Name"].map(|name| table.column(&[name]));
         let id = table.column(&["Logical_Node_Id", "Node_Id"]);
         table.each(product, out, |row, out| {
             match row.integer(id).and_then(|id| i32::try_from(id).ok()) {
                 Some(id) => {
                     let number = |property: &str| row.integer(row.named(property));
-                    let agent = agents::describe(id, row.text(kind), row.text(name), row.text(product), number);
+                    let agent = agents::describe(
+                        id,
+                        row.text(kind),
+                        row.text(name),
+                        row.text(product),
+                        number,
+                    );
                     agents::add(&mut self.agents, agent, out);
                 }
                 None => row.refuse(id, "does not number a device"),
@@ -130,16 +156,19 @@ impl Reader {
 
     fn read_trace(&mut self, table: Table, out: &mut Output) -> Result<()> {
         let columns = LaunchColumns::of(&table);
-        table.each(columns.kernel, out, |row, out| match self.dispatch(row, &columns) {
-            Some(dispatch) => self.launches.traced(dispatch, out),
-            None => Ok(()),
+        table.each(columns.kernel, out, |row, out| {
+            match self.dispatch(row, &columns) {
+                Some(dispatch) => self.launches.traced(dispatch, out),
+                None => Ok(()),
+            }
         })
     }
 
     fn read_counters(&mut self, table: Table, out: &mut Output) -> Result<()> {
         let columns = LaunchColumns::of(&table);
         let [id, name, value, process] =
-            ["Dispatch_Id", "Counter_Name", "Counter_Value", "Process_Id"].map(|name| table.column(&[name]));
+            ["Dispatch_Id", "Counter_Name", "Counter_Value", "Process_Id"]
+                .map(|name| table.column(&[name]));
         let mut previous = None;
         table.each(columns.kernel, out, |row, out| {
             let pid = row.integer(process).and_then(|pid| pid.try_into().ok());
@@ -167,10 +196,17 @@ impl Reader {
     }
 
     fn dispatch(&mut self, row: &Row, columns: &LaunchColumns) -> Option<Dispatch> {
-        let name = row.text(columns.kernel).trim_end_matches(" [clone .kd]").trim_end_matches(".kd");
+        let name = row
+            .text(columns.kernel)
+            .trim_end_matches(" [clone .kd]")
+            .trim_end_matches(".kd");
         let mut dispatch = Dispatch {
             agent_id: self.agent_id(row, columns.agent)?,
-            kernel_name: self.intern(if name.is_empty() { UNKNOWN_KERNEL } else { name }),
+            kernel_name: self.intern(if name.is_empty() {
+                UNKNOWN_KERNEL
+            } else {
+                name
+            }),
             ..Dispatch::default()
         };
         for (column, field) in columns.numbers {
@@ -205,7 +241,9 @@ fn resolve_agent(text: &str, agents: &[Agent]) -> Option<i32> {
     let found = if prefix.eq_ignore_ascii_case("gpu") {
         gpus.nth(number.try_into().ok()?)
     } else {
-        gpus.clone().find(|gpu| gpu.agent_id == number).or_else(|| gpus.find(|gpu| gpu.node_id == Some(number)))
+        gpus.clone()
+            .find(|gpu| gpu.agent_id == number)
+            .or_else(|| gpus.find(|gpu| gpu.node_id == Some(number)))
     };
     Some(found.map_or(number, |agent| agent.agent_id))
 }
@@ -223,7 +261,10 @@ mod tests {
             ..Agent::default()
         };
         let agents = [agent(0, 0, "CPU"), agent(4, 8, "GPU")];
-        assert_eq!(["4", "Agent 4", "Agent 8", "GPU 0"].map(|text| resolve_agent(text, &agents)), [Some(4); 4]);
+        assert_eq!(
+            ["4", "Agent 4", "Agent 8", "GPU 0"].map(|text| resolve_agent(text, &agents)),
+            [Some(4); 4]
+        );
         assert_eq!(resolve_agent("Agent", &agents), None);
     }
 }

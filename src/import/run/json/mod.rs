@@ -25,10 +25,18 @@ pub const ROOT_KEY: &str = "rocprofiler-sdk-tool";
 pub fn count_processes(file: &InputFile) -> Result<usize> {
     const KEY: &[u8] = b"\"kernel_symbols\"";
     let (mut text, mut window, mut count) = (open_text(file)?, Vec::new(), 0);
-    let mut fill = |window: &mut Vec<u8>| text.by_ref().take(1 << 16).read_to_end(window).is_ok_and(|read| read > 0);
+    let mut fill = |window: &mut Vec<u8>| {
+        text.by_ref()
+            .take(1 << 16)
+            .read_to_end(window)
+            .is_ok_and(|read| read > 0)
+    };
     fill(&mut window);
     if memmem::find(&window, ROOT_KEY.as_bytes()).is_none() {
-        return Err(not_results(file, format!("it does not start with the key \"{ROOT_KEY}\"")));
+        return Err(not_results(
+            file,
+            format!("it does not start with the key \"{ROOT_KEY}\""),
+        ));
     }
     loop {
         count += memmem::find_iter(&window, KEY).count();
@@ -40,7 +48,10 @@ pub fn count_processes(file: &InputFile) -> Result<usize> {
 }
 
 fn not_results(file: &InputFile, cause: String) -> Error {
-    Error::input(file.path.display(), format!("this is not rocprofv3's results JSON: {cause}"))
+    Error::input(
+        file.path.display(),
+        format!("this is not rocprofv3's results JSON: {cause}"),
+    )
 }
 
 /// As many as can be read.
@@ -50,7 +61,10 @@ pub fn symbols(file: &InputFile, process: usize) -> Symbols {
     let kernels = reader.kernels.unwrap_or_default();
     let symbol = |(kernel, object, entry): (i64, i64, i64)| {
         let address = entry.wrapping_sub(*reader.load_deltas.get(&object)?);
-        Some(((object, address), kernels.get(&kernel)?.kernel_symbol.as_deref()?.to_owned()))
+        Some((
+            (object, address),
+            kernels.get(&kernel)?.kernel_symbol.as_deref()?.to_owned(),
+        ))
     };
     reader.entries.into_iter().filter_map(symbol).collect()
 }
@@ -69,7 +83,11 @@ pub fn import(file: &InputFile, process: usize, out: &mut Output) -> Result<(Fac
     }
     let agents = reader.agents.unwrap_or_default();
     let facts = Facts {
-        host: reader.metadata.node.hostname.filter(|host| !host.is_empty()),
+        host: reader
+            .metadata
+            .node
+            .hostname
+            .filter(|host| !host.is_empty()),
         pid: reader.metadata.pid,
         gfx_target: agents::common_target(&agents),
         ..Facts::default()
@@ -99,13 +117,30 @@ struct Reader {
 
 impl Reader {
     /// Returns what stopped the pass, if the file is damaged.
-    fn pass(&mut self, file: &InputFile, process: usize, out: Option<&mut Output>) -> Result<Option<String>> {
-        let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, open_text(file)?));
-        let outcome = Walk { reader: self, out, process, at: Place::File }.deserialize(&mut json);
+    fn pass(
+        &mut self,
+        file: &InputFile,
+        process: usize,
+        out: Option<&mut Output>,
+    ) -> Result<Option<String>> {
+        let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(
+            1 << 16,
+            open_text(file)?,
+        ));
+        let outcome = Walk {
+            reader: self,
+            out,
+            process,
+            at: Place::File,
+        }
+        .deserialize(&mut json);
         if let Some(error) = self.output_error.take() {
             return Err(error);
         }
-        let damage = outcome.and_then(|()| json.end()).err().map(|cause| cause.to_string());
+        let damage = outcome
+            .and_then(|()| json.end())
+            .err()
+            .map(|cause| cause.to_string());
         if !self.has_root {
             let cause = damage.unwrap_or_else(|| format!("it has no key \"{ROOT_KEY}\""));
             return Err(not_results(file, cause));
@@ -122,32 +157,57 @@ impl Reader {
 
     fn add_agent(&mut self, record: Value, out: &mut Output) -> Result<()> {
         let agents = self.agents.get_or_insert_default();
-        let recorded = record["logical_node_id"].as_i64().or(record["node_id"].as_i64());
-        let agent_id = recorded.and_then(|id| id.try_into().ok()).unwrap_or(agents.len() as i32);
+        let recorded = record["logical_node_id"]
+            .as_i64()
+            .or(record["node_id"].as_i64());
+        let agent_id = recorded
+            .and_then(|id| id.try_into().ok())
+            .unwrap_or(agents.len() as i32);
         let kind = match record["type"].as_i64() {
             Some(1) => "CPU",
             Some(2) => "GPU",
-            _ => record["type"].as_str().unwrap_or(if record["gpu_id"].as_u64() > Some(0) { "GPU" } else { "OTHER" }),
+            _ => record["type"]
+                .as_str()
+                .unwrap_or(if record["gpu_id"].as_u64() > Some(0) {
+                    "GPU"
+                } else {
+                    "OTHER"
+                }),
         };
         let name = |key: &str| record[key].as_str().unwrap_or_default();
-        agents::add(agents, agents::from_json(agent_id, kind, name("name"), name("product_name"), &record), out);
+        agents::add(
+            agents,
+            agents::from_json(agent_id, kind, name("name"), name("product_name"), &record),
+            out,
+        );
         Ok(())
     }
 
     fn add_symbol(&mut self, symbol: Symbol) {
-        if let (Some(object), Some(descriptor), Some(offset)) =
-            (symbol.code_object_id, symbol.kernel_object, symbol.kernel_code_entry_byte_offset)
-        {
-            self.entries.push((symbol.kernel_id.get(), object.get(), descriptor.get().wrapping_add(offset)));
+        if let (Some(object), Some(descriptor), Some(offset)) = (
+            symbol.code_object_id,
+            symbol.kernel_object,
+            symbol.kernel_code_entry_byte_offset,
+        ) {
+            self.entries.push((
+                symbol.kernel_id.get(),
+                object.get(),
+                descriptor.get().wrapping_add(offset),
+            ));
         }
-        let shown = symbol.formatted_kernel_name.or(symbol.demangled_kernel_name).unwrap_or_default();
+        let shown = symbol
+            .formatted_kernel_name
+            .or(symbol.demangled_kernel_name)
+            .unwrap_or_default();
         let kernel = Dispatch {
             vgpr_count: symbol.arch_vgpr_count,
             accum_vgpr_count: symbol.accum_vgpr_count,
             sgpr_count: symbol.sgpr_count,
             ..launches::of_kernel(&symbol.kernel_name, &shown)
         };
-        self.kernels.get_or_insert_default().insert(symbol.kernel_id.get(), kernel);
+        self.kernels
+            .get_or_insert_default()
+            .insert(symbol.kernel_id.get(), kernel);
     }
 
     fn add_counter(&mut self, counter: Counter) {
@@ -157,17 +217,29 @@ impl Reader {
             expression: counter.expression.as_deref().and_then(text),
             ..DeviceCounter::default()
         };
-        self.counters.get_or_insert_default().insert(counter.id.get(), row);
+        self.counters
+            .get_or_insert_default()
+            .insert(counter.id.get(), row);
     }
 
     fn dispatch(&self, launch: Launch, out: &mut Output) -> Option<Dispatch> {
         let info = launch.dispatch_info;
-        let Some(agent) = self.agents.iter().flatten().find(|agent| agent.agent_handle == Some(info.agent_id.get()))
+        let Some(agent) = self
+            .agents
+            .iter()
+            .flatten()
+            .find(|agent| agent.agent_handle == Some(info.agent_id.get()))
         else {
-            out.report(Diagnostic::data_loss("unknown_agent", "a dispatch on a device that is not listed is left out"));
+            out.report(Diagnostic::data_loss(
+                "unknown_agent",
+                "a dispatch on a device that is not listed is left out",
+            ));
             return None;
         };
-        let kernel = self.kernels.as_ref().and_then(|kernels| kernels.get(&info.kernel_id.get()));
+        let kernel = self
+            .kernels
+            .as_ref()
+            .and_then(|kernels| kernels.get(&info.kernel_id.get()));
         Some(Dispatch {
             dispatch_id: info.dispatch_id,
             agent_id: agent.agent_id,
@@ -185,17 +257,32 @@ impl Reader {
             workgroup_size_z: info.workgroup_size.z,
             lds_bytes: info.group_segment_size,
             scratch_bytes: info.private_segment_size,
-            ..kernel.cloned().unwrap_or_else(|| launches::of_kernel("", ""))
+            ..kernel
+                .cloned()
+                .unwrap_or_else(|| launches::of_kernel("", ""))
         })
     }
 
     fn add_launch(&mut self, launch: Launch, out: &mut Output) -> Result<()> {
-        self.dispatch(launch, out).map_or(Ok(()), |dispatch| self.launches.traced(dispatch, out))
+        self.dispatch(launch, out)
+            .map_or(Ok(()), |dispatch| self.launches.traced(dispatch, out))
     }
 
     fn add_collection(&mut self, collection: Collection, out: &mut Output) -> Result<()> {
-        let Collection { thread_id, stream_id, dispatch_data, records } = collection;
-        let Some(dispatch) = self.dispatch(Launch { thread_id, stream_id, ..dispatch_data }, out) else {
+        let Collection {
+            thread_id,
+            stream_id,
+            dispatch_data,
+            records,
+        } = collection;
+        let Some(dispatch) = self.dispatch(
+            Launch {
+                thread_id,
+                stream_id,
+                ..dispatch_data
+            },
+            out,
+        ) else {
             return Ok(());
         };
         // A counter has one unlabelled record per hardware instance. Their sum is what CSV holds.
@@ -205,8 +292,18 @@ impl Reader {
         }
         let (dispatch_id, agent_id) = (dispatch.dispatch_id, Some(dispatch.agent_id));
         for (id, value) in totals {
-            let counter = self.counters.as_ref().and_then(|counters| counters.get(&id)).cloned().unwrap_or_default();
-            out.counter(DeviceCounter { dispatch_id, agent_id, value, ..counter })?;
+            let counter = self
+                .counters
+                .as_ref()
+                .and_then(|counters| counters.get(&id))
+                .cloned()
+                .unwrap_or_default();
+            out.counter(DeviceCounter {
+                dispatch_id,
+                agent_id,
+                value,
+                ..counter
+            })?;
         }
         if let Some(id) = dispatch_id {
             self.launches.counted(id, dispatch);

@@ -34,7 +34,12 @@ pub(super) struct Walk<'a, 'sink> {
 
 impl<'sink> Walk<'_, 'sink> {
     fn enter(&mut self, at: Place) -> Walk<'_, 'sink> {
-        Walk { reader: self.reader, out: self.out.as_deref_mut(), process: self.process, at }
+        Walk {
+            reader: self.reader,
+            out: self.out.as_deref_mut(),
+            process: self.process,
+            at,
+        }
     }
 
     fn each<'de, A: SeqAccess<'de>, T: Deserialize<'de>>(
@@ -112,8 +117,14 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
                 }
             }
             Place::CodeObjects => {
-                while let Some(CodeObject { code_object_id, load_delta }) = list.next_element()? {
-                    self.reader.load_deltas.extend(load_delta.map(|delta| (code_object_id.get(), delta)));
+                while let Some(CodeObject {
+                    code_object_id,
+                    load_delta,
+                }) = list.next_element()?
+                {
+                    self.reader
+                        .load_deltas
+                        .extend(load_delta.map(|delta| (code_object_id.get(), delta)));
                 }
             }
             Place::Counters => {

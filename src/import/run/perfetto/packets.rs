@@ -161,7 +161,11 @@ pub struct Packets {
 
 impl Packets {
     pub fn new(file: impl Read + 'static) -> Self {
-        Self { file: Box::new(BufReader::with_capacity(1 << 16, file)), inflating: None, bytes: Vec::new() }
+        Self {
+            file: Box::new(BufReader::with_capacity(1 << 16, file)),
+            inflating: None,
+            bytes: Vec::new(),
+        }
     }
 
     /// The fields of the next packet that `M` declares.
@@ -176,8 +180,12 @@ impl Packets {
             if !read_packet(&mut self.file, &mut self.bytes)? {
                 return Ok(None);
             }
-            let Some(compressed) = Wrapper::decode(&*self.bytes)?.compressed else { break };
-            self.inflating = Some(Box::new(BufReader::new(ZlibDecoder::new(io::Cursor::new(compressed)))));
+            let Some(compressed) = Wrapper::decode(&*self.bytes)?.compressed else {
+                break;
+            };
+            self.inflating = Some(Box::new(BufReader::new(ZlibDecoder::new(io::Cursor::new(
+                compressed,
+            )))));
         }
         Ok(Some(M::decode(&*self.bytes)?))
     }
@@ -201,8 +209,15 @@ fn read_packet(source: &mut dyn BufRead, bytes: &mut Vec<u8>) -> io::Result<bool
         }
     }
     if length > MAX_PACKET_BYTES {
-        return Err(io::Error::other(format!("a packet claims more than {} MiB", MAX_PACKET_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "a packet claims more than {} MiB",
+            MAX_PACKET_BYTES >> 20
+        )));
     }
     bytes.clear();
-    if (source.take(length).read_to_end(bytes)? as u64) < length { Err(cut_off()) } else { Ok(true) }
+    if (source.take(length).read_to_end(bytes)? as u64) < length {
+        Err(cut_off())
+    } else {
+        Ok(true)
+    }
 }

@@ -60,22 +60,38 @@ impl Database {
             Some(ErrorCode::OperationInterrupted) => {
                 refuse("its views do not end, so it is not rocpd as profilers write it")
             }
-            _ => refuse(&format!("cannot read the database ({cause}); it may be cut off, so copy it again")),
+            _ => refuse(&format!(
+                "cannot read the database ({cause}); it may be cut off, so copy it again"
+            )),
         };
         let tables = texts(&connection, TABLES).map_err(damaged)?;
         let has = |name: &str| tables.iter().any(|table| table == name);
         if !has("rocpd_metadata") || !has("rocpd_info_process") {
-            let unknown = if tables.is_empty() { "an empty database" } else { "some other SQLite database" };
+            let unknown = if tables.is_empty() {
+                "an empty database"
+            } else {
+                "some other SQLite database"
+            };
             let kind = other_profiler(&tables).unwrap_or(unknown);
-            return Err(refuse(&format!("this is {kind}, not rocpd. Profile with rocprofv3 or rocprof-sys")));
+            return Err(refuse(&format!(
+                "this is {kind}, not rocpd. Profile with rocprofv3 or rocprof-sys"
+            )));
         }
-        let version = "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version' LIMIT 1";
-        let version = texts(&connection, version).map_err(damaged)?.pop().unwrap_or_else(|| "without a version".into());
+        let version =
+            "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version' LIMIT 1";
+        let version = texts(&connection, version)
+            .map_err(damaged)?
+            .pop()
+            .unwrap_or_else(|| "without a version".into());
         // The guid in the metadata can be an unfilled template.
         let guids = "SELECT guid FROM rocpd_info_process GROUP BY guid ORDER BY min(pid), guid";
         let guids = texts(&connection, guids).map_err(damaged)?;
         let is_normalised = has("rocpd_timestamp");
-        let (place, times) = if is_normalised { ("track", "t0.value, t1.value") } else { ("x", "x.start, x.\"end\"") };
+        let (place, times) = if is_normalised {
+            ("track", "t0.value, t1.value")
+        } else {
+            ("x", "x.start, x.\"end\"")
+        };
         Ok(Self {
             connection,
             _unpacked,
@@ -89,7 +105,11 @@ impl Database {
     }
 
     /// Visits the rows of a query, in which `?1` is the process's guid.
-    pub fn each(&self, sql: &str, mut visit: impl FnMut(&Row) -> Result<(), Failure>) -> Result<(), Failure> {
+    pub fn each(
+        &self,
+        sql: &str,
+        mut visit: impl FnMut(&Row) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let mut statement = self.connection.prepare(sql)?;
         let mut rows = statement.query([&self.guid])?;
         while let Some(row) = rows.next()? {
@@ -100,18 +120,34 @@ impl Database {
 
     /// Version numbers do not tell which columns there are.
     pub fn has(&self, table: &str, column: &str) -> bool {
-        self.connection.prepare(&format!("SELECT t.{column} FROM {table} t")).is_ok()
+        self.connection
+            .prepare(&format!("SELECT t.{column} FROM {table} t"))
+            .is_ok()
     }
 
     /// A select list of the space-separated columns, with NULL for each that the table lacks.
     pub fn pick(&self, table: &str, alias: &str, columns: &str) -> String {
-        let select = |column| if self.has(table, column) { format!("{alias}.{column}") } else { "NULL".into() };
-        columns.split_whitespace().map(select).collect::<Vec<_>>().join(", ")
+        let select = |column| {
+            if self.has(table, column) {
+                format!("{alias}.{column}")
+            } else {
+                "NULL".into()
+            }
+        };
+        columns
+            .split_whitespace()
+            .map(select)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// The table behind the alias [`Self::place`].
     pub fn placed_by<'a>(&self, table: &'a str) -> &'a str {
-        if self.is_normalised { "rocpd_track" } else { table }
+        if self.is_normalised {
+            "rocpd_track"
+        } else {
+            table
+        }
     }
 
     /// A FROM clause with the regions or dispatches as `x`, and their thread as `thread`.
@@ -122,7 +158,10 @@ impl Database {
                         LEFT JOIN rocpd_timestamp t0 ON t0.id = x.start_id AND t0.guid = ?1
                         LEFT JOIN rocpd_timestamp t1 ON t1.id = x.end_id AND t1.guid = ?1";
         }
-        format!("{clause} LEFT JOIN rocpd_info_thread thread ON thread.id = {}.tid AND thread.guid = ?1", self.place)
+        format!(
+            "{clause} LEFT JOIN rocpd_info_thread thread ON thread.id = {}.tid AND thread.guid = ?1",
+            self.place
+        )
     }
 
     /// A subquery with the `id`, `event_id` and `time` of each sample.
@@ -140,13 +179,18 @@ impl Database {
 
 /// Empty for null.
 pub fn text_at<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Cow<'a, str>> {
-    Ok(String::from_utf8_lossy(row.get_ref(index)?.as_bytes().unwrap_or_default()))
+    Ok(String::from_utf8_lossy(
+        row.get_ref(index)?.as_bytes().unwrap_or_default(),
+    ))
 }
 
 const TABLES: &str = "SELECT name FROM sqlite_master";
 
 fn texts(connection: &Connection, sql: &str) -> rusqlite::Result<Vec<String>> {
-    connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+    connection
+        .prepare(sql)?
+        .query_map([], |row| row.get(0))?
+        .collect()
 }
 
 /// Whether a file that cannot be read as rocpd is still worth a word: it is damaged, or another AMD profiler's.
@@ -161,7 +205,9 @@ fn other_profiler(tables: &[String]) -> Option<&'static str> {
     let kind = |table: &String| match table.as_str() {
         "KERN" | "HIP" | "HSA" | "COPY" => Some("a rocprof v1 database"),
         "rocpd_op" | "rocpd_api" => Some("a RocmProfileData (rpd) database"),
-        table => table.starts_with("compute_").then_some("a rocprof-compute database"),
+        table => table
+            .starts_with("compute_")
+            .then_some("a rocprof-compute database"),
     };
     tables.iter().find_map(kind)
 }
@@ -169,10 +215,18 @@ fn other_profiler(tables: &[String]) -> Option<&'static str> {
 fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
     let open = || {
         let (path, unpacked) = seekable(file)?;
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let bytes = path.metadata()?.len();
-        let connection = Connection::open_with_flags(immutable_uri(&std::path::absolute(path)?), flags);
-        Ok((connection.and_then(|connection| limit_work(connection, bytes)).map_err(std::io::Error::other)?, unpacked))
+        let connection =
+            Connection::open_with_flags(immutable_uri(&std::path::absolute(path)?), flags);
+        Ok((
+            connection
+                .and_then(|connection| limit_work(connection, bytes))
+                .map_err(std::io::Error::other)?,
+            unpacked,
+        ))
     };
     open().map_err(Error::io("read", file.path.display()))
 }
@@ -180,7 +234,8 @@ fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
 /// The views are the file's own SQL, so they may never end.
 fn limit_work(mut connection: Connection, file_bytes: u64) -> rusqlite::Result<Connection> {
     const STEPS_PER_CHECK: u16 = 10_000;
-    let mut checks_left = file_bytes.max(1 << 18).saturating_mul(MAX_STEPS_PER_BYTE) / u64::from(STEPS_PER_CHECK);
+    let mut checks_left =
+        file_bytes.max(1 << 18).saturating_mul(MAX_STEPS_PER_BYTE) / u64::from(STEPS_PER_CHECK);
     let is_spent = move || {
         checks_left = checks_left.saturating_sub(1);
         checks_left == 0
@@ -191,6 +246,11 @@ fn limit_work(mut connection: Connection, file_bytes: u64) -> rusqlite::Result<C
 
 /// `immutable` keeps SQLite from locking, and from making files beside the database.
 fn immutable_uri(path: &Path) -> String {
-    let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02X}")).collect();
+    let escaped: String = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .iter()
+        .map(|byte| format!("%{byte:02X}"))
+        .collect();
     format!("file:{escaped}?immutable=1")
 }

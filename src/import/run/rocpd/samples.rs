@@ -22,20 +22,36 @@ struct Details {
 
 impl Details {
     fn source_line(&self) -> Option<(String, i32)> {
-        let line = self.line.as_str().map_or(self.line.as_i64(), |line| line.parse().ok())?;
-        (line > 0 && !self.location.is_empty()).then_some((self.location.clone(), line.try_into().ok()?))
+        let line = self
+            .line
+            .as_str()
+            .map_or(self.line.as_i64(), |line| line.parse().ok())?;
+        (line > 0 && !self.location.is_empty())
+            .then_some((self.location.clone(), line.try_into().ok()?))
     }
 }
 
 fn parse_frame(name: &str, call_stack: &str, line_info: &str) -> Frame {
     let parse = |json| serde_json::from_str::<Details>(json).unwrap_or_default();
     let details = parse(call_stack);
-    let source = details.source_line().or_else(|| Details::deserialize(parse(line_info).inlined).ok()?.source_line());
+    let source = details.source_line().or_else(|| {
+        Details::deserialize(parse(line_info).inlined)
+            .ok()?
+            .source_line()
+    });
     let (file, line) = source.unzip();
     Frame {
-        name: if name.is_empty() { details.name } else { name.to_owned() },
+        name: if name.is_empty() {
+            details.name
+        } else {
+            name.to_owned()
+        },
         address: stacks::parse_address(&details.pc),
-        file: file.unwrap_or(if details.file.is_empty() { details.location } else { details.file }),
+        file: file.unwrap_or(if details.file.is_empty() {
+            details.location
+        } else {
+            details.file
+        }),
         line,
     }
 }
@@ -51,9 +67,17 @@ pub fn read(db: &Database, out: &mut Output) -> Result<(), Failure> {
         let joins = "LEFT JOIN rocpd_call_stack s ON s.event_id = e.id AND s.guid = ?1
                      LEFT JOIN rocpd_info_pc pc ON pc.id = s.pc_id AND pc.guid = ?1";
         // Depth 0 is the innermost frame.
-        (format!("pc.function, pc.file, pc.line, {address}"), joins, "x.id, s.depth DESC")
+        (
+            format!("pc.function, pc.file, pc.line, {address}"),
+            joins,
+            "x.id, s.depth DESC",
+        )
     } else {
-        (db.pick("rocpd_event", "e", "call_stack line_info"), "", "x.id")
+        (
+            db.pick("rocpd_event", "e", "call_stack line_info"),
+            "",
+            "x.id",
+        )
     };
     let (categories, category) = if db.has("rocpd_info_category", "name") {
         ("rocpd_info_category", "c.name")
@@ -74,21 +98,45 @@ pub fn read(db: &Database, out: &mut Output) -> Result<(), Failure> {
     let mut stacks = Stacks::default();
     db.each(&sql, |row| {
         let name = text_at(row, 1)?;
-        let Some(trigger) = stacks::trigger(&text_at(row, 0)?).filter(|_| !stacks::is_enclosing(&name)) else {
+        let Some(trigger) =
+            stacks::trigger(&text_at(row, 0)?).filter(|_| !stacks::is_enclosing(&name))
+        else {
             return Ok(());
         };
-        let (Some(pid), Some(tid), Some(begin_ns), Some(end_ns)) = (row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?)
+        let (Some(pid), Some(tid), Some(begin_ns), Some(end_ns)) =
+            (row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?)
         else {
-            out.report(Diagnostic::data_loss("frame_without_thread", "a frame with no thread or time is left out"));
+            out.report(Diagnostic::data_loss(
+                "frame_without_thread",
+                "a frame with no thread or time is left out",
+            ));
             return Ok(());
         };
         let frame = if has_stack_table {
-            let name = Some(text_at(row, 6)?).filter(|function| !function.is_empty()).unwrap_or(name);
-            Frame { name: name.into(), file: text_at(row, 7)?.into(), line: row.get(8)?, address: row.get(9)? }
+            let name = Some(text_at(row, 6)?)
+                .filter(|function| !function.is_empty())
+                .unwrap_or(name);
+            Frame {
+                name: name.into(),
+                file: text_at(row, 7)?.into(),
+                line: row.get(8)?,
+                address: row.get(9)?,
+            }
         } else {
             parse_frame(&name, &text_at(row, 6)?, &text_at(row, 7)?)
         };
-        Ok(stacks.add(StackSample { sample_id: 0, pid, tid, trigger, begin_ns, end_ns }, frame, out)?)
+        Ok(stacks.add(
+            StackSample {
+                sample_id: 0,
+                pid,
+                tid,
+                trigger,
+                begin_ns,
+                end_ns,
+            },
+            frame,
+            out,
+        )?)
     })
 }
 
@@ -99,15 +147,29 @@ mod tests {
     #[test]
     fn a_source_line_beats_the_path_of_the_binary() {
         let call_stack = r#"{"name":"f","pc":"4010AB","file":"/bin/app"}"#;
-        let frame = parse_frame("f", call_stack, r#"{"inlined":{"name":"g","location":"g.h","line":"7"}}"#);
-        assert_eq!((frame.address, frame.file.as_str(), frame.line), (Some(0x40_10AB), "g.h", Some(7)));
+        let frame = parse_frame(
+            "f",
+            call_stack,
+            r#"{"inlined":{"name":"g","location":"g.h","line":"7"}}"#,
+        );
+        assert_eq!(
+            (frame.address, frame.file.as_str(), frame.line),
+            (Some(0x40_10AB), "g.h", Some(7))
+        );
         let frame = parse_frame("f", call_stack, "null");
         assert_eq!((frame.file.as_str(), frame.line), ("/bin/app", None));
     }
 
     #[test]
     fn an_inlined_function_of_the_first_writers_has_a_line_and_no_address() {
-        let frame = parse_frame("g", r#"{"name":"g","location":"g.h","line":"7","inlined":"true"}"#, "{}");
-        assert_eq!((frame.address, frame.file.as_str(), frame.line), (None, "g.h", Some(7)));
+        let frame = parse_frame(
+            "g",
+            r#"{"name":"g","location":"g.h","line":"7","inlined":"true"}"#,
+            "{}",
+        );
+        assert_eq!(
+            (frame.address, frame.file.as_str(), frame.line),
+            (None, "g.h", Some(7))
+        );
     }
 }

@@ -12,11 +12,25 @@ use crate::schema::Table;
 /// Stands for the text, mnemonic and class of instructions whose address was not found.
 pub const UNKNOWN: &str = "unknown";
 
-pub const SUMS: [&str; 5] = ["hits", "duration_cycles", "stall_cycles", "idle_cycles", "total_cycles"];
+pub const SUMS: [&str; 5] = [
+    "hits",
+    "duration_cycles",
+    "stall_cycles",
+    "idle_cycles",
+    "total_cycles",
+];
 const RATIOS: [&str; 3] = ["share_percent", "stall_percent", "cycles_per_hit"];
 /// What tells a reader which instruction a row is about.
-pub const PLACE: [&str; 8] =
-    ["code_id", "kernel_name", "address", "text", "class", "source", "source_file", "source_line"];
+pub const PLACE: [&str; 8] = [
+    "code_id",
+    "kernel_name",
+    "address",
+    "text",
+    "class",
+    "source",
+    "source_file",
+    "source_line",
+];
 
 pub fn scope<'a>(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Scope<'a>> {
     Scope::new(catalog, options, &[Table::Waves, Table::Code], TRACE_REMEDY)
@@ -34,28 +48,56 @@ pub struct Costs {
 impl Costs {
     pub fn read(scope: &Scope) -> Result<Self> {
         let waves = scope.wave_totals()?;
-        let mut parts = vec![executed(scope, &scope.catalog, "hits", "total")?, unstitched(scope)?];
+        let mut parts = vec![
+            executed(scope, &scope.catalog, "hits", "total")?,
+            unstitched(scope)?,
+        ];
         let mut lifetimes = vec![waves.select(cols(&["capture_id", "lifetime_cycles"]))];
 
-        let waveless = collect(scope.table(Table::Captures)?.filter(col("wave_count").eq(lit(0))))?;
-        let recorded = collect(executed(scope, &scope.only(&waveless)?, "recorded_hits", "recorded")?)?;
+        let waveless = collect(
+            scope
+                .table(Table::Captures)?
+                .filter(col("wave_count").eq(lit(0))),
+        )?;
+        let recorded = collect(executed(
+            scope,
+            &scope.only(&waveless)?,
+            "recorded_hits",
+            "recorded",
+        )?)?;
         if recorded.height() > 0 {
             scope.note("where no wave file is left, totals are those of code.json, and shares are of their sum");
             let whole = col("total_cycles").sum().alias("lifetime_cycles");
-            lifetimes.push(recorded.clone().lazy().group_by([col("capture_id")]).agg([whole]));
+            lifetimes.push(
+                recorded
+                    .clone()
+                    .lazy()
+                    .group_by([col("capture_id")])
+                    .agg([whole]),
+            );
             parts.push(recorded.lazy());
         }
         let known = |name| col(name).fill_null(lit(UNKNOWN));
         Ok(Self {
-            rows: scope.grouped(stacked(parts)?).with_columns([known("class"), known("mnemonic")]),
-            lifetimes: scope.grouped(stacked(lifetimes)?).group_by([col("group")]).agg(sums(&["lifetime_cycles"])),
+            rows: scope
+                .grouped(stacked(parts)?)
+                .with_columns([known("class"), known("mnemonic")]),
+            lifetimes: scope
+                .grouped(stacked(lifetimes)?)
+                .group_by([col("group")])
+                .agg(sums(&["lifetime_cycles"])),
             is_pooled: scope.is_pooled(),
         })
     }
 
     /// A row for each group and value of `keys`, with the columns of [`figures`].
     pub fn by(&self, keys: &[&str]) -> LazyFrame {
-        self.with_ratios(self.rows.clone().group_by(cols(&[&["group"], keys].concat())).agg(sums(&SUMS)))
+        self.with_ratios(
+            self.rows
+                .clone()
+                .group_by(cols(&[&["group"], keys].concat()))
+                .agg(sums(&SUMS)),
+        )
     }
 
     /// A row for each group and `site`, with [`PLACE`], the columns of [`figures`] and the sums of `more`.
@@ -64,8 +106,11 @@ impl Costs {
             return self.with_ratios(self.rows.clone());
         }
         let place = PLACE[1..].iter().map(|&name| col(name).min()).collect();
-        let pooled =
-            self.rows.clone().group_by(cols(&["group", "site"])).agg([place, sums(&SUMS), sums(more)].concat());
+        let pooled = self
+            .rows
+            .clone()
+            .group_by(cols(&["group", "site"]))
+            .agg([place, sums(&SUMS), sums(more)].concat());
         self.with_ratios(pooled.with_column(lit(NULL).cast(DataType::Int32).alias("code_id")))
     }
 
@@ -86,7 +131,11 @@ pub fn figures(leading: &[&str], trailing: &[&str]) -> Vec<Expr> {
 /// The figures that a terminal shows.
 pub fn shown() -> Vec<Expr> {
     let per_hit = col("cycles_per_hit").alias("per_hit");
-    [cols(&["share_percent", "hits", "stall_cycles", "idle_cycles"]), vec![per_hit]].concat()
+    [
+        cols(&["share_percent", "hits", "stall_cycles", "idle_cycles"]),
+        vec![per_hit],
+    ]
+    .concat()
 }
 
 /// The keys of `--sort`, or else `usual`. `place` settles ties, and is the whole order of `--sort position`.
@@ -108,27 +157,57 @@ pub const POSITION: [&str; 4] = ["code_id", "kernel_name", "address", "text"];
 
 /// `file:line`, without the file's folder.
 pub fn source() -> Expr {
-    let file = col("source_file").str().replace(lit(r"^.*[/\\]"), lit(""), false);
-    let line = col("source_line").cast(DataType::String).fill_null(lit("?"));
+    let file = col("source_file")
+        .str()
+        .replace(lit(r"^.*[/\\]"), lit(""), false);
+    let line = col("source_line")
+        .cast(DataType::String)
+        .fill_null(lit("?"));
     concat_str([file, line], ":", false).alias("source")
 }
 
 /// `code` with `kernel_name`, `source` and `site`. Within a group, rows of one `site` are one instruction.
 pub fn described(scope: &Scope, code: LazyFrame) -> Result<LazyFrame> {
-    let kernels =
-        scope.table(Table::Kernels)?.select([col("capture_id"), col("kernel_id"), col("name").alias("kernel_name")]);
+    let kernels = scope.table(Table::Kernels)?.select([
+        col("capture_id"),
+        col("kernel_id"),
+        col("name").alias("kernel_name"),
+    ]);
     // Ids are local to a capture.
-    let place = [col("kernel_name"), col("address").fill_null(col("code_id")).cast(DataType::String), col("text")];
-    let site = if scope.is_pooled() { concat_str(place, " ", true) } else { col("code_id") };
-    Ok(code.with(kernels, &["capture_id", "kernel_id"]).with_columns([source(), site.alias("site")]))
+    let place = [
+        col("kernel_name"),
+        col("address")
+            .fill_null(col("code_id"))
+            .cast(DataType::String),
+        col("text"),
+    ];
+    let site = if scope.is_pooled() {
+        concat_str(place, " ", true)
+    } else {
+        col("code_id")
+    };
+    Ok(code
+        .with(kernels, &["capture_id", "kernel_id"])
+        .with_columns([source(), site.alias("site")]))
 }
 
 fn executed(scope: &Scope, catalog: &Catalog, hits: &str, prefix: &str) -> Result<LazyFrame> {
     let cycles = ["duration", "stall", "idle"]
         .map(|part| col(format!("{prefix}_{part}_cycles")).alias(format!("{part}_cycles")));
-    let code = described(scope, catalog.table(Table::Code)?.filter(col(hits).gt(lit(0))))?;
-    let kept = cols(&[&["capture_id", "site", "mnemonic", "source_chain"][..], &PLACE].concat());
-    Ok(code.select([&kept[..], &[col(hits).alias("hits")], &cycles].concat()).with_column(total()))
+    let code = described(
+        scope,
+        catalog.table(Table::Code)?.filter(col(hits).gt(lit(0))),
+    )?;
+    let kept = cols(
+        &[
+            &["capture_id", "site", "mnemonic", "source_chain"][..],
+            &PLACE,
+        ]
+        .concat(),
+    );
+    Ok(code
+        .select([&kept[..], &[col(hits).alias("hits")], &cycles].concat())
+        .with_column(total()))
 }
 
 /// An older `code.json` has no idle time.
@@ -139,10 +218,21 @@ fn total() -> Expr {
 /// Only the captures that have such instructions have their `instructions` read.
 fn unstitched(scope: &Scope) -> Result<LazyFrame> {
     let hits = (col("instructions") - col("stitched_instructions")).alias("hits");
-    let counts = collect(scope.wave_totals()?.select([col("capture_id"), hits]).filter(col("hits").gt(lit(0))))?;
-    let cycles = (scope.only(&counts)?.table(Table::Instructions)?.filter(col("code_id").is_null()))
-        .group_by([col("capture_id")])
-        .agg(["duration_cycles", "stall_cycles", "idle_cycles"].map(|name| col(name).sum()));
+    let counts = collect(
+        scope
+            .wave_totals()?
+            .select([col("capture_id"), hits])
+            .filter(col("hits").gt(lit(0))),
+    )?;
+    let cycles = (scope
+        .only(&counts)?
+        .table(Table::Instructions)?
+        .filter(col("code_id").is_null()))
+    .group_by([col("capture_id")])
+    .agg(["duration_cycles", "stall_cycles", "idle_cycles"].map(|name| col(name).sum()));
     let text = lit(UNKNOWN).alias("text");
-    Ok(counts.lazy().with(cycles, &["capture_id"]).with_columns([total(), text]))
+    Ok(counts
+        .lazy()
+        .with(cycles, &["capture_id"])
+        .with_columns([total(), text]))
 }

@@ -7,7 +7,10 @@ use crate::query::engine::failed;
 use crate::query::named;
 
 /// For `explode`: a row without items stays.
-pub const EACH_ITEM: ExplodeOptions = ExplodeOptions { empty_as_null: true, keep_nulls: true };
+pub const EACH_ITEM: ExplodeOptions = ExplodeOptions {
+    empty_as_null: true,
+    keep_nulls: true,
+};
 
 pub fn cols(names: &[&str]) -> Vec<Expr> {
     names.iter().map(|&name| col(name)).collect()
@@ -29,7 +32,10 @@ pub fn only_if(condition: Expr, value: Expr) -> Expr {
 
 /// The sum of each column. It is null if a term is: Polars would take that for 0.
 pub fn sums(names: &[&str]) -> Vec<Expr> {
-    names.iter().map(|&name| only_if(col(name).null_count().eq(lit(0)), col(name).sum()).alias(name)).collect()
+    names
+        .iter()
+        .map(|&name| only_if(col(name).null_count().eq(lit(0)), col(name).sum()).alias(name))
+        .collect()
 }
 
 fn nonzero(name: &str) -> Expr {
@@ -49,13 +55,26 @@ pub fn over(value: Expr, keys: &[&str]) -> Result<Expr> {
 }
 
 pub fn stacked(parts: Vec<LazyFrame>) -> Result<LazyFrame> {
-    concat_lf_diagonal(parts, UnionArgs { to_supertypes: true, ..UnionArgs::default() }).map_err(failed)
+    concat_lf_diagonal(
+        parts,
+        UnionArgs {
+            to_supertypes: true,
+            ..UnionArgs::default()
+        },
+    )
+    .map_err(failed)
 }
 
 /// A key that starts with `-` descends. Nulls come last.
 pub fn sorted(rows: LazyFrame, keys: &[&str]) -> LazyFrame {
-    let order = SortMultipleOptions::new().with_order_descending_multi(keys.iter().map(|key| key.starts_with('-')));
-    rows.sort(keys.iter().map(|key| key.trim_start_matches('-')).collect::<Vec<_>>(), order.with_nulls_last(true))
+    let order = SortMultipleOptions::new()
+        .with_order_descending_multi(keys.iter().map(|key| key.starts_with('-')));
+    rows.sort(
+        keys.iter()
+            .map(|key| key.trim_start_matches('-'))
+            .collect::<Vec<_>>(),
+        order.with_nulls_last(true),
+    )
 }
 
 /// Joins on columns of the same name, in which null matches null.
@@ -75,14 +94,25 @@ pub trait Joins: Sized {
 
 impl Joins for LazyFrame {
     fn joined(self, other: LazyFrame, keys: &[&str], how: JoinType) -> LazyFrame {
-        let args = JoinArgs { nulls_equal: true, coalesce: JoinCoalesce::CoalesceColumns, ..JoinArgs::new(how) };
+        let args = JoinArgs {
+            nulls_equal: true,
+            coalesce: JoinCoalesce::CoalesceColumns,
+            ..JoinArgs::new(how)
+        };
         self.join(other, cols(keys), cols(keys), args)
     }
 }
 
 /// A whole column of integers or booleans, for work that goes row by row.
 pub fn integers(frame: &DataFrame, name: &str) -> Result<Int64Chunked> {
-    let column = || Ok(frame.column(name)?.cast(&DataType::Int64)?.i64()?.rechunk().into_owned());
+    let column = || {
+        Ok(frame
+            .column(name)?
+            .cast(&DataType::Int64)?
+            .i64()?
+            .rechunk()
+            .into_owned())
+    };
     column().map_err(failed)
 }
 
@@ -99,11 +129,21 @@ pub fn rows(frame: &DataFrame) -> impl Iterator<Item = Row<'_>> {
 
 impl<'a> Row<'a> {
     pub fn integer(self, name: &str) -> Option<i64> {
-        self.frame.column(name).ok()?.get(self.index).ok()?.extract()
+        self.frame
+            .column(name)
+            .ok()?
+            .get(self.index)
+            .ok()?
+            .extract()
     }
 
     pub fn number(self, name: &str) -> Option<f64> {
-        self.frame.column(name).ok()?.get(self.index).ok()?.extract()
+        self.frame
+            .column(name)
+            .ok()?
+            .get(self.index)
+            .ok()?
+            .extract()
     }
 
     pub fn text(self, name: &str) -> Option<&'a str> {
@@ -112,6 +152,8 @@ impl<'a> Row<'a> {
 
     /// The target, such as `gfx942`, or else the generation, such as `gfx9`.
     pub fn gpu(self) -> Option<String> {
-        self.text("gfx_target").map(str::to_owned).or_else(|| Some(format!("gfx{}", self.integer("gfx_ip")?)))
+        self.text("gfx_target")
+            .map(str::to_owned)
+            .or_else(|| Some(format!("gfx{}", self.integer("gfx_ip")?)))
     }
 }

@@ -38,16 +38,30 @@ pub fn table(scope: &Scope, ranked: &DataFrame, view: &View) -> Result<Vec<Strin
             (shown, lines)
         }
         View::Sections(columns) => {
-            let usual = if scope.groups.len() == 1 { ROWS_OF_ONE_GROUP } else { ROWS_OF_EACH_GROUP };
-            let shown = first_of_each(ranked, top.unwrap_or(usual), top.map_or(GROUPS, |_| usize::MAX))?;
+            let usual = if scope.groups.len() == 1 {
+                ROWS_OF_ONE_GROUP
+            } else {
+                ROWS_OF_EACH_GROUP
+            };
+            let shown = first_of_each(
+                ranked,
+                top.unwrap_or(usual),
+                top.map_or(GROUPS, |_| usize::MAX),
+            )?;
             let lines = sections(scope, &shown, columns)?;
             (shown, lines)
         }
     };
     if top.is_none() && ranked.height() > shown.height() {
-        let each = if matches!(view, View::Sections(_)) && scope.groups.len() > 1 { " of each" } else { "" };
+        let each = if matches!(view, View::Sections(_)) && scope.groups.len() > 1 {
+            " of each"
+        } else {
+            ""
+        };
         let more = counted(ranked.height() - shown.height(), "more row");
-        lines.push(format!("({more}: --top N shows N{each}, --format csv shows all rows and columns)"));
+        lines.push(format!(
+            "({more}: --top N shows N{each}, --format csv shows all rows and columns)"
+        ));
     }
     Ok(lines)
 }
@@ -56,15 +70,30 @@ pub fn table(scope: &Scope, ranked: &DataFrame, view: &View) -> Result<Vec<Strin
 pub fn first_of_each(ranked: &DataFrame, rows: usize, groups: usize) -> Result<DataFrame> {
     let positions: Vec<_> = integers(ranked, "group")?.iter().collect();
     let runs = positions.chunk_by(|a, b| a == b).enumerate();
-    let keep = runs.flat_map(|(group, run)| (0..run.len()).map(move |row| group < groups && row < rows));
+    let keep =
+        runs.flat_map(|(group, run)| (0..run.len()).map(move |row| group < groups && row < rows));
     ranked.filter(&keep.collect()).map_err(failed)
 }
 
 fn named_rows(scope: &Scope, shown: &DataFrame, columns: &[Expr]) -> Result<Vec<String>> {
-    let names: Vec<_> = integers(shown, "group")?.iter().flatten().map(|at| &*scope.groups[at as usize].name).collect();
-    let names = if scope.is_pooled() { names.iter().map(|&name| name.to_owned()).collect() } else { short(&names) };
-    let title = scope.options.by.as_ref().map_or("capture".to_owned(), |key| format!("{key}="));
-    let shown = shown.hstack(&[Column::new(title.as_str().into(), names)]).map_err(failed)?;
+    let names: Vec<_> = integers(shown, "group")?
+        .iter()
+        .flatten()
+        .map(|at| &*scope.groups[at as usize].name)
+        .collect();
+    let names = if scope.is_pooled() {
+        names.iter().map(|&name| name.to_owned()).collect()
+    } else {
+        short(&names)
+    };
+    let title = scope
+        .options
+        .by
+        .as_ref()
+        .map_or("capture".to_owned(), |key| format!("{key}="));
+    let shown = shown
+        .hstack(&[Column::new(title.as_str().into(), names)])
+        .map_err(failed)?;
     aligned(&shown, &[&[nth(-1).as_expr()], columns].concat())
 }
 
@@ -72,17 +101,27 @@ fn named_rows(scope: &Scope, shown: &DataFrame, columns: &[Expr]) -> Result<Vec<
 pub fn short(names: &[&str]) -> Vec<String> {
     let first = names.first().copied().unwrap_or_default();
     let mut folders = first.rmatch_indices('/').map(|(at, _)| &first[..=at]);
-    let start = folders.find(|folder| names.iter().all(|name| name.starts_with(folder))).map_or(0, str::len);
+    let start = folders
+        .find(|folder| names.iter().all(|name| name.starts_with(folder)))
+        .map_or(0, str::len);
     let folder_of = |name: &str| name.rfind('/').map(|at| name[..=at].to_owned());
     let mut sharing = HashMap::<_, usize>::new();
-    names.iter().for_each(|name| *sharing.entry(folder_of(&name[start..])).or_default() += 1);
+    names
+        .iter()
+        .for_each(|name| *sharing.entry(folder_of(&name[start..])).or_default() += 1);
     let shorten = |name: &&str| {
         let name = &name[start..];
         let is_long = |name: &str| name.chars().count() > NAME_WIDTH;
-        let own_folder = folder_of(name).filter(|_| is_long(name) && sharing[&folder_of(name)] == 1);
+        let own_folder =
+            folder_of(name).filter(|_| is_long(name) && sharing[&folder_of(name)] == 1);
         let name = own_folder.as_deref().unwrap_or(name);
-        let end = name.char_indices().nth_back(NAME_END_WIDTH - 1).filter(|_| is_long(name));
-        end.map_or(name.to_owned(), |(at, _)| cut(name, NAME_WIDTH - NAME_END_WIDTH) + &name[at..])
+        let end = name
+            .char_indices()
+            .nth_back(NAME_END_WIDTH - 1)
+            .filter(|_| is_long(name));
+        end.map_or(name.to_owned(), |(at, _)| {
+            cut(name, NAME_WIDTH - NAME_END_WIDTH) + &name[at..]
+        })
     };
     names.iter().map(shorten).collect()
 }
@@ -108,7 +147,11 @@ fn sections(scope: &Scope, shown: &DataFrame, columns: &[Expr]) -> Result<Vec<St
 
 pub fn heading(scope: &Scope, group: &Group) -> String {
     match &scope.options.by {
-        Some(key) => format!("{key}={} ({})", group.name, counted(group.captures.len(), "capture")),
+        Some(key) => format!(
+            "{key}={} ({})",
+            group.name,
+            counted(group.captures.len(), "capture")
+        ),
         None => format!("{} ({})", group.name, group.captures[0].id),
     }
 }
@@ -116,22 +159,43 @@ pub fn heading(scope: &Scope, group: &Group) -> String {
 /// Two lines of header and one for each row. Columns without a value are left out, and units are abbreviated.
 pub fn aligned(rows: &DataFrame, columns: &[Expr]) -> Result<Vec<String>> {
     let rows = collect(rows.clone().lazy().select(columns))?;
-    let kept = rows.columns().iter().filter(|column| column.is_empty() || column.null_count() < column.len());
+    let kept = rows
+        .columns()
+        .iter()
+        .filter(|column| column.is_empty() || column.null_count() < column.len());
     let titled = kept.map(|column| {
         let name = column.name();
-        let title = name.strip_suffix("_cycles").unwrap_or(name).replace("_percent", "%");
+        let title = name
+            .strip_suffix("_cycles")
+            .unwrap_or(name)
+            .replace("_percent", "%");
         match column.str() {
-            Ok(text) => Column::new(title.into(), text.iter().map(Option::unwrap_or_default).collect::<Vec<_>>()),
+            Ok(text) => Column::new(
+                title.into(),
+                text.iter()
+                    .map(Option::unwrap_or_default)
+                    .collect::<Vec<_>>(),
+            ),
             Err(_) => column.clone().with_name(title.into()),
         }
     });
     let shown = DataFrame::new(rows.height(), titled.collect()).map_err(failed)?;
-    let ends_in_text = shown.columns().last().is_some_and(|column| column.dtype().is_string());
+    let ends_in_text = shown
+        .columns()
+        .last()
+        .is_some_and(|column| column.dtype().is_string());
     let lines = table::lines(&Answer::new(shown)?.top(rows.height())?)?;
     let last_column = lines[1].rfind(' ').unwrap_or(0);
-    let width = if ends_in_text { WIDTH.max(last_column + LAST_TEXT_WIDTH) } else { usize::MAX };
+    let width = if ends_in_text {
+        WIDTH.max(last_column + LAST_TEXT_WIDTH)
+    } else {
+        usize::MAX
+    };
     let rule = lines[1].chars().take(width).collect();
-    Ok([cut(&lines[0], width), rule].into_iter().chain(lines[2..].iter().map(|line| cut(line, width))).collect())
+    Ok([cut(&lines[0], width), rule]
+        .into_iter()
+        .chain(lines[2..].iter().map(|line| cut(line, width)))
+        .collect())
 }
 
 pub fn cut(text: &str, width: usize) -> String {
@@ -172,7 +236,11 @@ mod tests {
 
     #[test]
     fn short_names_keep_what_tells_them_apart() {
-        let names = ["größer/ui_output_agent_41234_dispatch_20", "b/ui_output_agent_1234567_dispatch_100", "b/c"];
+        let names = [
+            "größer/ui_output_agent_41234_dispatch_20",
+            "b/ui_output_agent_1234567_dispatch_100",
+            "b/c",
+        ];
         let names = names.map(|name| format!("runs/{name}"));
         assert_eq!(
             short(&names.each_ref().map(String::as_str)),
