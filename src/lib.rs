@@ -19,6 +19,10 @@
 //! With the default feature `query`, a `Catalog` answers SQL and summaries over a dataset.
 
 mod ahead;
+#[cfg(feature = "query")]
+mod analysis;
+#[cfg(feature = "query")]
+mod catalog;
 #[doc(hidden)]
 pub mod cli;
 mod column;
@@ -27,6 +31,8 @@ mod dataset;
 mod derive;
 mod discover;
 mod error;
+#[cfg(feature = "query")]
+mod export;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod import;
@@ -34,8 +40,12 @@ mod isa;
 mod model;
 mod printable;
 #[cfg(feature = "query")]
-mod query;
+mod query_api;
+#[cfg(feature = "query")]
+mod render;
 mod schema;
+#[cfg(feature = "query")]
+mod sql;
 mod sqtt;
 mod storage;
 mod tables;
@@ -47,7 +57,7 @@ pub use convert::{Action, Converter, Outcome, Source};
 pub use discover::{Capture, Discovery, discover};
 pub use error::{Error, Result};
 #[cfg(feature = "query")]
-pub use query::{Answer, Catalog, Format, Inlined, Sort, SummaryOptions};
+pub use query_api::*;
 pub use sqtt::Timing;
 
 /// The names of all tables.

@@ -8,12 +8,12 @@ use std::process::ExitCode;
 
 use super::source::Source;
 use super::text::{complain, count};
-use crate::query::Catalog;
-use crate::query::engine::guarded;
-use crate::query::export::Output;
-use crate::query::export::arrow::{self, Framing};
-use crate::query::export::folded::{Stacks, Weight};
-use crate::query::export::perfetto::{Selection, Trace};
+use crate::catalog::Catalog;
+use crate::catalog::engine::guarded;
+use crate::export::Output;
+use crate::export::arrow::{self, Framing};
+use crate::export::folded::{Stacks, Weight};
+use crate::export::perfetto::{Selection, Trace};
 use crate::schema::Table;
 use crate::{Error, Result};
 

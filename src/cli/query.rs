@@ -11,9 +11,10 @@ use clap::ValueEnum;
 use super::source::Source;
 use super::summary_options::SummaryFlags;
 use super::text::{complain, printable};
-use crate::query::sql::Fetch;
-use crate::query::summaries::{SUMMARIES, Summary};
-use crate::query::{Answer, Format};
+use crate::analysis::Answer;
+use crate::analysis::{SUMMARIES, Summary};
+use crate::render::Format;
+use crate::sql::Fetch;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\

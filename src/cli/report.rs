@@ -9,9 +9,9 @@ use indicatif::DecimalBytes;
 use super::source::Source;
 use super::summary_options::matrix_cycles;
 use super::text::complain;
-use crate::query::SummaryOptions;
-use crate::query::engine::guarded;
-use crate::query::report::Report;
+use crate::analysis::SummaryOptions;
+use crate::catalog::engine::guarded;
+use crate::render::report::Report;
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\

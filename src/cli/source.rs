@@ -7,9 +7,9 @@ use tempfile::TempDir;
 
 use super::convert::convert;
 use super::text::shell_word;
+use crate::catalog::Catalog;
 use crate::dataset::Dataset;
 use crate::discover::{Input, Search, Shard};
-use crate::query::Catalog;
 use crate::{Converter, Error, Result};
 
 /// Keep it alive while its catalog is in use: dropping it removes a temporary dataset.

@@ -1,6 +1,8 @@
 //! The flags of `query` that belong to particular summaries.
 
-use crate::query::{Inlined, Sort, SummaryOptions};
+use crate::analysis::Inlined;
+use crate::analysis::Sort;
+use crate::analysis::SummaryOptions;
 
 /// Far above any instruction's, and low enough that no total overflows.
 const MAX_MATRIX_CYCLES: i64 = 65_536;

@@ -1,0 +1,212 @@
+//! Where and when a capture's waves ran: what every view over time starts from.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+use polars::prelude::*;
+
+use crate::catalog::Capture;
+use crate::catalog::Catalog;
+use crate::catalog::engine::collect;
+use crate::catalog::frames::rows;
+use crate::catalog::stream::each_row;
+use crate::schema::Table;
+use crate::{Error, Result};
+
+/// A wave slot. Its waves follow one another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot {
+    pub se: i64,
+    pub cu: Option<i64>,
+    pub simd: i64,
+    pub slot: i64,
+}
+
+/// Its place in its engine.
+impl fmt::Display for Slot {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(cu) = self.cu {
+            write!(out, "CU {cu} ")?;
+        }
+        write!(out, "SIMD {} slot {}", self.simd, self.slot)
+    }
+}
+
+pub struct Wave {
+    pub id: i64,
+    pub slot: Slot,
+    pub cycles: Range<i64>,
+}
+
+/// When each wave was resident, by (engine, compute unit).
+pub type Stays = BTreeMap<(i64, i64), Vec<Range<i64>>>;
+
+pub struct Timeline {
+    /// The waves traced in detail, by their begin.
+    pub waves: Vec<Wave>,
+    /// For each shader engine, its first to last wave event or counter sample, in its own cycles.
+    pub engines: BTreeMap<i64, Range<i64>>,
+    /// What to add to each engine's cycles to relate them. `None` unless each has clock samples.
+    pub shifts: Option<BTreeMap<i64, i64>>,
+}
+
+impl Catalog {
+    /// The selected captures that have something to show over time.
+    pub(crate) fn traced(&self) -> Result<Vec<Capture>> {
+        let tables = [Table::Waves, Table::Occupancy, Table::Perfcounters];
+        let is_traced = |capture: &&Capture| {
+            tables
+                .iter()
+                .any(|&table| capture.row_count(table) > Some(0))
+        };
+        Ok(self.captures()?.iter().filter(is_traced).cloned().collect())
+    }
+
+    /// Why there is no such capture.
+    pub(crate) fn nothing_traced(&self) -> Error {
+        let reason = self.why_empty(Table::Waves, "record a thread trace with `rocprofv3 --att`");
+        reason.map_or_else(
+            |error| error,
+            |reason| Error::Query(reason.unwrap_or_default()),
+        )
+    }
+}
+
+impl Timeline {
+    /// `capture` has one capture selected.
+    pub fn of(capture: &Catalog) -> Result<Self> {
+        let mut waves = Vec::new();
+        let columns = [
+            "wave_id",
+            "se",
+            "cu",
+            "simd",
+            "slot",
+            "begin_cycle",
+            "end_cycle",
+        ];
+        each_row(
+            capture.table(Table::Waves)?,
+            columns,
+            None,
+            |[id, se, cu, simd, slot, begin, end], _| {
+                waves.push(Wave {
+                    id,
+                    slot: Slot {
+                        se,
+                        cu: (cu >= 0).then_some(cu),
+                        simd,
+                        slot,
+                    },
+                    cycles: begin..end,
+                });
+                Ok(())
+            },
+        )?;
+        waves.sort_by_key(|wave| (wave.cycles.start, wave.id));
+
+        let mut engines = BTreeMap::new();
+        let mut note = |se, cycle: i64| {
+            let cycles = engines.entry(se).or_insert(cycle..cycle);
+            *cycles = cycle.min(cycles.start)..cycle.max(cycles.end);
+        };
+        for wave in &waves {
+            note(wave.slot.se, wave.cycles.start);
+            note(wave.slot.se, wave.cycles.end);
+        }
+        let events = [
+            (Table::Occupancy, "begin_cycle"),
+            (Table::Occupancy, "end_cycle"),
+            (Table::Perfcounters, "cycle"),
+        ];
+        for (table, column) in events {
+            let known = capture.table(table)?.filter(col(column).is_not_null());
+            let ends = known
+                .group_by([col("se")])
+                .agg([col(column).min().alias("a"), col(column).max().alias("b")]);
+            each_row(ends, ["se", "a", "b"], None, |[se, first, last], _| {
+                note(se, first);
+                note(se, last);
+                Ok(())
+            })?;
+        }
+
+        let timebases = collect(capture.table(Table::Timebases)?)?;
+        let shift = |&se: &i64| {
+            let timebase = rows(&timebases).find(|row| row.integer("se") == Some(se))?;
+            Some((
+                se,
+                (timebase.number("origin_ns")? * timebase.number("shader_hz")? / 1e9).round()
+                    as i64,
+            ))
+        };
+        Ok(Self {
+            shifts: engines.keys().map(shift).collect(),
+            waves,
+            engines,
+        })
+    }
+
+    /// The stays of all waves on any compute unit.
+    /// One whose begin or end was not traced is there from its engine's first event, or until its last.
+    pub fn stays(&self, capture: &Catalog) -> Result<Stays> {
+        let ends = [
+            col("begin_cycle").fill_null(lit(i64::MIN)),
+            col("end_cycle").fill_null(lit(i64::MAX)),
+        ];
+        let (occupancy, mut stays) = (
+            capture.table(Table::Occupancy)?.with_columns(ends),
+            Stays::new(),
+        );
+        each_row(
+            occupancy,
+            ["se", "cu", "begin_cycle", "end_cycle"],
+            None,
+            |[se, cu, begin, end], _| {
+                if let Some(traced) = self.engines.get(&se) {
+                    stays
+                        .entry((se, cu))
+                        .or_default()
+                        .push(begin.max(traced.start)..end.min(traced.end));
+                }
+                Ok(())
+            },
+        )?;
+        Ok(stays)
+    }
+}
+
+/// How many of `spans` are open, from each cycle at which that changes. Changes within one cycle are netted.
+pub fn open_counts(spans: impl IntoIterator<Item = Range<i64>>) -> Vec<(i64, i64)> {
+    let spans = spans.into_iter().filter(|span| !span.is_empty());
+    let mut changes: Vec<_> = spans
+        .flat_map(|span| [(span.start, 1), (span.end, -1)])
+        .collect();
+    changes.sort_unstable_by_key(|&(cycle, _)| cycle);
+    changes.dedup_by(|next, kept| {
+        let same = next.0 == kept.0;
+        kept.1 += if same { next.1 } else { 0 };
+        same
+    });
+    changes.retain(|&(_, change)| change != 0);
+    let mut open = 0;
+    for (_, count) in &mut changes {
+        open += *count;
+        *count = open;
+    }
+    changes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wave_that_replaces_another_makes_no_peak() {
+        assert_eq!(
+            open_counts([0..10, 10..20, 5..6, 7..7]),
+            [(0, 1), (5, 2), (6, 1), (20, 0)]
+        );
+    }
+}
