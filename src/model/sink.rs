@@ -105,6 +105,7 @@ pub struct Facts {
     /// Used where the trace itself names no kernel.
     pub kernel_name: Option<String>,
     pub producer: Option<String>,
+    pub captured_at: Option<chrono::DateTime<chrono::Utc>>,
 }
 
 impl Facts {
@@ -119,6 +120,7 @@ impl Facts {
             gfx_ip: self.gfx_ip.or(other.gfx_ip),
             kernel_name: self.kernel_name.or(other.kernel_name),
             producer: self.producer.or(other.producer),
+            captured_at: self.captured_at.or(other.captured_at),
         }
     }
 }
