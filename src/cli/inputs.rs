@@ -82,9 +82,9 @@ fn read_list(file: &Path) -> Result<Vec<Input>> {
             )
         };
         serde_json::from_str(line)
-            .map(|Listed { name, path, .. }| Input {
-                path: path.into(),
-                name,
+            .map(|Listed { name, path, .. }| match name {
+                Some(name) => Input::named(path, name),
+                None => Input::new(path),
             })
             .map_err(unlisted)
     };

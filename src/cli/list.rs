@@ -41,7 +41,7 @@ fn line(capture: &Capture) -> String {
         serde_json::json!(Listed {
             name,
             path,
-            input_bytes: capture.files.size()
+            input_bytes: capture.input_bytes()
         })
     )
 }

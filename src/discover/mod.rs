@@ -97,6 +97,11 @@ impl Capture {
     pub fn path(&self) -> &Path {
         self.files.path()
     }
+
+    /// The stored size of its files in bytes, without those that it shares with other captures.
+    pub fn input_bytes(&self) -> u64 {
+        self.files.size()
+    }
 }
 
 /// What [`discover`] found.

@@ -14,24 +14,33 @@ use crate::Error;
 /// Archives unpacked at the same time, ahead of the conversion.
 const MAX_ARCHIVES_AHEAD: usize = 8;
 
-/// A file or folder to search.
+/// A file, folder, archive or URL to search for captures.
 #[derive(Clone, Debug)]
 pub struct Input {
-    pub path: PathBuf,
-    /// For a capture that an earlier search listed: only that capture is wanted, under this name.
-    pub name: Option<String>,
+    path: PathBuf,
+    name: Option<String>,
 }
 
 impl Input {
+    /// All captures at or below `path`. A file stands for the capture that it is part of.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
             name: None,
         }
     }
+
+    /// One capture that an earlier search found, given by its [`path`](crate::Capture::path) and
+    /// [`name`](crate::Capture::name).
+    pub fn named(path: impl Into<PathBuf>, name: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            name: Some(name.into()),
+        }
+    }
 }
 
-/// One of `count` shares of a batch.
+/// A share of a batch. The shares of one batch are disjoint, and together hold all its captures.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
     index: u64,
@@ -39,8 +48,11 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// The whole batch.
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
+    /// Share `index` of `count`, or `None` if there is no such share.
+    ///
     /// Schedulers count from 0 or from 1, so 0 and `count` are the same shard.
     pub fn new(index: u64, count: u64) -> Option<Self> {
         (index <= count && count > 0).then(|| Self {
@@ -55,6 +67,11 @@ impl Shard {
     }
 }
 
+/// Finds captures lazily, for batches with more archives than a disk can hold unpacked.
+///
+/// The first [`Discovery`] has the captures outside archives, and each further one those of one
+/// archive. An archive stays unpacked until its captures are dropped.
+#[derive(Debug)]
 pub struct Search {
     open: Option<Discovery>,
     archives: std::vec::IntoIter<Packed>,
@@ -64,6 +81,7 @@ pub struct Search {
 }
 
 impl Search {
+    /// Searches `inputs` for the captures of `shard`. Folders are walked now, and archives later.
     pub fn new(inputs: impl IntoIterator<Item = Input>, shard: Shard) -> Self {
         let (mut walk, mut fruitless) = (Walk::default(), BTreeMap::new());
         for (input, Input { path, name }) in inputs.into_iter().enumerate() {

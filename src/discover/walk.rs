@@ -15,17 +15,19 @@ use crate::model::InputFile;
 const KEPT_COPY_BYTES: u64 = 1 << 16;
 
 /// An input, or the part of one that lies in an archive.
+#[derive(Debug)]
 pub struct Request {
     /// The input's position.
     pub input: usize,
     pub path: PathBuf,
     /// The folder from which names start, if not `path`.
     pub root: Option<PathBuf>,
-    /// As in [`Input::name`](super::Input::name).
+    /// The name of the one capture that is wanted, if an earlier search listed it.
     pub name: Option<String>,
 }
 
 /// An archive with all that is wanted from it, so that it is unpacked once.
+#[derive(Debug)]
 pub struct Packed {
     pub file: InputFile,
     pub requests: Vec<Request>,
