@@ -99,11 +99,15 @@ impl<'a> Plan<'a> {
     }
 
     pub fn import(&self, converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
-        match *self {
+        let facts = match *self {
             Self::Ui(folder) => ui::import(folder, sink),
             Self::Run(origin) => run::import(&origin.run, sink),
             Self::Rgp(file) => rgp::import(file, &converter.raw, sink),
             Self::Raw(files, folder) => raw::import(files, folder, &converter.raw, sink),
-        }
+        }?;
+        Ok(facts.or(Facts {
+            why_empty: Some(self.why_empty().to_owned()),
+            ..Facts::default()
+        }))
     }
 }

@@ -23,7 +23,11 @@ impl Job<'_> {
             Some(origin) => Some(identity::run_id(origin)?),
             None => link.witness.as_deref().map(identity::run_id_of_traces),
         };
-        Ok(Facts { run_id, ..facts })
+        Ok(Facts {
+            run_id,
+            dispatch_id: link.dispatch_id,
+            ..facts
+        })
     }
 
     /// A trace also reads the files of its run, so it has changed when they come or go.

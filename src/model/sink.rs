@@ -100,12 +100,15 @@ pub struct Facts {
     pub host: Option<String>,
     pub pid: Option<i32>,
     pub agent_id: Option<i32>,
+    pub dispatch_id: Option<i64>,
     pub gfx_target: Option<String>,
     pub gfx_ip: Option<i32>,
     /// Used where the trace itself names no kernel.
     pub kernel_name: Option<String>,
     pub producer: Option<String>,
     pub captured_at: Option<chrono::DateTime<chrono::Utc>>,
+    /// The likely cause and its remedy, should the capture have no rows.
+    pub why_empty: Option<String>,
 }
 
 impl Facts {
@@ -116,11 +119,13 @@ impl Facts {
             host: self.host.or(other.host),
             pid: self.pid.or(other.pid),
             agent_id: self.agent_id.or(other.agent_id),
+            dispatch_id: self.dispatch_id.or(other.dispatch_id),
             gfx_target: self.gfx_target.or(other.gfx_target),
             gfx_ip: self.gfx_ip.or(other.gfx_ip),
             kernel_name: self.kernel_name.or(other.kernel_name),
             producer: self.producer.or(other.producer),
             captured_at: self.captured_at.or(other.captured_at),
+            why_empty: self.why_empty.or(other.why_empty),
         }
     }
 }
