@@ -2,10 +2,12 @@
 
 use bytes::Bytes;
 
-use crate::import::raw::{CodeSource, Content, RawOptions, Stream, Trace, import_trace};
-use crate::isa::{CodeObject, Lines};
+use crate::import::raw::{
+    CodeLocation, CodeSource, EngineStream, RawOptions, RawTrace, import_trace,
+};
+use crate::isa::{CodeObject, LineTable};
 use crate::model::{Rows, Sink};
-use crate::sqtt::{Decoder, Header, Options, Producer, Timing, invariants};
+use crate::sqtt::{DecodeOptions, Decoder, Header, Producer, Timing, invariants};
 use crate::{Error, Result};
 
 /// Decodes gfx9 tokens. The first byte chooses the options.
@@ -44,7 +46,7 @@ fn decode(header: Header, choices: u8, stream: &[u8]) {
     };
     let mut decoder = Decoder::new(
         header,
-        Options {
+        DecodeOptions {
             se: 0,
             timing: timing(choices),
             producer,
@@ -66,16 +68,16 @@ pub fn stitch(input: &[u8]) {
     };
     let elf = Bytes::copy_from_slice(elf);
     if let Ok(object) = CodeObject::parse(elf.clone())
-        && let Ok(Some(lines)) = Lines::of(&object)
+        && let Ok(Some(lines)) = LineTable::of(&object)
     {
         object
             .entries()
             .take(8)
             .for_each(|address| _ = lines.at(address));
     }
-    let (id, content) = (u64::from(choices >> 1), Content::Memory(elf));
-    let trace = Trace {
-        streams: vec![Stream {
+    let (id, content) = (u64::from(choices >> 1), CodeLocation::Memory(elf));
+    let trace = RawTrace {
+        streams: vec![EngineStream {
             se: 0,
             name: String::new(),
             header: None,
@@ -88,7 +90,7 @@ pub fn stitch(input: &[u8]) {
             load_addresses: Vec::new(),
             label: None,
         }],
-        ..Trace::default()
+        ..RawTrace::default()
     };
     let stopped = import_trace(
         trace,
@@ -115,7 +117,7 @@ impl Sink for Checker {
                 );
             }
             // What follows would start a disassembler for every input.
-            Rows::Kernels(_) => return Err(Error::Usage(String::new())),
+            Rows::KernelTable(_) => return Err(Error::Usage(String::new())),
             _ => {}
         }
         Ok(())

@@ -4,21 +4,23 @@
 ///
 /// Only what is inlined into `work` gains, so mark it, and the functions with the loops, `#[inline(always)]`.
 #[inline(always)]
-pub fn widened<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx2,bmi1,bmi2")]
-        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+        fn call<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
         use std::arch::is_x86_feature_detected as has;
         if has!("avx2") && has!("bmi1") && has!("bmi2") {
             // SAFETY: the processor has each feature that the function enables.
-            return unsafe { with_avx2(work) };
+            return unsafe { call(work) };
         }
     }
     work()
 }
+
+pub use with_avx2 as widened;
 
 /// Asks the processor to fetch the memory a little past the end of `list`, where later pushes will go.
 #[inline(always)]

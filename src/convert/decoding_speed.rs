@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use crate::Result;
-use crate::import::raw::{Capture, RawOptions, Stream, trace_of};
+use crate::import::raw::{EngineStream, RawOptions, TraceImport, trace_of};
 use crate::model::{InputFile, NO_CODE, Rows, Sink};
 
 /// Runs are repeated for this long, and the best counts.
@@ -18,12 +18,12 @@ const MEASURING_TIME: Duration = Duration::from_millis(300);
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Default)]
-struct Count {
+struct InstructionCount {
     instructions: usize,
     stitched: usize,
 }
 
-impl Sink for Count {
+impl Sink for InstructionCount {
     fn push(&mut self, rows: Rows) -> Result<()> {
         if let Rows::Waves(waves) = rows {
             for ids in waves.iter().map(|wave| &wave.instructions.code_id) {
@@ -36,8 +36,8 @@ impl Sink for Count {
     }
 }
 
-fn stream_of((se, bytes): &(i32, Vec<u8>)) -> Stream<'_> {
-    Stream {
+fn stream_of((se, bytes): &(i32, Vec<u8>)) -> EngineStream<'_> {
+    EngineStream {
         se: *se,
         name: String::new(),
         header: None,
@@ -46,8 +46,8 @@ fn stream_of((se, bytes): &(i32, Vec<u8>)) -> Stream<'_> {
 }
 
 /// The time that `work` takes, and what it pushes.
-fn timed(work: impl FnOnce(&mut Count)) -> (Duration, usize, usize) {
-    let (mut count, started) = (Count::default(), Instant::now());
+fn timed(work: impl FnOnce(&mut InstructionCount)) -> (Duration, usize, usize) {
+    let (mut count, started) = (InstructionCount::default(), Instant::now());
     work(&mut count);
     (started.elapsed(), count.instructions, count.stitched)
 }
@@ -77,7 +77,7 @@ fn decoding_speed() {
         let from_files = timed(|count| {
             for &(files, ui) in &traces {
                 let trace = trace_of(files, ui, count).unwrap();
-                captures.push(Capture::read(trace, &RawOptions::default(), count).unwrap());
+                captures.push(TraceImport::read(trace, &RawOptions::default(), count).unwrap());
             }
         });
         let alone = timed(|count| {

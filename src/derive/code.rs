@@ -9,7 +9,7 @@ use crate::model::{Code, NO_CODE, Wave};
 const LISTED_IDS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Default)]
-struct Total {
+struct CodeTotal {
     hits: i64,
     duration: i64,
     stall: i64,
@@ -19,8 +19,8 @@ struct Total {
 #[derive(Default)]
 pub struct CodeTable {
     described: Vec<Code>,
-    listed: Vec<Total>,
-    unlisted: FxHashMap<i32, Total>,
+    listed: Vec<CodeTotal>,
+    unlisted: FxHashMap<i32, CodeTotal>,
 }
 
 impl CodeTable {
@@ -50,12 +50,12 @@ impl CodeTable {
     }
 
     #[cold]
-    fn total_beyond_list(&mut self, id: i32) -> &mut Total {
+    fn total_beyond_list(&mut self, id: i32) -> &mut CodeTotal {
         let place = id as u32 as usize;
         if place >= LISTED_IDS {
             return self.unlisted.entry(id).or_default();
         }
-        self.listed.resize(place + 1, Total::default());
+        self.listed.resize(place + 1, CodeTotal::default());
         &mut self.listed[place]
     }
 

@@ -12,11 +12,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use self::code::CodeTable;
-use self::occupancy::Spans;
+use self::occupancy::Residencies;
 use self::timebases::ClockSamples;
 use self::wstates::StateChanges;
 use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Sink, Wave};
-use crate::vector::widened;
+use crate::vector::with_avx2;
 use crate::{Error, Result, isa};
 
 /// Waves go through all steps in groups of this many instructions, which stay in the processor's cache.
@@ -25,7 +25,7 @@ const GROUP_ROWS: usize = 1 << 14;
 pub struct Derive<'a> {
     inner: &'a mut dyn Sink,
     code: CodeTable,
-    spans: Spans,
+    spans: Residencies,
     clocks: ClockSamples,
     /// `None` when nobody wants `wstates`.
     state_changes: Option<StateChanges>,
@@ -34,12 +34,12 @@ pub struct Derive<'a> {
     kernel_weights: BTreeMap<i32, usize>,
     /// By (engine, compute unit, bank): the latest sample's cycle and interval.
     counter_samples: FxHashMap<(i32, i32, i32), (i64, Option<i64>)>,
-    totals: Totals,
+    totals: CaptureTotals,
 }
 
 /// What is known of a capture once all its rows have passed.
 #[derive(Debug, Default)]
-pub struct Totals {
+pub struct CaptureTotals {
     pub wave_count: i32,
     /// Dispatches, device counters or stack samples came.
     pub has_run_rows: bool,
@@ -56,18 +56,18 @@ impl<'a> Derive<'a> {
         Self {
             inner,
             code: CodeTable::default(),
-            spans: Spans::default(),
+            spans: Residencies::default(),
             clocks: ClockSamples::default(),
             state_changes: wants_wstates.then(StateChanges::default),
             kernel_names: BTreeMap::new(),
             kernel_weights: BTreeMap::new(),
             counter_samples: FxHashMap::default(),
-            totals: Totals::default(),
+            totals: CaptureTotals::default(),
         }
     }
 
     /// Pushes the rows that need the whole capture.
-    pub fn finish(mut self) -> Result<Totals> {
+    pub fn finish(mut self) -> Result<CaptureTotals> {
         if let Some(changes) = self.state_changes {
             changes.finish(self.inner)?;
         }
@@ -204,7 +204,7 @@ fn add_idle_and_state_cycles(wave: &mut Wave) {
 
     // One pass for each state vectorises, which one pass for all does not.
     let timeline = &wave.timeline;
-    widened(
+    with_avx2(
         #[inline(always)]
         || {
             for (total, counted) in wave.state_cycles.iter_mut().zip(0..).skip(1) {

@@ -14,16 +14,16 @@ const COARSEST_STEP_CYCLES: i64 = 8;
 const UNKNOWN: i64 = i64::MIN;
 
 /// (engine, compute unit, SIMD, slot).
-type Place = (i32, i32, i32, i32);
+type SlotKey = (i32, i32, i32, i32);
 
 #[derive(Default)]
-struct Slot {
-    spans: Vec<Span>,
+struct SlotHistory {
+    spans: Vec<Residency>,
     /// (begin, id) of the waves traced in detail.
     waves: Vec<(i64, i32)>,
 }
 
-struct Span {
+struct Residency {
     begin: i64,
     end: i64,
     kernel_id: Option<i32>,
@@ -33,18 +33,18 @@ struct Span {
 pub type Extents = BTreeMap<i32, (i64, i64)>;
 
 #[derive(Default)]
-pub struct Spans {
-    slots: FxHashMap<Place, Slot>,
+pub struct Residencies {
+    slots: FxHashMap<SlotKey, SlotHistory>,
     event_extents: Extents,
     wave_extents: Extents,
 }
 
-fn widen(extents: &mut Extents, se: i32, first: i64, last: i64) {
+fn extend_extent(extents: &mut Extents, se: i32, first: i64, last: i64) {
     let extent = extents.entry(se).or_insert((first, last));
     *extent = (extent.0.min(first), extent.1.max(last));
 }
 
-impl Spans {
+impl Residencies {
     pub fn note_events(&mut self, events: &[OccupancyEvent]) {
         for &OccupancyEvent {
             se,
@@ -56,10 +56,10 @@ impl Spans {
             kernel_id,
         } in events
         {
-            widen(&mut self.event_extents, se, cycle, cycle);
+            extend_extent(&mut self.event_extents, se, cycle, cycle);
             let spans = &mut self.slots.entry((se, cu, simd, slot)).or_default().spans;
             match spans.last_mut() {
-                _ if is_start => spans.push(Span {
+                _ if is_start => spans.push(Residency {
                     begin: cycle,
                     end: UNKNOWN,
                     kernel_id,
@@ -67,7 +67,7 @@ impl Spans {
                 Some(open) if open.end == UNKNOWN => {
                     (open.end, open.kernel_id) = (cycle, open.kernel_id.or(kernel_id))
                 }
-                _ => spans.push(Span {
+                _ => spans.push(Residency {
                     begin: UNKNOWN,
                     end: cycle,
                     kernel_id,
@@ -77,7 +77,7 @@ impl Spans {
     }
 
     pub fn note_wave(&mut self, wave: &Wave) {
-        widen(
+        extend_extent(
             &mut self.wave_extents,
             wave.se,
             wave.begin_cycle,
@@ -102,7 +102,7 @@ impl Spans {
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
-        let slots: BTreeMap<Place, Slot> = self.slots.into_iter().collect();
+        let slots: BTreeMap<SlotKey, SlotHistory> = self.slots.into_iter().collect();
         let mut rows = slots
             .into_iter()
             .flat_map(|(place, slot)| slot.into_rows(place))
@@ -114,13 +114,13 @@ impl Spans {
     }
 }
 
-impl Slot {
-    fn into_rows(mut self, (se, cu, simd, slot): Place) -> impl Iterator<Item = Occupancy> {
+impl SlotHistory {
+    fn into_rows(mut self, (se, cu, simd, slot): SlotKey) -> impl Iterator<Item = Occupancy> {
         self.waves.sort_unstable();
         let mut waves = self.waves.into_iter().peekable();
         let known = |cycle| (cycle != UNKNOWN).then_some(cycle);
         self.spans.into_iter().map(
-            move |Span {
+            move |Residency {
                       begin,
                       end,
                       kernel_id,
@@ -156,7 +156,7 @@ mod tests {
 
     #[test]
     fn an_end_without_a_start_and_a_start_without_an_end_keep_their_rows() {
-        let mut spans = Spans::default();
+        let mut spans = Residencies::default();
         let event = |(cycle, is_start)| OccupancyEvent {
             cycle,
             is_start,

@@ -9,16 +9,16 @@ use crate::model::{Clock, Diagnostic, Timebase};
 const USUAL_GPU_HZ: i64 = 100_000_000;
 
 /// (shader cycle, GPU ticks).
-type Sample = (i64, i64);
+type ClockSample = (i64, i64);
 
-struct Engine {
-    first: Sample,
-    last: Sample,
+struct SampleRange {
+    first: ClockSample,
+    last: ClockSample,
     gpu_hz: Option<i64>,
 }
 
 #[derive(Default)]
-pub struct ClockSamples(BTreeMap<i32, Engine>);
+pub struct ClockSamples(BTreeMap<i32, SampleRange>);
 
 impl ClockSamples {
     pub fn note(&mut self, clocks: &[Clock]) {
@@ -27,7 +27,7 @@ impl ClockSamples {
                 continue;
             };
             let sample = (cycle, clock.gpu_ticks);
-            let engine = self.0.entry(se).or_insert(Engine {
+            let engine = self.0.entry(se).or_insert(SampleRange {
                 first: sample,
                 last: sample,
                 gpu_hz: None,
@@ -39,7 +39,7 @@ impl ClockSamples {
 
     pub fn timebases(&self, diagnostics: &mut Vec<Diagnostic>) -> Vec<Timebase> {
         let advances =
-            |engine: &Engine| engine.last.0 > engine.first.0 && engine.last.1 > engine.first.1;
+            |engine: &SampleRange| engine.last.0 > engine.first.0 && engine.last.1 > engine.first.1;
         let usable = || self.0.iter().filter(|(_, engine)| advances(engine));
         let between = |from: i64, to: i64| (i128::from(to) - i128::from(from)) as f64;
         // Ticks since boot have more digits than a float holds in nanoseconds.
@@ -49,12 +49,12 @@ impl ClockSamples {
             .unwrap_or(0);
         let timebase = |(
             &se,
-            &Engine {
+            &SampleRange {
                 first,
                 last,
                 gpu_hz,
             },
-        ): (&i32, &Engine)| {
+        ): (&i32, &SampleRange)| {
             // The clock is one for the whole GPU, but a raw trace may tell its rate to only some engines.
             let gpu_hz = gpu_hz.or_else(|| self.0.values().find_map(|engine| engine.gpu_hz));
             let ticks_hz = gpu_hz.unwrap_or(USUAL_GPU_HZ) as f64;

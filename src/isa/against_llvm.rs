@@ -6,7 +6,7 @@ use object::write::{Object, StandardSection};
 use object::{Architecture, BinaryFormat, Endianness};
 
 use super::encoding::instructions;
-use super::{Instruction, Isa, Kind, Op, objdump, text};
+use super::{Instruction, Isa, Op, OpKind, objdump, text};
 
 const S_NOP: u32 = 0xBF80_0000;
 
@@ -58,7 +58,7 @@ fn random_code(count: usize) -> Vec<u8> {
 fn is_illegal(isa: Isa, line: &str, bytes: &[u8], is_longer: bool) -> bool {
     // It reads a literal wherever a field asks for one, also in forms that cannot have one.
     let takes_no_literal = matches!(isa, Isa::Gfx9 | Isa::Gfx1250) || !line.starts_with(['s', 'v']);
-    Op::from_text(isa, line).kind == Kind::Unknown
+    Op::from_text(isa, line).kind == OpKind::Unknown
         || line.contains("nvalid")
         || (is_longer && bytes[3] >= 0xC0 && takes_no_literal && !line.contains("ma_scale"))
         || (isa != Isa::Gfx9 && line.starts_with("v_fma_mix") && bytes[3] == 0xD3)

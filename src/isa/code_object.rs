@@ -10,7 +10,7 @@ use object::{
 use rustc_hash::FxHashMap;
 
 use super::encoding::{Instruction, instructions};
-use super::op::{Isa, Kind};
+use super::op::{Isa, OpKind};
 use crate::model::Class;
 
 pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -189,9 +189,9 @@ impl CodeObject {
                 it.class == Class::Nop || word == [0; 4] || word == 0xBF9F_0000_u32.to_le_bytes()
             };
             let last = all.iter().rposition(|it| !is_padding(it));
-            if let Some(last) = last
-                .filter(|&last| matches!(all[last].op.kind, Kind::End | Kind::Goto | Kind::Jump))
-            {
+            if let Some(last) = last.filter(|&last| {
+                matches!(all[last].op.kind, OpKind::End | OpKind::Goto | OpKind::Jump)
+            }) {
                 all.truncate(last + 1);
             }
         }

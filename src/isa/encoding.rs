@@ -1,7 +1,7 @@
 //! Length and meaning of an instruction from its bytes. Only the family, a few opcodes and the fields that announce
 //! an extra word are read, so no disassembler is needed.
 
-use super::op::{Counter, Effect, Isa, Kind, Op};
+use super::op::{CounterEffect, Isa, Op, OpKind, WaitCounter};
 use crate::model::Class;
 
 /// One static instruction.
@@ -54,7 +54,7 @@ enum Access {
     Atomic,
     Sample,
     /// Invalidates or writes back a cache, and is counted on this.
-    Cache(Option<Counter>),
+    Cache(Option<WaitCounter>),
     /// gfx1250: prefetches and asynchronous copies, whose counters are not followed.
     Uncounted(Class),
 }
@@ -86,21 +86,21 @@ impl Words {
         match self.bits(31, 23) {
             0x17F => self.program_control(),
             0x17E if self.isa == Isa::Gfx9 && self.bits(22, 16) == 16 => {
-                plain(self.sop2_words(), Kind::Immediate)
+                plain(self.sop2_words(), OpKind::Immediate)
             }
             0x17E if self.isa == Isa::Gfx9 && self.bits(22, 16) == 17 => {
-                plain(1 + self.literal(&[self.bits(7, 0)]), Kind::Salu)
+                plain(1 + self.literal(&[self.bits(7, 0)]), OpKind::Salu)
             }
-            0x17E => plain(self.sop2_words(), Kind::Salu),
+            0x17E => plain(self.sop2_words(), OpKind::Salu),
             0x17D => self.sop1(),
             0x160..0x17D => self.sopk(),
             0x100..0x160 => match (self.isa, self.bits(29, 23)) {
-                (Isa::Gfx9, 41) => plain(self.sop2_words(), Kind::Unknown),
-                (Isa::Gfx9, 43) => plain(self.sop2_words(), Kind::Jump),
-                (Isa::Gfx11 | Isa::Gfx12 | Isa::Gfx1250, 69 | 70) => plain(2, Kind::Salu),
-                _ => plain(self.sop2_words(), Kind::Salu),
+                (Isa::Gfx9, 41) => plain(self.sop2_words(), OpKind::Unknown),
+                (Isa::Gfx9, 43) => plain(self.sop2_words(), OpKind::Jump),
+                (Isa::Gfx11 | Isa::Gfx12 | Isa::Gfx1250, 69 | 70) => plain(2, OpKind::Salu),
+                _ => plain(self.sop2_words(), OpKind::Salu),
             },
-            0..0x100 => plain(self.short_vector_words(), Kind::Valu),
+            0..0x100 => plain(self.short_vector_words(), OpKind::Valu),
             _ => self.long_family(),
         }
     }
@@ -109,7 +109,7 @@ impl Words {
         1 + self.literal(&[self.bits(7, 0), self.bits(15, 8)])
     }
 
-    fn branch(self, kind: Kind) -> Decoded {
+    fn branch(self, kind: OpKind) -> Decoded {
         (
             1,
             Op {
@@ -123,7 +123,11 @@ impl Words {
     fn message(self, words: u8) -> Decoded {
         (
             words,
-            Op::with_effect(self.isa, Kind::Immediate, Effect::Ordered(Counter::Scalar)),
+            Op::with_effect(
+                self.isa,
+                OpKind::Immediate,
+                CounterEffect::Ordered(WaitCounter::Scalar),
+            ),
             Class::Other,
         )
     }
@@ -132,41 +136,45 @@ impl Words {
     fn program_control(self) -> Decoded {
         use Isa::*;
         let operand = self.bits(15, 0);
-        let immediate = |class| (1, Kind::Immediate.into(), class);
-        let wait_for = |counter| wait(Effect::wait([(counter, operand)]));
+        let immediate = |class| (1, OpKind::Immediate.into(), class);
+        let wait_for = |counter| wait(CounterEffect::wait([(counter, operand)]));
         match (self.isa, self.bits(22, 16)) {
             (_, 0) => immediate(Class::Nop),
-            (Gfx9 | Gfx10, 2) | (Gfx11 | Gfx12 | Gfx1250, 32) => self.branch(Kind::Goto),
+            (Gfx9 | Gfx10, 2) | (Gfx11 | Gfx12 | Gfx1250, 32) => self.branch(OpKind::Goto),
             (Gfx9 | Gfx10, 4..=9 | 23..=26) | (Gfx11 | Gfx12 | Gfx1250, 33..=42) => {
-                self.branch(Kind::Branch)
+                self.branch(OpKind::Branch)
             }
-            (Gfx9 | Gfx10, 1 | 27 | 30) | (Gfx11 | Gfx12 | Gfx1250, 48..=50) => plain(1, Kind::End),
-            (Gfx9, 10) => plain(1, Kind::Barrier),
+            (Gfx9 | Gfx10, 1 | 27 | 30) | (Gfx11 | Gfx12 | Gfx1250, 48..=50) => {
+                plain(1, OpKind::End)
+            }
+            (Gfx9, 10) => plain(1, OpKind::Barrier),
             (Gfx10, 10) | (Gfx11, 61) | (Gfx12 | Gfx1250, 21) => immediate(Class::Barrier),
-            (Gfx12 | Gfx1250, 20) => plain(1, Kind::BarrierWait),
+            (Gfx12 | Gfx1250, 20) => plain(1, OpKind::BarrierWait),
             (Gfx9 | Gfx10, 12) | (Gfx11, 9) => wait(self.waitcnt()),
-            (Gfx10, 34) | (Gfx11 | Gfx12 | Gfx1250, 9 | 10) => wait(Effect::WAIT_IDLE),
+            (Gfx10, 34) | (Gfx11 | Gfx12 | Gfx1250, 9 | 10) => wait(CounterEffect::WAIT_IDLE),
             (Gfx9 | Gfx10, 16 | 17) | (Gfx11 | Gfx12 | Gfx1250, 54 | 55) => self.message(1),
-            (Gfx11, 7) | (Gfx12 | Gfx1250, 7 | 8) | (Gfx1250, 6) => plain(1, Kind::Silent),
+            (Gfx11, 7) | (Gfx12 | Gfx1250, 7 | 8) | (Gfx1250, 6) => plain(1, OpKind::Silent),
             (Gfx9, 28 | 29) | (Gfx10, 31 | 36 | 37) | (Gfx11 | Gfx12 | Gfx1250, 17 | 18 | 31) => {
-                plain(1, Kind::Salu)
+                plain(1, OpKind::Salu)
             }
-            (Gfx1250, 62) => (1, Kind::Salu.into(), Class::Other),
-            (Gfx12 | Gfx1250, 64) => wait_for(Counter::Load),
-            (Gfx12 | Gfx1250, 65) => wait_for(Counter::Store),
-            (Gfx12 | Gfx1250, 66) => wait_for(Counter::Sample),
-            (Gfx12 | Gfx1250, 67) => wait_for(Counter::Bvh),
-            (Gfx12 | Gfx1250, 68) => wait_for(Counter::Export),
-            (Gfx12 | Gfx1250, 70) => wait_for(Counter::Lds),
-            (Gfx12 | Gfx1250, 71) => wait_for(Counter::Scalar),
-            (Gfx12 | Gfx1250, 72) => wait(Effect::wait_with_lds(Counter::Load, operand)),
-            (Gfx12 | Gfx1250, 73) => wait(Effect::wait_with_lds(Counter::Store, operand)),
+            (Gfx1250, 62) => (1, OpKind::Salu.into(), Class::Other),
+            (Gfx12 | Gfx1250, 64) => wait_for(WaitCounter::Load),
+            (Gfx12 | Gfx1250, 65) => wait_for(WaitCounter::Store),
+            (Gfx12 | Gfx1250, 66) => wait_for(WaitCounter::Sample),
+            (Gfx12 | Gfx1250, 67) => wait_for(WaitCounter::Bvh),
+            (Gfx12 | Gfx1250, 68) => wait_for(WaitCounter::Export),
+            (Gfx12 | Gfx1250, 70) => wait_for(WaitCounter::Lds),
+            (Gfx12 | Gfx1250, 71) => wait_for(WaitCounter::Scalar),
+            (Gfx12 | Gfx1250, 72) => wait(CounterEffect::wait_with_lds(WaitCounter::Load, operand)),
+            (Gfx12 | Gfx1250, 73) => {
+                wait(CounterEffect::wait_with_lds(WaitCounter::Store, operand))
+            }
             _ => immediate(Class::Other),
         }
     }
 
     /// The three fields of `s_waitcnt`. One that is all ones sets no limit.
-    fn waitcnt(self) -> Effect {
+    fn waitcnt(self) -> CounterEffect {
         let split_load = self.bits(15, 14) << 4 | self.bits(3, 0);
         let (load, export, lds, lds_ones) = match self.isa {
             Isa::Gfx9 => (split_load, self.bits(6, 4), self.bits(11, 8), 15),
@@ -174,11 +182,11 @@ impl Words {
             _ => (self.bits(15, 10), self.bits(2, 0), self.bits(9, 4), 63),
         };
         let fields = [
-            (Counter::Load, load, 63),
-            (Counter::Export, export, 7),
-            (Counter::Lds, lds, lds_ones),
+            (WaitCounter::Load, load, 63),
+            (WaitCounter::Export, export, 7),
+            (WaitCounter::Lds, lds, lds_ones),
         ];
-        Effect::wait(
+        CounterEffect::wait(
             fields
                 .into_iter()
                 .filter(|field| field.1 != field.2)
@@ -192,33 +200,35 @@ impl Words {
         match (self.isa, self.bits(15, 8)) {
             // `s_getpc_b64` has no source.
             (Gfx9, 28) | (Gfx10, 31) | (Gfx11 | Gfx12 | Gfx1250, 71) | (Gfx1250, 6) => {
-                plain(1, Kind::Salu)
+                plain(1, OpKind::Salu)
             }
             (Gfx9, 29..=31)
             | (Gfx10, 32..=34)
             | (Gfx11 | Gfx12 | Gfx1250, 72..=74)
-            | (Gfx1250, 75) => plain(words, Kind::Jump),
-            (Gfx9, 46) => plain(words, Kind::Unknown),
+            | (Gfx1250, 75) => plain(words, OpKind::Jump),
+            (Gfx9, 46) => plain(words, OpKind::Unknown),
             (Gfx11 | Gfx12 | Gfx1250, 76 | 77) => self.message(1),
-            (Gfx12 | Gfx1250, 78 | 79 | 81 | 82) => (words, Kind::Immediate.into(), Class::Barrier),
-            (Gfx12 | Gfx1250, 87 | 88) => plain(words, Kind::Immediate),
-            _ => plain(words, Kind::Salu),
+            (Gfx12 | Gfx1250, 78 | 79 | 81 | 82) => {
+                (words, OpKind::Immediate.into(), Class::Barrier)
+            }
+            (Gfx12 | Gfx1250, 87 | 88) => plain(words, OpKind::Immediate),
+            _ => plain(words, OpKind::Salu),
         }
     }
 
     fn sopk(self) -> Decoded {
         use Isa::*;
-        let wait_for = |counter| wait(Effect::wait([(counter, self.bits(15, 0))]));
+        let wait_for = |counter| wait(CounterEffect::wait([(counter, self.bits(15, 0))]));
         match (self.isa, self.bits(27, 23)) {
-            (Gfx9, 16) => plain(1, Kind::Unknown),
-            (Gfx9, 20) | (Gfx10, 21) | (Gfx11 | Gfx12 | Gfx1250, 19) => plain(2, Kind::Salu),
-            (Gfx9, 21) | (Gfx10, 22) | (Gfx11 | Gfx12 | Gfx1250, 20) => self.branch(Kind::Call),
-            (Gfx10 | Gfx11 | Gfx12 | Gfx1250, 1) => plain(1, Kind::Immediate),
-            (Gfx10, 23) | (Gfx11, 24) => wait_for(Counter::Store),
-            (Gfx10, 24) | (Gfx11, 25) => wait_for(Counter::Load),
-            (Gfx10, 25) | (Gfx11, 26) => wait_for(Counter::Export),
-            (Gfx10, 26) | (Gfx11, 27) => wait_for(Counter::Lds),
-            _ => plain(1, Kind::Salu),
+            (Gfx9, 16) => plain(1, OpKind::Unknown),
+            (Gfx9, 20) | (Gfx10, 21) | (Gfx11 | Gfx12 | Gfx1250, 19) => plain(2, OpKind::Salu),
+            (Gfx9, 21) | (Gfx10, 22) | (Gfx11 | Gfx12 | Gfx1250, 20) => self.branch(OpKind::Call),
+            (Gfx10 | Gfx11 | Gfx12 | Gfx1250, 1) => plain(1, OpKind::Immediate),
+            (Gfx10, 23) | (Gfx11, 24) => wait_for(WaitCounter::Store),
+            (Gfx10, 24) | (Gfx11, 25) => wait_for(WaitCounter::Load),
+            (Gfx10, 25) | (Gfx11, 26) => wait_for(WaitCounter::Export),
+            (Gfx10, 26) | (Gfx11, 27) => wait_for(WaitCounter::Lds),
+            _ => plain(1, OpKind::Salu),
         }
     }
 
@@ -259,48 +269,48 @@ impl Words {
         let lds = |words, kind, counter| {
             (
                 words,
-                Op::with_effect(self.isa, kind, Effect::Ordered(counter)),
+                Op::with_effect(self.isa, kind, CounterEffect::Ordered(counter)),
                 Class::Lds,
             )
         };
         match (self.isa, self.bits(31, 26)) {
             (Gfx9, 0x30) | (Gfx10 | Gfx11 | Gfx12 | Gfx1250, 0x3D) => self.scalar_memory(),
-            (Gfx9, 0x31) | (Gfx10 | Gfx11 | Gfx12, 0x3E) => plain(2, Kind::Silent),
-            (Gfx9, 0x35) | (Gfx10, 0x32) => plain(1, Kind::Valu),
+            (Gfx9, 0x31) | (Gfx10 | Gfx11 | Gfx12, 0x3E) => plain(2, OpKind::Silent),
+            (Gfx9, 0x35) | (Gfx10, 0x32) => plain(1, OpKind::Valu),
             (Gfx9, 0x34) => match (self.bits(31, 16), self.bits(95, 80)) {
-                (0xD3AC, 0xD3AD | 0xD3AE) => plain(4, Kind::ScaledMfma),
+                (0xD3AC, 0xD3AD | 0xD3AE) => plain(4, OpKind::ScaledMfma),
                 (0xD3AC..=0xD3AE | 0xD3B5..=0xD3D7 | 0xD3DA..=0xD3FF, _) => {
-                    (2, Kind::Valu.into(), Class::Matrix)
+                    (2, OpKind::Valu.into(), Class::Matrix)
                 }
-                _ => plain(2, Kind::Valu),
+                _ => plain(2, OpKind::Valu),
             },
-            (Gfx10, 0x33) | (_, 0x35) => plain(self.long_vector_words(), Kind::Valu),
+            (Gfx10, 0x33) | (_, 0x35) => plain(self.long_vector_words(), OpKind::Valu),
             (Gfx11 | Gfx12 | Gfx1250, 0x32) => {
                 let has_constant = [self.bits(25, 22), self.bits(21, 17)]
                     .iter()
                     .any(|opcode| matches!(opcode, 1 | 2));
                 let has_literal = [self.bits(8, 0), self.bits(40, 32)].contains(&LITERAL);
-                plain(2 + u8::from(has_constant || has_literal), Kind::Valu)
+                plain(2 + u8::from(has_constant || has_literal), OpKind::Valu)
             }
             (Gfx11 | Gfx12 | Gfx1250, 0x33) => {
                 match (self.isa, self.bits(25, 24), self.bits(23, 16)) {
                     (Gfx1250, 0, 0x35 | 0x3A) if self.bits(95, 88) == 0xCC => {
-                        (4, Kind::Valu.into(), Class::Matrix)
+                        (4, OpKind::Valu.into(), Class::Matrix)
                     }
                     (Gfx1250, 0, 0x33 | 0x5B..=0x88) | (_, 0, 0x40..=0x5A) => {
-                        (self.long_vector_words(), Kind::Valu.into(), Class::Matrix)
+                        (self.long_vector_words(), OpKind::Valu.into(), Class::Matrix)
                     }
-                    (_, 0, _) => plain(self.long_vector_words(), Kind::Valu),
-                    (_, 1, _) => plain(2, Kind::Valu),
-                    (_, 2, _) => lds(1, Kind::Lds, Counter::Export),
-                    (Gfx1250, ..) => plain(3, Kind::Valu),
-                    _ => plain(1, Kind::Unknown),
+                    (_, 0, _) => plain(self.long_vector_words(), OpKind::Valu),
+                    (_, 1, _) => plain(2, OpKind::Valu),
+                    (_, 2, _) => lds(1, OpKind::Lds, WaitCounter::Export),
+                    (Gfx1250, ..) => plain(3, OpKind::Valu),
+                    _ => plain(1, OpKind::Unknown),
                 }
             }
             (Gfx12, 0x36) if matches!(self.bits(25, 18), 224..=226) => {
-                lds(2, Kind::Bvh, Counter::Lds)
+                lds(2, OpKind::Bvh, WaitCounter::Lds)
             }
-            (_, 0x36) => lds(2, Kind::Lds, Counter::Lds),
+            (_, 0x36) => lds(2, OpKind::Lds, WaitCounter::Lds),
             (Gfx9 | Gfx10, 0x37) => {
                 self.flat(2, self.bits(15, 14), self.bits(24, 18), self.bits(16, 16))
             }
@@ -339,7 +349,7 @@ impl Words {
                 };
                 self.vector_memory(3, Access::Uncounted(class), 0)
             }
-            _ => plain(1, Kind::Unknown),
+            _ => plain(1, OpKind::Unknown),
         }
     }
 
@@ -350,15 +360,15 @@ impl Words {
         } else {
             self.bits(25, 18)
         };
-        let counted = Effect::Unordered(Counter::Scalar);
+        let counted = CounterEffect::Unordered(WaitCounter::Scalar);
         let (kind, effect) = match (self.isa, opcode) {
-            (Gfx9 | Gfx10, 36) | (Gfx10, 31) | (Gfx11, 32) => (Kind::OddSmem, counted),
+            (Gfx9 | Gfx10, 36) | (Gfx10, 31) | (Gfx11, 32) => (OpKind::OddSmem, counted),
             // Probes and prefetches return nothing.
             (Gfx9 | Gfx10, 38 | 39) | (Gfx11 | Gfx12 | Gfx1250, 34 | 35) => {
-                (Kind::Smem, Effect::None)
+                (OpKind::Smem, CounterEffect::None)
             }
-            (Gfx12 | Gfx1250, 36..=40) => (Kind::OddSmem, Effect::None),
-            _ => (Kind::Smem, counted),
+            (Gfx12 | Gfx1250, 36..=40) => (OpKind::OddSmem, CounterEffect::None),
+            _ => (OpKind::Smem, counted),
         };
         (2, Op::with_effect(self.isa, kind, effect), Class::Smem)
     }
@@ -368,9 +378,9 @@ impl Words {
         use Isa::*;
         match (self.isa, opcode) {
             (Gfx9, 40 | 41 | 62 | 63 | 112 | 113) | (Gfx12 | Gfx1250, 43) => {
-                Access::Cache(Some(Counter::Load))
+                Access::Cache(Some(WaitCounter::Load))
             }
-            (Gfx12 | Gfx1250, 44 | 79) => Access::Cache(Some(Counter::Store)),
+            (Gfx12 | Gfx1250, 44 | 79) => Access::Cache(Some(WaitCounter::Store)),
             (Gfx10, 113 | 114) | (Gfx11, 43 | 44) => Access::Cache(None),
             (Gfx1250, 93) => Access::Uncounted(Class::Other),
             (Gfx1250, 95..=98 | 106..=109) => Access::Uncounted(Class::VmemLoad),
@@ -399,15 +409,15 @@ impl Words {
         };
         let (words, op, class) = self.vector_memory(words, access, returns);
         match (segment, op.effect) {
-            (0, Effect::Ordered(counter)) => (
+            (0, CounterEffect::Ordered(counter)) => (
                 words,
                 Op {
-                    effect: Effect::Flat(counter),
-                    ..Kind::Flat.into()
+                    effect: CounterEffect::Flat(counter),
+                    ..OpKind::Flat.into()
                 },
                 class,
             ),
-            (0, _) => (words, Kind::Flat.into(), class),
+            (0, _) => (words, OpKind::Flat.into(), class),
             _ => (words, op, class),
         }
     }
@@ -418,7 +428,11 @@ impl Words {
             (Gfx10, 230 | 231) | (Gfx11 | Gfx12, 25 | 26) | (Gfx12, 128 | 129) => {
                 return (
                     words,
-                    Op::with_effect(self.isa, Kind::Bvh, Effect::Ordered(Counter::Bvh)),
+                    Op::with_effect(
+                        self.isa,
+                        OpKind::Bvh,
+                        CounterEffect::Ordered(WaitCounter::Bvh),
+                    ),
                     Class::VmemLoad,
                 );
             }
@@ -434,10 +448,10 @@ impl Words {
     /// `returns` is the bit that makes an atomic return the old value.
     fn vector_memory(self, words: u8, access: Access, returns: u32) -> Decoded {
         let (counter, class) = match access {
-            Access::Load => (Some(Counter::Load), Class::VmemLoad),
-            Access::Sample => (Some(Counter::Sample), Class::VmemLoad),
-            Access::Atomic if returns == 1 => (Some(Counter::Load), Class::VmemStore),
-            Access::Store | Access::Atomic => (Some(Counter::Store), Class::VmemStore),
+            Access::Load => (Some(WaitCounter::Load), Class::VmemLoad),
+            Access::Sample => (Some(WaitCounter::Sample), Class::VmemLoad),
+            Access::Atomic if returns == 1 => (Some(WaitCounter::Load), Class::VmemStore),
+            Access::Store | Access::Atomic => (Some(WaitCounter::Store), Class::VmemStore),
             Access::Cache(counter) => (counter, Class::Other),
             Access::Uncounted(class) => (None, class),
         };
@@ -445,8 +459,8 @@ impl Words {
             words,
             Op::with_effect(
                 self.isa,
-                Kind::Vmem,
-                counter.map_or(Effect::None, Effect::Ordered),
+                OpKind::Vmem,
+                counter.map_or(CounterEffect::None, CounterEffect::Ordered),
             ),
             class,
         )
@@ -454,23 +468,28 @@ impl Words {
 }
 
 /// An instruction whose kind says all.
-fn plain(words: u8, kind: Kind) -> Decoded {
+fn plain(words: u8, kind: OpKind) -> Decoded {
     let class = match kind {
-        Kind::Valu => Class::Valu,
-        Kind::ScaledMfma => Class::Matrix,
-        Kind::Salu => Class::Salu,
-        Kind::Barrier | Kind::BarrierWait => Class::Barrier,
-        Kind::Jump => Class::Branch,
-        Kind::End => Class::End,
+        OpKind::Valu => Class::Valu,
+        OpKind::ScaledMfma => Class::Matrix,
+        OpKind::Salu => Class::Salu,
+        OpKind::Barrier | OpKind::BarrierWait => Class::Barrier,
+        OpKind::Jump => Class::Branch,
+        OpKind::End => Class::End,
         _ => Class::Other,
     };
     (words, kind.into(), class)
 }
 
-fn wait(effect: Effect) -> Decoded {
-    let waits_for = |counters: &[Counter]| matches!(effect, Effect::Wait(limits) if counters.iter().any(|&at| limits[at as usize] != Effect::NO_LIMIT));
-    let vector = waits_for(&[Counter::Load, Counter::Store, Counter::Sample, Counter::Bvh]);
-    let class = match (vector, waits_for(&[Counter::Lds, Counter::Scalar])) {
+fn wait(effect: CounterEffect) -> Decoded {
+    let waits_for = |counters: &[WaitCounter]| matches!(effect, CounterEffect::Wait(limits) if counters.iter().any(|&at| limits[at as usize] != CounterEffect::NO_LIMIT));
+    let vector = waits_for(&[
+        WaitCounter::Load,
+        WaitCounter::Store,
+        WaitCounter::Sample,
+        WaitCounter::Bvh,
+    ]);
+    let class = match (vector, waits_for(&[WaitCounter::Lds, WaitCounter::Scalar])) {
         (true, true) => Class::WaitMixed,
         (true, false) => Class::WaitVmem,
         (false, true) => Class::WaitLgkm,
@@ -480,7 +499,7 @@ fn wait(effect: Effect) -> Decoded {
         1,
         Op {
             effect,
-            ..Kind::Immediate.into()
+            ..OpKind::Immediate.into()
         },
         class,
     )

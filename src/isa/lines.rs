@@ -10,14 +10,14 @@ const MAX_FRAMES: usize = 1000;
 
 /// A place in a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct SourceLine {
     pub file: String,
     pub line: Option<u32>,
 }
 
-pub struct Lines<'a>(Context<gimli::EndianSlice<'a, gimli::LittleEndian>>);
+pub struct LineTable<'a>(Context<gimli::EndianSlice<'a, gimli::LittleEndian>>);
 
-impl<'a> Lines<'a> {
+impl<'a> LineTable<'a> {
     /// `None` if the object has no debug information. The error says why what it has cannot be read.
     pub fn of(object: &'a CodeObject) -> Result<Option<Self>, String> {
         let elf = Elf::parse(object.bytes()).map_err(|error| error.to_string())?;
@@ -47,7 +47,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The instruction's own line, then each call site that it was inlined into.
-    pub fn at(&self, address: u64) -> Result<Vec<Line>, String> {
+    pub fn at(&self, address: u64) -> Result<Vec<SourceLine>, String> {
         let mut frames = self
             .0
             .find_frames(address)
@@ -65,7 +65,7 @@ impl<'a> Lines<'a> {
                 ..
             }) = frame.location
             {
-                chain.push(Line {
+                chain.push(SourceLine {
                     file: file.to_owned(),
                     line,
                 });

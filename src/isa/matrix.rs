@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct MatrixCycles {
     pub mnemonic: String,
     /// The start of the names of the targets it holds for. `None`: every GPU that has the instruction.
     pub gpu: Option<String>,
@@ -14,7 +14,7 @@ pub struct Entry {
     pub fp8_cycles: Option<i64>,
 }
 
-pub static TABLE: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+pub static TABLE: LazyLock<Vec<MatrixCycles>> = LazyLock::new(|| {
     let file = csv::ReaderBuilder::new()
         .comment(Some(b'#'))
         .from_reader(&include_bytes!("matrix.csv")[..]);
@@ -35,7 +35,7 @@ pub fn cycles_on(text: &str, gpu: &str) -> Option<i64> {
     }
     let mnemonic = super::text::mnemonic(text)?;
     let mnemonic = mnemonic.strip_suffix("_e64").unwrap_or(mnemonic);
-    let suits = |entry: &&Entry| {
+    let suits = |entry: &&MatrixCycles| {
         entry.mnemonic == mnemonic && gpu.starts_with(entry.gpu.as_deref().unwrap_or(""))
     };
     let entry = TABLE.iter().find(suits)?;

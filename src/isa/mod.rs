@@ -12,6 +12,6 @@ pub mod text;
 
 pub use code_object::{CodeObject, Function};
 pub use encoding::Instruction;
-pub use lines::{Line, Lines};
-pub use op::{Counter, Effect, Isa, Kind, Op};
+pub use lines::{LineTable, SourceLine};
+pub use op::{CounterEffect, Isa, Op, OpKind, WaitCounter};
 pub use text::demangle;

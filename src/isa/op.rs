@@ -12,7 +12,7 @@ pub enum Isa {
 
 /// Which trace records an instruction can leave, and where the wave goes next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum OpKind {
     Valu,
     /// gfx950: a scale load and an MFMA, of which the trace times only the second.
     ScaledMfma,
@@ -47,7 +47,7 @@ pub enum Kind {
 
 /// A hardware count of unfinished operations, as gfx12 splits them. Older sets share one between several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Counter {
+pub enum WaitCounter {
     Load,
     Store,
     Sample,
@@ -57,7 +57,7 @@ pub enum Counter {
     Export,
 }
 
-impl Counter {
+impl WaitCounter {
     pub const COUNT: usize = 7;
 
     /// The counter that does this one's work in `isa`.
@@ -73,25 +73,25 @@ impl Counter {
 
 /// What an instruction does to the counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum CounterEffect {
     None,
     /// Starts an operation that finishes in order with the others on its counter.
-    Ordered(Counter),
+    Ordered(WaitCounter),
     /// Starts one that can overtake them: scalar memory.
-    Unordered(Counter),
-    /// Starts a flat access, which is unordered on both this counter and [`Counter::Lds`].
-    Flat(Counter),
+    Unordered(WaitCounter),
+    /// Starts a flat access, which is unordered on both this counter and [`WaitCounter::Lds`].
+    Flat(WaitCounter),
     /// Waits until each counter is at most its limit.
-    Wait([u8; Counter::COUNT]),
+    Wait([u8; WaitCounter::COUNT]),
 }
 
-impl Effect {
+impl CounterEffect {
     /// The limit of a counter that a wait leaves alone.
     pub const NO_LIMIT: u8 = u8::MAX;
-    pub(super) const WAIT_IDLE: Self = Self::Wait([0; Counter::COUNT]);
+    pub(super) const WAIT_IDLE: Self = Self::Wait([0; WaitCounter::COUNT]);
 
-    pub(super) fn wait(limits: impl IntoIterator<Item = (Counter, u32)>) -> Self {
-        let mut all = [Self::NO_LIMIT; Counter::COUNT];
+    pub(super) fn wait(limits: impl IntoIterator<Item = (WaitCounter, u32)>) -> Self {
+        let mut all = [Self::NO_LIMIT; WaitCounter::COUNT];
         for (counter, limit) in limits {
             all[counter as usize] = limit.min(u32::from(Self::NO_LIMIT) - 1) as u8;
         }
@@ -99,36 +99,39 @@ impl Effect {
     }
 
     /// The limits packed into the operand of gfx12's `s_wait_loadcnt_dscnt` and `s_wait_storecnt_dscnt`.
-    pub(super) fn wait_with_lds(counter: Counter, operand: u32) -> Self {
-        Self::wait([(counter, operand >> 8 & 63), (Counter::Lds, operand & 63)])
+    pub(super) fn wait_with_lds(counter: WaitCounter, operand: u32) -> Self {
+        Self::wait([
+            (counter, operand >> 8 & 63),
+            (WaitCounter::Lds, operand & 63),
+        ])
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Op {
-    pub kind: Kind,
-    pub effect: Effect,
+    pub kind: OpKind,
+    pub effect: CounterEffect,
     /// For a direct branch or call: words from the next instruction to the target.
     pub offset: Option<i16>,
 }
 
-impl From<Kind> for Op {
-    fn from(kind: Kind) -> Self {
+impl From<OpKind> for Op {
+    fn from(kind: OpKind) -> Self {
         Self {
             kind,
-            effect: Effect::None,
+            effect: CounterEffect::None,
             offset: None,
         }
     }
 }
 
 impl Op {
-    pub(super) fn with_effect(isa: Isa, kind: Kind, effect: Effect) -> Self {
+    pub(super) fn with_effect(isa: Isa, kind: OpKind, effect: CounterEffect) -> Self {
         let effect = match effect {
-            Effect::Ordered(counter) => Effect::Ordered(counter.within(isa)),
-            Effect::Unordered(counter) => Effect::Unordered(counter.within(isa)),
-            Effect::Flat(counter) => Effect::Flat(counter.within(isa)),
-            Effect::None | Effect::Wait(_) => effect,
+            CounterEffect::Ordered(counter) => CounterEffect::Ordered(counter.within(isa)),
+            CounterEffect::Unordered(counter) => CounterEffect::Unordered(counter.within(isa)),
+            CounterEffect::Flat(counter) => CounterEffect::Flat(counter.within(isa)),
+            CounterEffect::None | CounterEffect::Wait(_) => effect,
         };
         Self {
             kind,
@@ -147,7 +150,7 @@ impl Op {
         let text = text.trim();
         let (name, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         let kind = kind_of(isa, name);
-        let offset = matches!(kind, Kind::Branch | Kind::Goto | Kind::Call)
+        let offset = matches!(kind, OpKind::Branch | OpKind::Goto | OpKind::Call)
             .then(|| last_number(operands).map(|offset| offset as i16))
             .flatten();
         Self {
@@ -157,58 +160,62 @@ impl Op {
     }
 }
 
-fn kind_of(isa: Isa, name: &str) -> Kind {
+fn kind_of(isa: Isa, name: &str) -> OpKind {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let Some(scalar) = name.strip_prefix("s_") else {
         return match name {
-            _ if starts(&["v_mfma_scale_"]) => Kind::ScaledMfma,
-            _ if starts(&["v_"]) => Kind::Valu,
-            "exp" | "export" | "buffer_nop" => Kind::Silent,
-            _ if starts(&["image_bvh"]) || (isa >= Isa::Gfx12 && starts(&["ds_bvh"])) => Kind::Bvh,
+            _ if starts(&["v_mfma_scale_"]) => OpKind::ScaledMfma,
+            _ if starts(&["v_"]) => OpKind::Valu,
+            "exp" | "export" | "buffer_nop" => OpKind::Silent,
+            _ if starts(&["image_bvh"]) || (isa >= Isa::Gfx12 && starts(&["ds_bvh"])) => {
+                OpKind::Bvh
+            }
             _ if starts(&[
                 "buffer_", "tbuffer_", "global_", "scratch_", "image_", "cluster_", "tensor_",
                 "dds_",
             ]) =>
             {
-                Kind::Vmem
+                OpKind::Vmem
             }
-            _ if starts(&["flat_"]) => Kind::Flat,
-            _ if starts(&["ds_", "lds_"]) => Kind::Lds,
-            _ => Kind::Unknown,
+            _ if starts(&["flat_"]) => OpKind::Flat,
+            _ if starts(&["ds_", "lds_"]) => OpKind::Lds,
+            _ => OpKind::Unknown,
         };
     };
     const IMMEDIATE: &str = "wait nop sleep wakeup barrier sendmsg trap ttracedata setprio sethalt setkill setvskip \
                              clause version icache_inv inst_prefetch set_inst_ incperflevel decperflevel monitor";
     let starts = |prefixes: &str| prefixes.split(' ').any(|prefix| scalar.starts_with(prefix));
     match scalar {
-        "branch" => Kind::Goto,
-        "cbranch_i_fork" | "cbranch_g_fork" | "cbranch_join" => Kind::Unknown,
-        "barrier" if isa == Isa::Gfx9 => Kind::Barrier,
-        "barrier_wait" => Kind::BarrierWait,
-        "memtime" | "gl1_inv" => Kind::OddSmem,
-        "setprio_inc_wg" => Kind::Salu,
+        "branch" => OpKind::Goto,
+        "cbranch_i_fork" | "cbranch_g_fork" | "cbranch_join" => OpKind::Unknown,
+        "barrier" if isa == Isa::Gfx9 => OpKind::Barrier,
+        "barrier_wait" => OpKind::BarrierWait,
+        "memtime" | "gl1_inv" => OpKind::OddSmem,
+        "setprio_inc_wg" => OpKind::Salu,
         // One encoding under two names, which leaves a record only before gfx12.
-        "wait_alu" | "waitcnt_depctr" if isa >= Isa::Gfx12 => Kind::Silent,
-        _ if starts("prefetch buffer_prefetch") => Kind::OddSmem,
-        _ if starts("cbranch") => Kind::Branch,
-        _ if starts("call_") => Kind::Call,
-        _ if starts("setpc swappc rfe set_pc swap_pc add_pc") => Kind::Jump,
-        _ if starts("endpgm") => Kind::End,
-        _ if starts("delay set_vgpr") => Kind::Silent,
-        _ if starts(IMMEDIATE) => Kind::Immediate,
-        _ if starts("load store buffer scratch atomic atc dcache memrealtime") => Kind::Smem,
-        _ => Kind::Salu,
+        "wait_alu" | "waitcnt_depctr" if isa >= Isa::Gfx12 => OpKind::Silent,
+        _ if starts("prefetch buffer_prefetch") => OpKind::OddSmem,
+        _ if starts("cbranch") => OpKind::Branch,
+        _ if starts("call_") => OpKind::Call,
+        _ if starts("setpc swappc rfe set_pc swap_pc add_pc") => OpKind::Jump,
+        _ if starts("endpgm") => OpKind::End,
+        _ if starts("delay set_vgpr") => OpKind::Silent,
+        _ if starts(IMMEDIATE) => OpKind::Immediate,
+        _ if starts("load store buffer scratch atomic atc dcache memrealtime") => OpKind::Smem,
+        _ => OpKind::Salu,
     }
 }
 
-fn effect_of(isa: Isa, kind: Kind, name: &str, operands: &str) -> Effect {
+fn effect_of(isa: Isa, kind: OpKind, name: &str, operands: &str) -> CounterEffect {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     let vector_counter = || {
         let returns = operands
             .split_whitespace()
             .any(|word| word == "glc" || word.contains("_RETURN"));
         match name {
-            _ if has(&["_store", "global_wb"]) || (has(&["_atomic"]) && !returns) => Counter::Store,
+            _ if has(&["_store", "global_wb"]) || (has(&["_atomic"]) && !returns) => {
+                WaitCounter::Store
+            }
             _ if has(&[
                 "image_sample",
                 "image_gather",
@@ -216,38 +223,42 @@ fn effect_of(isa: Isa, kind: Kind, name: &str, operands: &str) -> Effect {
                 "image_msaa",
             ]) =>
             {
-                Counter::Sample
+                WaitCounter::Sample
             }
-            _ => Counter::Load,
+            _ => WaitCounter::Load,
         }
     };
     match kind {
-        Kind::Smem | Kind::OddSmem if has(&["prefetch", "atc_probe"]) => Effect::None,
-        Kind::Smem | Kind::OddSmem => Effect::Unordered(Counter::Scalar),
-        Kind::Vmem if has(&["buffer_gl", "prefetch", "async", "tensor_"]) => Effect::None,
-        Kind::Vmem => Effect::Ordered(vector_counter()),
-        Kind::Flat if has(&["prefetch"]) => Effect::None,
-        Kind::Flat => Effect::Flat(vector_counter()),
-        Kind::Lds if has(&["param_load", "direct_load"]) => Effect::Ordered(Counter::Export),
-        Kind::Bvh if name.starts_with("image_") => Effect::Ordered(Counter::Bvh),
-        Kind::Lds | Kind::Bvh => Effect::Ordered(Counter::Lds),
-        Kind::Immediate if name.starts_with("s_sendmsg") => Effect::Ordered(Counter::Scalar),
-        Kind::Immediate if name.starts_with("s_wait") => {
-            wait_of(isa, name, operands).unwrap_or(Effect::None)
+        OpKind::Smem | OpKind::OddSmem if has(&["prefetch", "atc_probe"]) => CounterEffect::None,
+        OpKind::Smem | OpKind::OddSmem => CounterEffect::Unordered(WaitCounter::Scalar),
+        OpKind::Vmem if has(&["buffer_gl", "prefetch", "async", "tensor_"]) => CounterEffect::None,
+        OpKind::Vmem => CounterEffect::Ordered(vector_counter()),
+        OpKind::Flat if has(&["prefetch"]) => CounterEffect::None,
+        OpKind::Flat => CounterEffect::Flat(vector_counter()),
+        OpKind::Lds if has(&["param_load", "direct_load"]) => {
+            CounterEffect::Ordered(WaitCounter::Export)
         }
-        _ => Effect::None,
+        OpKind::Bvh if name.starts_with("image_") => CounterEffect::Ordered(WaitCounter::Bvh),
+        OpKind::Lds | OpKind::Bvh => CounterEffect::Ordered(WaitCounter::Lds),
+        OpKind::Immediate if name.starts_with("s_sendmsg") => {
+            CounterEffect::Ordered(WaitCounter::Scalar)
+        }
+        OpKind::Immediate if name.starts_with("s_wait") => {
+            wait_of(isa, name, operands).unwrap_or(CounterEffect::None)
+        }
+        _ => CounterEffect::None,
     }
 }
 
-fn wait_of(isa: Isa, name: &str, operands: &str) -> Option<Effect> {
+fn wait_of(isa: Isa, name: &str, operands: &str) -> Option<CounterEffect> {
     let counter = |name: &str| match name {
-        "vmcnt" | "loadcnt" => Some(Counter::Load),
-        "vscnt" | "storecnt" => Some(Counter::Store),
-        "lgkmcnt" | "dscnt" => Some(Counter::Lds),
-        "samplecnt" => Some(Counter::Sample),
-        "bvhcnt" => Some(Counter::Bvh),
-        "kmcnt" => Some(Counter::Scalar),
-        "expcnt" => Some(Counter::Export),
+        "vmcnt" | "loadcnt" => Some(WaitCounter::Load),
+        "vscnt" | "storecnt" => Some(WaitCounter::Store),
+        "lgkmcnt" | "dscnt" => Some(WaitCounter::Lds),
+        "samplecnt" => Some(WaitCounter::Sample),
+        "bvhcnt" => Some(WaitCounter::Bvh),
+        "kmcnt" => Some(WaitCounter::Scalar),
+        "expcnt" => Some(WaitCounter::Export),
         _ => None,
     };
     Some(
@@ -257,18 +268,18 @@ fn wait_of(isa: Isa, name: &str, operands: &str) -> Option<Effect> {
             .split_once('_')
             .map(|(_, counters)| counters)
         {
-            Some("idle") => Effect::WAIT_IDLE,
+            Some("idle") => CounterEffect::WAIT_IDLE,
             // gfx12 keeps `s_waitcnt` for old code, and takes it as a wait for everything.
-            None if isa >= Isa::Gfx12 => Effect::WAIT_IDLE,
-            None => Effect::wait(operands.split_whitespace().filter_map(|term| {
+            None if isa >= Isa::Gfx12 => CounterEffect::WAIT_IDLE,
+            None => CounterEffect::wait(operands.split_whitespace().filter_map(|term| {
                 let (name, limit) = term.strip_suffix(')')?.split_once('(')?;
                 Some((counter(name)?, limit.parse().ok()?))
             })),
             Some(counters) => match counters.strip_suffix("_dscnt") {
                 Some(first) => {
-                    Effect::wait_with_lds(counter(first)?, last_number(operands)? as u32)
+                    CounterEffect::wait_with_lds(counter(first)?, last_number(operands)? as u32)
                 }
-                None => Effect::wait([(counter(counters)?, last_number(operands)? as u32)]),
+                None => CounterEffect::wait([(counter(counters)?, last_number(operands)? as u32)]),
             },
         },
     )
@@ -313,14 +324,17 @@ mod tests {
     #[test]
     fn a_store_has_its_own_counter_from_gfx10() {
         let effect = |isa| Op::from_text(isa, "global_store_dword v0, v1, s[0:1]").effect;
-        assert_eq!(effect(Isa::Gfx9), Effect::Ordered(Counter::Load));
-        assert_eq!(effect(Isa::Gfx10), Effect::Ordered(Counter::Store));
+        assert_eq!(effect(Isa::Gfx9), CounterEffect::Ordered(WaitCounter::Load));
+        assert_eq!(
+            effect(Isa::Gfx10),
+            CounterEffect::Ordered(WaitCounter::Store)
+        );
     }
 
     #[test]
     fn text_that_is_no_instruction_is_unknown() {
         for text in ["", " ", ".long 0xffffffff", "<unknown>", "é"] {
-            assert_eq!(Op::from_text(Isa::Gfx11, text), Kind::Unknown.into());
+            assert_eq!(Op::from_text(Isa::Gfx11, text), OpKind::Unknown.into());
         }
     }
 }

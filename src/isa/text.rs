@@ -139,7 +139,7 @@ pub fn demangle(symbol: &str) -> String {
         .starts_with("_Z")
         .then(|| cpp_demangle::Symbol::new(symbol).ok())
         .flatten();
-    let mut name = Bounded(String::new());
+    let mut name = BoundedName(String::new());
     match parsed.map(|parsed| parsed.structured_demangle(&mut name, &Default::default())) {
         Some(Ok(())) => name.0,
         _ => symbol.to_owned(),
@@ -147,9 +147,9 @@ pub fn demangle(symbol: &str) -> String {
 }
 
 /// Back-references let a short symbol stand for an exponentially long name.
-struct Bounded(String);
+struct BoundedName(String);
 
-impl std::fmt::Write for Bounded {
+impl std::fmt::Write for BoundedName {
     fn write_str(&mut self, part: &str) -> std::fmt::Result {
         const MAX_NAME_BYTES: usize = 1 << 20;
         self.0.push_str(part);

@@ -6,7 +6,7 @@ use super::Pc;
 
 /// A code object's place in the GPU's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Load {
+pub(super) struct LoadedObject {
     pub id: u64,
     pub address: u64,
     pub size: u64,
@@ -15,13 +15,13 @@ pub(super) struct Load {
 #[derive(Default)]
 pub(super) struct CodeMap {
     /// No two overlap.
-    by_address: BTreeMap<u64, Load>,
+    by_address: BTreeMap<u64, LoadedObject>,
     address_of: BTreeMap<u64, u64>,
 }
 
 impl CodeMap {
     /// Displaces whatever it overlaps. An empty object, or one that is loaded already, changes nothing.
-    pub fn load(&mut self, load: Load) {
+    pub fn load(&mut self, load: LoadedObject) {
         if load.size == 0 || self.address_of.contains_key(&load.id) {
             return;
         }
@@ -64,7 +64,7 @@ mod tests {
         let mut map = CodeMap::default();
         loads
             .iter()
-            .for_each(|&(id, address, size)| map.load(Load { id, address, size }));
+            .for_each(|&(id, address, size)| map.load(LoadedObject { id, address, size }));
         addresses
             .iter()
             .map(|&address| {

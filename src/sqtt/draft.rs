@@ -8,7 +8,7 @@ use crate::vector::prefetch_room;
 const KEPT_ROWS: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Record {
+pub(super) struct InstructionRecord {
     pub time: i64,
     pub stall: i64,
     /// Includes the stall.
@@ -16,7 +16,7 @@ pub(super) struct Record {
     pub category: Category,
 }
 
-impl Record {
+impl InstructionRecord {
     #[inline]
     pub fn finish(&self) -> i64 {
         self.time + self.duration
@@ -24,10 +24,10 @@ impl Record {
 }
 
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct WaveDraft {
     pub begin: i64,
     pub start: Option<Pc>,
-    pub records: Vec<Record>,
+    pub records: Vec<InstructionRecord>,
     timeline: Vec<(WaveState, i64)>,
     /// The state from `written` on.
     pub state: WaveState,
@@ -40,7 +40,7 @@ pub(super) struct Draft {
     pub lost_from: Option<usize>,
 }
 
-impl Draft {
+impl WaveDraft {
     /// The buffers start with room for `rows`, since growing them copies.
     pub fn open(&mut self, begin: i64, start: Option<Pc>, rows: usize) {
         (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);

@@ -5,11 +5,12 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
-use super::code_map::{CodeMap, Load};
-use super::draft::Draft;
-use super::markers::{CLOCK_REGISTER, Markers, NOTICE_REGISTER, Notice};
+use super::code_map::{CodeMap, LoadedObject};
+use super::draft::WaveDraft;
+use super::markers::{CLOCK_REGISTER, NOTICE_REGISTER, Notice, RocmMarkers};
 use super::{
-    Generation, Options, Output, Pc, Producer, TracedWave, Trouble, UserData, WaveEvent, bits,
+    DecodeOptions, DecodedRecords, Generation, Pc, Producer, TracedWave, Trouble, UserData,
+    WaveEvent, bits,
 };
 use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
 
@@ -35,13 +36,13 @@ const RESOURCES_2: usize = 0x13;
 
 /// A wave slot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct WaveSlot {
     pub cu: u8,
     pub simd: u8,
     pub slot: u8,
 }
 
-impl Place {
+impl WaveSlot {
     fn key(self) -> u32 {
         u32::from_le_bytes([self.cu, self.simd, self.slot, 0])
     }
@@ -56,13 +57,13 @@ pub(super) enum Ending {
     Interrupted,
 }
 
-pub(super) struct Engine {
-    pub output: Output,
+pub(super) struct EngineState {
+    pub output: DecodedRecords,
     generation: Generation,
-    options: Options,
+    options: DecodeOptions,
     /// The compute registers that describe a launch, for each of the eight queues.
     registers: [[u32; RESOURCES_2 + 1]; 8],
-    markers: Markers,
+    markers: RocmMarkers,
     loaded: CodeMap,
     loaded_before_trace: CodeMap,
     /// The entry point of the wave in each occupied place.
@@ -75,14 +76,14 @@ pub(super) struct Engine {
     troubles: BTreeMap<Trouble, usize>,
 }
 
-impl Engine {
-    pub fn new(generation: Generation, options: Options) -> Self {
+impl EngineState {
+    pub fn new(generation: Generation, options: DecodeOptions) -> Self {
         Self {
-            output: Output::default(),
+            output: DecodedRecords::default(),
             generation,
             options,
             registers: Default::default(),
-            markers: Markers::default(),
+            markers: RocmMarkers::default(),
             loaded: CodeMap::default(),
             loaded_before_trace: CodeMap::default(),
             running: FxHashMap::default(),
@@ -123,7 +124,12 @@ impl Engine {
         });
     }
 
-    pub fn wave_event(&mut self, kind: &'static str, cycle: i64, Place { cu, simd, slot }: Place) {
+    pub fn wave_event(
+        &mut self,
+        kind: &'static str,
+        cycle: i64,
+        WaveSlot { cu, simd, slot }: WaveSlot,
+    ) {
         self.event(
             kind,
             cycle,
@@ -160,7 +166,7 @@ impl Engine {
         });
     }
 
-    pub fn shader_data(&mut self, cycle: i64, place: Place, value: u64, flags: i32) {
+    pub fn shader_data(&mut self, cycle: i64, place: WaveSlot, value: u64, flags: i32) {
         let (se, cu, simd, slot) = (
             self.options.se,
             place.cu.into(),
@@ -242,7 +248,7 @@ impl Engine {
     fn apply(&mut self, cycle: i64, notice: Notice) {
         match notice {
             Notice::Load {
-                load: load @ Load { id, address, size },
+                load: load @ LoadedObject { id, address, size },
                 before_trace,
             } => {
                 self.loaded.load(load);
@@ -319,7 +325,7 @@ impl Engine {
     }
 
     /// Marks a place as occupied without an event. Returns whether it was so already.
-    pub fn occupy(&mut self, place: Place, start: Option<Pc>) -> bool {
+    pub fn occupy(&mut self, place: WaveSlot, start: Option<Pc>) -> bool {
         let was_occupied = self.running.insert(place.key(), start).is_some();
         if was_occupied {
             self.count(Trouble::StartWithoutEnd);
@@ -327,11 +333,11 @@ impl Engine {
         was_occupied
     }
 
-    pub fn report_start(&mut self, cycle: i64, place: Place, start: Option<Pc>) {
+    pub fn report_start(&mut self, cycle: i64, place: WaveSlot, start: Option<Pc>) {
         self.report(cycle, place, true, start);
     }
 
-    pub fn report_end(&mut self, cycle: i64, place: Place) {
+    pub fn report_end(&mut self, cycle: i64, place: WaveSlot) {
         match self.running.remove(&place.key()) {
             Some(start) => self.report(cycle, place, false, start),
             // Saving the wave has reported its end.
@@ -344,7 +350,7 @@ impl Engine {
     }
 
     /// A wave leaves its place for memory.
-    pub fn report_save(&mut self, cycle: i64, place: Place) {
+    pub fn report_save(&mut self, cycle: i64, place: WaveSlot) {
         if let Some(start) = self.running.remove(&place.key()) {
             self.saved.insert(place.key(), start);
             self.report(cycle, place, false, start);
@@ -352,13 +358,13 @@ impl Engine {
     }
 
     /// A wave comes back from memory, and is taken to be the one that left this place.
-    pub fn report_restore(&mut self, cycle: i64, place: Place) {
+    pub fn report_restore(&mut self, cycle: i64, place: WaveSlot) {
         let start = self.saved.remove(&place.key()).flatten();
         self.occupy(place, start);
         self.report(cycle, place, true, start);
     }
 
-    fn report(&mut self, cycle: i64, place: Place, is_start: bool, start: Option<Pc>) {
+    fn report(&mut self, cycle: i64, place: WaveSlot, is_start: bool, start: Option<Pc>) {
         let (se, cu, simd, slot) = (
             self.options.se,
             place.cu.into(),
@@ -402,7 +408,7 @@ impl Engine {
     }
 
     /// Moves a wave to the output, and leaves its draft empty.
-    pub fn hand_over(&mut self, draft: &mut Draft, place: Place, ending: Ending) {
+    pub fn hand_over(&mut self, draft: &mut WaveDraft, place: WaveSlot, ending: Ending) {
         if ending == Ending::Untraced {
             self.count(Trouble::WaveIncomplete);
         }
@@ -434,7 +440,7 @@ impl Engine {
         });
     }
 
-    pub fn finish(mut self) -> Output {
+    pub fn finish(mut self) -> DecodedRecords {
         self.release_early_wave_events();
         if self.markers.lack_enable_word() {
             self.count(Trouble::NoEnableWord);

@@ -1,9 +1,9 @@
 //! What a decoder promises of its output, whatever the input. Property tests and fuzzing both check it.
 
-use super::{Output, TracedWave};
+use super::{DecodedRecords, TracedWave};
 use crate::model::{MAX_CYCLE, Wave};
 
-pub fn check(output: &Output) {
+pub fn check(output: &DecodedRecords) {
     for TracedWave {
         wave,
         anchors,

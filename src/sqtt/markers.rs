@@ -1,7 +1,7 @@
 //! The messages that ROCm's profiler sends through two user-data registers.
 
 use super::bits;
-use super::code_map::Load;
+use super::code_map::LoadedObject;
 
 /// Carries code-object notices and the clock's frequency.
 pub(super) const NOTICE_REGISTER: u64 = 0xc342;
@@ -26,13 +26,20 @@ const WHOLE_LOAD: u16 = 1 << SIZE_LOW | 1 << ADDRESS_LOW | 1 << ADDRESS_HIGH | 1
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Notice {
-    Load { load: Load, before_trace: bool },
-    Unload { id: u64 },
-    Frequency { hz: i64 },
+    Load {
+        load: LoadedObject,
+        before_trace: bool,
+    },
+    Unload {
+        id: u64,
+    },
+    Frequency {
+        hz: i64,
+    },
 }
 
 #[derive(Default)]
-pub(super) struct Markers {
+pub(super) struct RocmMarkers {
     saw_enable_word: bool,
     /// Other programs use the registers too. Without the enable word, it takes an unbroken, whole notice to tell.
     saw_whole_notice: bool,
@@ -42,7 +49,7 @@ pub(super) struct Markers {
     clock_words: Vec<u32>,
 }
 
-impl Markers {
+impl RocmMarkers {
     pub fn are_from_rocm(&self) -> bool {
         self.saw_enable_word || self.saw_whole_notice
     }
@@ -112,7 +119,7 @@ impl Markers {
             join(size_high, fields[SIZE_LOW]),
         );
         Some(Notice::Load {
-            load: Load { id, address, size },
+            load: LoadedObject { id, address, size },
             before_trace: word & 2 != 0,
         })
     }
@@ -151,7 +158,7 @@ mod tests {
         3 << 2 | 2,
     ];
     const LOADED: Notice = Notice::Load {
-        load: Load {
+        load: LoadedObject {
             id: 3,
             address: 0x79_0000_7000,
             size: 0x3000,
@@ -160,7 +167,7 @@ mod tests {
     };
 
     fn notices(words: &[&[u32]]) -> Vec<Notice> {
-        let mut markers = Markers::default();
+        let mut markers = RocmMarkers::default();
         words
             .concat()
             .into_iter()
@@ -211,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_clock_that_wraps_between_its_readings_is_carried() {
-        let mut markers = Markers::default();
+        let mut markers = RocmMarkers::default();
         let words = [9, 5, 0xffff_fff0, 7, 0x10, 5, 0x20, 8, 0x30];
         let readings: Vec<_> = words
             .into_iter()

@@ -6,7 +6,7 @@
 //! consume(decoder.finish());
 //! ```
 //!
-//! Joined end to end, each list of the [`Output`]s is the same however the stream was cut into chunks. The timing
+//! Joined end to end, each list of the [`DecodedRecords`]s is the same however the stream was cut into chunks. The timing
 //! style is applied here, so waves are final but for what only the code can tell: addresses, the width of scaled
 //! MFMAs, and gfx12's barrier waits.
 
@@ -28,7 +28,7 @@ mod trouble;
 pub use header::{Generation, Header};
 pub use output::*;
 
-use engine::Engine;
+use engine::EngineState;
 use trouble::Trouble;
 
 /// How barriers and wave ends are reported, named after the release of AMD's decoder that does so.
@@ -48,12 +48,12 @@ pub enum Producer {
     /// A `.att` file: the words announce code objects and clocks.
     #[default]
     Rocm,
-    /// An `.rgp` file: the words go to [`Output::user_data`] unread, and every [`Pc`] is absolute.
+    /// An `.rgp` file: the words go to [`DecodedRecords::user_data`] unread, and every [`Pc`] is absolute.
     GraphicsDriver,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
+pub struct DecodeOptions {
     /// The shader engine, copied into every record.
     pub se: i32,
     pub timing: Timing,
@@ -76,7 +76,7 @@ const LATEST_CYCLE: i64 = crate::model::MAX_CYCLE / 2;
 const MAX_HELD_ROWS: usize = 1 << 27;
 
 /// Part of a stream.
-struct Block<'a> {
+struct StreamBlock<'a> {
     /// At least [`PADDING_BYTES`] longer than `stop`.
     bytes: &'a [u8],
     /// Tokens that start before this offset are to be decoded.
@@ -86,36 +86,36 @@ struct Block<'a> {
 }
 
 /// The decoder of one family of GPUs.
-trait Family: Send {
+trait TokenDecoder: Send {
     /// Returns how many of the block's bytes are done with.
-    fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize;
+    fn decode(&mut self, block: &StreamBlock, engine: &mut EngineState) -> usize;
 
     /// The rows that each slot's wave holds.
     fn held_rows(&self) -> Vec<usize>;
 
     /// Hands over what a slot's wave holds, and goes on with it as a new wave.
-    fn split(&mut self, slot: usize, engine: &mut Engine);
+    fn split(&mut self, slot: usize, engine: &mut EngineState);
 
-    fn finish(&mut self, engine: &mut Engine);
+    fn finish(&mut self, engine: &mut EngineState);
 }
 
-/// Decodes one stream. It accepts any bytes: damage is counted in [`Output::diagnostics`].
+/// Decodes one stream. It accepts any bytes: damage is counted in [`DecodedRecords::diagnostics`].
 pub struct Decoder {
-    family: Box<dyn Family>,
-    engine: Engine,
+    family: Box<dyn TokenDecoder>,
+    engine: EngineState,
     pending: Vec<u8>,
     header_bytes_left: usize,
     max_held_rows: usize,
 }
 
 impl Decoder {
-    pub fn new(header: Header, options: Options) -> Self {
+    pub fn new(header: Header, options: DecodeOptions) -> Self {
         Self {
             family: match header.generation {
                 Generation::Gfx9 => Box::new(gfx9::Gfx9::new(header, options.timing)),
                 _ => Box::new(rdna::Rdna::new(header, options.timing)),
             },
-            engine: Engine::new(header.generation, options),
+            engine: EngineState::new(header.generation, options),
             pending: Vec::new(),
             header_bytes_left: header.length,
             max_held_rows: MAX_HELD_ROWS,
@@ -133,7 +133,7 @@ impl Decoder {
         );
         while let Some((filling, rest)) = chunk.split_at_checked(BLOCK_BYTES - self.pending.len()) {
             self.pending.extend_from_slice(filling);
-            let block = Block {
+            let block = StreamBlock {
                 bytes: &self.pending,
                 stop: BLOCK_BYTES - LOOK_AHEAD_BYTES,
                 end: BLOCK_BYTES,
@@ -157,16 +157,16 @@ impl Decoder {
     }
 
     /// What has been finished since the last call.
-    pub fn drain(&mut self) -> Output {
+    pub fn drain(&mut self) -> DecodedRecords {
         std::mem::take(&mut self.engine.output)
     }
 
     /// Ends the stream: what is not yet drained, the waves still open, and the diagnostics.
-    pub fn finish(mut self) -> Output {
+    pub fn finish(mut self) -> DecodedRecords {
         let end = self.pending.len();
         self.pending.resize(end + PADDING_BYTES, 0);
         self.family.decode(
-            &Block {
+            &StreamBlock {
                 bytes: &self.pending,
                 stop: end,
                 end,

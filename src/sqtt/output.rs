@@ -58,7 +58,7 @@ pub struct UserData {
 
 /// Each list is in stream order. The lists are not in step: a wave can come long before or after its events.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Output {
+pub struct DecodedRecords {
     pub waves: Vec<TracedWave>,
     pub wave_events: Vec<WaveEvent>,
     /// As the hardware sampled them, without the zeros that AMD's decoder adds for plotting.

@@ -14,7 +14,7 @@ pub const LANES: usize = 5;
 /// In the lane's bits.
 const MARK: u16 = 7;
 
-pub type Change = [u8; 2];
+pub type PackedChange = [u8; 2];
 
 pub fn lane(state: WaveState) -> usize {
     if state.0 <= WaveState::STALL.0 {
@@ -24,17 +24,17 @@ pub fn lane(state: WaveState) -> usize {
     }
 }
 
-pub fn coming_from(lane: usize) -> Change {
+pub fn coming_from(lane: usize) -> PackedChange {
     ((lane as u16) << 3 | MARK).to_le_bytes()
 }
 
-pub fn entering(lane: usize, cycle: i64) -> Change {
+pub fn entering(lane: usize, cycle: i64) -> PackedChange {
     ((cycle as u16) << 3 | lane as u16).to_le_bytes()
 }
 
 /// Calls `take` with the place, the lane left and the lane entered of each change.
 #[inline(always)]
-pub fn unpack(changes: &[Change], mut take: impl FnMut(usize, usize, usize)) {
+pub fn unpack(changes: &[PackedChange], mut take: impl FnMut(usize, usize, usize)) {
     let mut left = 0;
     for bits in changes.iter().copied().map(u16::from_le_bytes) {
         let (place, entered) = (usize::from(bits >> 3), usize::from(bits & MARK));

@@ -9,9 +9,9 @@ mod windows;
 
 use std::io;
 
-use self::change::{Change, LANES, WINDOW, WINDOW_BITS, coming_from, entering, lane};
-use self::net::{Net, Series};
-use self::windows::{HELD_CHANGES, Piece, Windows};
+use self::change::{LANES, PackedChange, WINDOW, WINDOW_BITS, coming_from, entering, lane};
+use self::net::{CountSeries, NetChanges};
+use self::windows::{HELD_CHANGES, WindowPart, Windows};
 use crate::ahead::make_ahead;
 use crate::model::{BATCH_ROWS, Sink, Wave, WaveState};
 use crate::{Error, Result};
@@ -53,7 +53,8 @@ impl StateChanges {
 
     fn note_wave(&mut self, wave: &Wave) {
         let (states, durations) = (&wave.timeline.state, &wave.timeline.duration_cycles);
-        let (mut cycle, mut left, mut changes) = (wave.begin_cycle, 0, [Change::default(); 256]);
+        let (mut cycle, mut left, mut changes) =
+            (wave.begin_cycle, 0, [PackedChange::default(); 256]);
         let mut stretches = states.iter().zip(durations);
         while stretches.len() > 0 {
             let (window, mut count) = (cycle >> WINDOW_BITS, 1);
@@ -74,10 +75,10 @@ impl StateChanges {
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
-        let (pieces, file) = self.windows.finish().map_err(spill_error)?;
+        let (parts, file) = self.windows.finish().map_err(spill_error)?;
         let (mut windows, mut series) = (
-            pieces.chunk_by(|one, next| one.window == next.window),
-            Series::default(),
+            parts.chunk_by(|one, next| one.window == next.window),
+            CountSeries::default(),
         );
         let next_group = || {
             let (mut group, mut changes) = (Vec::new(), 0);
@@ -85,17 +86,17 @@ impl StateChanges {
                 && let Some(window) = windows.next()
             {
                 // Even an empty window has its bits to look through.
-                changes += WINDOW / 64 + window.iter().map(Piece::len).sum::<usize>();
+                changes += WINDOW / 64 + window.iter().map(WindowPart::len).sum::<usize>();
                 group.push(window);
             }
             // A window gives only so many rows, however many changes it has.
             (!group.is_empty()).then_some((changes.min(GROUP_CHANGES) as u64, group))
         };
-        let net_group = |group: Vec<&[Piece]>| {
-            let (mut net, mut buffer) = (Net::new(), Vec::new());
+        let net_group = |group: Vec<&[WindowPart]>| {
+            let (mut net, mut buffer) = (NetChanges::new(), Vec::new());
             let steps = group.into_iter().map(|window| {
-                for piece in window {
-                    net.apply(piece.changes(&file, &mut buffer)?);
+                for part in window {
+                    net.apply(part.changes(&file, &mut buffer)?);
                 }
                 Ok(net.take_steps(window[0].window, self.skipped))
             });

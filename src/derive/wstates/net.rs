@@ -1,20 +1,20 @@
 //! From each window's changes to the counts of waves.
 
-use super::change::{self, Change, LANES, WINDOW, WINDOW_BITS};
+use super::change::{self, LANES, PackedChange, WINDOW, WINDOW_BITS};
 use crate::model::{BATCH_ROWS, Rows, WaveCounts, WaveState};
 
 /// By lane: the cycles of one window at which something changed, with the net change since the window began.
-pub type Steps = [WaveCounts; LANES];
+pub type WindowSteps = [WaveCounts; LANES];
 
 /// Nets the changes of one window at a time.
-pub struct Net {
+pub struct NetChanges {
     /// By place in the window, then by lane.
     net: Box<[[i32; LANES]]>,
     /// By lane, a bit for each place with a change. A row is due even where changes cancel.
     touched: Box<[[u64; WINDOW / 64]; LANES]>,
 }
 
-impl Net {
+impl NetChanges {
     pub fn new() -> Self {
         Self {
             net: vec![[0; LANES]; WINDOW].into(),
@@ -22,7 +22,7 @@ impl Net {
         }
     }
 
-    pub fn apply(&mut self, changes: &[Change]) {
+    pub fn apply(&mut self, changes: &[PackedChange]) {
         change::unpack(changes, |place, left, entered| {
             for (lane, step) in [(left, -1), (entered, 1)] {
                 self.net[place][lane] = self.net[place][lane].wrapping_add(step);
@@ -32,8 +32,8 @@ impl Net {
     }
 
     /// Leaves the counted lanes clear for the next window.
-    pub fn take_steps(&mut self, number: i64, skipped: [bool; LANES]) -> Steps {
-        let mut steps = Steps::default();
+    pub fn take_steps(&mut self, number: i64, skipped: [bool; LANES]) -> WindowSteps {
+        let mut steps = WindowSteps::default();
         for lane in (1..LANES).filter(|&lane| !skipped[lane]) {
             let count = self.touched[lane]
                 .iter()
@@ -59,13 +59,13 @@ impl Net {
 
 /// Joins the windows' steps, in the order of time.
 #[derive(Default)]
-pub struct Series {
+pub struct CountSeries {
     waves: [i64; LANES],
     rows: [WaveCounts; LANES],
 }
 
-impl Series {
-    pub fn append(&mut self, steps: Steps) {
+impl CountSeries {
+    pub fn append(&mut self, steps: WindowSteps) {
         for ((rows, waves), steps) in self.rows.iter_mut().zip(&mut self.waves).zip(steps) {
             // Growing step by step would copy the rows several times.
             if rows.cycle.len() > WINDOW / 4 {

@@ -5,37 +5,37 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::Mutex;
 
-use super::change::Change;
+use super::change::PackedChange;
 
 /// Past this many changes in memory, some are written out.
 pub const HELD_CHANGES: usize = 1 << 21;
 
 #[derive(Default)]
 pub struct Windows {
-    held: BTreeMap<i64, Vec<Change>>,
+    held: BTreeMap<i64, Vec<PackedChange>>,
     held_changes: usize,
     /// Windows are written out in turn, so that each has grown long when its turn comes.
     next_to_spill: i64,
-    spilled: Vec<Piece>,
+    spilled: Vec<WindowPart>,
     file: Option<BufWriter<File>>,
     file_bytes: u64,
 }
 
 /// Some of one window's changes.
-pub struct Piece {
+pub struct WindowPart {
     pub window: i64,
-    content: Content,
+    storage: PartStorage,
 }
 
-enum Content {
-    Held(Vec<Change>),
+enum PartStorage {
+    Held(Vec<PackedChange>),
     Spilled { offset: u64, changes: usize },
 }
 
 pub struct SpillFile(Option<Mutex<File>>);
 
 impl Windows {
-    pub fn add(&mut self, window: i64, changes: &[Change]) {
+    pub fn add(&mut self, window: i64, changes: &[PackedChange]) {
         self.held
             .entry(window)
             .or_default()
@@ -59,11 +59,11 @@ impl Windows {
                 continue;
             };
             file.write_all(held.as_flattened())?;
-            let content = Content::Spilled {
+            let storage = PartStorage::Spilled {
                 offset: self.file_bytes,
                 changes: held.len(),
             };
-            self.spilled.push(Piece { window, content });
+            self.spilled.push(WindowPart { window, storage });
             self.file_bytes += size_of_val(&*held) as u64;
             (self.held_changes, self.next_to_spill) = (self.held_changes - held.len(), window + 1);
         }
@@ -71,23 +71,23 @@ impl Windows {
     }
 
     /// The pieces come in the order of their windows.
-    pub fn finish(self) -> io::Result<(Vec<Piece>, SpillFile)> {
-        let mut pieces = self.spilled;
-        pieces.extend(self.held.into_iter().map(|(window, held)| Piece {
+    pub fn finish(self) -> io::Result<(Vec<WindowPart>, SpillFile)> {
+        let mut parts = self.spilled;
+        parts.extend(self.held.into_iter().map(|(window, held)| WindowPart {
             window,
-            content: Content::Held(held),
+            storage: PartStorage::Held(held),
         }));
-        pieces.sort_unstable_by_key(|piece| piece.window);
+        parts.sort_unstable_by_key(|part| part.window);
         let file = self.file.map(BufWriter::into_inner).transpose()?;
-        Ok((pieces, SpillFile(file.map(Mutex::new))))
+        Ok((parts, SpillFile(file.map(Mutex::new))))
     }
 }
 
-impl Piece {
+impl WindowPart {
     pub fn len(&self) -> usize {
-        match self.content {
-            Content::Held(ref held) => held.len(),
-            Content::Spilled { changes, .. } => changes,
+        match self.storage {
+            PartStorage::Held(ref held) => held.len(),
+            PartStorage::Spilled { changes, .. } => changes,
         }
     }
 
@@ -95,12 +95,12 @@ impl Piece {
     pub fn changes<'a>(
         &'a self,
         file: &SpillFile,
-        buffer: &'a mut Vec<Change>,
-    ) -> io::Result<&'a [Change]> {
-        match self.content {
-            Content::Held(ref held) => Ok(held),
-            Content::Spilled { offset, changes } => {
-                buffer.resize(changes, Change::default());
+        buffer: &'a mut Vec<PackedChange>,
+    ) -> io::Result<&'a [PackedChange]> {
+        match self.storage {
+            PartStorage::Held(ref held) => Ok(held),
+            PartStorage::Spilled { offset, changes } => {
+                buffer.resize(changes, PackedChange::default());
                 let mut file = file
                     .0
                     .as_ref()

@@ -8,18 +8,18 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 
-use super::kernels::Kernels;
-use super::library::{Library, Loaded};
-use super::objects::{CodeSource, Content};
+use super::kernels::KernelTable;
+use super::library::{CodeLibrary, LoadedFunction};
+use super::objects::{CodeLocation, CodeSource};
 use crate::Result;
-use crate::isa::{CodeObject, Line, Lines, objdump};
+use crate::isa::{CodeObject, LineTable, SourceLine, objdump};
 use crate::model::{Code, Diagnostic, Sink};
 use crate::sqtt::Pc;
 
 /// Pushes the rows in rising order of `code_id` within each code object. `objdump` is the user's choice of program.
 pub(super) fn push(
-    library: &Library,
-    kernels: &Kernels,
+    library: &CodeLibrary,
+    kernels: &KernelTable,
     objdump: Option<&Path>,
     sink: &mut dyn Sink,
 ) -> Result<()> {
@@ -73,16 +73,16 @@ pub(super) fn push(
             objdump::installed()
         }
     };
-    let build = |(id, functions): (u64, Vec<&Loaded>)| {
+    let build = |(id, functions): (u64, Vec<&LoadedFunction>)| {
         let (source, object) = (library.objects.source(id)?, library.objects.open(id)?.ok()?);
-        let mut table = Table {
+        let mut table = ObjectRows {
             source,
             object,
             rows: Vec::new(),
             text_trouble: None,
             line_trouble: None,
         };
-        let (lines, mut file) = (Lines::of(object), None);
+        let (lines, mut file) = (LineTable::of(object), None);
         for function in functions {
             let kernel_id = by_start
                 .get(&Pc {
@@ -117,7 +117,7 @@ pub(super) fn push(
         );
         sink.send(Diagnostic::warning("code_text_missing", message).times(without_text))?;
     }
-    for Table {
+    for ObjectRows {
         source,
         rows,
         line_trouble,
@@ -148,7 +148,7 @@ fn described(listed: &Code) -> Code {
     }
 }
 
-fn rows_of(library: &Library, function: &Loaded, kernel_id: Option<i32>) -> Vec<Code> {
+fn rows_of(library: &CodeLibrary, function: &LoadedFunction, kernel_id: Option<i32>) -> Vec<Code> {
     let pc = |address| Pc {
         object: Some(function.object),
         address,
@@ -176,9 +176,9 @@ fn rows_of(library: &Library, function: &Loaded, kernel_id: Option<i32>) -> Vec<
     rows.collect()
 }
 
-fn add_lines(lines: Option<&Lines>, rows: &mut [Code]) -> Result<(), String> {
+fn add_lines(lines: Option<&LineTable>, rows: &mut [Code]) -> Result<(), String> {
     let Some(lines) = lines else { return Ok(()) };
-    let spelled = |Line { file, line }: &Line| {
+    let spelled = |SourceLine { file, line }: &SourceLine| {
         line.map_or_else(|| format!("{file}:?"), |line| format!("{file}:{line}"))
     };
     for row in rows {
@@ -194,7 +194,7 @@ fn add_lines(lines: Option<&Lines>, rows: &mut [Code]) -> Result<(), String> {
 }
 
 /// The rows of one code object.
-struct Table<'a> {
+struct ObjectRows<'a> {
     source: &'a CodeSource,
     object: &'a CodeObject,
     rows: Vec<Code>,
@@ -202,13 +202,13 @@ struct Table<'a> {
     line_trouble: Option<String>,
 }
 
-impl Table<'_> {
+impl ObjectRows<'_> {
     /// Asks one program after another, until every row has text.
     fn add_text(
         &mut self,
         programs: &[PathBuf],
         copy: &mut Option<NamedTempFile>,
-        from: &Loaded,
+        from: &LoadedFunction,
         rows: &mut [Code],
     ) {
         let mut trouble = None;
@@ -238,7 +238,9 @@ impl Table<'_> {
     /// The code object as a file that another program can read. `copy` keeps it, if it had to be made.
     fn path(&self, copy: &mut Option<NamedTempFile>) -> std::io::Result<PathBuf> {
         match (&self.source.content, &copy) {
-            (Content::File(file), _) if !file.is_gzipped() => Ok(file.local_path()?.into_owned()),
+            (CodeLocation::File(file), _) if !file.is_gzipped() => {
+                Ok(file.local_path()?.into_owned())
+            }
             (_, Some(copy)) => Ok(copy.path().to_owned()),
             (_, None) => {
                 let mut file = NamedTempFile::new()?;

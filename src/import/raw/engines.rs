@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use rayon::prelude::*;
 
 use crate::model::{BATCH_ROWS, Diagnostic};
-use crate::sqtt::{Decoder, Generation, Header, Options, Output};
+use crate::sqtt::{DecodeOptions, DecodedRecords, Decoder, Generation, Header};
 use crate::{Error, Result};
 
 /// Streams open at once. Each holds its unfinished waves in memory.
@@ -18,51 +18,51 @@ const ROUND_BYTES: usize = 4 * BATCH_ROWS;
 /// Read at a time: little enough to stay in the processor's cache.
 const READ_BYTES: usize = 64 << 10;
 
-pub type Reader<'a> = Box<dyn BufRead + Send + 'a>;
+pub type StreamReader<'a> = Box<dyn BufRead + Send + 'a>;
 
 /// For a stream that is not in memory.
-pub fn buffered<'a>(source: impl Read + Send + 'a) -> Reader<'a> {
+pub fn buffered<'a>(source: impl Read + Send + 'a) -> StreamReader<'a> {
     Box::new(BufReader::with_capacity(READ_BYTES, source))
 }
 
 /// The tokens of one shader engine.
-pub struct Stream<'a> {
+pub struct EngineStream<'a> {
     pub se: i32,
     /// For diagnostics: a file's name without its folder.
     pub name: String,
     /// Only for tokens that come without a header: see [`Header::bare_gfx9`].
     pub header: Option<Header>,
     /// Called when the stream's turn comes.
-    pub open: Box<dyn FnOnce() -> io::Result<Reader<'a>> + Send + 'a>,
+    pub open: Box<dyn FnOnce() -> io::Result<StreamReader<'a>> + Send + 'a>,
 }
 
 /// What one engine gave in one round.
-pub(super) struct Piece {
+pub(super) struct EngineRound {
     pub se: i32,
     /// `None` for a stream that is no trace.
     pub header: Option<Header>,
-    pub output: Output,
+    pub output: DecodedRecords,
 }
 
-struct Engine<'a> {
+struct OpenStream<'a> {
     se: i32,
     name: String,
     header: Header,
-    reader: Reader<'a>,
+    reader: StreamReader<'a>,
     /// `None` once the stream has ended.
     decoder: Option<Decoder>,
 }
 
-pub(super) struct Engines<'a> {
-    waiting: std::vec::IntoIter<Stream<'a>>,
-    open: Vec<Engine<'a>>,
-    options: Options,
+pub(super) struct EngineDecoders<'a> {
+    waiting: std::vec::IntoIter<EngineStream<'a>>,
+    open: Vec<OpenStream<'a>>,
+    options: DecodeOptions,
     /// That of most of the first streams. All engines are of one GPU.
     pub generation: Option<Generation>,
 }
 
-impl<'a> Engines<'a> {
-    pub fn new(streams: Vec<Stream<'a>>, options: Options) -> Self {
+impl<'a> EngineDecoders<'a> {
+    pub fn new(streams: Vec<EngineStream<'a>>, options: DecodeOptions) -> Self {
         Self {
             waiting: streams.into_iter(),
             open: Vec::new(),
@@ -72,15 +72,15 @@ impl<'a> Engines<'a> {
     }
 
     /// Empty when all streams have ended. An error is the system's, never the content's.
-    pub fn round(&mut self) -> Result<Vec<Piece>> {
-        let mut pieces = Vec::new();
+    pub fn round(&mut self) -> Result<Vec<EngineRound>> {
+        let mut rounds = Vec::new();
         while self.open.len() < OPEN_STREAMS
             && let Some(stream) = self.waiting.next()
         {
             let (se, name) = (stream.se, stream.name.clone());
-            match Engine::open(stream, self.options).map_err(Error::io("read", &name))? {
+            match OpenStream::open(stream, self.options).map_err(Error::io("read", &name))? {
                 Ok(engine) => self.open.push(engine),
-                Err(reason) => pieces.push(Piece::refusal(se, &name, &reason)),
+                Err(reason) => rounds.push(EngineRound::refusal(se, &name, &reason)),
             }
         }
         let generations = self.open.iter().map(|engine| engine.header.generation);
@@ -96,7 +96,7 @@ impl<'a> Engines<'a> {
         for stray in self.open.extract_if(.., |engine| {
             Some(engine.header.generation) != self.generation
         }) {
-            pieces.push(Piece::refusal(
+            rounds.push(EngineRound::refusal(
                 stray.se,
                 &stray.name,
                 "its header is of another GPU than the other engines'",
@@ -111,36 +111,36 @@ impl<'a> Engines<'a> {
             .map(|engine| engine.decode(share))
             .collect();
         self.open.retain(|engine| engine.decoder.is_some());
-        pieces.into_iter().map(Ok).chain(decoded).collect()
+        rounds.into_iter().map(Ok).chain(decoded).collect()
     }
 }
 
-impl Piece {
+impl EngineRound {
     fn refusal(se: i32, name: &str, reason: &str) -> Self {
         let message = format!("shader engine {se} is left out: {reason}");
         let diagnostics = vec![Diagnostic::data_loss("trace_unreadable", message).in_file(name)];
         Self {
             se,
             header: None,
-            output: Output {
+            output: DecodedRecords {
                 diagnostics,
-                ..Output::default()
+                ..DecodedRecords::default()
             },
         }
     }
 }
 
-impl<'a> Engine<'a> {
+impl<'a> OpenStream<'a> {
     /// The inner error says why the stream is no trace.
-    fn open(stream: Stream<'a>, options: Options) -> io::Result<Result<Self, String>> {
-        let Stream {
+    fn open(stream: EngineStream<'a>, options: DecodeOptions) -> io::Result<Result<Self, String>> {
+        let EngineStream {
             se,
             name,
             header,
             open,
         } = stream;
         let (mut reader, mut first) = (open()?, Vec::new());
-        if let End::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| {
+        if let StreamEnd::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| {
             first.extend_from_slice(chunk)
         })? {
             return Ok(Err(format!("it cannot be unpacked ({damage})")));
@@ -149,7 +149,7 @@ impl<'a> Engine<'a> {
             .map_or_else(|| Header::read(&first), Ok)
             .map_err(|error| error.to_string())
             .map(|header| {
-                let mut decoder = Decoder::new(header, Options { se, ..options });
+                let mut decoder = Decoder::new(header, DecodeOptions { se, ..options });
                 decoder.feed(&first);
                 Self {
                     se,
@@ -161,7 +161,7 @@ impl<'a> Engine<'a> {
             }))
     }
 
-    fn decode(&mut self, bytes: usize) -> Result<Piece> {
+    fn decode(&mut self, bytes: usize) -> Result<EngineRound> {
         let feed = |chunk: &[u8]| {
             self.decoder
                 .iter_mut()
@@ -170,11 +170,11 @@ impl<'a> Engine<'a> {
         let end =
             read_more(&mut self.reader, bytes, feed).map_err(Error::io("read", &self.name))?;
         let output = match end {
-            End::NotYet => self.decoder.as_mut().map(Decoder::drain),
+            StreamEnd::NotYet => self.decoder.as_mut().map(Decoder::drain),
             _ => self.decoder.take().map(Decoder::finish),
         };
         let mut output = output.unwrap_or_default();
-        if let End::Damaged(damage) = end {
+        if let StreamEnd::Damaged(damage) = end {
             let cut = Diagnostic::data_loss(
                 "trace_cut_off",
                 format!("the rest cannot be unpacked ({damage})"),
@@ -186,7 +186,7 @@ impl<'a> Engine<'a> {
             .into_iter()
             .map(|diagnostic| diagnostic.in_file(&self.name))
             .collect();
-        Ok(Piece {
+        Ok(EngineRound {
             se: self.se,
             header: Some(self.header),
             output,
@@ -194,7 +194,7 @@ impl<'a> Engine<'a> {
     }
 }
 
-enum End {
+enum StreamEnd {
     NotYet,
     Reached,
     /// Of compressed data. What came before the damage is kept.
@@ -203,13 +203,13 @@ enum End {
 
 /// Hands up to `bytes` to `take`, and says whether the stream ended before that.
 fn read_more(
-    reader: &mut Reader,
+    reader: &mut StreamReader,
     mut bytes: usize,
     mut take: impl FnMut(&[u8]),
-) -> io::Result<End> {
+) -> io::Result<StreamEnd> {
     while bytes > 0 {
         let chunk = match reader.fill_buf() {
-            Ok([]) => return Ok(End::Reached),
+            Ok([]) => return Ok(StreamEnd::Reached),
             Ok(chunk) => &chunk[..bytes.min(chunk.len())],
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             Err(error)
@@ -217,12 +217,12 @@ fn read_more(
             {
                 return Err(error);
             }
-            Err(damage) => return Ok(End::Damaged(damage)),
+            Err(damage) => return Ok(StreamEnd::Damaged(damage)),
         };
         take(chunk);
         let length = chunk.len();
         reader.consume(length);
         bytes -= length;
     }
-    Ok(End::NotYet)
+    Ok(StreamEnd::NotYet)
 }

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use super::library::{Library, MAX_INSTRUCTIONS, sites};
-use super::objects::Objects;
+use super::library::{CodeLibrary, MAX_INSTRUCTIONS, sites};
+use super::objects::CodeObjects;
 use crate::model::Diagnostic;
 use crate::sqtt::Pc;
-use crate::sqtt::stitch::{Cursor, Footprints, Program};
+use crate::sqtt::stitch::{CodeCursor, Program, WaveSignature};
 
 const PAGE_BYTES: u64 = 4096;
 /// Each kernel is tried on this many records of a wave.
@@ -20,7 +20,7 @@ const MAX_ADDRESSES: usize = 256;
 const MAX_WAVES: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Inference {
+pub(super) struct LoadInference {
     /// Set once the trace has shown markers of its own, or if its objects do not lie at page boundaries.
     pub is_off: bool,
     /// By start address.
@@ -28,9 +28,14 @@ pub(super) struct Inference {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-impl Inference {
+impl LoadInference {
     /// Places the one code object that has a kernel fit to start at `address`, and to be what `wave` ran.
-    pub fn attempt(&mut self, library: &mut Library, address: u64, wave: Option<Footprints>) {
+    pub fn attempt(
+        &mut self,
+        library: &mut CodeLibrary,
+        address: u64,
+        wave: Option<WaveSignature>,
+    ) {
         if self.is_off || self.attempts.len() == MAX_ADDRESSES {
             return;
         }
@@ -88,7 +93,7 @@ impl Inference {
 }
 
 /// The wave up to its first jump to an address in a register.
-fn sample_of(wave: Footprints) -> Footprints {
+fn sample_of(wave: WaveSignature) -> WaveSignature {
     let ends = [
         wave.anchors.get(1).map(|anchor| anchor.index),
         wave.lost_from,
@@ -98,7 +103,7 @@ fn sample_of(wave: Footprints) -> Footprints {
         .into_iter()
         .flatten()
         .fold(wave.categories.len(), usize::min);
-    Footprints {
+    WaveSignature {
         categories: &wave.categories[..length],
         anchors: wave.anchors.get(..1).unwrap_or_default(),
         complete: wave.complete && length == wave.categories.len(),
@@ -108,7 +113,7 @@ fn sample_of(wave: Footprints) -> Footprints {
 }
 
 /// `None` if the wave cannot have started at `entry`; otherwise whether every record fits.
-fn grade(objects: &Objects, entry: Pc, sample: Footprints) -> Option<bool> {
+fn grade(objects: &CodeObjects, entry: Pc, sample: WaveSignature) -> Option<bool> {
     let (object, function) = objects.function_at(entry)?;
     let mut program = Program::default();
     program.add(
@@ -118,8 +123,10 @@ fn grade(objects: &Objects, entry: Pc, sample: Footprints) -> Option<bool> {
             &object.instructions(objects.isa, function, MAX_INSTRUCTIONS)?,
         ),
     );
-    let tally = sample
-        .route(&program, |_| program.find(entry).unwrap_or(Cursor::NOWHERE))
-        .tally;
-    (tally.placed > 0).then_some(tally.misses == 0)
+    let stats = sample
+        .route(&program, |_| {
+            program.find(entry).unwrap_or(CodeCursor::NOWHERE)
+        })
+        .stats;
+    (stats.placed > 0).then_some(stats.misses == 0)
 }

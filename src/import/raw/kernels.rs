@@ -2,23 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::library::Library;
+use super::library::CodeLibrary;
 use crate::model::{Diagnostic, Kernel};
 use crate::sqtt::Pc;
-use crate::sqtt::stitch::Tally;
+use crate::sqtt::stitch::StitchStats;
 
 #[derive(Default)]
-pub(super) struct Kernels {
+pub(super) struct KernelTable {
     /// By the address as stated, and as placed in its code object.
     ids: FxHashMap<Pc, i32>,
     /// The entry of kernel 1, 2 and so on.
     pub entries: Vec<Pc>,
     /// How the waves of each fitted their code, by id.
-    pub tallies: FxHashMap<i32, Tally>,
+    pub stitch_stats: FxHashMap<i32, StitchStats>,
 }
 
-impl Kernels {
-    pub fn id(&mut self, stated: Pc, library: &Library) -> i32 {
+impl KernelTable {
+    pub fn id(&mut self, stated: Pc, library: &CodeLibrary) -> i32 {
         if let Some(&id) = self.ids.get(&stated) {
             return id;
         }
@@ -31,7 +31,7 @@ impl Kernels {
     }
 
     /// Each id with its entry, placed in its code object.
-    pub fn placed(&self, library: &Library) -> impl Iterator<Item = (i32, Pc)> {
+    pub fn placed(&self, library: &CodeLibrary) -> impl Iterator<Item = (i32, Pc)> {
         (1..)
             .zip(&self.entries)
             .map(|(id, &stated)| (id, library.place(stated)))
@@ -39,12 +39,12 @@ impl Kernels {
 
     /// Whether its waves ran something else than the code at its address, which then says nothing about it.
     pub fn is_refuted(&self, id: i32) -> bool {
-        self.tallies
+        self.stitch_stats
             .get(&id)
-            .is_some_and(|tally| tally.placed == 0 && tally.stops > 0)
+            .is_some_and(|stats| stats.placed == 0 && stats.stops > 0)
     }
 
-    pub fn diagnostics(&self, library: &Library) -> impl Iterator<Item = Diagnostic> {
+    pub fn diagnostics(&self, library: &CodeLibrary) -> impl Iterator<Item = Diagnostic> {
         self.placed(library).filter(|&(id, _)| self.is_refuted(id)).map(|(_, entry)| {
             let source = entry.object.and_then(|id| library.objects.source(id));
             let file = source.filter(|_| !library.listed.contains(&entry.object)).map_or("code.json", |it| &it.name);
@@ -53,7 +53,7 @@ impl Kernels {
         })
     }
 
-    pub fn rows(&self, library: &Library) -> Vec<Kernel> {
+    pub fn rows(&self, library: &CodeLibrary) -> Vec<Kernel> {
         let row = |(kernel_id, entry): (i32, Pc)| {
             let code_object_id = entry.object.map(|id| id as i64);
             let unnamed = Kernel {

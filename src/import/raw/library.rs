@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::listing::Listing;
-use super::objects::Objects;
-use crate::isa::{Instruction, Kind};
+use super::listing::ListedCode;
+use super::objects::CodeObjects;
+use crate::isa::{Instruction, OpKind};
 use crate::model::{Class, Diagnostic};
 use crate::sqtt::Pc;
-use crate::sqtt::stitch::{Cursor, Program, Site};
+use crate::sqtt::stitch::{CodeCursor, Program, ProgramInstruction};
 
 /// In all the functions that one capture runs. The largest kernels of hipBLASLt have some tens of thousands.
 pub(super) const MAX_INSTRUCTIONS: usize = 1 << 22;
 
 /// A function read from its code object.
-pub(super) struct Loaded {
+pub(super) struct LoadedFunction {
     pub object: u64,
     pub start: u64,
     /// The `code_id` of its first instruction. The others follow.
@@ -23,11 +23,11 @@ pub(super) struct Loaded {
     pub instructions: Vec<Instruction>,
 }
 
-pub(super) struct Library {
-    pub objects: Objects,
-    pub listing: Listing,
+pub(super) struct CodeLibrary {
+    pub objects: CodeObjects,
+    pub listing: ListedCode,
     pub program: Program,
-    pub functions: Vec<Loaded>,
+    pub functions: Vec<LoadedFunction>,
     /// The objects whose code is taken from the listing.
     pub listed: BTreeSet<Option<u64>>,
     /// Added to the listing's line numbers. Not 0 only if code objects were used before the listing was.
@@ -37,11 +37,11 @@ pub(super) struct Library {
     /// Where each function that was looked for starts, whether or not it could be loaded.
     tried: BTreeSet<Pc>,
     /// For each address that a wave stated.
-    cursors: FxHashMap<Pc, Cursor>,
+    cursors: FxHashMap<Pc, CodeCursor>,
 }
 
-impl Library {
-    pub fn new(objects: Objects, listing: Listing) -> Self {
+impl CodeLibrary {
+    pub fn new(objects: CodeObjects, listing: ListedCode) -> Self {
         Self {
             objects,
             listing,
@@ -75,16 +75,16 @@ impl Library {
     }
 
     /// What [`Self::load`] found.
-    pub fn cursor(&self, stated: Pc) -> Cursor {
+    pub fn cursor(&self, stated: Pc) -> CodeCursor {
         self.cursors
             .get(&stated)
             .copied()
-            .unwrap_or(Cursor::NOWHERE)
+            .unwrap_or(CodeCursor::NOWHERE)
     }
 
     /// Whether an address lies in no known code, for want of a load address.
     pub fn is_unplaced(&self, stated: Pc) -> bool {
-        self.cursor(stated) == Cursor::NOWHERE && self.place(stated).object.is_none()
+        self.cursor(stated) == CodeCursor::NOWHERE && self.place(stated).object.is_none()
     }
 
     pub fn add_load(&mut self, object: u64, address: u64) {
@@ -92,7 +92,7 @@ impl Library {
         // In order, since loading numbers the code.
         let unknown: BTreeSet<_> = self
             .cursors
-            .extract_if(|_, at| *at == Cursor::NOWHERE)
+            .extract_if(|_, at| *at == CodeCursor::NOWHERE)
             .map(|it| it.0)
             .collect();
         unknown.into_iter().for_each(|stated| self.load(stated));
@@ -122,7 +122,7 @@ impl Library {
             self.load_listed(pc.object);
         }
         self.cursors
-            .insert(stated, self.program.find(pc).unwrap_or(Cursor::NOWHERE));
+            .insert(stated, self.program.find(pc).unwrap_or(CodeCursor::NOWHERE));
     }
 
     fn has_functions_of(&self, object: Option<u64>) -> bool {
@@ -169,10 +169,12 @@ impl Library {
         let last = instructions
             .iter()
             .rfind(|it| !matches!(it.class, Class::Nop | Class::Other));
-        if last.is_none_or(|last| !matches!(last.op.kind, Kind::End | Kind::Goto | Kind::Jump)) {
+        if last
+            .is_none_or(|last| !matches!(last.op.kind, OpKind::End | OpKind::Goto | OpKind::Jump))
+        {
             onward.push(end);
         }
-        self.functions.push(Loaded {
+        self.functions.push(LoadedFunction {
             object,
             start,
             first_id,
@@ -218,7 +220,7 @@ impl Library {
         for (&stated, _) in self
             .cursors
             .iter()
-            .filter(|(_, cursor)| **cursor == Cursor::NOWHERE)
+            .filter(|(_, cursor)| **cursor == CodeCursor::NOWHERE)
         {
             match self
                 .place(stated)
@@ -267,7 +269,7 @@ impl Library {
     }
 }
 
-pub(super) fn sites(first_id: i32, instructions: &[Instruction]) -> Vec<Site> {
+pub(super) fn sites(first_id: i32, instructions: &[Instruction]) -> Vec<ProgramInstruction> {
     let site = |(
         &Instruction {
             address,
@@ -276,7 +278,7 @@ pub(super) fn sites(first_id: i32, instructions: &[Instruction]) -> Vec<Site> {
             ..
         },
         code_id,
-    )| Site {
+    )| ProgramInstruction {
         code_id,
         address,
         length,

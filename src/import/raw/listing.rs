@@ -6,21 +6,21 @@ use crate::import::ui;
 use crate::isa::{Instruction, Isa, Op};
 use crate::model::{Code, Kernel};
 use crate::sqtt::Pc;
-use crate::sqtt::stitch::Site;
+use crate::sqtt::stitch::ProgramInstruction;
 
 /// The longest instruction of any generation. Rows further apart have unlisted code between them.
 const MAX_INSTRUCTION_BYTES: u64 = 20;
 
 #[derive(Default)]
-pub struct Listing {
+pub struct ListedCode {
     /// In rising order of address.
     rows: Vec<(Pc, Code)>,
     /// What the rows' `kernel_id`s refer to.
     kernels: Vec<Kernel>,
 }
 
-impl Listing {
-    pub fn new(ui::Listing { mut code, headers }: ui::Listing) -> Self {
+impl ListedCode {
+    pub fn new(ui::CodeListing { mut code, headers }: ui::CodeListing) -> Self {
         let mut kernels = Vec::new();
         for header in headers {
             let rows = &mut code[header.rows];
@@ -94,7 +94,12 @@ impl Listing {
     }
 
     /// The instructions of one object, numbered by their line plus `shift`.
-    pub(super) fn sites(&self, isa: Isa, object: Option<u64>, shift: i32) -> Vec<Site> {
+    pub(super) fn sites(
+        &self,
+        isa: Isa,
+        object: Option<u64>,
+        shift: i32,
+    ) -> Vec<ProgramInstruction> {
         let rows = self.rows(object, 0..u64::MAX);
         let site = |(index, (pc, row)): (usize, &(Pc, Code))| {
             let op = op_of(isa, row);
@@ -104,7 +109,7 @@ impl Listing {
             let length = gap
                 .filter(|&gap| gap <= MAX_INSTRUCTION_BYTES && op.offset.is_none())
                 .unwrap_or(4);
-            Site {
+            ProgramInstruction {
                 code_id: row.code_id + shift,
                 address: pc.address,
                 length: length as u8,

@@ -13,14 +13,14 @@ mod objects;
 mod options;
 mod trace;
 
-pub use self::engines::{Stream, buffered};
+pub use self::engines::{EngineStream, buffered};
 pub use self::files::{RawFiles, TraceName, code_object_name, trace_name};
-use self::listing::Listing;
-pub use self::objects::{CodeSource, Content};
+use self::listing::ListedCode;
+pub use self::objects::{CodeLocation, CodeSource};
 pub use self::options::RawOptions;
 #[cfg(test)]
-pub use self::trace::Capture;
-pub use self::trace::{Trace, import_trace};
+pub use self::trace::TraceImport;
+pub use self::trace::{RawTrace, import_trace};
 use super::ui::{self, UiFolder};
 use crate::Result;
 use crate::model::{Diagnostic, Facts, InputFile, Severity, Sink};
@@ -49,11 +49,11 @@ pub fn trace_of<'a>(
     files: &'a RawFiles,
     ui: Option<&UiFolder>,
     sink: &mut dyn Sink,
-) -> Result<Trace<'a>> {
-    let listing = side_file(ui, ui::CODE, ui::Listing::read, sink)?;
-    let index = side_file(ui, ui::INDEX, ui::Index::read, sink)?;
+) -> Result<RawTrace<'a>> {
+    let listing = side_file(ui, ui::CODE, ui::CodeListing::read, sink)?;
+    let index = side_file(ui, ui::INDEX, ui::FolderIndex::read, sink)?;
 
-    let streams = files.engines.iter().map(|(se, file)| Stream {
+    let streams = files.engines.iter().map(|(se, file)| EngineStream {
         se: *se,
         name: file.name().into_owned(),
         header: None,
@@ -62,14 +62,14 @@ pub fn trace_of<'a>(
     let code_objects = files.code_objects.iter().map(|(id, file)| CodeSource {
         id: *id as u64,
         name: file.name().into_owned(),
-        content: Content::File(file.clone()),
+        content: CodeLocation::File(file.clone()),
         load_addresses: Vec::new(),
         label: None,
     });
-    Ok(Trace {
+    Ok(RawTrace {
         streams: streams.collect(),
         code_objects: code_objects.collect(),
-        listing: Listing::new(listing),
+        listing: ListedCode::new(listing),
         counter_names: index.counter_names(),
         producer: Producer::Rocm,
     })

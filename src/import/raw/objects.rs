@@ -19,32 +19,32 @@ pub struct CodeSource {
     pub id: u64,
     /// For diagnostics: a file's name without its folder.
     pub name: String,
-    pub content: Content,
+    pub content: CodeLocation,
     /// Each address at which the ELF's address 0 lay on the GPU, where the trace has no markers to tell.
     pub load_addresses: Vec<u64>,
     /// Added to its kernels' names after an `@`, where the symbols alone would not tell objects apart.
     pub label: Option<String>,
 }
 
-pub enum Content {
+pub enum CodeLocation {
     File(InputFile),
     Memory(Bytes),
 }
 
-struct Slot {
+struct LazyObject {
     source: CodeSource,
     /// The error says why it cannot be used.
     opened: OnceLock<Result<CodeObject, String>>,
 }
 
-pub(super) struct Objects {
+pub(super) struct CodeObjects {
     pub isa: Isa,
-    slots: BTreeMap<u64, Slot>,
+    slots: BTreeMap<u64, LazyObject>,
     /// Load address and id, highest address first.
     loads: Vec<(u64, u64)>,
 }
 
-impl Objects {
+impl CodeObjects {
     /// `given` are ids and load addresses from the user, which replace those of the sources.
     pub fn new(isa: Isa, sources: Vec<CodeSource>, given: &[(u64, u64)]) -> Self {
         let mut objects = Self {
@@ -61,7 +61,7 @@ impl Objects {
                         .map(|&address| (address, source.id)),
                 );
             }
-            objects.slots.entry(source.id).or_insert(Slot {
+            objects.slots.entry(source.id).or_insert(LazyObject {
                 source,
                 opened: OnceLock::new(),
             });
@@ -82,7 +82,7 @@ impl Objects {
 
     /// `None` if there is no such file.
     pub fn open(&self, id: u64) -> Option<Result<&CodeObject, &str>> {
-        let Slot { source, opened } = self.slots.get(&id)?;
+        let LazyObject { source, opened } = self.slots.get(&id)?;
         Some(
             opened
                 .get_or_init(|| self.read(source))
@@ -93,11 +93,11 @@ impl Objects {
 
     fn read(&self, source: &CodeSource) -> Result<CodeObject, String> {
         let bytes = match &source.content {
-            Content::File(file) => file
+            CodeLocation::File(file) => file
                 .read(MAX_BYTES)
                 .map_err(|error| error.to_string())?
                 .into(),
-            Content::Memory(bytes) => bytes.clone(),
+            CodeLocation::Memory(bytes) => bytes.clone(),
         };
         let object = CodeObject::parse(bytes).map_err(|error| error.to_string())?;
         match (object.target, object.isa()) {

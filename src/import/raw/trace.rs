@@ -6,26 +6,26 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::engines::{Engines, Piece, Stream};
-use super::inference::Inference;
-use super::kernels::Kernels;
-use super::library::Library;
-use super::listing::Listing;
-use super::objects::{CodeSource, Objects};
+use super::engines::{EngineDecoders, EngineRound, EngineStream};
+use super::inference::LoadInference;
+use super::kernels::KernelTable;
+use super::library::CodeLibrary;
+use super::listing::ListedCode;
+use super::objects::{CodeObjects, CodeSource};
 use super::{RawOptions, code_table};
 use crate::Result;
 use crate::isa::Isa;
 use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink};
-use crate::sqtt::stitch::{Footprints, Tally, stitch};
-use crate::sqtt::{Generation, Header, Options, Producer, TracedWave, UserData};
+use crate::sqtt::stitch::{StitchStats, WaveSignature, stitch};
+use crate::sqtt::{DecodeOptions, Generation, Header, Producer, TracedWave, UserData};
 
 /// One capture's thread trace, and what is known of its code.
 #[derive(Default)]
-pub struct Trace<'a> {
+pub struct RawTrace<'a> {
     /// In the order in which their rows are to start.
-    pub streams: Vec<Stream<'a>>,
+    pub streams: Vec<EngineStream<'a>>,
     pub code_objects: Vec<CodeSource>,
-    pub listing: Listing,
+    pub listing: ListedCode,
     /// Used unless the options name the counters.
     pub counter_names: Vec<Arc<str>>,
     pub producer: Producer,
@@ -33,7 +33,7 @@ pub struct Trace<'a> {
 
 /// What [`import_trace`] leaves to its caller.
 #[derive(Default)]
-pub struct Imported {
+pub struct ImportedTrace {
     /// `gfx_ip`, `producer` and, if a code object was read, `gfx_target`.
     pub facts: Facts,
     /// By shader engine, for [`Producer::GraphicsDriver`]: the words of the driver's markers.
@@ -42,26 +42,30 @@ pub struct Imported {
 
 /// Decodes and stitches a trace, and pushes all that it holds: waves, occupancy events, counters, clocks, shader data,
 /// events, kernels (numbered from 1), code and diagnostics. A stream that is no trace costs only its own rows.
-pub fn import_trace(trace: Trace, options: &RawOptions, sink: &mut dyn Sink) -> Result<Imported> {
-    Capture::read(trace, options, sink)?.finish(options, sink)
+pub fn import_trace(
+    trace: RawTrace,
+    options: &RawOptions,
+    sink: &mut dyn Sink,
+) -> Result<ImportedTrace> {
+    TraceImport::read(trace, options, sink)?.finish(options, sink)
 }
 
 /// What is known of a trace while its streams are read, and after.
-pub struct Capture {
+pub struct TraceImport {
     generation: Option<Generation>,
-    library: Library,
-    inference: Inference,
-    kernels: Kernels,
+    library: CodeLibrary,
+    inference: LoadInference,
+    kernels: KernelTable,
     counter_names: Vec<Arc<str>>,
     unnamed_counters: bool,
-    tally: Tally,
+    stats: StitchStats,
     user_data: BTreeMap<i32, Vec<UserData>>,
 }
 
-impl Capture {
+impl TraceImport {
     /// Pushes what the streams hold. The kernels and the code are yet to come.
-    pub fn read(trace: Trace, options: &RawOptions, sink: &mut dyn Sink) -> Result<Self> {
-        let Trace {
+    pub fn read(trace: RawTrace, options: &RawOptions, sink: &mut dyn Sink) -> Result<Self> {
+        let RawTrace {
             streams,
             code_objects,
             listing,
@@ -75,9 +79,9 @@ impl Capture {
                 .map(|name| name.as_str().into())
                 .collect();
         }
-        let mut engines = Engines::new(
+        let mut engines = EngineDecoders::new(
             streams,
-            Options {
+            DecodeOptions {
                 se: 0,
                 timing: options.timing,
                 producer,
@@ -93,15 +97,15 @@ impl Capture {
         };
         let mut capture = Self {
             generation: None,
-            library: Library::new(
-                Objects::new(isa, code_objects, &options.load_addresses),
+            library: CodeLibrary::new(
+                CodeObjects::new(isa, code_objects, &options.load_addresses),
                 listing,
             ),
-            inference: Inference::default(),
-            kernels: Kernels::default(),
+            inference: LoadInference::default(),
+            kernels: KernelTable::default(),
             counter_names,
             unnamed_counters: false,
-            tally: Tally::default(),
+            stats: StitchStats::default(),
             user_data: BTreeMap::new(),
         };
         capture.inference.is_off = producer == Producer::GraphicsDriver;
@@ -111,43 +115,43 @@ impl Capture {
 
     /// For measuring: reads the same streams once more, with their code at hand.
     #[cfg(test)]
-    pub fn read_again(&mut self, streams: Vec<Stream>, sink: &mut dyn Sink) -> Result<()> {
-        let mut engines = Engines::new(streams, Options::default());
+    pub fn read_again(&mut self, streams: Vec<EngineStream>, sink: &mut dyn Sink) -> Result<()> {
+        let mut engines = EngineDecoders::new(streams, DecodeOptions::default());
         self.push_rounds(engines.round()?, engines, sink)
     }
 
     fn push_rounds(
         &mut self,
-        first: Vec<Piece>,
-        mut engines: Engines,
+        first: Vec<EngineRound>,
+        mut engines: EngineDecoders,
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let mut decoded = Ok(first);
         sink.send_overlapped(|| {
-            let pieces = std::mem::take(decoded.as_mut().ok().filter(|pieces| !pieces.is_empty())?);
+            let rounds = std::mem::take(decoded.as_mut().ok().filter(|rounds| !rounds.is_empty())?);
             let rows;
-            (decoded, rows) = rayon::join(|| engines.round(), || self.rows(pieces));
+            (decoded, rows) = rayon::join(|| engines.round(), || self.rows(rounds));
             Some(rows)
         })?;
         self.generation = engines.generation;
         decoded.map(drop)
     }
 
-    fn rows(&mut self, pieces: Vec<Piece>) -> Vec<Rows> {
+    fn rows(&mut self, rounds: Vec<EngineRound>) -> Vec<Rows> {
         fn add<T>(rows: &mut Vec<Rows>, records: Vec<T>)
         where
             Vec<T>: Into<Rows>,
         {
             rows.extend((!records.is_empty()).then(|| records.into()));
         }
-        let mut starts = pieces
+        let mut starts = rounds
             .iter()
-            .flat_map(|piece| &piece.output.wave_events)
+            .flat_map(|round| &round.output.wave_events)
             .filter_map(|event| event.start);
         self.inference.is_off |= starts.any(|pc| pc.object.is_some());
 
         let (mut rows, mut traced) = (Vec::new(), Vec::new());
-        for Piece { se, header, output } in pieces {
+        for EngineRound { se, header, output } in rounds {
             // A wave without instructions was not traced in detail. Its place and time are among the occupancy events.
             let detailed = output
                 .waves
@@ -186,11 +190,11 @@ impl Capture {
             .for_each(|(header, wave)| self.load_code(*header, wave));
         let library = &self.library;
         let mut waves = Vec::new();
-        for (wave, tally) in stitch(&library.program, traced, |pc| library.cursor(pc)) {
-            self.tally += tally;
+        for (wave, stats) in stitch(&library.program, traced, |pc| library.cursor(pc)) {
+            self.stats += stats;
             wave.kernel_id
                 .into_iter()
-                .for_each(|id| *self.kernels.tallies.entry(id).or_default() += tally);
+                .for_each(|id| *self.kernels.stitch_stats.entry(id).or_default() += stats);
             waves.push(wave);
         }
         add(&mut rows, waves);
@@ -203,7 +207,7 @@ impl Capture {
                 self.inference.attempt(
                     &mut self.library,
                     start.address,
-                    Some(Footprints::of(header, traced)),
+                    Some(WaveSignature::of(header, traced)),
                 );
             }
             traced.wave.kernel_id = Some(self.kernels.id(start, &self.library));
@@ -215,7 +219,7 @@ impl Capture {
             .for_each(|pc| self.library.load(pc));
     }
 
-    fn finish(mut self, options: &RawOptions, sink: &mut dyn Sink) -> Result<Imported> {
+    fn finish(mut self, options: &RawOptions, sink: &mut dyn Sink) -> Result<ImportedTrace> {
         // Kernels of which no wave was traced in detail still deserve their names.
         for &entry in &self.kernels.entries {
             if self.library.is_unplaced(entry) {
@@ -234,7 +238,7 @@ impl Capture {
         let mut diagnostics = self.inference.diagnostics;
         diagnostics.extend(self.library.diagnostics());
         diagnostics.extend(self.kernels.diagnostics(&self.library));
-        diagnostics.extend(stitching_diagnostics(self.tally));
+        diagnostics.extend(stitching_diagnostics(self.stats));
         if self.unnamed_counters {
             let message = "some counters have no name; give --counter-names in the order of --att-perfcounters";
             diagnostics.push(Diagnostic::warning("counter_names_missing", message));
@@ -260,7 +264,7 @@ impl Capture {
             producer,
             ..Facts::default()
         };
-        Ok(Imported {
+        Ok(ImportedTrace {
             facts,
             user_data: self.user_data,
         })
@@ -268,12 +272,12 @@ impl Capture {
 }
 
 fn stitching_diagnostics(
-    Tally {
+    StitchStats {
         placed,
         unplaced,
         misses,
         stops,
-    }: Tally,
+    }: StitchStats,
 ) -> impl Iterator<Item = Diagnostic> {
     let missed = format!(
         "an instruction in the trace did not fit the code, so tokens were lost or the code is from another run; \

@@ -4,9 +4,9 @@ use std::io;
 
 use rustc_hash::FxHashMap;
 
+use super::file::{ByteRange, Fields, RgpFile};
 use super::profile::*;
-use super::source::{Fields, Source, Span};
-use super::spm::Spm;
+use super::spm::SpmChunk;
 use crate::import::output::Output;
 use crate::model::Diagnostic;
 
@@ -37,16 +37,16 @@ const ASIC_LAYOUT: AsicLayout = AsicLayout {
     name: 152,
 };
 
-struct Chunk {
+struct ClassicChunk {
     kind: u8,
     /// Pairs an SQTT description with its data.
     index: u8,
     /// With its header. It can reach past the end of a file that is cut off.
-    span: Span,
+    span: ByteRange,
 }
 
-pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)> {
-    let header = source.read(Span::new(0, HEADER_BYTES));
+pub fn read(source: &RgpFile, out: &mut Output) -> io::Result<(Profile, Vec<SpmChunk>)> {
+    let header = source.read(ByteRange::new(0, HEADER_BYTES));
     let header = header
         .map_err(|_| io::Error::other("the file is cut off within its header; copy it again"))?;
     let [major, minor, first] = [4, 8, 16].map(|at| Fields(&header).u32(at).unwrap_or_default());
@@ -59,7 +59,7 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
         producer: format!("rgp {major}.{minor}"),
         ..Profile::default()
     };
-    let mut reader = Reader {
+    let mut reader = ClassicReader {
         source,
         profile,
         spm: Vec::new(),
@@ -83,7 +83,7 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
     Ok((reader.profile, reader.spm))
 }
 
-fn index(source: &Source, mut at: u64, out: &mut Output) -> io::Result<Vec<Chunk>> {
+fn index(source: &RgpFile, mut at: u64, out: &mut Output) -> io::Result<Vec<ClassicChunk>> {
     let mut chunks = Vec::new();
     let mut stop = |cause: String| {
         out.report(Diagnostic::data_loss(
@@ -97,13 +97,13 @@ fn index(source: &Source, mut at: u64, out: &mut Output) -> io::Result<Vec<Chunk
                 "it has more than the limit of {MAX_CHUNKS} chunks"
             )));
         }
-        let Ok(header) = source.read(Span::new(at, CHUNK_HEADER_BYTES)) else {
+        let Ok(header) = source.read(ByteRange::new(at, CHUNK_HEADER_BYTES)) else {
             stop(format!(
                 "the file is cut off within the chunk header at byte {at}"
             ));
             break;
         };
-        let span = Span::new(at, Fields(&header).u32(8).unwrap_or_default().into());
+        let span = ByteRange::new(at, Fields(&header).u32(8).unwrap_or_default().into());
         if span.size < CHUNK_HEADER_BYTES {
             stop(format!(
                 "the chunk at byte {at} has an impossible size, so the rest of the file cannot be read"
@@ -119,7 +119,7 @@ fn index(source: &Source, mut at: u64, out: &mut Output) -> io::Result<Vec<Chunk
         }
         // The start of a token stream is of use by itself.
         if is_whole || header[0] == SQTT_DATA {
-            chunks.push(Chunk {
+            chunks.push(ClassicChunk {
                 kind: header[0],
                 index: header[1],
                 span,
@@ -130,22 +130,22 @@ fn index(source: &Source, mut at: u64, out: &mut Output) -> io::Result<Vec<Chunk
     Ok(chunks)
 }
 
-struct Reader<'a> {
-    source: &'a Source,
+struct ClassicReader<'a> {
+    source: &'a RgpFile,
     profile: Profile,
-    spm: Vec<Spm>,
+    spm: Vec<SpmChunk>,
     /// By chunk index, and still without a span.
-    descriptions: FxHashMap<u8, Stream>,
+    descriptions: FxHashMap<u8, SqttChunk>,
     stream_bytes: u64,
 }
 
-impl Reader<'_> {
-    fn add(&mut self, chunk: &Chunk, out: &mut Output) -> io::Result<()> {
+impl ClassicReader<'_> {
+    fn add(&mut self, chunk: &ClassicChunk, out: &mut Output) -> io::Result<()> {
         match chunk.kind {
             SQTT_DATA => self.add_stream(chunk)?,
             CODE_OBJECTS => self.add_code_objects(chunk.span)?,
-            RAW_SPM => self.spm.push(Spm::Raw(chunk.span)),
-            DERIVED_SPM => self.spm.push(Spm::Derived(chunk.span)),
+            RAW_SPM => self.spm.push(SpmChunk::Raw(chunk.span)),
+            DERIVED_SPM => self.spm.push(SpmChunk::Derived(chunk.span)),
             FABRIC_SPM => out.report(Diagnostic::warning(
                 "fabric_counters",
                 "data-fabric counters are not read",
@@ -160,7 +160,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_small(&mut self, chunk: &Chunk, fields: Fields) -> Option<()> {
+    fn add_small(&mut self, chunk: &ClassicChunk, fields: Fields) -> Option<()> {
         let profile = &mut self.profile;
         let table = || fields.records(32, fields.usize(28)?, fields.usize(24)?);
         match chunk.kind {
@@ -183,17 +183,17 @@ impl Reader<'_> {
                 );
                 self.descriptions.insert(
                     chunk.index,
-                    Stream {
+                    SqttChunk {
                         se,
                         version,
                         unit,
-                        span: Span::default(),
+                        span: ByteRange::default(),
                     },
                 );
             }
             LOADS => profile.loads.extend(
                 table()?
-                    .map(|record| Load::read(record, 0))
+                    .map(|record| LoaderEvent::read(record, 0))
                     .collect::<Option<Vec<_>>>()?,
             ),
             PIPELINES => {
@@ -220,17 +220,17 @@ impl Reader<'_> {
     }
 
     fn number_at(&self, offset: u64) -> io::Result<u64> {
-        Ok(Fields(&self.source.read(Span::new(offset, 4))?)
+        Ok(Fields(&self.source.read(ByteRange::new(offset, 4))?)
             .u32(0)
             .unwrap_or_default()
             .into())
     }
 
-    fn add_stream(&mut self, chunk: &Chunk) -> io::Result<()> {
+    fn add_stream(&mut self, chunk: &ClassicChunk) -> io::Result<()> {
         let description = self.descriptions.remove(&chunk.index);
         let description = description
             .ok_or_else(|| io::Error::other("no description names its shader engine"))?;
-        let mut span = Span::new(
+        let mut span = ByteRange::new(
             self.number_at(chunk.span.offset + 16)?,
             self.number_at(chunk.span.offset + 20)?,
         );
@@ -238,7 +238,7 @@ impl Reader<'_> {
             span.size = span.size.min(self.source.size.saturating_sub(span.offset));
         }
         if !self.source.contains(span) {
-            let Span { offset, size, .. } = span;
+            let ByteRange { offset, size, .. } = span;
             return Err(io::Error::other(format!(
                 "its trace of {size} bytes at byte {offset} lies outside the file"
             )));
@@ -247,17 +247,17 @@ impl Reader<'_> {
         if self.stream_bytes > self.source.size {
             return Err(io::Error::other("its trace overlaps another"));
         }
-        self.profile.streams.push(Stream {
+        self.profile.streams.push(SqttChunk {
             span,
             ..description
         });
         Ok(())
     }
 
-    fn add_code_objects(&mut self, chunk: Span) -> io::Result<()> {
+    fn add_code_objects(&mut self, chunk: ByteRange) -> io::Result<()> {
         let (mut at, end) = (chunk.offset + 32, chunk.offset + chunk.size);
         for _ in 0..self.number_at(chunk.offset + 28)? {
-            let span = Span::new(at + 4, self.number_at(at)?);
+            let span = ByteRange::new(at + 4, self.number_at(at)?);
             at = span.offset + span.size;
             if at > end || span.size == 0 {
                 return Err(io::Error::other(TOO_SHORT));

@@ -8,7 +8,7 @@ const USUAL_CPU_HZ: [u64; 2] = [1_000_000_000, 10_000_000];
 /// The width of the clock samples in a gfx11 token stream.
 const SHORT_TICK_BITS: u32 = 36;
 
-pub struct Clocks {
+pub struct Calibration {
     pub cpu_hz: Option<u64>,
     pub gpu_hz: Option<i64>,
     /// GPU ticks and host nanoseconds, with the ticks strictly rising.
@@ -17,7 +17,7 @@ pub struct Clocks {
     reference: Option<i64>,
 }
 
-impl Clocks {
+impl Calibration {
     pub fn new(calibrations: &[(u64, u64)], cpu_hz: Option<u64>, gpu_hz: Option<i64>) -> Self {
         let cpu_hz = cpu_hz.or_else(|| recognise_cpu_hz(calibrations, gpu_hz?));
         let reference = calibrations
@@ -70,7 +70,7 @@ impl Clocks {
     }
 
     /// Gives a sample that lost its high bits those that bring it nearest to the calibration.
-    pub fn widen(&self, ticks: i64) -> i64 {
+    pub fn restore_high_bits(&self, ticks: i64) -> i64 {
         match self.reference {
             Some(reference)
                 if ticks >> SHORT_TICK_BITS == 0 && reference >> SHORT_TICK_BITS > 0 =>
@@ -128,7 +128,7 @@ mod tests {
     #[test]
     fn time_is_interpolated_between_records_and_runs_at_the_stated_rate_outside() {
         let boot = 1 << 60;
-        let clocks = Clocks::new(
+        let clocks = Calibration::new(
             &[(boot + 1100, 600), (boot, 500), (boot + 2000, 700)],
             Some(GIGA as u64),
             Some(100_000_000),
@@ -142,16 +142,16 @@ mod tests {
 
     #[test]
     fn an_unknown_cpu_rate_is_recognised_from_two_records_and_never_assumed() {
-        let hz = |records: &[(u64, u64)]| Clocks::new(records, None, Some(100_000_000)).cpu_hz;
+        let hz = |records: &[(u64, u64)]| Calibration::new(records, None, Some(100_000_000)).cpu_hz;
         assert_eq!(hz(&[(0, 0), (1001, 10_000)]), Some(10_000_000));
         assert_eq!([hz(&[(5, 5)]), hz(&[(0, 0), (300, 10_000)])], [None, None]);
     }
 
     #[test]
     fn a_short_sample_is_widened_across_a_wrap() {
-        let clocks = Clocks::new(&[(1, (5 << 36) - 10)], None, None);
+        let clocks = Calibration::new(&[(1, (5 << 36) - 10)], None, None);
         assert_eq!(
-            [20, (1 << 36) - 30].map(|ticks| clocks.widen(ticks)),
+            [20, (1 << 36) - 30].map(|ticks| clocks.restore_high_bits(ticks)),
             [(5 << 36) + 20, (5 << 36) - 30]
         );
     }

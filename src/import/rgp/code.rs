@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use super::profile::{Load, Pipeline, Profile, damaged_chunk};
-use super::source::Source;
+use super::file::RgpFile;
+use super::profile::{LoaderEvent, Pipeline, Profile, damaged_chunk};
 use crate::import::output::Output;
-use crate::import::raw::{CodeSource, Content};
+use crate::import::raw::{CodeLocation, CodeSource};
 use crate::model::Diagnostic;
 
 /// Of all the ELF files together.
@@ -17,12 +17,12 @@ const MAX_CODE_BYTES: u64 = 2 << 30;
 const ADDRESS_MASK: u64 = (1 << 48) - 1;
 
 /// Names a code object after its pipeline or, since few have names, its hash.
-pub struct Labels<'a> {
+pub struct PipelineNames<'a> {
     names: FxHashMap<u128, &'a str>,
     hashes: FxHashMap<u64, u128>,
 }
 
-impl<'a> Labels<'a> {
+impl<'a> PipelineNames<'a> {
     pub fn new(pipelines: &'a [Pipeline]) -> Self {
         let named = pipelines
             .iter()
@@ -50,9 +50,9 @@ impl<'a> Labels<'a> {
 }
 
 /// Numbered from 1 in the file's order.
-pub fn read(source: &Source, profile: &Profile, out: &mut Output) -> Vec<CodeSource> {
+pub fn read(source: &RgpFile, profile: &Profile, out: &mut Output) -> Vec<CodeSource> {
     let (labels, mut addresses) = (
-        Labels::new(&profile.pipelines),
+        PipelineNames::new(&profile.pipelines),
         addresses(&profile.loads, out),
     );
     let (mut objects, mut room) = (Vec::new(), MAX_CODE_BYTES);
@@ -86,7 +86,7 @@ pub fn read(source: &Source, profile: &Profile, out: &mut Output) -> Vec<CodeSou
         objects.push(CodeSource {
             id,
             name,
-            content: Content::Memory(elf.into()),
+            content: CodeLocation::Memory(elf.into()),
             load_addresses,
             label,
         });
@@ -95,7 +95,7 @@ pub fn read(source: &Source, profile: &Profile, out: &mut Output) -> Vec<CodeSou
 }
 
 /// The load addresses of each hash. Where an address was used again, the later load counts.
-fn addresses(loads: &[Load], out: &mut Output) -> FxHashMap<u128, Vec<u64>> {
+fn addresses(loads: &[LoaderEvent], out: &mut Output) -> FxHashMap<u128, Vec<u64>> {
     let mut loads: Vec<_> = loads.iter().filter(|load| !load.is_unload).collect();
     loads.sort_by_key(|load| load.cpu_ticks);
     let mut latest = BTreeMap::new();

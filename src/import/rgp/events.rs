@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::clocks::Clocks;
+use super::clocks::Calibration;
 use super::code;
 use super::profile::{Profile, QueueEvent};
 use crate::Result;
 use crate::import::output::Output;
 use crate::model::Event;
 
-pub fn import(profile: &Profile, clocks: &Clocks, out: &mut Output) -> Result<()> {
+pub fn import(profile: &Profile, clocks: &Calibration, out: &mut Output) -> Result<()> {
     if clocks.cpu_hz.is_none() {
         for &(cpu, gpu) in &profile.calibrations {
             out.event(Event {
@@ -18,7 +18,7 @@ pub fn import(profile: &Profile, clocks: &Clocks, out: &mut Output) -> Result<()
             })?;
         }
     }
-    let labels = code::Labels::new(&profile.pipelines);
+    let labels = code::PipelineNames::new(&profile.pipelines);
     for load in &profile.loads {
         let kind = if load.is_unload {
             "code_object_unload"
@@ -45,7 +45,7 @@ fn on_cpu(
     name: Option<String>,
     ticks: u64,
     mut detail: Value,
-    clocks: &Clocks,
+    clocks: &Calibration,
 ) -> Event {
     let host_ns = clocks.of_cpu(ticks).filter(|_| ticks != 0);
     if clocks.cpu_hz.is_none() {
@@ -64,7 +64,7 @@ fn on_cpu(
 fn import_queue_event(
     profile: &Profile,
     event: &QueueEvent,
-    clocks: &Clocks,
+    clocks: &Calibration,
     out: &mut Output,
 ) -> Result<()> {
     let name = event.queue.and_then(|index| {

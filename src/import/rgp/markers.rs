@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::code::Labels;
+use super::code::PipelineNames;
 use crate::model::Event;
 use crate::sqtt::UserData;
 
@@ -10,15 +10,15 @@ use crate::sqtt::UserData;
 const MAX_LABEL_BYTES: u32 = 4096;
 
 #[derive(Default)]
-pub struct Markers {
+pub struct DriverMarkers {
     pub events: Vec<Event>,
     /// Words that began no known marker, or whose marker never ended.
     pub unread_words: usize,
 }
 
 /// Reads the words of one engine's stream.
-pub fn parse(se: i32, words: &[UserData], labels: &Labels) -> Markers {
-    let mut markers = Markers::default();
+pub fn parse(se: i32, words: &[UserData], labels: &PipelineNames) -> DriverMarkers {
+    let mut markers = DriverMarkers::default();
     let mut pending: [(i64, Vec<u32>); 8] = Default::default();
     for word in words {
         let (cycle, marker) = &mut pending[usize::from(word.queue & 7)];
@@ -80,7 +80,7 @@ fn length(marker: &[u32]) -> Option<usize> {
     Some((own + bits(first, 4, 6)) as usize)
 }
 
-fn describe(marker: &[u32], labels: &Labels) -> (&'static str, Option<String>, Value) {
+fn describe(marker: &[u32], labels: &PipelineNames) -> (&'static str, Option<String>, Value) {
     let first = marker[0];
     let buffer = bits(first, 7, 26);
     match bits(first, 0, 3) {
@@ -195,7 +195,7 @@ mod tests {
         let markers = parse(
             0,
             &words,
-            &Labels::new(&[Pipeline {
+            &PipelineNames::new(&[Pipeline {
                 api_hash: 7,
                 hash: 9,
                 name: "blur".into(),

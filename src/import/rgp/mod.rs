@@ -4,18 +4,18 @@ mod classic;
 mod clocks;
 mod code;
 mod events;
+mod file;
 mod markers;
 mod profile;
 mod rdf;
-mod source;
 mod spm;
 mod trace;
 
 use std::io::{self, Read};
 
-use self::clocks::Clocks;
+use self::clocks::Calibration;
+use self::file::RgpFile;
 use self::profile::Profile;
-use self::source::Source;
 use super::output::Output;
 use super::raw::RawOptions;
 use crate::model::{Diagnostic, Facts, InputFile, Sink};
@@ -29,7 +29,7 @@ pub fn has_rgp_name(file: &InputFile) -> bool {
 pub fn recognise(file: &InputFile) -> Option<Result<()>> {
     let checked = match container(file).ok()? {
         Container::Classic => Ok(()),
-        Container::Rdf => Source::open(file).and_then(|source| rdf::check(&source)),
+        Container::Rdf => RgpFile::open(file).and_then(|source| rdf::check(&source)),
     };
     Some(checked.map_err(refusal(file)))
 }
@@ -65,8 +65,8 @@ fn refusal(file: &InputFile) -> impl FnOnce(io::Error) -> Error {
     }
 }
 
-fn open(file: &InputFile, out: &mut Output) -> io::Result<(Source, Profile, Vec<spm::Spm>)> {
-    let (container, source) = (container(file)?, Source::open(file)?);
+fn open(file: &InputFile, out: &mut Output) -> io::Result<(RgpFile, Profile, Vec<spm::SpmChunk>)> {
+    let (container, source) = (container(file)?, RgpFile::open(file)?);
     let (profile, counters) = match container {
         Container::Classic => classic::read(&source, out)?,
         Container::Rdf => rdf::read(&source, out)?,
@@ -81,7 +81,7 @@ pub fn import(file: &InputFile, options: &RawOptions, sink: &mut dyn Sink) -> Re
         .agents
         .iter()
         .find(|agent| Some(agent.agent_id) == profile.agent_id);
-    let clocks = Clocks::new(
+    let clocks = Calibration::new(
         &profile.calibrations,
         profile.cpu_hz,
         gpu.and_then(|gpu| gpu.gpu_hz),

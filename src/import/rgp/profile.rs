@@ -1,6 +1,6 @@
 //! What a capture holds, whichever container it came in. The large parts stay in the file.
 
-use super::source::{Fields, Span};
+use super::file::{ByteRange, Fields};
 use crate::model::{Agent, Diagnostic};
 
 #[derive(Default)]
@@ -16,9 +16,9 @@ pub struct Profile {
     pub calibrations: Vec<(u64, u64)>,
     pub queue_kinds: Vec<u8>,
     pub queue_events: Vec<QueueEvent>,
-    pub streams: Vec<Stream>,
+    pub streams: Vec<SqttChunk>,
     pub code_objects: Vec<StoredObject>,
-    pub loads: Vec<Load>,
+    pub loads: Vec<LoaderEvent>,
     pub pipelines: Vec<Pipeline>,
 }
 
@@ -56,29 +56,29 @@ impl QueueEvent {
 }
 
 /// The tokens of one shader engine.
-pub struct Stream {
+pub struct SqttChunk {
     pub se: i32,
     /// The container's number for the token format.
     pub version: u32,
     /// The compute unit or workgroup processor that was traced in detail.
     pub unit: u32,
-    pub span: Span,
+    pub span: ByteRange,
 }
 
 pub struct StoredObject {
     /// The classic container leaves it to the ELF file's note.
     pub hash: Option<u128>,
-    pub span: Span,
+    pub span: ByteRange,
 }
 
-pub struct Load {
+pub struct LoaderEvent {
     pub is_unload: bool,
     pub address: u64,
     pub hash: u128,
     pub cpu_ticks: u64,
 }
 
-impl Load {
+impl LoaderEvent {
     pub fn read(record: Fields, kind: usize) -> Option<Self> {
         let (address, hash, cpu_ticks) = (record.u64(8)?, record.u128(16)?, record.u64(32)?);
         Some(Self {

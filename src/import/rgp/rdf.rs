@@ -6,9 +6,9 @@ use std::io;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::file::{ByteRange, Fields, RgpFile};
 use super::profile::*;
-use super::source::{Fields, Source, Span};
-use super::spm::Spm;
+use super::spm::SpmChunk;
 use crate::import::output::Output;
 use crate::model::Diagnostic;
 
@@ -30,40 +30,40 @@ const ASIC_LAYOUT: AsicLayout = AsicLayout {
     name: 160,
 };
 
-struct Chunk {
+struct RdfChunk {
     name: String,
     compression: u8,
-    header: Span,
-    data: Span,
+    header: ByteRange,
+    data: ByteRange,
 }
 
-impl Chunk {
+impl RdfChunk {
     fn read(entry: Fields) -> Option<Self> {
         let compression = entry.u8(16)?;
         Some(Self {
             name: entry.text(0, 16)?,
             compression,
-            header: Span::new(entry.u64(24)?, entry.u64(32)?),
-            data: Span {
+            header: ByteRange::new(entry.u64(24)?, entry.u64(32)?),
+            data: ByteRange {
                 unpacked_size: entry.u64(56).filter(|_| compression != 0),
-                ..Span::new(entry.u64(40)?, entry.u64(48)?)
+                ..ByteRange::new(entry.u64(40)?, entry.u64(48)?)
             },
         })
     }
 }
 
-fn index(source: &Source) -> io::Result<Vec<Chunk>> {
+fn index(source: &RgpFile) -> io::Result<Vec<RdfChunk>> {
     let cut_off = |_| {
         io::Error::other(
             "the RDF index lies outside the file, which is cut off or damaged; copy it again",
         )
     };
-    let header = source.read(Span::new(0, 32)).map_err(cut_off)?;
+    let header = source.read(ByteRange::new(0, 32)).map_err(cut_off)?;
     let [offset, size] = [16, 24].map(|at| Fields(&header).u64(at).unwrap_or_default());
-    let index = source.read(Span::new(offset, size)).map_err(cut_off)?;
+    let index = source.read(ByteRange::new(offset, size)).map_err(cut_off)?;
     let chunks: Vec<_> = index
         .chunks_exact(ENTRY_BYTES)
-        .filter_map(|entry| Chunk::read(Fields(entry)))
+        .filter_map(|entry| RdfChunk::read(Fields(entry)))
         .collect();
     let names: BTreeSet<_> = chunks.iter().map(|chunk| chunk.name.as_str()).collect();
     if names.contains("SqttData") {
@@ -81,11 +81,11 @@ fn index(source: &Source) -> io::Result<Vec<Chunk>> {
 }
 
 /// Fails, saying what the file holds instead, unless it is a profile.
-pub fn check(source: &Source) -> io::Result<()> {
+pub fn check(source: &RgpFile) -> io::Result<()> {
     index(source).map(drop)
 }
 
-pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)> {
+pub fn read(source: &RgpFile, out: &mut Output) -> io::Result<(Profile, Vec<SpmChunk>)> {
     let mut chunks = index(source)?;
     // These tell which GPU was traced and which queues there are, and the other chunks refer to both.
     chunks.sort_by_key(|chunk| !["SqttData", "QueueInfo"].contains(&chunk.name.as_str()));
@@ -93,7 +93,7 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
         producer: "rgp rdf".into(),
         ..Profile::default()
     };
-    let mut reader = Reader {
+    let mut reader = RdfReader {
         source,
         profile,
         spm: Vec::new(),
@@ -109,18 +109,20 @@ pub fn read(source: &Source, out: &mut Output) -> io::Result<(Profile, Vec<Spm>)
         }
     }
     if let Some(&(samples, interval)) = reader.sessions.first() {
-        reader.spm.insert(0, Spm::Session { samples, interval });
+        reader
+            .spm
+            .insert(0, SpmChunk::Session { samples, interval });
     }
     Ok((reader.profile, reader.spm))
 }
 
-struct Reader<'a> {
-    source: &'a Source,
+struct RdfReader<'a> {
+    source: &'a RgpFile,
     profile: Profile,
-    spm: Vec<Spm>,
+    spm: Vec<SpmChunk>,
     /// Its PCI address.
     traced_gpu: Option<u32>,
-    sessions: Vec<(Span, u32)>,
+    sessions: Vec<(ByteRange, u32)>,
     stored_bytes: u64,
     record_bytes: u64,
     /// Position in the profile's queues, by id.
@@ -145,8 +147,8 @@ const SMALL: [&str; 7] = [
     "SystemInfo",
 ];
 
-impl Reader<'_> {
-    fn add(&mut self, chunk: &Chunk, out: &mut Output) -> io::Result<()> {
+impl RdfReader<'_> {
+    fn add(&mut self, chunk: &RdfChunk, out: &mut Output) -> io::Result<()> {
         let refuse = |cause: String| Err(io::Error::other(cause));
         let is_large = LARGE.contains(&chunk.name.as_str());
         if !is_large && !SMALL.contains(&chunk.name.as_str()) {
@@ -192,7 +194,7 @@ impl Reader<'_> {
         Some(*self.traced_gpu.get_or_insert(gpu) == gpu)
     }
 
-    fn add_large(&mut self, chunk: &Chunk, header: Fields, out: &mut Output) -> Option<()> {
+    fn add_large(&mut self, chunk: &RdfChunk, header: Fields, out: &mut Output) -> Option<()> {
         let span = chunk.data;
         match chunk.name.as_str() {
             "CodeObject" => self.profile.code_objects.push(StoredObject {
@@ -207,7 +209,7 @@ impl Reader<'_> {
             }
             "SqttData" => {
                 let (se, version, unit) = (header.i32(4)?, header.u32(8)?, header.u32(20)?);
-                self.profile.streams.push(Stream {
+                self.profile.streams.push(SqttChunk {
                     se,
                     version,
                     unit,
@@ -217,7 +219,7 @@ impl Reader<'_> {
             "SpmSession" => self.sessions.push((span, header.u32(8)?)),
             "SpmCounterData" => {
                 let (block, instance, event) = (header.u32(4)?, header.i32(8)?, header.i32(12)?);
-                self.spm.push(Spm::Counter {
+                self.spm.push(SpmChunk::Counter {
                     block,
                     instance,
                     event,
@@ -228,7 +230,7 @@ impl Reader<'_> {
             _ => {
                 let (components, unit, name_bytes) =
                     (header.usize(8)?, header.u32(12)?, header.usize(16)?);
-                self.spm.push(Spm::DerivedCounter {
+                self.spm.push(SpmChunk::DerivedCounter {
                     index: header.u32(4)?,
                     components,
                     unit,
@@ -272,7 +274,7 @@ impl Reader<'_> {
             }
             "COLoadEvent" => {
                 for record in data.records(0, header.usize(0)?, 40)? {
-                    self.profile.loads.push(Load::read(record, 4)?);
+                    self.profile.loads.push(LoaderEvent::read(record, 4)?);
                 }
             }
             "PsoCorrelation" => {

@@ -4,34 +4,34 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::clocks::Clocks;
+use super::clocks::Calibration;
+use super::file::{ByteRange, Fields, RgpFile};
 use super::profile::{TOO_SHORT, damaged_chunk};
-use super::source::{Fields, Source, Span};
 use crate::Result;
 use crate::import::output::Output;
 use crate::model::DeviceCounter;
 
 /// A chunk with counters.
-pub enum Spm {
+pub enum SpmChunk {
     /// Classic: timestamps, descriptors and values.
-    Raw(Span),
+    Raw(ByteRange),
     /// Classic: timestamps, names and values.
-    Derived(Span),
+    Derived(ByteRange),
     /// RDF: the timestamps of the chunks that follow.
-    Session { samples: Span, interval: u32 },
+    Session { samples: ByteRange, interval: u32 },
     Counter {
         block: u32,
         instance: i32,
         event: i32,
         width: usize,
-        values: Span,
+        values: ByteRange,
     },
     DerivedCounter {
         index: u32,
         components: usize,
         unit: u32,
         name_bytes: usize,
-        data: Span,
+        data: ByteRange,
     },
 }
 
@@ -44,13 +44,13 @@ const BLOCKS: &str = "CPF IA VGT PA SC SPI SQ SX TA TD TCP TCC TCA DB CB GDS SRB
                       GEDIST GESE DFMALL SQWGP PC GL1XA GL1XC WGS EACPWD EASE RLCUSER";
 
 #[derive(Clone, Copy)]
-enum Values<'a> {
+enum CounterValues<'a> {
     /// With the bytes per value.
     Counts(Fields<'a>, usize),
     Floats(Fields<'a>),
 }
 
-impl Values<'_> {
+impl CounterValues<'_> {
     fn get(self, sample: usize) -> Option<f64> {
         match self {
             Self::Counts(bytes, 2) => bytes.u16(2 * sample).map(f64::from),
@@ -62,29 +62,29 @@ impl Values<'_> {
     }
 }
 
-type Series<'a> = (DeviceCounter, Values<'a>);
+type CounterSeries<'a> = (DeviceCounter, CounterValues<'a>);
 
 /// Each sample's `spm_ticks` and `time_ns`.
-type Moments = Vec<(i64, Option<i64>)>;
+type SampleTimes = Vec<(i64, Option<i64>)>;
 
 pub fn import(
-    source: &Source,
-    chunks: &[Spm],
-    clocks: &Clocks,
+    source: &RgpFile,
+    chunks: &[SpmChunk],
+    clocks: &Calibration,
     agent_id: Option<i32>,
     out: &mut Output,
 ) -> Result<()> {
-    let mut reader = Reader {
+    let mut reader = SpmReader {
         clocks,
-        moments: None,
+        times: None,
         owners: FxHashMap::default(),
     };
     for chunk in chunks {
-        let (Spm::Raw(span)
-        | Spm::Derived(span)
-        | Spm::Session { samples: span, .. }
-        | Spm::Counter { values: span, .. }
-        | Spm::DerivedCounter { data: span, .. }) = *chunk;
+        let (SpmChunk::Raw(span)
+        | SpmChunk::Derived(span)
+        | SpmChunk::Session { samples: span, .. }
+        | SpmChunk::Counter { values: span, .. }
+        | SpmChunk::DerivedCounter { data: span, .. }) = *chunk;
         let damaged = |cause: &dyn std::fmt::Display| {
             damaged_chunk(format!("the SPM data at byte {}", span.offset), cause)
         };
@@ -96,8 +96,8 @@ pub fn import(
             }
         };
         let series = reader.series(chunk, Fields(&bytes));
-        let Some((series, moments)) = series.zip(reader.moments.as_ref()) else {
-            out.report(damaged(&if reader.moments.is_some() {
+        let Some((series, times)) = series.zip(reader.times.as_ref()) else {
+            out.report(damaged(&if reader.times.is_some() {
                 TOO_SHORT
             } else {
                 "its timestamps are missing, damaged or more than 2^22"
@@ -105,7 +105,7 @@ pub fn import(
             continue;
         };
         for (counter, values) in series {
-            for (sample, &(ticks, time_ns)) in moments.iter().enumerate() {
+            for (sample, &(ticks, time_ns)) in times.iter().enumerate() {
                 let Some(value) = values.get(sample) else {
                     out.report(damaged(
                         &"a counter has fewer values than there are samples",
@@ -125,22 +125,26 @@ pub fn import(
     Ok(())
 }
 
-struct Reader<'a> {
-    clocks: &'a Clocks,
-    moments: Option<Moments>,
+struct SpmReader<'a> {
+    clocks: &'a Calibration,
+    times: Option<SampleTimes>,
     /// By index: the first derived counter that a component serves. Components' own names repeat.
     owners: FxHashMap<u32, Arc<str>>,
 }
 
-impl Reader<'_> {
-    fn series<'a>(&mut self, chunk: &Spm, bytes: Fields<'a>) -> Option<Vec<Series<'a>>> {
+impl SpmReader<'_> {
+    fn series<'a>(
+        &mut self,
+        chunk: &SpmChunk,
+        bytes: Fields<'a>,
+    ) -> Option<Vec<CounterSeries<'a>>> {
         match *chunk {
-            Spm::Raw(_) => self.raw(bytes),
-            Spm::Derived(_) => self.derived(bytes),
-            Spm::Session { interval, .. } => self
-                .set_moments(bytes, 0, bytes.0.len() / 8, interval)
+            SpmChunk::Raw(_) => self.raw(bytes),
+            SpmChunk::Derived(_) => self.derived(bytes),
+            SpmChunk::Session { interval, .. } => self
+                .read_times(bytes, 0, bytes.0.len() / 8, interval)
                 .map(|()| vec![]),
-            Spm::Counter {
+            SpmChunk::Counter {
                 block,
                 instance,
                 event,
@@ -148,30 +152,30 @@ impl Reader<'_> {
                 ..
             } => Some(vec![(
                 raw_counter(block, instance, event),
-                Values::Counts(bytes, width),
+                CounterValues::Counts(bytes, width),
             )]),
-            Spm::DerivedCounter {
+            SpmChunk::DerivedCounter {
                 index,
                 components,
                 unit,
                 name_bytes,
                 ..
             } => {
-                let after_values = 8 * self.moments.as_ref()?.len();
+                let after_values = 8 * self.times.as_ref()?.len();
                 let name = bytes.text(after_values + 4 * components, name_bytes)?;
                 let components = bytes
                     .records(after_values, components, 4)?
                     .filter_map(|index| index.u32(0));
                 Some(vec![(
                     self.named(Some(index), &name, unit, components),
-                    Values::Floats(bytes),
+                    CounterValues::Floats(bytes),
                 )])
             }
         }
     }
 
-    fn set_moments(&mut self, bytes: Fields, at: usize, count: usize, interval: u32) -> Option<()> {
-        self.moments = None;
+    fn read_times(&mut self, bytes: Fields, at: usize, count: usize, interval: u32) -> Option<()> {
+        self.times = None;
         (count <= MAX_SAMPLES).then_some(())?;
         let ticks: Vec<_> = bytes
             .records(at, count, 8)?
@@ -183,7 +187,7 @@ impl Reader<'_> {
             .windows(2)
             .any(|pair| pair[1].wrapping_sub(pair[0]) == i64::from(interval));
         let are_gpu_ticks = !are_cycles && ticks.iter().all(|&ticks| self.clocks.is_near(ticks));
-        self.moments = Some(
+        self.times = Some(
             ticks
                 .into_iter()
                 .map(|t| (t, self.clocks.of_gpu(t).filter(|_| are_gpu_ticks)))
@@ -192,7 +196,7 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn raw<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<Series<'a>>> {
+    fn raw<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<CounterSeries<'a>>> {
         let is_current = chunk.u16(6)? >= 2;
         let (preamble, samples, count, descriptor_bytes, interval) = if is_current {
             (
@@ -205,7 +209,7 @@ impl Reader<'_> {
         } else {
             (32, chunk.usize(20)?, chunk.usize(24)?, 16, chunk.u32(28)?)
         };
-        self.set_moments(chunk, preamble, samples, interval)?;
+        self.read_times(chunk, preamble, samples, interval)?;
         let mut room = chunk.0.len();
         let series = chunk
             .records(preamble + 8 * samples, count, descriptor_bytes)?
@@ -224,14 +228,14 @@ impl Reader<'_> {
                     descriptor.i32(4)?,
                     descriptor.i32(event)?,
                 );
-                Some((counter, Values::Counts(values, width)))
+                Some((counter, CounterValues::Counts(values, width)))
             });
         series.collect()
     }
 
-    fn derived<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<Series<'a>>> {
+    fn derived<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<CounterSeries<'a>>> {
         let (preamble, samples) = (chunk.usize(16)?, chunk.usize(24)?);
-        self.set_moments(chunk, preamble, samples, chunk.u32(40)?)?;
+        self.read_times(chunk, preamble, samples, chunk.u32(40)?)?;
         let mut at = preamble + 8 * samples;
         // A record, its name, and where its list of indices starts.
         let mut next_record = || {
@@ -263,7 +267,7 @@ impl Reader<'_> {
         let with_values = |(index, counter)| {
             Some((
                 counter,
-                Values::Floats(chunk.part(at + index * size, size)?),
+                CounterValues::Floats(chunk.part(at + index * size, size)?),
             ))
         };
         counters.into_iter().enumerate().map(with_values).collect()

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use super::clocks::{Clocks, interpolate};
-use super::profile::{self, Profile};
-use super::source::Source;
+use super::clocks::{Calibration, interpolate};
+use super::file::RgpFile;
+use super::profile::{Profile, SqttChunk};
 use super::{code, markers};
 use crate::Result;
 use crate::import::output::Output;
-use crate::import::raw::{RawOptions, Stream, Trace, buffered, import_trace};
+use crate::import::raw::{EngineStream, RawOptions, RawTrace, buffered, import_trace};
 use crate::model::{Diagnostic, Event, Facts, Rows, Sink};
 use crate::sqtt::{Header, Producer};
 
@@ -17,30 +17,32 @@ use crate::sqtt::{Header, Producer};
 const GFX9_VERSION: u32 = 6;
 
 pub fn import(
-    source: &Source,
+    source: &RgpFile,
     profile: &Profile,
-    clocks: &Clocks,
+    clocks: &Calibration,
     options: &RawOptions,
     out: &mut Output,
 ) -> Result<Facts> {
-    let streams = select(profile, out).into_values().map(|stream| Stream {
-        se: stream.se,
-        name: format!("SQTT chunk {}", stream.se),
-        header: missing_header(source, stream),
-        open: Box::new(|| source.reader(stream.span).map(buffered)),
-    });
+    let streams = select(profile, out)
+        .into_values()
+        .map(|stream| EngineStream {
+            se: stream.se,
+            name: format!("SQTT chunk {}", stream.se),
+            header: missing_header(source, stream),
+            open: Box::new(|| source.reader(stream.span).map(buffered)),
+        });
     let streams: Vec<_> = streams.collect();
     if streams.is_empty() {
         return Ok(Facts::default());
     }
     let code_objects = code::read(source, profile, out);
-    let trace = Trace {
+    let trace = RawTrace {
         streams,
         code_objects,
         producer: Producer::GraphicsDriver,
-        ..Trace::default()
+        ..RawTrace::default()
     };
-    let mut timed = Timed {
+    let mut timed = ClockCompleter {
         inner: out.sink,
         clocks,
         samples: BTreeMap::new(),
@@ -55,7 +57,7 @@ pub fn import(
         .rev()
         .max_by_key(|(_, words)| words.len())
     {
-        let markers = markers::parse(se, words, &code::Labels::new(&profile.pipelines));
+        let markers = markers::parse(se, words, &code::PipelineNames::new(&profile.pipelines));
         let samples = samples.get(&se).map(Vec::as_slice).unwrap_or_default();
         for event in markers.events {
             let gpu_ticks = event.cycle.and_then(|cycle| interpolate(samples, cycle));
@@ -74,7 +76,7 @@ pub fn import(
 }
 
 /// The streams that can be decoded, by shader engine.
-fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a profile::Stream> {
+fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a SqttChunk> {
     if profile.streams.is_empty() {
         out.report(Diagnostic::warning(
             "no_sqtt",
@@ -117,7 +119,7 @@ fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a profi
 }
 
 /// gfx9 hardware writes no header, though a stream that came from a `.att` file has ROCm's.
-fn missing_header(source: &Source, stream: &profile::Stream) -> Option<Header> {
+fn missing_header(source: &RgpFile, stream: &SqttChunk) -> Option<Header> {
     let start = || {
         let mut start = [0; Header::BYTES];
         source
@@ -132,18 +134,18 @@ fn missing_header(source: &Source, stream: &profile::Stream) -> Option<Header> {
 }
 
 /// Completes the streams' clock samples, and keeps them for the markers.
-struct Timed<'a> {
+struct ClockCompleter<'a> {
     inner: &'a mut dyn Sink,
-    clocks: &'a Clocks,
+    clocks: &'a Calibration,
     /// By engine: cycle and GPU ticks, with the cycles strictly rising.
     samples: BTreeMap<i32, Vec<(i64, i64)>>,
 }
 
-impl Sink for Timed<'_> {
+impl Sink for ClockCompleter<'_> {
     fn push(&mut self, mut rows: Rows) -> Result<()> {
         if let Rows::Clocks(rows) = &mut rows {
             for row in rows {
-                row.gpu_ticks = self.clocks.widen(row.gpu_ticks);
+                row.gpu_ticks = self.clocks.restore_high_bits(row.gpu_ticks);
                 row.gpu_hz = row.gpu_hz.or(self.clocks.gpu_hz);
                 let Some((se, cycle)) = row.se.zip(row.shader_cycle) else {
                     continue;

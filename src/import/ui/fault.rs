@@ -4,13 +4,16 @@ use std::fmt;
 
 use serde::Deserialize;
 
+/// What was read from JSON, or why it could not be.
+pub type Parsed<T = ()> = Result<T, JsonFault>;
+
 #[derive(Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct JsonFault {
     pub byte: Option<usize>,
     pub problem: String,
 }
 
-impl Fault {
+impl JsonFault {
     /// For JSON that is well formed but does not hold what it should.
     pub fn content(problem: impl Into<String>) -> Self {
         Self {
@@ -27,7 +30,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for JsonFault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.problem)?;
         self.byte
@@ -36,10 +39,10 @@ impl fmt::Display for Fault {
 }
 
 /// `serde_json`, with the place of an error as a byte.
-pub fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Fault> {
+pub fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, JsonFault> {
     serde_json::from_str(text).map_err(|error| {
         if error.is_eof() {
-            return Fault::cut_off(text.len());
+            return JsonFault::cut_off(text.len());
         }
         let line_start: usize = text
             .split_inclusive('\n')
@@ -54,7 +57,7 @@ pub fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Fault> {
             .chars()
             .take(200)
             .collect();
-        Fault {
+        JsonFault {
             byte: Some((line_start + error.column()).saturating_sub(1)),
             problem: format!("malformed ({cause})"),
         }
@@ -62,6 +65,6 @@ pub fn from_json<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Fault> {
 }
 
 /// A number from a file as a narrower type.
-pub fn narrow<T: TryFrom<i64>>(value: i64, what: &str) -> Result<T, Fault> {
-    T::try_from(value).map_err(|_| Fault::content(format!("malformed ({what} is {value})")))
+pub fn narrow<T: TryFrom<i64>>(value: i64, what: &str) -> Result<T, JsonFault> {
+    T::try_from(value).map_err(|_| JsonFault::content(format!("malformed ({what} is {value})")))
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use super::fault::Fault;
-use super::index::Index;
+use super::fault::JsonFault;
+use super::index::FolderIndex;
 use crate::model::{Diagnostic, InputFile};
 
 pub const INDEX: &str = "filenames.json";
@@ -110,7 +110,7 @@ impl UiFolder {
 
     /// What the folder holds instead of a rocprofv3 thread trace, if so, and what to do.
     pub fn foreign_content(&self) -> Option<&'static str> {
-        match self.file(INDEX).map(Index::read) {
+        match self.file(INDEX).map(FolderIndex::read) {
             Some(Ok(index)) => index.foreign_content(),
             _ => self.file("se0_info.json").map(|_| super::index::ROCPROFV2),
         }
@@ -118,7 +118,7 @@ impl UiFolder {
 
     /// Whether every file is there and none is cut off.
     pub fn is_whole(&self) -> bool {
-        let Some(Ok(index)) = self.file(INDEX).map(Index::read) else {
+        let Some(Ok(index)) = self.file(INDEX).map(FolderIndex::read) else {
             return false;
         };
         let mut names = [CODE, OCCUPANCY].into_iter().chain(index.listed_files());
@@ -144,7 +144,7 @@ fn ends_like_json(file: &InputFile) -> io::Result<bool> {
 /// Hands the file's text to `parse`. Any failure becomes the diagnostic for a lost file.
 pub fn parse_file<T>(
     file: &InputFile,
-    parse: impl FnOnce(&str) -> Result<T, Fault>,
+    parse: impl FnOnce(&str) -> Result<T, JsonFault>,
 ) -> Result<T, Diagnostic> {
     let lost = |kind, cause| {
         let message = format!(

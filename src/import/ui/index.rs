@@ -17,7 +17,7 @@ const PC_SAMPLES: &str =
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Index {
+pub struct FolderIndex {
     pub gfxip: Option<i32>,
     pub version: Option<String>,
     counter_names: Option<Vec<String>>,
@@ -27,7 +27,7 @@ pub struct Index {
     shaderdata_filenames: Value,
 }
 
-impl Index {
+impl FolderIndex {
     pub fn read(file: &InputFile) -> Result<Self, Diagnostic> {
         parse_file(file, |text| from_json(text))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::listing::{Header, Listing};
+use super::listing::{CodeListing, FunctionHeader};
 use super::occupancy::OccupancyFile;
 use crate::model::Kernel;
 
@@ -20,7 +20,7 @@ pub fn is_name(name: &str) -> bool {
 }
 
 /// The kernels in the order of their ids. Sets `kernel_id` in the listing's code.
-pub fn resolve(occupancy: &OccupancyFile, listing: &mut Listing) -> Vec<Kernel> {
+pub fn resolve(occupancy: &OccupancyFile, listing: &mut CodeListing) -> Vec<Kernel> {
     let started: BTreeSet<i32> = occupancy
         .waves
         .iter()
@@ -43,12 +43,12 @@ pub fn resolve(occupancy: &OccupancyFile, listing: &mut Listing) -> Vec<Kernel> 
             ..Kernel::default()
         };
         // With preloaded arguments, waves enter past the first instruction.
-        let holds_entry = |header: &Header| {
+        let holds_entry = |header: &FunctionHeader| {
             listing.code[header.rows.clone()]
                 .iter()
                 .any(|row| row.code_object_id.zip(row.address) == entry)
         };
-        let is_it = |header: &Header| {
+        let is_it = |header: &FunctionHeader| {
             if entry.is_some() {
                 holds_entry(header)
             } else {
@@ -88,7 +88,7 @@ pub fn resolve(occupancy: &OccupancyFile, listing: &mut Listing) -> Vec<Kernel> 
     kernels.into_values().collect()
 }
 
-fn adopt(kernel: &mut Kernel, listing: &mut Listing, header: usize) {
+fn adopt(kernel: &mut Kernel, listing: &mut CodeListing, header: usize) {
     let header = &listing.headers[header];
     let rows = &mut listing.code[header.rows.clone()];
     kernel.name = Some(header.name.clone()).filter(|name| is_name(name));

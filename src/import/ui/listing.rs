@@ -5,47 +5,47 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{self, IgnoredAny, SeqAccess};
 
-use super::fault::{Fault, from_json};
+use super::fault::{JsonFault, Parsed, from_json};
 use super::folder::parse_file;
 use crate::model::{Code, Diagnostic, InputFile};
 
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct CodeListing {
     /// In the order of `code_id`, which is the line number that wave files use.
     pub code: Vec<Code>,
     /// In the same order.
-    pub headers: Vec<Header>,
+    pub headers: Vec<FunctionHeader>,
 }
 
 /// A row that names the function whose instructions follow.
 #[derive(Debug)]
-pub struct Header {
+pub struct FunctionHeader {
     pub name: String,
     pub demangled_name: Option<String>,
-    /// Where its instructions are in [`Listing::code`].
+    /// Where its instructions are in [`CodeListing::code`].
     pub rows: std::ops::Range<usize>,
 }
 
 #[derive(Deserialize)]
-struct Document {
+struct CodeDocument {
     #[serde(deserialize_with = "Option::deserialize")]
-    code: Option<Vec<Row>>,
+    code: Option<Vec<CodeRow>>,
 }
 
-impl Listing {
+impl CodeListing {
     pub fn read(file: &InputFile) -> Result<Self, Diagnostic> {
         parse_file(file, Self::parse)
     }
 
-    fn parse(text: &str) -> Result<Self, Fault> {
-        let mut rows = from_json::<Document>(text)?.code.unwrap_or_default();
+    fn parse(text: &str) -> Parsed<Self> {
+        let mut rows = from_json::<CodeDocument>(text)?.code.unwrap_or_default();
         rows.sort_by_key(|row| row.line);
         let mut listing = Self::default();
         for row in rows {
             let next = listing.code.len();
             if let Some(name) = row.text.strip_prefix(';') {
                 let demangled_name = Some(row.source).filter(|name| !name.is_empty());
-                listing.headers.push(Header {
+                listing.headers.push(FunctionHeader {
                     name: name.trim().to_owned(),
                     demangled_name,
                     rows: next..next,
@@ -57,7 +57,7 @@ impl Listing {
                         .last()
                         .is_some_and(|last| last.code_id == row.line)
                 {
-                    return Err(Fault::content(format!(
+                    return Err(JsonFault::content(format!(
                         "malformed (line number {} is negative or repeated)",
                         row.line
                     )));
@@ -74,7 +74,7 @@ impl Listing {
     }
 }
 
-struct Row {
+struct CodeRow {
     text: String,
     line: i32,
     source: String,
@@ -84,7 +84,7 @@ struct Row {
     totals: [Option<i64>; 4],
 }
 
-impl Row {
+impl CodeRow {
     fn into_code(self) -> Code {
         let innermost = self.source.split(" -> ").next().unwrap_or_default();
         let (file, line) = match innermost.rsplit_once(':') {
@@ -117,22 +117,22 @@ impl Row {
 }
 
 /// By hand, because rows have 8, 10 or more fields.
-impl<'de> Deserialize<'de> for Row {
+impl<'de> Deserialize<'de> for CodeRow {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(RowVisitor)
+        deserializer.deserialize_seq(CodeRowVisitor)
     }
 }
 
-struct RowVisitor;
+struct CodeRowVisitor;
 
-impl<'de> de::Visitor<'de> for RowVisitor {
-    type Value = Row;
+impl<'de> de::Visitor<'de> for CodeRowVisitor {
+    type Value = CodeRow;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a row of code")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Row, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<CodeRow, A::Error> {
         fn next<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
             fields: &mut A,
         ) -> Result<T, A::Error> {
@@ -148,7 +148,7 @@ impl<'de> de::Visitor<'de> for RowVisitor {
             *total = fields.next_element()?;
         }
         while fields.next_element::<IgnoredAny>()?.is_some() {}
-        Ok(Row {
+        Ok(CodeRow {
             text,
             line,
             source: source.unwrap_or_default(),
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn rows_of_any_age_and_each_form_of_source() {
-        let listing = Listing::parse(
+        let listing = CodeListing::parse(
             r#"{"code":[["; _Z1kv",0,0,"k()",2,256,0,0],["s_nop 0",0,7,"C:/a.h:3 -> k.cpp:9",2,256,4,16],
                 ["s_endpgm",0,8,"k.cpp:?",2,260,4,20,1,2,[],[],0],["",0,9,"",0,0,0,0]]}"#,
         )
@@ -208,7 +208,12 @@ mod tests {
 
     #[test]
     fn null_code_is_empty_but_another_document_is_a_fault() {
-        assert!(Listing::parse(r#"{"code":null}"#).unwrap().code.is_empty());
-        assert!(Listing::parse(r#"{"error":"not found"}"#).is_err());
+        assert!(
+            CodeListing::parse(r#"{"code":null}"#)
+                .unwrap()
+                .code
+                .is_empty()
+        );
+        assert!(CodeListing::parse(r#"{"error":"not found"}"#).is_err());
     }
 }

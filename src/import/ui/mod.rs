@@ -16,13 +16,13 @@ mod wave;
 
 use rustc_hash::FxHashMap;
 
-use self::fault::Fault;
+use self::fault::JsonFault;
 pub use self::folder::{CODE, INDEX, OCCUPANCY, UiFolder, dispatch_numbers};
 use self::folder::{MAX_FILE_BYTES, WaveName, numbers_in, parse_file, wave_name};
-pub use self::index::Index;
-pub use self::listing::Listing;
+pub use self::index::FolderIndex;
+pub use self::listing::CodeListing;
 pub use self::snapshots::import as import_sources;
-use self::wave::{Lines, WaveFile};
+use self::wave::{InstructionLines, WaveFile};
 use crate::Result;
 use crate::ahead::make_ahead;
 use crate::model::{Diagnostic, Facts, InputFile, NO_CODE, Rows, Sink, Wave, WaveState};
@@ -34,8 +34,8 @@ const BYTES_PER_THREAD: u64 = 2 << 20;
 const GROUP_BYTES: u64 = 256 << 10;
 
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
-    let index = main_file(folder, INDEX, Index::read, sink)?.unwrap_or_default();
-    let mut listing = main_file(folder, CODE, Listing::read, sink)?;
+    let index = main_file(folder, INDEX, FolderIndex::read, sink)?.unwrap_or_default();
+    let mut listing = main_file(folder, CODE, CodeListing::read, sink)?;
     let occupancy = main_file(
         folder,
         OCCUPANCY,
@@ -51,7 +51,7 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
             .collect::<Vec<_>>(),
     )?;
 
-    let lines = Lines::of(listing.as_ref().map(|listing| &listing.code[..]));
+    let lines = InstructionLines::of(listing.as_ref().map(|listing| &listing.code[..]));
     let listing = listing.get_or_insert_default();
     sink.send(kernels::resolve(&occupancy, listing))?;
     let kernel_of_code = listing
@@ -62,7 +62,7 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     let starts = occupancy.waves.iter().filter(|event| event.is_start);
     let kernel_of_start =
         starts.filter_map(|e| Some(((e.se, Some(e.cu), e.simd, e.slot, e.cycle), e.kernel_id?)));
-    let reader = Reader {
+    let reader = FolderReader {
         counter_names: index.counter_names(),
         lines,
         kernel_of_code,
@@ -72,7 +72,7 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     sink.send(occupancy.waves)?;
     sink.send(occupancy.events)?;
 
-    let files = folder.matching(Kind::of);
+    let files = folder.matching(StreamedFile::of);
     let mut rest = &files[..];
     make_ahead(
         std::iter::from_fn(|| next_group(&mut rest)),
@@ -123,7 +123,7 @@ fn missing(name: &str) -> Diagnostic {
 
 /// The files that are streamed, in the order of reading. Wave counts come first, as the [`Sink`] asks.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum StreamedFile {
     WaveCounts(u8),
     Wave(WaveName),
     Counters([i32; 1]),
@@ -132,7 +132,7 @@ enum Kind {
     OtherSimd([i32; 2]),
 }
 
-impl Kind {
+impl StreamedFile {
     fn of(name: &str) -> Option<Self> {
         let counters = || {
             numbers_in(
@@ -153,10 +153,10 @@ impl Kind {
     }
 }
 
-type Files<'a> = &'a [(Kind, &'a InputFile)];
+type FileGroup<'a> = &'a [(StreamedFile, &'a InputFile)];
 
 /// Takes the files that one thread reads together, and gives the size of their JSON.
-fn next_group<'a>(files: &mut Files<'a>) -> Option<(u64, Files<'a>)> {
+fn next_group<'a>(files: &mut FileGroup<'a>) -> Option<(u64, FileGroup<'a>)> {
     /// A usual ratio for this JSON.
     const GZIP_FACTOR: u64 = 10;
     let (mut length, mut bytes) = (0, 0);
@@ -182,26 +182,30 @@ fn join_waves(mut batch: Vec<Rows>) -> Vec<Rows> {
     batch
 }
 
-struct Reader {
+struct FolderReader {
     counter_names: Vec<std::sync::Arc<str>>,
-    lines: Lines,
+    lines: InstructionLines,
     kernel_of_code: FxHashMap<i32, i32>,
     /// By (engine, compute unit, SIMD, slot, cycle).
     kernel_of_start: FxHashMap<(i32, Option<i32>, i32, i32, i64), i32>,
 }
 
-impl Reader {
-    fn read(&self, kind: Kind, file: &InputFile) -> Vec<Rows> {
-        let parse = |text: &str| -> Result<Vec<Rows>, Fault> {
+impl FolderReader {
+    fn read(&self, kind: StreamedFile, file: &InputFile) -> Vec<Rows> {
+        let parse = |text: &str| -> Result<Vec<Rows>, JsonFault> {
             Ok(vec![match kind {
-                Kind::Wave(name) => {
+                StreamedFile::Wave(name) => {
                     return Ok(self.wave_rows(wave::parse(text, name, &self.lines)?, file));
                 }
-                Kind::WaveCounts(state) => records::wave_counts(text, WaveState(state))?.into(),
-                Kind::Counters([se]) => records::counters(text, se, &self.counter_names)?.into(),
-                Kind::Clocks => records::clocks(text)?.into(),
-                Kind::ShaderData([se, _]) => records::shader_data(text, se)?.into(),
-                Kind::OtherSimd([se, _]) => records::other_simd(text, se)?.into(),
+                StreamedFile::WaveCounts(state) => {
+                    records::wave_counts(text, WaveState(state))?.into()
+                }
+                StreamedFile::Counters([se]) => {
+                    records::counters(text, se, &self.counter_names)?.into()
+                }
+                StreamedFile::Clocks => records::clocks(text)?.into(),
+                StreamedFile::ShaderData([se, _]) => records::shader_data(text, se)?.into(),
+                StreamedFile::OtherSimd([se, _]) => records::other_simd(text, se)?.into(),
             }])
         };
         parse_file(file, parse).unwrap_or_else(|lost| vec![lost.into()])

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::fault::{Fault, narrow};
+use super::fault::{JsonFault, Parsed, narrow};
 use super::records::positions;
-use super::scanner::Scanner;
+use super::scanner::JsonScanner;
 use crate::model::{Event, OccupancyEvent};
 
 const FIELDS: [&str; 6] = ["time", "cu", "simd", "wave_id", "start", "kernel_id"];
@@ -19,26 +19,26 @@ pub struct OccupancyFile {
     pub events: Vec<Event>,
 }
 
-type Events = BTreeMap<i32, Option<Vec<Map<String, Value>>>>;
+type EventsByEngine = BTreeMap<i32, Option<Vec<Map<String, Value>>>>;
 
-pub fn parse(text: &str) -> Result<OccupancyFile, Fault> {
+pub fn parse(text: &str) -> Parsed<OccupancyFile> {
     // The names of the fields can come after the rows.
     let mut names = None;
     if text.contains("\"occupancy_fields\"") {
-        Scanner::document(text, |scanner, key| match key {
+        JsonScanner::document(text, |scanner, key| match key {
             "occupancy_fields" => scanner.value().map(|found| names = found),
             _ => scanner.skip(),
         })?;
     }
     let positions = positions(names, FIELDS)?;
     let (mut file, mut row) = (OccupancyFile::default(), Vec::new());
-    Scanner::document(text, |scanner, key| match (key, key.parse()) {
+    JsonScanner::document(text, |scanner, key| match (key, key.parse()) {
         ("dispatches", _) => scanner
             .value()
             .map(|names: Option<_>| file.kernel_names = names.unwrap_or_default()),
         ("events", _) => scanner
             .value()
-            .map(|found: Option<Events>| file.events = events(found.unwrap_or_default())),
+            .map(|found: Option<EventsByEngine>| file.events = events(found.unwrap_or_default())),
         (_, Ok(se)) => scanner.list(|scanner| {
             let fields = if scanner.peek() == Some(b'[') {
                 row.clear();
@@ -68,10 +68,7 @@ fn unpack(packed: i64) -> [i64; 6] {
     ]
 }
 
-fn wave_event(
-    se: i32,
-    [cycle, cu, simd, slot, start, kernel]: [i64; 6],
-) -> Result<OccupancyEvent, Fault> {
+fn wave_event(se: i32, [cycle, cu, simd, slot, start, kernel]: [i64; 6]) -> Parsed<OccupancyEvent> {
     Ok(OccupancyEvent {
         se,
         cu: narrow(cu, "a compute unit")?,
@@ -83,7 +80,7 @@ fn wave_event(
     })
 }
 
-fn events(by_engine: Events) -> Vec<Event> {
+fn events(by_engine: EventsByEngine) -> Vec<Event> {
     let event = |se: i32, mut fields: Map<String, Value>| {
         let text = |fields: &mut Map<String, Value>, key| match fields.remove(key)? {
             Value::String(text) => Some(text),

@@ -4,24 +4,22 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::fault::{Fault, narrow};
-use super::scanner::Scanner;
+use super::fault::{JsonFault, Parsed, narrow};
+use super::scanner::JsonScanner;
 use crate::model::{
     Category, Clock, CounterSample, OtherSimd, PerfCounter, ShaderData, WaveCounts, WaveState,
 };
 
-type Result<T> = std::result::Result<T, Fault>;
-
-fn require(is_there: bool, key: &str) -> Result<()> {
+fn require(is_there: bool, key: &str) -> Parsed<()> {
     if is_there {
         Ok(())
     } else {
-        Err(Fault::content(format!("malformed (it has no `{key}`)")))
+        Err(JsonFault::content(format!("malformed (it has no `{key}`)")))
     }
 }
 
 /// `wstates<K>.json`.
-pub fn wave_counts(text: &str, state: WaveState) -> Result<WaveCounts> {
+pub fn wave_counts(text: &str, state: WaveState) -> Parsed<WaveCounts> {
     let (mut counts, mut has_time) = (
         WaveCounts {
             state,
@@ -29,7 +27,7 @@ pub fn wave_counts(text: &str, state: WaveState) -> Result<WaveCounts> {
         },
         false,
     );
-    Scanner::document(text, |scanner, key| match key {
+    JsonScanner::document(text, |scanner, key| match key {
         "time" => {
             has_time = true;
             counts.cycle.reserve(counts.waves.len());
@@ -40,7 +38,7 @@ pub fn wave_counts(text: &str, state: WaveState) -> Result<WaveCounts> {
     })?;
     require(has_time, "time")?;
     if counts.cycle.len() != counts.waves.len() {
-        return Err(Fault::content(
+        return Err(JsonFault::content(
             "malformed (`time` and `state` differ in length)",
         ));
     }
@@ -48,9 +46,9 @@ pub fn wave_counts(text: &str, state: WaveState) -> Result<WaveCounts> {
 }
 
 /// `se<E>_perfcounter.json`.
-pub fn counters(text: &str, se: i32, names: &[Arc<str>]) -> Result<Vec<PerfCounter>> {
+pub fn counters(text: &str, se: i32, names: &[Arc<str>]) -> Parsed<Vec<PerfCounter>> {
     let mut samples: Option<Vec<[i64; 7]>> = None;
-    Scanner::document(text, |scanner, key| match key {
+    JsonScanner::document(text, |scanner, key| match key {
         "data" => {
             let samples = samples.insert(Vec::new());
             scanner.rows(|row| samples.push(row))
@@ -76,17 +74,17 @@ pub fn counters(text: &str, se: i32, names: &[Arc<str>]) -> Result<Vec<PerfCount
 }
 
 /// `realtime.json`.
-pub fn clocks(text: &str) -> Result<Vec<Clock>> {
+pub fn clocks(text: &str) -> Parsed<Vec<Clock>> {
     #[derive(Deserialize)]
-    struct Metadata {
+    struct ClockMetadata {
         frequency: Option<i64>,
     }
     let (mut clocks, mut gpu_hz) = (Vec::new(), None);
-    Scanner::document(text, |scanner, key| {
+    JsonScanner::document(text, |scanner, key| {
         match key.strip_prefix("SE").and_then(|se| se.parse().ok()) {
             None if key == "metadata" => scanner
                 .value()
-                .map(|found: Metadata| gpu_hz = found.frequency),
+                .map(|found: ClockMetadata| gpu_hz = found.frequency),
             None => scanner.skip(),
             se => scanner.rows(|[cycle, gpu_ticks]| {
                 clocks.push(Clock {
@@ -106,7 +104,7 @@ pub fn clocks(text: &str) -> Result<Vec<Clock>> {
 }
 
 /// `shaderdata_<E>_<n>.json`.
-pub fn shader_data(text: &str, se: i32) -> Result<Vec<ShaderData>> {
+pub fn shader_data(text: &str, se: i32) -> Parsed<Vec<ShaderData>> {
     let (rows, _) = named_rows(
         text,
         "records",
@@ -132,7 +130,7 @@ pub fn shader_data(text: &str, se: i32) -> Result<Vec<ShaderData>> {
 }
 
 /// `other_simd_se<E>_<n>.json`.
-pub fn other_simd(text: &str, se: i32) -> Result<Vec<OtherSimd>> {
+pub fn other_simd(text: &str, se: i32) -> Parsed<Vec<OtherSimd>> {
     let (rows, wgp) = named_rows(text, "instructions", ["time", "duration", "category"])?;
     require(wgp.is_some(), "wgp")?;
     let record = |[cycle, duration_cycles, category]: [i64; 3]| {
@@ -153,10 +151,10 @@ fn named_rows<const N: usize>(
     text: &str,
     key: &str,
     wanted: [&str; N],
-) -> Result<(Vec<[i64; N]>, Option<i32>)> {
+) -> Parsed<(Vec<[i64; N]>, Option<i32>)> {
     let (mut names, mut wgp, mut has_rows) = (None, None, false);
     let (mut fields, mut ends) = (Vec::new(), vec![0]);
-    Scanner::document(text, |scanner, found| match found.strip_prefix(key) {
+    JsonScanner::document(text, |scanner, found| match found.strip_prefix(key) {
         Some("") => {
             has_rows = true;
             scanner.list(|scanner| {
@@ -174,29 +172,29 @@ fn named_rows<const N: usize>(
     let rows = ends
         .windows(2)
         .map(|row| pick(&fields[row[0]..row[1]], positions));
-    Ok((rows.collect::<Result<_>>()?, wgp))
+    Ok((rows.collect::<Parsed<_>>()?, wgp))
 }
 
 /// Where the `wanted` fields are among a file's own `names`. Without names, they come first.
 pub fn positions<const N: usize>(
     names: Option<Vec<String>>,
     wanted: [&str; N],
-) -> Result<[usize; N]> {
+) -> Parsed<[usize; N]> {
     let mut positions = std::array::from_fn(|n| n);
     if let Some(names) = names {
         for (position, field) in positions.iter_mut().zip(wanted) {
             let found = names.iter().position(|name| name == field);
             *position = found.ok_or_else(|| {
-                Fault::content(format!("malformed (its rows have no field `{field}`)"))
+                JsonFault::content(format!("malformed (its rows have no field `{field}`)"))
             })?;
         }
     }
     Ok(positions)
 }
 
-pub fn pick<const N: usize>(row: &[i64], positions: [usize; N]) -> Result<[i64; N]> {
+pub fn pick<const N: usize>(row: &[i64], positions: [usize; N]) -> Parsed<[i64; N]> {
     if positions.iter().any(|&position| position >= row.len()) {
-        return Err(Fault::content("malformed (a row is too short)"));
+        return Err(JsonFault::content("malformed (a row is too short)"));
     }
     Ok(positions.map(|position| row[position]))
 }

@@ -6,19 +6,17 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::compact;
-use super::fault::Fault;
-use crate::vector::widened;
+use super::fault::{JsonFault, Parsed};
+use crate::vector::with_avx2;
 
-type Result<T = ()> = std::result::Result<T, Fault>;
-
-pub struct Scanner<'a> {
+pub struct JsonScanner<'a> {
     text: &'a str,
     at: usize,
 }
 
-impl<'a> Scanner<'a> {
+impl<'a> JsonScanner<'a> {
     /// Reads a text that is one object, calling `member` with each key. It must take the key's value.
-    pub fn document(text: &'a str, member: impl FnMut(&mut Self, &str) -> Result) -> Result {
+    pub fn document(text: &'a str, member: impl FnMut(&mut Self, &str) -> Parsed) -> Parsed {
         let mut scanner = Self { text, at: 0 };
         scanner.object(member)?;
         if scanner.peek().is_some() {
@@ -28,7 +26,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result) -> Result {
+    pub fn object(&mut self, mut member: impl FnMut(&mut Self, &str) -> Parsed) -> Parsed {
         self.sequence(b'{', b'}', |scanner| {
             let key: String = scanner.value()?;
             scanner.expect(b':')?;
@@ -37,7 +35,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A list, or the `null` that stands for an empty one. `item` must take one item or more.
-    pub fn list(&mut self, item: impl FnMut(&mut Self) -> Result) -> Result {
+    pub fn list(&mut self, item: impl FnMut(&mut Self) -> Parsed) -> Parsed {
         self.peek();
         if self.rest().starts_with(b"null") {
             self.at += "null".len();
@@ -47,9 +45,9 @@ impl<'a> Scanner<'a> {
     }
 
     /// A list of integers.
-    pub fn integers(&mut self, out: &mut Vec<i64>) -> Result {
+    pub fn integers(&mut self, out: &mut Vec<i64>) -> Parsed {
         self.list(|scanner| {
-            scanner.at += widened(
+            scanner.at += with_avx2(
                 #[inline(always)]
                 || compact::integers(scanner.rest(), out),
             );
@@ -59,9 +57,9 @@ impl<'a> Scanner<'a> {
     }
 
     /// A list of rows of `N` integers. Any further fields of a row are passed over.
-    pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Result {
+    pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Parsed {
         self.list(|scanner| {
-            widened(
+            with_avx2(
                 #[inline(always)]
                 || scanner.run_of_rows(&mut take),
             )
@@ -70,7 +68,7 @@ impl<'a> Scanner<'a> {
 
     /// Takes rows up to and including the first that is not compact or is the last.
     #[inline(always)]
-    fn run_of_rows<const N: usize>(&mut self, take: &mut impl FnMut([i64; N])) -> Result {
+    fn run_of_rows<const N: usize>(&mut self, take: &mut impl FnMut([i64; N])) -> Parsed {
         let (text, mut at) = (self.text.as_bytes(), self.at);
         loop {
             let (row, length) = match compact::row(&text[at..]) {
@@ -89,7 +87,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn row<const N: usize>(&mut self) -> Result<[i64; N]> {
+    fn row<const N: usize>(&mut self) -> Parsed<[i64; N]> {
         self.expect(b'[')?;
         let mut row = [0; N];
         for (n, field) in row.iter_mut().enumerate() {
@@ -103,7 +101,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes over the items left in a list.
-    pub fn end_of_list(&mut self) -> Result {
+    pub fn end_of_list(&mut self) -> Parsed {
         while self.take(b',') {
             self.skip()?;
         }
@@ -111,7 +109,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// An integer. One that needs all 64 bits keeps them.
-    pub fn integer(&mut self) -> Result<i64> {
+    pub fn integer(&mut self) -> Parsed<i64> {
         let is_negative = self.take(b'-');
         let digits = self
             .rest()
@@ -132,7 +130,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Any value, through `serde_json`.
-    pub fn value<T: Deserialize<'a>>(&mut self) -> Result<T> {
+    pub fn value<T: Deserialize<'a>>(&mut self) -> Parsed<T> {
         self.peek();
         let mut values = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter();
         match values.next() {
@@ -141,11 +139,11 @@ impl<'a> Scanner<'a> {
                 Ok(value)
             }
             Some(Err(error)) if !error.is_eof() => Err(self.expected("another kind of value")),
-            _ => Err(Fault::cut_off(self.text.len())),
+            _ => Err(JsonFault::cut_off(self.text.len())),
         }
     }
 
-    pub fn skip(&mut self) -> Result {
+    pub fn skip(&mut self) -> Parsed {
         self.value::<IgnoredAny>().map(drop)
     }
 
@@ -159,7 +157,7 @@ impl<'a> Scanner<'a> {
         self.rest().first().copied()
     }
 
-    pub fn expect(&mut self, byte: u8) -> Result {
+    pub fn expect(&mut self, byte: u8) -> Parsed {
         if self.take(byte) {
             Ok(())
         } else {
@@ -177,8 +175,8 @@ impl<'a> Scanner<'a> {
         &mut self,
         open: u8,
         close: u8,
-        mut item: impl FnMut(&mut Self) -> Result,
-    ) -> Result {
+        mut item: impl FnMut(&mut Self) -> Parsed,
+    ) -> Parsed {
         self.expect(open)?;
         if self.take(close) {
             return Ok(());
@@ -196,11 +194,11 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    fn expected(&self, what: &str) -> Fault {
+    fn expected(&self, what: &str) -> JsonFault {
         if self.at == self.text.len() {
-            return Fault::cut_off(self.at);
+            return JsonFault::cut_off(self.at);
         }
-        Fault {
+        JsonFault {
             byte: Some(self.at),
             problem: format!("malformed (expected {what})"),
         }
@@ -211,14 +209,14 @@ impl<'a> Scanner<'a> {
 mod tests {
     use super::*;
 
-    fn scan_rows(text: &str) -> Result<Vec<[i64; 3]>> {
+    fn scan_rows(text: &str) -> Parsed<Vec<[i64; 3]>> {
         let mut rows = Vec::new();
-        Scanner::document(text, |scanner, _| scanner.rows(|row| rows.push(row))).map(|()| rows)
+        JsonScanner::document(text, |scanner, _| scanner.rows(|row| rows.push(row))).map(|()| rows)
     }
 
-    fn scan_integers(text: &str) -> Result<Vec<i64>> {
+    fn scan_integers(text: &str) -> Parsed<Vec<i64>> {
         let mut values = Vec::new();
-        Scanner::document(text, |scanner, _| scanner.integers(&mut values)).map(|()| values)
+        JsonScanner::document(text, |scanner, _| scanner.integers(&mut values)).map(|()| values)
     }
 
     fn any_integer(rng: &mut fastrand::Rng) -> i64 {
@@ -316,8 +314,8 @@ mod tests {
     fn deep_nesting_in_an_unknown_key_does_not_overflow_the_stack() {
         let text = format!(r#"{{"a":{}"#, "[".repeat(1 << 20));
         assert_eq!(
-            Scanner::document(&text, |scanner, _| scanner.skip()),
-            Err(Fault::cut_off(text.len()))
+            JsonScanner::document(&text, |scanner, _| scanner.skip()),
+            Err(JsonFault::cut_off(text.len()))
         );
     }
 }

@@ -2,13 +2,13 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::fault::{Fault, narrow};
+use super::fault::{JsonFault, Parsed, narrow};
 use super::folder::WaveName;
-use super::scanner::Scanner;
+use super::scanner::JsonScanner;
 use crate::model::{Category, Code, Instructions, MAX_CYCLE, NO_CODE, Wait, Wave, WaveState};
 
 /// Which line numbers are instructions.
-pub struct Lines {
+pub struct InstructionLines {
     /// Line numbers count rows, so in real files this covers all of them.
     low: Vec<bool>,
     high: FxHashSet<i32>,
@@ -16,7 +16,7 @@ pub struct Lines {
     takes_any: bool,
 }
 
-impl Lines {
+impl InstructionLines {
     pub fn of(code: Option<&[Code]>) -> Self {
         let rows = code.unwrap_or_default();
         let (mut low, mut high) = (vec![false; 2 * rows.len() + 2], FxHashSet::default());
@@ -57,8 +57,12 @@ pub struct WaveFile {
     pub stray_waits: usize,
 }
 
-pub fn parse(text: &str, [se, simd, slot, _]: WaveName, lines: &Lines) -> Result<WaveFile, Fault> {
-    let mut reader = Reader {
+pub fn parse(
+    text: &str,
+    [se, simd, slot, _]: WaveName,
+    lines: &InstructionLines,
+) -> Parsed<WaveFile> {
+    let mut reader = WaveReader {
         lines,
         text_bytes: text.len(),
         wave: Wave {
@@ -67,9 +71,9 @@ pub fn parse(text: &str, [se, simd, slot, _]: WaveName, lines: &Lines) -> Result
             slot,
             ..Wave::default()
         },
-        seen: Seen::default(),
+        seen: WaveFields::default(),
     };
-    Scanner::document(text, |scanner, key| match key {
+    JsonScanner::document(text, |scanner, key| match key {
         "wave" => scanner.object(|scanner, key| reader.member(scanner, key)),
         "num_insts" => scanner
             .integer()
@@ -79,15 +83,15 @@ pub fn parse(text: &str, [se, simd, slot, _]: WaveName, lines: &Lines) -> Result
     reader.finish()
 }
 
-struct Reader<'a> {
-    lines: &'a Lines,
+struct WaveReader<'a> {
+    lines: &'a InstructionLines,
     text_bytes: usize,
     wave: Wave,
-    seen: Seen,
+    seen: WaveFields,
 }
 
 #[derive(Default)]
-struct Seen {
+struct WaveFields {
     counted: usize,
     begin: Option<i64>,
     end: Option<i64>,
@@ -105,8 +109,8 @@ fn magnitude(value: i64) -> i64 {
     value ^ value >> 63
 }
 
-impl Reader<'_> {
-    fn member(&mut self, scanner: &mut Scanner, key: &str) -> Result<(), Fault> {
+impl WaveReader<'_> {
+    fn member(&mut self, scanner: &mut JsonScanner, key: &str) -> Parsed {
         match key {
             "cu" => self.wave.cu = scanner.value::<Option<i32>>()?.filter(|&cu| cu >= 0),
             "simd" => self.wave.simd = narrow(scanner.integer()?, key)?,
@@ -121,7 +125,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn instructions(&mut self, scanner: &mut Scanner) -> Result<(), Fault> {
+    fn instructions(&mut self, scanner: &mut JsonScanner) -> Parsed {
         const USUAL_BYTES_PER_INSTRUCTION: usize = 24;
         const LEAST_BYTES_PER_INSTRUCTION: usize = "[0,0,0,0,0],".len();
         let expected = match self.seen.counted {
@@ -151,7 +155,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn timeline(&mut self, scanner: &mut Scanner) -> Result<(), Fault> {
+    fn timeline(&mut self, scanner: &mut JsonScanner) -> Parsed {
         let (timeline, expected) = (&mut self.wave.timeline, self.wave.instructions.len());
         timeline.state.reserve(expected);
         timeline.duration_cycles.reserve(expected);
@@ -169,7 +173,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn wait(&mut self, scanner: &mut Scanner) -> Result<(), Fault> {
+    fn wait(&mut self, scanner: &mut JsonScanner) -> Parsed {
         scanner.expect(b'[')?;
         let wait = scanner.integer()?;
         scanner.expect(b',')?;
@@ -177,7 +181,7 @@ impl Reader<'_> {
         scanner.end_of_list()
     }
 
-    fn finish(self) -> Result<WaveFile, Fault> {
+    fn finish(self) -> Parsed<WaveFile> {
         let Self {
             mut wave,
             seen,
@@ -185,17 +189,17 @@ impl Reader<'_> {
             ..
         } = self;
         let (Some(begin), Some(end), true) = (seen.begin, seen.end, seen.has_instructions) else {
-            return Err(Fault::content(
+            return Err(JsonFault::content(
                 "not a wave (it lacks `begin`, `end` or `instructions`)",
             ));
         };
         if seen.time_bits | magnitude(begin) | magnitude(end) >= MAX_CYCLE {
-            return Err(Fault::content(
+            return Err(JsonFault::content(
                 "malformed (a time is past the limit of 2^48 cycles)",
             ));
         }
         if u8::try_from(seen.code_bits).is_err() {
-            return Err(Fault::content(
+            return Err(JsonFault::content(
                 "malformed (a category or state is outside 0 to 255)",
             ));
         }

@@ -1,16 +1,16 @@
 //! gfx9 streams (MI200, MI300, MI350): what each token means.
 
+mod run;
 mod scan;
-mod stretch;
 mod wave;
 
-use self::scan::{Scanner, Token};
-use self::stretch::Stretch;
-use self::wave::{Phase, SLOTS_PER_SIMD, Slot};
-use super::engine::Place;
-use super::{Block, Engine, Family, Header, Timing, Trouble, bits, set_bits};
+use self::run::TokenRun;
+use self::scan::{Gfx9Scanner, Gfx9Token};
+use self::wave::{Gfx9Phase, Gfx9Slot, SLOTS_PER_SIMD};
+use super::engine::WaveSlot;
+use super::{EngineState, Header, StreamBlock, Timing, TokenDecoder, Trouble, bits, set_bits};
 use crate::model::CounterSample;
-use crate::vector::widened;
+use crate::vector::with_avx2;
 
 const MISC: u64 = 0;
 const REGISTER: u64 = 2;
@@ -28,10 +28,10 @@ const DISPATCH_INITIATOR: u64 = 0x00;
 const EVENT_REGISTER: u64 = 0x7f;
 
 pub struct Gfx9 {
-    scanner: Scanner,
+    scanner: Gfx9Scanner,
     traced_cu: u8,
     /// By 16 times the SIMD plus the slot, as tokens have them.
-    slots: [Slot; 64],
+    slots: [Gfx9Slot; 64],
     /// The SIMDs take turns within four cycles. The trace does not say in which phase, so overlaps adjust this guess.
     alignment: u8,
 }
@@ -39,14 +39,14 @@ pub struct Gfx9 {
 impl Gfx9 {
     pub fn new(header: Header, timing: Timing) -> Self {
         let cu = bits(header.word, 24, 20) as u8;
-        let place = |index| Place {
+        let place = |index| WaveSlot {
             cu,
             simd: (index / 16) as u8,
             slot: (index % 16) as u8,
         };
-        let slots = std::array::from_fn(|index| Slot::new(place(index), timing));
+        let slots = std::array::from_fn(|index| Gfx9Slot::new(place(index), timing));
         Self {
-            scanner: Scanner::default(),
+            scanner: Gfx9Scanner::default(),
             traced_cu: cu,
             slots,
             alignment: 15,
@@ -55,7 +55,7 @@ impl Gfx9 {
 
     /// Takes an issue or a kind token, which differ in their lowest bit.
     #[inline(always)]
-    fn common(&mut self, token @ Token { word, time }: Token, engine: &mut Engine) {
+    fn common(&mut self, token @ Gfx9Token { word, time }: Gfx9Token, engine: &mut EngineState) {
         if word & 1 == ISSUE & 1 {
             self.issue(token);
         } else {
@@ -66,10 +66,11 @@ impl Gfx9 {
 
     /// One token has two bits of status for each slot of a SIMD.
     #[inline(always)]
-    fn issue(&mut self, Token { word, time }: Token) {
+    fn issue(&mut self, Gfx9Token { word, time }: Gfx9Token) {
         const LOW_BITS: u64 = 0x5_5555;
         let (low, high) = (word >> 8 & LOW_BITS, word >> 9 & LOW_BITS);
-        let simd: &mut [Slot; 16] = &mut self.slots.as_chunks_mut().0[bits(word, 6, 5) as usize];
+        let simd: &mut [Gfx9Slot; 16] =
+            &mut self.slots.as_chunks_mut().0[bits(word, 6, 5) as usize];
         for index in slots_in(high & !low) {
             if let Some(slot) = simd[index].running() {
                 slot.issue(time);
@@ -91,7 +92,7 @@ impl Gfx9 {
     }
 
     #[inline(never)]
-    fn any(&mut self, token @ Token { word, time }: Token, engine: &mut Engine) {
+    fn any(&mut self, token @ Gfx9Token { word, time }: Gfx9Token, engine: &mut EngineState) {
         // Register tokens count the micro-engines from the other end than wave starts do.
         let queue = (4 * (1 - bits(word, 7, 7)) + bits(word, 6, 5)) as usize;
         match word & 15 {
@@ -109,10 +110,10 @@ impl Gfx9 {
             }
             WAVE_START | WAVE_END | SHADER_DATA => self.wave_token(word, time, engine),
             NEW_PC => match &mut self.slots[bits(word, 10, 5) as usize] {
-                slot if slot.phase == Phase::Running => {
+                slot if slot.phase == Gfx9Phase::Running => {
                     slot.draft.supply_target(engine.pc(word >> 16 << 2))
                 }
-                slot if slot.phase == Phase::Nonexistent => engine.count(Trouble::BadSlot),
+                slot if slot.phase == Gfx9Phase::Nonexistent => engine.count(Trouble::BadSlot),
                 _ => {}
             },
             COUNTERS if bits(word, 5, 5) == 0 => {
@@ -130,7 +131,7 @@ impl Gfx9 {
         }
     }
 
-    fn notice(&mut self, subtype: u64, time: i64, engine: &mut Engine) {
+    fn notice(&mut self, subtype: u64, time: i64, engine: &mut EngineState) {
         let live = self.slots.iter_mut().filter(|slot| slot.is_live());
         match subtype {
             2 => {
@@ -140,7 +141,7 @@ impl Gfx9 {
             4 => engine.event("trace_stall_begin", time, None),
             5 => engine.event("trace_stall_end", time, None),
             6 => {
-                live.for_each(|slot| slot.phase = Phase::SaveAsked);
+                live.for_each(|slot| slot.phase = Gfx9Phase::SaveAsked);
                 engine.event("context_save", time, None);
             }
             _ => {}
@@ -148,8 +149,8 @@ impl Gfx9 {
     }
 
     /// The tokens that name a wave on any compute unit.
-    fn wave_token(&mut self, word: u64, time: i64, engine: &mut Engine) {
-        let place = Place {
+    fn wave_token(&mut self, word: u64, time: i64, engine: &mut EngineState) {
+        let place = WaveSlot {
             cu: bits(word, 9, 6) as u8,
             simd: bits(word, 15, 14) as u8,
             slot: bits(word, 13, 10) as u8,
@@ -182,7 +183,7 @@ impl Gfx9 {
                     }
                 }
             }
-            (_, Some(slot)) if slot.phase == Phase::Running => {
+            (_, Some(slot)) if slot.phase == Gfx9Phase::Running => {
                 slot.end(time, engine);
                 engine.report_end(time, place);
             }
@@ -199,12 +200,12 @@ fn slots_in(mask: u64) -> impl Iterator<Item = usize> {
     set_bits(mask).map(|place| place / 2 % 16)
 }
 
-impl Family for Gfx9 {
-    fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize {
-        let (mut offset, mut stretch) = (0, Stretch::new());
+impl TokenDecoder for Gfx9 {
+    fn decode(&mut self, block: &StreamBlock, engine: &mut EngineState) -> usize {
+        let (mut offset, mut run) = (0, TokenRun::new());
         while offset < block.stop {
-            if let Some(tokens) = self.scanner.stretch(block, &mut offset, &mut stretch) {
-                widened(
+            if let Some(tokens) = self.scanner.run(block, &mut offset, &mut run) {
+                with_avx2(
                     #[inline(always)]
                     || {
                         for token in tokens {
@@ -223,11 +224,11 @@ impl Family for Gfx9 {
         self.slots.iter().map(|slot| slot.draft.rows()).collect()
     }
 
-    fn split(&mut self, slot: usize, engine: &mut Engine) {
+    fn split(&mut self, slot: usize, engine: &mut EngineState) {
         self.slots[slot].split(self.scanner.clock(), engine);
     }
 
-    fn finish(&mut self, engine: &mut Engine) {
+    fn finish(&mut self, engine: &mut EngineState) {
         self.slots
             .iter_mut()
             .filter(|slot| slot.is_live())

@@ -1,7 +1,7 @@
-//! Cuts a gfx9 stream into tokens and gives each its time. Those of a busy stream are left to [`Stretch`].
+//! Cuts a gfx9 stream into tokens and gives each its time. Those of a busy stream are left to [`TokenRun`].
 
-use super::stretch::Stretch;
-use crate::sqtt::{Block, Engine, LATEST_CYCLE, LOOK_AHEAD_BYTES, Trouble, bits};
+use super::run::TokenRun;
+use crate::sqtt::{EngineState, LATEST_CYCLE, LOOK_AHEAD_BYTES, StreamBlock, Trouble, bits};
 
 /// A token's length follows from its type, in its low four bits. This holds the sixteen lengths, four bits each.
 const LENGTHS: u64 = 0x6846_8222_2262_4882;
@@ -13,14 +13,14 @@ const TIMESTAMP_BITS: u32 = 46;
 const MAX_STEP_BACK: i64 = 1024;
 
 #[derive(Clone, Copy)]
-pub struct Token {
+pub struct Gfx9Token {
     /// The token in the low bits, followed by whatever came after it.
     pub word: u64,
     pub time: i64,
 }
 
 #[derive(Default)]
-pub struct Scanner {
+pub struct Gfx9Scanner {
     clock: i64,
     /// The timestamp that stands for cycle 0.
     origin: Option<i64>,
@@ -51,7 +51,7 @@ fn is_reset(word: u64) -> bool {
     word & 0xe00f == 0x2000
 }
 
-impl Scanner {
+impl Gfx9Scanner {
     pub fn clock(&self) -> i64 {
         self.clock
     }
@@ -60,10 +60,10 @@ impl Scanner {
     #[inline(always)]
     pub fn token(
         &mut self,
-        block: &Block,
+        block: &StreamBlock,
         offset: &mut usize,
-        engine: &mut Engine,
-    ) -> Option<Token> {
+        engine: &mut EngineState,
+    ) -> Option<Gfx9Token> {
         let word = word_at(block.bytes, *offset);
         *offset += length(word);
         let step = 4 * if word & 15 == 0 {
@@ -83,7 +83,7 @@ impl Scanner {
             engine.count(Trouble::CutFile);
             return None;
         }
-        Some(Token {
+        Some(Gfx9Token {
             word,
             time: self.clock,
         })
@@ -91,29 +91,29 @@ impl Scanner {
 
     /// Takes the common tokens from `offset` on, and advances that. `None` unless an issue token leads the way.
     #[inline(always)]
-    pub fn stretch<'a, 'b>(
+    pub fn run<'a, 'b>(
         &mut self,
-        block: &Block<'a>,
+        block: &StreamBlock<'a>,
         offset: &mut usize,
-        stretch: &'b mut Stretch,
-    ) -> Option<impl Iterator<Item = Token> + use<'a, 'b>> {
+        run: &'b mut TokenRun,
+    ) -> Option<impl Iterator<Item = Gfx9Token> + use<'a, 'b>> {
         let bytes = block.bytes[..block.end].get(*offset..)?.first_chunk()?;
-        let (length, cycles) = stretch.scan(bytes)?;
+        let (length, cycles) = run.scan(bytes)?;
         let start = self.clock.min(LATEST_CYCLE);
         (*offset, self.clock) = (*offset + length, start + cycles);
-        Some(stretch.tokens(bytes, start))
+        Some(run.tokens(bytes, start))
     }
 
     /// Returns the clock after a token. A reset's time is told by a timestamp a few tokens later.
     #[inline(always)]
     fn synchronise(
         &mut self,
-        block: &Block,
+        block: &StreamBlock,
         next: usize,
         word: u64,
         clock: i64,
         step: i64,
-        engine: &mut Engine,
+        engine: &mut EngineState,
     ) -> i64 {
         if !is_timestamp(word) && !is_reset(word) {
             return clock + step;
@@ -143,7 +143,7 @@ impl Scanner {
         }
     }
 
-    fn read_timestamp(&mut self, word: u64, clock: i64, engine: &mut Engine) -> i64 {
+    fn read_timestamp(&mut self, word: u64, clock: i64, engine: &mut EngineState) -> i64 {
         let stamp = bits(word, 63, 16) as i64;
         let origin = *self.origin.get_or_insert(stamp - clock + 4);
         // Signed and as narrow as the counter, so that one that wraps during the trace is carried.
@@ -159,22 +159,21 @@ impl Scanner {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sqtt::{Generation, Options, PADDING_BYTES};
+    use crate::sqtt::{DecodeOptions, Generation, PADDING_BYTES};
 
     /// Each token's own bits and its time, but for those that only carry time. Also how many came from stretches.
     fn scan(stream: &[u8], in_stretches: bool) -> (Vec<(u64, i64)>, usize) {
         let bytes = [stream, &[0; PADDING_BYTES]].concat();
-        let block = Block {
+        let block = StreamBlock {
             bytes: &bytes,
             stop: stream.len(),
             end: stream.len(),
         };
-        let (mut scanner, mut stretch) = (Scanner::default(), Stretch::new());
-        let mut engine = Engine::new(Generation::Gfx9, Options::default());
+        let (mut scanner, mut run) = (Gfx9Scanner::default(), TokenRun::new());
+        let mut engine = EngineState::new(Generation::Gfx9, DecodeOptions::default());
         let (mut tokens, mut offset, mut stretched) = (Vec::new(), 0, 0);
         while offset < block.stop {
-            if in_stretches && let Some(found) = scanner.stretch(&block, &mut offset, &mut stretch)
-            {
+            if in_stretches && let Some(found) = scanner.run(&block, &mut offset, &mut run) {
                 tokens.extend(found.inspect(|_| stretched += 1));
             } else {
                 tokens.extend(
@@ -188,7 +187,7 @@ mod tests {
         (
             tokens
                 .into_iter()
-                .map(|Token { word, time }| (own_bits(word), time))
+                .map(|Gfx9Token { word, time }| (own_bits(word), time))
                 .collect(),
             stretched,
         )

@@ -2,9 +2,9 @@
 //! kind token, a little later, says what. They pair up in order.
 
 use crate::model::{Category, WaveState};
-use crate::sqtt::draft::{Draft, Record};
-use crate::sqtt::engine::{Ending, Place};
-use crate::sqtt::{Engine, Pc, Timing, Trouble};
+use crate::sqtt::draft::{InstructionRecord, WaveDraft};
+use crate::sqtt::engine::{Ending, WaveSlot};
+use crate::sqtt::{EngineState, Pc, Timing, Trouble};
 use crate::vector::prefetch_room;
 
 pub const SLOTS_PER_SIMD: u8 = 10;
@@ -69,7 +69,7 @@ const NEVER: i64 = -1;
 const NO_RECORD: usize = usize::MAX;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum Gfx9Phase {
     #[default]
     Empty,
     Running,
@@ -84,11 +84,11 @@ pub enum Phase {
 #[derive(Default)]
 // This rounds its size to 512 bytes, so that finding a slot takes a shift.
 #[repr(align(64))]
-pub struct Slot {
-    pub phase: Phase,
-    pub place: Place,
+pub struct Gfx9Slot {
+    pub phase: Gfx9Phase,
+    pub place: WaveSlot,
     /// A record that awaits its kind has category NONE, and in `stall` the time at which its stall began.
-    pub draft: Draft,
+    pub draft: WaveDraft,
     timing: Timing,
     /// The first record that awaits its kind, or the number of records.
     oldest_open: usize,
@@ -102,7 +102,7 @@ pub struct Slot {
     latest_of_kind: [usize; 32],
 }
 
-impl Record {
+impl InstructionRecord {
     #[inline(always)]
     fn clip(&mut self, time: i64) {
         if self.finish() > time {
@@ -112,12 +112,12 @@ impl Record {
     }
 }
 
-impl Slot {
-    pub fn new(place: Place, timing: Timing) -> Self {
+impl Gfx9Slot {
+    pub fn new(place: WaveSlot, timing: Timing) -> Self {
         let phase = if place.slot < SLOTS_PER_SIMD {
-            Phase::Empty
+            Gfx9Phase::Empty
         } else {
-            Phase::Nonexistent
+            Gfx9Phase::Nonexistent
         };
         Self {
             phase,
@@ -128,17 +128,18 @@ impl Slot {
     }
 
     pub fn is_live(&self) -> bool {
-        !matches!(self.phase, Phase::Empty | Phase::Nonexistent)
+        !matches!(self.phase, Gfx9Phase::Empty | Gfx9Phase::Nonexistent)
     }
 
     #[inline(always)]
     pub fn running(&mut self) -> Option<&mut Self> {
-        (self.phase == Phase::Running).then_some(self)
+        (self.phase == Gfx9Phase::Running).then_some(self)
     }
 
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
         self.draft.open(time, start, FIRST_ROWS);
-        (self.phase, self.oldest_open, self.latest_of_kind) = (Phase::Running, 0, [NO_RECORD; 32]);
+        (self.phase, self.oldest_open, self.latest_of_kind) =
+            (Gfx9Phase::Running, 0, [NO_RECORD; 32]);
         (self.stall, self.earlier_stall, self.stalled_since) = (NEVER, NEVER, NEVER);
     }
 
@@ -164,7 +165,7 @@ impl Slot {
         }
         // The slots write to more places than the processor follows by itself.
         prefetch_room(&self.draft.records);
-        self.draft.records.push(Record {
+        self.draft.records.push(InstructionRecord {
             time,
             stall,
             duration: 0,
@@ -202,7 +203,7 @@ impl Slot {
             _ => time,
         };
         let duration = time + 4 - begin;
-        self.push_closed(Record {
+        self.push_closed(InstructionRecord {
             time: begin,
             stall: duration,
             duration,
@@ -213,7 +214,7 @@ impl Slot {
     }
 
     #[inline(always)]
-    fn push_closed(&mut self, record: Record) {
+    fn push_closed(&mut self, record: InstructionRecord) {
         self.oldest_open += usize::from(self.oldest_open == self.draft.records.len());
         self.draft.records.push(record);
     }
@@ -253,15 +254,21 @@ impl Slot {
 
     /// Takes a kind token. `alignment` is the whole stream's guess at which SIMD has its turn in which cycle.
     #[inline(always)]
-    pub fn classify(&mut self, time: i64, kind: usize, alignment: &mut u8, engine: &mut Engine) {
-        if self.phase != Phase::Running && !self.admit_kind(time, kind, engine) {
+    pub fn classify(
+        &mut self,
+        time: i64,
+        kind: usize,
+        alignment: &mut u8,
+        engine: &mut EngineState,
+    ) {
+        if self.phase != Gfx9Phase::Running && !self.admit_kind(time, kind, engine) {
             return;
         }
         if self.oldest_open + 2 < self.draft.records.len() {
             self.catch_up(alignment, engine);
         }
         let (index, records) = (self.oldest_open, &mut self.draft.records[..]);
-        let Some(&Record {
+        let Some(&InstructionRecord {
             time: issue,
             stall: stall_began,
             ..
@@ -286,7 +293,7 @@ impl Slot {
             stall_began.max(previous_finish),
         );
         let record = &mut records[index];
-        *record = Record {
+        *record = InstructionRecord {
             time: begin,
             stall: issue - begin,
             duration: finish - begin,
@@ -306,7 +313,7 @@ impl Slot {
 
     /// The kind is for a record well before the last. As always, the second to last one decides on the alignment.
     #[cold]
-    fn catch_up(&mut self, alignment: &mut u8, engine: &mut Engine) {
+    fn catch_up(&mut self, alignment: &mut u8, engine: &mut EngineState) {
         self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
         if let Some([oldest, .., second_to_last, _]) = self.draft.records.get(self.oldest_open..) {
             *alignment = alignment.wrapping_add((oldest.time < second_to_last.finish()).into());
@@ -321,7 +328,7 @@ impl Slot {
         time: i64,
         kind: usize,
         issued: (i64, i64),
-        engine: &mut Engine,
+        engine: &mut EngineState,
     ) {
         match kind {
             PC_WRITE => self.draft.await_target(index + 1),
@@ -341,7 +348,7 @@ impl Slot {
                 (index + 1..self.draft.records.len())
                     .rev()
                     .for_each(|later| self.draft.remove(later));
-                (self.phase, self.oldest_open) = (Phase::Returning, index + 1);
+                (self.phase, self.oldest_open) = (Gfx9Phase::Returning, index + 1);
                 if let Some(anchor) = self
                     .draft
                     .anchors
@@ -381,11 +388,11 @@ impl Slot {
 
     /// Handles a kind token for a slot that is not running. Returns whether it still closes a record.
     #[cold]
-    fn admit_kind(&mut self, time: i64, kind: usize, engine: &mut Engine) -> bool {
+    fn admit_kind(&mut self, time: i64, kind: usize, engine: &mut EngineState) -> bool {
         match self.phase {
-            Phase::Empty => self.open(time, None),
-            Phase::Nonexistent => engine.count(Trouble::BadSlot),
-            Phase::Returning if kind == PC_WRITE => {
+            Gfx9Phase::Empty => self.open(time, None),
+            Gfx9Phase::Nonexistent => engine.count(Trouble::BadSlot),
+            Gfx9Phase::Returning if kind == PC_WRITE => {
                 if let Some(last) = self
                     .draft
                     .records
@@ -396,17 +403,17 @@ impl Slot {
                 }
                 self.abandon_open_records(0, engine);
                 self.draft.await_target(self.draft.records.len());
-                self.phase = Phase::Running;
+                self.phase = Gfx9Phase::Running;
             }
             _ => {}
         }
         // What issued before the save was asked for is still the wave's own.
-        self.phase == Phase::SaveAsked
+        self.phase == Gfx9Phase::SaveAsked
     }
 
     /// Stops waiting for the kind of any record but the last `keep`.
     #[cold]
-    fn abandon_open_records(&mut self, keep: usize, engine: &mut Engine) {
+    fn abandon_open_records(&mut self, keep: usize, engine: &mut EngineState) {
         while self.draft.records.len() - self.oldest_open > keep {
             self.draft.records[self.oldest_open].stall = 0;
             self.oldest_open = next_open(&self.draft.records, self.oldest_open + 1);
@@ -415,20 +422,20 @@ impl Slot {
     }
 
     /// Takes a start token that stands for the wave's save, or for its restore.
-    pub fn switch_context(&mut self, time: i64, engine: &mut Engine) {
+    pub fn switch_context(&mut self, time: i64, engine: &mut EngineState) {
         match self.phase {
-            Phase::SaveAsked => {
-                self.push_closed(Record {
+            Gfx9Phase::SaveAsked => {
+                self.push_closed(InstructionRecord {
                     time,
                     stall: 0,
                     duration: 4,
                     category: Category::CONTEXT,
                 });
-                self.phase = Phase::Saved;
+                self.phase = Gfx9Phase::Saved;
                 engine.wave_event("wave_save", time, self.place);
             }
-            Phase::Saved => {
-                self.phase = Phase::Returning;
+            Gfx9Phase::Saved => {
+                self.phase = Gfx9Phase::Returning;
                 engine.wave_event("wave_restore", time, self.place);
             }
             _ => {}
@@ -436,7 +443,7 @@ impl Slot {
     }
 
     /// Takes the wave's end token.
-    pub fn end(&mut self, time: i64, engine: &mut Engine) {
+    pub fn end(&mut self, time: i64, engine: &mut EngineState) {
         let end = match self.timing {
             Timing::V016 => {
                 if self.ends_with_message() {
@@ -472,7 +479,7 @@ impl Slot {
             }
             since => (WaveState::STALL, since.min(issue), (issue - since).max(0)),
         };
-        *last = Record {
+        *last = InstructionRecord {
             time,
             stall,
             duration: issue + 4 - time,
@@ -483,13 +490,13 @@ impl Slot {
     }
 
     /// Hands over a wave that got no end token.
-    pub fn cut_short(&mut self, engine: &mut Engine) {
+    pub fn cut_short(&mut self, engine: &mut EngineState) {
         // It waits at a barrier, which in this style has no record until it is released.
         if self.ends_with_message() {
             self.withdraw_message();
         }
         self.hand_over(
-            if self.phase == Phase::Running {
+            if self.phase == Gfx9Phase::Running {
                 Ending::Untraced
             } else {
                 Ending::Interrupted
@@ -499,7 +506,7 @@ impl Slot {
     }
 
     /// Hands over the records that are closed, and goes on with the rest as a new wave.
-    pub fn split(&mut self, time: i64, engine: &mut Engine) {
+    pub fn split(&mut self, time: i64, engine: &mut EngineState) {
         self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
         let open = self.draft.records.split_off(self.oldest_open);
         let (phase, state) = (self.phase, self.draft.state);
@@ -509,15 +516,15 @@ impl Slot {
         (self.phase, self.draft.state, self.draft.records) = (phase, state, open);
     }
 
-    fn hand_over(&mut self, ending: Ending, engine: &mut Engine) {
+    fn hand_over(&mut self, ending: Ending, engine: &mut EngineState) {
         self.abandon_open_records(0, engine);
         engine.hand_over(&mut self.draft, self.place, ending);
-        (self.phase, self.oldest_open) = (Phase::Empty, 0);
+        (self.phase, self.oldest_open) = (Gfx9Phase::Empty, 0);
     }
 }
 
 #[inline(always)]
-fn next_open(records: &[Record], from: usize) -> usize {
+fn next_open(records: &[InstructionRecord], from: usize) -> usize {
     (from..records.len())
         .find(|&index| records[index].category == Category::NONE)
         .unwrap_or(records.len())

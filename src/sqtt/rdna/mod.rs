@@ -6,48 +6,48 @@ mod scan;
 mod tokens;
 mod wave;
 
-use self::ops::{Effect, Op, Ops};
-use self::realtime::Realtime;
-use self::scan::{Scanner, Token};
-use self::tokens::Type;
-use self::wave::Slot;
+use self::ops::{OpEffect, OpTable, TracedOp};
+use self::realtime::RealtimeClock;
+use self::scan::{RdnaScanner, RdnaToken};
+use self::tokens::TokenType;
+use self::wave::RdnaSlot;
 use super::Generation::{Gfx10, Gfx11, Gfx12, Gfx1250};
-use super::engine::Place;
-use super::{Block, Engine, Family, Header, Timing, Trouble, bits, set_bits};
+use super::engine::WaveSlot;
+use super::{EngineState, Header, StreamBlock, Timing, TokenDecoder, Trouble, bits, set_bits};
 
 /// For each selector of a gfx1250 VALU token, how many other waves have issued one since its wave did.
 const RECENCY: [usize; 16] = [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4];
 
-pub struct Rdna {
-    scanner: Scanner,
+pub struct RdnaDecoder {
+    scanner: RdnaScanner,
     interpreter: Interpreter,
 }
 
 struct Interpreter {
     header: Header,
     timing: Timing,
-    ops: Box<Ops>,
+    ops: Box<OpTable>,
     /// The SIMD whose instructions are traced. Its `slot` is 0.
-    traced: Place,
-    slots: Box<[Slot; 32]>,
+    traced: WaveSlot,
+    slots: Box<[RdnaSlot; 32]>,
     /// On gfx1250, the slots that last issued a vector instruction, the latest first.
     recent: [Option<u8>; 5],
-    realtime: Realtime,
+    realtime: RealtimeClock,
 }
 
-impl Rdna {
+impl RdnaDecoder {
     pub fn new(header: Header, timing: Timing) -> Self {
         let interpreter = Interpreter {
             header,
             timing,
-            ops: Ops::new(header, timing),
+            ops: OpTable::new(header, timing),
             traced: traced_simd(header),
-            slots: boxed_array(Slot::default),
+            slots: boxed_array(RdnaSlot::default),
             recent: [None; 5],
-            realtime: Realtime::new(header.generation),
+            realtime: RealtimeClock::new(header.generation),
         };
         Self {
-            scanner: Scanner::new(header.generation),
+            scanner: RdnaScanner::new(header.generation),
             interpreter,
         }
     }
@@ -77,9 +77,9 @@ fn traced_simd(
     Header {
         generation, word, ..
     }: Header,
-) -> Place {
+) -> WaveSlot {
     let wgp = bits(word, if generation < Gfx12 { 17 } else { 18 }, 15);
-    Place {
+    WaveSlot {
         cu: compute_unit(bits(word, 19, 19), wgp),
         simd: bits(word, 14, 13) as u8,
         slot: 0,
@@ -87,7 +87,7 @@ fn traced_simd(
 }
 
 impl Interpreter {
-    fn run(&mut self, tokens: &[Token], engine: &mut Engine) {
+    fn run(&mut self, tokens: &[RdnaToken], engine: &mut EngineState) {
         // The positions of an instruction token's slot and op, and the op's highest bit.
         match self.header.generation {
             Gfx1250 => self.run_with::<7, 12, 20>(tokens, engine),
@@ -99,20 +99,20 @@ impl Interpreter {
     #[inline(never)]
     fn run_with<const SLOT: u32, const OP: u32, const TOP: u32>(
         &mut self,
-        tokens: &[Token],
-        engine: &mut Engine,
+        tokens: &[RdnaToken],
+        engine: &mut EngineState,
     ) {
         let is_gfx1250 = TOP == 20;
         // In the 0.1.6 style, an instruction of a 64-lane wave takes twice as long. Its flag lies just below the slot.
         let wave64_mask = u64::from(self.timing == Timing::V016 && !is_gfx1250);
-        for token @ &Token { word, time, r#type } in tokens {
-            if r#type == Type::Valu {
+        for token @ &RdnaToken { word, time, kind } in tokens {
+            if kind == TokenType::Valu {
                 self.slots[bits(word, 11, 7) as usize].valu(
                     time,
                     1 + (word >> 6 & wave64_mask) as i64,
                     engine,
                 );
-            } else if r#type == Type::Instruction {
+            } else if kind == TokenType::Instruction {
                 let (index, number) = (bits(word, SLOT + 4, SLOT) as usize, bits(word, TOP, OP));
                 if is_gfx1250 && (10..=14).contains(&number) {
                     self.make_most_recent(index as u8);
@@ -122,12 +122,12 @@ impl Interpreter {
                     &mut self.slots[index],
                     word >> (SLOT - 1) & wave64_mask,
                 );
-                if op.effect == Effect::Issue && slot.runs_plainly() {
+                if op.effect == OpEffect::Issue && slot.runs_plainly() {
                     slot.issue(time, op.category, i64::from(op.cycles) << doubling);
                 } else {
                     self.rare_instruction(time, index, op, doubling, engine);
                 }
-            } else if r#type == Type::Ready {
+            } else if kind == TokenType::Ready {
                 slots_in_mask(word).for_each(|slot| self.slots[slot].ready(time));
             } else {
                 std::hint::cold_path();
@@ -138,11 +138,15 @@ impl Interpreter {
 
     /// Kept small, since entering `other` costs more than these tokens do.
     #[inline(never)]
-    fn less_common(&mut self, token @ &Token { word, time, r#type }: &Token, engine: &mut Engine) {
-        match r#type {
-            Type::Misc => self.notices(word, time, engine),
-            Type::Register => self.register(word, time, engine),
-            Type::ImmediateOne => {
+    fn less_common(
+        &mut self,
+        token @ &RdnaToken { word, time, kind }: &RdnaToken,
+        engine: &mut EngineState,
+    ) {
+        match kind {
+            TokenType::Misc => self.notices(word, time, engine),
+            TokenType::Register => self.register(word, time, engine),
+            TokenType::ImmediateOne => {
                 let slot = if self.header.generation == Gfx1250 {
                     bits(word, 14, 10)
                 } else {
@@ -159,17 +163,17 @@ impl Interpreter {
         &mut self,
         time: i64,
         slot: usize,
-        op: Op,
+        op: TracedOp,
         doubling: u64,
-        engine: &mut Engine,
+        engine: &mut EngineState,
     ) {
-        if op.effect == Effect::OtherSimd {
+        if op.effect == OpEffect::OtherSimd {
             engine.other_simd(time, self.traced.cu, op.category, op.cycles.into());
         } else {
             let barriers_last = self.header.generation < Gfx12 && self.timing == Timing::V017;
             self.slots[slot].instruction(
                 time,
-                Op {
+                TracedOp {
                     cycles: op.cycles << doubling,
                     ..op
                 },
@@ -180,7 +184,7 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn register(&self, word: u64, time: i64, engine: &mut Engine) {
+    fn register(&self, word: u64, time: i64, engine: &mut EngineState) {
         let (register, value, compute) = (
             bits(word, 31, 16),
             (word >> 32) as u32,
@@ -205,30 +209,30 @@ impl Interpreter {
     }
 
     #[inline(never)]
-    fn other(&mut self, &Token { word, time, r#type }: &Token, engine: &mut Engine) {
+    fn other(&mut self, &RdnaToken { word, time, kind }: &RdnaToken, engine: &mut EngineState) {
         let generation = self.header.generation;
-        match r#type {
-            Type::Realtime => self.realtime.sample(time, word as i64, engine),
-            Type::ImmediateMask => slots_in_mask(word)
+        match kind {
+            TokenType::Realtime => self.realtime.sample(time, word as i64, engine),
+            TokenType::ImmediateMask => slots_in_mask(word)
                 .for_each(|slot| self.slots[slot].complete_immediate(time, engine)),
-            Type::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
+            TokenType::RecentValu => match self.recent[RECENCY[bits(word, 7, 4) as usize]] {
                 Some(slot) => {
                     self.make_most_recent(slot);
                     self.slots[usize::from(slot)].valu(time, 1, engine);
                 }
                 None => engine.count(Trouble::InstructionWithoutWave),
             },
-            Type::RegisterInit if bits(word, 19, 18) == 2 => {
+            TokenType::RegisterInit if bits(word, 19, 18) == 2 => {
                 engine.initiate(time, queue(word, 14), bits(word, 51, 20))
             }
-            Type::Event => engine.queue_event(time, queue(word, 14), bits(word, 23, 18)),
-            Type::WaveStart => self.start(
+            TokenType::Event => engine.queue_event(time, queue(word, 14), bits(word, 23, 18)),
+            TokenType::WaveStart => self.start(
                 word,
                 time,
                 queue(word, if generation < Gfx12 { 21 } else { 20 }),
                 engine,
             ),
-            Type::WaveEnd => {
+            TokenType::WaveEnd => {
                 let place = if generation == Gfx1250 {
                     self.place(word, 10, 17)
                 } else {
@@ -239,17 +243,20 @@ impl Interpreter {
                     slot.end(time);
                 }
             }
-            Type::NewPc => self.slots[bits(word, 15, 11) as usize]
+            TokenType::NewPc => self.slots[bits(word, 15, 11) as usize]
                 .supply_target(time, engine.pc(word >> 16 << 2)),
-            Type::Data | Type::ShortData => {
-                self.shader_data(word, time, r#type == Type::ShortData, engine)
+            TokenType::Data | TokenType::ShortData => {
+                self.shader_data(word, time, kind == TokenType::ShortData, engine)
             }
-            Type::Loss => self.lose_data(time, engine),
-            Type::Header => match Header::read(&word.to_le_bytes()) {
+            TokenType::Loss => self.lose_data(time, engine),
+            TokenType::Header => match Header::read(&word.to_le_bytes()) {
                 Ok(header) if header == self.header => {}
                 Ok(header) if header.generation == generation => {
-                    (self.header, self.ops, self.traced) =
-                        (header, Ops::new(header, self.timing), traced_simd(header));
+                    (self.header, self.ops, self.traced) = (
+                        header,
+                        OpTable::new(header, self.timing),
+                        traced_simd(header),
+                    );
                 }
                 _ => engine.count(Trouble::UnknownToken),
             },
@@ -258,7 +265,7 @@ impl Interpreter {
     }
 
     /// Reads the shader array, SIMD and work-group processor from bit `first` on, and the slot from bit `slot`.
-    fn place(&self, word: u64, first: u32, slot: u32) -> Place {
+    fn place(&self, word: u64, first: u32, slot: u32) -> WaveSlot {
         let wgp = bits(
             word,
             first + if self.header.generation < Gfx12 { 5 } else { 6 },
@@ -268,19 +275,19 @@ impl Interpreter {
             bits(word, first + 2, first + 1) as u8,
             bits(word, slot + 4, slot) as u8,
         );
-        Place {
+        WaveSlot {
             cu: compute_unit(bits(word, first, first), wgp),
             simd,
             slot,
         }
     }
 
-    fn traced_slot(&mut self, place: Place) -> Option<&mut Slot> {
-        (Place { slot: 0, ..place } == self.traced)
+    fn traced_slot(&mut self, place: WaveSlot) -> Option<&mut RdnaSlot> {
+        (WaveSlot { slot: 0, ..place } == self.traced)
             .then(|| &mut self.slots[usize::from(place.slot)])
     }
 
-    fn start(&mut self, word: u64, time: i64, queue: usize, engine: &mut Engine) {
+    fn start(&mut self, word: u64, time: i64, queue: usize, engine: &mut EngineState) {
         let place = self.place(
             word,
             7,
@@ -322,7 +329,7 @@ impl Interpreter {
         }
     }
 
-    fn shader_data(&self, word: u64, time: i64, short: bool, engine: &mut Engine) {
+    fn shader_data(&self, word: u64, time: i64, short: bool, engine: &mut EngineState) {
         let width = if short { 8 } else { 32 };
         let (place, value, from_handler) = match self.header.generation {
             // With this bit, the token counts active lanes instead.
@@ -343,7 +350,7 @@ impl Interpreter {
     }
 
     #[inline(always)]
-    fn notices(&mut self, word: u64, time: i64, engine: &mut Engine) {
+    fn notices(&mut self, word: u64, time: i64, engine: &mut EngineState) {
         let generation = self.header.generation;
         let flags = if generation == Gfx1250 {
             bits(word, 16, 12)
@@ -359,12 +366,12 @@ impl Interpreter {
 
     #[cold]
     #[inline(never)]
-    fn raise(&mut self, flags: u64, lost: bool, time: i64, engine: &mut Engine) {
+    fn raise(&mut self, flags: u64, lost: bool, time: i64, engine: &mut EngineState) {
         if lost {
             self.lose_data(time, engine);
         }
         if flags & 1 == 1 {
-            self.slots.iter_mut().for_each(Slot::suspend);
+            self.slots.iter_mut().for_each(RdnaSlot::suspend);
         }
         let kinds = [
             "context_save",
@@ -383,7 +390,7 @@ impl Interpreter {
     }
 
     #[cold]
-    fn lose_data(&mut self, time: i64, engine: &mut Engine) {
+    fn lose_data(&mut self, time: i64, engine: &mut EngineState) {
         self.slots
             .iter_mut()
             .filter(|slot| slot.is_live())
@@ -397,8 +404,8 @@ fn slots_in_mask(word: u64) -> impl Iterator<Item = usize> {
     set_bits(bits(word, 23, 8))
 }
 
-impl Family for Rdna {
-    fn decode(&mut self, block: &Block, engine: &mut Engine) -> usize {
+impl TokenDecoder for RdnaDecoder {
+    fn decode(&mut self, block: &StreamBlock, engine: &mut EngineState) -> usize {
         while let Some(tokens) = self.scanner.scan(block, engine) {
             self.interpreter.run(tokens, engine);
         }
@@ -413,11 +420,11 @@ impl Family for Rdna {
             .collect()
     }
 
-    fn split(&mut self, slot: usize, engine: &mut Engine) {
+    fn split(&mut self, slot: usize, engine: &mut EngineState) {
         self.interpreter.slots[slot].split(self.scanner.clock(), engine);
     }
 
-    fn finish(&mut self, engine: &mut Engine) {
+    fn finish(&mut self, engine: &mut EngineState) {
         self.interpreter.run(self.scanner.rest(), engine);
         self.interpreter
             .slots

@@ -7,7 +7,7 @@ use crate::sqtt::Generation::{Gfx10, Gfx11, Gfx12, Gfx1250};
 use crate::sqtt::{Header, Timing, bits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum OpEffect {
     /// An ordinary record.
     Issue,
     /// An ordinary record, and the next one is at an address yet to come.
@@ -27,24 +27,24 @@ pub enum Effect {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Op {
-    pub effect: Effect,
+pub struct TracedOp {
+    pub effect: OpEffect,
     pub category: Category,
     /// How long it occupies its unit or bus.
     pub cycles: u32,
 }
 
-pub struct Ops([Op; 512]);
+pub struct OpTable([TracedOp; 512]);
 
-const UNKNOWN: Op = Op {
-    effect: Effect::Unknown,
+const UNKNOWN: TracedOp = TracedOp {
+    effect: OpEffect::Unknown,
     category: Category::NONE,
     cycles: 0,
 };
 
-impl Ops {
+impl OpTable {
     #[inline(always)]
-    pub fn get(&self, op: u64) -> Op {
+    pub fn get(&self, op: u64) -> TracedOp {
         self.0[op as usize % self.0.len()]
     }
 
@@ -136,11 +136,11 @@ impl Ops {
         self.rising(72..=78, C::VMEM, 2);
         self.list(103, C::BVH, &[8, 9, 11, 12]);
         self.list(110, C::LDS, &[1, 1]);
-        self.set_effect(&[5], Effect::Jump);
-        self.set_effect(&[6], Effect::Trap);
-        self.set_effect(&[19], Effect::Barrier);
-        self.set_effect(&[20, 21], Effect::Nothing); // Exports.
-        self.set_effect(&[117], Effect::Return);
+        self.set_effect(&[5], OpEffect::Jump);
+        self.set_effect(&[6], OpEffect::Trap);
+        self.set_effect(&[19], OpEffect::Barrier);
+        self.set_effect(&[20, 21], OpEffect::Nothing); // Exports.
+        self.set_effect(&[117], OpEffect::Return);
     }
 
     fn set_gfx12_family(&mut self) {
@@ -173,16 +173,16 @@ impl Ops {
         self.list(175, Category::VALU, &[16, 32, 16, 8, 16, 1, 4, 2]);
         self.list(184, Category::VALU, &[4]);
         self.list(187, Category::VALU, &[32]);
-        self.set_effect(&[79], Effect::Replay);
-        self.set_effect(&[183], Effect::ScaleLoad);
-        self.set_effect(&[107, 172], Effect::Nothing); // The other SIMD's, of unknown length.
+        self.set_effect(&[79], OpEffect::Replay);
+        self.set_effect(&[183], OpEffect::ScaleLoad);
+        self.set_effect(&[107, 172], OpEffect::Nothing); // The other SIMD's, of unknown length.
     }
 
     /// Consecutive ops, with the cycles of each.
     fn list(&mut self, first: usize, category: Category, cycles: &[u32]) {
         for (op, &cycles) in self.0[first..].iter_mut().zip(cycles) {
-            *op = Op {
-                effect: Effect::Issue,
+            *op = TracedOp {
+                effect: OpEffect::Issue,
                 category,
                 cycles,
             };
@@ -192,8 +192,8 @@ impl Ops {
     /// Consecutive ops, each a cycle longer than the one before.
     fn rising(&mut self, ops: RangeInclusive<usize>, category: Category, shortest: u32) {
         for (op, cycles) in self.0[ops].iter_mut().zip(shortest..) {
-            *op = Op {
-                effect: Effect::Issue,
+            *op = TracedOp {
+                effect: OpEffect::Issue,
                 category,
                 cycles,
             };
@@ -204,10 +204,10 @@ impl Ops {
         self.rising(ops.clone(), category, shortest);
         self.0[ops]
             .iter_mut()
-            .for_each(|op| op.effect = Effect::OtherSimd);
+            .for_each(|op| op.effect = OpEffect::OtherSimd);
     }
 
-    fn set_effect(&mut self, ops: &[usize], effect: Effect) {
+    fn set_effect(&mut self, ops: &[usize], effect: OpEffect) {
         ops.iter().for_each(|&op| self.0[op].effect = effect);
     }
 }

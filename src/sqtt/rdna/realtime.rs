@@ -1,18 +1,18 @@
 //! Readings of the GPU's constant-rate clock, which tie an engine's cycles to other engines and to the host.
 
-use crate::sqtt::{Engine, Generation};
+use crate::sqtt::{EngineState, Generation};
 
 /// gfx11's readings have 36 bits, and wrap about every eleven minutes.
 const GFX11_PERIOD: i64 = 1 << 36;
 
-pub struct Realtime {
+pub struct RealtimeClock {
     generation: Generation,
     /// The latest cycle and reading, which the next may still be merged into.
     latest: Option<(i64, i64)>,
     carried: i64,
 }
 
-impl Realtime {
+impl RealtimeClock {
     pub fn new(generation: Generation) -> Self {
         Self {
             generation,
@@ -22,7 +22,7 @@ impl Realtime {
     }
 
     #[inline]
-    pub fn sample(&mut self, cycle: i64, reading: i64, engine: &mut Engine) {
+    pub fn sample(&mut self, cycle: i64, reading: i64, engine: &mut EngineState) {
         let mut ticks = reading.saturating_add(self.carried);
         match self.latest {
             Some((_, before))
@@ -46,7 +46,7 @@ impl Realtime {
     }
 
     #[inline]
-    pub fn flush(&mut self, engine: &mut Engine) {
+    pub fn flush(&mut self, engine: &mut EngineState) {
         if let Some((cycle, ticks)) = self.latest.take() {
             engine.clock(cycle, ticks);
         }

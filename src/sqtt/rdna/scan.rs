@@ -4,9 +4,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::tokens::{Formats, STEPS, Step, Type};
-use crate::sqtt::{Block, Engine, Generation, LATEST_CYCLE, Trouble, bits};
-use crate::vector::widened;
+use super::tokens::{STEPS, ScanStep, TokenFormats, TokenType};
+use crate::sqtt::{EngineState, Generation, LATEST_CYCLE, StreamBlock, Trouble, bits};
+use crate::vector::with_avx2;
 
 /// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
 const BATCH: usize = 256;
@@ -17,22 +17,22 @@ const MAX_PASSED: usize = 64;
 const REGISTER_PREFIX: u64 = 0b1001;
 
 #[derive(Clone, Copy, Default)]
-pub struct Token {
+pub struct RdnaToken {
     /// The token in the low bits, followed by whatever came after it.
     pub word: u64,
     pub time: i64,
-    pub r#type: Type,
+    pub kind: TokenType,
 }
 
-pub struct Scanner {
+pub struct RdnaScanner {
     generation: Generation,
-    formats: &'static Formats,
+    formats: &'static TokenFormats,
     clock: i64,
     /// Where the next token starts in the block, in bits.
     position: usize,
     /// Extension bytes of a wave start may come next.
     in_extension: bool,
-    tokens: Box<[Token]>,
+    tokens: Box<[RdnaToken]>,
     count: usize,
     /// The tokens from here on are of the present cycle, and are held back: a ready token may yet go before them.
     held_from: usize,
@@ -55,11 +55,11 @@ fn short_word_at(bytes: &[u8], position: usize) -> Option<u64> {
     )
 }
 
-impl Scanner {
+impl RdnaScanner {
     pub fn new(generation: Generation) -> Self {
         let (formats, tokens) = (
-            Formats::of(generation),
-            vec![Token::default(); BATCH].into(),
+            TokenFormats::of(generation),
+            vec![RdnaToken::default(); BATCH].into(),
         );
         Self {
             generation,
@@ -78,7 +78,7 @@ impl Scanner {
     }
 
     /// The next tokens of the block, in the order in which they take effect.
-    pub fn scan(&mut self, block: &Block, engine: &mut Engine) -> Option<&[Token]> {
+    pub fn scan(&mut self, block: &StreamBlock, engine: &mut EngineState) -> Option<&[RdnaToken]> {
         if self.position >= 8 * block.stop {
             return None;
         }
@@ -88,7 +88,7 @@ impl Scanner {
             if self.in_extension {
                 self.skip_extension(block.bytes, block.stop);
             } else {
-                widened(
+                with_avx2(
                     #[inline(always)]
                     || self.scan_batch(block, engine),
                 );
@@ -104,7 +104,7 @@ impl Scanner {
 
     /// Returns early where extension bytes may come. Its state is in locals, since each step waits for the one before.
     #[inline(always)]
-    fn scan_batch(&mut self, block: &Block, engine: &mut Engine) {
+    fn scan_batch(&mut self, block: &StreamBlock, engine: &mut EngineState) {
         let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
         let (tokens, formats, stop) = (&mut self.tokens[..BATCH], self.formats, block.stop);
         // A word that lies within these holds a whole step, which starts before `stop`.
@@ -124,7 +124,7 @@ impl Scanner {
                 // Most cycles end with a nibble of padding, which is not worth a step.
                 let is_padded = first & padding_mask == 0;
                 let start = select_unpredictable(is_padded, after_padding, first);
-                let Step {
+                let ScanStep {
                     format,
                     filler_bits,
                 } = &formats.steps[start as usize % STEPS];
@@ -137,12 +137,12 @@ impl Scanner {
                 (first, after_padding) = (word >> format.bits, word >> 4 >> format.bits);
                 at += padding + usize::from(format.bits);
                 clock += format.delta(word);
-                tokens[count] = Token {
+                tokens[count] = RdnaToken {
                     word: word >> filler_bits,
                     time: clock,
-                    r#type: format.r#type,
+                    kind: format.kind,
                 };
-                count += usize::from(format.r#type != Type::Filler);
+                count += usize::from(format.kind != TokenType::Filler);
             }
             // Register writes come by the hundred, and fit a short word if they start with a byte.
             while first & 15 == REGISTER_PREFIX
@@ -154,10 +154,10 @@ impl Scanner {
                     at + 64,
                     clock + formats.by_first_byte[REGISTER_PREFIX as usize].delta(word),
                 );
-                tokens[count] = Token {
+                tokens[count] = RdnaToken {
                     word,
                     time: clock,
-                    r#type: Type::Register,
+                    kind: TokenType::Register,
                 };
                 (count, first) = (count + 1, short_word_at(block.bytes, at).unwrap_or(0));
             }
@@ -173,43 +173,43 @@ impl Scanner {
             }
             clock += format.delta(word);
             let (mut token, mut index) = (
-                Token {
+                RdnaToken {
                     word,
                     time: clock,
-                    r#type: format.r#type,
+                    kind: format.kind,
                 },
                 count,
             );
-            match format.r#type {
-                Type::Timestamp => {
+            match format.kind {
+                TokenType::Timestamp => {
                     token = timestamp(self.generation, word, clock, engine);
                     clock = token.time;
                 }
                 // All padding in the word is passed at once. Its tokens have 4 or 8 bits.
-                Type::Filler if word & 0xff == 0 => {
+                TokenType::Filler if word & 0xff == 0 => {
                     let padding = usize::from(format.bits);
                     at += (word.trailing_zeros() as usize & padding.wrapping_neg()) - padding;
                 }
-                Type::LateReady => {
+                TokenType::LateReady => {
                     index = make_room_before_cycle(tokens, count, clock);
-                    (token.time, token.r#type) = (clock - 1, Type::Ready);
+                    (token.time, token.kind) = (clock - 1, TokenType::Ready);
                 }
-                Type::ExtendedWaveStart => {
-                    tokens[count] = Token {
-                        r#type: Type::WaveStart,
+                TokenType::ExtendedWaveStart => {
+                    tokens[count] = RdnaToken {
+                        kind: TokenType::WaveStart,
                         ..token
                     };
                     (count, self.in_extension) = (count + 1, true);
                     break;
                 }
-                Type::Unknown => {
+                TokenType::Unknown => {
                     engine.count(Trouble::UnknownToken);
-                    token.r#type = Type::Filler;
+                    token.kind = TokenType::Filler;
                 }
                 _ => {}
             }
             tokens[index] = token;
-            count += usize::from(token.r#type != Type::Filler);
+            count += usize::from(token.kind != TokenType::Filler);
         }
         (self.position, self.clock, self.count) = (at, clock, count);
     }
@@ -235,14 +235,14 @@ impl Scanner {
     }
 
     /// The tokens still held back when the stream ends.
-    pub fn rest(&self) -> &[Token] {
+    pub fn rest(&self) -> &[RdnaToken] {
         &self.tokens[self.held_from..self.count]
     }
 }
 
 /// Moves those of the first `count` tokens that are of cycle `clock` up by one, and returns the place that they free.
 #[inline(always)]
-fn make_room_before_cycle(tokens: &mut [Token], count: usize, clock: i64) -> usize {
+fn make_room_before_cycle(tokens: &mut [RdnaToken], count: usize, clock: i64) -> usize {
     let mut index = count;
     while index > count.saturating_sub(MAX_PASSED) && tokens[index - 1].time == clock {
         tokens[index] = tokens[index - 1];
@@ -252,7 +252,7 @@ fn make_room_before_cycle(tokens: &mut [Token], count: usize, clock: i64) -> usi
 }
 
 /// A timestamp is a long delta, perhaps over lost packets, or else a reading of the constant-rate clock.
-fn timestamp(generation: Generation, word: u64, clock: i64, engine: &mut Engine) -> Token {
+fn timestamp(generation: Generation, word: u64, clock: i64, engine: &mut EngineState) -> RdnaToken {
     let (value, is_delta, is_realtime, lost) = match generation {
         Generation::Gfx10 => (
             word >> 16,
@@ -280,14 +280,14 @@ fn timestamp(generation: Generation, word: u64, clock: i64, engine: &mut Engine)
         engine.count(Trouble::BadTimestamp);
         time = clock;
     }
-    let r#type = match (is_realtime && value != 0, lost) {
-        (true, _) => Type::Realtime,
-        (_, true) => Type::Loss,
-        _ => Type::Filler,
+    let kind = match (is_realtime && value != 0, lost) {
+        (true, _) => TokenType::Realtime,
+        (_, true) => TokenType::Loss,
+        _ => TokenType::Filler,
     };
-    Token {
+    RdnaToken {
         word: value,
         time,
-        r#type,
+        kind,
     }
 }

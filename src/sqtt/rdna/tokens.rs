@@ -4,7 +4,7 @@ use crate::sqtt::Generation::{self, Gfx10, Gfx11, Gfx12, Gfx1250};
 
 /// Those from `LateReady` on are the scanner's own business.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Type {
+pub enum TokenType {
     /// Only its delta matters.
     #[default]
     Filler,
@@ -37,22 +37,22 @@ pub enum Type {
 }
 
 #[derive(Clone, Copy)]
-pub struct Format {
-    pub r#type: Type,
+pub struct TokenFormat {
+    pub kind: TokenType,
     pub bits: u8,
     delta_shift: u8,
     delta_base: u8,
     delta_mask: u16,
 }
 
-impl Format {
+impl TokenFormat {
     /// The longest that leaves the next sixteen bits in a word loaded from the middle of a byte and after padding.
     const LONGEST_SIMPLE: u8 = 40;
 
-    const fn new(r#type: Type, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
+    const fn new(kind: TokenType, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
         let delta_mask = (1 << width) - 1;
         Self {
-            r#type,
+            kind,
             bits,
             delta_shift,
             delta_base: 0,
@@ -62,11 +62,11 @@ impl Format {
 
     /// Whether the token is short and needs no closer look.
     const fn is_simple(self) -> bool {
-        self.bits <= Self::LONGEST_SIMPLE && (self.r#type as u8) < Type::LateReady as u8
+        self.bits <= Self::LONGEST_SIMPLE && (self.kind as u8) < TokenType::LateReady as u8
     }
 
     const fn equals(self, other: Self) -> bool {
-        self.r#type as u8 == other.r#type as u8
+        self.kind as u8 == other.kind as u8
             && self.bits == other.bits
             && self.delta_shift == other.delta_shift
             && self.delta_base == other.delta_base
@@ -82,22 +82,22 @@ impl Format {
 /// What the next twelve bits start with: a simple token, perhaps after a short filler. Taking both at once nearly
 /// halves the chain of look-ups that each wait for the one before.
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct ScanStep {
     /// Of both together. It has 0 bits if the token is not simple, or may be padding.
-    pub format: Format,
+    pub format: TokenFormat,
     pub filler_bits: u8,
 }
 
 pub const STEPS: usize = 1 << 12;
 
-pub struct Formats {
-    pub by_first_byte: [Format; 256],
-    pub steps: [Step; STEPS],
+pub struct TokenFormats {
+    pub by_first_byte: [TokenFormat; 256],
+    pub steps: [ScanStep; STEPS],
 }
 
-struct Listing([Format; 256]);
+struct PrefixTable([TokenFormat; 256]);
 
-impl Formats {
+impl TokenFormats {
     pub fn of(generation: Generation) -> &'static Self {
         match generation {
             Gfx1250 => &const { Self::new(Gfx1250) },
@@ -108,9 +108,9 @@ impl Formats {
     }
 
     const fn new(generation: Generation) -> Self {
-        let (mut by_first_byte, mut first) = (Listing::of(generation).0, 0);
+        let (mut by_first_byte, mut first) = (PrefixTable::of(generation).0, 0);
         // For each first nibble, the format of its tokens if they all have the same.
-        let mut by_nibble = [None::<Format>; 16];
+        let mut by_nibble = [None::<TokenFormat>; 16];
         while first < 256 {
             let format = &mut by_first_byte[first];
             if matches!(generation, Gfx1250) {
@@ -121,31 +121,32 @@ impl Formats {
             by_nibble[first % 16] = if agrees { Some(*format) } else { None };
             first += 1;
         }
-        let none = Step {
-            format: Format::new(Type::Unknown, 0, (0, 0)),
+        let none = ScanStep {
+            format: TokenFormat::new(TokenType::Unknown, 0, (0, 0)),
             filler_bits: 0,
         };
         let (mut steps, mut start) = ([none; STEPS], 1);
         while start < STEPS {
             let format = by_first_byte[start % 256];
-            let is_short_filler = matches!(format.r#type, Type::Filler) && format.bits <= 8;
+            let is_short_filler = matches!(format.kind, TokenType::Filler) && format.bits <= 8;
             steps[start] = match if is_short_filler {
                 by_nibble[(start >> format.bits) % 16]
             } else {
                 None
             } {
                 Some(mut both)
-                    if both.is_simple() && both.bits + format.bits <= Format::LONGEST_SIMPLE =>
+                    if both.is_simple()
+                        && both.bits + format.bits <= TokenFormat::LONGEST_SIMPLE =>
                 {
                     both.bits += format.bits;
                     both.delta_shift += format.bits;
                     both.delta_base += format.delta(start as u64) as u8;
-                    Step {
+                    ScanStep {
                         format: both,
                         filler_bits: format.bits,
                     }
                 }
-                _ if format.is_simple() => Step {
+                _ if format.is_simple() => ScanStep {
                     format,
                     filler_bits: 0,
                 },
@@ -160,11 +161,11 @@ impl Formats {
     }
 }
 
-impl Listing {
+impl PrefixTable {
     const fn of(generation: Generation) -> Self {
-        use Type::*;
+        use TokenType::*;
         const NO_DELTA: (u8, u8) = (0, 0);
-        let mut all = Self([Format::new(Unknown, 4, NO_DELTA); 256]);
+        let mut all = Self([TokenFormat::new(Unknown, 4, NO_DELTA); 256]);
         // The prefix, highest bit first; the type; its length; and the position and width of its delta.
         all.set("0000", Filler, 4, NO_DELTA);
         all.set("1000", Filler, 8, (4, 4)).add_to_delta("1000", 4);
@@ -228,11 +229,11 @@ impl Listing {
         all
     }
 
-    const fn set(&mut self, prefix: &str, r#type: Type, bits: u8, delta: (u8, u8)) -> &mut Self {
+    const fn set(&mut self, prefix: &str, kind: TokenType, bits: u8, delta: (u8, u8)) -> &mut Self {
         let mut first = 0;
         while first < 256 {
             if starts_with(first, prefix) {
-                self.0[first] = Format::new(r#type, bits, delta);
+                self.0[first] = TokenFormat::new(kind, bits, delta);
             }
             first += 1;
         }

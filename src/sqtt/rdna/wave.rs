@@ -1,16 +1,16 @@
 //! One wave slot of the traced RDNA SIMD.
 
-use super::ops::{Effect, Op};
+use super::ops::{OpEffect, TracedOp};
 use crate::model::{Category, WaveState};
-use crate::sqtt::draft::{Draft, Record};
-use crate::sqtt::engine::{Ending, Place};
-use crate::sqtt::{Engine, Pc, Trouble};
+use crate::sqtt::draft::{InstructionRecord, WaveDraft};
+use crate::sqtt::engine::{Ending, WaveSlot};
+use crate::sqtt::{EngineState, Pc, Trouble};
 
 /// More would take the allocator's slow path, which shows in traces as short as RDNA's tend to be.
 const FIRST_ROWS: usize = 1 << 11;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum RdnaPhase {
     #[default]
     Empty,
     Running,
@@ -23,10 +23,10 @@ pub enum Phase {
 }
 
 #[derive(Default)]
-pub struct Slot {
-    pub phase: Phase,
-    pub draft: Draft,
-    place: Place,
+pub struct RdnaSlot {
+    pub phase: RdnaPhase,
+    pub draft: WaveDraft,
+    place: WaveSlot,
     end: i64,
     /// The next instruction token is the second half of a scaled matrix instruction.
     after_scale_load: bool,
@@ -34,12 +34,18 @@ pub struct Slot {
     deaf_until: i64,
 }
 
-impl Slot {
+impl RdnaSlot {
     pub fn is_live(&self) -> bool {
-        !matches!(self.phase, Phase::Empty | Phase::Ended)
+        !matches!(self.phase, RdnaPhase::Empty | RdnaPhase::Ended)
     }
 
-    pub fn open(&mut self, time: i64, place: Place, start: Option<Pc>, engine: &mut Engine) {
+    pub fn open(
+        &mut self,
+        time: i64,
+        place: WaveSlot,
+        start: Option<Pc>,
+        engine: &mut EngineState,
+    ) {
         self.hand_over(engine);
         self.draft.open(time, start, FIRST_ROWS);
         (
@@ -47,26 +53,26 @@ impl Slot {
             self.place,
             self.after_scale_load,
             self.deaf_until,
-        ) = (Phase::Running, place, false, i64::MIN);
+        ) = (RdnaPhase::Running, place, false, i64::MIN);
     }
 
     /// Whether an instruction at `time` is the wave's own.
     #[inline(always)]
-    fn admits(&mut self, time: i64, engine: &mut Engine) -> bool {
-        self.phase == Phase::Running || self.admits_otherwise(time, engine)
+    fn admits(&mut self, time: i64, engine: &mut EngineState) -> bool {
+        self.phase == RdnaPhase::Running || self.admits_otherwise(time, engine)
     }
 
     #[cold]
-    fn admits_otherwise(&mut self, time: i64, engine: &mut Engine) -> bool {
+    fn admits_otherwise(&mut self, time: i64, engine: &mut EngineState) -> bool {
         if !self.is_live() {
             engine.count(Trouble::InstructionWithoutWave);
         }
         self.leave_barrier(time);
-        self.phase == Phase::Running
+        self.phase == RdnaPhase::Running
     }
 
     fn leave_barrier(&mut self, time: i64) {
-        if self.phase == Phase::AtBarrier
+        if self.phase == RdnaPhase::AtBarrier
             && let Some(barrier) = self.draft.records.last_mut()
         {
             let arrived = barrier.finish();
@@ -74,14 +80,14 @@ impl Slot {
                 ((time - barrier.time).max(0), Category::MESSAGE);
             self.draft.switch(WaveState::WAIT, arrived);
             self.draft.switch(WaveState::EXEC, time + 1);
-            self.phase = Phase::Running;
+            self.phase = RdnaPhase::Running;
         }
     }
 
     /// The wave could issue, and has not.
     #[inline(always)]
     pub fn ready(&mut self, time: i64) {
-        if self.phase != Phase::Running {
+        if self.phase != RdnaPhase::Running {
             self.leave_barrier(time - 1);
             if !self.is_live() {
                 return;
@@ -93,7 +99,7 @@ impl Slot {
     }
 
     #[inline(always)]
-    pub fn valu(&mut self, time: i64, cycles: i64, engine: &mut Engine) {
+    pub fn valu(&mut self, time: i64, cycles: i64, engine: &mut EngineState) {
         if self.admits(time, engine) {
             self.issue(time, Category::VALU, cycles);
         }
@@ -103,7 +109,7 @@ impl Slot {
     pub fn issue(&mut self, time: i64, category: Category, cycles: i64) {
         if self.draft.state == WaveState::EXEC {
             self.draft.cursor = self.draft.cursor.max(time);
-            return self.draft.records.push(Record {
+            return self.draft.records.push(InstructionRecord {
                 time,
                 stall: 0,
                 duration: cycles,
@@ -115,7 +121,7 @@ impl Slot {
         } else {
             0
         };
-        self.draft.records.push(Record {
+        self.draft.records.push(InstructionRecord {
             time: time - stall,
             stall,
             duration: stall + cycles,
@@ -126,7 +132,7 @@ impl Slot {
 
     /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
     #[inline(never)]
-    pub fn complete_immediate(&mut self, time: i64, engine: &mut Engine) {
+    pub fn complete_immediate(&mut self, time: i64, engine: &mut EngineState) {
         if self.admits(time, engine) {
             let begin = self
                 .draft
@@ -134,7 +140,7 @@ impl Slot {
                 .last()
                 .map_or(time, |last| last.finish().min(time));
             let stall = time - begin;
-            self.draft.records.push(Record {
+            self.draft.records.push(InstructionRecord {
                 time: begin,
                 stall,
                 duration: stall + 1,
@@ -148,43 +154,49 @@ impl Slot {
     /// Whether an ordinary instruction needs nothing but [`Self::issue`].
     #[inline(always)]
     pub fn runs_plainly(&self) -> bool {
-        self.phase == Phase::Running && !self.after_scale_load && self.deaf_until != i64::MAX
+        self.phase == RdnaPhase::Running && !self.after_scale_load && self.deaf_until != i64::MAX
     }
 
     /// Takes an instruction token. With `barriers_last`, a barrier's token marks the arrival and not the release.
-    pub fn instruction(&mut self, time: i64, op: Op, barriers_last: bool, engine: &mut Engine) {
+    pub fn instruction(
+        &mut self,
+        time: i64,
+        op: TracedOp,
+        barriers_last: bool,
+        engine: &mut EngineState,
+    ) {
         let admitted = self.admits(time, engine);
         match op.effect {
-            Effect::Trap if self.is_live() => {
+            OpEffect::Trap if self.is_live() => {
                 self.suspend_with_record(time);
                 engine.wave_event("trap", time, self.place);
             }
-            Effect::Return if self.is_live() => {
+            OpEffect::Return if self.is_live() => {
                 self.stretch_context(time);
                 self.draft.await_target(self.draft.records.len());
-                self.phase = Phase::Running;
+                self.phase = RdnaPhase::Running;
             }
             _ if !admitted => {}
-            Effect::Issue | Effect::Jump => {
+            OpEffect::Issue | OpEffect::Jump => {
                 let early = i64::from(std::mem::take(&mut self.after_scale_load));
                 if self.deaf_until == i64::MAX {
                     self.deaf_until = time;
                 }
                 self.issue(time - early, op.category, i64::from(op.cycles) + early);
-                if op.effect == Effect::Jump {
+                if op.effect == OpEffect::Jump {
                     self.draft.await_target(self.draft.records.len());
                 }
             }
-            Effect::Barrier => {
+            OpEffect::Barrier => {
                 self.complete_immediate(time, engine);
                 if barriers_last {
-                    self.phase = Phase::AtBarrier;
+                    self.phase = RdnaPhase::AtBarrier;
                 }
             }
-            Effect::ScaleLoad => self.after_scale_load = true,
-            Effect::Replay => self.undo_memory_instruction(),
-            Effect::Unknown => engine.count(Trouble::UnknownOpcode),
-            Effect::Trap | Effect::Return | Effect::OtherSimd | Effect::Nothing => {}
+            OpEffect::ScaleLoad => self.after_scale_load = true,
+            OpEffect::Replay => self.undo_memory_instruction(),
+            OpEffect::Unknown => engine.count(Trouble::UnknownOpcode),
+            OpEffect::Trap | OpEffect::Return | OpEffect::OtherSimd | OpEffect::Nothing => {}
         }
     }
 
@@ -212,26 +224,26 @@ impl Slot {
 
     pub fn supply_target(&mut self, time: i64, pc: Option<Pc>) {
         self.leave_barrier(time);
-        if matches!(self.phase, Phase::Running | Phase::Ended) {
+        if matches!(self.phase, RdnaPhase::Running | RdnaPhase::Ended) {
             self.draft.supply_target(pc);
         }
     }
 
     pub fn suspend(&mut self) {
         if self.is_live() {
-            self.phase = Phase::Suspended;
+            self.phase = RdnaPhase::Suspended;
         }
     }
 
     pub fn suspend_with_record(&mut self, time: i64) {
         if self.is_live() {
-            self.draft.records.push(Record {
+            self.draft.records.push(InstructionRecord {
                 time,
                 stall: 0,
                 duration: 1,
                 category: Category::CONTEXT,
             });
-            self.phase = Phase::Suspended;
+            self.phase = RdnaPhase::Suspended;
         }
     }
 
@@ -252,11 +264,11 @@ impl Slot {
             return;
         }
         self.draft.switch(self.draft.state, time);
-        if let Some(finish) = self.draft.records.last().map(Record::finish)
+        if let Some(finish) = self.draft.records.last().map(InstructionRecord::finish)
             && finish < time
-            && self.phase != Phase::Suspended
+            && self.phase != RdnaPhase::Suspended
         {
-            let endpgm = Record {
+            let endpgm = InstructionRecord {
                 time: finish,
                 stall: 0,
                 duration: time - finish,
@@ -264,11 +276,11 @@ impl Slot {
             };
             self.draft.records.push(endpgm);
         }
-        (self.phase, self.end) = (Phase::Ended, time);
+        (self.phase, self.end) = (RdnaPhase::Ended, time);
     }
 
     /// Hands over the records so far, and goes on as a new wave.
-    pub fn split(&mut self, time: i64, engine: &mut Engine) {
+    pub fn split(&mut self, time: i64, engine: &mut EngineState) {
         if !self.is_live() {
             return self.hand_over(engine);
         }
@@ -280,12 +292,12 @@ impl Slot {
     }
 
     #[inline]
-    pub fn hand_over(&mut self, engine: &mut Engine) {
+    pub fn hand_over(&mut self, engine: &mut EngineState) {
         let ending = match std::mem::take(&mut self.phase) {
-            Phase::Empty => return,
-            Phase::Running | Phase::AtBarrier => Ending::Untraced,
-            Phase::Suspended => Ending::Interrupted,
-            Phase::Ended => Ending::At(self.end),
+            RdnaPhase::Empty => return,
+            RdnaPhase::Running | RdnaPhase::AtBarrier => Ending::Untraced,
+            RdnaPhase::Suspended => Ending::Interrupted,
+            RdnaPhase::Ended => Ending::At(self.end),
         };
         engine.hand_over(&mut self.draft, self.place, ending);
     }

@@ -13,9 +13,9 @@ use std::ops::AddAssign;
 
 use rayon::prelude::*;
 
-pub use program::{Cursor, Program, Site};
+pub use program::{CodeCursor, Program, ProgramInstruction};
 pub use route::Route;
-use walk::Walk;
+use walk::CodeWalk;
 
 use super::{Anchor, Header, Pc, TracedWave};
 use crate::model::{Category, Wave};
@@ -25,7 +25,7 @@ const COMPARED_WAVES: usize = 8;
 
 /// How well some waves fitted their code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct StitchStats {
     pub placed: usize,
     /// Instruction records left without an address, for whatever reason.
     pub unplaced: usize,
@@ -35,7 +35,7 @@ pub struct Tally {
     pub stops: usize,
 }
 
-impl AddAssign for Tally {
+impl AddAssign for StitchStats {
     fn add_assign(&mut self, other: Self) {
         self.placed += other.placed;
         self.unplaced += other.unplaced;
@@ -50,33 +50,33 @@ impl AddAssign for Tally {
 pub fn stitch(
     program: &Program,
     waves: Vec<(Header, TracedWave)>,
-    locate: impl Fn(Pc) -> Cursor + Sync,
-) -> Vec<(Wave, Tally)> {
-    let (mut different, mut places) = (Vec::<Footprints>::new(), Vec::new());
-    for footprints in waves
+    locate: impl Fn(Pc) -> CodeCursor + Sync,
+) -> Vec<(Wave, StitchStats)> {
+    let (mut different, mut places) = (Vec::<WaveSignature>::new(), Vec::new());
+    for signature in waves
         .iter()
-        .map(|(header, traced)| Footprints::of(*header, traced))
+        .map(|(header, traced)| WaveSignature::of(*header, traced))
     {
         let latest = (0..different.len())
             .rev()
             .take(COMPARED_WAVES)
-            .find(|&at| different[at].equals(&footprints));
+            .find(|&at| different[at].equals(&signature));
         places.push(latest.unwrap_or(different.len()));
-        different.extend(latest.is_none().then_some(footprints));
+        different.extend(latest.is_none().then_some(signature));
     }
     let routes: Vec<_> = different
         .par_iter()
-        .map(|footprints| footprints.route(program, &locate))
+        .map(|signature| signature.route(program, &locate))
         .collect();
     let follow = |((_, traced), at): ((_, TracedWave), usize)| {
-        (routes[at].apply(traced.wave), routes[at].tally)
+        (routes[at].apply(traced.wave), routes[at].stats)
     };
     waves.into_iter().zip(places).map(follow).collect()
 }
 
 /// All that a trace says of a wave's way through its code. The fields are those of [`TracedWave`].
 #[derive(Clone, Copy)]
-pub struct Footprints<'a> {
+pub struct WaveSignature<'a> {
     pub header: Header,
     pub categories: &'a [Category],
     pub anchors: &'a [Anchor],
@@ -84,7 +84,7 @@ pub struct Footprints<'a> {
     pub lost_from: Option<usize>,
 }
 
-impl<'a> Footprints<'a> {
+impl<'a> WaveSignature<'a> {
     pub fn of(header: Header, traced: &'a TracedWave) -> Self {
         let TracedWave {
             ref wave,
@@ -122,7 +122,7 @@ impl<'a> Footprints<'a> {
                 .fold(true, |all, (one, other)| all & (one == other))
     }
 
-    pub fn route(&self, program: &Program, locate: impl Fn(Pc) -> Cursor) -> Route {
+    pub fn route(&self, program: &Program, locate: impl Fn(Pc) -> CodeCursor) -> Route {
         let Self {
             header,
             categories,
@@ -135,9 +135,11 @@ impl<'a> Footprints<'a> {
             .iter()
             .rposition(|&category| category != Category::NONE)
             .map_or(0, |last| last + 1);
-        let (mut categories, mut cursors) =
-            (categories.to_vec(), vec![Cursor::NOWHERE; categories.len()]);
-        let mut walk = Walk {
+        let (mut categories, mut cursors) = (
+            categories.to_vec(),
+            vec![CodeCursor::NOWHERE; categories.len()],
+        );
+        let mut walk = CodeWalk {
             program,
             header,
             complete: complete && known == categories.len(),
@@ -145,11 +147,11 @@ impl<'a> Footprints<'a> {
             cursors: &mut cursors,
             exchanged: Vec::new(),
             barrier_waits: Vec::new(),
-            tally: Tally::default(),
+            stats: StitchStats::default(),
         };
 
         let lost_from = lost_from.unwrap_or(usize::MAX);
-        let mut cursor = Cursor::NOWHERE;
+        let mut cursor = CodeCursor::NOWHERE;
         for (number, anchor) in anchors.iter().enumerate() {
             let end = anchors
                 .get(number + 1)
@@ -159,7 +161,7 @@ impl<'a> Footprints<'a> {
             cursor = match anchor.pc {
                 Some(pc) => locate(pc),
                 None if walk.confirms(start..loss, cursor) || start == loss => cursor,
-                None => Cursor::NOWHERE,
+                None => CodeCursor::NOWHERE,
             };
             if start < loss {
                 cursor = walk.follow(start..loss, cursor);
@@ -169,14 +171,14 @@ impl<'a> Footprints<'a> {
                 cursor = if is_sure {
                     walk.follow(loss..end, cursor)
                 } else {
-                    Cursor::NOWHERE
+                    CodeCursor::NOWHERE
                 };
             }
         }
-        let Walk {
+        let CodeWalk {
             exchanged,
             barrier_waits,
-            tally,
+            stats,
             ..
         } = walk;
         Route::new(
@@ -185,7 +187,7 @@ impl<'a> Footprints<'a> {
             cursors,
             exchanged,
             barrier_waits,
-            tally,
+            stats,
         )
     }
 }

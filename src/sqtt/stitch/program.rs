@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::isa::{Effect, Kind, Op};
+use crate::isa::{CounterEffect, Op, OpKind};
 use crate::model::{Category, NO_CODE};
 use crate::sqtt::Pc;
 
 /// The position of a step in its [`Program`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cursor(pub(super) u32);
+pub struct CodeCursor(pub(super) u32);
 
-impl Cursor {
+impl CodeCursor {
     /// Code that is not at hand.
     pub const NOWHERE: Self = Self(0);
     /// After `s_endpgm`, where no record can be.
@@ -23,7 +23,7 @@ impl Cursor {
 
 /// An instruction to add to a [`Program`].
 #[derive(Clone, Copy, Debug)]
-pub struct Site {
+pub struct ProgramInstruction {
     pub code_id: i32,
     pub address: u64,
     pub length: u8,
@@ -32,24 +32,24 @@ pub struct Site {
 
 /// What the inner loops read of an instruction.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct ProgramStep {
     /// A bit for each category that is taken without a second look.
     plain: u16,
-    pub kind: Kind,
+    pub kind: OpKind,
     /// Whether it touches a wait counter.
     pub has_effect: bool,
     /// Where a taken branch leads. For a silent step, the next one worth a look.
-    pub target: Cursor,
+    pub target: CodeCursor,
     pub code_id: i32,
 }
 
-impl Step {
-    const fn filler(kind: Kind) -> Self {
+impl ProgramStep {
+    const fn filler(kind: OpKind) -> Self {
         Self {
             plain: 0,
             kind,
             has_effect: false,
-            target: Cursor::NOWHERE,
+            target: CodeCursor::NOWHERE,
             code_id: NO_CODE,
         }
     }
@@ -60,41 +60,44 @@ impl Step {
     }
 }
 
-fn plain_categories(kind: Kind) -> &'static [Category] {
+fn plain_categories(kind: OpKind) -> &'static [Category] {
     match kind {
-        Kind::Valu | Kind::ScaledMfma => &[Category::VALU],
-        Kind::Salu => &[Category::SALU],
-        Kind::Smem => &[Category::SMEM],
-        Kind::OddSmem => &[Category::SMEM, Category::SALU, Category::IMMED],
+        OpKind::Valu | OpKind::ScaledMfma => &[Category::VALU],
+        OpKind::Salu => &[Category::SALU],
+        OpKind::Smem => &[Category::SMEM],
+        OpKind::OddSmem => &[Category::SMEM, Category::SALU, Category::IMMED],
         // gfx9 reports `global_*` and `scratch_*` as flat.
-        Kind::Vmem => &[Category::VMEM, Category::FLAT],
-        Kind::Flat => &[Category::FLAT],
-        Kind::Lds => &[Category::LDS],
-        Kind::Bvh => &[Category::BVH],
-        Kind::Immediate => &[Category::IMMED, Category::MESSAGE],
-        Kind::Barrier => &[Category::IMMED],
-        Kind::Branch | Kind::Goto => &[Category::NEXT, Category::JUMP],
-        Kind::BarrierWait | Kind::Silent | Kind::Call | Kind::Jump | Kind::End | Kind::Unknown => {
-            &[]
-        }
+        OpKind::Vmem => &[Category::VMEM, Category::FLAT],
+        OpKind::Flat => &[Category::FLAT],
+        OpKind::Lds => &[Category::LDS],
+        OpKind::Bvh => &[Category::BVH],
+        OpKind::Immediate => &[Category::IMMED, Category::MESSAGE],
+        OpKind::Barrier => &[Category::IMMED],
+        OpKind::Branch | OpKind::Goto => &[Category::NEXT, Category::JUMP],
+        OpKind::BarrierWait
+        | OpKind::Silent
+        | OpKind::Call
+        | OpKind::Jump
+        | OpKind::End
+        | OpKind::Unknown => &[],
     }
 }
 
-/// The code that the waves of one capture run. It only grows, so a [`Cursor`] stays good.
+/// The code that the waves of one capture run. It only grows, so a [`CodeCursor`] stays good.
 pub struct Program {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<ProgramStep>,
     /// One for each step.
-    pub(super) effects: Vec<Effect>,
-    cursors: FxHashMap<Pc, Cursor>,
+    pub(super) effects: Vec<CounterEffect>,
+    cursors: FxHashMap<Pc, CodeCursor>,
     /// Steps that lead to code not yet added, by where they lead.
-    unlinked: FxHashMap<Pc, Vec<Cursor>>,
+    unlinked: FxHashMap<Pc, Vec<CodeCursor>>,
 }
 
 impl Default for Program {
     fn default() -> Self {
         Self {
-            steps: vec![Step::filler(Kind::Unknown); 2],
-            effects: vec![Effect::None; 2],
+            steps: vec![ProgramStep::filler(OpKind::Unknown); 2],
+            effects: vec![CounterEffect::None; 2],
             cursors: FxHashMap::default(),
             unlinked: FxHashMap::default(),
         }
@@ -102,7 +105,7 @@ impl Default for Program {
 }
 
 impl Program {
-    pub fn find(&self, pc: Pc) -> Option<Cursor> {
+    pub fn find(&self, pc: Pc) -> Option<CodeCursor> {
         self.cursors.get(&pc).copied()
     }
 
@@ -111,13 +114,13 @@ impl Program {
     }
 
     #[inline(always)]
-    pub(super) fn step(&self, cursor: Cursor) -> Step {
+    pub(super) fn step(&self, cursor: CodeCursor) -> ProgramStep {
         self.steps[cursor.0 as usize]
     }
 
     /// Adds instructions of one code object, in rising order of address. Returns the targets of their branches and
     /// calls that are still missing.
-    pub fn add(&mut self, object: Option<u64>, sites: &[Site]) -> Vec<u64> {
+    pub fn add(&mut self, object: Option<u64>, sites: &[ProgramInstruction]) -> Vec<u64> {
         let first = self.steps.len();
         let mut links = Vec::new();
         self.steps.reserve(sites.len() + 1);
@@ -129,11 +132,11 @@ impl Program {
                 .iter()
                 .map(|category| 1 << category.0)
                 .sum();
-            let step = Step {
+            let step = ProgramStep {
                 plain,
-                has_effect: effect != Effect::None,
+                has_effect: effect != CounterEffect::None,
                 code_id: site.code_id,
-                ..Step::filler(kind)
+                ..ProgramStep::filler(kind)
             };
             let cursor = self.push(step, effect);
             let pc = Pc {
@@ -149,7 +152,7 @@ impl Program {
             // Where the sites do not go on, a silent step leads to whatever does.
             let end = site.address.saturating_add(site.length.into());
             if sites.get(index + 1).is_none_or(|next| next.address != end) {
-                let filler = self.push(Step::filler(Kind::Silent), Effect::None);
+                let filler = self.push(ProgramStep::filler(OpKind::Silent), CounterEffect::None);
                 links.extend((end > site.address).then_some((filler, end)));
             }
         }
@@ -162,27 +165,27 @@ impl Program {
                 Some(target) => self.steps[cursor.0 as usize].target = target,
                 None => {
                     self.unlinked.entry(pc).or_default().push(cursor);
-                    missing.extend((self.step(cursor).kind != Kind::Silent).then_some(address));
+                    missing.extend((self.step(cursor).kind != OpKind::Silent).then_some(address));
                 }
             }
         }
         missing
     }
 
-    fn push(&mut self, step: Step, effect: Effect) -> Cursor {
+    fn push(&mut self, step: ProgramStep, effect: CounterEffect) -> CodeCursor {
         self.steps.push(step);
         self.effects.push(effect);
-        Cursor(self.steps.len() as u32 - 1)
+        CodeCursor(self.steps.len() as u32 - 1)
     }
 
     /// Lets each silent instruction lead past all that follow it.
     fn link_silent_runs(&mut self, first: usize) {
-        let mut next = Cursor::NOWHERE;
+        let mut next = CodeCursor::NOWHERE;
         for (index, step) in self.steps.iter_mut().enumerate().skip(first).rev() {
-            if step.kind == Kind::Silent && step.code_id != NO_CODE {
+            if step.kind == OpKind::Silent && step.code_id != NO_CODE {
                 step.target = next;
             } else {
-                next = Cursor(index as u32);
+                next = CodeCursor(index as u32);
             }
         }
     }

@@ -1,9 +1,9 @@
 //! What a walk through the code has found, in a form that fits every wave with the same footprints.
 
-use super::program::{Cursor, Program};
-use super::waits::Waits;
-use super::{Tally, timing};
-use crate::isa::Kind;
+use super::program::{CodeCursor, Program};
+use super::waits::WaitTracker;
+use super::{StitchStats, timing};
+use crate::isa::OpKind;
 use crate::model::{Category, Wait, Wave};
 
 pub struct Route {
@@ -14,20 +14,20 @@ pub struct Route {
     code_ids: Vec<i32>,
     scaled_mfmas: Vec<usize>,
     waits: Vec<Wait>,
-    pub tally: Tally,
+    pub stats: StitchStats,
 }
 
 impl Route {
-    /// Turns cursors into code ids, and gives each instruction its effect. The arguments are the fields of a `Walk`.
+    /// Turns cursors into code ids, and gives each instruction its effect. The arguments are the fields of a `CodeWalk`.
     pub(super) fn new(
         program: &Program,
         mut categories: Vec<Category>,
-        mut cursors: Vec<Cursor>,
+        mut cursors: Vec<CodeCursor>,
         exchanged: Vec<usize>,
-        mut barrier_waits: Vec<(usize, Cursor)>,
-        tally: Tally,
+        mut barrier_waits: Vec<(usize, CodeCursor)>,
+        stats: StitchStats,
     ) -> Self {
-        barrier_waits.retain(|&(index, _)| index > 0 && cursors[index] != Cursor::NOWHERE);
+        barrier_waits.retain(|&(index, _)| index > 0 && cursors[index] != CodeCursor::NOWHERE);
         let after_barrier_waits: Vec<_> = barrier_waits.iter().map(|wait| wait.0).collect();
         timing::insert(
             &mut categories,
@@ -36,7 +36,7 @@ impl Route {
         timing::insert(&mut cursors, barrier_waits.into_iter());
 
         let (mut unplaced, mut suspensions) = (0, 0);
-        let (mut waits, mut scaled_mfmas) = (Waits::default(), Vec::new());
+        let (mut waits, mut scaled_mfmas) = (WaitTracker::default(), Vec::new());
         let code_ids: Vec<_> = cursors
             .iter()
             .map(|&cursor| program.step(cursor).code_id)
@@ -45,19 +45,19 @@ impl Route {
             let step = program.step(cursor);
             if step.has_effect {
                 waits.execute(step.code_id, program.effects[cursor.0 as usize]);
-            } else if step.kind == Kind::ScaledMfma {
+            } else if step.kind == OpKind::ScaledMfma {
                 scaled_mfmas.push(index);
-            } else if cursor == Cursor::NOWHERE && categories[index] == Category::CONTEXT {
+            } else if cursor == CodeCursor::NOWHERE && categories[index] == Category::CONTEXT {
                 suspensions += 1;
-            } else if cursor == Cursor::NOWHERE {
+            } else if cursor == CodeCursor::NOWHERE {
                 unplaced += 1;
                 waits.lose_track();
             }
         }
-        let tally = Tally {
+        let stats = StitchStats {
             placed: cursors.len() - unplaced - suspensions,
             unplaced,
-            ..tally
+            ..stats
         };
         Self {
             exchanged,
@@ -65,7 +65,7 @@ impl Route {
             code_ids,
             scaled_mfmas,
             waits: waits.finish(),
-            tally,
+            stats,
         }
     }
 

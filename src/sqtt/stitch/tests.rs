@@ -45,12 +45,12 @@ fn traced(records: &str) -> TracedWave {
     }
 }
 
-fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, Tally) {
+fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, StitchStats) {
     run_together(isa, code, vec![traced]).remove(0)
 }
 
-fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, Tally)> {
-    let site = |(line, text)| Site {
+fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, StitchStats)> {
+    let site = |(line, text)| ProgramInstruction {
         code_id: line,
         address: 4 * line as u64,
         length: 4,
@@ -70,18 +70,18 @@ fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, Tall
     stitch(
         &program,
         waves.into_iter().map(|traced| (header, traced)).collect(),
-        |pc| program.find(pc).unwrap_or(Cursor::NOWHERE),
+        |pc| program.find(pc).unwrap_or(CodeCursor::NOWHERE),
     )
 }
 
 fn lines(isa: Isa, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
-    let (wave, tally) = run(isa, code, traced);
-    (wave.instructions.code_id, tally.misses)
+    let (wave, stats) = run(isa, code, traced);
+    (wave.instructions.code_id, stats.misses)
 }
 
 fn waits(isa: Isa, code: &str, records: &str) -> Vec<(i32, i32, i64)> {
-    let (wave, tally) = run(isa, code, traced(records));
-    assert_eq!(tally.unplaced, 0);
+    let (wave, stats) = run(isa, code, traced(records));
+    assert_eq!(stats.unplaced, 0);
     wave.waits
         .iter()
         .map(|wait| (wait.code_id, wait.producer_code_id, wait.count))
@@ -194,14 +194,14 @@ fn a_direct_call_needs_no_address() {
 
 #[test]
 fn a_context_record_has_no_address_and_is_not_missed() {
-    let (wave, tally) = run(Isa::Gfx9, "v_add;v_add;s_endpgm", traced("acag"));
+    let (wave, stats) = run(Isa::Gfx9, "v_add;v_add;s_endpgm", traced("acag"));
     assert_eq!(
-        (wave.instructions.code_id, tally),
+        (wave.instructions.code_id, stats),
         (
             vec![1, -1, 2, 3],
-            Tally {
+            StitchStats {
                 placed: 3,
-                ..Tally::default()
+                ..StitchStats::default()
             }
         )
     );
@@ -437,10 +437,10 @@ proptest! {
     ) {
         let mut wave = TracedWave { lost_from, ..traced(std::str::from_utf8(&letters).unwrap()) };
         wave.anchors.push(Anchor { index: jump.0, pc: jump.1.map(at) });
-        let (wave, tally) = run(isa, &code.join(";"), wave);
+        let (wave, stats) = run(isa, &code.join(";"), wave);
         let ids = &wave.instructions.code_id;
         prop_assert!(ids.len() == letters.len() || (isa == Isa::Gfx12 && ids.len() > letters.len()));
-        prop_assert_eq!(tally.placed, ids.iter().filter(|&&id| id != NO_CODE).count());
+        prop_assert_eq!(stats.placed, ids.iter().filter(|&&id| id != NO_CODE).count());
         prop_assert_eq!(wave.timeline.duration_cycles.iter().sum::<i64>(), wave.end_cycle);
     }
 }

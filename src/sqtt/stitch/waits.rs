@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use crate::isa::{Counter, Effect};
+use crate::isa::{CounterEffect, WaitCounter};
 use crate::model::Wait;
 
 /// The unfinished operations on one counter, as code ids.
 #[derive(Default)]
-struct Queue {
+struct CounterQueue {
     /// Oldest first.
     pending: VecDeque<i32>,
     /// Flat accesses that count here and as LDS.
@@ -20,34 +20,36 @@ struct Queue {
 
 /// Follows one wave.
 #[derive(Default)]
-pub(super) struct Waits {
-    queues: [Queue; Counter::COUNT],
+pub(super) struct WaitTracker {
+    queues: [CounterQueue; WaitCounter::COUNT],
     counts: FxHashMap<u64, i64>,
     /// Whether any queue may hold something.
     busy: bool,
 }
 
-impl Waits {
+impl WaitTracker {
     #[inline]
-    pub fn execute(&mut self, code_id: i32, effect: Effect) {
+    pub fn execute(&mut self, code_id: i32, effect: CounterEffect) {
         self.busy = true;
         match effect {
-            Effect::None => {}
-            Effect::Ordered(counter) => self.queues[counter as usize].pending.push_back(code_id),
-            Effect::Unordered(counter) => {
+            CounterEffect::None => {}
+            CounterEffect::Ordered(counter) => {
+                self.queues[counter as usize].pending.push_back(code_id)
+            }
+            CounterEffect::Unordered(counter) => {
                 self.queues[counter as usize].pending.push_back(code_id);
                 self.queues[counter as usize].unordered = true;
             }
-            Effect::Flat(counter) => {
+            CounterEffect::Flat(counter) => {
                 self.queues[counter as usize].flat.push(code_id);
                 self.queues[counter as usize].unordered = true;
-                self.queues[Counter::Lds as usize].unordered = true;
+                self.queues[WaitCounter::Lds as usize].unordered = true;
             }
-            Effect::Wait(limits) => {
+            CounterEffect::Wait(limits) => {
                 for (counter, limit) in limits
                     .into_iter()
                     .enumerate()
-                    .filter(|it| it.1 != Effect::NO_LIMIT)
+                    .filter(|it| it.1 != CounterEffect::NO_LIMIT)
                 {
                     self.wait(code_id, counter, limit.into());
                 }
@@ -72,8 +74,8 @@ impl Waits {
             .for_each(&mut retire);
         if std::mem::take(&mut queue.unordered) {
             // A flat access is put down to the first wait that empties either of its counters.
-            let holders = if counter == Counter::Lds as usize {
-                0..Counter::COUNT
+            let holders = if counter == WaitCounter::Lds as usize {
+                0..WaitCounter::COUNT
             } else {
                 counter..counter + 1
             };

@@ -5,29 +5,29 @@
 
 use std::ops::Range;
 
-use super::Tally;
-use super::program::{Cursor, Program};
-use crate::isa::Kind;
+use super::StitchStats;
+use super::program::{CodeCursor, Program};
+use crate::isa::OpKind;
 use crate::model::Category;
 use crate::sqtt::{Generation, Header};
 
 /// Changes of category that must fit before records are believed to come from this code.
-const PROOF: usize = 16;
+const PROOF_CHANGES: usize = 16;
 /// Changes of category that settle which instruction an IMMED record belongs to.
-const GLANCE: usize = 3;
+const SHORT_LOOK_CHANGES: usize = 3;
 /// A look ahead gives up after this many records for each change that it wants to see.
 const RECORDS_PER_CHANGE: usize = 64;
 /// The most instructions in a row whose records may be missing.
 const MAX_SKIPPED: usize = 4;
 
 /// What an instruction does with a record.
-enum Meeting {
+enum RecordMatch {
     /// Takes it; the next record is for this cursor.
-    Takes(Cursor),
+    Takes(CodeCursor),
     /// Takes an IMMED, as a vector instruction does from gfx10 when no lane is active.
     TakesInactive,
     /// Leaves it to the instruction at this cursor.
-    Passes(Cursor),
+    Passes(CodeCursor),
     /// An `s_barrier_wait` and an IMMED, which may be its own or a later instruction's.
     MayTake,
     Misses,
@@ -42,35 +42,35 @@ struct Fit {
     inactive: usize,
 }
 
-pub(super) struct Walk<'a> {
+pub(super) struct CodeWalk<'a> {
     pub program: &'a Program,
     pub header: Header,
     pub categories: &'a mut [Category],
-    /// Receives the cursor of each record. It starts as all [`Cursor::NOWHERE`].
-    pub cursors: &'a mut [Cursor],
+    /// Receives the cursor of each record. It starts as all [`CodeCursor::NOWHERE`].
+    pub cursors: &'a mut [CodeCursor],
     /// Whether the last record is known to be the wave's last.
     pub complete: bool,
     /// Records that changed places with the next one. Only `categories` has been told.
     pub exchanged: Vec<usize>,
     /// Barrier waits that left no record, each with the record that follows it.
-    pub barrier_waits: Vec<(usize, Cursor)>,
-    pub tally: Tally,
+    pub barrier_waits: Vec<(usize, CodeCursor)>,
+    pub stats: StitchStats,
 }
 
-impl Walk<'_> {
+impl CodeWalk<'_> {
     /// Whether `records` are sure to start at `cursor`, although nothing in the trace says so.
-    pub fn confirms(&self, records: Range<usize>, cursor: Cursor) -> bool {
+    pub fn confirms(&self, records: Range<usize>, cursor: CodeCursor) -> bool {
         self.look_ahead(records, cursor, usize::MAX)
             .is_some_and(|fit| fit.proven)
     }
 
     /// Places `records`, the first of which is at `cursor`. Returns where the record after them would be.
-    pub fn follow(&mut self, records: Range<usize>, mut cursor: Cursor) -> Cursor {
+    pub fn follow(&mut self, records: Range<usize>, mut cursor: CodeCursor) -> CodeCursor {
         let Range { start, end } = records;
         let mut index = start;
         loop {
             (index, cursor) = self.follow_plainly(index..end, cursor);
-            if cursor == Cursor::NOWHERE {
+            if cursor == CodeCursor::NOWHERE {
                 return cursor;
             }
             if index == end {
@@ -84,30 +84,34 @@ impl Walk<'_> {
                 index += 1;
                 continue;
             }
-            let (taken, next) = match self.meet(index, cursor) {
-                Meeting::Takes(next) => (true, next),
-                Meeting::Passes(next) => (false, next),
-                Meeting::MayTake => (
+            let (taken, next) = match self.match_record(index, cursor) {
+                RecordMatch::Takes(next) => (true, next),
+                RecordMatch::Passes(next) => (false, next),
+                RecordMatch::MayTake => (
                     self.barrier_wait_has_record(index..end, cursor),
                     cursor.next(),
                 ),
-                Meeting::TakesInactive if self.look_ahead(index..end, cursor, GLANCE).is_some() => {
+                RecordMatch::TakesInactive
+                    if self
+                        .look_ahead(index..end, cursor, SHORT_LOOK_CHANGES)
+                        .is_some() =>
+                {
                     (true, cursor.next())
                 }
-                meeting => match self.repair(start, index..end, cursor) {
+                outcome => match self.repair(start, index..end, cursor) {
                     Some(repair) => {
-                        self.tally.misses += 1;
+                        self.stats.misses += 1;
                         (index, cursor) = repair;
                         continue;
                     }
-                    None if matches!(meeting, Meeting::TakesInactive) => (true, cursor.next()),
+                    None if matches!(outcome, RecordMatch::TakesInactive) => (true, cursor.next()),
                     None => return self.give_up(start..index),
                 },
             };
             if taken {
                 self.cursors[index] = cursor;
                 index += 1;
-            } else if self.program.step(cursor).kind == Kind::BarrierWait
+            } else if self.program.step(cursor).kind == OpKind::BarrierWait
                 && self.barrier_waits.last().is_none_or(|last| last.0 != index)
             {
                 self.barrier_waits.push((index, cursor));
@@ -117,7 +121,11 @@ impl Walk<'_> {
     }
 
     /// The loop that places nearly every record. Returns at the first one that needs thought.
-    fn follow_plainly(&mut self, records: Range<usize>, mut cursor: Cursor) -> (usize, Cursor) {
+    fn follow_plainly(
+        &mut self,
+        records: Range<usize>,
+        mut cursor: CodeCursor,
+    ) -> (usize, CodeCursor) {
         let steps = self.program.steps.as_slice();
         let slots = self.categories[records.clone()]
             .iter()
@@ -125,7 +133,7 @@ impl Walk<'_> {
         for (done, (&category, slot)) in slots.enumerate() {
             let mut step = &steps[cursor.0 as usize];
             if !step.takes_plainly(category) {
-                if step.kind == Kind::Silent {
+                if step.kind == OpKind::Silent {
                     cursor = step.target;
                     step = &steps[cursor.0 as usize];
                 }
@@ -144,84 +152,94 @@ impl Walk<'_> {
         (records.end, cursor)
     }
 
-    fn meet(&self, index: usize, cursor: Cursor) -> Meeting {
+    fn match_record(&self, index: usize, cursor: CodeCursor) -> RecordMatch {
         let (step, category) = (self.program.step(cursor), self.categories[index]);
         if step.takes_plainly(category) {
-            return Meeting::Takes(if category == Category::JUMP {
+            return RecordMatch::Takes(if category == Category::JUMP {
                 step.target
             } else {
                 cursor.next()
             });
         }
         match (step.kind, category) {
-            (Kind::Silent, _) => Meeting::Passes(step.target),
-            (Kind::End, Category::MESSAGE | Category::IMMED) => Meeting::Takes(Cursor::ENDED),
-            (Kind::Call, Category::SALU) => Meeting::Takes(step.target),
-            (Kind::Jump, Category::SALU) => Meeting::Takes(Cursor::NOWHERE),
+            (OpKind::Silent, _) => RecordMatch::Passes(step.target),
+            (OpKind::End, Category::MESSAGE | Category::IMMED) => {
+                RecordMatch::Takes(CodeCursor::ENDED)
+            }
+            (OpKind::Call, Category::SALU) => RecordMatch::Takes(step.target),
+            (OpKind::Jump, Category::SALU) => RecordMatch::Takes(CodeCursor::NOWHERE),
             // Entry to the barrier. The release, if it is a record of its own, is here too.
-            (Kind::Barrier, Category::MESSAGE)
+            (OpKind::Barrier, Category::MESSAGE)
                 if self.categories.get(index + 1) == Some(&Category::IMMED) =>
             {
-                Meeting::Takes(cursor)
+                RecordMatch::Takes(cursor)
             }
-            (Kind::Barrier, Category::MESSAGE) => Meeting::Takes(cursor.next()),
-            (Kind::BarrierWait, Category::IMMED) if self.header.omits_barrier_waits() => {
-                Meeting::MayTake
+            (OpKind::Barrier, Category::MESSAGE) => RecordMatch::Takes(cursor.next()),
+            (OpKind::BarrierWait, Category::IMMED) if self.header.omits_barrier_waits() => {
+                RecordMatch::MayTake
             }
-            (Kind::BarrierWait, _) if self.header.omits_barrier_waits() => {
-                Meeting::Passes(cursor.next())
+            (OpKind::BarrierWait, _) if self.header.omits_barrier_waits() => {
+                RecordMatch::Passes(cursor.next())
             }
-            (Kind::BarrierWait, Category::IMMED | Category::MESSAGE) => {
-                Meeting::Takes(cursor.next())
+            (OpKind::BarrierWait, Category::IMMED | Category::MESSAGE) => {
+                RecordMatch::Takes(cursor.next())
             }
-            (Kind::Valu | Kind::Vmem | Kind::Flat | Kind::Lds | Kind::Bvh, Category::IMMED)
-                if self.header.generation != Generation::Gfx9 =>
-            {
-                Meeting::TakesInactive
-            }
-            _ => Meeting::Misses,
+            (
+                OpKind::Valu | OpKind::Vmem | OpKind::Flat | OpKind::Lds | OpKind::Bvh,
+                Category::IMMED,
+            ) if self.header.generation != Generation::Gfx9 => RecordMatch::TakesInactive,
+            _ => RecordMatch::Misses,
         }
     }
 
     /// Whether the code may be at `cursor` once the records before `end` are used up.
-    fn may_end_at(&self, end: usize, cursor: Cursor) -> bool {
+    fn may_end_at(&self, end: usize, cursor: CodeCursor) -> bool {
         let is_final = self.complete && end == self.categories.len();
-        !is_final || cursor == Cursor::ENDED || self.categories.last() != Some(&Category::MESSAGE)
+        !is_final
+            || cursor == CodeCursor::ENDED
+            || self.categories.last() != Some(&Category::MESSAGE)
     }
 
     /// Tries `records` against the code at `cursor`, until `changes` changes of category have fitted.
-    fn look_ahead(&self, records: Range<usize>, mut cursor: Cursor, changes: usize) -> Option<Fit> {
+    fn look_ahead(
+        &self,
+        records: Range<usize>,
+        mut cursor: CodeCursor,
+        changes: usize,
+    ) -> Option<Fit> {
         let limit = records.end.min(
             records
                 .start
                 .saturating_add(changes.saturating_mul(RECORDS_PER_CHANGE)),
         );
         let (mut index, mut seen, mut inactive, mut last_kind) =
-            (records.start, 0, 0, Kind::Unknown);
-        while index < limit && seen < changes && cursor != Cursor::NOWHERE {
+            (records.start, 0, 0, OpKind::Unknown);
+        while index < limit && seen < changes && cursor != CodeCursor::NOWHERE {
             if self.categories[index] == Category::CONTEXT {
                 index += 1;
                 continue;
             }
             last_kind = self.program.step(cursor).kind;
-            cursor = match self.meet(index, cursor) {
-                Meeting::Misses => return None,
-                Meeting::Passes(next) => {
+            cursor = match self.match_record(index, cursor) {
+                RecordMatch::Misses => return None,
+                RecordMatch::Passes(next) => {
                     cursor = next;
                     continue;
                 }
                 // Only a short look may be nested, or a run of barriers would take exponential time.
-                Meeting::MayTake if changes <= GLANCE => break,
-                Meeting::MayTake if !self.barrier_wait_has_record(index..records.end, cursor) => {
+                RecordMatch::MayTake if changes <= SHORT_LOOK_CHANGES => break,
+                RecordMatch::MayTake
+                    if !self.barrier_wait_has_record(index..records.end, cursor) =>
+                {
                     cursor = cursor.next();
                     continue;
                 }
-                Meeting::MayTake => cursor.next(),
-                Meeting::TakesInactive => {
+                RecordMatch::MayTake => cursor.next(),
+                RecordMatch::TakesInactive => {
                     inactive += 1;
                     cursor.next()
                 }
-                Meeting::Takes(next) => next,
+                RecordMatch::Takes(next) => next,
             };
             seen += usize::from(
                 index > records.start && self.categories[index] != self.categories[index - 1],
@@ -229,17 +247,21 @@ impl Walk<'_> {
             index += 1;
         }
         let used_up = index == records.end;
-        if used_up && cursor != Cursor::NOWHERE && !self.may_end_at(index, cursor) {
+        if used_up && cursor != CodeCursor::NOWHERE && !self.may_end_at(index, cursor) {
             return None;
         }
-        let proven =
-            seen >= PROOF || (used_up && matches!(last_kind, Kind::End | Kind::Jump | Kind::Call));
+        let proven = seen >= PROOF_CHANGES
+            || (used_up && matches!(last_kind, OpKind::End | OpKind::Jump | OpKind::Call));
         Some(Fit { proven, inactive })
     }
 
-    fn barrier_wait_has_record(&self, records: Range<usize>, cursor: Cursor) -> bool {
-        let with = self.look_ahead(records.start + 1..records.end, cursor.next(), GLANCE);
-        let without = self.look_ahead(records, cursor.next(), GLANCE);
+    fn barrier_wait_has_record(&self, records: Range<usize>, cursor: CodeCursor) -> bool {
+        let with = self.look_ahead(
+            records.start + 1..records.end,
+            cursor.next(),
+            SHORT_LOOK_CHANGES,
+        );
+        let without = self.look_ahead(records, cursor.next(), SHORT_LOOK_CHANGES);
         without.is_none_or(|without| with.is_some_and(|with| with.inactive < without.inactive))
     }
 
@@ -249,16 +271,16 @@ impl Walk<'_> {
         &mut self,
         start: usize,
         records: Range<usize>,
-        cursor: Cursor,
-    ) -> Option<(usize, Cursor)> {
+        cursor: CodeCursor,
+    ) -> Option<(usize, CodeCursor)> {
         let Range { start: index, end } = records;
         let proves = |walk: &Self, index, cursor| {
-            walk.look_ahead(index..end, cursor, PROOF)
+            walk.look_ahead(index..end, cursor, PROOF_CHANGES)
                 .is_some_and(|it| it.proven)
         };
-        let goes_straight_on = |walk: &Self, cursor: Cursor| {
-            use Kind::*;
-            cursor.0 > Cursor::ENDED.0
+        let goes_straight_on = |walk: &Self, cursor: CodeCursor| {
+            use OpKind::*;
+            cursor.0 > CodeCursor::ENDED.0
                 && !matches!(
                     walk.program.step(cursor).kind,
                     Branch | Goto | Call | Jump | End
@@ -276,7 +298,7 @@ impl Walk<'_> {
         }
 
         // The opcode, in the code or in the trace, is one that this program does not know.
-        let is_unknown = self.program.step(cursor).kind == Kind::Unknown
+        let is_unknown = self.program.step(cursor).kind == OpKind::Unknown
             || !(Category::SMEM.0..=Category::BVH.0).contains(&self.categories[index].0);
         if is_unknown && goes_straight_on(self, cursor) && proves(self, index + 1, cursor.next()) {
             self.cursors[index] = cursor;
@@ -290,7 +312,7 @@ impl Walk<'_> {
                 break;
             }
             let step = self.program.step(later);
-            later = if step.kind == Kind::Silent {
+            later = if step.kind == OpKind::Silent {
                 step.target
             } else {
                 later.next()
@@ -318,23 +340,23 @@ impl Walk<'_> {
             .rev()
             .take_while(|&category| Some(category) == categories.last())
             .count();
-        self.cursors[placed.end - run..placed.end].fill(Cursor::NOWHERE);
+        self.cursors[placed.end - run..placed.end].fill(CodeCursor::NOWHERE);
     }
 
     /// Ends a walk that has lost its place. If little had fitted, that was chance, and the code is another kernel's.
-    fn give_up(&mut self, placed: Range<usize>) -> Cursor {
-        self.tally.misses += 1;
-        self.tally.stops += 1;
+    fn give_up(&mut self, placed: Range<usize>) -> CodeCursor {
+        self.stats.misses += 1;
+        self.stats.stops += 1;
         let changes = self.categories[placed.clone()]
             .windows(2)
             .filter(|pair| pair[0] != pair[1])
-            .take(PROOF)
+            .take(PROOF_CHANGES)
             .count();
-        if changes < PROOF {
-            self.cursors[placed].fill(Cursor::NOWHERE);
+        if changes < PROOF_CHANGES {
+            self.cursors[placed].fill(CodeCursor::NOWHERE);
         } else {
             self.forget_last_run(placed);
         }
-        Cursor::NOWHERE
+        CodeCursor::NOWHERE
     }
 }

@@ -38,7 +38,7 @@ fn a_header_with_nothing_or_zeros_after_it_is_an_empty_trace() {
         let bytes = [Stream::new(gpu).finish(), vec![0; zeros]].concat();
         assert_eq!(
             decode_as(Timing::V016, &bytes),
-            Output::default(),
+            DecodedRecords::default(),
             "{gpu:?}"
         );
     }
@@ -219,9 +219,9 @@ fn a_graphics_drivers_words_are_passed_on_unread() {
             .register(0xc200, 1)
             .wave(W, &[])
             .finish();
-        let options = Options {
+        let options = DecodeOptions {
             producer: Producer::GraphicsDriver,
-            ..Options::default()
+            ..DecodeOptions::default()
         };
         let output = run(Decoder::new(Header::read(&bytes).unwrap(), options), &bytes);
         assert_eq!(output.user_data.len(), 12, "{gpu:?}");

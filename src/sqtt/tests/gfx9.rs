@@ -335,7 +335,7 @@ fn a_five_from_another_program_is_no_clock_reading() {
     [5, 1, 2, 3]
         .into_iter()
         .for_each(|word| _ = stream.register(0xc343, word));
-    assert_eq!(decode(&mut stream), Output::default());
+    assert_eq!(decode(&mut stream), DecodedRecords::default());
 }
 
 #[test]
@@ -344,7 +344,7 @@ fn tokens_may_come_without_a_header() {
         .wave(W, &[Op::Valu])
         .finish();
     let output = run(
-        Decoder::new(Header::bare_gfx9(TRACED_CU), Options::default()),
+        Decoder::new(Header::bare_gfx9(TRACED_CU), DecodeOptions::default()),
         &bytes,
     );
     assert_eq!(categories(&output.waves[0]), [C::VALU, C::MESSAGE]);

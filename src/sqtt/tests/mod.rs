@@ -34,24 +34,24 @@ fn in_object(id: u64, address: u64) -> Option<Pc> {
 fn decoder(bytes: &[u8], timing: Timing) -> Decoder {
     Decoder::new(
         Header::read(bytes).unwrap(),
-        Options {
+        DecodeOptions {
             se: 3,
             timing,
-            ..Options::default()
+            ..DecodeOptions::default()
         },
     )
 }
 
-fn run(mut decoder: Decoder, bytes: &[u8]) -> Output {
+fn run(mut decoder: Decoder, bytes: &[u8]) -> DecodedRecords {
     decoder.feed(bytes);
     decoder.finish()
 }
 
-fn decode_as(timing: Timing, bytes: &[u8]) -> Output {
+fn decode_as(timing: Timing, bytes: &[u8]) -> DecodedRecords {
     run(decoder(bytes, timing), bytes)
 }
 
-fn decode(stream: &mut Stream) -> Output {
+fn decode(stream: &mut Stream) -> DecodedRecords {
     decode_as(Timing::V016, &stream.finish())
 }
 
@@ -87,7 +87,7 @@ fn anchors(traced: &TracedWave) -> Vec<(usize, Option<Pc>)> {
 }
 
 /// The cycle of each wave event, and whether it is a start.
-fn occupancy(output: &Output) -> Vec<(i64, bool)> {
+fn occupancy(output: &DecodedRecords) -> Vec<(i64, bool)> {
     output
         .wave_events
         .iter()
@@ -95,7 +95,7 @@ fn occupancy(output: &Output) -> Vec<(i64, bool)> {
         .collect()
 }
 
-fn clocks(output: &Output) -> Vec<(i64, i64)> {
+fn clocks(output: &DecodedRecords) -> Vec<(i64, i64)> {
     output
         .clocks
         .iter()
@@ -103,7 +103,7 @@ fn clocks(output: &Output) -> Vec<(i64, i64)> {
         .collect()
 }
 
-fn troubles(output: &Output) -> Vec<(&str, i64)> {
+fn troubles(output: &DecodedRecords) -> Vec<(&str, i64)> {
     output
         .diagnostics
         .iter()
@@ -112,7 +112,7 @@ fn troubles(output: &Output) -> Vec<(&str, i64)> {
 }
 
 /// The kinds of the events after cycle 0.
-fn later_events(output: &Output) -> Vec<&str> {
+fn later_events(output: &DecodedRecords) -> Vec<&str> {
     output
         .events
         .iter()

@@ -49,7 +49,7 @@ fn busy(gpu: Gpu, seed: u64, ops: &[Op], bytes: u64) -> (Vec<u8>, u64) {
     (trace, waves)
 }
 
-fn append(all: &mut Output, more: Output) {
+fn append(all: &mut DecodedRecords, more: DecodedRecords) {
     all.waves.extend(more.waves);
     all.wave_events.extend(more.wave_events);
     all.counters.extend(more.counters);
@@ -139,7 +139,7 @@ proptest! {
     #[test]
     fn chunks_do_not_matter(gpu in gpu(), seed: u64, longest in select(&[3, 5000, 200_000][..])) {
         let bytes = senseless(gpu, seed, 20_000);
-        let (mut decoder, mut all) = (decoder(&bytes, Timing::V016), Output::default());
+        let (mut decoder, mut all) = (decoder(&bytes, Timing::V016), DecodedRecords::default());
         let (mut rest, mut random) = (&bytes[..], fastrand::Rng::with_seed(seed));
         while !rest.is_empty() {
             decoder.feed(rest.split_off(..random.usize(..=longest).min(rest.len())).unwrap());

@@ -3,15 +3,15 @@
 //! Only an issue token is longer than two bytes, so each pair of bytes can be judged from itself and the pair before,
 //! with vector instructions. One running sum then gives each token its place and time, and drops the time tokens.
 
-use super::scan::Token;
+use super::scan::Gfx9Token;
 use super::{ISSUE, KIND};
-use crate::vector::widened;
+use crate::vector::with_avx2;
 
 /// Pairs of bytes scanned at a time: as many as the fields of a mark can count.
 const PAIRS: usize = 128;
 
 /// What a stretch is cut from. A token is read as four bytes, from any offset that a mark can hold.
-pub type Bytes = [u8; 2 * PAIRS + 4];
+pub type RunBytes = [u8; 2 * PAIRS + 4];
 
 /// Bits that are all 0 in a token that only carries time.
 const NOT_TIME: u16 = 0xe00f;
@@ -26,7 +26,7 @@ const ONE_PAIR: u32 = 2 << OFFSET_SHIFT;
 const STOP: u16 = 2;
 
 /// Tokens that follow one another.
-pub struct Stretch {
+pub struct TokenRun {
     /// One for each issue or kind token.
     marks: [u32; 256],
     count: u8,
@@ -60,7 +60,7 @@ fn term(before: u16, pair: u16) -> u16 {
     is_second_half & as_second_half | !is_second_half & as_token
 }
 
-impl Stretch {
+impl TokenRun {
     pub fn new() -> Self {
         Self {
             marks: [0; _],
@@ -71,9 +71,9 @@ impl Stretch {
     /// Scans up to the first token of another type, and returns the bytes and cycles covered. `None` unless the first
     /// token is an issue, which spares streams of other tokens the attempt.
     #[inline(always)]
-    pub fn scan(&mut self, bytes: &Bytes) -> Option<(usize, i64)> {
+    pub fn scan(&mut self, bytes: &RunBytes) -> Option<(usize, i64)> {
         is(ISSUE, bytes[0].into()).then(|| {
-            widened(
+            with_avx2(
                 #[inline(always)]
                 || self.scan_from_issue(bytes),
             )
@@ -81,7 +81,7 @@ impl Stretch {
     }
 
     #[inline(always)]
-    fn scan_from_issue(&mut self, bytes: &Bytes) -> (usize, i64) {
+    fn scan_from_issue(&mut self, bytes: &RunBytes) -> (usize, i64) {
         let pairs = bytes.as_chunks().0;
         let pair = |index: usize| u16::from_le_bytes(pairs[index]);
         let (mut terms, mut any_bits) = ([0; PAIRS], 0);
@@ -114,12 +114,12 @@ impl Stretch {
 
     /// The issue and kind tokens of the latest scan, which began at cycle `start`.
     #[inline(always)]
-    pub fn tokens(&self, bytes: &Bytes, start: i64) -> impl Iterator<Item = Token> {
+    pub fn tokens(&self, bytes: &RunBytes, start: i64) -> impl Iterator<Item = Gfx9Token> {
         self.marks[..self.count.into()].iter().map(move |&mark| {
             let word = bytes[offset(mark)..]
                 .first_chunk()
                 .map_or(0, |&word| u32::from_le_bytes(word));
-            Token {
+            Gfx9Token {
                 word: word.into(),
                 time: start + cycles(mark),
             }

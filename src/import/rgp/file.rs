@@ -12,7 +12,7 @@ use crate::model::InputFile;
 /// For a chunk that is held in memory. Token streams are not.
 const MAX_CHUNK_BYTES: u64 = 512 << 20;
 
-pub struct Source {
+pub struct RgpFile {
     path: PathBuf,
     _unpacked: Option<NamedTempFile>,
     pub size: u64,
@@ -20,14 +20,14 @@ pub struct Source {
 
 /// Some bytes of the file.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
+pub struct ByteRange {
     pub offset: u64,
     pub size: u64,
     /// If they are compressed with zstd.
     pub unpacked_size: Option<u64>,
 }
 
-impl Span {
+impl ByteRange {
     pub fn new(offset: u64, size: u64) -> Self {
         Self {
             offset,
@@ -41,7 +41,7 @@ impl Span {
     }
 }
 
-impl Source {
+impl RgpFile {
     pub fn open(file: &InputFile) -> io::Result<Self> {
         let (path, _unpacked) = seekable(file)?;
         Ok(Self {
@@ -51,14 +51,14 @@ impl Source {
         })
     }
 
-    pub fn contains(&self, span: Span) -> bool {
+    pub fn contains(&self, span: ByteRange) -> bool {
         span.offset
             .checked_add(span.size)
             .is_some_and(|end| end <= self.size)
     }
 
     /// Gives no more than the span's stated size, and fails at its end if there is less.
-    pub fn reader(&self, span: Span) -> io::Result<Box<dyn Read + Send>> {
+    pub fn reader(&self, span: ByteRange) -> io::Result<Box<dyn Read + Send>> {
         if !self.contains(span) {
             return Err(io::Error::other("it lies outside the file"));
         }
@@ -70,13 +70,13 @@ impl Source {
         } else {
             Box::new(stored)
         };
-        Ok(Box::new(Claimed {
+        Ok(Box::new(SizedReader {
             content: content.take(span.content_size()),
             size: span.content_size(),
         }))
     }
 
-    pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+    pub fn read(&self, span: ByteRange) -> io::Result<Vec<u8>> {
         let size = span.content_size();
         if size > MAX_CHUNK_BYTES {
             return Err(io::Error::other(format!(
@@ -92,12 +92,12 @@ impl Source {
 }
 
 /// Content that has to be as long as its chunk claims.
-struct Claimed<R> {
+struct SizedReader<R> {
     content: io::Take<R>,
     size: u64,
 }
 
-impl<R: Read> Read for Claimed<R> {
+impl<R: Read> Read for SizedReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match (self.content.read(buffer)?, self.content.limit()) {
             (0, missing @ 1..) if !buffer.is_empty() => Err(io::Error::other(format!(
