@@ -14,7 +14,7 @@ pub enum ColumnValues<'a> {
     Runs(Vec<(i32, usize)>),
 }
 
-/// Gives a table's column by its place, so that each is made on the thread that encodes it.
+/// Returns a table's column by its index, so that each is made on the thread that encodes it.
 pub type Columns<'a> = &'a (dyn Fn(usize) -> ColumnValues<'a> + Sync);
 
 impl ColumnValues<'_> {

@@ -41,13 +41,13 @@ pub struct Derive<'a> {
 #[derive(Debug, Default)]
 pub struct CaptureTotals {
     pub wave_count: i32,
-    /// Dispatches, device counters or stack samples came.
+    /// Whether any dispatches, device counters or stack samples came.
     pub has_run_rows: bool,
     pub kernel_name: Option<String>,
     pub span_cycles: Option<i64>,
     pub shader_hz: Option<f64>,
     pub span_ns: Option<f64>,
-    /// Held back, so that the caller can add to them and show them.
+    /// Not yet pushed, so that the caller can add to them and show them.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -85,12 +85,12 @@ impl<'a> Derive<'a> {
         self.spans.finish(self.inner)?;
 
         let weight = |id: &i32| self.kernel_weights.get(id).copied().unwrap_or(0);
-        let is_clear = |id: &i32| weight(id) > 0 || self.kernel_names.len() == 1;
+        let is_candidate = |id: &i32| weight(id) > 0 || self.kernel_names.len() == 1;
         let busiest = self
             .kernel_names
             .iter()
             .rev()
-            .filter(|(id, _)| is_clear(id))
+            .filter(|(id, _)| is_candidate(id))
             .max_by_key(|(id, _)| weight(id));
         self.totals.kernel_name = busiest.map(|(_, name)| name.clone());
         Ok(self.totals)
@@ -143,13 +143,10 @@ impl<'a> Derive<'a> {
             .counter_samples
             .entry((row.se, row.cu, row.bank))
             .or_insert((row.cycle, None));
-        if latest.0 != row.cycle {
-            *latest = (
-                row.cycle,
-                row.cycle
-                    .checked_sub(latest.0)
-                    .filter(|&interval| interval > 0),
-            );
+        let (last_cycle, _) = *latest;
+        if last_cycle != row.cycle {
+            let interval = row.cycle.checked_sub(last_cycle);
+            *latest = (row.cycle, interval.filter(|&interval| interval > 0));
         }
         row.interval_cycles = latest.1;
     }

@@ -46,18 +46,16 @@ fn extend_extent(extents: &mut Extents, se: i32, first: i64, last: i64) {
 
 impl Residencies {
     pub fn note_events(&mut self, events: &[OccupancyEvent]) {
-        for &OccupancyEvent {
-            se,
-            cu,
-            simd,
-            slot,
-            cycle,
-            is_start,
-            kernel_id,
-        } in events
-        {
-            extend_extent(&mut self.event_extents, se, cycle, cycle);
-            let spans = &mut self.slots.entry((se, cu, simd, slot)).or_default().spans;
+        for event in events {
+            let OccupancyEvent {
+                cycle,
+                is_start,
+                kernel_id,
+                ..
+            } = *event;
+            extend_extent(&mut self.event_extents, event.se, cycle, cycle);
+            let key = (event.se, event.cu, event.simd, event.slot);
+            let spans = &mut self.slots.entry(key).or_default().spans;
             match spans.last_mut() {
                 _ if is_start => spans.push(Residency {
                     begin: cycle,
@@ -92,7 +90,8 @@ impl Residencies {
         }
     }
 
-    /// From the events, which cover every compute unit; for an engine without any, from its waves.
+    /// The first and last cycle of each engine: from the events, which cover every compute unit,
+    /// or for an engine without any, from its waves.
     pub fn extents(&self) -> Extents {
         self.wave_extents
             .iter()
@@ -119,33 +118,25 @@ impl SlotHistory {
         self.waves.sort_unstable();
         let mut waves = self.waves.into_iter().peekable();
         let known = |cycle| (cycle != UNKNOWN).then_some(cycle);
-        self.spans.into_iter().map(
-            move |Residency {
-                      begin,
-                      end,
-                      kernel_id,
-                  }| {
-                let wave_id = known(begin).and_then(|begin| {
-                    while waves
-                        .next_if(|wave| wave.0 < begin.saturating_sub(COARSEST_STEP_CYCLES))
-                        .is_some()
-                    {}
-                    waves
-                        .next_if(|wave| wave.0 <= begin.saturating_add(COARSEST_STEP_CYCLES))
-                        .map(|wave| wave.1)
-                });
-                Occupancy {
-                    se,
-                    cu,
-                    simd,
-                    slot,
-                    begin_cycle: known(begin),
-                    end_cycle: known(end),
-                    kernel_id,
-                    wave_id,
-                }
-            },
-        )
+        // The detailed wave that began at about this cycle.
+        let mut wave_at = move |begin: i64| {
+            let earliest = begin.saturating_sub(COARSEST_STEP_CYCLES);
+            let latest = begin.saturating_add(COARSEST_STEP_CYCLES);
+            while waves.next_if(|&(begin, _)| begin < earliest).is_some() {}
+            waves
+                .next_if(|&(begin, _)| begin <= latest)
+                .map(|(_, id)| id)
+        };
+        self.spans.into_iter().map(move |span| Occupancy {
+            se,
+            cu,
+            simd,
+            slot,
+            begin_cycle: known(span.begin),
+            end_cycle: known(span.end),
+            kernel_id: span.kernel_id,
+            wave_id: known(span.begin).and_then(&mut wave_at),
+        })
     }
 }
 

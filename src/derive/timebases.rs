@@ -47,14 +47,12 @@ impl ClockSamples {
             .map(|(_, engine)| engine.first.1)
             .min()
             .unwrap_or(0);
-        let timebase = |(
-            &se,
-            &SampleRange {
+        let timebase = |(&se, range): (&i32, &SampleRange)| {
+            let SampleRange {
                 first,
                 last,
                 gpu_hz,
-            },
-        ): (&i32, &SampleRange)| {
+            } = *range;
             // The clock is one for the whole GPU, but a raw trace may tell its rate to only some engines.
             let gpu_hz = gpu_hz.or_else(|| self.0.values().find_map(|engine| engine.gpu_hz));
             let ticks_hz = gpu_hz.unwrap_or(USUAL_GPU_HZ) as f64;
@@ -89,7 +87,7 @@ impl ClockSamples {
     }
 }
 
-/// From the first to the last cycle of any engine. `None` unless each has a timebase.
+/// The time from the first to the last cycle of any engine. `None` unless each has a timebase.
 pub fn span_ns(extents: &Extents, timebases: &[Timebase]) -> Option<f64> {
     let in_ns = |(se, &(first, last)): (&i32, &(i64, i64))| {
         let timebase = &timebases[timebases

@@ -6,7 +6,7 @@ use object::write::{Object, StandardSection};
 use object::{Architecture, BinaryFormat, Endianness};
 
 use super::encoding::instructions;
-use super::{Instruction, Isa, Op, OpKind, objdump, text};
+use super::{Generation, Instruction, Op, OpKind, objdump, text};
 
 const S_NOP: u32 = 0xBF80_0000;
 
@@ -55,13 +55,14 @@ fn random_code(count: usize) -> Vec<u8> {
 }
 
 /// Whether LLVM prints an instruction that its assembler would refuse, or that no compiler emits.
-fn is_illegal(isa: Isa, line: &str, bytes: &[u8], is_longer: bool) -> bool {
+fn is_illegal(generation: Generation, line: &str, bytes: &[u8], is_longer: bool) -> bool {
     // It reads a literal wherever a field asks for one, also in forms that cannot have one.
-    let takes_no_literal = matches!(isa, Isa::Gfx9 | Isa::Gfx1250) || !line.starts_with(['s', 'v']);
-    Op::from_text(isa, line).kind == OpKind::Unknown
+    let takes_no_literal = matches!(generation, Generation::Gfx9 | Generation::Gfx1250)
+        || !line.starts_with(['s', 'v']);
+    Op::from_text(generation, line).kind == OpKind::Unknown
         || line.contains("nvalid")
         || (is_longer && bytes[3] >= 0xC0 && takes_no_literal && !line.contains("ma_scale"))
-        || (isa != Isa::Gfx9 && line.starts_with("v_fma_mix") && bytes[3] == 0xD3)
+        || (generation != Generation::Gfx9 && line.starts_with("v_fma_mix") && bytes[3] == 0xD3)
         || line.contains("TH_ATOMIC_0x")
         || line.contains("CASCADE")
 }
@@ -80,14 +81,14 @@ fn length_kind_effect_and_class_are_llvms() {
     std::fs::write(&file, bytes).unwrap();
 
     let mut differences = BTreeMap::new();
-    for (target, isa) in [
-        ("gfx90a", Isa::Gfx9),
-        ("gfx950", Isa::Gfx9),
-        ("gfx1030", Isa::Gfx10),
-        ("gfx1100", Isa::Gfx11),
-        ("gfx1151", Isa::Gfx11),
-        ("gfx1201", Isa::Gfx12),
-        ("gfx1250", Isa::Gfx1250),
+    for (target, generation) in [
+        ("gfx90a", Generation::Gfx9),
+        ("gfx950", Generation::Gfx9),
+        ("gfx1030", Generation::Gfx10),
+        ("gfx1100", Generation::Gfx11),
+        ("gfx1151", Generation::Gfx11),
+        ("gfx1201", Generation::Gfx12),
+        ("gfx1250", Generation::Gfx1250),
     ] {
         let listed = |program: &std::path::PathBuf| {
             objdump::list(program, file.path(), Some(target), 0..code.len() as u64).ok()
@@ -108,10 +109,10 @@ fn length_kind_effect_and_class_are_llvms() {
                 op,
                 class,
                 ..
-            } = instructions(isa, address, bytes).next().unwrap();
-            let expected = Op::from_text(isa, &line);
+            } = instructions(generation, address, bytes).next().unwrap();
+            let expected = Op::from_text(generation, &line);
             let agrees = (usize::from(ours), op, class) == (length, expected, text::class(&line));
-            if !agrees && !is_illegal(isa, &line, bytes, length > usize::from(ours)) {
+            if !agrees && !is_illegal(generation, &line, bytes, length > usize::from(ours)) {
                 let example = format!(
                     "{line} {:02x?}: {ours} {op:?} {class:?} for {length} {expected:?}",
                     &bytes[..4]

@@ -10,29 +10,23 @@ use object::{
 use rustc_hash::FxHashMap;
 
 use super::encoding::{Instruction, instructions};
-use super::op::{Isa, OpKind};
+use super::generation::{Chip, Generation};
+
 use crate::model::Class;
 
 pub(super) type Elf<'a> = ElfFile64<'a, LittleEndian>;
-
-/// By the low byte of the ELF header's flags.
-#[rustfmt::skip]
-const TARGETS: &[(u8, &str)] = &[
-    (0x2c, "gfx900"), (0x2d, "gfx902"), (0x2e, "gfx904"), (0x2f, "gfx906"), (0x30, "gfx908"), (0x31, "gfx909"),
-    (0x3f, "gfx90a"), (0x32, "gfx90c"), (0x40, "gfx940"), (0x4b, "gfx941"), (0x4c, "gfx942"), (0x4f, "gfx950"),
-    (0x33, "gfx1010"), (0x34, "gfx1011"), (0x35, "gfx1012"), (0x42, "gfx1013"), (0x36, "gfx1030"), (0x37, "gfx1031"),
-    (0x38, "gfx1032"), (0x39, "gfx1033"), (0x3e, "gfx1034"), (0x3d, "gfx1035"), (0x45, "gfx1036"), (0x41, "gfx1100"),
-    (0x46, "gfx1101"), (0x47, "gfx1102"), (0x44, "gfx1103"), (0x43, "gfx1150"), (0x4a, "gfx1151"), (0x55, "gfx1152"),
-    (0x58, "gfx1153"), (0x48, "gfx1200"), (0x4e, "gfx1201"), (0x49, "gfx1250"), (0x5a, "gfx1251"),
-    (0x51, "gfx9-generic"), (0x5f, "gfx9-4-generic"), (0x52, "gfx10-1-generic"), (0x53, "gfx10-3-generic"),
-    (0x54, "gfx11-generic"), (0x59, "gfx12-generic"),
-];
 
 /// Longest symbol kept whole. Heavily templated kernels reach some ten thousand bytes.
 const MAX_NAME_BYTES: usize = 1 << 20;
 
 /// Hardware that preloads kernel arguments skips this much of the kernel's code.
 const PRELOAD_BYTES: u64 = 256;
+
+const DESCRIPTOR_BYTES: u64 = 64;
+/// The byte of a kernel descriptor whose low seven bits count the preloaded arguments.
+const PRELOAD_COUNT_OFFSET: usize = 58;
+
+const S_CODE_END: u32 = 0xBF9F_0000;
 
 /// Why some bytes cannot be used as a code object.
 #[derive(Debug, thiserror::Error)]
@@ -76,8 +70,8 @@ impl Function {
 
 pub struct CodeObject {
     bytes: Bytes,
-    /// Such as `gfx942`. `None` for a chip newer than this program.
-    pub target: Option<&'static str>,
+    /// `None` for a chip that this release does not know.
+    pub chip: Option<Chip>,
     /// Each stretch of code with its address, in rising order.
     code: Vec<(u64, Bytes)>,
     /// In rising order. They cover all the code, and do not overlap.
@@ -93,10 +87,6 @@ impl CodeObject {
             return Err(NotACodeObject::OtherMachine);
         }
         let machine = header.e_flags.get(LittleEndian).0 as u8;
-        let target = TARGETS
-            .iter()
-            .find(|target| target.0 == machine)
-            .map(|target| target.1);
         let code: Vec<_> = code_of(&elf)
             .into_iter()
             .map(|(address, code)| (address, bytes.slice_ref(code)))
@@ -107,7 +97,7 @@ impl CodeObject {
         let functions = cover(&code, symbols_of(&elf));
         Ok(Self {
             bytes,
-            target,
+            chip: Chip::with_machine(machine),
             code,
             functions,
         })
@@ -117,19 +107,9 @@ impl CodeObject {
         &self.bytes
     }
 
-    pub fn isa(&self) -> Option<Isa> {
-        use Isa::*;
-        let prefixes = [
-            ("gfx9", Gfx9),
-            ("gfx10", Gfx10),
-            ("gfx11", Gfx11),
-            ("gfx125", Gfx1250),
-            ("gfx12", Gfx12),
-        ];
-        prefixes
-            .into_iter()
-            .find(|(prefix, _)| self.target.is_some_and(|name| name.starts_with(prefix)))
-            .map(|it| it.1)
+    /// The chip's name, such as `gfx942`.
+    pub fn target(&self) -> Option<&'static str> {
+        self.chip.map(|chip| chip.name)
     }
 
     pub fn function_at(&self, address: u64) -> Option<&Function> {
@@ -156,21 +136,15 @@ impl CodeObject {
             .filter(move |it| it.is_kernel || (!has_descriptors && it.is_named()));
         kernels.flat_map(|kernel| {
             let start = kernel.addresses.start;
-            [
-                Some(start),
-                start
-                    .checked_add(PRELOAD_BYTES)
-                    .filter(|_| kernel.preloads_arguments),
-            ]
-            .into_iter()
-            .flatten()
+            let after_preload = start.checked_add(PRELOAD_BYTES);
+            std::iter::once(start).chain(after_preload.filter(|_| kernel.preloads_arguments))
         })
     }
 
     /// The function's instructions, or `None` if they are more than `limit`.
     pub fn instructions(
         &self,
-        isa: Isa,
+        generation: Generation,
         function: &Function,
         limit: usize,
     ) -> Option<Vec<Instruction>> {
@@ -178,7 +152,9 @@ impl CodeObject {
         let (base, code) =
             &self.code[self.code.partition_point(|(address, _)| *address <= start) - 1];
         let code = &code[(start - base) as usize..(end - base) as usize];
-        let mut all: Vec<_> = instructions(isa, start, code).take(limit + 1).collect();
+        let mut all: Vec<_> = instructions(generation, start, code)
+            .take(limit + 1)
+            .collect();
         if all.len() > limit {
             return None;
         }
@@ -186,12 +162,12 @@ impl CodeObject {
             // Alignment is filled with zeros, `s_nop` or `s_code_end`.
             let is_padding = |it: &Instruction| {
                 let word = &code[(it.address - start) as usize..][..4];
-                it.class == Class::Nop || word == [0; 4] || word == 0xBF9F_0000_u32.to_le_bytes()
+                it.class == Class::Nop || word == [0; 4] || word == S_CODE_END.to_le_bytes()
             };
             let last = all.iter().rposition(|it| !is_padding(it));
-            if let Some(last) = last.filter(|&last| {
-                matches!(all[last].op.kind, OpKind::End | OpKind::Goto | OpKind::Jump)
-            }) {
+            if let Some(last) = last
+                && all[last].op.kind.never_falls_through()
+            {
                 all.truncate(last + 1);
             }
         }
@@ -239,19 +215,20 @@ fn symbols_of(elf: &Elf) -> Vec<Function> {
             ))
         })
     };
+    // By kernel name: whether it preloads arguments.
     let descriptors: FxHashMap<&[u8], bool> = named()
         .filter_map(|(symbol, name)| {
             let kernel = name.strip_suffix(b".kd")?;
             let section = symbol
                 .section_index()
                 .and_then(|index| elf.section_by_index(index).ok());
-            let descriptor =
-                section.and_then(|section| section.data_range(symbol.address(), 64).ok()?);
-            // Bytes 58 and 59 say how many arguments are preloaded.
-            Some((
-                kernel,
-                descriptor.is_some_and(|descriptor| descriptor[58] & 0x7F != 0),
-            ))
+            let descriptor = section.and_then(|section| {
+                section
+                    .data_range(symbol.address(), DESCRIPTOR_BYTES)
+                    .ok()?
+            });
+            let preloads = descriptor.is_some_and(|bytes| bytes[PRELOAD_COUNT_OFFSET] & 0x7F != 0);
+            Some((kernel, preloads))
         })
         .collect();
     let mut functions: Vec<_> = named()

@@ -14,7 +14,8 @@ use super::encoding::Instruction;
 
 const NAME: &str = "llvm-objdump";
 
-/// Every `llvm-objdump` on this machine: the plain name on `PATH`, ROCm's own, then numbered ones, newest first.
+/// Every `llvm-objdump` on this machine, in the order in which they are tried: the plain name on
+/// `PATH`, ROCm's own, then numbered ones, newest first.
 pub fn installed() -> &'static [PathBuf] {
     static FOUND: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let path = env::var_os("PATH").unwrap_or_default();
@@ -22,41 +23,43 @@ pub fn installed() -> &'static [PathBuf] {
         let on_path: Vec<_> = env::split_paths(&path)
             .filter(|folder| folder.is_absolute())
             .collect();
-        let mut rocm = named_from(Path::new("/opt"), "rocm");
-        rocm.sort();
-        let rocm = env::var_os("ROCM_PATH")
-            .map(PathBuf::from)
-            .into_iter()
-            .chain(rocm);
-        let folders = on_path
-            .iter()
-            .cloned()
-            .chain(rocm.flat_map(|it| [it.join("llvm/bin"), it.join("lib/llvm/bin")]));
-
-        let version = |path: &Path| {
-            path.file_stem()?
-                .to_str()?
-                .strip_prefix(NAME)?
-                .strip_prefix('-')?
-                .parse::<u32>()
-                .ok()
-        };
-        let mut numbered: Vec<_> = on_path
-            .iter()
-            .flat_map(|folder| named_from(folder, NAME))
-            .collect();
-        numbered.retain(|path| version(path).is_some());
-        numbered.sort_by_key(|path| Reverse(version(path)));
-
-        let mut seen = BTreeSet::new();
+        let folders = on_path.iter().cloned().chain(rocm_folders());
         let plain =
             folders.map(|folder| folder.join(NAME).with_extension(env::consts::EXE_EXTENSION));
+        let mut seen = BTreeSet::new();
         let is_new = |path: &PathBuf| path.canonicalize().is_ok_and(|real| seen.insert(real));
-        plain.chain(numbered).filter(is_new).collect()
+        plain.chain(numbered(&on_path)).filter(is_new).collect()
     });
     &FOUND
 }
 
+/// Where ROCm keeps its LLVM: under `ROCM_PATH`, then under `/opt/rocm*`.
+fn rocm_folders() -> impl Iterator<Item = PathBuf> {
+    let mut under_opt = named_from(Path::new("/opt"), "rocm");
+    under_opt.sort();
+    let roots = env::var_os("ROCM_PATH")
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(under_opt);
+    roots.flat_map(|root| [root.join("llvm/bin"), root.join("lib/llvm/bin")])
+}
+
+/// The programs named like `llvm-objdump-21`, newest first.
+fn numbered(folders: &[PathBuf]) -> Vec<PathBuf> {
+    let number = |path: &Path| {
+        let suffix = path.file_stem()?.to_str()?.strip_prefix(NAME)?;
+        suffix.strip_prefix('-')?.parse::<u32>().ok()
+    };
+    let mut found: Vec<_> = folders
+        .iter()
+        .flat_map(|folder| named_from(folder, NAME))
+        .collect();
+    found.retain(|path| number(path).is_some());
+    found.sort_by_key(|path| Reverse(number(path)));
+    found
+}
+
+/// The entries of `folder` whose names start with `prefix`.
 fn named_from(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
     entries
@@ -83,15 +86,13 @@ pub fn disassemble(
         first.address..last.address + u64::from(last.length),
     )?;
     let text = |it: &Instruction| {
-        listing
-            .remove(&it.address)
-            .filter(|line| line.0 == usize::from(it.length))
-            .map(|it| it.1)
+        let (length, text) = listing.remove(&it.address)?;
+        (length == usize::from(it.length)).then_some(text)
     };
     Ok(instructions.iter().map(text).collect())
 }
 
-/// Length and text, by address.
+/// Runs `program` on some addresses of `file`. Returns length and text by address.
 pub(super) fn list(
     program: &Path,
     file: &Path,

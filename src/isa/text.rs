@@ -21,17 +21,7 @@ pub fn class(text: &str) -> Class {
         Class::Barrier
     } else if starts(&["s_endpgm"]) {
         Class::End
-    } else if starts(&[
-        "s_branch",
-        "s_cbranch",
-        "s_setpc",
-        "s_swappc",
-        "s_set_pc",
-        "s_swap_pc",
-        "s_call",
-        "s_rfe",
-        "s_add_pc",
-    ]) {
+    } else if starts(BRANCHES) {
         Class::Branch
     } else if starts(SCALAR_MEMORY) {
         Class::Smem
@@ -41,14 +31,28 @@ pub fn class(text: &str) -> Class {
         Class::Salu
     } else if starts(&["ds_", "lds_"]) {
         Class::Lds
-    } else if starts(&[
-        "buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "cluster_", "tensor_",
-    ]) {
+    } else if starts(VECTOR_MEMORY) {
         vector_memory_class(name)
     } else {
         Class::Other
     }
 }
+
+const BRANCHES: &[&str] = &[
+    "s_branch",
+    "s_cbranch",
+    "s_setpc",
+    "s_swappc",
+    "s_set_pc",
+    "s_swap_pc",
+    "s_call",
+    "s_rfe",
+    "s_add_pc",
+];
+
+const VECTOR_MEMORY: &[&str] = &[
+    "buffer_", "tbuffer_", "global_", "flat_", "scratch_", "image_", "cluster_", "tensor_",
+];
 
 const SCALAR_MEMORY: &[&str] = &[
     "s_load",
@@ -87,26 +91,17 @@ const PROGRAM_CONTROL: &[&str] = &[
     "s_monitor",
 ];
 
-/// By the counters that the wait names. gfx12 names them in the mnemonic.
+/// The class of a wait, from the counters named in its mnemonic or its operands.
 fn wait_class(text: &str) -> Class {
-    let names = |counters: &[&str]| counters.iter().any(|counter| text.contains(counter));
-    match (
-        names(&[
-            "vmcnt",
-            "vscnt",
-            "loadcnt",
-            "storecnt",
-            "samplecnt",
-            "bvhcnt",
-        ]),
-        names(&["lgkmcnt", "dscnt", "kmcnt"]),
-    ) {
-        (true, true) => Class::WaitMixed,
-        (true, false) => Class::WaitVmem,
-        (false, true) => Class::WaitLgkm,
-        (false, false) if text.starts_with("s_wait_idle") => Class::WaitMixed,
-        (false, false) => Class::Other,
-    }
+    const VECTOR_COUNTERS: &str = "vmcnt vscnt loadcnt storecnt samplecnt bvhcnt";
+    const LDS_AND_SCALAR_COUNTERS: &str = "lgkmcnt dscnt kmcnt";
+    let waits_for_all = text.starts_with("s_wait_idle");
+    let waits_for =
+        |counters: &str| waits_for_all || counters.split(' ').any(|counter| text.contains(counter));
+    Class::of_wait(
+        waits_for(VECTOR_COUNTERS),
+        waits_for(LDS_AND_SCALAR_COUNTERS),
+    )
 }
 
 fn vector_memory_class(name: &str) -> Class {
@@ -131,7 +126,7 @@ pub fn branch_distance(text: &str) -> Option<i64> {
     Some(4 + 4 * i64::from(operand as i16))
 }
 
-/// The name as written in source. One that is not mangled, or not rightly, stays as it is.
+/// The name as written in source. A symbol that is not validly mangled is returned as it is.
 pub fn demangle(symbol: &str) -> String {
     let symbol = symbol.strip_suffix(".kd").unwrap_or(symbol);
     // Without the prefix, short names such as `f` would be read as types.
@@ -146,7 +141,8 @@ pub fn demangle(symbol: &str) -> String {
     }
 }
 
-/// Back-references let a short symbol stand for an exponentially long name.
+/// A name with a limit on its length, since back-references let a short symbol stand for an
+/// exponentially long one.
 struct BoundedName(String);
 
 impl std::fmt::Write for BoundedName {

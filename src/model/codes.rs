@@ -72,6 +72,16 @@ pub enum Class {
 }
 
 impl Class {
+    /// The class of a wait for vector memory, for LDS or scalar memory, or for both.
+    pub fn of_wait(for_vector_memory: bool, for_lds_or_scalar: bool) -> Self {
+        match (for_vector_memory, for_lds_or_scalar) {
+            (true, true) => Self::WaitMixed,
+            (true, false) => Self::WaitVmem,
+            (false, true) => Self::WaitLgkm,
+            (false, false) => Self::Other,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Matrix => "matrix",

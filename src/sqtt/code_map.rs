@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Pc;
+use super::output::Pc;
 
 /// A code object's place in the GPU's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,8 @@ pub(super) struct CodeMap {
 }
 
 impl CodeMap {
-    /// Displaces whatever it overlaps. An empty object, or one that is loaded already, changes nothing.
+    /// Adds an object, and removes those that it overlaps. An empty object, or one that is
+    /// loaded already, changes nothing.
     pub fn load(&mut self, load: LoadedObject) {
         if load.size == 0 || self.address_of.contains_key(&load.id) {
             return;

@@ -1,14 +1,15 @@
 //! A wave while its tokens come in. Each slot keeps one draft, whose buffers serve wave after wave.
 
-use super::{Anchor, Pc};
+use super::output::{Anchor, Pc};
 use crate::model::{Category, Instructions, Timeline, WaveState};
 use crate::vector::prefetch_room;
 
 /// Buffers that one long wave made larger than this many rows are given back.
-const KEPT_ROWS: usize = 1 << 17;
+const MAX_CACHED_ROWS: usize = 1 << 17;
 
+/// One executed instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct InstructionRecord {
+pub struct InstructionRecord {
     pub time: i64,
     pub stall: i64,
     /// Includes the stall.
@@ -24,15 +25,16 @@ impl InstructionRecord {
 }
 
 #[derive(Default)]
-pub(super) struct WaveDraft {
+pub struct WaveDraft {
     pub begin: i64,
     pub start: Option<Pc>,
     pub records: Vec<InstructionRecord>,
     timeline: Vec<(WaveState, i64)>,
     /// The state from `written` on.
     pub state: WaveState,
-    /// How far the wave's states are settled, and how far they are entered in `timeline`.
+    /// The cycle up to which the wave's states are known.
     pub cursor: i64,
+    /// The cycle up to which they are entered in `timeline`.
     written: i64,
     pub anchors: Vec<Anchor>,
     /// How many anchors at the end of the list wait for their address.
@@ -41,10 +43,13 @@ pub(super) struct WaveDraft {
 }
 
 impl WaveDraft {
-    /// The buffers start with room for `rows`, since growing them copies.
+    /// Begins a wave. The buffers get room for `rows`, since growing them copies.
     pub fn open(&mut self, begin: i64, start: Option<Pc>, rows: usize) {
-        (self.begin, self.cursor, self.state, self.start) = (begin, begin, WaveState::IDLE, start);
-        (self.written, self.blank_anchors, self.lost_from) = (begin, 0, None);
+        (self.begin, self.cursor, self.written) = (begin, begin, begin);
+        self.state = WaveState::IDLE;
+        self.start = start;
+        self.blank_anchors = 0;
+        self.lost_from = None;
         self.anchors.extend(start.map(|pc| Anchor {
             index: 0,
             pc: Some(pc),
@@ -113,7 +118,8 @@ impl WaveDraft {
         }
     }
 
-    /// Targets come in the order of their jumps, but may trail further instructions.
+    /// Gives the oldest waiting jump its target. Targets come in the order of their jumps, but
+    /// may trail further instructions.
     pub fn supply_target(&mut self, pc: Option<Pc>) {
         if self.blank_anchors == 0 {
             self.anchors.pop_if(|last| last.index == self.records.len());
@@ -124,16 +130,15 @@ impl WaveDraft {
         self.blank_anchors -= 1;
     }
 
-    /// Removes a record near the end, and keeps what refers to later ones true.
+    /// Removes a record near the end, and renumbers the anchors after it.
     pub fn remove(&mut self, index: usize) {
         self.records.remove(index);
-        let first_later = self.anchors.len()
-            - self
-                .anchors
-                .iter()
-                .rev()
-                .take_while(|a| a.index > index)
-                .count();
+        let later = self
+            .anchors
+            .iter()
+            .rev()
+            .take_while(|anchor| anchor.index > index);
+        let first_later = self.anchors.len() - later.count();
         self.anchors[first_later..]
             .iter_mut()
             .for_each(|anchor| anchor.index -= 1);
@@ -142,15 +147,17 @@ impl WaveDraft {
             && earlier.index == later.index
         {
             self.anchors.remove(self.anchors.len() - 2);
-            self.blank_anchors = self
-                .blank_anchors
-                .min(self.anchors.len())
-                .min(self.blank_anchors.max(2) - 1);
+            // The later of the two stays, so one blank anchor is left if there was any.
+            if self.blank_anchors > 1 {
+                self.blank_anchors -= 1;
+            }
+            self.blank_anchors = self.blank_anchors.min(self.anchors.len());
         }
         self.lost_from = self.lost_from.map(|lost| lost - usize::from(lost > index));
     }
 
-    /// Tokens were dropped. A target that comes now may belong to a later jump, so the waiting anchors stay blank.
+    /// Notes that tokens were dropped. A target that comes now may belong to a later jump, so
+    /// the waiting anchors stay blank.
     pub fn note_loss(&mut self) {
         self.lost_from.get_or_insert(self.records.len());
         self.blank_anchors = 0;
@@ -200,9 +207,9 @@ impl WaveDraft {
             coincide
         });
         self.records.clear();
-        self.records.shrink_to(KEPT_ROWS);
+        self.records.shrink_to(MAX_CACHED_ROWS);
         self.timeline.clear();
-        self.timeline.shrink_to(KEPT_ROWS);
+        self.timeline.shrink_to(MAX_CACHED_ROWS);
         (instructions, timeline, anchors)
     }
 }

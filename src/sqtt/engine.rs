@@ -8,35 +8,40 @@ use rustc_hash::FxHashMap;
 use super::code_map::{CodeMap, LoadedObject};
 use super::draft::WaveDraft;
 use super::markers::{CLOCK_REGISTER, NOTICE_REGISTER, Notice, RocmMarkers};
-use super::{
-    DecodeOptions, DecodedRecords, Generation, Pc, Producer, TracedWave, Trouble, UserData,
-    WaveEvent, bits,
-};
+use super::options::{DecodeOptions, Producer};
+use super::output::{DecodedRecords, Pc, TracedWave, UserData, WaveEvent};
+use super::registers::{ComputeRegisters, INITIATOR_LAUNCHES, QUEUES};
+use super::trouble::Trouble;
+use crate::isa::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
 use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
 
 /// Notices of objects loaded before the trace can trail its first waves, so this many wave events wait for them.
 const EARLY_WAVE_EVENTS: usize = 1 << 14;
 
-/// Clock readings that wait for proof that the markers are ROCm's. Real streams start with one.
-const UNPROVEN_CLOCKS: usize = 16;
+/// Clock readings held back until the markers are known to be ROCm's. Real streams have one.
+const MAX_PENDING_CLOCKS: usize = 16;
 
-/// Where there is one such row, there are hundreds.
-const FIRST_OTHER_SIMD_ROWS: usize = 1 << 10;
+/// Room reserved at the first row of `other_simd`, since hundreds follow.
+const INITIAL_OTHER_SIMD_ROWS: usize = 1 << 10;
 
 /// The longest detail of a dispatch event fits in this.
 const DISPATCH_DETAIL_BYTES: usize = 160;
 
+/// GPU addresses have 48 bits.
 const ADDRESS_MASK: u64 = (1 << 48) - 1;
 
-const WORKGROUP_SIZE: usize = 0x07;
-const PROGRAM_LOW: usize = 0x0c;
-const PROGRAM_HIGH: usize = 0x0d;
-const RESOURCES_1: usize = 0x12;
-const RESOURCES_2: usize = 0x13;
+// Events that the command processor sends down a queue.
+const CACHE_FLUSH_TIMESTAMP: u64 = 0x04;
+const CACHE_FLUSH: u64 = 0x06;
+const COMPUTE_PARTIAL_FLUSH: u64 = 0x07;
+const CACHE_FLUSH_AND_INVALIDATE_TIMESTAMP: u64 = 0x14;
+const CACHE_FLUSH_AND_INVALIDATE: u64 = 0x16;
+const BOTTOM_OF_PIPE: u64 = 0x28;
+const THREAD_TRACE_FLUSH: u64 = 0x36;
 
-/// A wave slot.
+/// Where a wave runs within its shader engine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct WaveSlot {
+pub struct WaveSlot {
     pub cu: u8,
     pub simd: u8,
     pub slot: u8,
@@ -50,28 +55,27 @@ impl WaveSlot {
 
 /// How a wave's trace ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub enum Ending {
     At(i64),
     Untraced,
     /// It was saved to memory, or is split to bound memory: no instruction is missing.
     Interrupted,
 }
 
-pub(super) struct EngineState {
+pub struct EngineState {
     pub output: DecodedRecords,
     generation: Generation,
     options: DecodeOptions,
-    /// The compute registers that describe a launch, for each of the eight queues.
-    registers: [[u32; RESOURCES_2 + 1]; 8],
+    registers: [ComputeRegisters; QUEUES],
     markers: RocmMarkers,
     loaded: CodeMap,
     loaded_before_trace: CodeMap,
-    /// The entry point of the wave in each occupied place.
+    /// The entry point of the wave in each occupied slot.
     running: FxHashMap<u32, Option<Pc>>,
     /// The same for waves saved to memory.
     saved: FxHashMap<u32, Option<Pc>>,
     early_wave_events: Option<Vec<WaveEvent>>,
-    unproven_clocks: Vec<(i64, i64)>,
+    pending_clocks: Vec<(i64, i64)>,
     gpu_hz: Option<i64>,
     troubles: BTreeMap<Trouble, usize>,
 }
@@ -89,7 +93,7 @@ impl EngineState {
             running: FxHashMap::default(),
             saved: FxHashMap::default(),
             early_wave_events: Some(Vec::new()),
-            unproven_clocks: Vec::new(),
+            pending_clocks: Vec::new(),
             gpu_hz: None,
             troubles: BTreeMap::new(),
         }
@@ -140,10 +144,13 @@ impl EngineState {
     /// An event that the command processor sent down a queue.
     pub fn queue_event(&mut self, cycle: i64, queue: usize, id: u64) {
         let kind = match id {
-            0x07 => "partial_flush",
-            0x04 | 0x06 | 0x14 | 0x16 => "cache_flush",
-            0x28 => "bottom_of_pipe",
-            0x36 => "trace_flush",
+            COMPUTE_PARTIAL_FLUSH => "partial_flush",
+            CACHE_FLUSH
+            | CACHE_FLUSH_TIMESTAMP
+            | CACHE_FLUSH_AND_INVALIDATE
+            | CACHE_FLUSH_AND_INVALIDATE_TIMESTAMP => "cache_flush",
+            BOTTOM_OF_PIPE => "bottom_of_pipe",
+            THREAD_TRACE_FLUSH => "trace_flush",
             _ => return,
         };
         // These come by the hundred, and `format!` takes several times as long.
@@ -167,17 +174,11 @@ impl EngineState {
     }
 
     pub fn shader_data(&mut self, cycle: i64, place: WaveSlot, value: u64, flags: i32) {
-        let (se, cu, simd, slot) = (
-            self.options.se,
-            place.cu.into(),
-            place.simd.into(),
-            place.slot.into(),
-        );
         self.output.shader_data.push(ShaderData {
-            se,
-            cu,
-            simd,
-            slot,
+            se: self.options.se,
+            cu: place.cu.into(),
+            simd: place.simd.into(),
+            slot: place.slot.into(),
             cycle,
             value: value as i64,
             flags,
@@ -188,7 +189,7 @@ impl EngineState {
     pub fn other_simd(&mut self, cycle: i64, cu: u8, category: Category, duration_cycles: i64) {
         let rows = &mut self.output.other_simd;
         if rows.is_empty() {
-            rows.reserve(FIRST_OTHER_SIMD_ROWS);
+            rows.reserve(INITIAL_OTHER_SIMD_ROWS);
         }
         rows.push(OtherSimd {
             se: self.options.se,
@@ -201,9 +202,7 @@ impl EngineState {
 
     #[inline]
     pub fn write_compute_register(&mut self, queue: usize, register: u64, value: u32) {
-        if let Some(kept) = self.registers[queue].get_mut(register as usize) {
-            *kept = value;
-        }
+        self.registers[queue].write(register, value);
     }
 
     /// Takes a write to any register outside the compute block. Only the user-data ones matter.
@@ -229,17 +228,17 @@ impl EngineState {
                     self.apply(cycle, notice);
                 }
             }
-            (Producer::Rocm, _) if self.generation == Generation::Gfx9 => {
+            (Producer::Rocm, _) if has_clock_markers(self.generation) => {
                 if let Some(ticks) = self.markers.clock_word(value)
-                    && self.unproven_clocks.len() < UNPROVEN_CLOCKS
+                    && self.pending_clocks.len() < MAX_PENDING_CLOCKS
                 {
-                    self.unproven_clocks.push((cycle, ticks));
+                    self.pending_clocks.push((cycle, ticks));
                 }
             }
-            _ => return,
+            (Producer::Rocm, _) => return,
         }
         if self.markers.are_from_rocm() {
-            for (cycle, ticks) in std::mem::take(&mut self.unproven_clocks) {
+            for (cycle, ticks) in std::mem::take(&mut self.pending_clocks) {
                 self.clock(cycle, ticks);
             }
         }
@@ -272,7 +271,7 @@ impl EngineState {
         }
     }
 
-    /// Addresses are reused after an unload, so each is resolved when its token is read.
+    /// Resolves a GPU address. That cannot wait, since addresses are reused after an unload.
     pub fn pc(&self, address: u64) -> Option<Pc> {
         let address = address & ADDRESS_MASK;
         (address != 0).then(|| {
@@ -285,18 +284,16 @@ impl EngineState {
 
     /// The entry point of the waves that a queue now launches.
     pub fn entry_point(&self, queue: usize) -> Option<Pc> {
-        let registers = &self.registers[queue];
-        self.pc((u64::from(registers[PROGRAM_HIGH]) << 32 | u64::from(registers[PROGRAM_LOW])) << 8)
+        self.pc(self.registers[queue].program_address())
     }
 
     /// Takes a write to a queue's dispatch initiator.
     pub fn initiate(&mut self, cycle: i64, queue: usize, initiator: u64) {
-        if initiator & 1 == 0 {
+        if !INITIATOR_LAUNCHES.is_set(initiator) {
             return;
         }
-        let register =
-            |index: usize, high, low| bits(self.registers[queue][index].into(), high, low);
-        let [x, y, z] = [0, 1, 2].map(|axis| register(WORKGROUP_SIZE + axis, 15, 0));
+        let registers = &self.registers[queue];
+        let [x, y, z] = registers.workgroup_size();
         let mut detail = String::with_capacity(DISPATCH_DETAIL_BYTES);
         _ = write!(
             detail,
@@ -304,27 +301,19 @@ impl EngineState {
         );
         let mut add = |name, value| write!(detail, r#","{name}":{value}"#).unwrap_or_default();
         if let Some(Pc { object, address }) = self.entry_point(queue) {
-            object.into_iter().for_each(|id| add("code_object_id", id));
+            if let Some(id) = object {
+                add("code_object_id", id);
+            }
             add("address", address);
         }
-        // On gfx9 the units of these fields differ between GPUs that the stream does not tell apart.
-        if self.generation != Generation::Gfx9 {
-            let scale = if self.generation == Generation::Gfx1250 {
-                2
-            } else {
-                1
-            };
-            let vgpr_granule = if bits(initiator, 15, 15) == 1 { 8 } else { 4 };
-            add(
-                "vgprs",
-                (register(RESOURCES_1, 5, 0) + 1) * vgpr_granule * scale,
-            );
-            add("lds_bytes", register(RESOURCES_2, 23, 15) * 512 * scale);
+        if let Some(resources) = registers.resources(self.generation, initiator) {
+            add("vgprs", resources.vgprs);
+            add("lds_bytes", resources.lds_bytes);
         }
         self.event("dispatch", cycle, Some(detail + "}"));
     }
 
-    /// Marks a place as occupied without an event. Returns whether it was so already.
+    /// Marks a slot as occupied, without an event. Returns whether it was so already.
     pub fn occupy(&mut self, place: WaveSlot, start: Option<Pc>) -> bool {
         let was_occupied = self.running.insert(place.key(), start).is_some();
         if was_occupied {
@@ -349,7 +338,7 @@ impl EngineState {
         }
     }
 
-    /// A wave leaves its place for memory.
+    /// A wave leaves its slot for memory.
     pub fn report_save(&mut self, cycle: i64, place: WaveSlot) {
         if let Some(start) = self.running.remove(&place.key()) {
             self.saved.insert(place.key(), start);
@@ -357,7 +346,7 @@ impl EngineState {
         }
     }
 
-    /// A wave comes back from memory, and is taken to be the one that left this place.
+    /// A wave comes back from memory, and is taken to be the one that left this slot.
     pub fn report_restore(&mut self, cycle: i64, place: WaveSlot) {
         let start = self.saved.remove(&place.key()).flatten();
         self.occupy(place, start);
@@ -365,17 +354,11 @@ impl EngineState {
     }
 
     fn report(&mut self, cycle: i64, place: WaveSlot, is_start: bool, start: Option<Pc>) {
-        let (se, cu, simd, slot) = (
-            self.options.se,
-            place.cu.into(),
-            place.simd.into(),
-            place.slot.into(),
-        );
         let event = OccupancyEvent {
-            se,
-            cu,
-            simd,
-            slot,
+            se: self.options.se,
+            cu: place.cu.into(),
+            simd: place.simd.into(),
+            slot: place.slot.into(),
             cycle,
             is_start,
             kernel_id: None,
@@ -388,7 +371,7 @@ impl EngineState {
                 self.release_early_wave_events();
                 self.output.wave_events.push(WaveEvent {
                     event,
-                    start: self.second_try(start),
+                    start: self.resolve_in_preloaded(start),
                 });
             }
         }
@@ -398,31 +381,31 @@ impl EngineState {
         if let Some(mut early) = self.early_wave_events.take() {
             early
                 .iter_mut()
-                .for_each(|event| event.start = self.second_try(event.start));
+                .for_each(|event| event.start = self.resolve_in_preloaded(event.start));
             self.output.wave_events = early;
         }
     }
 
-    fn second_try(&self, pc: Option<Pc>) -> Option<Pc> {
+    /// Resolves an address whose object was loaded before the trace, but announced late.
+    fn resolve_in_preloaded(&self, pc: Option<Pc>) -> Option<Pc> {
         pc.map(|pc| self.loaded_before_trace.resolve(pc))
     }
 
     /// Moves a wave to the output, and leaves its draft empty.
-    pub fn hand_over(&mut self, draft: &mut WaveDraft, place: WaveSlot, ending: Ending) {
+    pub fn emit(&mut self, draft: &mut WaveDraft, place: WaveSlot, ending: Ending) {
         if ending == Ending::Untraced {
             self.count(Trouble::WaveIncomplete);
         }
-        let end = if let Ending::At(end) = ending {
-            end
-        } else {
-            draft.assumed_end()
+        let end = match ending {
+            Ending::At(end) => end,
+            Ending::Untraced | Ending::Interrupted => draft.assumed_end(),
         };
         let (instructions, timeline, mut anchors) = draft.take();
         anchors
             .iter_mut()
-            .for_each(|anchor| anchor.pc = self.second_try(anchor.pc));
+            .for_each(|anchor| anchor.pc = self.resolve_in_preloaded(anchor.pc));
         self.output.waves.push(TracedWave {
-            start: self.second_try(draft.start),
+            start: self.resolve_in_preloaded(draft.start),
             anchors,
             complete: matches!(ending, Ending::At(_)),
             lost_from: draft.lost_from.map(|index| index.min(instructions.len())),
@@ -451,5 +434,13 @@ impl EngineState {
             .map(|(trouble, &count)| trouble.diagnostic(count))
             .collect();
         self.output
+    }
+}
+
+/// Whether ROCm sends clock readings as markers. Later hardware has a token for them.
+fn has_clock_markers(generation: Generation) -> bool {
+    match generation {
+        Gfx9 => true,
+        Gfx10 | Gfx11 | Gfx12 | Gfx1250 => false,
     }
 }

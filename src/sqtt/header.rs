@@ -1,28 +1,27 @@
 //! The first eight bytes of a stream, which tell the generation and the unit traced in detail.
 
-use super::bits;
+use crate::isa::{BitField, Generation};
 
-/// The token format. gfx9 covers MI200, MI300 and MI350, and gfx11 covers gfx11.5.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Generation {
-    Gfx9,
-    Gfx10,
-    Gfx11,
-    Gfx12,
-    Gfx1250,
-}
+const MAGIC: BitField = BitField::new(6, 0);
+const HEADER_MAGIC: u64 = 0x11;
 
-impl Generation {
-    /// The major version, as in `captures.gfx_ip`.
-    pub fn gfx_ip(self) -> i32 {
-        match self {
-            Self::Gfx9 => 9,
-            Self::Gfx10 => 10,
-            Self::Gfx11 => 11,
-            Self::Gfx12 | Self::Gfx1250 => 12,
-        }
-    }
-}
+/// The version of the token format. ROCm's header for gfx9 has 0 here.
+const VERSION: BitField = BitField::new(12, 7);
+const GFX9_VERSION: u64 = 0;
+const GFX10_FIRST_VERSION: u64 = 1;
+const GFX10_SECOND_VERSION: u64 = 2;
+const GFX11_VERSION: u64 = 3;
+const GFX12_VERSION: u64 = 4;
+const GFX1250_VERSION: u64 = 5;
+
+/// The product that a gfx9 header names. They all have the same tokens.
+const GFX9_PRODUCT: BitField = BitField::new(15, 13);
+const MI200: u64 = 4;
+const MI350: u64 = 6;
+
+const GFX9_TRACED_CU_SHIFT: u32 = 20;
+const GFX9_TRACED_CU: BitField = BitField::new(24, GFX9_TRACED_CU_SHIFT);
+const GFX12_OMITS_BARRIER_WAITS: BitField = BitField::bit(59);
 
 /// Why some bytes are not a thread trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,12 +55,12 @@ impl Header {
                 .first_chunk()
                 .ok_or(NotATrace::TooShort(start.len()))?,
         );
-        let generation = match (bits(word, 6, 0), bits(word, 12, 7), bits(word, 15, 13)) {
-            (0 | 0x11, 0, 4..=6) => Generation::Gfx9,
-            (0x11, 1 | 2, _) => Generation::Gfx10,
-            (0x11, 3, _) => Generation::Gfx11,
-            (0x11, 4, _) => Generation::Gfx12,
-            (0x11, 5, _) => Generation::Gfx1250,
+        let generation = match (MAGIC.of(word), VERSION.of(word), GFX9_PRODUCT.of(word)) {
+            (0 | HEADER_MAGIC, GFX9_VERSION, MI200..=MI350) => Generation::Gfx9,
+            (HEADER_MAGIC, GFX10_FIRST_VERSION | GFX10_SECOND_VERSION, _) => Generation::Gfx10,
+            (HEADER_MAGIC, GFX11_VERSION, _) => Generation::Gfx11,
+            (HEADER_MAGIC, GFX12_VERSION, _) => Generation::Gfx12,
+            (HEADER_MAGIC, GFX1250_VERSION, _) => Generation::Gfx1250,
             _ if word == 0 => return Err(NotATrace::Blank),
             _ => return Err(NotATrace::Unknown(word)),
         };
@@ -76,13 +75,21 @@ impl Header {
     pub fn bare_gfx9(cu: u8) -> Self {
         Self {
             generation: Generation::Gfx9,
-            word: u64::from(cu & 31) << 20,
+            word: u64::from(cu & 31) << GFX9_TRACED_CU_SHIFT,
             length: 0,
         }
     }
 
+    /// The compute unit that a gfx9 stream traces in detail.
+    pub(super) fn gfx9_traced_cu(self) -> u8 {
+        GFX9_TRACED_CU.of(self.word) as u8
+    }
+
     /// Whether `s_barrier_wait` may leave no token, so that stitching has to insert its record.
     pub fn omits_barrier_waits(self) -> bool {
-        self.generation == Generation::Gfx12 && bits(self.word, 59, 59) == 1
+        match self.generation {
+            Generation::Gfx12 => GFX12_OMITS_BARRIER_WAITS.is_set(self.word),
+            Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx1250 => false,
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! What a decoder promises of its output, whatever the input. Property tests and fuzzing both check it.
 
-use super::{DecodedRecords, TracedWave};
+use super::output::{DecodedRecords, TracedWave};
 use crate::model::{MAX_CYCLE, Wave};
 
 pub fn check(output: &DecodedRecords) {

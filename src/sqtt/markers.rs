@@ -1,7 +1,8 @@
 //! The messages that ROCm's profiler sends through two user-data registers.
 
-use super::bits;
 use super::code_map::LoadedObject;
+use super::registers::QUEUES;
+use crate::isa::bits;
 
 /// Carries code-object notices and the clock's frequency.
 pub(super) const NOTICE_REGISTER: u64 = 0xc342;
@@ -14,6 +15,10 @@ const FIELD_OPCODE: u64 = 4;
 const INFO_OPCODE: u64 = 6;
 const CLOCK_OPCODE: u32 = 5;
 
+/// The type of information that is the clock's frequency in kHz.
+const FREQUENCY_INFO: usize = 0;
+
+// The fields of a code-object notice.
 const COMMIT: usize = 0;
 const SIZE_LOW: usize = 1;
 const ADDRESS_LOW: usize = 2;
@@ -45,7 +50,7 @@ pub(super) struct RocmMarkers {
     saw_whole_notice: bool,
     fields_in_a_row: u16,
     awaited_field: Option<usize>,
-    fields_by_queue: [[u32; 16]; 8],
+    fields_by_queue: [[u32; 16]; QUEUES],
     clock_words: Vec<u32>,
 }
 
@@ -75,15 +80,12 @@ impl RocmMarkers {
             None => {}
         }
         let word = u64::from(word);
-        match (
-            bits(word, 7, 0),
-            bits(word, 11, 8) as usize,
-            bits(word, 31, 12),
-        ) {
+        let (opcode, subtype, value) = (bits(word, 7, 0), bits(word, 11, 8), bits(word, 31, 12));
+        match (opcode, subtype as usize, value) {
             (FIELD_OPCODE, field, 0) if field != WITHOUT_PAYLOAD => {
                 self.awaited_field = Some(field)
             }
-            (INFO_OPCODE, 0, khz @ 1..) if self.are_from_rocm() => {
+            (INFO_OPCODE, FREQUENCY_INFO, khz @ 1..) if self.are_from_rocm() => {
                 return Some(Notice::Frequency {
                     hz: khz as i64 * 1000,
                 });
@@ -101,11 +103,12 @@ impl RocmMarkers {
         }
         let fields = &self.fields_by_queue[queue];
         let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-        let id = match word >> 2 {
+        let (is_unload, before_trace, short_id) = (word & 1 != 0, word & 2 != 0, word >> 2);
+        let id = match short_id {
             0 => join(fields[ID_HIGH], fields[ID_LOW]),
             short => short,
         };
-        if word & 1 == 1 {
+        if is_unload {
             return Some(Notice::Unload { id });
         }
         // Profilers of early 2025 sent the size's low half twice.
@@ -120,7 +123,7 @@ impl RocmMarkers {
         );
         Some(Notice::Load {
             load: LoadedObject { id, address, size },
-            before_trace: word & 2 != 0,
+            before_trace,
         })
     }
 

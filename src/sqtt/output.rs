@@ -69,7 +69,7 @@ pub struct DecodedRecords {
     pub other_simd: Vec<OtherSimd>,
     /// Dispatches, loads and unloads of code objects, flushes, context saves and losses.
     pub events: Vec<Event>,
-    /// Only for [`super::Producer::GraphicsDriver`].
+    /// Only for [`crate::sqtt::Producer::GraphicsDriver`].
     pub user_data: Vec<UserData>,
     /// Only from `finish`: one per kind, with its count. The caller adds the file's name.
     pub diagnostics: Vec<Diagnostic>,

@@ -3,7 +3,7 @@
 use crate::model::Diagnostic;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Trouble {
+pub enum Trouble {
     DataLost,
     UnknownToken,
     UnknownOpcode,

@@ -95,12 +95,12 @@ impl Tables<'_> {
     pub(super) fn flush_waves(&mut self) -> Result<()> {
         let waves = std::mem::take(&mut self.waves);
         self.wave_rows = 0;
-        let instructions = Gather::new(&waves, |wave| wave.instructions.len());
+        let instructions = WaveColumns::new(&waves, |wave| wave.instructions.len());
         self.output
             .send_lazily(Table::Instructions, instructions.rows, &|place| {
                 INSTRUCTIONS[place](instructions)
             })?;
-        let stretches = Gather::new(&waves, |wave| wave.timeline.len());
+        let stretches = WaveColumns::new(&waves, |wave| wave.timeline.len());
         self.output
             .send_lazily(Table::WaveStates, stretches.rows, &|place| {
                 WAVE_STATES[place](stretches)
@@ -116,7 +116,7 @@ impl Tables<'_> {
     }
 }
 
-const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
+const INSTRUCTIONS: [fn(WaveColumns) -> ColumnValues; 8] = [
     |all| all.wave_ids(),
     |all| int32(all.column(|wave| 0..wave.instructions.len() as i32)),
     |all| all.lists(|wave| &wave.instructions.cycle),
@@ -132,7 +132,7 @@ const INSTRUCTIONS: [fn(Gather) -> ColumnValues; 8] = [
     |all| code_ids(all.column(|wave| wave.instructions.code_id.iter().copied())),
 ];
 
-const WAVE_STATES: [fn(Gather) -> ColumnValues; 4] = [
+const WAVE_STATES: [fn(WaveColumns) -> ColumnValues; 4] = [
     |all| all.wave_ids(),
     |all| Array(int64(all.column(Wave::stretch_starts))),
     |all| {
@@ -146,13 +146,13 @@ const WAVE_STATES: [fn(Gather) -> ColumnValues; 4] = [
 
 /// Joins one list of each wave into a column.
 #[derive(Clone, Copy)]
-struct Gather<'a> {
+struct WaveColumns<'a> {
     waves: &'a [Wave],
     length: fn(&Wave) -> usize,
     rows: usize,
 }
 
-impl<'a> Gather<'a> {
+impl<'a> WaveColumns<'a> {
     fn new(waves: &'a [Wave], length: fn(&Wave) -> usize) -> Self {
         Self {
             waves,
@@ -201,7 +201,7 @@ fn int64(values: Vec<i64>) -> ArrayRef {
     Arc::new(Int64Array::from(values))
 }
 
-/// The codes serve as keys, so the dictionary may hold names that no row has.
+/// A dictionary column whose keys are the codes, so it may hold names that no row has.
 fn named(codes: Vec<u8>, name: impl Fn(u8) -> Cow<'static, str>) -> ColumnValues<'static> {
     let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
     Array(coded(

@@ -11,7 +11,7 @@ pub const WINDOW: usize = 1 << WINDOW_BITS;
 /// States 1 to 4 are counted. Lane 0 takes the others, so that no loop has to branch on the state.
 pub const LANES: usize = 5;
 
-/// In the lane's bits.
+/// The lane bits of a mark. No lane has this number.
 const MARK: u16 = 7;
 
 pub type PackedChange = [u8; 2];
@@ -24,10 +24,12 @@ pub fn lane(state: WaveState) -> usize {
     }
 }
 
+/// The mark before a wave's changes in a window, with the lane that it was in.
 pub fn coming_from(lane: usize) -> PackedChange {
     ((lane as u16) << 3 | MARK).to_le_bytes()
 }
 
+/// The change of a wave into `lane` at `cycle`.
 pub fn entering(lane: usize, cycle: i64) -> PackedChange {
     ((cycle as u16) << 3 | lane as u16).to_le_bytes()
 }

@@ -21,7 +21,7 @@ const GROUP_CHANGES: usize = 1 << 17;
 
 #[derive(Default)]
 pub struct StateChanges {
-    /// By lane: the importer has the counts already.
+    /// By lane: whether the importer has already given the counts.
     skipped: [bool; LANES],
     windows: Windows,
 }

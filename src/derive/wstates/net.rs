@@ -31,7 +31,7 @@ impl NetChanges {
         });
     }
 
-    /// Leaves the counted lanes clear for the next window.
+    /// Returns the steps of window `number`, and clears the counted lanes for the next window.
     pub fn take_steps(&mut self, number: i64, skipped: [bool; LANES]) -> WindowSteps {
         let mut steps = WindowSteps::default();
         for lane in (1..LANES).filter(|&lane| !skipped[lane]) {

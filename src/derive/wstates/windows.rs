@@ -43,7 +43,8 @@ impl Windows {
         self.held_changes += changes.len();
     }
 
-    /// Writes out no more than it must: the other threads would run out of work during one long write.
+    /// Spills until at most `changes` are in memory, and no further: the other threads would run
+    /// out of work during one long write.
     pub fn hold_at_most(&mut self, changes: usize) -> io::Result<()> {
         while self.held_changes > changes {
             let file = match &mut self.file {
@@ -70,7 +71,7 @@ impl Windows {
         Ok(())
     }
 
-    /// The pieces come in the order of their windows.
+    /// Returns all parts in the order of their windows, and the file that has the spilled ones.
     pub fn finish(self) -> io::Result<(Vec<WindowPart>, SpillFile)> {
         let mut parts = self.spilled;
         parts.extend(self.held.into_iter().map(|(window, held)| WindowPart {
@@ -91,7 +92,7 @@ impl WindowPart {
         }
     }
 
-    /// Reads them into `buffer` if need be.
+    /// The changes, which are read into `buffer` if they were spilled.
     pub fn changes<'a>(
         &'a self,
         file: &SpillFile,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -11,97 +11,60 @@ use tempfile::NamedTempFile;
 use super::kernels::KernelTable;
 use super::library::{CodeLibrary, LoadedFunction};
 use super::objects::{CodeLocation, CodeSource};
+use super::options::RawOptions;
 use crate::Result;
 use crate::isa::{CodeObject, LineTable, SourceLine, objdump};
 use crate::model::{Code, Diagnostic, Sink};
 use crate::sqtt::Pc;
 
-/// Pushes the rows in rising order of `code_id` within each code object. `objdump` is the user's choice of program.
+/// The kernel that each function belongs to.
+#[derive(Default)]
+struct KernelIds {
+    /// By where the function starts.
+    by_start: FxHashMap<Pc, i32>,
+    /// For code from the listing: by the code object, and the number of the header above it.
+    by_header: FxHashMap<(Option<u64>, Option<i32>), i32>,
+}
+
+impl KernelIds {
+    fn new(library: &CodeLibrary, kernels: &KernelTable) -> Self {
+        let mut ids = Self::default();
+        for (id, entry) in kernels.placed(library) {
+            if kernels.is_refuted(id) {
+                continue;
+            }
+            if let Some((_, function)) = library.objects.function_at(entry) {
+                let address = function.addresses.start;
+                ids.by_start.entry(Pc { address, ..entry }).or_insert(id);
+            }
+            if let Some(row) = library.listing.row(entry) {
+                ids.by_header
+                    .entry((entry.object, row.kernel_id))
+                    .or_insert(id);
+            }
+        }
+        ids
+    }
+}
+
+/// Pushes the rows, in rising order of `code_id` within each code object.
 pub(super) fn push(
     library: &CodeLibrary,
     kernels: &KernelTable,
-    objdump: Option<&Path>,
+    options: &RawOptions,
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    // A kernel is known by where its function starts or, in the listing, by the header above it.
-    let (mut by_start, mut by_header) = (FxHashMap::default(), FxHashMap::default());
-    for (id, entry) in kernels
-        .placed(library)
-        .filter(|&(id, _)| !kernels.is_refuted(id))
-    {
-        if let Some((_, function)) = library.objects.function_at(entry) {
-            by_start
-                .entry(Pc {
-                    address: function.addresses.start,
-                    ..entry
-                })
-                .or_insert(id);
-        }
-        if let Some(row) = library.listing.row(entry) {
-            by_header.entry((entry.object, row.kernel_id)).or_insert(id);
-        }
-    }
-
+    let kernel_ids = KernelIds::new(library, kernels);
     for &object in &library.listed {
-        let row = |(_, row): &(Pc, Code)| Code {
-            code_id: row.code_id + library.line_shift,
-            kernel_id: by_header.get(&(object, row.kernel_id)).copied(),
-            code_object_id: row.code_object_id,
-            address: row.address,
-            ..described(row)
-        };
-        sink.send(
-            library
-                .listing
-                .rows(object, 0..u64::MAX)
-                .iter()
-                .map(row)
-                .collect::<Vec<_>>(),
-        )?;
+        sink.send(listed_rows(library, object, &kernel_ids))?;
     }
 
     let mut by_object = BTreeMap::<_, Vec<_>>::new();
-    library
-        .functions
-        .iter()
-        .for_each(|function| by_object.entry(function.object).or_default().push(function));
-    let chosen = objdump.map(Path::to_owned);
-    let programs = || {
-        if chosen.is_some() {
-            chosen.as_slice()
-        } else {
-            objdump::installed()
-        }
-    };
-    let build = |(id, functions): (u64, Vec<&LoadedFunction>)| {
-        let (source, object) = (library.objects.source(id)?, library.objects.open(id)?.ok()?);
-        let mut table = ObjectRows {
-            source,
-            object,
-            rows: Vec::new(),
-            text_trouble: None,
-            line_trouble: None,
-        };
-        let (lines, mut file) = (LineTable::of(object), None);
-        for function in functions {
-            let kernel_id = by_start
-                .get(&Pc {
-                    object: Some(id),
-                    address: function.start,
-                })
-                .copied();
-            let mut rows = rows_of(library, function, kernel_id);
-            if rows.iter().any(|row| row.text.is_none()) {
-                table.add_text(programs(), &mut file, function, &mut rows);
-            }
-            let added = lines
-                .as_ref()
-                .map_err(String::clone)
-                .and_then(|lines| add_lines(lines.as_ref(), &mut rows));
-            table.line_trouble = table.line_trouble.or(added.err());
-            table.rows.append(&mut rows);
-        }
-        Some(table)
+    for function in &library.functions {
+        by_object.entry(function.object).or_default().push(function);
+    }
+    let build = |(id, functions): (u64, Vec<_>)| {
+        ObjectRows::new(library, id, &functions, &kernel_ids, options)
     };
     let tables: Vec<_> = by_object.into_par_iter().filter_map(build).collect();
 
@@ -135,6 +98,23 @@ pub(super) fn push(
         sink.send(rows)?;
     }
     Ok(())
+}
+
+/// The rows of an object whose code is taken from the listing.
+fn listed_rows(library: &CodeLibrary, object: Option<u64>, kernel_ids: &KernelIds) -> Vec<Code> {
+    let row = |(_, row): &(Pc, Code)| Code {
+        code_id: row.code_id + library.line_shift,
+        kernel_id: kernel_ids.by_header.get(&(object, row.kernel_id)).copied(),
+        code_object_id: row.code_object_id,
+        address: row.address,
+        ..described(row)
+    };
+    library
+        .listing
+        .rows(object, 0..u64::MAX)
+        .iter()
+        .map(row)
+        .collect()
 }
 
 /// The text and source of a row of the listing.
@@ -202,7 +182,42 @@ struct ObjectRows<'a> {
     line_trouble: Option<String>,
 }
 
-impl ObjectRows<'_> {
+impl<'a> ObjectRows<'a> {
+    /// `None` if the object has been rejected.
+    fn new(
+        library: &'a CodeLibrary,
+        id: u64,
+        functions: &[&LoadedFunction],
+        kernel_ids: &KernelIds,
+        options: &RawOptions,
+    ) -> Option<Self> {
+        let mut table = Self {
+            source: library.objects.source(id)?,
+            object: library.objects.usable(id)?,
+            rows: Vec::new(),
+            text_trouble: None,
+            line_trouble: None,
+        };
+        let (lines, mut copy) = (LineTable::of(table.object), None);
+        for function in functions {
+            let start = Pc {
+                object: Some(id),
+                address: function.start,
+            };
+            let mut rows = rows_of(library, function, kernel_ids.by_start.get(&start).copied());
+            if rows.iter().any(|row| row.text.is_none()) {
+                table.add_text(options.disassemblers(), &mut copy, function, &mut rows);
+            }
+            let trouble = match &lines {
+                Ok(lines) => add_lines(lines.as_ref(), &mut rows).err(),
+                Err(trouble) => Some(trouble.clone()),
+            };
+            table.line_trouble = table.line_trouble.or(trouble);
+            table.rows.append(&mut rows);
+        }
+        Some(table)
+    }
+
     /// Asks one program after another, until every row has text.
     fn add_text(
         &mut self,
@@ -217,7 +232,7 @@ impl ObjectRows<'_> {
                 .path(copy)
                 .map_err(|error| format!("the code object cannot be copied ({error})"));
             match file.and_then(|file| {
-                objdump::disassemble(program, &file, self.object.target, &from.instructions)
+                objdump::disassemble(program, &file, self.object.target(), &from.instructions)
             }) {
                 Ok(texts) => {
                     rows.iter_mut()

@@ -6,8 +6,9 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use rayon::prelude::*;
 
+use crate::isa::Generation;
 use crate::model::{BATCH_ROWS, Diagnostic};
-use crate::sqtt::{DecodeOptions, DecodedRecords, Decoder, Generation, Header};
+use crate::sqtt::{DecodeOptions, DecodedRecords, Decoder, Header};
 use crate::{Error, Result};
 
 /// Streams open at once. Each holds its unfinished waves in memory.
@@ -20,7 +21,7 @@ const READ_BYTES: usize = 64 << 10;
 
 pub type StreamReader<'a> = Box<dyn BufRead + Send + 'a>;
 
-/// For a stream that is not in memory.
+/// Wraps a stream that is not in memory.
 pub fn buffered<'a>(source: impl Read + Send + 'a) -> StreamReader<'a> {
     Box::new(BufReader::with_capacity(READ_BYTES, source))
 }
@@ -53,11 +54,17 @@ struct OpenStream<'a> {
     decoder: Option<Decoder>,
 }
 
+enum Opened<'a> {
+    Trace(Box<OpenStream<'a>>),
+    /// With the reason why the stream is no trace.
+    Refused(String),
+}
+
 pub(super) struct EngineDecoders<'a> {
     waiting: std::vec::IntoIter<EngineStream<'a>>,
     open: Vec<OpenStream<'a>>,
     options: DecodeOptions,
-    /// That of most of the first streams. All engines are of one GPU.
+    /// The generation of most of the first streams. All engines must be of one GPU.
     pub generation: Option<Generation>,
 }
 
@@ -71,7 +78,8 @@ impl<'a> EngineDecoders<'a> {
         }
     }
 
-    /// Empty when all streams have ended. An error is the system's, never the content's.
+    /// Decodes the next bytes of each open stream. The result is empty when all have ended. An
+    /// error is the system's, never the content's.
     pub fn round(&mut self) -> Result<Vec<EngineRound>> {
         let mut rounds = Vec::new();
         while self.open.len() < OPEN_STREAMS
@@ -79,28 +87,15 @@ impl<'a> EngineDecoders<'a> {
         {
             let (se, name) = (stream.se, stream.name.clone());
             match OpenStream::open(stream, self.options).map_err(Error::io("read", &name))? {
-                Ok(engine) => self.open.push(engine),
-                Err(reason) => rounds.push(EngineRound::refusal(se, &name, &reason)),
+                Opened::Trace(engine) => self.open.push(*engine),
+                Opened::Refused(reason) => rounds.push(EngineRound::refusal(se, &name, &reason)),
             }
         }
-        let generations = self.open.iter().map(|engine| engine.header.generation);
-        let votes = |generation: &Generation| {
-            generations
-                .clone()
-                .filter(|other| other == generation)
-                .count()
-        };
-        self.generation = self
-            .generation
-            .or_else(|| generations.clone().rev().max_by_key(votes));
-        for stray in self.open.extract_if(.., |engine| {
-            Some(engine.header.generation) != self.generation
-        }) {
-            rounds.push(EngineRound::refusal(
-                stray.se,
-                &stray.name,
-                "its header is of another GPU than the other engines'",
-            ));
+        self.generation = self.generation.or_else(|| self.most_common_generation());
+        let is_stray = |engine: &mut OpenStream| Some(engine.header.generation) != self.generation;
+        for stray in self.open.extract_if(.., is_stray) {
+            let reason = "its header is of another GPU than the other engines'";
+            rounds.push(EngineRound::refusal(stray.se, &stray.name, reason));
         }
 
         let share = ROUND_BYTES / self.open.len().max(1);
@@ -112,6 +107,13 @@ impl<'a> EngineDecoders<'a> {
             .collect();
         self.open.retain(|engine| engine.decoder.is_some());
         rounds.into_iter().map(Ok).chain(decoded).collect()
+    }
+
+    /// Of the open streams. A tie goes to the earlier one.
+    fn most_common_generation(&self) -> Option<Generation> {
+        let generations = self.open.iter().map(|engine| engine.header.generation);
+        let votes = |wanted: &Generation| generations.clone().filter(|it| it == wanted).count();
+        generations.clone().rev().max_by_key(votes)
     }
 }
 
@@ -131,8 +133,7 @@ impl EngineRound {
 }
 
 impl<'a> OpenStream<'a> {
-    /// The inner error says why the stream is no trace.
-    fn open(stream: EngineStream<'a>, options: DecodeOptions) -> io::Result<Result<Self, String>> {
+    fn open(stream: EngineStream<'a>, options: DecodeOptions) -> io::Result<Opened<'a>> {
         let EngineStream {
             se,
             name,
@@ -140,25 +141,25 @@ impl<'a> OpenStream<'a> {
             open,
         } = stream;
         let (mut reader, mut first) = (open()?, Vec::new());
-        if let StreamEnd::Damaged(damage) = read_more(&mut reader, Header::BYTES, |chunk| {
+        let end = read_more(&mut reader, Header::BYTES, |chunk| {
             first.extend_from_slice(chunk)
-        })? {
-            return Ok(Err(format!("it cannot be unpacked ({damage})")));
+        })?;
+        if let StreamEnd::Damaged(damage) = end {
+            return Ok(Opened::Refused(format!("it cannot be unpacked ({damage})")));
         }
-        Ok(header
-            .map_or_else(|| Header::read(&first), Ok)
-            .map_err(|error| error.to_string())
-            .map(|header| {
-                let mut decoder = Decoder::new(header, DecodeOptions { se, ..options });
-                decoder.feed(&first);
-                Self {
-                    se,
-                    name,
-                    header,
-                    reader,
-                    decoder: Some(decoder),
-                }
-            }))
+        let header = match header.map_or_else(|| Header::read(&first), Ok) {
+            Ok(header) => header,
+            Err(reason) => return Ok(Opened::Refused(reason.to_string())),
+        };
+        let mut decoder = Decoder::new(header, DecodeOptions { se, ..options });
+        decoder.feed(&first);
+        Ok(Opened::Trace(Box::new(Self {
+            se,
+            name,
+            header,
+            reader,
+            decoder: Some(decoder),
+        })))
     }
 
     fn decode(&mut self, bytes: usize) -> Result<EngineRound> {

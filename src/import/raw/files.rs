@@ -12,7 +12,7 @@ pub struct RawFiles {
 }
 
 impl RawFiles {
-    /// The older names, `<kernel>_v<n>_se<se>.att`, start with the kernel's.
+    /// The kernel's name, from file names of the older form `<kernel>_v<n>_se<se>.att`.
     pub fn kernel_name(&self) -> Option<String> {
         let name = self.engines.first()?.1.name();
         let (rest, _) = split_number::<u32>(&name[..name.to_ascii_lowercase().rfind(".att")?])?;
@@ -53,6 +53,17 @@ pub struct TraceName {
     pub dispatch_id: Option<i64>,
 }
 
+impl TraceName {
+    fn unnumbered(prefix: &str) -> Self {
+        Self {
+            prefix: prefix.to_owned(),
+            agent_handle: None,
+            dispatch_id: None,
+        }
+    }
+}
+
+/// Splits off the number that `text` ends with.
 fn split_number<T: std::str::FromStr>(text: &str) -> Option<(&str, T)> {
     let head = text.trim_end_matches(|c: char| c.is_ascii_digit());
     Some((head, text[head.len()..].parse().ok()?))
@@ -62,42 +73,36 @@ fn split_number<T: std::str::FromStr>(text: &str) -> Option<(&str, T)> {
 /// Any other `.att` file is a trace by itself, as engine 0.
 pub fn trace_name(plain_name: &str) -> Option<(TraceName, i32)> {
     let stem = plain_name.strip_suffix(".att")?;
-    let unnumbered = |prefix: &str| TraceName {
-        prefix: prefix.to_owned(),
-        agent_handle: None,
-        dispatch_id: None,
-    };
-    let current = || {
-        let (rest, dispatch_id) = split_number(stem)?;
-        let (rest, se) = split_number(rest.strip_suffix('_')?)?;
-        let rest = rest.strip_suffix("shader_engine_")?.trim_end_matches('_');
-        let agent =
-            split_number(rest).filter(|(prefix, _)| prefix.is_empty() || prefix.ends_with('_'));
-        let (prefix, agent_handle) = agent.map_or((rest, None), |(prefix, agent)| {
-            (prefix.trim_end_matches('_'), Some(agent))
-        });
-        Some((
-            TraceName {
-                agent_handle,
-                dispatch_id: Some(dispatch_id),
-                ..unnumbered(prefix)
-            },
-            se,
-        ))
-    };
-    let older = || {
-        split_number(stem).and_then(|(rest, se)| {
-            Some((
-                unnumbered(rest.strip_suffix("se")?.trim_end_matches('_')),
-                se,
-            ))
-        })
-    };
+    let alone = || (TraceName::unnumbered(plain_name), 0);
     Some(
-        current()
-            .or_else(older)
-            .unwrap_or_else(|| (unnumbered(plain_name), 0)),
+        current_name(stem)
+            .or_else(|| older_name(stem))
+            .unwrap_or_else(alone),
     )
+}
+
+fn current_name(stem: &str) -> Option<(TraceName, i32)> {
+    let (rest, dispatch_id) = split_number(stem)?;
+    let (rest, se) = split_number(rest.strip_suffix('_')?)?;
+    let rest = rest.strip_suffix("shader_engine_")?.trim_end_matches('_');
+    let (prefix, agent_handle) = match split_number(rest) {
+        Some((prefix, agent)) if prefix.is_empty() || prefix.ends_with('_') => {
+            (prefix.trim_end_matches('_'), Some(agent))
+        }
+        _ => (rest, None),
+    };
+    let name = TraceName {
+        prefix: prefix.to_owned(),
+        agent_handle,
+        dispatch_id: Some(dispatch_id),
+    };
+    Some((name, se))
+}
+
+fn older_name(stem: &str) -> Option<(TraceName, i32)> {
+    let (rest, se) = split_number(stem)?;
+    let prefix = rest.strip_suffix("se")?.trim_end_matches('_');
+    Some((TraceName::unnumbered(prefix), se))
 }
 
 /// The prefix and id of `<prefix>_<gfx>_code_object_id_<id>.out`.
@@ -105,14 +110,12 @@ pub fn code_object_name(plain_name: &str) -> Option<(&str, i64)> {
     let (rest, id) = split_number(plain_name.strip_suffix(".out")?)?;
     let rest = rest.strip_suffix("code_object_id_")?.trim_end_matches('_');
     let (before, last) = rest.rsplit_once('_').unwrap_or(("", rest));
-    Some((
-        if last.starts_with("gfx") {
-            before
-        } else {
-            rest
-        },
-        id,
-    ))
+    let prefix = if last.starts_with("gfx") {
+        before
+    } else {
+        rest
+    };
+    Some((prefix, id))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::library::{CodeLibrary, MAX_INSTRUCTIONS, sites};
+use super::library::{CodeLibrary, MAX_INSTRUCTIONS, program_instructions};
 use super::objects::CodeObjects;
 use crate::model::Diagnostic;
 use crate::sqtt::Pc;
@@ -29,7 +29,8 @@ pub(super) struct LoadInference {
 }
 
 impl LoadInference {
-    /// Places the one code object that has a kernel fit to start at `address`, and to be what `wave` ran.
+    /// Sets the load address of the one code object that has a kernel which can start at
+    /// `address`, and which fits what `wave` ran.
     pub fn attempt(
         &mut self,
         library: &mut CodeLibrary,
@@ -40,8 +41,10 @@ impl LoadInference {
             return;
         }
         let attempts = self.attempts.entry(address).or_default();
-        // Without a wave, only the place in the page speaks for a kernel. That must not overrule what waves have shown.
-        if *attempts >= if wave.is_some() { MAX_WAVES } else { 1 } {
+        // Without a wave, the only evidence is the offset in the page. That must not overrule an
+        // earlier attempt with a wave.
+        let most_attempts = if wave.is_some() { MAX_WAVES } else { 1 };
+        if *attempts >= most_attempts {
             return;
         }
         *attempts += 1;
@@ -49,7 +52,7 @@ impl LoadInference {
         let mut candidates = Vec::new();
         for (id, object) in objects
             .unplaced()
-            .filter_map(|id| Some((id, objects.open(id)?.ok()?)))
+            .filter_map(|id| Some((id, objects.usable(id)?)))
         {
             let is_aligned = |entry: &u64| {
                 address
@@ -62,17 +65,7 @@ impl LoadInference {
             }));
         }
         if let Some(wave) = wave {
-            let sample = sample_of(wave);
-            let grades: Vec<_> = candidates
-                .iter()
-                .map(|&entry| grade(objects, entry, sample))
-                .collect();
-            let best = grades.iter().copied().max().flatten();
-            let graded = candidates.into_iter().zip(grades);
-            candidates = graded
-                .filter(|&(_, grade)| grade.is_some() && grade == best)
-                .map(|it| it.0)
-                .collect();
+            candidates = best_fits(objects, candidates, sample_of(wave));
         }
         if let [
             Pc {
@@ -112,21 +105,44 @@ fn sample_of(wave: WaveSignature) -> WaveSignature {
     }
 }
 
-/// `None` if the wave cannot have started at `entry`; otherwise whether every record fits.
-fn grade(objects: &CodeObjects, entry: Pc, sample: WaveSignature) -> Option<bool> {
-    let (object, function) = objects.function_at(entry)?;
+/// How well a wave's records fit a kernel, from worst to best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum KernelFit {
+    None,
+    Partial,
+    Whole,
+}
+
+/// The candidates that the wave fits best, if it fits any.
+fn best_fits(objects: &CodeObjects, candidates: Vec<Pc>, sample: WaveSignature) -> Vec<Pc> {
+    let fits: Vec<_> = candidates
+        .iter()
+        .map(|&entry| fit(objects, entry, sample))
+        .collect();
+    let best = fits
+        .iter()
+        .copied()
+        .fold(KernelFit::Partial, KernelFit::max);
+    let graded = candidates.into_iter().zip(fits);
+    graded
+        .filter_map(|(entry, fit)| (fit == best).then_some(entry))
+        .collect()
+}
+
+fn fit(objects: &CodeObjects, entry: Pc, sample: WaveSignature) -> KernelFit {
+    let code = objects.function_at(entry).and_then(|(object, function)| {
+        object.instructions(objects.generation, function, MAX_INSTRUCTIONS)
+    });
+    let Some(code) = code else {
+        return KernelFit::None;
+    };
     let mut program = Program::default();
-    program.add(
-        entry.object,
-        &sites(
-            0,
-            &object.instructions(objects.isa, function, MAX_INSTRUCTIONS)?,
-        ),
-    );
-    let stats = sample
-        .route(&program, |_| {
-            program.find(entry).unwrap_or(CodeCursor::NOWHERE)
-        })
-        .stats;
-    (stats.placed > 0).then_some(stats.misses == 0)
+    program.add(entry.object, &program_instructions(0, &code));
+    let start = program.find(entry).unwrap_or(CodeCursor::NOWHERE);
+    let stats = sample.route(&program, |_| start).stats;
+    match (stats.placed, stats.misses) {
+        (0, _) => KernelFit::None,
+        (_, 0) => KernelFit::Whole,
+        _ => KernelFit::Partial,
+    }
 }

@@ -9,7 +9,7 @@ use crate::sqtt::stitch::StitchStats;
 
 #[derive(Default)]
 pub(super) struct KernelTable {
-    /// By the address as stated, and as placed in its code object.
+    /// Each id is here twice: by the address in the trace, and by that within its code object.
     ids: FxHashMap<Pc, i32>,
     /// The entry of kernel 1, 2 and so on.
     pub entries: Vec<Pc>,
@@ -37,7 +37,8 @@ impl KernelTable {
             .map(|(id, &stated)| (id, library.place(stated)))
     }
 
-    /// Whether its waves ran something else than the code at its address, which then says nothing about it.
+    /// Whether the kernel's waves did not fit the code at its address, so that this code cannot
+    /// name it.
     pub fn is_refuted(&self, id: i32) -> bool {
         self.stitch_stats
             .get(&id)
@@ -45,12 +46,14 @@ impl KernelTable {
     }
 
     pub fn diagnostics(&self, library: &CodeLibrary) -> impl Iterator<Item = Diagnostic> {
-        self.placed(library).filter(|&(id, _)| self.is_refuted(id)).map(|(_, entry)| {
-            let source = entry.object.and_then(|id| library.objects.source(id));
-            let file = source.filter(|_| !library.listed.contains(&entry.object)).map_or("code.json", |it| &it.name);
-            let message = "no wave fits the kernel that it has at their address; use the file of the traced run";
-            Diagnostic::warning("code_object_mismatch", message).in_file(file)
-        })
+        let refuted = self.placed(library).filter(|&(id, _)| self.is_refuted(id));
+        refuted.map(|(_, entry)| {
+    let source = entry.object.and_then(|id| library.objects.source(id));
+    let source = source.filter(|_| !library.listed.contains(&entry.object));
+    let file = source.map_or("code.json", |source| &source.name);
+    let message = "no wave fits the kernel that it has at their address; use the file of the traced run";
+    Diagnostic::warning("code_object_mismatch", message).in_file(file)
+})
     }
 
     pub fn rows(&self, library: &CodeLibrary) -> Vec<Kernel> {

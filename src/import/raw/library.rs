@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::listing::ListedCode;
-use super::objects::CodeObjects;
-use crate::isa::{Instruction, OpKind};
+use super::objects::{CodeObjects, ObjectState};
+use crate::isa::Instruction;
 use crate::model::{Class, Diagnostic};
 use crate::sqtt::Pc;
 use crate::sqtt::stitch::{CodeCursor, Program, ProgramInstruction};
@@ -33,6 +33,7 @@ pub(super) struct CodeLibrary {
     /// Added to the listing's line numbers. Not 0 only if code objects were used before the listing was.
     pub line_shift: i32,
     next_id: i32,
+    /// How many more instructions may be loaded.
     room: usize,
     /// Where each function that was looked for starts, whether or not it could be loaded.
     tried: BTreeSet<Pc>,
@@ -74,7 +75,7 @@ impl CodeLibrary {
             .unwrap_or(pc)
     }
 
-    /// What [`Self::load`] found.
+    /// Where [`Self::load`] found an address in the program.
     pub fn cursor(&self, stated: Pc) -> CodeCursor {
         self.cursors
             .get(&stated)
@@ -107,12 +108,8 @@ impl CodeLibrary {
         if let Some(object) = pc.object.filter(|_| !self.listed.contains(&pc.object)) {
             let mut wanted = vec![pc.address];
             while let Some(address) = wanted.pop() {
-                wanted.extend(
-                    self.load_function(object, address)
-                        .into_iter()
-                        .flatten()
-                        .rev(),
-                );
+                let onward = self.load_function(object, address).unwrap_or_default();
+                wanted.extend(onward.into_iter().rev());
             }
         }
         if self.program.find(pc).is_none()
@@ -131,26 +128,29 @@ impl CodeLibrary {
             .any(|function| Some(function.object) == object)
     }
 
-    /// Returns the addresses outside the function that it can go on to without a register's help.
+    /// Adds the function at `address` to the program. Returns the addresses outside it that it
+    /// branches, calls or falls through to, or `None` if nothing was added.
     fn load_function(&mut self, object: u64, address: u64) -> Option<Vec<u64>> {
         let (elf, function) = self.objects.function_at(Pc {
             object: Some(object),
             address,
         })?;
         let (start, end) = (function.addresses.start, function.addresses.end);
-        self.tried
-            .insert(Pc {
-                object: Some(object),
-                address: start,
-            })
-            .then_some(())?;
-        let Some(instructions) = elf.instructions(self.objects.isa, function, self.room) else {
+        let entry = Pc {
+            object: Some(object),
+            address: start,
+        };
+        if !self.tried.insert(entry) {
+            return None;
+        }
+        let Some(instructions) = elf.instructions(self.objects.generation, function, self.room)
+        else {
             self.room = 0;
             return None;
         };
         if self
             .listing
-            .contradicts(self.objects.isa, object, &instructions)
+            .contradicts(self.objects.generation, object, &instructions)
             && !self.has_functions_of(Some(object))
         {
             self.objects.reject(
@@ -165,13 +165,11 @@ impl CodeLibrary {
 
         let mut onward = self
             .program
-            .add(Some(object), &sites(first_id, &instructions));
+            .add(Some(object), &program_instructions(first_id, &instructions));
         let last = instructions
             .iter()
             .rfind(|it| !matches!(it.class, Class::Nop | Class::Other));
-        if last
-            .is_none_or(|last| !matches!(last.op.kind, OpKind::End | OpKind::Goto | OpKind::Jump))
-        {
+        if last.is_none_or(|last| !last.op.kind.never_falls_through()) {
             onward.push(end);
         }
         self.functions.push(LoadedFunction {
@@ -200,7 +198,7 @@ impl CodeLibrary {
             object,
             &self
                 .listing
-                .sites(self.objects.isa, object, self.line_shift),
+                .program_instructions(self.objects.generation, object, self.line_shift),
         );
     }
 
@@ -217,21 +215,20 @@ impl CodeLibrary {
         }
         let (mut absolute, mut missing, mut outside) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for (&stated, _) in self
+        let unresolved = self
             .cursors
             .iter()
-            .filter(|(_, cursor)| **cursor == CodeCursor::NOWHERE)
-        {
-            match self
-                .place(stated)
-                .object
-                .map(|id| (id, self.objects.open(id)))
-            {
-                None => absolute.insert(stated.address),
-                Some((id, None)) => missing.insert(id),
-                Some((id, Some(Ok(_)))) => outside.insert(id),
-                Some((_, Some(Err(_)))) => false,
+            .filter(|(_, cursor)| **cursor == CodeCursor::NOWHERE);
+        for (&stated, _) in unresolved {
+            let Some(id) = self.place(stated).object else {
+                absolute.insert(stated.address);
+                continue;
             };
+            match self.objects.open(id) {
+                ObjectState::Missing => _ = missing.insert(id),
+                ObjectState::Usable(_) => _ = outside.insert(id),
+                ObjectState::Unusable => {}
+            }
         }
         // A load address is of no help while every code object is unusable.
         let is_hopeless =
@@ -269,24 +266,20 @@ impl CodeLibrary {
     }
 }
 
-pub(super) fn sites(first_id: i32, instructions: &[Instruction]) -> Vec<ProgramInstruction> {
-    let site = |(
-        &Instruction {
-            address,
-            length,
-            op,
-            ..
-        },
+/// Numbers instructions for the program, from `first_id` on.
+pub(super) fn program_instructions(
+    first_id: i32,
+    instructions: &[Instruction],
+) -> Vec<ProgramInstruction> {
+    let numbered = |(instruction, code_id): (&Instruction, i32)| ProgramInstruction {
         code_id,
-    )| ProgramInstruction {
-        code_id,
-        address,
-        length,
-        op,
+        address: instruction.address,
+        length: instruction.length,
+        op: instruction.op,
     };
     instructions
         .iter()
         .zip(first_id..=i32::MAX)
-        .map(site)
+        .map(numbered)
         .collect()
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::import::ui;
-use crate::isa::{Instruction, Isa, Op};
+use crate::isa::{Generation, Instruction, Op};
 use crate::model::{Code, Kernel};
 use crate::sqtt::Pc;
 use crate::sqtt::stitch::ProgramInstruction;
@@ -94,15 +94,15 @@ impl ListedCode {
     }
 
     /// The instructions of one object, numbered by their line plus `shift`.
-    pub(super) fn sites(
+    pub(super) fn program_instructions(
         &self,
-        isa: Isa,
+        generation: Generation,
         object: Option<u64>,
         shift: i32,
     ) -> Vec<ProgramInstruction> {
         let rows = self.rows(object, 0..u64::MAX);
-        let site = |(index, (pc, row)): (usize, &(Pc, Code))| {
-            let op = op_of(isa, row);
+        let numbered = |(index, (pc, row)): (usize, &(Pc, Code))| {
+            let op = op_of(generation, row);
             let gap = rows
                 .get(index + 1)
                 .map(|(next, _)| next.address - pc.address);
@@ -116,12 +116,17 @@ impl ListedCode {
                 op,
             }
         };
-        rows.iter().enumerate().map(site).collect()
+        rows.iter().enumerate().map(numbered).collect()
     }
 
     /// Whether it lists other code than `instructions` at their addresses. A disassembler that is older than the chip
     /// gets a few rows wrong, so a few may differ.
-    pub(super) fn contradicts(&self, isa: Isa, object: u64, instructions: &[Instruction]) -> bool {
+    pub(super) fn contradicts(
+        &self,
+        generation: Generation,
+        object: u64,
+        instructions: &[Instruction],
+    ) -> bool {
         let (Some(first), Some(last)) = (instructions.first(), instructions.last()) else {
             return false;
         };
@@ -129,12 +134,12 @@ impl ListedCode {
         let differs = |(pc, row): &&(Pc, Code)| {
             let found =
                 instructions.binary_search_by_key(&pc.address, |instruction| instruction.address);
-            !found.is_ok_and(|index| instructions[index].op.kind == op_of(isa, row).kind)
+            !found.is_ok_and(|index| instructions[index].op.kind == op_of(generation, row).kind)
         };
         8 * rows.iter().filter(differs).count() > rows.len()
     }
 }
 
-fn op_of(isa: Isa, row: &Code) -> Op {
-    Op::from_text(isa, row.text.as_deref().unwrap_or_default())
+fn op_of(generation: Generation, row: &Code) -> Op {
+    Op::from_text(generation, row.text.as_deref().unwrap_or_default())
 }

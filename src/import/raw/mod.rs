@@ -75,19 +75,19 @@ pub fn trace_of<'a>(
     })
 }
 
-/// The trace is whole without such a file, so a damaged one is only worth a warning.
+/// Reads a file of the `ui_output` folder. The trace is whole without it, so damage is only a
+/// warning.
 fn side_file<T: Default>(
     ui: Option<&UiFolder>,
     name: &str,
     read: impl FnOnce(&InputFile) -> Result<T, Diagnostic>,
     sink: &mut dyn Sink,
 ) -> Result<T> {
-    match ui
-        .and_then(|folder| folder.file(name))
-        .map(read)
-        .transpose()
-    {
-        Ok(content) => Ok(content.unwrap_or_default()),
+    let Some(file) = ui.and_then(|folder| folder.file(name)) else {
+        return Ok(T::default());
+    };
+    match read(file) {
+        Ok(content) => Ok(content),
         Err(damage) => {
             sink.send(Diagnostic {
                 severity: Severity::Warning,

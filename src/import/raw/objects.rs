@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 
-use crate::isa::{CodeObject, Function, Isa};
+use crate::isa::{CodeObject, Function, Generation};
 use crate::model::InputFile;
 use crate::sqtt::Pc;
 
@@ -37,19 +37,25 @@ struct LazyObject {
     opened: OnceLock<Result<CodeObject, String>>,
 }
 
+pub(super) enum ObjectState<'a> {
+    Missing,
+    Unusable,
+    Usable(&'a CodeObject),
+}
+
 pub(super) struct CodeObjects {
-    pub isa: Isa,
-    slots: BTreeMap<u64, LazyObject>,
+    pub generation: Generation,
+    by_id: BTreeMap<u64, LazyObject>,
     /// Load address and id, highest address first.
     loads: Vec<(u64, u64)>,
 }
 
 impl CodeObjects {
     /// `given` are ids and load addresses from the user, which replace those of the sources.
-    pub fn new(isa: Isa, sources: Vec<CodeSource>, given: &[(u64, u64)]) -> Self {
+    pub fn new(generation: Generation, sources: Vec<CodeSource>, given: &[(u64, u64)]) -> Self {
         let mut objects = Self {
-            isa,
-            slots: BTreeMap::new(),
+            generation,
+            by_id: BTreeMap::new(),
             loads: Vec::new(),
         };
         for source in sources {
@@ -61,7 +67,7 @@ impl CodeObjects {
                         .map(|&address| (address, source.id)),
                 );
             }
-            objects.slots.entry(source.id).or_insert(LazyObject {
+            objects.by_id.entry(source.id).or_insert(LazyObject {
                 source,
                 opened: OnceLock::new(),
             });
@@ -77,18 +83,24 @@ impl CodeObjects {
     }
 
     pub fn source(&self, id: u64) -> Option<&CodeSource> {
-        self.slots.get(&id).map(|slot| &slot.source)
+        self.by_id.get(&id).map(|object| &object.source)
     }
 
-    /// `None` if there is no such file.
-    pub fn open(&self, id: u64) -> Option<Result<&CodeObject, &str>> {
-        let LazyObject { source, opened } = self.slots.get(&id)?;
-        Some(
-            opened
-                .get_or_init(|| self.read(source))
-                .as_ref()
-                .map_err(String::as_str),
-        )
+    pub fn open(&self, id: u64) -> ObjectState<'_> {
+        let Some(LazyObject { source, opened }) = self.by_id.get(&id) else {
+            return ObjectState::Missing;
+        };
+        match opened.get_or_init(|| self.read(source)) {
+            Ok(object) => ObjectState::Usable(object),
+            Err(_) => ObjectState::Unusable,
+        }
+    }
+
+    pub fn usable(&self, id: u64) -> Option<&CodeObject> {
+        match self.open(id) {
+            ObjectState::Usable(object) => Some(object),
+            ObjectState::Missing | ObjectState::Unusable => None,
+        }
     }
 
     fn read(&self, source: &CodeSource) -> Result<CodeObject, String> {
@@ -100,9 +112,9 @@ impl CodeObjects {
             CodeLocation::Memory(bytes) => bytes.clone(),
         };
         let object = CodeObject::parse(bytes).map_err(|error| error.to_string())?;
-        match (object.target, object.isa()) {
-            (Some(target), Some(isa)) if isa != self.isa => {
-                Err(format!("it is for {target}, but the trace is not"))
+        match object.chip {
+            Some(chip) if chip.generation != self.generation => {
+                Err(format!("it is for {}, but the trace is not", chip.name))
             }
             _ => Ok(object),
         }
@@ -110,28 +122,28 @@ impl CodeObjects {
 
     /// Stops using a code object that has turned out to be the wrong one.
     pub fn reject(&mut self, id: u64, reason: &str) {
-        if let Some(slot) = self.slots.get_mut(&id) {
-            slot.opened = OnceLock::from(Err(reason.to_owned()));
+        if let Some(object) = self.by_id.get_mut(&id) {
+            object.opened = OnceLock::from(Err(reason.to_owned()));
         }
     }
 
     /// Those that were needed, in order of id.
     pub fn opened(&self) -> impl Iterator<Item = (&CodeSource, &Result<CodeObject, String>)> {
-        self.slots
+        self.by_id
             .values()
-            .filter_map(|slot| Some((&slot.source, slot.opened.get()?)))
+            .filter_map(|object| Some((&object.source, object.opened.get()?)))
     }
 
     /// The ids of those whose load address is not known.
     pub fn unplaced(&self) -> impl Iterator<Item = u64> {
-        self.slots
+        self.by_id
             .keys()
             .copied()
             .filter(|&id| self.loads.iter().all(|load| load.1 != id))
     }
 
     pub fn function_at(&self, pc: Pc) -> Option<(&CodeObject, &Function)> {
-        let object = self.open(pc.object?)?.ok()?;
+        let object = self.usable(pc.object?)?;
         Some((object, object.function_at(pc.address)?))
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::isa::objdump;
 use crate::sqtt::Timing;
 
 /// How raw traces (`.att` and `.rgp` files) are read. The default suits everything that rocprofv3 writes.
@@ -10,9 +11,9 @@ pub struct RawOptions {
     pub timing: Timing,
     /// Code object ids with the address at which each was loaded, for traces that do not say.
     pub load_addresses: Vec<(u64, u64)>,
-    /// `None` looks on `PATH` and under ROCm.
+    /// The disassembler. `None` looks for one on `PATH` and under ROCm.
     pub objdump: Option<PathBuf>,
-    /// They override those of `filenames.json`.
+    /// The names of the sampled counters, in place of those in `filenames.json`.
     pub counter_names: Vec<String>,
 }
 
@@ -22,6 +23,14 @@ impl RawOptions {
         match self.timing {
             Timing::V016 => "0.1.6",
             Timing::V017 => "0.1.7",
+        }
+    }
+
+    /// The programs to ask for instruction text, in order.
+    pub(super) fn disassemblers(&self) -> &[PathBuf] {
+        match &self.objdump {
+            Some(chosen) => std::slice::from_ref(chosen),
+            None => objdump::installed(),
         }
     }
 

@@ -6,18 +6,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::code_table;
 use super::engines::{EngineDecoders, EngineRound, EngineStream};
 use super::inference::LoadInference;
 use super::kernels::KernelTable;
 use super::library::CodeLibrary;
 use super::listing::ListedCode;
 use super::objects::{CodeObjects, CodeSource};
-use super::{RawOptions, code_table};
+use super::options::RawOptions;
 use crate::Result;
-use crate::isa::Isa;
+use crate::isa::Generation;
 use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink};
 use crate::sqtt::stitch::{StitchStats, WaveSignature, stitch};
-use crate::sqtt::{DecodeOptions, Generation, Header, Producer, TracedWave, UserData};
+use crate::sqtt::{DecodeOptions, Header, Producer, TracedWave, UserData};
 
 /// One capture's thread trace, and what is known of its code.
 #[derive(Default)]
@@ -88,17 +89,12 @@ impl TraceImport {
             },
         );
         let first = engines.round()?;
-        let isa = match engines.generation {
-            None | Some(Generation::Gfx9) => Isa::Gfx9,
-            Some(Generation::Gfx10) => Isa::Gfx10,
-            Some(Generation::Gfx11) => Isa::Gfx11,
-            Some(Generation::Gfx12) => Isa::Gfx12,
-            Some(Generation::Gfx1250) => Isa::Gfx1250,
-        };
+        // Without a readable stream no code is looked up, so any generation will do.
+        let generation = engines.generation.unwrap_or(Generation::Gfx9);
         let mut capture = Self {
             generation: None,
             library: CodeLibrary::new(
-                CodeObjects::new(isa, code_objects, &options.load_addresses),
+                CodeObjects::new(generation, code_objects, &options.load_addresses),
                 listing,
             ),
             inference: LoadInference::default(),
@@ -184,7 +180,7 @@ impl TraceImport {
             }
         }
 
-        // Code is numbered here, in the waves' order. Stitching only reads it, so it can go in any.
+        // Code is numbered here, in the order of the waves. Stitching only reads it, so that can run in parallel.
         traced
             .iter_mut()
             .for_each(|(header, wave)| self.load_code(*header, wave));
@@ -192,9 +188,9 @@ impl TraceImport {
         let mut waves = Vec::new();
         for (wave, stats) in stitch(&library.program, traced, |pc| library.cursor(pc)) {
             self.stats += stats;
-            wave.kernel_id
-                .into_iter()
-                .for_each(|id| *self.kernels.stitch_stats.entry(id).or_default() += stats);
+            if let Some(id) = wave.kernel_id {
+                *self.kernels.stitch_stats.entry(id).or_default() += stats;
+            }
             waves.push(wave);
         }
         add(&mut rows, waves);
@@ -220,7 +216,7 @@ impl TraceImport {
     }
 
     fn finish(mut self, options: &RawOptions, sink: &mut dyn Sink) -> Result<ImportedTrace> {
-        // Kernels of which no wave was traced in detail still deserve their names.
+        // Kernels of which no wave was traced in detail need their names too.
         for &entry in &self.kernels.entries {
             if self.library.is_unplaced(entry) {
                 self.inference
@@ -228,12 +224,7 @@ impl TraceImport {
             }
         }
         sink.send(self.kernels.rows(&self.library))?;
-        code_table::push(
-            &self.library,
-            &self.kernels,
-            options.objdump.as_deref(),
-            sink,
-        )?;
+        code_table::push(&self.library, &self.kernels, options, sink)?;
 
         let mut diagnostics = self.inference.diagnostics;
         diagnostics.extend(self.library.diagnostics());
@@ -246,22 +237,16 @@ impl TraceImport {
         sink.send(diagnostics)?;
 
         let release = options.release();
-        let gfx_target = self.library.objects.opened().find_map(|(_, object)| {
-            object
-                .as_ref()
-                .ok()?
-                .target
-                .filter(|target| !target.ends_with("generic"))
-                .map(str::to_owned)
-        });
-        let (gfx_ip, producer) = (
-            self.generation.map(Generation::gfx_ip),
-            Some(format!("wavelake, timing {release}")),
-        );
+        let chips = self
+            .library
+            .objects
+            .opened()
+            .filter_map(|(_, object)| object.as_ref().ok()?.chip);
+        let mut real_chips = chips.filter(|chip| !chip.is_generic());
         let facts = Facts {
-            gfx_target,
-            gfx_ip,
-            producer,
+            gfx_target: real_chips.next().map(|chip| chip.name.to_owned()),
+            gfx_ip: self.generation.map(Generation::gfx_ip),
+            producer: Some(format!("wavelake, timing {release}")),
             ..Facts::default()
         };
         Ok(ImportedTrace {
@@ -271,14 +256,13 @@ impl TraceImport {
     }
 }
 
-fn stitching_diagnostics(
-    StitchStats {
+fn stitching_diagnostics(stats: StitchStats) -> impl Iterator<Item = Diagnostic> {
+    let StitchStats {
         placed,
         unplaced,
         misses,
         stops,
-    }: StitchStats,
-) -> impl Iterator<Item = Diagnostic> {
+    } = stats;
     let missed = format!(
         "an instruction in the trace did not fit the code, so tokens were lost or the code is from another run; \
          stitching gave up at {stops} of these places"

@@ -15,6 +15,7 @@ const HEADER_BYTES: u64 = 56;
 const CHUNK_HEADER_BYTES: u64 = 16;
 const MAX_CHUNKS: usize = 1 << 20;
 
+// Chunk types.
 const ASIC: u8 = 0;
 const SQTT_DESCRIPTION: u8 = 1;
 const SQTT_DATA: u8 = 2;
@@ -36,6 +37,17 @@ const ASIC_LAYOUT: AsicLayout = AsicLayout {
     vram_bytes: 128,
     name: 152,
 };
+
+const QUEUE_EVENT_LAYOUT: QueueEventLayout = QueueEventLayout {
+    kind: 0,
+    position: 20,
+    api_id: 24,
+};
+const QUEUE_BYTES: usize = 24;
+const QUEUE_EVENT_BYTES: usize = 56;
+
+/// Where the records start in a chunk that is a table of them.
+const TABLE_OFFSET: usize = 32;
 
 struct ClassicChunk {
     kind: u8,
@@ -117,13 +129,10 @@ fn index(source: &RgpFile, mut at: u64, out: &mut Output) -> io::Result<Vec<Clas
                 span.size
             ));
         }
+        let (kind, index) = (header[0], header[1]);
         // The start of a token stream is of use by itself.
-        if is_whole || header[0] == SQTT_DATA {
-            chunks.push(ClassicChunk {
-                kind: header[0],
-                index: header[1],
-                span,
-            });
+        if is_whole || kind == SQTT_DATA {
+            chunks.push(ClassicChunk { kind, index, span });
         }
         at += span.size;
     }
@@ -134,7 +143,7 @@ struct ClassicReader<'a> {
     source: &'a RgpFile,
     profile: Profile,
     spm: Vec<SpmChunk>,
-    /// By chunk index, and still without a span.
+    /// SQTT descriptions that await their data, by chunk index.
     descriptions: FxHashMap<u8, SqttChunk>,
     stream_bytes: u64,
 }
@@ -160,61 +169,64 @@ impl ClassicReader<'_> {
         Ok(())
     }
 
+    /// Reads a chunk that is held in memory. `None` if it is too short.
     fn add_small(&mut self, chunk: &ClassicChunk, fields: Fields) -> Option<()> {
         let profile = &mut self.profile;
-        let table = || fields.records(32, fields.usize(28)?, fields.usize(24)?);
+        let table = || {
+            let (record_bytes, count) = (fields.usize(24)?, fields.usize(28)?);
+            fields.records(TABLE_OFFSET, count, record_bytes)
+        };
         match chunk.kind {
             CPU => profile.cpu_hz = Some(fields.u64(88)?).filter(|&hz| hz > 0),
             ASIC => {
-                profile
-                    .agents
-                    .push(ASIC_LAYOUT.read(fields, profile.agents.len() as i32)?);
+                let agent = ASIC_LAYOUT.read(fields, profile.agents.len() as i32)?;
+                let level = fields.u32(96)?;
+                profile.agents.push(agent);
                 profile.agent_id = Some(0);
-                profile.gfx_ip = profile.gfx_ip.or(generation(fields.u32(96)?));
+                profile.gfx_ip = profile.gfx_ip.or(gfx_ip(level));
             }
-            CALIBRATION => profile
-                .calibrations
-                .push((fields.u64(16)?, fields.u64(24)?)),
+            CALIBRATION => {
+                let (cpu_ticks, gpu_ticks) = (fields.u64(16)?, fields.u64(24)?);
+                profile.calibrations.push((cpu_ticks, gpu_ticks));
+            }
             SQTT_DESCRIPTION => {
-                let (se, version, unit) = (
-                    fields.i32(16)?,
-                    fields.u32(20)?,
-                    fields.u32(28).unwrap_or_default(),
-                );
-                self.descriptions.insert(
-                    chunk.index,
-                    SqttChunk {
-                        se,
-                        version,
-                        unit,
-                        span: ByteRange::default(),
-                    },
-                );
+                let description = SqttChunk {
+                    se: fields.i32(16)?,
+                    version: fields.u32(20)?,
+                    unit: fields.u32(28).unwrap_or_default(),
+                    span: ByteRange::default(),
+                };
+                self.descriptions.insert(chunk.index, description);
             }
-            LOADS => profile.loads.extend(
-                table()?
-                    .map(|record| LoaderEvent::read(record, 0))
-                    .collect::<Option<Vec<_>>>()?,
-            ),
+            LOADS => {
+                for record in table()? {
+                    profile.loads.push(LoaderEvent::read(record, 0)?);
+                }
+            }
             PIPELINES => {
-                profile.pipelines.extend(
-                    table()?
-                        .map(|record| Pipeline::read(record, 0))
-                        .collect::<Option<Vec<_>>>()?,
-                );
-            }
-            _ => {
-                let first_queue = profile.queue_kinds.len();
-                for record in fields.records(32, fields.usize(16)?, 24)? {
-                    profile.queue_kinds.push(record.u8(16)?);
-                }
-                for record in fields.records(32 + fields.usize(20)?, fields.usize(24)?, 56)? {
-                    let queue = Some(first_queue + record.usize(16)?);
-                    profile
-                        .queue_events
-                        .push(QueueEvent::read(record, [0, 20, 24], queue)?);
+                for record in table()? {
+                    profile.pipelines.push(Pipeline::read(record, 0)?);
                 }
             }
+            QUEUE_EVENTS => self.add_queue_events(fields)?,
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn add_queue_events(&mut self, fields: Fields) -> Option<()> {
+        let profile = &mut self.profile;
+        let (queues, queue_table_bytes, events) =
+            (fields.usize(16)?, fields.usize(20)?, fields.usize(24)?);
+        let first_queue = profile.queue_kinds.len();
+        for record in fields.records(TABLE_OFFSET, queues, QUEUE_BYTES)? {
+            profile.queue_kinds.push(record.u8(16)?);
+        }
+        for record in fields.records(TABLE_OFFSET + queue_table_bytes, events, QUEUE_EVENT_BYTES)? {
+            let queue = Some(first_queue + record.usize(16)?);
+            profile
+                .queue_events
+                .push(QueueEvent::read(record, QUEUE_EVENT_LAYOUT, queue)?);
         }
         Some(())
     }
@@ -230,10 +242,9 @@ impl ClassicReader<'_> {
         let description = self.descriptions.remove(&chunk.index);
         let description = description
             .ok_or_else(|| io::Error::other("no description names its shader engine"))?;
-        let mut span = ByteRange::new(
-            self.number_at(chunk.span.offset + 16)?,
-            self.number_at(chunk.span.offset + 20)?,
-        );
+        let offset = self.number_at(chunk.span.offset + 16)?;
+        let size = self.number_at(chunk.span.offset + 20)?;
+        let mut span = ByteRange::new(offset, size);
         if !self.source.contains(chunk.span) {
             span.size = span.size.min(self.source.size.saturating_sub(span.offset));
         }
@@ -255,8 +266,12 @@ impl ClassicReader<'_> {
     }
 
     fn add_code_objects(&mut self, chunk: ByteRange) -> io::Result<()> {
-        let (mut at, end) = (chunk.offset + 32, chunk.offset + chunk.size);
-        for _ in 0..self.number_at(chunk.offset + 28)? {
+        let (mut at, end) = (
+            chunk.offset + TABLE_OFFSET as u64,
+            chunk.offset + chunk.size,
+        );
+        let count = self.number_at(chunk.offset + 28)?;
+        for _ in 0..count {
             let span = ByteRange::new(at + 4, self.number_at(at)?);
             at = span.offset + span.size;
             if at > end || span.size == 0 {
@@ -270,13 +285,23 @@ impl ClassicReader<'_> {
     }
 }
 
-fn generation(level: u32) -> Option<i32> {
+/// The major version for the ASIC chunk's graphics level.
+fn gfx_ip(level: u32) -> Option<i32> {
+    const GFX8: u32 = 3;
+    const GFX8_1: u32 = 4;
+    const GFX9: u32 = 5;
+    const GFX10_1: u32 = 7;
+    const GFX10_3: u32 = 9;
+    const GFX11: u32 = 12;
+    const GFX11_5: u32 = 13;
+    const GFX12: u32 = 16;
+    const GFX11_7: u32 = 17;
     match level {
-        3 | 4 => Some(8),
-        5 => Some(9),
-        7 | 9 => Some(10),
-        12 | 13 | 17 => Some(11),
-        16 => Some(12),
+        GFX8 | GFX8_1 => Some(8),
+        GFX9 => Some(9),
+        GFX10_1 | GFX10_3 => Some(10),
+        GFX11 | GFX11_5 | GFX11_7 => Some(11),
+        GFX12 => Some(12),
         _ => None,
     }
 }

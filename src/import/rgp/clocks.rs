@@ -54,8 +54,8 @@ impl Calibration {
             .ok()
     }
 
-    /// Between two records it interpolates. Outside them it goes on at the stated rate, which two records taken
-    /// moments apart cannot improve on.
+    /// Host nanoseconds for GPU ticks. Between two records it interpolates. Outside them it uses
+    /// the stated rate, which is more exact than that between two close records.
     pub fn of_gpu(&self, ticks: i64) -> Option<i64> {
         let (first, last) = (*self.pairs.first()?, *self.pairs.last()?);
         match self.gpu_hz {
@@ -69,7 +69,7 @@ impl Calibration {
         }
     }
 
-    /// Gives a sample that lost its high bits those that bring it nearest to the calibration.
+    /// Gives a 36-bit sample the high bits that bring it nearest to the calibration.
     pub fn restore_high_bits(&self, ticks: i64) -> i64 {
         match self.reference {
             Some(reference)
@@ -90,7 +90,7 @@ impl Calibration {
     }
 }
 
-/// On the line through the two nearest of `points`, whose first members rise strictly.
+/// The value at `x` on the line through the two nearest `points`, whose `x` must rise strictly.
 pub fn interpolate(points: &[(i64, i64)], x: i64) -> Option<i64> {
     let after = points
         .partition_point(|point| point.0 <= x)
@@ -105,6 +105,7 @@ pub fn interpolate(points: &[(i64, i64)], x: i64) -> Option<i64> {
     )
 }
 
+/// The value at `x` on the line through `from` with the slope `rise / run`.
 fn along(from: (i64, i64), x: i64, rise: i128, run: i128) -> Option<i64> {
     let change = (i128::from(x) - i128::from(from.0))
         .checked_mul(rise)?

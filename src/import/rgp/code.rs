@@ -13,7 +13,7 @@ use crate::model::Diagnostic;
 
 /// Of all the ELF files together.
 const MAX_CODE_BYTES: u64 = 2 << 30;
-/// Token streams hold no more of an address.
+/// Token streams hold only 48 bits of an address.
 const ADDRESS_MASK: u64 = (1 << 48) - 1;
 
 /// Names a code object after its pipeline or, since few have names, its hash.
@@ -44,12 +44,13 @@ impl<'a> PipelineNames<'a> {
             .map_or_else(|| format!("{:016x}", hash as u64), |&name| name.to_owned())
     }
 
+    /// The name of the pipeline that a bind marker names.
     pub fn of_bound(&self, api_hash: u64) -> Option<String> {
         self.hashes.get(&api_hash).map(|&hash| self.of(hash))
     }
 }
 
-/// Numbered from 1 in the file's order.
+/// Reads the code objects, and numbers them from 1 in the file's order.
 pub fn read(source: &RgpFile, profile: &Profile, out: &mut Output) -> Vec<CodeSource> {
     let (labels, mut addresses) = (
         PipelineNames::new(&profile.pipelines),
@@ -118,12 +119,15 @@ fn addresses(loads: &[LoaderEvent], out: &mut Output) -> FxHashMap<u128, Vec<u64
 /// The pipeline hash in the ELF file's MessagePack note: the key, then a list of two unsigned integers.
 fn noted_hash(elf: &[u8]) -> Option<u128> {
     const KEY: &[u8] = b".internal_pipeline_hash\x92";
+    const LAST_FIXINT: u8 = 0x7f;
+    const UINT8: u8 = 0xcc;
+    const UINT64: u8 = 0xcf;
     let mut rest = &elf[memmem::find(elf, KEY)? + KEY.len()..];
     let mut half = || {
         let (&tag, after) = rest.split_first()?;
         let (start, width) = match tag {
-            0..0x80 => (tag.into(), 0),
-            0xcc..=0xcf => (0, 1 << (tag - 0xcc)),
+            0..=LAST_FIXINT => (tag.into(), 0),
+            UINT8..=UINT64 => (0, 1 << (tag - UINT8)),
             _ => return None,
         };
         let digits;

@@ -40,6 +40,7 @@ pub fn import(profile: &Profile, clocks: &Calibration, out: &mut Output) -> Resu
         .try_for_each(|event| import_queue_event(profile, event, clocks, out))
 }
 
+/// An event at a time of the CPU's clock.
 fn on_cpu(
     kind: &str,
     name: Option<String>,
@@ -67,16 +68,17 @@ fn import_queue_event(
     clocks: &Calibration,
     out: &mut Output,
 ) -> Result<()> {
+    // The driver numbers the kinds of queue from 1, and the actions from 0.
+    const QUEUE_KINDS: [&str; 4] = ["queue", "universal", "compute", "dma"];
+    const ACTIONS: [&str; 4] = ["submit", "signal", "wait", "present"];
     let name = event.queue.and_then(|index| {
-        let kind = ["universal", "compute", "dma"]
-            .get(usize::from(*profile.queue_kinds.get(index)?).wrapping_sub(1));
+        let kind = QUEUE_KINDS.get(usize::from(*profile.queue_kinds.get(index)?));
         Some(format!("{} {index}", kind.unwrap_or(&"queue")))
     });
-    let action = ["submit", "signal", "wait", "present"].get(event.kind as usize);
-    let kind = action.map_or_else(
-        || format!("queue_{}", event.kind),
-        |action| format!("queue_{action}"),
-    );
+    let kind = match ACTIONS.get(event.kind as usize) {
+        Some(action) => format!("queue_{action}"),
+        None => format!("queue_{}", event.kind),
+    };
     let detail = json!({
         "command_buffer": event.command_buffer,
         "frame": event.frame,

@@ -3,10 +3,35 @@
 use serde_json::{Value, json};
 
 use super::code::PipelineNames;
+use crate::isa::{BitField, bits};
 use crate::model::Event;
 use crate::sqtt::UserData;
 
-/// Drivers stop at 1 KiB.
+// Fields of a marker's first word.
+const KIND: BitField = BitField::new(3, 0);
+const EXTRA_WORDS: BitField = BitField::new(6, 4);
+const COMMAND_BUFFER: BitField = BitField::new(26, 7);
+const LABEL_TYPE: BitField = BitField::new(19, 12);
+/// Set if a command's marker ends with the three dimensions of a dispatch.
+const HAS_SIZE: BitField = BitField::bit(31);
+
+// Kinds of marker.
+const COMMAND: u64 = 0;
+const BUFFER_BEGIN: u64 = 1;
+const BUFFER_END: u64 = 2;
+const BARRIER_BEGIN: u64 = 3;
+const BARRIER_END: u64 = 4;
+const LABEL: u64 = 5;
+const API_CALL: u64 = 6;
+const LAYOUT_TRANSITION: u64 = 9;
+const BIND_PIPELINE: u64 = 12;
+
+// Types of label.
+const LABEL_POP: u64 = 1;
+const LABEL_PUSH: u64 = 2;
+const OBJECT_NAME: u64 = 3;
+
+/// A longer label is taken for damage. Drivers write at most 1 KiB.
 const MAX_LABEL_BYTES: u32 = 4096;
 
 #[derive(Default)]
@@ -31,18 +56,12 @@ pub fn parse(se: i32, words: &[UserData], labels: &PipelineNames) -> DriverMarke
             Some(_) => {
                 let (kind, name, mut detail) = describe(marker, labels);
                 detail["queue"] = word.queue.into();
-                let (kind, se, cycle, detail) = (
-                    kind.into(),
-                    Some(se),
-                    Some(*cycle),
-                    Some(detail.to_string()),
-                );
                 markers.events.push(Event {
-                    kind,
+                    kind: kind.into(),
                     name,
-                    se,
-                    cycle,
-                    detail,
+                    se: Some(se),
+                    cycle: Some(*cycle),
+                    detail: Some(detail.to_string()),
                     ..Event::default()
                 });
             }
@@ -57,102 +76,97 @@ pub fn parse(se: i32, words: &[UserData], labels: &PipelineNames) -> DriverMarke
     markers
 }
 
-fn bits(word: u32, low: u32, high: u32) -> u32 {
-    word >> low & u32::MAX >> (31 - (high - low))
-}
-
-/// How many words the marker has, as far as those so far tell.
+/// How many words the marker has, as far as those so far tell. `None` for an unknown marker.
 fn length(marker: &[u32]) -> Option<usize> {
-    let first = marker[0];
-    let own = match bits(first, 0, 3) {
-        5 if bits(first, 12, 19) == 1 => return Some(1),
-        5 => {
+    let first = marker[0].into();
+    let own = match KIND.of(first) {
+        LABEL if LABEL_TYPE.of(first) == LABEL_POP => return Some(1),
+        LABEL => {
             let bytes = marker.get(1).copied().unwrap_or(0);
             return (bytes <= MAX_LABEL_BYTES).then_some(2 + bytes.div_ceil(4) as usize);
         }
-        0 => 3 + 3 * bits(first, 31, 31),
-        1 => 4,
-        2 | 12 => 3,
-        3 | 4 | 9 => 2,
-        6 => 1,
+        COMMAND if HAS_SIZE.is_set(first) => 6,
+        BUFFER_BEGIN => 4,
+        COMMAND | BUFFER_END | BIND_PIPELINE => 3,
+        BARRIER_BEGIN | BARRIER_END | LAYOUT_TRANSITION => 2,
+        API_CALL => 1,
         _ => return None,
     };
-    Some((own + bits(first, 4, 6)) as usize)
+    Some(own + EXTRA_WORDS.of(first) as usize)
 }
 
+/// The kind, name and detail of the event for a whole marker.
 fn describe(marker: &[u32], labels: &PipelineNames) -> (&'static str, Option<String>, Value) {
-    let first = marker[0];
-    let buffer = bits(first, 7, 26);
-    match bits(first, 0, 3) {
-        0 => {
-            let command = bits(first, 7, 30);
-            let mut detail = json!({"command": command, "command_buffer": bits(marker[1], 0, 19), "number": marker[2]});
-            if bits(first, 31, 31) == 1 {
+    let first = marker[0].into();
+    let second = marker.get(1).map_or(0, |&word| word.into());
+    let buffer = COMMAND_BUFFER.of(first);
+    match KIND.of(first) {
+        COMMAND => {
+            let (command, buffer) = (bits(first, 30, 7), bits(second, 19, 0));
+            let mut detail =
+                json!({"command": command, "command_buffer": buffer, "number": marker[2]});
+            if HAS_SIZE.is_set(first) {
                 detail["size"] = marker[3..6].into();
             }
-            ("command", command_name(command).map(String::from), detail)
+            (
+                "command",
+                graphics_command(command).map(String::from),
+                detail,
+            )
         }
-        1 => (
-            "command_buffer_begin",
-            None,
-            json!({"command_buffer": buffer, "queue_family": bits(first, 27, 31)}),
-        ),
-        2 => (
+        BUFFER_BEGIN => {
+            let detail = json!({"command_buffer": buffer, "queue_family": bits(first, 31, 27)});
+            ("command_buffer_begin", None, detail)
+        }
+        BUFFER_END => (
             "command_buffer_end",
             None,
             json!({"command_buffer": buffer}),
         ),
-        3 => {
-            let (reason, is_internal) = (bits(marker[1], 0, 30), bits(marker[1], 31, 31) == 1);
-            (
-                "barrier_begin",
-                None,
-                json!({"command_buffer": buffer, "reason": reason, "internal": is_internal}),
-            )
+        BARRIER_BEGIN => {
+            let (reason, internal) = (bits(second, 30, 0), bits(second, 31, 31) == 1);
+            let detail = json!({"command_buffer": buffer, "reason": reason, "internal": internal});
+            ("barrier_begin", None, detail)
         }
-        4 => {
+        BARRIER_END => {
             let detail = json!({
                 "command_buffer": buffer,
-                "wait_flags": bits(first, 27, 31),
-                "cache_flags": bits(marker[1], 0, 9),
-                "transitions": bits(marker[1], 10, 25),
+                "wait_flags": bits(first, 31, 27),
+                "cache_flags": bits(second, 9, 0),
+                "transitions": bits(second, 25, 10),
             });
             ("barrier_end", None, detail)
         }
-        5 => {
-            let bytes = marker.iter().skip(2).flat_map(|word| word.to_le_bytes());
-            let text: Vec<_> = bytes
-                .take(marker.get(1).map_or(0, |&size| size as usize))
-                .take_while(|&b| b != 0)
-                .collect();
-            let kind = match bits(first, 12, 19) {
-                1 => "label_pop",
-                2 => "label_push",
-                3 => "object_name",
+        LABEL => {
+            let kind = match LABEL_TYPE.of(first) {
+                LABEL_POP => "label_pop",
+                LABEL_PUSH => "label_push",
+                OBJECT_NAME => "object_name",
                 _ => "label",
             };
-            (
-                kind,
-                (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into()),
-                json!({}),
-            )
+            (kind, label_text(marker), json!({}))
         }
-        6 => (
-            ["api_call_begin", "api_call_end"][bits(first, 27, 27) as usize],
-            None,
-            json!({"call": buffer}),
-        ),
-        9 => (
+        API_CALL => {
+            let (call, is_end) = (bits(first, 26, 7), bits(first, 27, 27) == 1);
+            let kind = if is_end {
+                "api_call_end"
+            } else {
+                "api_call_begin"
+            };
+            (kind, None, json!({"call": call}))
+        }
+        LAYOUT_TRANSITION => (
             "layout_transition",
             None,
-            json!({"flags": bits(first, 7, 14)}),
+            json!({"flags": bits(first, 14, 7)}),
         ),
+        // `length` admits no other kind than `BIND_PIPELINE`.
         _ => {
-            let api_hash = u64::from(marker[2]) << 32 | u64::from(marker[1]);
-            let bind_point = ["graphics", "compute"][bits(first, 7, 7) as usize];
+            let api_hash = u64::from(marker[2]) << 32 | second;
+            let is_compute = bits(first, 7, 7) == 1;
             let detail = json!({
-                "command_buffer": bits(first, 8, 27),
-                "bind_point": bind_point,
+                "command_buffer": bits(first, 27, 8),
+                "bind_point": if is_compute { "compute" } else { "graphics" },
                 "api_hash": format!("{api_hash:016x}"),
             });
             ("bind_pipeline", labels.of_bound(api_hash), detail)
@@ -160,7 +174,21 @@ fn describe(marker: &[u32], labels: &PipelineNames) -> (&'static str, Option<Str
     }
 }
 
-fn command_name(command: u32) -> Option<&'static str> {
+/// A label's second word is its length in bytes, and the text follows.
+fn label_text(marker: &[u32]) -> Option<String> {
+    let [_, length, words @ ..] = marker else {
+        return None;
+    };
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+    let text: Vec<_> = bytes
+        .take(*length as usize)
+        .take_while(|&byte| byte != 0)
+        .collect();
+    (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into())
+}
+
+/// The commands of Vulkan and DirectX.
+fn graphics_command(command: u64) -> Option<&'static str> {
     Some(match command {
         0..=5 | 27 | 28 => "draw",
         6 => "dispatch",

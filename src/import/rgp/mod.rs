@@ -25,7 +25,8 @@ pub fn has_rgp_name(file: &InputFile) -> bool {
     file.plain_name().ends_with(".rgp")
 }
 
-/// For a file of any name: nothing if it is in neither container, and an error if it is, but is no profile.
+/// Checks a file of any name: `None` if it is in neither container, and an error if it is in one
+/// but is no profile.
 pub fn recognise(file: &InputFile) -> Option<Result<()>> {
     let checked = match container(file).ok()? {
         Container::Classic => Ok(()),
@@ -57,7 +58,7 @@ fn container(file: &InputFile) -> io::Result<Container> {
     }
 }
 
-/// Tells the system's errors from the content's.
+/// Makes an I/O error of a failure of the system, and an input error of one of the content.
 fn refusal(file: &InputFile) -> impl FnOnce(io::Error) -> Error {
     move |cause| match cause.raw_os_error() {
         Some(_) => Error::io("read", file.path.display())(cause),

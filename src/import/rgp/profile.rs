@@ -1,6 +1,7 @@
 //! What a capture holds, whichever container it came in. The large parts stay in the file.
 
 use super::file::{ByteRange, Fields};
+use crate::isa::Generation;
 use crate::model::{Agent, Diagnostic};
 
 #[derive(Default)]
@@ -10,6 +11,7 @@ pub struct Profile {
     /// The traced one of `agents`.
     pub agent_id: Option<i32>,
     pub gfx_target: Option<String>,
+    /// The major version of the traced GPU.
     pub gfx_ip: Option<i32>,
     pub cpu_hz: Option<u64>,
     /// CPU ticks and GPU ticks.
@@ -35,13 +37,21 @@ pub struct QueueEvent {
     pub gpu_ticks: [u64; 2],
 }
 
+/// The offsets in a queue event at which the containers differ. The other fields follow these.
+#[derive(Clone, Copy)]
+pub struct QueueEventLayout {
+    pub kind: usize,
+    pub position: usize,
+    pub api_id: usize,
+}
+
 impl QueueEvent {
-    /// The containers differ in where these fields start.
-    pub fn read(
-        record: Fields,
-        [kind, position, api_id]: [usize; 3],
-        queue: Option<usize>,
-    ) -> Option<Self> {
+    pub fn read(record: Fields, layout: QueueEventLayout, queue: Option<usize>) -> Option<Self> {
+        let QueueEventLayout {
+            kind,
+            position,
+            api_id,
+        } = layout;
         Some(Self {
             kind: record.u32(kind)?,
             queue,
@@ -79,10 +89,11 @@ pub struct LoaderEvent {
 }
 
 impl LoaderEvent {
-    pub fn read(record: Fields, kind: usize) -> Option<Self> {
+    pub fn read(record: Fields, kind_offset: usize) -> Option<Self> {
+        const UNLOAD: u32 = 1;
         let (address, hash, cpu_ticks) = (record.u64(8)?, record.u128(16)?, record.u64(32)?);
         Some(Self {
-            is_unload: record.u32(kind)? == 1,
+            is_unload: record.u32(kind_offset)? == UNLOAD,
             address,
             hash,
             cpu_ticks,
@@ -127,9 +138,10 @@ impl AsicLayout {
                 .filter(|&value| value > 0)
         };
         let count = |at| asic.i32(at).map(i64::from).filter(|&value| value > 0);
-        let se_count = count(self.device_id + 16);
+        let [se_count, cus_per_se, simds_per_cu, slots_per_simd] =
+            [16, 20, 24, 28].map(|offset| count(self.device_id + offset));
         let cu_count = se_count
-            .zip(count(self.device_id + 20))
+            .zip(cus_per_se)
             .map(|(engines, each)| engines * each);
         Some(Agent {
             agent_id,
@@ -139,9 +151,9 @@ impl AsicLayout {
             pci_device_id: asic.i32(self.device_id).filter(|&id| id > 0),
             se_count,
             simd_count: cu_count
-                .zip(count(self.device_id + 24))
+                .zip(simds_per_cu)
                 .and_then(|(units, each)| units.checked_mul(each)),
-            slots_per_simd: count(self.device_id + 28),
+            slots_per_simd,
             lds_bytes: count(self.vram_bytes + 20),
             vram_bytes: wide(self.vram_bytes),
             max_clock_hz: wide(self.max_shader_hz),
@@ -160,3 +172,8 @@ pub fn damaged_chunk(chunk: impl std::fmt::Display, cause: impl std::fmt::Displa
 }
 
 pub const TOO_SHORT: &str = "its counts, sizes or offsets reach past its end";
+
+/// Whether a major version is older than any generation that is decoded.
+pub fn is_before_gfx9(gfx_ip: i32) -> bool {
+    gfx_ip < Generation::Gfx9.gfx_ip()
+}

@@ -12,7 +12,7 @@ use super::spm::SpmChunk;
 use crate::import::output::Output;
 use crate::model::Diagnostic;
 
-/// The current one, and the one it had at first.
+/// The current magic number, and the one that the format had at first.
 pub const MAGICS: [&[u8]; 2] = [b"AMD_RDF ", b"RTA_DATA"];
 const ENTRY_BYTES: usize = 64;
 /// A trace buffer is addressed with 32 bits.
@@ -30,6 +30,21 @@ const ASIC_LAYOUT: AsicLayout = AsicLayout {
     name: 160,
 };
 
+const QUEUE_EVENT_LAYOUT: QueueEventLayout = QueueEventLayout {
+    kind: 16,
+    position: 32,
+    api_id: 40,
+};
+
+const CALIBRATION_BYTES: usize = 24;
+const LOADER_EVENT_BYTES: usize = 40;
+const PIPELINE_BYTES: usize = 96;
+const QUEUE_BYTES: usize = 32;
+const QUEUE_EVENT_BYTES: usize = 72;
+
+const UNCOMPRESSED: u8 = 0;
+const ZSTD: u8 = 1;
+
 struct RdfChunk {
     name: String,
     compression: u8,
@@ -45,7 +60,7 @@ impl RdfChunk {
             compression,
             header: ByteRange::new(entry.u64(24)?, entry.u64(32)?),
             data: ByteRange {
-                unpacked_size: entry.u64(56).filter(|_| compression != 0),
+                unpacked_size: entry.u64(56).filter(|_| compression != UNCOMPRESSED),
                 ..ByteRange::new(entry.u64(40)?, entry.u64(48)?)
             },
         })
@@ -120,7 +135,7 @@ struct RdfReader<'a> {
     source: &'a RgpFile,
     profile: Profile,
     spm: Vec<SpmChunk>,
-    /// Its PCI address.
+    /// The PCI address of the GPU that was traced.
     traced_gpu: Option<u32>,
     sessions: Vec<(ByteRange, u32)>,
     stored_bytes: u64,
@@ -129,7 +144,7 @@ struct RdfReader<'a> {
     queues: FxHashMap<u64, usize>,
 }
 
-/// Their header or data says all that is needed. The large ones stay in the file.
+/// Chunks whose data stays in the file for now. Only their headers are read here.
 const LARGE: [&str; 5] = [
     "SqttData",
     "CodeObject",
@@ -137,6 +152,7 @@ const LARGE: [&str; 5] = [
     "SpmCounterData",
     "DerivedSpmCtr",
 ];
+/// Chunks that are read into memory at once.
 const SMALL: [&str; 7] = [
     "AsicInfo",
     "ClockCalibration",
@@ -153,7 +169,7 @@ impl RdfReader<'_> {
         let is_large = LARGE.contains(&chunk.name.as_str());
         if !is_large && !SMALL.contains(&chunk.name.as_str()) {
             return Ok(());
-        } else if chunk.compression > 1 {
+        } else if !matches!(chunk.compression, UNCOMPRESSED | ZSTD) {
             return refuse(format!(
                 "it has the unknown compression {}",
                 chunk.compression
@@ -189,6 +205,8 @@ impl RdfReader<'_> {
         added.ok_or_else(|| io::Error::other(TOO_SHORT))
     }
 
+    /// Whether a record is of the traced GPU. The first record that is asked about decides which
+    /// that is.
     fn is_traced(&mut self, record: Fields) -> Option<bool> {
         let gpu = record.u32(0)?;
         Some(*self.traced_gpu.get_or_insert(gpu) == gpu)
@@ -227,7 +245,7 @@ impl RdfReader<'_> {
                     values: span,
                 });
             }
-            _ => {
+            "DerivedSpmCtr" => {
                 let (components, unit, name_bytes) =
                     (header.usize(8)?, header.u32(12)?, header.usize(16)?);
                 self.spm.push(SpmChunk::DerivedCounter {
@@ -238,6 +256,7 @@ impl RdfReader<'_> {
                     data: span,
                 });
             }
+            _ => {}
         }
         Some(())
     }
@@ -264,7 +283,7 @@ impl RdfReader<'_> {
                 self.profile.agents.push(agent);
             }
             "ClockCalibration" => {
-                for record in all(24)? {
+                for record in all(CALIBRATION_BYTES)? {
                     if self.is_traced(record)? {
                         self.profile
                             .calibrations
@@ -273,26 +292,26 @@ impl RdfReader<'_> {
                 }
             }
             "COLoadEvent" => {
-                for record in data.records(0, header.usize(0)?, 40)? {
+                for record in data.records(0, header.usize(0)?, LOADER_EVENT_BYTES)? {
                     self.profile.loads.push(LoaderEvent::read(record, 4)?);
                 }
             }
             "PsoCorrelation" => {
-                for record in data.records(0, header.usize(0)?, 96)? {
+                for record in data.records(0, header.usize(0)?, PIPELINE_BYTES)? {
                     self.profile.pipelines.push(Pipeline::read(record, 8)?);
                 }
             }
             "QueueInfo" => {
-                for record in all(32)? {
+                for record in all(QUEUE_BYTES)? {
                     self.queues
                         .insert(record.u64(8)?, self.profile.queue_kinds.len());
                     self.profile.queue_kinds.push(record.u8(24)?);
                 }
             }
-            _ => {
-                for record in all(72)? {
+            "QueueEvent" => {
+                for record in all(QUEUE_EVENT_BYTES)? {
                     let queue = self.queues.get(&record.u64(8)?).copied();
-                    let mut event = QueueEvent::read(record, [16, 32, 40], queue)?;
+                    let mut event = QueueEvent::read(record, QUEUE_EVENT_LAYOUT, queue)?;
                     if !self.is_traced(record)? {
                         // Another GPU's clock has another zero.
                         event.gpu_ticks = [0; 2];
@@ -300,6 +319,7 @@ impl RdfReader<'_> {
                     self.profile.queue_events.push(event);
                 }
             }
+            _ => {}
         }
         Some(())
     }

@@ -35,10 +35,25 @@ pub enum SpmChunk {
     },
 }
 
-/// At the usual interval of 4096 cycles, over five seconds. A capture is one frame.
+impl SpmChunk {
+    fn span(&self) -> ByteRange {
+        match *self {
+            Self::Raw(span)
+            | Self::Derived(span)
+            | Self::Session { samples: span, .. }
+            | Self::Counter { values: span, .. }
+            | Self::DerivedCounter { data: span, .. } => span,
+        }
+    }
+}
+
+/// The units of derived counters, by their codes.
+const UNITS: [(u32, &str); 4] = [(1, "percent"), (2, "cycles"), (4, "bytes"), (5, "count")];
+
+/// Over five seconds at the usual interval of 4096 cycles. A capture is one frame.
 const MAX_SAMPLES: usize = 1 << 22;
 
-/// By their number.
+/// The names of the hardware blocks, in the order of their numbers.
 const BLOCKS: &str = "CPF IA VGT PA SC SPI SQ SX TA TD TCP TCC TCA DB CB GDS SRBM GRBM GRBMSE RLC DMA MC CPG CPC WD TCS \
                       ATC ATCL2 MCVML2 EA RPB RMI UMCCH GE GL1A GL1C GL1CG GL2A GL2C CHA CHC CHCG GUS GCR PH UTCL1 \
                       GEDIST GESE DFMALL SQWGP PC GL1XA GL1XC WGS EACPWD EASE RLCUSER";
@@ -80,11 +95,7 @@ pub fn import(
         owners: FxHashMap::default(),
     };
     for chunk in chunks {
-        let (SpmChunk::Raw(span)
-        | SpmChunk::Derived(span)
-        | SpmChunk::Session { samples: span, .. }
-        | SpmChunk::Counter { values: span, .. }
-        | SpmChunk::DerivedCounter { data: span, .. }) = *chunk;
+        let span = chunk.span();
         let damaged = |cause: &dyn std::fmt::Display| {
             damaged_chunk(format!("the SPM data at byte {}", span.offset), cause)
         };
@@ -197,7 +208,8 @@ impl SpmReader<'_> {
     }
 
     fn raw<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<CounterSeries<'a>>> {
-        let is_current = chunk.u16(6)? >= 2;
+        let major_version = chunk.u16(6)?;
+        let is_current = major_version >= 2;
         let (preamble, samples, count, descriptor_bytes, interval) = if is_current {
             (
                 chunk.usize(20)?,
@@ -234,8 +246,10 @@ impl SpmReader<'_> {
     }
 
     fn derived<'a>(&mut self, chunk: Fields<'a>) -> Option<Vec<CounterSeries<'a>>> {
-        let (preamble, samples) = (chunk.usize(16)?, chunk.usize(24)?);
-        self.read_times(chunk, preamble, samples, chunk.u32(40)?)?;
+        let (preamble, samples, interval) = (chunk.usize(16)?, chunk.usize(24)?, chunk.u32(40)?);
+        let (group_count, counter_count, component_count) =
+            (chunk.u32(28)?, chunk.u32(32)?, chunk.u32(36)?);
+        self.read_times(chunk, preamble, samples, interval)?;
         let mut at = preamble + 8 * samples;
         // A record, its name, and where its list of indices starts.
         let mut next_record = || {
@@ -248,18 +262,18 @@ impl SpmReader<'_> {
                 fixed + name_bytes + record.usize(12)?,
             ))
         };
-        for _group in 0..chunk.u32(28)? {
+        for _group in 0..group_count {
             next_record()?;
         }
         let mut counters = Vec::new();
-        for _ in 0..chunk.u32(32)? {
+        for _ in 0..counter_count {
             let (record, name, list) = next_record()?;
             let components = record
                 .records(list, record.usize(16)?, 4)?
                 .filter_map(|index| index.u32(0));
             counters.push(self.named(None, &name, record.u8(20)?.into(), components));
         }
-        for index in 0..chunk.u32(36)? {
+        for index in 0..component_count {
             let (record, name, _) = next_record()?;
             counters.push(self.named(Some(index), &name, record.u32(16)?, std::iter::empty()));
         }
@@ -273,6 +287,7 @@ impl SpmReader<'_> {
         counters.into_iter().enumerate().map(with_values).collect()
     }
 
+    /// A derived counter, or the component `index` of one. `parts` are its own components.
     fn named(
         &mut self,
         index: Option<u32>,
@@ -288,9 +303,7 @@ impl SpmReader<'_> {
         for part in parts {
             self.owners.entry(part).or_insert_with(|| own.clone());
         }
-        let unit = [(1, "percent"), (2, "cycles"), (4, "bytes"), (5, "count")]
-            .into_iter()
-            .find(|known| known.0 == unit);
+        let unit = UNITS.into_iter().find(|known| known.0 == unit);
         DeviceCounter {
             counter: Some(counter),
             unit: unit.map(|known| known.1.into()),

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use super::clocks::{Calibration, interpolate};
 use super::file::RgpFile;
-use super::profile::{Profile, SqttChunk};
+use super::profile::{Profile, SqttChunk, is_before_gfx9};
 use super::{code, markers};
 use crate::Result;
 use crate::import::output::Output;
@@ -100,7 +100,7 @@ fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a SqttC
     {
         if profile
             .gfx_ip
-            .map_or(stream.version < GFX9_VERSION, |gfx_ip| gfx_ip < 9)
+            .map_or(stream.version < GFX9_VERSION, is_before_gfx9)
         {
             out.report(Diagnostic::data_loss(
                 "unsupported_gpu",
@@ -118,7 +118,8 @@ fn select<'a>(profile: &'a Profile, out: &mut Output) -> BTreeMap<i32, &'a SqttC
     selected
 }
 
-/// gfx9 hardware writes no header, though a stream that came from a `.att` file has ROCm's.
+/// A header for a gfx9 stream that lacks one. The hardware writes none, though a stream that came
+/// from a `.att` file has ROCm's.
 fn missing_header(source: &RgpFile, stream: &SqttChunk) -> Option<Header> {
     let start = || {
         let mut start = [0; Header::BYTES];
@@ -133,7 +134,8 @@ fn missing_header(source: &RgpFile, stream: &SqttChunk) -> Option<Header> {
         .then(|| Header::bare_gfx9(stream.unit as u8))
 }
 
-/// Completes the streams' clock samples, and keeps them for the markers.
+/// A sink that adds the high bits and the rate to the streams' clock samples, and keeps the
+/// samples to date the markers with.
 struct ClockCompleter<'a> {
     inner: &'a mut dyn Sink,
     clocks: &'a Calibration,

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use super::fault::JsonFault;
-use super::index::FolderIndex;
-use crate::model::{Diagnostic, InputFile};
+use super::file::MAX_FILE_BYTES;
+use super::index::{FolderIndex, ROCPROFV2};
+use crate::model::InputFile;
 
 pub const INDEX: &str = "filenames.json";
 pub const CODE: &str = "code.json";
 pub const OCCUPANCY: &str = "occupancy.json";
+pub const SNAPSHOTS: &str = "snapshots.json";
 
-/// Files are read whole. The largest seen in use are tens of megabytes.
-pub const MAX_FILE_BYTES: u64 = 1 << 30;
-
-/// Files are only ever looked up among those listed here, so a name inside one cannot lead out of the folder.
+/// A `ui_output` folder. Files are looked up only among those listed here, so a name inside one
+/// cannot lead out of the folder.
 #[derive(Clone, Debug)]
 pub struct UiFolder {
     pub path: PathBuf,
@@ -54,7 +53,8 @@ pub fn dispatch_numbers(folder_name: &str) -> Option<(i64, i64)> {
 }
 
 impl UiFolder {
-    /// Users rename these folders, so they are known by their files. Common names count only in company.
+    /// Recognises a folder by its files, since users rename it. One wave file is enough; a common
+    /// name such as `code.json` needs a second sign.
     pub fn recognise(path: PathBuf, files: &[InputFile]) -> Option<Self> {
         let names: Vec<_> = files.iter().map(InputFile::plain_name).collect();
         let is_main = |name: &&String| [INDEX, CODE, OCCUPANCY].contains(&name.as_str());
@@ -85,9 +85,8 @@ impl UiFolder {
 
     /// The files that also serve an import of the raw trace: its code, counter names and sources.
     pub fn code_files(&self) -> impl Iterator<Item = &InputFile> {
-        let is_shared = |name: &str| {
-            [INDEX, CODE, "snapshots.json"].contains(&name) || name.starts_with("source_")
-        };
+        let is_shared =
+            |name: &str| [INDEX, CODE, SNAPSHOTS].contains(&name) || name.starts_with("source_");
         self.files
             .iter()
             .filter(move |(name, _)| is_shared(name))
@@ -112,7 +111,7 @@ impl UiFolder {
     pub fn foreign_content(&self) -> Option<&'static str> {
         match self.file(INDEX).map(FolderIndex::read) {
             Some(Ok(index)) => index.foreign_content(),
-            _ => self.file("se0_info.json").map(|_| super::index::ROCPROFV2),
+            _ => self.file("se0_info.json").map(|_| ROCPROFV2),
         }
     }
 
@@ -139,24 +138,6 @@ fn ends_like_json(file: &InputFile) -> io::Result<bool> {
         stored.take(16).read_to_end(&mut tail)?;
     }
     Ok(tail.trim_ascii_end().ends_with(b"}") || tail.trim_ascii() == b"null")
-}
-
-/// Hands the file's text to `parse`. Any failure becomes the diagnostic for a lost file.
-pub fn parse_file<T>(
-    file: &InputFile,
-    parse: impl FnOnce(&str) -> Result<T, JsonFault>,
-) -> Result<T, Diagnostic> {
-    let lost = |kind, cause| {
-        let message = format!(
-            "{cause}, so what it held is left out. Copy it again, or convert the .att files"
-        );
-        Diagnostic::data_loss(kind, message).in_file(&file.name())
-    };
-    let content = file
-        .read(MAX_FILE_BYTES)
-        .map_err(|cause| lost("unreadable_file", format!("unreadable ({cause})")))?;
-    parse(&encoding_rs::UTF_8.decode(&content).0)
-        .map_err(|fault| lost("malformed_file", fault.to_string()))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fault::from_json;
-use super::folder::parse_file;
+use super::file::parse_file;
 use crate::model::{Diagnostic, InputFile};
 
 pub const ROCPROFV2: &str = "this is rocprofv2's viewer folder. Its files have rocprofv3's names but other meanings, \

@@ -3,21 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::listing::{CodeListing, FunctionHeader};
-use super::occupancy::OccupancyFile;
+use super::occupancy::{OccupancyFile, is_name, placeholder};
 use crate::model::Kernel;
-
-/// The code object and address in a stand-in for a name, such as `3 / 0x1700`.
-fn placeholder(name: &str) -> Option<(i64, i64)> {
-    let (object, address) = name.split_once(" / 0x")?;
-    Some((
-        object.parse::<u64>().ok()? as i64,
-        u64::from_str_radix(address, 16).ok()? as i64,
-    ))
-}
-
-pub fn is_name(name: &str) -> bool {
-    !name.is_empty() && placeholder(name).is_none()
-}
 
 /// The kernels in the order of their ids. Sets `kernel_id` in the listing's code.
 pub fn resolve(occupancy: &OccupancyFile, listing: &mut CodeListing) -> Vec<Kernel> {
@@ -67,7 +54,7 @@ pub fn resolve(occupancy: &OccupancyFile, listing: &mut CodeListing) -> Vec<Kern
         }
         kernels.insert(kernel_id, kernel);
     }
-    // Without occupancy events, the headers of executed code are the only witnesses.
+    // Without occupancy events, the headers of executed code are the only evidence.
     if started.is_empty() {
         for (header, kernel_id) in (0..listing.headers.len()).zip(1..) {
             if listing.code[listing.headers[header].rows.clone()]
@@ -88,6 +75,7 @@ pub fn resolve(occupancy: &OccupancyFile, listing: &mut CodeListing) -> Vec<Kern
     kernels.into_values().collect()
 }
 
+/// Gives a kernel the name and address of a header, and gives the header's rows the kernel.
 fn adopt(kernel: &mut Kernel, listing: &mut CodeListing, header: usize) {
     let header = &listing.headers[header];
     let rows = &mut listing.code[header.rows.clone()];

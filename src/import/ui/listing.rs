@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde::de::{self, IgnoredAny, SeqAccess};
 
 use super::fault::{JsonFault, Parsed, from_json};
-use super::folder::parse_file;
+use super::file::parse_file;
 use crate::model::{Code, Diagnostic, InputFile};
 
 #[derive(Debug, Default)]
@@ -116,7 +116,7 @@ impl CodeRow {
     }
 }
 
-/// By hand, because rows have 8, 10 or more fields.
+/// Written by hand, because rows have 8, 10 or more fields.
 impl<'de> Deserialize<'de> for CodeRow {
     fn deserialize<D: de::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(CodeRowVisitor)

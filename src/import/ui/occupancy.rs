@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::fault::{JsonFault, Parsed, narrow};
-use super::records::positions;
+use super::fault::{Parsed, narrow};
+use super::records::{pick, positions};
 use super::scanner::JsonScanner;
+use crate::isa::bits;
 use crate::model::{Event, OccupancyEvent};
 
 const FIELDS: [&str; 6] = ["time", "cu", "simd", "wave_id", "start", "kernel_id"];
@@ -20,6 +21,19 @@ pub struct OccupancyFile {
 }
 
 type EventsByEngine = BTreeMap<i32, Option<Vec<Map<String, Value>>>>;
+
+/// The code object and address in a stand-in for a name, such as `3 / 0x1700`.
+pub fn placeholder(name: &str) -> Option<(i64, i64)> {
+    let (object, address) = name.split_once(" / 0x")?;
+    Some((
+        object.parse::<u64>().ok()? as i64,
+        u64::from_str_radix(address, 16).ok()? as i64,
+    ))
+}
+
+pub fn is_name(name: &str) -> bool {
+    !name.is_empty() && placeholder(name).is_none()
+}
 
 pub fn parse(text: &str) -> Parsed<OccupancyFile> {
     // The names of the fields can come after the rows.
@@ -43,7 +57,7 @@ pub fn parse(text: &str) -> Parsed<OccupancyFile> {
             let fields = if scanner.peek() == Some(b'[') {
                 row.clear();
                 scanner.integers(&mut row)?;
-                super::records::pick(&row, positions)?
+                pick(&row, positions)?
             } else {
                 unpack(scanner.integer()?)
             };
@@ -57,15 +71,10 @@ pub fn parse(text: &str) -> Parsed<OccupancyFile> {
 
 /// Until mid-2025 an event was one integer, with its time in steps of 8 cycles.
 fn unpack(packed: i64) -> [i64; 6] {
-    let bits = |first: u32, count: u32| (packed as u64 >> first & ((1 << count) - 1)) as i64;
-    [
-        bits(23, 41) * 8,
-        bits(19, 4),
-        bits(12, 2),
-        bits(14, 4),
-        bits(18, 1),
-        bits(0, 12),
-    ]
+    let field = |high, low| bits(packed as u64, high, low) as i64;
+    let (kernel, simd, slot) = (field(11, 0), field(13, 12), field(17, 14));
+    let (start, cu, steps) = (field(18, 18), field(22, 19), field(63, 23));
+    [8 * steps, cu, simd, slot, start, kernel]
 }
 
 fn wave_event(se: i32, [cycle, cu, simd, slot, start, kernel]: [i64; 6]) -> Parsed<OccupancyEvent> {
@@ -92,7 +101,7 @@ fn events(by_engine: EventsByEngine) -> Vec<Event> {
             .inspect(|_| _ = fields.remove("time"));
         Event {
             kind: text(&mut fields, "kind").map_or("event".into(), Into::into),
-            name: text(&mut fields, "kernel_name").filter(|name| super::kernels::is_name(name)),
+            name: text(&mut fields, "kernel_name").filter(|name| is_name(name)),
             se: Some(se),
             cycle,
             detail: (!fields.is_empty()).then(|| Value::Object(fields).to_string()),

@@ -251,7 +251,7 @@ mod tests {
         }
     }
 
-    /// A space after each bracket and comma keeps the vector code away, which makes the plain code the judge.
+    /// A space after each bracket and comma keeps the vector code away, so the plain code is the reference.
     #[test]
     fn vector_and_plain_code_agree_on_damaged_text() {
         let mut rng = fastrand::Rng::with_seed(6);

@@ -3,14 +3,15 @@
 use serde_json::{Map, Value};
 
 use super::fault::from_json;
-use super::folder::{UiFolder, parse_file};
+use super::file::parse_file;
+use super::folder::{SNAPSHOTS, UiFolder};
 use crate::Result;
 use crate::model::{Diagnostic, Sink, SourceFile};
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<()> {
-    let Some(file) = folder.file("snapshots.json") else {
+    let Some(file) = folder.file(SNAPSHOTS) else {
         return Ok(());
     };
     let mut copies = Vec::new();

@@ -9,10 +9,11 @@ use crate::model::{Category, Code, Instructions, MAX_CYCLE, NO_CODE, Wait, Wave,
 
 /// Which line numbers are instructions.
 pub struct InstructionLines {
-    /// Line numbers count rows, so in real files this covers all of them.
+    /// By line number. Line numbers count rows, so in real files this covers all of them.
     low: Vec<bool>,
+    /// The line numbers past the end of `low`.
     high: FxHashSet<i32>,
-    /// `code.json` is lost. Lines still tell instructions apart, except 0, which stands for no address.
+    /// Set if `code.json` is lost. Any line but 0, which stands for no address, is then taken.
     takes_any: bool,
 }
 
@@ -96,14 +97,15 @@ struct WaveFields {
     begin: Option<i64>,
     end: Option<i64>,
     has_instructions: bool,
-    /// The bits of all times and of all codes, so that ranges are checked once and not in the loops.
+    /// All times, and all codes, ORed together, so that their ranges are checked once and not
+    /// in the loops.
     time_bits: i64,
     code_bits: i64,
     /// By the lines of the wait and of the producer.
     waits: FxHashMap<(i64, i64), i64>,
 }
 
-/// Has a high bit if and only if `value` is far from 0.
+/// The absolute value, or one less for a negative one. It cannot overflow.
 #[inline]
 fn magnitude(value: i64) -> i64 {
     value ^ value >> 63

@@ -3,18 +3,14 @@
 //! Only an issue token is longer than two bytes, so each pair of bytes can be judged from itself and the pair before,
 //! with vector instructions. One running sum then gives each token its place and time, and drops the time tokens.
 
-use super::scan::Gfx9Token;
-use super::{ISSUE, KIND};
+use super::tokens::{Gfx9Token, ISSUE, KIND, misc};
 use crate::vector::with_avx2;
 
 /// Pairs of bytes scanned at a time: as many as the fields of a mark can count.
 const PAIRS: usize = 128;
 
-/// What a stretch is cut from. A token is read as four bytes, from any offset that a mark can hold.
+/// What a run is cut from. A token is read as four bytes, from any offset that a mark can hold.
 pub type RunBytes = [u8; 2 * PAIRS + 4];
-
-/// Bits that are all 0 in a token that only carries time.
-const NOT_TIME: u16 = 0xe00f;
 
 // A mark is three sums over the pairs so far: the tokens kept, the steps of four cycles, and the offset in bytes.
 const ONE_KEPT: u16 = 1;
@@ -22,10 +18,10 @@ const STEPS_SHIFT: u32 = 8;
 const OFFSET_SHIFT: u32 = 24;
 const ONE_PAIR: u32 = 2 << OFFSET_SHIFT;
 
-/// In place of [`ONE_KEPT`], for a pair that ends the stretch.
+/// In place of [`ONE_KEPT`], for a pair that ends the run.
 const STOP: u16 = 2;
 
-/// Tokens that follow one another.
+/// Consecutive issue, kind and time tokens.
 pub struct TokenRun {
     /// One for each issue or kind token.
     marks: [u32; 256],
@@ -51,7 +47,8 @@ fn is(r#type: u64, pair: u16) -> bool {
 #[inline(always)]
 fn term(before: u16, pair: u16) -> u16 {
     let all_if = |condition: bool| u16::from(condition).wrapping_neg();
-    let (is_issue, is_time) = (all_if(is(ISSUE, pair)), all_if(pair & NOT_TIME == 0));
+    let is_issue = all_if(is(ISSUE, pair));
+    let is_time = all_if(pair & misc::TYPE_AND_SUBTYPE == 0);
     let is_kept = is_issue | all_if(is(KIND, pair));
     let steps = (pair >> 4 & (is_time & 0xff | 1)) << STEPS_SHIFT;
     let as_token = steps | is_kept & ONE_KEPT | !(is_kept | is_time) & STOP;

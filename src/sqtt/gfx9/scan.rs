@@ -1,10 +1,12 @@
-//! Cuts a gfx9 stream into tokens and gives each its time. Those of a busy stream are left to [`TokenRun`].
+//! Cuts a gfx9 stream into tokens and gives each its time. [`TokenRun`] does so faster for the
+//! three most common types.
 
 use super::run::TokenRun;
-use crate::sqtt::{EngineState, LATEST_CYCLE, LOOK_AHEAD_BYTES, StreamBlock, Trouble, bits};
-
-/// A token's length follows from its type, in its low four bits. This holds the sixteen lengths, four bits each.
-const LENGTHS: u64 = 0x6846_8222_2262_4882;
+use super::tokens::{Gfx9Token, MISC, STEP, TIMESTAMP, TYPE, length, misc};
+use crate::isa::bits;
+use crate::sqtt::block::{LATEST_CYCLE, LOOK_AHEAD_BYTES, StreamBlock};
+use crate::sqtt::engine::EngineState;
+use crate::sqtt::trouble::Trouble;
 
 /// The clock that timestamps read is at least this wide.
 const TIMESTAMP_BITS: u32 = 46;
@@ -12,19 +14,12 @@ const TIMESTAMP_BITS: u32 = 46;
 /// The first time reset moves the clock back a little. A timestamp that goes much further back is damaged.
 const MAX_STEP_BACK: i64 = 1024;
 
-#[derive(Clone, Copy)]
-pub struct Gfx9Token {
-    /// The token in the low bits, followed by whatever came after it.
-    pub word: u64,
-    pub time: i64,
-}
-
 #[derive(Default)]
 pub struct Gfx9Scanner {
     clock: i64,
     /// The timestamp that stands for cycle 0.
     origin: Option<i64>,
-    /// A reset has looked ahead to the next timestamp or reset, and used it up.
+    /// A reset has already read the next timestamp or reset, so that one is to be skipped.
     next_sync_is_spent: bool,
 }
 
@@ -37,18 +32,13 @@ fn word_at(bytes: &[u8], offset: usize) -> u64 {
 }
 
 #[inline(always)]
-fn length(word: u64) -> usize {
-    (LENGTHS >> (4 * (word & 15)) & 15) as usize
-}
-
-#[inline(always)]
 fn is_timestamp(word: u64) -> bool {
-    word & 15 == 1
+    TYPE.of(word) == TIMESTAMP
 }
 
 #[inline(always)]
 fn is_reset(word: u64) -> bool {
-    word & 0xe00f == 0x2000
+    word as u16 & misc::TYPE_AND_SUBTYPE == misc::TIME_RESET
 }
 
 impl Gfx9Scanner {
@@ -66,19 +56,13 @@ impl Gfx9Scanner {
     ) -> Option<Gfx9Token> {
         let word = word_at(block.bytes, *offset);
         *offset += length(word);
-        let step = 4 * if word & 15 == 0 {
-            bits(word, 11, 4)
+        let steps = if TYPE.of(word) == MISC {
+            misc::STEPS.of(word)
         } else {
-            bits(word, 4, 4)
-        } as i64;
-        self.clock = self.synchronise(
-            block,
-            *offset,
-            word,
-            self.clock.min(LATEST_CYCLE),
-            step,
-            engine,
-        );
+            STEP.of(word)
+        };
+        let (clock, step) = (self.clock.min(LATEST_CYCLE), 4 * steps as i64);
+        self.clock = self.synchronise(block, *offset, word, clock, step, engine);
         if *offset > block.end {
             engine.count(Trouble::CutFile);
             return None;
@@ -89,7 +73,8 @@ impl Gfx9Scanner {
         })
     }
 
-    /// Takes the common tokens from `offset` on, and advances that. `None` unless an issue token leads the way.
+    /// Takes a run of common tokens from `offset` on, and advances that. `None` unless the first
+    /// is an issue token.
     #[inline(always)]
     pub fn run<'a, 'b>(
         &mut self,
@@ -159,10 +144,13 @@ impl Gfx9Scanner {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sqtt::{DecodeOptions, Generation, PADDING_BYTES};
+    use crate::isa::Generation;
+    use crate::sqtt::DecodeOptions;
+    use crate::sqtt::block::PADDING_BYTES;
 
-    /// Each token's own bits and its time, but for those that only carry time. Also how many came from stretches.
-    fn scan(stream: &[u8], in_stretches: bool) -> (Vec<(u64, i64)>, usize) {
+    /// Returns the bits and time of each token that carries more than time, and how many of
+    /// them came from runs.
+    fn scan(stream: &[u8], in_runs: bool) -> (Vec<(u64, i64)>, usize) {
         let bytes = [stream, &[0; PADDING_BYTES]].concat();
         let block = StreamBlock {
             bytes: &bytes,
@@ -171,15 +159,15 @@ mod tests {
         };
         let (mut scanner, mut run) = (Gfx9Scanner::default(), TokenRun::new());
         let mut engine = EngineState::new(Generation::Gfx9, DecodeOptions::default());
-        let (mut tokens, mut offset, mut stretched) = (Vec::new(), 0, 0);
+        let (mut tokens, mut offset, mut from_runs) = (Vec::new(), 0, 0);
         while offset < block.stop {
-            if in_stretches && let Some(found) = scanner.run(&block, &mut offset, &mut run) {
-                tokens.extend(found.inspect(|_| stretched += 1));
+            if in_runs && let Some(found) = scanner.run(&block, &mut offset, &mut run) {
+                tokens.extend(found.inspect(|_| from_runs += 1));
             } else {
                 tokens.extend(
                     scanner
                         .token(&block, &mut offset, &mut engine)
-                        .filter(|it| it.word & 0xe00f != 0),
+                        .filter(|it| it.word as u16 & misc::TYPE_AND_SUBTYPE != 0),
                 );
             }
         }
@@ -189,12 +177,12 @@ mod tests {
                 .into_iter()
                 .map(|Gfx9Token { word, time }| (own_bits(word), time))
                 .collect(),
-            stretched,
+            from_runs,
         )
     }
 
     #[test]
-    fn stretches_give_the_tokens_that_come_one_by_one() {
+    fn runs_give_the_tokens_that_come_one_by_one() {
         let mut rng = fastrand::Rng::with_seed(9);
         for round in 0..300 {
             // Long runs of one type reach the limits of a mark's fields.
@@ -222,9 +210,9 @@ mod tests {
                 }
             }
             let stream: Vec<_> = pairs.into_iter().flat_map(u16::to_le_bytes).collect();
-            let (tokens, stretched) = scan(&stream, true);
+            let (tokens, from_runs) = scan(&stream, true);
             assert!(
-                stretched > 0 && tokens == scan(&stream, false).0,
+                from_runs > 0 && tokens == scan(&stream, false).0,
                 "round {round}"
             );
         }

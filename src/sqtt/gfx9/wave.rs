@@ -1,68 +1,22 @@
 //! One wave slot of the traced gfx9 compute unit. An instruction takes two tokens: an issue token says when, and a
 //! kind token, a little later, says what. They pair up in order.
 
+use super::kinds::{self, KINDS, LAGS, MESSAGE, PC_WRITE, PLAIN_KINDS, TRAP};
 use crate::model::{Category, WaveState};
 use crate::sqtt::draft::{InstructionRecord, WaveDraft};
-use crate::sqtt::engine::{Ending, WaveSlot};
-use crate::sqtt::{EngineState, Pc, Timing, Trouble};
+use crate::sqtt::engine::{Ending, EngineState, WaveSlot};
+use crate::sqtt::options::Timing;
+use crate::sqtt::output::Pc;
+use crate::sqtt::trouble::Trouble;
 use crate::vector::prefetch_room;
 
 pub const SLOTS_PER_SIMD: u8 = 10;
 
-const PC_WRITE: usize = 7;
-const MESSAGE: usize = 15;
-const TRAP: usize = 29;
-const FIRST_REPLAY: usize = 19;
-/// The kinds that the replay kinds repeat.
-const REPLAYED: [usize; 6] = [0, 16, 2, 3, 4, 14];
-
-/// For each kind, its category and how many cycles its token trails the issue.
-const KINDS: [(Category, u8); 32] = {
-    let mut kinds = [(Category::NONE, 0); 32];
-    (kinds[0], kinds[16]) = ((Category::SMEM, 5), (Category::SMEM, 5));
-    (kinds[1], kinds[17]) = ((Category::SALU, 5), (Category::SALU, 5));
-    (kinds[2], kinds[3]) = ((Category::VMEM, 0), (Category::VMEM, 0));
-    (kinds[4], kinds[14]) = ((Category::FLAT, 0), (Category::FLAT, 0));
-    (kinds[5], kinds[18], kinds[28]) = (
-        (Category::VALU, 2),
-        (Category::VALU, 2),
-        (Category::VALU, 2),
-    );
-    kinds[6] = (Category::LDS, 1);
-    (kinds[12], kinds[13]) = ((Category::JUMP, 1), (Category::NEXT, 1));
-    kinds[PC_WRITE] = (Category::SALU, 0);
-    kinds[MESSAGE] = (Category::MESSAGE, 1);
-    kinds[TRAP] = (Category::CONTEXT, 0);
-    kinds
-};
-
-/// By kind and by the SIMD's place in the order of turns: how far the token trails, in whole turns of four cycles.
-static LAGS: [[u8; 4]; 32] = {
-    let (mut lags, mut index) = ([[0; 4]; 32], 0);
-    while index < 32 * 4 {
-        lags[index / 4][index % 4] = (KINDS[index / 4].1 + index as u8 % 4) & !3;
-        index += 1;
-    }
-    lags
-};
-
-/// One bit for each kind that closes its record and does no more.
-const PLAIN_KINDS: u32 = {
-    let (mut plain, mut kind) = (0, 0);
-    while kind < KINDS.len() {
-        plain |= ((KINDS[kind].0.0 != Category::NONE.0
-            && !matches!(kind, PC_WRITE | MESSAGE | TRAP)) as u32)
-            << kind;
-        kind += 1;
-    }
-    plain
-};
-
 /// An issue whose kind has not come within this many records will not get one. Real ones take at most two.
 const MAX_RECORDS_AWAITING_KIND: usize = 256;
 
-/// Room for a usual wave of a compute kernel. Memory that is not used is not touched.
-const FIRST_ROWS: usize = 1 << 13;
+/// Room for a usual wave of a compute kernel. Unused room costs nothing, as it is never touched.
+const INITIAL_ROWS: usize = 1 << 13;
 
 /// Stands for no time, and is earlier than any.
 const NEVER: i64 = -1;
@@ -81,6 +35,13 @@ pub enum Gfx9Phase {
     Returning,
 }
 
+/// When an instruction issued, and when the stall before it began.
+#[derive(Clone, Copy, Default)]
+struct Issued {
+    time: i64,
+    stall_began: i64,
+}
+
 #[derive(Default)]
 // This rounds its size to 512 bytes, so that finding a slot takes a shift.
 #[repr(align(64))]
@@ -97,12 +58,13 @@ pub struct Gfx9Slot {
     earlier_stall: i64,
     /// When the latest stall began that an issue ended.
     stalled_since: i64,
-    /// The issue time of the latest MESSAGE, and the stall that it claimed.
-    message: (i64, i64),
+    /// The latest MESSAGE.
+    message: Issued,
     latest_of_kind: [usize; 32],
 }
 
 impl InstructionRecord {
+    /// Shortens the record to finish by `time`, but not below four cycles.
     #[inline(always)]
     fn clip(&mut self, time: i64) {
         if self.finish() > time {
@@ -137,7 +99,7 @@ impl Gfx9Slot {
     }
 
     pub fn open(&mut self, time: i64, start: Option<Pc>) {
-        self.draft.open(time, start, FIRST_ROWS);
+        self.draft.open(time, start, INITIAL_ROWS);
         (self.phase, self.oldest_open, self.latest_of_kind) =
             (Gfx9Phase::Running, 0, [NO_RECORD; 32]);
         (self.stall, self.earlier_stall, self.stalled_since) = (NEVER, NEVER, NEVER);
@@ -233,8 +195,8 @@ impl Gfx9Slot {
     fn withdraw_message(&mut self) -> i64 {
         self.draft.remove(self.draft.records.len() - 1);
         self.oldest_open = self.oldest_open.min(self.draft.records.len());
-        self.pass_on_stall(self.message.1);
-        self.message.0
+        self.pass_on_stall(self.message.stall_began);
+        self.message.time
     }
 
     /// Leaves the stall of a removed record to the next instruction that issues.
@@ -244,12 +206,12 @@ impl Gfx9Slot {
         } else {
             &mut self.earlier_stall
         };
-        let heir = self
+        let next_stall = self
             .draft
             .records
             .get_mut(self.oldest_open)
             .map_or(unclaimed, |open| &mut open.stall);
-        *heir = stall.max(*heir);
+        *next_stall = stall.max(*next_stall);
     }
 
     /// Takes a kind token. `alignment` is the whole stream's guess at which SIMD has its turn in which cycle.
@@ -307,11 +269,21 @@ impl Gfx9Slot {
         self.latest_of_kind[kind] = index;
         self.oldest_open = next_open(records, index + 1);
         if PLAIN_KINDS >> kind & 1 == 0 {
-            self.follow_up(index, time, kind, (issue, stall_began), engine);
+            self.follow_up(
+                index,
+                time,
+                kind,
+                Issued {
+                    time: issue,
+                    stall_began,
+                },
+                engine,
+            );
         }
     }
 
-    /// The kind is for a record well before the last. As always, the second to last one decides on the alignment.
+    /// Handles a kind token whose record lies well before the last. The alignment is judged
+    /// by the second to last record, as for any other.
     #[cold]
     fn catch_up(&mut self, alignment: &mut u8, engine: &mut EngineState) {
         self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
@@ -320,14 +292,14 @@ impl Gfx9Slot {
         }
     }
 
-    /// What the rarer kinds do, once record `index` is closed.
+    /// Does what the rarer kinds call for, once record `index` is closed.
     #[inline(never)]
     fn follow_up(
         &mut self,
         index: usize,
         time: i64,
         kind: usize,
-        issued: (i64, i64),
+        issued: Issued,
         engine: &mut EngineState,
     ) {
         match kind {
@@ -340,7 +312,7 @@ impl Gfx9Slot {
                     .get(index + 1)
                     .is_some_and(|next| next.category == Category::IMMED);
                 if released && self.timing == Timing::V016 {
-                    self.remove(index, issued.1);
+                    self.remove(index, issued.stall_began);
                 }
             }
             TRAP => {
@@ -360,9 +332,9 @@ impl Gfx9Slot {
                 engine.wave_event("trap", time, self.place);
             }
             _ => {
-                self.remove(index, issued.1);
-                match REPLAYED.get(kind.wrapping_sub(FIRST_REPLAY)) {
-                    Some(&original) => self.extend_replayed(original, index, time),
+                self.remove(index, issued.stall_began);
+                match kinds::replayed(kind) {
+                    Some(original) => self.extend_replayed(original, index, time),
                     None => engine.count(Trouble::UnknownOpcode),
                 }
             }
@@ -463,12 +435,12 @@ impl Gfx9Slot {
                 time + 4
             }
         };
-        self.hand_over(Ending::At(end), engine);
+        self.emit(Ending::At(end), engine);
     }
 
     /// In the 0.1.6 style `s_endpgm` covers its stall or, if it had none, the gap before it.
     fn restyle_endpgm(&mut self) {
-        let issue = self.message.0;
+        let issue = self.message.time;
         let [.., previous, last] = &mut self.draft.records[..] else {
             self.oldest_open = 0;
             return self.draft.records.clear();
@@ -495,14 +467,11 @@ impl Gfx9Slot {
         if self.ends_with_message() {
             self.withdraw_message();
         }
-        self.hand_over(
-            if self.phase == Gfx9Phase::Running {
-                Ending::Untraced
-            } else {
-                Ending::Interrupted
-            },
-            engine,
-        );
+        let ending = match self.phase {
+            Gfx9Phase::Running => Ending::Untraced,
+            _ => Ending::Interrupted,
+        };
+        self.emit(ending, engine);
     }
 
     /// Hands over the records that are closed, and goes on with the rest as a new wave.
@@ -510,19 +479,20 @@ impl Gfx9Slot {
         self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
         let open = self.draft.records.split_off(self.oldest_open);
         let (phase, state) = (self.phase, self.draft.state);
-        self.hand_over(Ending::Interrupted, engine);
+        self.emit(Ending::Interrupted, engine);
         self.open(open.first().map_or(time, |first| first.time), None);
         self.oldest_open = next_open(&open, 0);
         (self.phase, self.draft.state, self.draft.records) = (phase, state, open);
     }
 
-    fn hand_over(&mut self, ending: Ending, engine: &mut EngineState) {
+    fn emit(&mut self, ending: Ending, engine: &mut EngineState) {
         self.abandon_open_records(0, engine);
-        engine.hand_over(&mut self.draft, self.place, ending);
+        engine.emit(&mut self.draft, self.place, ending);
         (self.phase, self.oldest_open) = (Gfx9Phase::Empty, 0);
     }
 }
 
+/// The first record from `from` on that awaits its kind, or the number of records.
 #[inline(always)]
 fn next_open(records: &[InstructionRecord], from: usize) -> usize {
     (from..records.len())

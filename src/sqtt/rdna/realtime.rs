@@ -1,21 +1,20 @@
 //! Readings of the GPU's constant-rate clock, which tie an engine's cycles to other engines and to the host.
 
-use crate::sqtt::{EngineState, Generation};
-
-/// gfx11's readings have 36 bits, and wrap about every eleven minutes.
-const GFX11_PERIOD: i64 = 1 << 36;
+use super::layout::ClockReadings;
+use crate::sqtt::engine::EngineState;
 
 pub struct RealtimeClock {
-    generation: Generation,
+    readings: ClockReadings,
     /// The latest cycle and reading, which the next may still be merged into.
     latest: Option<(i64, i64)>,
+    /// The ticks of all the periods that have wrapped.
     carried: i64,
 }
 
 impl RealtimeClock {
-    pub fn new(generation: Generation) -> Self {
+    pub fn new(readings: ClockReadings) -> Self {
         Self {
-            generation,
+            readings,
             latest: None,
             carried: 0,
         }
@@ -24,22 +23,18 @@ impl RealtimeClock {
     #[inline]
     pub fn sample(&mut self, cycle: i64, reading: i64, engine: &mut EngineState) {
         let mut ticks = reading.saturating_add(self.carried);
-        match self.latest {
-            Some((_, before))
-                if self.generation == Generation::Gfx11 && ticks < before - GFX11_PERIOD / 2 =>
-            {
-                self.carried = self.carried.saturating_add(GFX11_PERIOD);
-                ticks = reading.saturating_add(self.carried);
+        if let Some((last_cycle, last_ticks)) = self.latest {
+            match self.readings {
+                ClockReadings::Wrapping { period } if ticks < last_ticks - period / 2 => {
+                    self.carried = self.carried.saturating_add(period);
+                    ticks = reading.saturating_add(self.carried);
+                }
+                ClockReadings::Repeating if cycle <= last_cycle || ticks <= last_ticks => {
+                    self.latest = Some((cycle.midpoint(last_cycle), ticks.midpoint(last_ticks)));
+                    return;
+                }
+                _ => {}
             }
-            // gfx12 repeats readings. One that does not advance both clocks only refines the one before.
-            Some(before)
-                if self.generation >= Generation::Gfx12
-                    && (cycle <= before.0 || ticks <= before.1) =>
-            {
-                self.latest = Some((cycle.midpoint(before.0), ticks.midpoint(before.1)));
-                return;
-            }
-            _ => {}
         }
         self.flush(engine);
         self.latest = Some((cycle, ticks));

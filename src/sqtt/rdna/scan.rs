@@ -4,8 +4,11 @@
 
 use std::hint::select_unpredictable;
 
-use super::tokens::{STEPS, ScanStep, TokenFormats, TokenType};
-use crate::sqtt::{EngineState, Generation, LATEST_CYCLE, StreamBlock, Trouble, bits};
+use super::layout::{StreamLayout, TimestampFields};
+use super::tokens::{STEPS, ScanStep, TokenType};
+use crate::sqtt::block::{LATEST_CYCLE, StreamBlock};
+use crate::sqtt::engine::EngineState;
+use crate::sqtt::trouble::Trouble;
 use crate::vector::with_avx2;
 
 /// Tokens scanned at a time, at most: few enough to stay in the first-level cache.
@@ -15,6 +18,7 @@ const BATCH: usize = 256;
 const MAX_PASSED: usize = 64;
 
 const REGISTER_PREFIX: u64 = 0b1001;
+const REGISTER_BITS: usize = 64;
 
 #[derive(Clone, Copy, Default)]
 pub struct RdnaToken {
@@ -25,8 +29,7 @@ pub struct RdnaToken {
 }
 
 pub struct RdnaScanner {
-    generation: Generation,
-    formats: &'static TokenFormats,
+    layout: &'static StreamLayout,
     clock: i64,
     /// Where the next token starts in the block, in bits.
     position: usize,
@@ -38,6 +41,7 @@ pub struct RdnaScanner {
     held_from: usize,
 }
 
+/// The 64 bits from bit `position` on.
 #[inline(always)]
 fn word_at(bytes: &[u8], position: usize) -> u64 {
     let wide = bytes
@@ -46,7 +50,7 @@ fn word_at(bytes: &[u8], position: usize) -> u64 {
     (wide.map_or(0, u128::from_le_bytes) >> (position % 8)) as u64
 }
 
-/// Faster, but the top four bits may be missing.
+/// Like [`word_at`] and faster, but the top four bits may be missing.
 #[inline(always)]
 fn short_word_at(bytes: &[u8], position: usize) -> Option<u64> {
     Some(
@@ -56,18 +60,13 @@ fn short_word_at(bytes: &[u8], position: usize) -> Option<u64> {
 }
 
 impl RdnaScanner {
-    pub fn new(generation: Generation) -> Self {
-        let (formats, tokens) = (
-            TokenFormats::of(generation),
-            vec![RdnaToken::default(); BATCH].into(),
-        );
+    pub fn new(layout: &'static StreamLayout) -> Self {
         Self {
-            generation,
-            formats,
+            layout,
             clock: 0,
             position: 0,
             in_extension: false,
-            tokens,
+            tokens: vec![RdnaToken::default(); BATCH].into(),
             count: 0,
             held_from: 0,
         }
@@ -102,15 +101,16 @@ impl RdnaScanner {
         Some(&self.tokens[..self.held_from])
     }
 
-    /// Returns early where extension bytes may come. Its state is in locals, since each step waits for the one before.
+    /// Scans until the batch is full, the block ends, or extension bytes may come. The state
+    /// is kept in locals, since each step waits for the one before.
     #[inline(always)]
     fn scan_batch(&mut self, block: &StreamBlock, engine: &mut EngineState) {
         let (mut at, mut clock, mut count) = (self.position, self.clock, self.count);
-        let (tokens, formats, stop) = (&mut self.tokens[..BATCH], self.formats, block.stop);
+        let (tokens, formats, stop) = (&mut self.tokens[..BATCH], self.layout.formats, block.stop);
         // A word that lies within these holds a whole step, which starts before `stop`.
         let words = &block.bytes[..block.end.min(stop + 7)];
-        // gfx1250 pads with whole bytes, which take a step like any filler.
-        let padding_mask = if self.generation == Generation::Gfx1250 {
+        // Whole bytes of padding take a step, like any filler.
+        let padding_mask = if self.layout.pads_with_bytes {
             u64::MAX
         } else {
             15
@@ -150,10 +150,8 @@ impl RdnaScanner {
                 && count < BATCH
                 && let Some(word) = short_word_at(words, at)
             {
-                (at, clock) = (
-                    at + 64,
-                    clock + formats.by_first_byte[REGISTER_PREFIX as usize].delta(word),
-                );
+                at += REGISTER_BITS;
+                clock += formats.by_first_byte[REGISTER_PREFIX as usize].delta(word);
                 tokens[count] = RdnaToken {
                     word,
                     time: clock,
@@ -172,17 +170,15 @@ impl RdnaScanner {
                 break;
             }
             clock += format.delta(word);
-            let (mut token, mut index) = (
-                RdnaToken {
-                    word,
-                    time: clock,
-                    kind: format.kind,
-                },
-                count,
-            );
+            let mut token = RdnaToken {
+                word,
+                time: clock,
+                kind: format.kind,
+            };
+            let mut index = count;
             match format.kind {
                 TokenType::Timestamp => {
-                    token = timestamp(self.generation, word, clock, engine);
+                    token = timestamp(&self.layout.timestamp, word, clock, engine);
                     clock = token.time;
                 }
                 // All padding in the word is passed at once. Its tokens have 4 or 8 bits.
@@ -220,14 +216,14 @@ impl RdnaScanner {
             match word_at(bytes, self.position) {
                 word if word & 1 == 1 => self.position += 8,
                 word if word & 15 == 0 => {
-                    self.position += usize::from(self.formats.by_first_byte[0].bits)
+                    self.position += usize::from(self.layout.formats.by_first_byte[0].bits)
                 }
                 _ => self.in_extension = false,
             }
         }
     }
 
-    /// Returns how many whole bytes of the block are done with. The next block starts after them.
+    /// Returns how many whole bytes of the block are consumed. The next block starts after them.
     pub fn leave_block(&mut self) -> usize {
         let bytes = self.position / 8;
         self.position %= 8;
@@ -252,23 +248,36 @@ fn make_room_before_cycle(tokens: &mut [RdnaToken], count: usize, clock: i64) ->
 }
 
 /// A timestamp is a long delta, perhaps over lost packets, or else a reading of the constant-rate clock.
-fn timestamp(generation: Generation, word: u64, clock: i64, engine: &mut EngineState) -> RdnaToken {
-    let (value, is_delta, is_realtime, lost) = match generation {
-        Generation::Gfx10 => (
-            word >> 16,
-            bits(word, 15, 14) == 1,
-            bits(word, 15, 14) == 2,
-            false,
-        ),
-        _ => {
-            let gfx11 = generation == Generation::Gfx11;
-            let (value, realtime) = if gfx11 {
-                (bits(word, 47, 12), word >> 9)
-            } else {
-                (word >> 12, word >> 7)
-            };
-            let (realtime, lost) = (realtime & 1 == 1, bits(word, 8, 8) == 1);
-            (value, !realtime, realtime && !lost, lost && !realtime)
+fn timestamp(
+    fields: &TimestampFields,
+    word: u64,
+    clock: i64,
+    engine: &mut EngineState,
+) -> RdnaToken {
+    const DELTA_KIND: u64 = 1;
+    const REALTIME_KIND: u64 = 2;
+    let (value, is_delta, is_realtime, lost) = match *fields {
+        TimestampFields::Typed { kind, value } => {
+            let kind = kind.of(word);
+            (
+                value.of(word),
+                kind == DELTA_KIND,
+                kind == REALTIME_KIND,
+                false,
+            )
+        }
+        TimestampFields::Flagged {
+            is_realtime,
+            packets_lost,
+            value,
+        } => {
+            let (realtime, lost) = (is_realtime.is_set(word), packets_lost.is_set(word));
+            (
+                value.of(word),
+                !realtime,
+                realtime && !lost,
+                lost && !realtime,
+            )
         }
     };
     let mut time = if is_delta {

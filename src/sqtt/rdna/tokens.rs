@@ -1,8 +1,6 @@
 //! The RDNA token formats. A token's first eight bits tell its type, its length and where its time delta lies.
 
-use crate::sqtt::Generation::{self, Gfx10, Gfx11, Gfx12, Gfx1250};
-
-/// Those from `LateReady` on are the scanner's own business.
+/// The scanner handles the types from `LateReady` on itself, so the interpreter never sees them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TokenType {
     /// Only its delta matters.
@@ -46,7 +44,8 @@ pub struct TokenFormat {
 }
 
 impl TokenFormat {
-    /// The longest that leaves the next sixteen bits in a word loaded from the middle of a byte and after padding.
+    /// The most bits that a simple token may have. A 64-bit load must hold it, a nibble of
+    /// misalignment, a nibble of padding, and the next sixteen bits.
     const LONGEST_SIMPLE: u8 = 40;
 
     const fn new(kind: TokenType, bits: u8, (delta_shift, width): (u8, u8)) -> Self {
@@ -60,7 +59,7 @@ impl TokenFormat {
         }
     }
 
-    /// Whether the token is short and needs no closer look.
+    /// Whether the token is short, and the scanner need only add its delta.
     const fn is_simple(self) -> bool {
         self.bits <= Self::LONGEST_SIMPLE && (self.kind as u8) < TokenType::LateReady as u8
     }
@@ -95,30 +94,25 @@ pub struct TokenFormats {
     pub steps: [ScanStep; STEPS],
 }
 
+pub static GFX10: TokenFormats = TokenFormats::new(PrefixTable::gfx10());
+pub static GFX11: TokenFormats = TokenFormats::new(PrefixTable::gfx11());
+pub static GFX12: TokenFormats = TokenFormats::new(PrefixTable::gfx12());
+pub static GFX1250: TokenFormats = TokenFormats::new(PrefixTable::gfx1250());
+
+/// The format for each first byte of a token.
 struct PrefixTable([TokenFormat; 256]);
 
 impl TokenFormats {
-    pub fn of(generation: Generation) -> &'static Self {
-        match generation {
-            Gfx1250 => &const { Self::new(Gfx1250) },
-            Gfx12 => &const { Self::new(Gfx12) },
-            Gfx11 => &const { Self::new(Gfx11) },
-            _ => &const { Self::new(Gfx10) },
-        }
-    }
-
-    const fn new(generation: Generation) -> Self {
-        let (mut by_first_byte, mut first) = (PrefixTable::of(generation).0, 0);
+    const fn new(PrefixTable(by_first_byte): PrefixTable) -> Self {
         // For each first nibble, the format of its tokens if they all have the same.
         let mut by_nibble = [None::<TokenFormat>; 16];
+        let mut first = 0;
         while first < 256 {
-            let format = &mut by_first_byte[first];
-            if matches!(generation, Gfx1250) {
-                format.bits = format.bits.next_multiple_of(8);
-            }
+            let format = by_first_byte[first];
+
             let agrees = first < 16
-                || matches!(by_nibble[first % 16], Some(earlier) if earlier.equals(*format));
-            by_nibble[first % 16] = if agrees { Some(*format) } else { None };
+                || matches!(by_nibble[first % 16], Some(earlier) if earlier.equals(format));
+            by_nibble[first % 16] = if agrees { Some(format) } else { None };
             first += 1;
         }
         let none = ScanStep {
@@ -129,11 +123,12 @@ impl TokenFormats {
         while start < STEPS {
             let format = by_first_byte[start % 256];
             let is_short_filler = matches!(format.kind, TokenType::Filler) && format.bits <= 8;
-            steps[start] = match if is_short_filler {
+            let after_filler = if is_short_filler {
                 by_nibble[(start >> format.bits) % 16]
             } else {
                 None
-            } {
+            };
+            steps[start] = match after_filler {
                 Some(mut both)
                     if both.is_simple()
                         && both.bits + format.bits <= TokenFormat::LONGEST_SIMPLE =>
@@ -161,10 +156,11 @@ impl TokenFormats {
     }
 }
 
+const NO_DELTA: (u8, u8) = (0, 0);
+
 impl PrefixTable {
-    const fn of(generation: Generation) -> Self {
+    const fn gfx10() -> Self {
         use TokenType::*;
-        const NO_DELTA: (u8, u8) = (0, 0);
         let mut all = Self([TokenFormat::new(Unknown, 4, NO_DELTA); 256]);
         // The prefix, highest bit first; the type; its length; and the position and width of its delta.
         all.set("0000", Filler, 4, NO_DELTA);
@@ -191,14 +187,21 @@ impl PrefixTable {
         all.set("01100001", Event, 24, (8, 3));
         all.set("00110", Data, 52, (5, 3));
         all.set("10110", ShortData, 28, (5, 3));
-        if matches!(generation, Gfx10) {
-            return all;
-        }
+        all
+    }
+
+    const fn gfx11() -> Self {
+        use TokenType::*;
+        let mut all = Self::gfx10();
         all.set("0110001", Filler, 48, (7, 2));
-        if matches!(generation, Gfx11) {
-            all.set("0000001", Timestamp, 48, NO_DELTA);
-            return all;
-        }
+        all.set("0000001", Timestamp, 48, NO_DELTA);
+        all
+    }
+
+    const fn gfx12() -> Self {
+        use TokenType::*;
+        let mut all = Self::gfx11();
+        all.set("0000001", Timestamp, 64, NO_DELTA);
         all.set("11100", ExtendedWaveStart, 40, (5, 2));
         all.set("00101", Filler, 24, (5, 3));
         all.set("010", Instruction, 20, (3, 3));
@@ -209,9 +212,12 @@ impl PrefixTable {
         all.set("1000110", ShortData, 32, (7, 3));
         all.set("1100110", Filler, 24, (7, 3)); // This and the next count active lanes.
         all.set("010110", Filler, 48, (6, 3));
-        if matches!(generation, Gfx12) {
-            return all;
-        }
+        all
+    }
+
+    const fn gfx1250() -> Self {
+        use TokenType::*;
+        let mut all = Self::gfx12();
         all.set("1110", Filler, 8, (4, 4)).add_to_delta("1110", 1);
         all.set("1111", Unknown, 8, NO_DELTA);
         all.set("10100110", Filler, 16, (8, 8));
@@ -226,7 +232,16 @@ impl PrefixTable {
         // Nothing is known of what gfx1250 means by these, which gfx12 uses for instructions and wave ends.
         all.set("1010", Unknown, 8, NO_DELTA);
         all.set("10101", Unknown, 8, NO_DELTA);
+        all.round_to_bytes();
         all
+    }
+
+    const fn round_to_bytes(&mut self) {
+        let mut first = 0;
+        while first < 256 {
+            self.0[first].bits = self.0[first].bits.next_multiple_of(8);
+            first += 1;
+        }
     }
 
     const fn set(&mut self, prefix: &str, kind: TokenType, bits: u8, delta: (u8, u8)) -> &mut Self {
@@ -251,6 +266,7 @@ impl PrefixTable {
     }
 }
 
+/// Whether the low bits of `first` are `prefix`, in which `x` stands for either digit.
 const fn starts_with(mut first: usize, prefix: &str) -> bool {
     let mut digits = prefix.as_bytes();
     while let [higher @ .., digit] = digits {

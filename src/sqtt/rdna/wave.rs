@@ -3,11 +3,15 @@
 use super::ops::{OpEffect, TracedOp};
 use crate::model::{Category, WaveState};
 use crate::sqtt::draft::{InstructionRecord, WaveDraft};
-use crate::sqtt::engine::{Ending, WaveSlot};
-use crate::sqtt::{EngineState, Pc, Trouble};
+use crate::sqtt::engine::{Ending, EngineState, WaveSlot};
+use crate::sqtt::output::Pc;
+use crate::sqtt::trouble::Trouble;
 
-/// More would take the allocator's slow path, which shows in traces as short as RDNA's tend to be.
-const FIRST_ROWS: usize = 1 << 11;
+/// Room for a new wave. More would take the allocator's slow path, which short traces notice.
+const INITIAL_ROWS: usize = 1 << 11;
+
+/// The value of `ignore_ready_until` while a replayed instruction has yet to issue.
+const UNTIL_RETRY: i64 = i64::MAX;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RdnaPhase {
@@ -31,7 +35,7 @@ pub struct RdnaSlot {
     /// The next instruction token is the second half of a scaled matrix instruction.
     after_scale_load: bool,
     /// A replay's stall runs on through ready tokens up to this cycle.
-    deaf_until: i64,
+    ignore_ready_until: i64,
 }
 
 impl RdnaSlot {
@@ -46,14 +50,12 @@ impl RdnaSlot {
         start: Option<Pc>,
         engine: &mut EngineState,
     ) {
-        self.hand_over(engine);
-        self.draft.open(time, start, FIRST_ROWS);
-        (
-            self.phase,
-            self.place,
-            self.after_scale_load,
-            self.deaf_until,
-        ) = (RdnaPhase::Running, place, false, i64::MIN);
+        self.emit(engine);
+        self.draft.open(time, start, INITIAL_ROWS);
+        self.phase = RdnaPhase::Running;
+        self.place = place;
+        self.after_scale_load = false;
+        self.ignore_ready_until = i64::MIN;
     }
 
     /// Whether an instruction at `time` is the wave's own.
@@ -71,6 +73,7 @@ impl RdnaSlot {
         self.phase == RdnaPhase::Running
     }
 
+    /// Ends the record of a barrier that the wave waits at, if any.
     fn leave_barrier(&mut self, time: i64) {
         if self.phase == RdnaPhase::AtBarrier
             && let Some(barrier) = self.draft.records.last_mut()
@@ -84,7 +87,7 @@ impl RdnaSlot {
         }
     }
 
-    /// The wave could issue, and has not.
+    /// Takes a ready token: the wave could issue, and has not.
     #[inline(always)]
     pub fn ready(&mut self, time: i64) {
         if self.phase != RdnaPhase::Running {
@@ -93,7 +96,7 @@ impl RdnaSlot {
                 return;
             }
         }
-        if time > self.deaf_until {
+        if time > self.ignore_ready_until {
             self.draft.switch(WaveState::STALL, time);
         }
     }
@@ -154,15 +157,18 @@ impl RdnaSlot {
     /// Whether an ordinary instruction needs nothing but [`Self::issue`].
     #[inline(always)]
     pub fn runs_plainly(&self) -> bool {
-        self.phase == RdnaPhase::Running && !self.after_scale_load && self.deaf_until != i64::MAX
+        self.phase == RdnaPhase::Running
+            && !self.after_scale_load
+            && self.ignore_ready_until != UNTIL_RETRY
     }
 
-    /// Takes an instruction token. With `barriers_last`, a barrier's token marks the arrival and not the release.
+    /// Takes an instruction token. With `barrier_waits`, a barrier lasts until the wave's next
+    /// token.
     pub fn instruction(
         &mut self,
         time: i64,
         op: TracedOp,
-        barriers_last: bool,
+        barrier_waits: bool,
         engine: &mut EngineState,
     ) {
         let admitted = self.admits(time, engine);
@@ -179,8 +185,8 @@ impl RdnaSlot {
             _ if !admitted => {}
             OpEffect::Issue | OpEffect::Jump => {
                 let early = i64::from(std::mem::take(&mut self.after_scale_load));
-                if self.deaf_until == i64::MAX {
-                    self.deaf_until = time;
+                if self.ignore_ready_until == UNTIL_RETRY {
+                    self.ignore_ready_until = time;
                 }
                 self.issue(time - early, op.category, i64::from(op.cycles) + early);
                 if op.effect == OpEffect::Jump {
@@ -189,14 +195,14 @@ impl RdnaSlot {
             }
             OpEffect::Barrier => {
                 self.complete_immediate(time, engine);
-                if barriers_last {
+                if barrier_waits {
                     self.phase = RdnaPhase::AtBarrier;
                 }
             }
             OpEffect::ScaleLoad => self.after_scale_load = true,
             OpEffect::Replay => self.undo_memory_instruction(),
             OpEffect::Unknown => engine.count(Trouble::UnknownOpcode),
-            OpEffect::Trap | OpEffect::Return | OpEffect::OtherSimd | OpEffect::Nothing => {}
+            OpEffect::Trap | OpEffect::Return | OpEffect::OtherSimd | OpEffect::NoRecord => {}
         }
     }
 
@@ -219,7 +225,7 @@ impl RdnaSlot {
                 draft.remove(draft.records.len() - 1);
             }
         }
-        (draft.state, self.deaf_until) = (WaveState::STALL, i64::MAX);
+        (draft.state, self.ignore_ready_until) = (WaveState::STALL, UNTIL_RETRY);
     }
 
     pub fn supply_target(&mut self, time: i64, pc: Option<Pc>) {
@@ -247,6 +253,7 @@ impl RdnaSlot {
         }
     }
 
+    /// Lengthens a last CONTEXT record to cover `time`.
     pub fn stretch_context(&mut self, time: i64) {
         if let Some(last) = self
             .draft
@@ -282,23 +289,23 @@ impl RdnaSlot {
     /// Hands over the records so far, and goes on as a new wave.
     pub fn split(&mut self, time: i64, engine: &mut EngineState) {
         if !self.is_live() {
-            return self.hand_over(engine);
+            return self.emit(engine);
         }
         self.leave_barrier(time);
         let state = self.draft.state;
-        engine.hand_over(&mut self.draft, self.place, Ending::Interrupted);
-        self.draft.open(time, None, FIRST_ROWS);
+        engine.emit(&mut self.draft, self.place, Ending::Interrupted);
+        self.draft.open(time, None, INITIAL_ROWS);
         self.draft.state = state;
     }
 
     #[inline]
-    pub fn hand_over(&mut self, engine: &mut EngineState) {
+    pub fn emit(&mut self, engine: &mut EngineState) {
         let ending = match std::mem::take(&mut self.phase) {
             RdnaPhase::Empty => return,
             RdnaPhase::Running | RdnaPhase::AtBarrier => Ending::Untraced,
             RdnaPhase::Suspended => Ending::Interrupted,
             RdnaPhase::Ended => Ending::At(self.end),
         };
-        engine.hand_over(&mut self.draft, self.place, ending);
+        engine.emit(&mut self.draft, self.place, ending);
     }
 }

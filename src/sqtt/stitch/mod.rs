@@ -3,75 +3,54 @@
 
 mod program;
 mod route;
+mod stats;
 #[cfg(test)]
 mod tests;
 mod timing;
 mod waits;
 mod walk;
 
-use std::ops::AddAssign;
-
 use rayon::prelude::*;
 
 pub use program::{CodeCursor, Program, ProgramInstruction};
 pub use route::Route;
+pub use stats::StitchStats;
 use walk::CodeWalk;
 
-use super::{Anchor, Header, Pc, TracedWave};
+use super::header::Header;
+use super::output::{Anchor, Pc, TracedWave};
 use crate::model::{Category, Wave};
 
 /// A wave is compared with this many of the latest different ones. The bound keeps the search linear.
 const COMPARED_WAVES: usize = 8;
 
-/// How well some waves fitted their code.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct StitchStats {
-    pub placed: usize,
-    /// Instruction records left without an address, for whatever reason.
-    pub unplaced: usize,
-    /// Records that did not fit the instruction they met.
-    pub misses: usize,
-    /// Misses that could not be repaired.
-    pub stops: usize,
-}
-
-impl AddAssign for StitchStats {
-    fn add_assign(&mut self, other: Self) {
-        self.placed += other.placed;
-        self.unplaced += other.unplaced;
-        self.misses += other.misses;
-        self.stops += other.stops;
-    }
-}
-
 /// Fills in `code_id` and `waits`. `locate` finds the addresses that the trace states in `program`.
 ///
-/// Waves that left the same footprints share one walk through the code.
+/// Waves that have the same signature share one walk through the code.
 pub fn stitch(
     program: &Program,
     waves: Vec<(Header, TracedWave)>,
     locate: impl Fn(Pc) -> CodeCursor + Sync,
 ) -> Vec<(Wave, StitchStats)> {
-    let (mut different, mut places) = (Vec::<WaveSignature>::new(), Vec::new());
-    for signature in waves
-        .iter()
-        .map(|(header, traced)| WaveSignature::of(*header, traced))
-    {
-        let latest = (0..different.len())
-            .rev()
-            .take(COMPARED_WAVES)
-            .find(|&at| different[at].equals(&signature));
-        places.push(latest.unwrap_or(different.len()));
-        different.extend(latest.is_none().then_some(signature));
+    let (mut distinct, mut route_of_wave) = (Vec::<WaveSignature>::new(), Vec::new());
+    for (header, traced) in &waves {
+        let signature = WaveSignature::of(*header, traced);
+        let mut latest = (0..distinct.len()).rev().take(COMPARED_WAVES);
+        let equal = latest.find(|&index| distinct[index].equals(&signature));
+        route_of_wave.push(equal.unwrap_or(distinct.len()));
+        if equal.is_none() {
+            distinct.push(signature);
+        }
     }
-    let routes: Vec<_> = different
+    let routes: Vec<_> = distinct
         .par_iter()
         .map(|signature| signature.route(program, &locate))
         .collect();
-    let follow = |((_, traced), at): ((_, TracedWave), usize)| {
-        (routes[at].apply(traced.wave), routes[at].stats)
-    };
-    waves.into_iter().zip(places).map(follow).collect()
+    let routes = route_of_wave.into_iter().map(|index| &routes[index]);
+    let pairs = waves.into_iter().zip(routes);
+    pairs
+        .map(|((_, traced), route)| (route.apply(traced.wave), route.stats))
+        .collect()
 }
 
 /// All that a trace says of a wave's way through its code. The fields are those of [`TracedWave`].
@@ -122,6 +101,7 @@ impl<'a> WaveSignature<'a> {
                 .fold(true, |all, (one, other)| all & (one == other))
     }
 
+    /// Walks the code from each anchor to the next.
     pub fn route(&self, program: &Program, locate: impl Fn(Pc) -> CodeCursor) -> Route {
         let Self {
             header,

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::isa::{CounterEffect, Op, OpKind};
 use crate::model::{Category, NO_CODE};
-use crate::sqtt::Pc;
+use crate::sqtt::output::Pc;
 
 /// The position of a step in its [`Program`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,12 +33,12 @@ pub struct ProgramInstruction {
 /// What the inner loops read of an instruction.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ProgramStep {
-    /// A bit for each category that is taken without a second look.
+    /// A bit for each category that fits without a further check.
     plain: u16,
     pub kind: OpKind,
     /// Whether it touches a wait counter.
     pub has_effect: bool,
-    /// Where a taken branch leads. For a silent step, the next one worth a look.
+    /// Where a taken branch leads. For a silent step, the next one that is not silent.
     pub target: CodeCursor,
     pub code_id: i32,
 }
@@ -120,14 +120,14 @@ impl Program {
 
     /// Adds instructions of one code object, in rising order of address. Returns the targets of their branches and
     /// calls that are still missing.
-    pub fn add(&mut self, object: Option<u64>, sites: &[ProgramInstruction]) -> Vec<u64> {
+    pub fn add(&mut self, object: Option<u64>, instructions: &[ProgramInstruction]) -> Vec<u64> {
         let first = self.steps.len();
         let mut links = Vec::new();
-        self.steps.reserve(sites.len() + 1);
-        self.effects.reserve(sites.len() + 1);
-        self.cursors.reserve(sites.len());
-        for (index, site) in sites.iter().enumerate() {
-            let Op { kind, effect, .. } = site.op;
+        self.steps.reserve(instructions.len() + 1);
+        self.effects.reserve(instructions.len() + 1);
+        self.cursors.reserve(instructions.len());
+        for (index, instruction) in instructions.iter().enumerate() {
+            let Op { kind, effect, .. } = instruction.op;
             let plain = plain_categories(kind)
                 .iter()
                 .map(|category| 1 << category.0)
@@ -135,25 +135,35 @@ impl Program {
             let step = ProgramStep {
                 plain,
                 has_effect: effect != CounterEffect::None,
-                code_id: site.code_id,
+                code_id: instruction.code_id,
                 ..ProgramStep::filler(kind)
             };
             let cursor = self.push(step, effect);
             let pc = Pc {
                 object,
-                address: site.address,
+                address: instruction.address,
             };
             self.cursors.insert(pc, cursor);
             for earlier in self.unlinked.remove(&pc).unwrap_or_default() {
                 self.steps[earlier.0 as usize].target = cursor;
             }
-            links.extend(site.op.target(site.address).map(|target| (cursor, target)));
+            links.extend(
+                instruction
+                    .op
+                    .target(instruction.address)
+                    .map(|target| (cursor, target)),
+            );
 
-            // Where the sites do not go on, a silent step leads to whatever does.
-            let end = site.address.saturating_add(site.length.into());
-            if sites.get(index + 1).is_none_or(|next| next.address != end) {
+            // Where the instructions have a gap, a silent step leads to the code there.
+            let end = instruction
+                .address
+                .saturating_add(instruction.length.into());
+            if instructions
+                .get(index + 1)
+                .is_none_or(|next| next.address != end)
+            {
                 let filler = self.push(ProgramStep::filler(OpKind::Silent), CounterEffect::None);
-                links.extend((end > site.address).then_some((filler, end)));
+                links.extend((end > instruction.address).then_some((filler, end)));
             }
         }
         self.link_silent_runs(first);

@@ -1,8 +1,9 @@
-//! What a walk through the code has found, in a form that fits every wave with the same footprints.
+//! What a walk through the code has found, in a form that fits every wave with the same signature.
 
 use super::program::{CodeCursor, Program};
+use super::stats::StitchStats;
+use super::timing;
 use super::waits::WaitTracker;
-use super::{StitchStats, timing};
 use crate::isa::OpKind;
 use crate::model::{Category, Wait, Wave};
 

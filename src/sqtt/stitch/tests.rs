@@ -3,9 +3,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::isa::{Isa, Op};
+use crate::isa::{Generation, Op};
 use crate::model::{NO_CODE, WaveState};
-use crate::sqtt::Anchor;
 
 const LETTERS: &str = "?msvflajnicgb";
 
@@ -45,26 +44,35 @@ fn traced(records: &str) -> TracedWave {
     }
 }
 
-fn run(isa: Isa, code: &str, traced: TracedWave) -> (Wave, StitchStats) {
-    run_together(isa, code, vec![traced]).remove(0)
+fn run(generation: Generation, code: &str, traced: TracedWave) -> (Wave, StitchStats) {
+    run_together(generation, code, vec![traced]).remove(0)
 }
 
-fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, StitchStats)> {
-    let site = |(line, text)| ProgramInstruction {
+fn run_together(
+    generation: Generation,
+    code: &str,
+    waves: Vec<TracedWave>,
+) -> Vec<(Wave, StitchStats)> {
+    let instruction = |(line, text)| ProgramInstruction {
         code_id: line,
         address: 4 * line as u64,
         length: 4,
-        op: Op::from_text(isa, text),
+        op: Op::from_text(generation, text),
     };
     let mut program = Program::default();
     program.add(
         Some(1),
-        &(1..).zip(code.split(';')).map(site).collect::<Vec<_>>(),
+        &(1..)
+            .zip(code.split(';'))
+            .map(instruction)
+            .collect::<Vec<_>>(),
     );
-    let word: u64 = match isa {
-        Isa::Gfx9 => 0x8011,
-        Isa::Gfx12 => 1 << 59 | 0x211,
-        _ => 0x191,
+    let word: u64 = match generation {
+        Generation::Gfx9 => 0x8011,
+        Generation::Gfx12 => 1 << 59 | 0x211,
+        Generation::Gfx10 => 0x111,
+        Generation::Gfx11 => 0x191,
+        Generation::Gfx1250 => 0x291,
     };
     let header = Header::read(&word.to_le_bytes()).unwrap();
     stitch(
@@ -74,13 +82,13 @@ fn run_together(isa: Isa, code: &str, waves: Vec<TracedWave>) -> Vec<(Wave, Stit
     )
 }
 
-fn lines(isa: Isa, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
-    let (wave, stats) = run(isa, code, traced);
+fn lines(generation: Generation, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
+    let (wave, stats) = run(generation, code, traced);
     (wave.instructions.code_id, stats.misses)
 }
 
-fn waits(isa: Isa, code: &str, records: &str) -> Vec<(i32, i32, i64)> {
-    let (wave, stats) = run(isa, code, traced(records));
+fn waits(generation: Generation, code: &str, records: &str) -> Vec<(i32, i32, i64)> {
+    let (wave, stats) = run(generation, code, traced(records));
     assert_eq!(stats.unplaced, 0);
     wave.waits
         .iter()
@@ -92,7 +100,7 @@ fn waits(isa: Isa, code: &str, records: &str) -> Vec<(i32, i32, i64)> {
 fn a_loop_is_followed_through_silent_instructions() {
     let code = "s_mov;s_delay_alu;s_delay_alu;v_add;s_cbranch_scc1 -4;s_endpgm";
     assert_eq!(
-        lines(Isa::Gfx11, code, traced("sajang")),
+        lines(Generation::Gfx11, code, traced("sajang")),
         (vec![1, 4, 5, 4, 5, 6], 0)
     );
 }
@@ -133,18 +141,21 @@ fn waves_stitched_together_get_what_each_gets_alone() {
     ];
     let alone: Vec<_> = waves
         .iter()
-        .map(|wave| run(Isa::Gfx12, code, wave.clone()))
+        .map(|wave| run(Generation::Gfx12, code, wave.clone()))
         .collect();
     assert_eq!(alone[2].0.instructions.code_id, [1, 2, 3, 4, 5, 6, 7, 8]);
-    assert_eq!(run_together(Isa::Gfx12, code, waves), alone);
+    assert_eq!(run_together(Generation::Gfx12, code, waves), alone);
 }
 
 #[test]
 fn a_gfx9_barrier_takes_one_record_or_two() {
     let code = "s_barrier;s_nop 0;s_endpgm";
-    assert_eq!(lines(Isa::Gfx9, code, traced("iig")), (vec![1, 2, 3], 0));
     assert_eq!(
-        lines(Isa::Gfx9, code, traced("giig")),
+        lines(Generation::Gfx9, code, traced("iig")),
+        (vec![1, 2, 3], 0)
+    );
+    assert_eq!(
+        lines(Generation::Gfx9, code, traced("giig")),
         (vec![1, 1, 2, 3], 0)
     );
 }
@@ -163,7 +174,7 @@ fn a_call_into_missing_code_costs_only_the_callee() {
         },
     ]);
     assert_eq!(
-        lines(Isa::Gfx9, "s_swappc_b64;v_add;s_endpgm", wave),
+        lines(Generation::Gfx9, "s_swappc_b64;v_add;s_endpgm", wave),
         (vec![1, -1, -1, 2, 3], 0)
     );
 }
@@ -173,7 +184,7 @@ fn a_jump_without_its_address_does_not_fall_through() {
     let mut wave = traced("sag");
     wave.anchors.push(Anchor { index: 1, pc: None });
     assert_eq!(
-        lines(Isa::Gfx9, "s_setpc_b64;v_add;s_endpgm", wave),
+        lines(Generation::Gfx9, "s_setpc_b64;v_add;s_endpgm", wave),
         (vec![1, -1, -1], 0)
     );
 }
@@ -184,7 +195,7 @@ fn a_direct_call_needs_no_address() {
     wave.anchors.push(Anchor { index: 1, pc: None });
     assert_eq!(
         lines(
-            Isa::Gfx9,
+            Generation::Gfx9,
             "s_call_b64 s[0:1], 1;s_endpgm;v_add;s_endpgm",
             wave
         ),
@@ -194,7 +205,7 @@ fn a_direct_call_needs_no_address() {
 
 #[test]
 fn a_context_record_has_no_address_and_is_not_missed() {
-    let (wave, stats) = run(Isa::Gfx9, "v_add;v_add;s_endpgm", traced("acag"));
+    let (wave, stats) = run(Generation::Gfx9, "v_add;v_add;s_endpgm", traced("acag"));
     assert_eq!(
         (wave.instructions.code_id, stats),
         (
@@ -210,13 +221,20 @@ fn a_context_record_has_no_address_and_is_not_missed() {
 #[test]
 fn another_kernels_code_gives_no_address_at_all() {
     let code = "s_load_dword;s_waitcnt lgkmcnt(0);v_add;global_store_dword;s_endpgm";
-    assert_eq!(lines(Isa::Gfx9, code, traced("mialsfg")), (vec![-1; 7], 1));
+    assert_eq!(
+        lines(Generation::Gfx9, code, traced("mialsfg")),
+        (vec![-1; 7], 1)
+    );
 }
 
 #[test]
 fn a_wave_that_ends_before_its_code_does_is_not_believed() {
     assert_eq!(
-        lines(Isa::Gfx9, "v_add;s_nop 0;s_branch 0;s_endpgm", traced("ag")),
+        lines(
+            Generation::Gfx9,
+            "v_add;s_nop 0;s_branch 0;s_endpgm",
+            traced("ag")
+        ),
         (vec![-1; 2], 1)
     );
 }
@@ -225,7 +243,7 @@ fn a_wave_that_ends_before_its_code_does_is_not_believed() {
 fn a_missing_record_puts_its_run_in_doubt() {
     let code = "s_mov;v_add;v_add;v_add;ds_read_b32;s_endpgm";
     assert_eq!(
-        lines(Isa::Gfx9, code, traced("saalg")),
+        lines(Generation::Gfx9, code, traced("saalg")),
         (vec![1, -1, -1, 5, 6], 1)
     );
 }
@@ -233,13 +251,17 @@ fn a_missing_record_puts_its_run_in_doubt() {
 #[test]
 fn a_surplus_record_keeps_what_was_proven_before_it() {
     let code = format!("{}ds_read_b32;s_endpgm", "s_mov;v_add;".repeat(10));
-    let (found, misses) = lines(Isa::Gfx9, &code, traced(&format!("{}alg", "sa".repeat(10))));
+    let (found, misses) = lines(
+        Generation::Gfx9,
+        &code,
+        traced(&format!("{}alg", "sa".repeat(10))),
+    );
     assert_eq!((found, misses), ((1..20).chain([-1; 4]).collect(), 1));
 }
 
 #[test]
 fn exchanged_neighbours_take_their_times_along() {
-    let (wave, _) = run(Isa::Gfx9, "s_mov;v_add;s_endpgm", traced("asg"));
+    let (wave, _) = run(Generation::Gfx9, "s_mov;v_add;s_endpgm", traced("asg"));
     assert_eq!(
         (wave.instructions.code_id, wave.instructions.cycle),
         (vec![1, 2, 3], vec![10, 0, 20])
@@ -250,7 +272,7 @@ fn exchanged_neighbours_take_their_times_along() {
 fn an_unknown_opcode_on_either_side_is_stepped_over() {
     assert_eq!(
         lines(
-            Isa::Gfx11,
+            Generation::Gfx11,
             "s_mov;.long 7;ds_load_b32;s_endpgm",
             traced("salg")
         ),
@@ -258,7 +280,7 @@ fn an_unknown_opcode_on_either_side_is_stepped_over() {
     );
     assert_eq!(
         lines(
-            Isa::Gfx11,
+            Generation::Gfx11,
             "s_mov;v_add;ds_load_b32;s_endpgm",
             traced("s?lg")
         ),
@@ -274,11 +296,11 @@ fn after_a_loss_the_rest_must_fit_to_the_end() {
         ..traced(records)
     };
     assert_eq!(
-        lines(Isa::Gfx9, code, lost("saaag")),
+        lines(Generation::Gfx9, code, lost("saaag")),
         (vec![1, 2, 3, 4, 5], 0)
     );
     assert_eq!(
-        lines(Isa::Gfx9, code, lost("saag")),
+        lines(Generation::Gfx9, code, lost("saag")),
         (vec![1, 2, -1, -1], 0)
     );
 }
@@ -287,7 +309,7 @@ fn after_a_loss_the_rest_must_fit_to_the_end() {
 fn an_inactive_vector_instruction_is_an_immed_from_gfx10() {
     assert_eq!(
         lines(
-            Isa::Gfx11,
+            Generation::Gfx11,
             "s_mov;v_add;ds_load_b32;s_endpgm",
             traced("siig")
         ),
@@ -299,7 +321,7 @@ fn an_inactive_vector_instruction_is_an_immed_from_gfx10() {
 fn a_prefetch_is_traced_as_an_immediate() {
     assert_eq!(
         lines(
-            Isa::Gfx12,
+            Generation::Gfx12,
             "s_prefetch_data;s_prefetch_inst;s_endpgm",
             traced("img")
         ),
@@ -310,7 +332,7 @@ fn a_prefetch_is_traced_as_an_immediate() {
 #[test]
 fn a_barrier_wait_without_a_token_gets_a_record() {
     let code = "s_barrier_signal -1;s_barrier_wait 0xffff;s_wait_dscnt 0x0;v_add;s_endpgm";
-    let (wave, _) = run(Isa::Gfx12, code, traced("iiag"));
+    let (wave, _) = run(Generation::Gfx12, code, traced("iiag"));
     assert_eq!(wave.instructions.code_id, [1, 2, 3, 4, 5]);
     assert_eq!(
         (
@@ -329,7 +351,7 @@ fn a_barrier_wait_without_a_token_gets_a_record() {
         ]
     );
 
-    let (wave, _) = run(Isa::Gfx12, code, traced("iiiag"));
+    let (wave, _) = run(Generation::Gfx12, code, traced("iiiag"));
     assert_eq!(
         (wave.instructions.code_id, wave.timeline.len()),
         (vec![1, 2, 3, 4, 5], 1)
@@ -349,7 +371,7 @@ fn additions_go_before_the_values_at_their_indices() {
 #[test]
 fn a_scaled_mfma_grows_into_the_room_around_it() {
     let (wave, _) = run(
-        Isa::Gfx9,
+        Generation::Gfx9,
         "v_mfma_scale_f32;v_mfma_scale_f32;s_endpgm",
         traced("aag"),
     );
@@ -363,7 +385,7 @@ fn a_scaled_mfma_grows_into_the_room_around_it() {
 fn a_wait_retires_all_but_the_newest() {
     let code = "global_load_dword;global_store_dword;s_waitcnt vmcnt(1);s_cbranch_scc1 -4;s_waitcnt vmcnt(0);s_endpgm";
     assert_eq!(
-        waits(Isa::Gfx9, code, "ffijffinig"),
+        waits(Generation::Gfx9, code, "ffijffinig"),
         [(3, 1, 2), (3, 2, 1), (5, 2, 1)]
     );
 }
@@ -371,14 +393,17 @@ fn a_wait_retires_all_but_the_newest() {
 #[test]
 fn scalar_loads_are_known_done_only_at_zero() {
     let code = "ds_read_b32;s_load_dword;s_waitcnt lgkmcnt(1);s_waitcnt lgkmcnt(0);s_endpgm";
-    assert_eq!(waits(Isa::Gfx9, code, "lmiig"), [(4, 1, 1), (4, 2, 1)]);
+    assert_eq!(
+        waits(Generation::Gfx9, code, "lmiig"),
+        [(4, 1, 1), (4, 2, 1)]
+    );
 }
 
 #[test]
 fn a_flat_access_is_retired_once() {
     assert_eq!(
         waits(
-            Isa::Gfx9,
+            Generation::Gfx9,
             "flat_load_dword;s_waitcnt vmcnt(0) lgkmcnt(0);s_endpgm",
             "fig"
         ),
@@ -391,7 +416,7 @@ fn rdna_counts_stores_and_returning_atomics_apart() {
     let code = "global_store_b32;global_atomic_add_u32 v0 glc;global_atomic_add_u32 v0;s_waitcnt vmcnt(0);\
                 s_waitcnt_vscnt null, 0x0;s_endpgm";
     assert_eq!(
-        waits(Isa::Gfx11, code, "vvviig"),
+        waits(Generation::Gfx11, code, "vvviig"),
         [(4, 2, 1), (5, 1, 1), (5, 3, 1)]
     );
 }
@@ -401,7 +426,7 @@ fn gfx12_has_a_counter_for_each_kind() {
     let code = "s_load_b32;ds_load_b32;ds_load_b32;global_load_b32;image_sample;s_wait_loadcnt_dscnt 0x1;\
                 s_wait_kmcnt 0x0;s_wait_idle;s_endpgm";
     assert_eq!(
-        waits(Isa::Gfx12, code, "mllvviiig"),
+        waits(Generation::Gfx12, code, "mllvviiig"),
         [(6, 2, 1), (6, 4, 1), (7, 1, 1), (8, 3, 1), (8, 5, 1)]
     );
 }
@@ -429,7 +454,7 @@ proptest! {
 
     #[test]
     fn any_records_on_any_code_keep_their_rows(
-        isa in prop::sample::select(&[Isa::Gfx9, Isa::Gfx11, Isa::Gfx12][..]),
+        generation in prop::sample::select(&[Generation::Gfx9, Generation::Gfx11, Generation::Gfx12][..]),
         code in prop::collection::vec(prop::sample::select(CHOICES), 1..12),
         letters in prop::collection::vec(prop::sample::select(&b"?sfaaiijncg"[..]), 0..16),
         jump in (1..18_usize, prop::option::of(0..14_u64)),
@@ -437,9 +462,9 @@ proptest! {
     ) {
         let mut wave = TracedWave { lost_from, ..traced(std::str::from_utf8(&letters).unwrap()) };
         wave.anchors.push(Anchor { index: jump.0, pc: jump.1.map(at) });
-        let (wave, stats) = run(isa, &code.join(";"), wave);
+        let (wave, stats) = run(generation, &code.join(";"), wave);
         let ids = &wave.instructions.code_id;
-        prop_assert!(ids.len() == letters.len() || (isa == Isa::Gfx12 && ids.len() > letters.len()));
+        prop_assert!(ids.len() == letters.len() || (generation == Generation::Gfx12 && ids.len() > letters.len()));
         prop_assert_eq!(stats.placed, ids.iter().filter(|&&id| id != NO_CODE).count());
         prop_assert_eq!(wave.timeline.duration_cycles.iter().sum::<i64>(), wave.end_cycle);
     }

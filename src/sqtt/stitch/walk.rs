@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use super::StitchStats;
 use super::program::{CodeCursor, Program};
+use super::stats::StitchStats;
 use crate::isa::OpKind;
 use crate::model::Category;
-use crate::sqtt::{Generation, Header};
+use crate::sqtt::header::Header;
 
 /// Changes of category that must fit before records are believed to come from this code.
 const PROOF_CHANGES: usize = 16;
@@ -50,7 +50,7 @@ pub(super) struct CodeWalk<'a> {
     pub cursors: &'a mut [CodeCursor],
     /// Whether the last record is known to be the wave's last.
     pub complete: bool,
-    /// Records that changed places with the next one. Only `categories` has been told.
+    /// Records that changed places with the next one. So far only `categories` has the change.
     pub exchanged: Vec<usize>,
     /// Barrier waits that left no record, each with the record that follows it.
     pub barrier_waits: Vec<(usize, CodeCursor)>,
@@ -120,7 +120,7 @@ impl CodeWalk<'_> {
         }
     }
 
-    /// The loop that places nearly every record. Returns at the first one that needs thought.
+    /// The loop that places nearly every record. Returns at the first one that does not fit plainly.
     fn follow_plainly(
         &mut self,
         records: Range<usize>,
@@ -187,7 +187,9 @@ impl CodeWalk<'_> {
             (
                 OpKind::Valu | OpKind::Vmem | OpKind::Flat | OpKind::Lds | OpKind::Bvh,
                 Category::IMMED,
-            ) if self.header.generation != Generation::Gfx9 => RecordMatch::TakesInactive,
+            ) if self.header.generation.traces_inactive_as_immediate() => {
+                RecordMatch::TakesInactive
+            }
             _ => RecordMatch::Misses,
         }
     }
@@ -207,13 +209,10 @@ impl CodeWalk<'_> {
         mut cursor: CodeCursor,
         changes: usize,
     ) -> Option<Fit> {
-        let limit = records.end.min(
-            records
-                .start
-                .saturating_add(changes.saturating_mul(RECORDS_PER_CHANGE)),
-        );
-        let (mut index, mut seen, mut inactive, mut last_kind) =
-            (records.start, 0, 0, OpKind::Unknown);
+        let most_records = changes.saturating_mul(RECORDS_PER_CHANGE);
+        let limit = records.end.min(records.start.saturating_add(most_records));
+        let (mut index, mut seen, mut inactive) = (records.start, 0, 0);
+        let mut last_kind = OpKind::Unknown;
         while index < limit && seen < changes && cursor != CodeCursor::NOWHERE {
             if self.categories[index] == Category::CONTEXT {
                 index += 1;
@@ -255,6 +254,7 @@ impl CodeWalk<'_> {
         Some(Fit { proven, inactive })
     }
 
+    /// Whether the first of `records` belongs to the barrier wait at `cursor`.
     fn barrier_wait_has_record(&self, records: Range<usize>, cursor: CodeCursor) -> bool {
         let with = self.look_ahead(
             records.start + 1..records.end,
@@ -287,8 +287,8 @@ impl CodeWalk<'_> {
                 )
         };
 
-        // gfx9 can report two neighbours in the wrong order.
-        if self.header.generation == Generation::Gfx9 && index + 1 < end {
+        // Two neighbours were reported in the wrong order.
+        if self.header.generation.may_swap_neighbours() && index + 1 < end {
             self.categories.swap(index, index + 1);
             if proves(self, index, cursor) {
                 self.exchanged.push(index);
@@ -332,7 +332,8 @@ impl CodeWalk<'_> {
         None
     }
 
-    /// A record too few or too many shows only where the category changes, so those just before are in doubt.
+    /// Takes the addresses from the last records of one category. A record too few or too
+    /// many shows only where the category changes, so those are in doubt.
     fn forget_last_run(&mut self, placed: Range<usize>) {
         let categories = &self.categories[placed.clone()];
         let run = categories

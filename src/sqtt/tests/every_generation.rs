@@ -497,10 +497,7 @@ fn waves_past_the_memory_limit_are_split_and_lose_no_row() {
     for gpu in Gpu::ALL {
         let bytes = launched(gpu).wave(W, &vec![Op::Lds; 60_000]).finish();
         let output = run(
-            Decoder {
-                max_held_rows: 1000,
-                ..decoder(&bytes, Timing::V016)
-            },
+            decoder(&bytes, Timing::V016).with_max_held_rows(1000),
             &bytes,
         );
         let pieces: Vec<_> = output.waves.iter().flat_map(records).collect();

@@ -8,7 +8,9 @@ mod properties;
 mod rdna;
 
 use self::generator::{Gpu, Op, Place, Stream, TRACED_CU, Workload, slot};
+use super::block::{BLOCK_BYTES, LOOK_AHEAD_BYTES};
 use super::*;
+use crate::isa::Generation;
 use crate::model::{Category as C, WaveState as S};
 
 const BASE: u64 = 0x7f12_3400_0000;

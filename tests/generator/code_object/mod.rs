@@ -68,7 +68,7 @@ const ENCODINGS: &[(&str, [&[u32]; 4])] = &[
 ];
 
 /// A file and a line in it.
-type Place = (String, u32);
+type SourceLine = (String, u32);
 
 #[derive(Clone, Debug)]
 pub struct Instruction {
@@ -78,7 +78,7 @@ pub struct Instruction {
     /// Where a branch leads.
     pub target: Option<u64>,
     words: Vec<u32>,
-    place: Option<Place>,
+    place: Option<SourceLine>,
 }
 
 #[derive(Clone, Debug)]
@@ -94,7 +94,7 @@ pub struct CodeObject {
     pub instructions: Vec<Instruction>,
     symbols: Vec<Symbol>,
     /// Inlined code, with its call site.
-    inlined: Vec<(Range<u64>, Place)>,
+    inlined: Vec<(Range<u64>, SourceLine)>,
 }
 
 impl CodeObject {
@@ -133,7 +133,7 @@ impl CodeObject {
                     .push((address..address, stated_place().unwrap())),
                 ".endinline" => object.inlined.last_mut().unwrap().0.end = address,
                 _ if first.ends_with(':') => {
-                    drop(labels.insert(first.trim_end_matches(':'), address))
+                    labels.insert(first.trim_end_matches(':'), address);
                 }
                 _ => {
                     let is_branch = first.contains("branch");

@@ -1,0 +1,201 @@
+//! The files that hold nearly all of a folder's bytes. They are read in parallel, and pushed in order.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::fault::Parsed;
+use super::file::{MAX_FILE_BYTES, parse_file};
+use super::folder::{UiFolder, WaveName, numbers_in, wave_name};
+use super::records;
+use super::wave::{self, InstructionLines, WaveFile};
+use crate::Result;
+use crate::ahead::make_ahead;
+use crate::model::{
+    Code, Diagnostic, InputFile, NO_CODE, OccupancyEvent, Rows, Sink, Wave, WaveState,
+};
+
+/// JSON read ahead for each thread. This, not the size of a capture, sets the memory used.
+const BYTES_PER_THREAD: u64 = 2 << 20;
+
+/// Small files are read in groups of this size, since handing each to a thread would cost as much as reading it.
+const GROUP_BYTES: u64 = 256 << 10;
+
+/// The files that are streamed, in the order of reading. Wave counts come first, as the [`Sink`] asks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum StreamedFile {
+    WaveCounts(u8),
+    Wave(WaveName),
+    Counters([i32; 1]),
+    Clocks,
+    ShaderData([i32; 2]),
+    OtherSimd([i32; 2]),
+}
+
+impl StreamedFile {
+    fn of(name: &str) -> Option<Self> {
+        let counters = || {
+            numbers_in(
+                &format!("{}.json", name.strip_suffix("_perfcounter.json")?),
+                ["se"],
+            )
+        };
+        (wave_name(name).map(Self::Wave))
+            .or_else(|| {
+                numbers_in(name, ["wstates"])
+                    .and_then(|[state]| state.try_into().ok())
+                    .map(Self::WaveCounts)
+            })
+            .or_else(|| counters().map(Self::Counters))
+            .or_else(|| (name == "realtime.json").then_some(Self::Clocks))
+            .or_else(|| numbers_in(name, ["shaderdata_", "_"]).map(Self::ShaderData))
+            .or_else(|| numbers_in(name, ["other_simd_se", "_"]).map(Self::OtherSimd))
+    }
+}
+
+type FileGroup<'a> = &'a [(StreamedFile, &'a InputFile)];
+
+/// Takes the files that one thread reads together, and returns them with the size of their JSON.
+fn next_group<'a>(files: &mut FileGroup<'a>) -> Option<(u64, FileGroup<'a>)> {
+    /// A usual ratio for this JSON.
+    const GZIP_FACTOR: u64 = 10;
+    let (mut length, mut bytes) = (0, 0);
+    while let Some((_, file)) = files.get(length).filter(|_| bytes < GROUP_BYTES) {
+        bytes += file.size.min(MAX_FILE_BYTES) * if file.is_gzipped() { GZIP_FACTOR } else { 1 };
+        length += 1;
+    }
+    files
+        .split_off(..length)
+        .filter(|group| !group.is_empty())
+        .map(|group| (bytes, group))
+}
+
+/// Joins neighbouring waves into one push, which the sink can work on in parallel.
+fn join_waves(mut batch: Vec<Rows>) -> Vec<Rows> {
+    batch.dedup_by(|next, kept| match (kept, next) {
+        (Rows::Waves(kept), Rows::Waves(next)) => {
+            kept.append(next);
+            true
+        }
+        _ => false,
+    });
+    batch
+}
+
+pub struct FolderReader {
+    counter_names: Vec<Arc<str>>,
+    lines: InstructionLines,
+    kernel_of_code: FxHashMap<i32, i32>,
+    /// By (engine, compute unit, SIMD, slot, cycle).
+    kernel_of_start: FxHashMap<(i32, Option<i32>, i32, i32, i64), i32>,
+}
+
+impl FolderReader {
+    pub fn new(
+        counter_names: Vec<Arc<str>>,
+        lines: InstructionLines,
+        code: &[Code],
+        events: &[OccupancyEvent],
+    ) -> Self {
+        let kernel_of_code = code
+            .iter()
+            .filter_map(|row| Some((row.code_id, row.kernel_id?)));
+        let starts = events.iter().filter(|event| event.is_start);
+        let kernel_of_start = starts.filter_map(|start| {
+            let key = (
+                start.se,
+                Some(start.cu),
+                start.simd,
+                start.slot,
+                start.cycle,
+            );
+            Some((key, start.kernel_id?))
+        });
+        Self {
+            counter_names,
+            lines,
+            kernel_of_code: kernel_of_code.collect(),
+            kernel_of_start: kernel_of_start.collect(),
+        }
+    }
+
+    pub fn import(&self, folder: &UiFolder, sink: &mut dyn Sink) -> Result<()> {
+        let files = folder.matching(StreamedFile::of);
+        let mut rest = &files[..];
+        let groups = std::iter::from_fn(|| next_group(&mut rest));
+        let read_group = |group: FileGroup| -> Vec<Rows> {
+            group
+                .iter()
+                .flat_map(|&(kind, file)| self.read(kind, file))
+                .collect()
+        };
+        make_ahead(groups, BYTES_PER_THREAD, read_group, |groups| {
+            let batches = join_waves(groups.into_iter().flatten().collect());
+            batches.into_iter().try_for_each(|rows| sink.push(rows))
+        })
+    }
+
+    fn read(&self, kind: StreamedFile, file: &InputFile) -> Vec<Rows> {
+        let parse = |text: &str| -> Parsed<Vec<Rows>> {
+            Ok(vec![match kind {
+                StreamedFile::Wave(name) => {
+                    return Ok(self.wave_rows(wave::parse(text, name, &self.lines)?, file));
+                }
+                StreamedFile::WaveCounts(state) => {
+                    records::wave_counts(text, WaveState(state))?.into()
+                }
+                StreamedFile::Counters([se]) => {
+                    records::counters(text, se, &self.counter_names)?.into()
+                }
+                StreamedFile::Clocks => records::clocks(text)?.into(),
+                StreamedFile::ShaderData([se, _]) => records::shader_data(text, se)?.into(),
+                StreamedFile::OtherSimd([se, _]) => records::other_simd(text, se)?.into(),
+            }])
+        };
+        parse_file(file, parse).unwrap_or_else(|lost| vec![lost.into()])
+    }
+
+    fn wave_rows(&self, parsed: WaveFile, file: &InputFile) -> Vec<Rows> {
+        let WaveFile {
+            mut wave,
+            unlisted,
+            stray_waits,
+        } = parsed;
+        wave.kernel_id = self.kernel_of(&wave);
+        let unstitched = wave
+            .instructions
+            .code_id
+            .iter()
+            .filter(|&&id| id == NO_CODE)
+            .count();
+        let mut rows = vec![vec![wave].into()];
+        let mut report = |count: usize, diagnostic: &dyn Fn() -> Diagnostic| {
+            rows.extend((count > 0).then(|| diagnostic().times(count).into()));
+        };
+        report(unlisted, &|| {
+            let message = "`num_insts` counts instructions that the file does not list. Convert the .att files";
+            Diagnostic::warning("unlisted_instructions", message).in_file(&file.name())
+        });
+        report(unstitched, &|| {
+            let message = "instructions have no address in code.json. They keep their rows, with a null `code_id`";
+            Diagnostic::warning("unstitched_instructions", message)
+        });
+        report(stray_waits, &|| {
+            Diagnostic::warning(
+                "stray_waits",
+                "entries of `waitcnt` name lines that code.json lacks, and are left out",
+            )
+        });
+        rows
+    }
+
+    fn kernel_of(&self, wave: &Wave) -> Option<i32> {
+        let by_start =
+            self.kernel_of_start
+                .get(&(wave.se, wave.cu, wave.simd, wave.slot, wave.begin_cycle));
+        let first_address = || wave.instructions.code_id.iter().find(|&&id| id != NO_CODE);
+        by_start
+            .or_else(|| self.kernel_of_code.get(first_address()?))
+            .copied()
+    }
+}

@@ -1,0 +1,135 @@
+//! The GPU generations that are decoded, and the chips of each.
+
+use Generation::{Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
+
+/// GPUs that share a trace format and an instruction encoding.
+///
+/// Match it exhaustively, and never compare it with one of its variants: adding a generation then
+/// makes the compiler list every decision that depends on it. That is also why it has no order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Generation {
+    /// Includes MI200, MI300 and MI350.
+    Gfx9,
+    Gfx10,
+    /// Includes gfx11.5 and gfx11.7.
+    Gfx11,
+    Gfx12,
+    Gfx1250,
+}
+
+impl Generation {
+    /// The major version, as in `captures.gfx_ip`.
+    pub fn gfx_ip(self) -> i32 {
+        match self {
+            Gfx9 => 9,
+            Gfx10 => 10,
+            Gfx11 => 11,
+            Gfx12 | Gfx1250 => 12,
+        }
+    }
+
+    /// Whether stores have a wait counter apart from loads.
+    pub(super) fn has_store_counter(self) -> bool {
+        match self {
+            Gfx9 => false,
+            Gfx10 | Gfx11 | Gfx12 | Gfx1250 => true,
+        }
+    }
+
+    /// Whether each kind of memory access has its own wait counter and `s_wait_*` instruction.
+    pub(super) fn has_split_counters(self) -> bool {
+        match self {
+            Gfx9 | Gfx10 | Gfx11 => false,
+            Gfx12 | Gfx1250 => true,
+        }
+    }
+
+    /// Whether a vector instruction without an active lane is traced as an IMMED.
+    pub fn traces_inactive_as_immediate(self) -> bool {
+        match self {
+            Gfx9 => false,
+            Gfx10 | Gfx11 | Gfx12 | Gfx1250 => true,
+        }
+    }
+
+    /// Whether a trace can report two neighbouring instructions in the wrong order.
+    pub fn may_swap_neighbours(self) -> bool {
+        match self {
+            Gfx9 => true,
+            Gfx10 | Gfx11 | Gfx12 | Gfx1250 => false,
+        }
+    }
+}
+
+/// A target that a code object can be built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chip {
+    /// The low byte of the ELF header's flags: LLVM's `EF_AMDGPU_MACH`.
+    machine: u8,
+    /// Such as `gfx942`.
+    pub name: &'static str,
+    pub generation: Generation,
+}
+
+impl Chip {
+    pub(super) fn with_machine(machine: u8) -> Option<Self> {
+        CHIPS.iter().copied().find(|chip| chip.machine == machine)
+    }
+
+    /// Whether it stands for several chips, as `gfx11-generic` does.
+    pub fn is_generic(self) -> bool {
+        self.name.ends_with("generic")
+    }
+}
+
+const fn chip(machine: u8, name: &'static str, generation: Generation) -> Chip {
+    Chip {
+        machine,
+        name,
+        generation,
+    }
+}
+
+const CHIPS: &[Chip] = &[
+    chip(0x2c, "gfx900", Gfx9),
+    chip(0x2d, "gfx902", Gfx9),
+    chip(0x2e, "gfx904", Gfx9),
+    chip(0x2f, "gfx906", Gfx9),
+    chip(0x30, "gfx908", Gfx9),
+    chip(0x31, "gfx909", Gfx9),
+    chip(0x3f, "gfx90a", Gfx9),
+    chip(0x32, "gfx90c", Gfx9),
+    chip(0x40, "gfx940", Gfx9),
+    chip(0x4b, "gfx941", Gfx9),
+    chip(0x4c, "gfx942", Gfx9),
+    chip(0x4f, "gfx950", Gfx9),
+    chip(0x51, "gfx9-generic", Gfx9),
+    chip(0x5f, "gfx9-4-generic", Gfx9),
+    chip(0x33, "gfx1010", Gfx10),
+    chip(0x34, "gfx1011", Gfx10),
+    chip(0x35, "gfx1012", Gfx10),
+    chip(0x42, "gfx1013", Gfx10),
+    chip(0x36, "gfx1030", Gfx10),
+    chip(0x37, "gfx1031", Gfx10),
+    chip(0x38, "gfx1032", Gfx10),
+    chip(0x39, "gfx1033", Gfx10),
+    chip(0x3e, "gfx1034", Gfx10),
+    chip(0x3d, "gfx1035", Gfx10),
+    chip(0x45, "gfx1036", Gfx10),
+    chip(0x52, "gfx10-1-generic", Gfx10),
+    chip(0x53, "gfx10-3-generic", Gfx10),
+    chip(0x41, "gfx1100", Gfx11),
+    chip(0x46, "gfx1101", Gfx11),
+    chip(0x47, "gfx1102", Gfx11),
+    chip(0x44, "gfx1103", Gfx11),
+    chip(0x43, "gfx1150", Gfx11),
+    chip(0x4a, "gfx1151", Gfx11),
+    chip(0x55, "gfx1152", Gfx11),
+    chip(0x58, "gfx1153", Gfx11),
+    chip(0x54, "gfx11-generic", Gfx11),
+    chip(0x48, "gfx1200", Gfx12),
+    chip(0x4e, "gfx1201", Gfx12),
+    chip(0x59, "gfx12-generic", Gfx12),
+    chip(0x49, "gfx1250", Gfx1250),
+    chip(0x5a, "gfx1251", Gfx1250),
+];

@@ -1,0 +1,103 @@
+//! Cuts a stream into blocks for the decoder of its generation.
+
+use super::block::{BLOCK_BYTES, LOOK_AHEAD_BYTES, PADDING_BYTES, StreamBlock, TokenDecoder};
+use super::engine::EngineState;
+use super::gfx9::Gfx9Decoder;
+use super::header::Header;
+use super::options::DecodeOptions;
+use super::output::DecodedRecords;
+use super::rdna::RdnaDecoder;
+use super::trouble::Trouble;
+use crate::isa::Generation;
+
+/// Records and timeline entries that the running waves of one stream may hold: up to 4 GiB.
+const MAX_HELD_ROWS: usize = 1 << 27;
+
+/// Decodes one stream. It accepts any bytes: damage is counted in the diagnostics.
+pub struct Decoder {
+    tokens: Box<dyn TokenDecoder>,
+    engine: EngineState,
+    pending: Vec<u8>,
+    header_bytes_left: usize,
+    max_held_rows: usize,
+}
+
+impl Decoder {
+    pub fn new(header: Header, options: DecodeOptions) -> Self {
+        let timing = options.timing;
+        Self {
+            tokens: match header.generation {
+                Generation::Gfx9 => Box::new(Gfx9Decoder::new(header, timing)),
+                Generation::Gfx10 => Box::new(RdnaDecoder::gfx10(header, timing)),
+                Generation::Gfx11 => Box::new(RdnaDecoder::gfx11(header, timing)),
+                Generation::Gfx12 => Box::new(RdnaDecoder::gfx12(header, timing)),
+                Generation::Gfx1250 => Box::new(RdnaDecoder::gfx1250(header, timing)),
+            },
+            engine: EngineState::new(header.generation, options),
+            pending: Vec::new(),
+            header_bytes_left: header.length,
+            max_held_rows: MAX_HELD_ROWS,
+        }
+    }
+
+    #[cfg(test)]
+    pub fn with_max_held_rows(self, max_held_rows: usize) -> Self {
+        Self {
+            max_held_rows,
+            ..self
+        }
+    }
+
+    /// Takes the next bytes, of any length. The first call starts at the stream's first byte.
+    pub fn feed(&mut self, chunk: &[u8]) {
+        let (header, mut chunk) = chunk.split_at(self.header_bytes_left.min(chunk.len()));
+        self.header_bytes_left -= header.len();
+        self.pending.reserve(
+            BLOCK_BYTES
+                .saturating_sub(self.pending.len())
+                .min(chunk.len() + PADDING_BYTES),
+        );
+        while let Some((filling, rest)) = chunk.split_at_checked(BLOCK_BYTES - self.pending.len()) {
+            self.pending.extend_from_slice(filling);
+            let block = StreamBlock {
+                bytes: &self.pending,
+                stop: BLOCK_BYTES - LOOK_AHEAD_BYTES,
+                end: BLOCK_BYTES,
+            };
+            let done = self.tokens.decode(&block, &mut self.engine);
+            self.pending.drain(..done);
+            self.limit_held_rows();
+            chunk = rest;
+        }
+        self.pending.extend_from_slice(chunk);
+    }
+
+    fn limit_held_rows(&mut self) {
+        let held = self.tokens.held_rows();
+        if held.iter().sum::<usize>() > self.max_held_rows
+            && let Some(longest) = (0..held.len()).max_by_key(|&slot| held[slot])
+        {
+            self.tokens.split(longest, &mut self.engine);
+            self.engine.count(Trouble::WaveSplit);
+        }
+    }
+
+    /// Takes the records that have been finished since the last call.
+    pub fn drain(&mut self) -> DecodedRecords {
+        std::mem::take(&mut self.engine.output)
+    }
+
+    /// Ends the stream. Returns what is not yet drained, the open waves, and the diagnostics.
+    pub fn finish(mut self) -> DecodedRecords {
+        let end = self.pending.len();
+        self.pending.resize(end + PADDING_BYTES, 0);
+        let block = StreamBlock {
+            bytes: &self.pending,
+            stop: end,
+            end,
+        };
+        self.tokens.decode(&block, &mut self.engine);
+        self.tokens.finish(&mut self.engine);
+        self.engine.finish()
+    }
+}
