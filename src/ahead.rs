@@ -5,10 +5,12 @@ use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
 use crate::Result;
 
-/// Hands `take` what `make` gives for each item, in order, while the pool's other threads make the next ones.
+/// Hands `take` what `make` gives for each item, in order, while the pool's other threads make the
+/// next ones.
 ///
-/// `take` gets all results that are ready at once. Items are started while those under way weigh less than
-/// `weight_per_thread` for each thread, or are fewer than the threads. `make` must not wait for other tasks of the pool.
+/// `take` gets all results that are ready at once. Items are started while those under way weigh
+/// less than `weight_per_thread` for each thread, or are fewer than the threads. `make` must not
+/// wait for other tasks of the pool.
 pub fn make_ahead<T: Send, R: Send>(
     weighted_items: impl Iterator<Item = (u64, T)>,
     weight_per_thread: u64,

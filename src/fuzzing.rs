@@ -1,4 +1,5 @@
-//! Entry points for the targets in `tests/fuzz`. Each panics if its input breaks a promise of the parsers.
+//! Entry points for the targets in `tests/fuzz`. Each panics if its input breaks a promise of the
+//! parsers.
 
 use bytes::Bytes;
 
@@ -56,8 +57,8 @@ fn decode(header: Header, choices: u8, stream: &[u8]) {
     invariants::check(&decoder.finish());
 }
 
-/// Stitches a stream to a code object. The input is a byte for the timing and twice the object's id, the stream's
-/// length in two bytes, the stream, and the ELF file.
+/// Stitches a stream to a code object. The input is a byte for the timing and twice the object's
+/// id, the stream's length in two bytes, the stream, and the ELF file.
 pub fn stitch(input: &[u8]) {
     let [choices, low, high, rest @ ..] = input else {
         return;

@@ -1,8 +1,10 @@
-//! Processor features that hot loops ask for: wider vector instructions, chosen at run time, and prefetching.
+//! Processor features that hot loops ask for: wider vector instructions, chosen at run time, and
+//! prefetching.
 
 /// Runs `work` compiled for AVX2 where the processor has it. The result is the same either way.
 ///
-/// Only what is inlined into `work` gains, so mark it, and the functions with the loops, `#[inline(always)]`.
+/// Only what is inlined into `work` gains, so mark it, and the functions with the loops,
+/// `#[inline(always)]`.
 #[inline(always)]
 pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
@@ -22,7 +24,8 @@ pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
 
 pub use with_avx2 as widened;
 
-/// Asks the processor to fetch the memory a little past the end of `list`, where later pushes will go.
+/// Asks the processor to fetch the memory a little past the end of `list`, where later pushes will
+/// go.
 #[inline(always)]
 pub fn prefetch_room<T>(list: &[T]) {
     const AHEAD_BYTES: usize = 128;

@@ -10,11 +10,13 @@ use crate::{Converter, Timing};
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Raw traces")]
 pub struct RawArgs {
-    /// Report barriers and wave ends as this release of AMD's decoder does. With 0.1.7 a barrier can be two rows
+    /// Report barriers and wave ends as this release of AMD's decoder does. With 0.1.7 a barrier
+    /// can be two rows
     #[arg(long, value_name = "RELEASE", default_value = "0.1.6", value_parser = timing())]
     timing: Timing,
 
-    /// Where a code object was loaded, for a trace that does not say, such as 1=0x7f43d1310000. May be repeated
+    /// Where a code object was loaded, for a trace that does not say, such as 1=0x7f43d1310000. May
+    /// be repeated
     #[arg(long, value_name = "ID=ADDRESS", value_parser = load_address)]
     load_address: Vec<(u64, u64)>,
 
@@ -64,7 +66,10 @@ fn load_address(text: &str) -> Result<(u64, u64), &'static str> {
     let pair = text
         .split_once('=')
         .and_then(|(id, address)| number(id).zip(number(address)));
-    pair.ok_or("give the id in the code object's file name, then its address in decimal or with 0x, as in 1=0x7f430000")
+    pair.ok_or(
+        "give the id in the code object's file name, then its address in decimal or with \
+                0x, as in 1=0x7f430000",
+    )
 }
 
 fn program(text: &str) -> Result<PathBuf, String> {

@@ -1,7 +1,8 @@
 //! Measures decoding and stitching alone, on one thread, for comparison with other decoders.
 //!
 //! ```text
-//! WAVELAKE_TRACES=FOLDER cargo test --release --no-default-features --lib decoding_speed -- --ignored --nocapture
+//! WAVELAKE_TRACES=FOLDER cargo test --release --no-default-features \
+//!     --lib decoding_speed -- --ignored --nocapture
 //! ```
 
 use std::time::{Duration, Instant};

@@ -1,4 +1,5 @@
-//! The `code` table: totals over the executed instructions, and what follows from an instruction's text.
+//! The `code` table: totals over the executed instructions, and what follows from an instruction's
+//! text.
 
 use rustc_hash::FxHashMap;
 
@@ -59,7 +60,8 @@ impl CodeTable {
         &mut self.listed[place]
     }
 
-    /// The rows in the order of their ids. An id that ran but was never described gets a row of totals alone.
+    /// The rows in the order of their ids. An id that ran but was never described gets a row of
+    /// totals alone.
     pub fn finish(self) -> Vec<Code> {
         let mut code = self.described;
         code.sort_by_key(|row| row.code_id);

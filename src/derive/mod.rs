@@ -1,5 +1,5 @@
-//! What every source shares: a [`Sink`] wrapper that numbers waves, and works out idle cycles, code totals,
-//! `wstates`, occupancy spans and timebases.
+//! What every source shares: a [`Sink`] wrapper that numbers waves, and works out idle cycles, code
+//! totals, `wstates`, occupancy spans and timebases.
 
 mod code;
 mod occupancy;
@@ -19,7 +19,8 @@ use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Sink, Wave};
 use crate::vector::with_avx2;
 use crate::{Error, Result, isa};
 
-/// Waves go through all steps in groups of this many instructions, which stay in the processor's cache.
+/// Waves go through all steps in groups of this many instructions, which stay in the processor's
+/// cache.
 const GROUP_ROWS: usize = 1 << 14;
 
 pub struct Derive<'a> {

@@ -53,7 +53,8 @@ impl ClockSamples {
                 last,
                 gpu_hz,
             } = *range;
-            // The clock is one for the whole GPU, but a raw trace may tell its rate to only some engines.
+            // The clock is one for the whole GPU, but a raw trace may tell its rate to only some
+            // engines.
             let gpu_hz = gpu_hz.or_else(|| self.0.values().find_map(|engine| engine.gpu_hz));
             let ticks_hz = gpu_hz.unwrap_or(USUAL_GPU_HZ) as f64;
             let shader_hz = between(first.0, last.0) / between(first.1, last.1) * ticks_hz;
@@ -80,7 +81,8 @@ impl ClockSamples {
             diagnostics.push(Diagnostic::info("clock_rate_assumed", message));
         }
         if let unusable @ 1.. = self.0.len() - timebases.len() {
-            let message = "an engine lacks two clock samples that advance, so its cycles cannot be turned into time";
+            let message = "an engine lacks two clock samples that advance, so its cycles cannot be \
+                           turned into time";
             diagnostics.push(Diagnostic::info("clock_samples_unusable", message).times(unusable));
         }
         timebases

@@ -175,7 +175,8 @@ impl CodeObject {
     }
 }
 
-/// The executable sections or, in a file without any, segments. One that overlaps an earlier one is left out.
+/// The executable sections or, in a file without any, segments. One that overlaps an earlier one is
+/// left out.
 fn code_of<'a>(elf: &Elf<'a>) -> Vec<(u64, &'a [u8])> {
     let sections = elf
         .sections()
@@ -201,7 +202,8 @@ fn code_of<'a>(elf: &Elf<'a>) -> Vec<(u64, &'a [u8])> {
     code
 }
 
-/// One function for each address that has a symbol, in rising order. Their ends are as stated, and may overlap.
+/// One function for each address that has a symbol, in rising order. Their ends are as stated, and
+/// may overlap.
 fn symbols_of(elf: &Elf) -> Vec<Function> {
     let named = || {
         let defined = elf

@@ -18,7 +18,8 @@ pub struct SourceLine {
 pub struct LineTable<'a>(Context<gimli::EndianSlice<'a, gimli::LittleEndian>>);
 
 impl<'a> LineTable<'a> {
-    /// `None` if the object has no debug information. The error says why what it has cannot be read.
+    /// `None` if the object has no debug information. The error says why what it has cannot be
+    /// read.
     pub fn of(object: &'a CodeObject) -> Result<Option<Self>, String> {
         let elf = Elf::parse(object.bytes()).map_err(|error| error.to_string())?;
         if !elf.has_debug_symbols() {

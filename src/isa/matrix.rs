@@ -7,7 +7,8 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 pub struct MatrixCycles {
     pub mnemonic: String,
-    /// The start of the names of the targets it holds for. `None`: every GPU that has the instruction.
+    /// The start of the names of the targets it holds for. `None`: every GPU that has the
+    /// instruction.
     pub gpu: Option<String>,
     pub cycles: i64,
     /// Takes the place of `cycles` when either input is 8 bits wide.
@@ -47,8 +48,8 @@ pub fn cycles_on(text: &str, gpu: &str) -> Option<i64> {
     }
 }
 
-/// `cbsz` and `blgp` give the formats of the two inputs. 0 and 1 are the 8-bit ones, and 0 is not printed.
-/// `None` for a mnemonic without its operands.
+/// `cbsz` and `blgp` give the formats of the two inputs. 0 and 1 are the 8-bit ones, and 0 is not
+/// printed. `None` for a mnemonic without its operands.
 fn has_fp8_input(text: &str) -> Option<bool> {
     let operands = || text.split_ascii_whitespace().skip(1);
     let format = |field| {

@@ -68,8 +68,9 @@ fn named_from(folder: &Path, prefix: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The text of each of `instructions`, which lie end to end in `file`: `None` for one that `program` does not know,
-/// or reads with another length. The error says why `program` is of no use.
+/// The text of each of `instructions`, which lie end to end in `file`: `None` for one that
+/// `program` does not know, or reads with another length. The error says why `program` is of no
+/// use.
 pub fn disassemble(
     program: &Path,
     file: &Path,
@@ -106,7 +107,8 @@ pub(super) fn list(
         )
     };
     let too_old = || failed(&format!("is too old for {}", target.unwrap_or("this GPU")));
-    // Remembered, so that a thousand captures do not start the same useless program a thousand times.
+    // Remembered, so that a thousand captures do not start the same useless program a thousand
+    // times.
     static TOO_OLD: Mutex<BTreeSet<(PathBuf, Option<String>)>> = Mutex::new(BTreeSet::new());
     let known_too_old = || TOO_OLD.lock().unwrap_or_else(PoisonError::into_inner);
     let pair = (program.to_owned(), target.map(str::to_owned));
@@ -123,7 +125,8 @@ pub(super) fn list(
         .stdin(Stdio::null())
         .output()
         .map_err(|error| failed(&format!("cannot be run ({error})")))?;
-    // An LLVM that is older than the chip only warns, and then crashes or prints another chip's instructions.
+    // An LLVM that is older than the chip only warns, and then crashes or prints another chip's
+    // instructions.
     if memchr::memmem::find(&output.stderr, b"not a recognized processor").is_some() {
         known_too_old().insert(pair);
         return Err(too_old());

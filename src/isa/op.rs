@@ -10,8 +10,9 @@ pub enum OpKind {
     ScaledMfma,
     Salu,
     Smem,
-    /// Encoded as scalar memory, but not always traced as such: real gfx12 traces have `s_prefetch*` as immediates,
-    /// and AMD's decoder expects `s_memtime` and `s_gl1_inv` as scalar ALU.
+    /// Encoded as scalar memory, but not always traced as such: real gfx12 traces have
+    /// `s_prefetch*` as immediates, and AMD's decoder expects `s_memtime` and `s_gl1_inv` as scalar
+    /// ALU.
     OddSmem,
     Vmem,
     Flat,
@@ -44,7 +45,8 @@ impl OpKind {
     }
 }
 
-/// A hardware count of unfinished operations, as gfx12 splits them. Older sets share one between several.
+/// A hardware count of unfinished operations, as gfx12 splits them. Older sets share one between
+/// several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WaitCounter {
     Load,
@@ -101,7 +103,8 @@ impl CounterEffect {
         matches!(self, Self::Wait(limits) if limits[counter as usize] != Self::NO_LIMIT)
     }
 
-    /// The limits packed into the operand of gfx12's `s_wait_loadcnt_dscnt` and `s_wait_storecnt_dscnt`.
+    /// The limits packed into the operand of gfx12's `s_wait_loadcnt_dscnt` and
+    /// `s_wait_storecnt_dscnt`.
     pub(super) fn wait_with_lds(counter: WaitCounter, operand: u32) -> Self {
         let (limit, lds_limit) = (operand >> 8 & 63, operand & 63);
         Self::wait([(counter, limit), (WaitCounter::Lds, lds_limit)])

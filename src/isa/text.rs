@@ -115,7 +115,8 @@ fn vector_memory_class(name: &str) -> Class {
     }
 }
 
-/// Bytes from a branch to its target. `None` for other instructions, and where the operand is a label.
+/// Bytes from a branch to its target. `None` for other instructions, and where the operand is a
+/// label.
 pub fn branch_distance(text: &str) -> Option<i64> {
     let mut words = text.split_ascii_whitespace();
     words

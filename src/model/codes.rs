@@ -1,4 +1,5 @@
-//! Small vocabularies. Codes that come from hardware are open newtypes, so that unknown values survive.
+//! Small vocabularies. Codes that come from hardware are open newtypes, so that unknown values
+//! survive.
 
 use std::borrow::Cow;
 

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::{Category, Class};
 
-/// A wave starts or ends on some compute unit. `derive` pairs these, in the order pushed, into [`Occupancy`].
+/// A wave starts or ends on some compute unit. `derive` pairs these, in the order pushed, into
+/// [`Occupancy`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OccupancyEvent {
     pub se: i32,
@@ -52,7 +53,8 @@ pub struct CounterSample {
 }
 
 impl CounterSample {
-    /// One row per counter. Positions past the last name are unused, and left out unless they hold a count.
+    /// One row per counter. Positions past the last name are unused, and left out unless they hold
+    /// a count.
     pub fn rows(self, names: &[std::sync::Arc<str>]) -> impl Iterator<Item = PerfCounter> {
         let Self {
             se,

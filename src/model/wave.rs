@@ -1,4 +1,5 @@
-//! A wave traced in detail. Its long lists are kept as columns, since nearly all rows of a capture are here.
+//! A wave traced in detail. Its long lists are kept as columns, since nearly all rows of a capture
+//! are here.
 
 use super::{Category, WaveState};
 
@@ -22,7 +23,8 @@ pub struct Wave {
     pub instructions: Instructions,
     pub timeline: Timeline,
     pub waits: Vec<Wait>,
-    /// The timeline's total for idle, exec, wait and stall, at the places of their codes. Set by `derive`.
+    /// The timeline's total for idle, exec, wait and stall, at the places of their codes. Set by
+    /// `derive`.
     pub state_cycles: [i64; 5],
 }
 

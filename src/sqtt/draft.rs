@@ -58,7 +58,8 @@ impl WaveDraft {
         self.timeline.reserve(rows);
     }
 
-    /// Gives the cycles up to `time` to the present state, and enters `state`. The cursor never moves back.
+    /// Gives the cycles up to `time` to the present state, and enters `state`. The cursor never
+    /// moves back.
     #[inline(always)]
     pub fn switch(&mut self, state: WaveState, time: i64) {
         self.cursor = self.cursor.max(time);
@@ -142,7 +143,8 @@ impl WaveDraft {
         self.anchors[first_later..]
             .iter_mut()
             .for_each(|anchor| anchor.index -= 1);
-        // Anchors that now coincide are one: left alone, they would pile up and be walked at every removal.
+        // Anchors that now coincide are one: left alone, they would pile up and be walked at every
+        // removal.
         while let [.., earlier, later] = self.anchors[..]
             && earlier.index == later.index
         {

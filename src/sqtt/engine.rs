@@ -1,4 +1,5 @@
-//! What every generation tracks for a shader engine: compute registers, code objects, running waves, and the output.
+//! What every generation tracks for a shader engine: compute registers, code objects, running
+//! waves, and the output.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -15,7 +16,8 @@ use super::trouble::Trouble;
 use crate::isa::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
 use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
 
-/// Notices of objects loaded before the trace can trail its first waves, so this many wave events wait for them.
+/// Notices of objects loaded before the trace can trail its first waves, so this many wave events
+/// wait for them.
 const EARLY_WAVE_EVENTS: usize = 1 << 14;
 
 /// Clock readings held back until the markers are known to be ROCm's. Real streams have one.

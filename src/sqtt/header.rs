@@ -71,7 +71,8 @@ impl Header {
         })
     }
 
-    /// For gfx9 tokens that come without ROCm's header, as in `.rgp` files. `cu` is the unit traced in detail.
+    /// For gfx9 tokens that come without ROCm's header, as in `.rgp` files. `cu` is the unit traced
+    /// in detail.
     pub fn bare_gfx9(cu: u8) -> Self {
         Self {
             generation: Generation::Gfx9,

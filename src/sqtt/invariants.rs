@@ -1,4 +1,5 @@
-//! What a decoder promises of its output, whatever the input. Property tests and fuzzing both check it.
+//! What a decoder promises of its output, whatever the input. Property tests and fuzzing both check
+//! it.
 
 use super::output::{DecodedRecords, TracedWave};
 use crate::model::{MAX_CYCLE, Wave};

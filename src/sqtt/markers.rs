@@ -46,7 +46,8 @@ pub(super) enum Notice {
 #[derive(Default)]
 pub(super) struct RocmMarkers {
     saw_enable_word: bool,
-    /// Other programs use the registers too. Without the enable word, it takes an unbroken, whole notice to tell.
+    /// Other programs use the registers too. Without the enable word, it takes an unbroken, whole
+    /// notice to tell.
     saw_whole_notice: bool,
     fields_in_a_row: u16,
     awaited_field: Option<usize>,

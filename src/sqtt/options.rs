@@ -7,7 +7,8 @@ pub enum Timing {
     /// One record per executed instruction: a barrier is a single IMMED.
     #[default]
     V016,
-    /// A gfx9 barrier is a MESSAGE and an IMMED; one on gfx10 and gfx11 is a MESSAGE that includes the wait.
+    /// A gfx9 barrier is a MESSAGE and an IMMED; one on gfx10 and gfx11 is a MESSAGE that includes
+    /// the wait.
     V017,
 }
 

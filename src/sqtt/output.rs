@@ -34,7 +34,8 @@ pub struct TracedWave {
     pub anchors: Vec<Anchor>,
     /// Whether the wave's end was traced.
     pub complete: bool,
-    /// The hardware dropped tokens while the wave ran: records may be missing just before this index, and later.
+    /// The hardware dropped tokens while the wave ran: records may be missing just before this
+    /// index, and later.
     pub lost_from: Option<usize>,
 }
 
@@ -47,7 +48,8 @@ pub struct WaveEvent {
     pub start: Option<Pc>,
 }
 
-/// A word that a graphics driver wrote to either user-data register. Those of one queue, in order, are its markers.
+/// A word that a graphics driver wrote to either user-data register. Those of one queue, in order,
+/// are its markers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct UserData {
     pub cycle: i64,
@@ -56,7 +58,8 @@ pub struct UserData {
     pub value: u32,
 }
 
-/// Each list is in stream order. The lists are not in step: a wave can come long before or after its events.
+/// Each list is in stream order. The lists are not in step: a wave can come long before or after
+/// its events.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DecodedRecords {
     pub waves: Vec<TracedWave>,

@@ -33,7 +33,8 @@ impl Trouble {
             ),
             Self::UnknownToken => loss(
                 "unknown_token",
-                "skipped bits that start no known token, so later times may be off; the file may be damaged",
+                "skipped bits that start no known token, so later times may be off; the file may \
+                 be damaged",
             ),
             Self::UnknownOpcode => warning(
                 "unknown_opcode",
@@ -63,16 +64,18 @@ impl Trouble {
             ),
             Self::WaveSplit => warning(
                 "wave_split",
-                "running waves held over 134 million rows, so the longest goes on as a new wave without addresses; \
-                 trace fewer SIMDs or a shorter run",
+                "running waves held over 134 million rows, so the longest goes on as a new wave \
+                 without addresses; trace fewer SIMDs or a shorter run",
             ),
             Self::InstructionIncomplete => warning(
                 "instruction_incomplete",
-                "instructions were issued, but the token that gives their type never came; their category is none",
+                "instructions were issued, but the token that gives their type never came; their \
+                 category is none",
             ),
             Self::InstructionWithoutWave => loss(
                 "instruction_without_wave",
-                "instructions of waves whose start was not traced have no rows; start tracing before the dispatch",
+                "instructions of waves whose start was not traced have no rows; start tracing \
+                 before the dispatch",
             ),
             Self::EndWithoutStart => warning(
                 "end_without_start",

@@ -10,15 +10,18 @@ records! {
         row_counts,
     ];
     Diagnostic => Diagnostics [severity, kind, file, count, message];
-    PerfCounter => Perfcounters [se, cu, cycle, bank, counter_index, counter, value, interval_cycles];
+    PerfCounter => Perfcounters [
+        se, cu, cycle, bank, counter_index, counter, value, interval_cycles,
+    ];
     Clock => Clocks [se, shader_cycle, gpu_ticks, gpu_hz, host_ns];
     Timebase => Timebases [se, shader_hz, origin_ns, assumed];
     Occupancy => Occupancy [se, cu, simd, slot, begin_cycle, end_cycle, kernel_id, wave_id];
     Kernel => Kernels [kernel_id, name, demangled_name, code_object_id, address];
     Code => Code [
-        code_id, kernel_id, code_object_id, address, text, mnemonic, class, source_file, source_line, source_chain,
-        branch_target_code_id, matrix_cycles, hits, total_duration_cycles, total_stall_cycles, total_idle_cycles,
-        recorded_hits, recorded_duration_cycles, recorded_stall_cycles, recorded_idle_cycles,
+        code_id, kernel_id, code_object_id, address, text, mnemonic, class, source_file,
+        source_line, source_chain, branch_target_code_id, matrix_cycles, hits,
+        total_duration_cycles, total_stall_cycles, total_idle_cycles, recorded_hits,
+        recorded_duration_cycles, recorded_stall_cycles, recorded_idle_cycles,
     ];
     SourceFile => SourceFiles [path, content];
     ShaderData => ShaderData [se, cu, simd, slot, cycle, value, flags];

@@ -41,8 +41,8 @@ struct WaitRow {
 
 records! {
     WaveRow => Waves [
-        wave_id, se, cu, simd, slot, begin_cycle, end_cycle, kernel_id, instruction_count, stitched_count,
-        state_idle_cycles, state_exec_cycles, state_wait_cycles, state_stall_cycles,
+        wave_id, se, cu, simd, slot, begin_cycle, end_cycle, kernel_id, instruction_count,
+        stitched_count, state_idle_cycles, state_exec_cycles, state_wait_cycles, state_stall_cycles,
     ];
     WaitRow => Waits [wave_id, code_id, producer_code_id, count];
 }

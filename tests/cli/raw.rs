@@ -83,7 +83,8 @@ impl Capture {
         )
     }
 
-    /// Converts to `lake`. A program that is no disassembler stands in for whatever LLVM this machine has.
+    /// Converts to `lake`. A program that is no disassembler stands in for whatever LLVM this
+    /// machine has.
     pub fn convert(&self, flags: &[&str]) -> Run {
         let objdump = if flags.contains(&"--objdump") {
             &[][..]
@@ -168,8 +169,11 @@ fn code_holds_the_kernel_and_its_callee_with_classes_and_source_lines() {
     capture.convert(&[]).says("--objdump PATH");
     let (gemm, chain) = ("/src/gemm.hip", "/src/tile.h:3 -> /src/gemm.hip:14");
     assert_eq!(
-        capture
-            .select("code", "code_id kernel_id class hits branch_target_code_id source_file source_line source_chain"),
+        capture.select(
+            "code",
+            "code_id kernel_id class hits branch_target_code_id source_file \
+                             source_line source_chain"
+        ),
         json!([
             [1, 1, "smem", 1, null, gemm, 10, null],
             [2, 1, "wait_lgkm", 1, null, gemm, 10, null],
@@ -469,7 +473,8 @@ fn counters_are_named_by_the_flag_or_by_filenames_json() {
 #[test]
 fn gfx1250_is_stitched_like_gfx12() {
     let capture = Capture::new(Target::Gfx1200);
-    // These instructions are the same on both, so only the chip in the header's flags has to change.
+    // These instructions are the same on both, so only the chip in the header's flags has to
+    // change.
     let mut elf = capture.code.elf();
     elf[48] = 0x49;
     let mut stream = Stream::new(Gpu::Gfx1250);

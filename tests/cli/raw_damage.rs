@@ -201,7 +201,8 @@ fn an_unknown_opcode_in_the_code_is_stepped_over_and_counted() {
 
 /// Another kernel at the address of the sample's first.
 fn other_code(target: Target) -> Vec<u8> {
-    let source = ".kernel other \n s_load_dword s0, s[0:1], 0x0 \n s_nop 0 \n v_mov_b32_e32 v0, v1 \n s_endpgm";
+    let source = ".kernel other \n s_load_dword s0, s[0:1], 0x0 \n s_nop 0 \n v_mov_b32_e32 v0, v1 \
+                  \n s_endpgm";
     CodeObject::assemble(target, source).elf()
 }
 

@@ -27,7 +27,8 @@ fn converted(bytes: &[u8]) -> Sandbox {
 
 /// One wave of a small shader. `stream` has the tokens that come first.
 fn traced(mut stream: Stream, gfx_ip: u64, target: Target) -> Rgp {
-    let code = ".function _amdgpu_cs_main\n s_mov_b32 s0, s1\n v_mov_b32_e32 v0, v1\n ds_read_b32 v0, v1\n s_endpgm";
+    let code = ".function _amdgpu_cs_main\n s_mov_b32 s0, s1\n v_mov_b32_e32 v0, v1\n ds_read_b32 \
+                v0, v1\n s_endpgm";
     let object = CodeObject::assemble(target, code);
     stream.dispatch(LOAD_ADDRESS + object.address_of("_amdgpu_cs_main"));
     let tokens = stream

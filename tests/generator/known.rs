@@ -21,7 +21,8 @@ pub fn program(texts: &[&str], waves: Vec<Wave>) -> Trace {
     }
 }
 
-/// A wave on SIMD 0 that starts at cycle 1000 and runs (line, category, stall, duration) without a gap.
+/// A wave on SIMD 0 that starts at cycle 1000 and runs (line, category, stall, duration) without a
+/// gap.
 pub fn wave(slot: i64, steps: &[(i64, i64, i64, i64)]) -> Wave {
     let mut wave = Wave {
         cu: 1,
@@ -76,7 +77,8 @@ pub fn hidden_wait() -> Trace {
     program(&texts, vec![wave(0, &waves[0]), wave(1, &waves[1])])
 }
 
-/// Two waves that take turns at the matrix unit, each for 32 cycles, and spend the rest at a barrier.
+/// Two waves that take turns at the matrix unit, each for 32 cycles, and spend the rest at a
+/// barrier.
 pub fn ping_pong(barrier_cycles: i64) -> Trace {
     let steps = [
         (1, VALU, 0, 4),

@@ -1,4 +1,5 @@
-//! Generates profiler output for tests, examples and benchmarks. Nothing here was recorded on a GPU.
+//! Generates profiler output for tests, examples and benchmarks. Nothing here was recorded on a
+//! GPU.
 
 // The test crate and the `generate` example each use a part.
 #![allow(dead_code)]

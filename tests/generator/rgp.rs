@@ -7,6 +7,20 @@ const HASH: [u64; 2] = [0x1122_3344_5566_7788, 0x0bad_cafe_0bad_cafe];
 /// The hash by which a bind marker names the one pipeline, which is called `blur`.
 pub const API_HASH: u64 = 0xA11;
 
+// Types of classic chunk.
+const ASIC: u64 = 0;
+const SQTT_DESCRIPTION: u64 = 1;
+const SQTT_DATA: u64 = 2;
+const QUEUE_EVENTS: u64 = 5;
+const CALIBRATION: u64 = 6;
+const CPU: u64 = 7;
+const RAW_SPM: u64 = 8;
+const CODE_OBJECTS: u64 = 9;
+const LOADS: u64 = 10;
+const PIPELINES: u64 = 11;
+const NOT_YET_INVENTED: u64 = 77;
+const DERIVED_SPM: u64 = 128;
+
 #[derive(Clone)]
 pub struct Rgp {
     /// 9 to 12.
@@ -71,7 +85,8 @@ fn floats(values: &[f64]) -> Vec<u8> {
 }
 
 impl Rgp {
-    /// An empty trace. Between its two calibrations, the host's clock gains 100 ns on the GPU's in 1 ms.
+    /// An empty trace. Between its two calibrations, the host's clock gains 100 ns on the GPU's in
+    /// 1 ms.
     pub fn example() -> Self {
         Self {
             gfx_ip: 11,
@@ -135,7 +150,7 @@ impl Rgp {
         let head = |values: &[u64]| [vec![0; 16], words(values)].concat();
         add(
             &mut file,
-            7,
+            CPU,
             0,
             0,
             &[record(112, &[(88, 8, self.cpu_hz.unwrap_or(0))])],
@@ -143,12 +158,12 @@ impl Rgp {
         let level = [5, 9, 12, 16][self.gfx_ip as usize - 9];
         add(
             &mut file,
-            0,
+            ASIC,
             0,
             0,
             &[Self::asic(768, [24, 424, 40, 128, 152], &[(96, 4, level)])],
         );
-        add(&mut file, 77, 0, 0, &[vec![0xEE; 21]]);
+        add(&mut file, NOT_YET_INVENTED, 0, 0, &[vec![0xEE; 21]]);
         if let Some((address, elf)) = &self.code_object {
             // Only the note ties an ELF file to its hash. It is found wherever it lies.
             let hash = HASH
@@ -157,14 +172,14 @@ impl Rgp {
             let elf = [elf, &b"\xb7.internal_pipeline_hash\x92"[..], &hash].concat();
             add(
                 &mut file,
-                9,
+                CODE_OBJECTS,
                 0,
                 0,
                 &[head(&[0, 0, 0, 1, elf.len() as u64]), elf],
             );
             add(
                 &mut file,
-                10,
+                LOADS,
                 0,
                 1,
                 &[
@@ -174,7 +189,7 @@ impl Rgp {
             );
             add(
                 &mut file,
-                11,
+                PIPELINES,
                 0,
                 0,
                 &[
@@ -191,7 +206,7 @@ impl Rgp {
             .flat_map(|times| [record(32, &[(4, 4, 3), (8, 8, 12)]), longs(times)].concat());
         add(
             &mut file,
-            5,
+            QUEUE_EVENTS,
             0,
             1,
             &[
@@ -201,7 +216,13 @@ impl Rgp {
             ],
         );
         for (index, &(cpu, gpu)) in self.calibrations.iter().enumerate() {
-            add(&mut file, 6, index, 0, &[longs(&[0, 0, cpu, gpu, 0])]);
+            add(
+                &mut file,
+                CALIBRATION,
+                index,
+                0,
+                &[longs(&[0, 0, cpu, gpu, 0])],
+            );
         }
         let (samples, ticks) = (self.spm_ticks.len() as u64, longs(&self.spm_ticks));
         let count = self.raw_counters.len() as u64;
@@ -222,7 +243,7 @@ impl Rgp {
             .flat_map(|(_, values)| shorts(values));
         add(
             &mut file,
-            8,
+            RAW_SPM,
             0,
             2,
             &[
@@ -252,7 +273,7 @@ impl Rgp {
             .concat();
             add(
                 &mut file,
-                128,
+                DERIVED_SPM,
                 0,
                 0,
                 &[
@@ -267,18 +288,19 @@ impl Rgp {
         for (index, (se, unit, tokens)) in self.streams.iter().enumerate() {
             add(
                 &mut file,
-                1,
+                SQTT_DESCRIPTION,
                 index,
                 0,
                 &[head(&[*se, self.stream_version(), 1, *unit])],
             );
             let place = head(&[file.len() as u64 + 24, tokens.len() as u64]);
-            add(&mut file, 2, index, 0, &[place, tokens.clone()]);
+            add(&mut file, SQTT_DATA, index, 0, &[place, tokens.clone()]);
         }
         file
     }
 
-    /// The data of every chunk is compressed. The index comes last, and its last entries are the streams.
+    /// The data of every chunk is compressed. The index comes last, and its last entries are the
+    /// streams.
     pub fn rdf(&self) -> Vec<u8> {
         let (mut body, mut index) = (Vec::new(), Vec::new());
         let mut add = |name: &str, header: Vec<u8>, data: Vec<u8>| {

@@ -1,4 +1,5 @@
-//! A made-up thread trace, and a seeded model of a tiled GEMM that produces one. No GPU ran any of it.
+//! A made-up thread trace, and a seeded model of a tiled GEMM that produces one. No GPU ran any of
+//! it.
 
 use std::collections::VecDeque;
 
@@ -301,7 +302,8 @@ impl Gemm {
     }
 }
 
-/// Counts what the waves did in each interval. The two banks are sampled at different cycles, as on hardware.
+/// Counts what the waves did in each interval. The two banks are sampled at different cycles, as on
+/// hardware.
 fn counter_samples(waves: &[Wave], origin: i64) -> Vec<[i64; 7]> {
     const INTERVAL: i64 = 512;
     let end = waves.iter().map(|wave| wave.end).max().unwrap_or(origin);

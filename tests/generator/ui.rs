@@ -15,7 +15,8 @@ pub enum Layout {
     /// Until mid-2025: 8 fields of code, occupancy events packed in one integer.
     Packed,
     Current,
-    /// 3.1.0: indented, named fields, trace events, shader data and the other SIMD; no waits or `wstates`.
+    /// 3.1.0: indented, named fields, trace events, shader data and the other SIMD; no waits or
+    /// `wstates`.
     Indented,
 }
 
@@ -89,7 +90,8 @@ impl Trace {
             write(&format!("se{se}_perfcounter.json"), json!({ "data": rows }));
         }
         if !self.clocks.is_empty() {
-            let mut file = json!({"metadata": {"descriptor": "[gfx_clock, realtime_clock]", "frequency": GPU_HZ}});
+            let descriptor = "[gfx_clock, realtime_clock]";
+            let mut file = json!({"metadata": {"descriptor": descriptor, "frequency": GPU_HZ}});
             by_engine(&self.clocks)
                 .into_iter()
                 .for_each(|(se, rows)| file[format!("SE{se}")] = json!(rows));
@@ -173,7 +175,8 @@ impl Trace {
             .iter()
             .zip(1..)
             .map(|(line, n)| row(&line.text, n, &line.source, line.address, &totals[n]));
-        json!({"code": header.map(|header| [header].into_iter().chain(rows).collect::<Value>()), "version": "3.0.0"})
+        let code = header.map(|header| [header].into_iter().chain(rows).collect::<Value>());
+        json!({"code": code, "version": "3.0.0"})
     }
 
     fn occupancy_file(&self, layout: Layout) -> Value {
@@ -208,7 +211,9 @@ impl Trace {
             let names =
                 "time cu simd wave_id start kernel_id me_id pipe_id is_ext workgroup_id cluster_id";
             file["occupancy_fields"] = names.split(' ').collect();
-            file["events"] = json!({"0": [{"kind": "dispatch", "time": 19_000, "kernel_name": name, "vgprs": 24}]});
+            let event =
+                json!({"kind": "dispatch", "time": 19_000, "kernel_name": name, "vgprs": 24});
+            file["events"] = json!({"0": [event]});
         }
         file
     }
@@ -232,7 +237,8 @@ fn wave_file(wave: &Wave, serial: usize, layout: Layout) -> Value {
         "num_insts": wave.instructions.len(),
         "num_stitched": wave.instructions.iter().filter(|row| row[4] != 0).count(),
         "wave": {
-            "begin": wave.begin, "cu": wave.cu, "end": wave.end, "id": serial, "simd": wave.simd, "slot": wave.slot,
+            "begin": wave.begin, "cu": wave.cu, "end": wave.end, "id": serial,
+            "simd": wave.simd, "slot": wave.slot,
             "instructions": or_null(json!(wave.instructions)),
             "timeline": or_null(json!(wave.timeline)),
             "waitcnt": or_null(json!(waits)),

@@ -6,8 +6,8 @@ import pytest
 WAITS = """SELECT capture_id, se, simd, slot, begin_cycle, code_id, producer_code_id, count
            FROM '{0}/waits/*.parquet' JOIN '{0}/waves/*.parquet' USING (capture_id, wave_id)"""
 
-CODE = """SELECT capture_id, code_id, code_object_id, address, text, class, source_file, source_line,
-          branch_target_code_id, hits FROM '{0}/code/*.parquet'"""
+CODE = """SELECT capture_id, code_id, code_object_id, address, text, class, source_file,
+          source_line, branch_target_code_id, hits FROM '{0}/code/*.parquet'"""
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +20,12 @@ def both(wavelake, captures, tmp_path_factory):
 
 @pytest.mark.parametrize("query", [WAITS, CODE], ids=["waits", "code"])
 def test_raw_files_give_the_rows_of_the_json(both, query):
-    has_raw = f"WHERE capture_id IN (SELECT capture_id FROM '{both}/raw/captures/*.parquet') ORDER BY ALL"
-    raw, ui = (duckdb.sql(f"FROM ({query.format(both / source)}) {has_raw}").fetchall() for source in ("raw", "ui"))
+    raw_ids = f"SELECT capture_id FROM '{both}/raw/captures/*.parquet'"
+    has_raw = f"WHERE capture_id IN ({raw_ids}) ORDER BY ALL"
+    raw, ui = (
+        duckdb.sql(f"FROM ({query.format(both / source)}) {has_raw}").fetchall()
+        for source in ("raw", "ui")
+    )
     assert raw
     assert raw == ui
 
@@ -33,6 +37,9 @@ def test_no_real_instruction_misses_its_code(both):
 
 
 @pytest.mark.parametrize(("folder", "count"), [("old-raw-names", 49_576), ("rocprofv2", 11_844)])
-def test_older_files_give_the_instruction_counts_of_amds_decoder(wavelake, captures, tmp_path, folder, count):
+def test_older_files_give_the_instruction_counts_of_amds_decoder(
+    wavelake, captures, tmp_path, folder, count
+):
     wavelake("convert", captures / "odd" / folder, "-o", tmp_path / "lake")
-    assert duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/lake/instructions/*.parquet'").fetchall() == [(count,)]
+    query = f"SELECT count(*) FROM '{tmp_path}/lake/instructions/*.parquet'"
+    assert duckdb.sql(query).fetchall() == [(count,)]

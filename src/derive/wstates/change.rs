@@ -1,7 +1,7 @@
 //! A wave's change of state in two bytes: its place in a window of time, and the lane entered.
 //!
-//! The lane left is the one that the change before entered, so each wave's changes in a window follow a mark that
-//! says where it came from.
+//! The lane left is the one that the change before entered, so each wave's changes in a window
+//! follow a mark that says where it came from.
 
 use crate::model::WaveState;
 

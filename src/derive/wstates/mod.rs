@@ -1,7 +1,8 @@
-//! `wstates` from the timelines: how many waves are in each state, at each cycle at which one enters or leaves it.
+//! `wstates` from the timelines: how many waves are in each state, at each cycle at which one
+//! enters or leaves it.
 //!
-//! That is a sort of all stretches of a capture. Changes are dealt into windows of time, which spill to a temporary
-//! file, and each window is then netted in an array with one place per cycle.
+//! That is a sort of all stretches of a capture. Changes are dealt into windows of time, which
+//! spill to a temporary file, and each window is then netted in an array with one place per cycle.
 
 mod change;
 mod net;

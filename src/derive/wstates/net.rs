@@ -3,7 +3,8 @@
 use super::change::{self, LANES, PackedChange, WINDOW, WINDOW_BITS};
 use crate::model::{BATCH_ROWS, Rows, WaveCounts, WaveState};
 
-/// By lane: the cycles of one window at which something changed, with the net change since the window began.
+/// By lane: the cycles of one window at which something changed, with the net change since the
+/// window began.
 pub type WindowSteps = [WaveCounts; LANES];
 
 /// Nets the changes of one window at a time.

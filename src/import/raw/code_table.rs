@@ -250,7 +250,8 @@ impl<'a> ObjectRows<'a> {
             .get_or_insert(trouble.unwrap_or_else(|| "llvm-objdump was not found".to_owned()));
     }
 
-    /// The code object as a file that another program can read. `copy` keeps it, if it had to be made.
+    /// The code object as a file that another program can read. `copy` keeps it, if it had to be
+    /// made.
     fn path(&self, copy: &mut Option<NamedTempFile>) -> std::io::Result<PathBuf> {
         match (&self.source.content, &copy) {
             (CodeLocation::File(file), _) if !file.is_gzipped() => {

@@ -1,6 +1,7 @@
 //! Decodes the shader engines of a capture side by side, a round at a time.
 //!
-//! Which bytes a round reads depends on the streams alone, so the order of rows does not depend on the threads.
+//! Which bytes a round reads depends on the streams alone, so the order of rows does not depend on
+//! the threads.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 

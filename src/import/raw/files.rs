@@ -1,4 +1,5 @@
-//! The files of a raw thread trace, and their names. A name starts with free text, so it is read from the right.
+//! The files of a raw thread trace, and their names. A name starts with free text, so it is read
+//! from the right.
 
 use crate::model::InputFile;
 
@@ -69,8 +70,8 @@ fn split_number<T: std::str::FromStr>(text: &str) -> Option<(&str, T)> {
     Some((head, text[head.len()..].parse().ok()?))
 }
 
-/// The trace and engine of `<prefix>_<agent>_shader_engine_<se>_<dispatch>.att`, or of the older `<prefix>_se<se>.att`.
-/// Any other `.att` file is a trace by itself, as engine 0.
+/// The trace and engine of `<prefix>_<agent>_shader_engine_<se>_<dispatch>.att`, or of the older
+/// `<prefix>_se<se>.att`. Any other `.att` file is a trace by itself, as engine 0.
 pub fn trace_name(plain_name: &str) -> Option<(TraceName, i32)> {
     let stem = plain_name.strip_suffix(".att")?;
     let alone = || (TraceName::unnumbered(plain_name), 0);

@@ -1,7 +1,7 @@
 //! Works out where a code object was loaded, for traces without markers that say so.
 //!
-//! Code objects are loaded at page boundaries, which leaves few kernels that a wave can have started in. The wave's
-//! records then choose among those.
+//! Code objects are loaded at page boundaries, which leaves few kernels that a wave can have
+//! started in. The wave's records then choose among those.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,8 @@ const MAX_WAVES: usize = 8;
 
 #[derive(Default)]
 pub(super) struct LoadInference {
-    /// Set once the trace has shown markers of its own, or if its objects do not lie at page boundaries.
+    /// Set once the trace has shown markers of its own, or if its objects do not lie at page
+    /// boundaries.
     pub is_off: bool,
     /// By start address.
     attempts: BTreeMap<u64, usize>,

@@ -1,4 +1,5 @@
-//! Numbers the kernels of a capture by the addresses at which their waves start, and names them at the end.
+//! Numbers the kernels of a capture by the addresses at which their waves start, and names them at
+//! the end.
 
 use rustc_hash::FxHashMap;
 
@@ -51,7 +52,8 @@ impl KernelTable {
     let source = entry.object.and_then(|id| library.objects.source(id));
     let source = source.filter(|_| !library.listed.contains(&entry.object));
     let file = source.map_or("code.json", |source| &source.name);
-    let message = "no wave fits the kernel that it has at their address; use the file of the traced run";
+    let message = "no wave fits the kernel that it has at their address; use the file of the \
+                   traced run";
     Diagnostic::warning("code_object_mismatch", message).in_file(file)
 })
     }

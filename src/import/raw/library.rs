@@ -1,4 +1,5 @@
-//! Finds the code behind the addresses in a trace, and numbers its instructions as waves come to need them.
+//! Finds the code behind the addresses in a trace, and numbers its instructions as waves come to
+//! need them.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +12,8 @@ use crate::model::{Class, Diagnostic};
 use crate::sqtt::Pc;
 use crate::sqtt::stitch::{CodeCursor, Program, ProgramInstruction};
 
-/// In all the functions that one capture runs. The largest kernels of hipBLASLt have some tens of thousands.
+/// In all the functions that one capture runs. The largest kernels of hipBLASLt have some tens of
+/// thousands.
 pub(super) const MAX_INSTRUCTIONS: usize = 1 << 22;
 
 /// A function read from its code object.
@@ -30,7 +32,8 @@ pub(super) struct CodeLibrary {
     pub functions: Vec<LoadedFunction>,
     /// The objects whose code is taken from the listing.
     pub listed: BTreeSet<Option<u64>>,
-    /// Added to the listing's line numbers. Not 0 only if code objects were used before the listing was.
+    /// Added to the listing's line numbers. Not 0 only if code objects were used before the listing
+    /// was.
     pub line_shift: i32,
     next_id: i32,
     /// How many more instructions may be loaded.
@@ -62,7 +65,8 @@ impl CodeLibrary {
         if pc.object.is_some() {
             return pc;
         }
-        // A graphics pipeline's shaders can lie far apart, with another's in the gap: a symbol goes before a gap.
+        // A graphics pipeline's shaders can lie far apart, with another's in the gap: a symbol goes
+        // before a gap.
         let mut places = self.objects.places(pc.address);
         let function = |pc| self.objects.function_at(pc).map(|(_, function)| function);
         let is_known = |&pc: &Pc| {
@@ -235,15 +239,16 @@ impl CodeLibrary {
             !found.is_empty() && self.objects.opened().all(|(_, opened)| opened.is_err());
         if let Some(first) = absolute.first().filter(|_| !is_hopeless) {
             let message = format!(
-                "the trace does not say which code object holds address {first:#x}, and no single kernel fits; \
-                 put the code object beside the trace and give --load-address ID=ADDRESS"
+                "the trace does not say which code object holds address {first:#x}, and no single \
+                 kernel fits; put the code object beside the trace and give --load-address \
+                 ID=ADDRESS"
             );
             found.push(Diagnostic::warning("load_address_unknown", message).times(absolute.len()));
         }
         if let Some(first) = missing.first() {
             let message = format!(
-                "code object {first} is missing; put its *_code_object_id_{first}.out file, or the dispatch's \
-                 code.json, beside the trace"
+                "code object {first} is missing; put its *_code_object_id_{first}.out file, or the \
+                 dispatch's code.json, beside the trace"
             );
             found.push(Diagnostic::warning("code_object_missing", message).times(missing.len()));
         }

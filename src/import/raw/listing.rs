@@ -119,8 +119,8 @@ impl ListedCode {
         rows.iter().enumerate().map(numbered).collect()
     }
 
-    /// Whether it lists other code than `instructions` at their addresses. A disassembler that is older than the chip
-    /// gets a few rows wrong, so a few may differ.
+    /// Whether it lists other code than `instructions` at their addresses. A disassembler that is
+    /// older than the chip gets a few rows wrong, so a few may differ.
     pub(super) fn contradicts(
         &self,
         generation: Generation,

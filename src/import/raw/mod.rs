@@ -1,4 +1,5 @@
-//! Raw thread traces: rocprofv3's `.att` files and the code objects beside them. `docs/raw-traces.md` describes them.
+//! Raw thread traces: rocprofv3's `.att` files and the code objects beside them.
+//! `docs/raw-traces.md` describes them.
 //!
 //! [`import_trace`] does the work, and takes streams from any container.
 
@@ -26,7 +27,8 @@ use crate::Result;
 use crate::model::{Diagnostic, Facts, InputFile, Severity, Sink};
 use crate::sqtt::Producer;
 
-/// Imports one dispatch. From its `ui_output` folder come only the listing, the counters' names and source snapshots.
+/// Imports one dispatch. From its `ui_output` folder come only the listing, the counters' names and
+/// source snapshots.
 pub fn import(
     files: &RawFiles,
     ui: Option<&UiFolder>,

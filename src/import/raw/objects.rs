@@ -20,9 +20,11 @@ pub struct CodeSource {
     /// For diagnostics: a file's name without its folder.
     pub name: String,
     pub content: CodeLocation,
-    /// Each address at which the ELF's address 0 lay on the GPU, where the trace has no markers to tell.
+    /// Each address at which the ELF's address 0 lay on the GPU, where the trace has no markers to
+    /// tell.
     pub load_addresses: Vec<u64>,
-    /// Added to its kernels' names after an `@`, where the symbols alone would not tell objects apart.
+    /// Added to its kernels' names after an `@`, where the symbols alone would not tell objects
+    /// apart.
     pub label: Option<String>,
 }
 

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use crate::isa::objdump;
 use crate::sqtt::Timing;
 
-/// How raw traces (`.att` and `.rgp` files) are read. The default suits everything that rocprofv3 writes.
+/// How raw traces (`.att` and `.rgp` files) are read. The default suits everything that rocprofv3
+/// writes.
 #[derive(Clone, Debug, Default)]
 pub struct RawOptions {
     pub timing: Timing,
@@ -34,7 +35,8 @@ impl RawOptions {
         }
     }
 
-    /// The flags that change the numbers, for a capture's recipe. Where a program lies is not part of that.
+    /// The flags that change the numbers, for a capture's recipe. Where a program lies is not part
+    /// of that.
     pub fn flags(&self) -> String {
         let timing =
             (self.timing != Timing::default()).then(|| format!("--timing {}", self.release()));

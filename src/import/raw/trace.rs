@@ -1,7 +1,7 @@
 //! Streams and code objects to records, whatever files they came in.
 //!
-//! Three things run at once: engines decode one round, the waves of the round before are stitched, and the sink takes
-//! the rows of the round before that.
+//! Three things run at once: engines decode one round, the waves of the round before are stitched,
+//! and the sink takes the rows of the round before that.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,8 +41,9 @@ pub struct ImportedTrace {
     pub user_data: BTreeMap<i32, Vec<UserData>>,
 }
 
-/// Decodes and stitches a trace, and pushes all that it holds: waves, occupancy events, counters, clocks, shader data,
-/// events, kernels (numbered from 1), code and diagnostics. A stream that is no trace costs only its own rows.
+/// Decodes and stitches a trace, and pushes all that it holds: waves, occupancy events, counters,
+/// clocks, shader data, events, kernels (numbered from 1), code and diagnostics. A stream that is
+/// no trace costs only its own rows.
 pub fn import_trace(
     trace: RawTrace,
     options: &RawOptions,
@@ -148,7 +149,8 @@ impl TraceImport {
 
         let (mut rows, mut traced) = (Vec::new(), Vec::new());
         for EngineRound { se, header, output } in rounds {
-            // A wave without instructions was not traced in detail. Its place and time are among the occupancy events.
+            // A wave without instructions was not traced in detail. Its place and time are among
+            // the occupancy events.
             let detailed = output
                 .waves
                 .into_iter()
@@ -180,7 +182,8 @@ impl TraceImport {
             }
         }
 
-        // Code is numbered here, in the order of the waves. Stitching only reads it, so that can run in parallel.
+        // Code is numbered here, in the order of the waves. Stitching only reads it, so that can
+        // run in parallel.
         traced
             .iter_mut()
             .for_each(|(header, wave)| self.load_code(*header, wave));
@@ -231,7 +234,8 @@ impl TraceImport {
         diagnostics.extend(self.kernels.diagnostics(&self.library));
         diagnostics.extend(stitching_diagnostics(self.stats));
         if self.unnamed_counters {
-            let message = "some counters have no name; give --counter-names in the order of --att-perfcounters";
+            let message = "some counters have no name; give --counter-names in the order of \
+                           --att-perfcounters";
             diagnostics.push(Diagnostic::warning("counter_names_missing", message));
         }
         sink.send(diagnostics)?;
@@ -264,8 +268,8 @@ fn stitching_diagnostics(stats: StitchStats) -> impl Iterator<Item = Diagnostic>
         stops,
     } = stats;
     let missed = format!(
-        "an instruction in the trace did not fit the code, so tokens were lost or the code is from another run; \
-         stitching gave up at {stops} of these places"
+        "an instruction in the trace did not fit the code, so tokens were lost or the code is from \
+         another run; stitching gave up at {stops} of these places"
     );
     let total = placed + unplaced;
     let lost = format!("an instruction, of {total} in all, keeps its row but has no code_id");

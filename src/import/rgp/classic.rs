@@ -118,7 +118,8 @@ fn index(source: &RgpFile, mut at: u64, out: &mut Output) -> io::Result<Vec<Clas
         let span = ByteRange::new(at, Fields(&header).u32(8).unwrap_or_default().into());
         if span.size < CHUNK_HEADER_BYTES {
             stop(format!(
-                "the chunk at byte {at} has an impossible size, so the rest of the file cannot be read"
+                "the chunk at byte {at} has an impossible size, so the rest of the file cannot be \
+                 read"
             ));
             break;
         }

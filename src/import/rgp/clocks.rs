@@ -1,4 +1,5 @@
-//! Turns CPU ticks and GPU ticks into the host's nanoseconds, from the capture's calibration records.
+//! Turns CPU ticks and GPU ticks into the host's nanoseconds, from the capture's calibration
+//! records.
 
 use crate::model::Clock;
 
@@ -82,7 +83,8 @@ impl Calibration {
         }
     }
 
-    /// Whether a timestamp of unknown origin is within a minute of the calibration, if read as GPU ticks.
+    /// Whether a timestamp of unknown origin is within a minute of the calibration, if read as GPU
+    /// ticks.
     pub fn is_near(&self, ticks: i64) -> bool {
         self.reference
             .zip(self.gpu_hz)
@@ -113,7 +115,8 @@ fn along(from: (i64, i64), x: i64, rise: i128, run: i128) -> Option<i64> {
     change.checked_add(from.1.into())?.try_into().ok()
 }
 
-/// Two records measure the CPU's rate against the GPU's. That is trusted only to choose among the usual rates.
+/// Two records measure the CPU's rate against the GPU's. That is trusted only to choose among the
+/// usual rates.
 fn recognise_cpu_hz(calibrations: &[(u64, u64)], gpu_hz: i64) -> Option<u64> {
     let (first, last) = (calibrations.iter().min()?, calibrations.iter().max()?);
     let measured = (last.0 - first.0) as f64 / last.1.checked_sub(first.1)? as f64 * gpu_hz as f64;

@@ -1,4 +1,5 @@
-//! The ELF files in a capture, tied by their hash to the addresses they were loaded at and to their pipelines.
+//! The ELF files in a capture, tied by their hash to the addresses they were loaded at and to their
+//! pipelines.
 
 use std::collections::BTreeMap;
 
@@ -105,7 +106,8 @@ fn addresses(loads: &[LoaderEvent], out: &mut Output) -> FxHashMap<u128, Vec<u64
             .insert(load.address & ADDRESS_MASK, load.hash)
             .is_some_and(|earlier| earlier != load.hash)
         {
-            let message = "two code objects were loaded at one address in turn; its waves are taken to run the later";
+            let message = "two code objects were loaded at one address in turn; its waves are \
+                           taken to run the later";
             out.report(Diagnostic::info("address_reused", message));
         }
     }
@@ -116,7 +118,8 @@ fn addresses(loads: &[LoaderEvent], out: &mut Output) -> FxHashMap<u128, Vec<u64
     addresses
 }
 
-/// The pipeline hash in the ELF file's MessagePack note: the key, then a list of two unsigned integers.
+/// The pipeline hash in the ELF file's MessagePack note: the key, then a list of two unsigned
+/// integers.
 fn noted_hash(elf: &[u8]) -> Option<u128> {
     const KEY: &[u8] = b".internal_pipeline_hash\x92";
     const LAST_FIXINT: u8 = 0x7f;

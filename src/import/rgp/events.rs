@@ -1,4 +1,5 @@
-//! What the driver recorded beside the token streams: work on the queues, and loads of code objects.
+//! What the driver recorded beside the token streams: work on the queues, and loads of code
+//! objects.
 
 use serde_json::{Value, json};
 
@@ -61,7 +62,8 @@ fn on_cpu(
     }
 }
 
-/// A row is one moment, so a submit makes three: the call on the CPU, and the begin and end on the GPU.
+/// A row is one moment, so a submit makes three: the call on the CPU, and the begin and end on the
+/// GPU.
 fn import_queue_event(
     profile: &Profile,
     event: &QueueEvent,

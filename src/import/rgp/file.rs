@@ -1,4 +1,5 @@
-//! Checked access to the parts of an `.rgp` file, which can be gigabytes long and is never read whole.
+//! Checked access to the parts of an `.rgp` file, which can be gigabytes long and is never read
+//! whole.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

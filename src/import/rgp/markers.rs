@@ -1,4 +1,5 @@
-//! The markers that graphics drivers write into the token stream, word by word, through two user-data registers.
+//! The markers that graphics drivers write into the token stream, word by word, through two
+//! user-data registers.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,5 @@
-//! Radeon GPU Profiler captures. Two unrelated containers share the extension; both are read into a [`Profile`].
+//! Radeon GPU Profiler captures. Two unrelated containers share the extension; both are read into a
+//! [`Profile`].
 
 mod classic;
 mod clocks;
@@ -88,7 +89,8 @@ pub fn import(file: &InputFile, options: &RawOptions, sink: &mut dyn Sink) -> Re
         gpu.and_then(|gpu| gpu.gpu_hz),
     );
     if clocks.cpu_hz.is_none() && !profile.calibrations.is_empty() {
-        let message = "the rate of the CPU's clock was not recorded, so host_ns is null; events holds the raw ticks";
+        let message = "the rate of the CPU's clock was not recorded, so host_ns is null; events \
+                       holds the raw ticks";
         out.report(Diagnostic::warning("cpu_rate_unknown", message));
     }
     out.sink.send(profile.agents.clone())?;
@@ -105,7 +107,8 @@ pub fn import(file: &InputFile, options: &RawOptions, sink: &mut dyn Sink) -> Re
     out.finish()?;
     Ok(Facts {
         agent_id: profile.agent_id,
-        // Mesa's code objects name a stand-in for the chip, so only the container is trusted with it.
+        // Mesa's code objects name a stand-in for the chip, so only the container is trusted with
+        // it.
         gfx_target: profile.gfx_target,
         gfx_ip: traced.gfx_ip.or(profile.gfx_ip),
         producer: Some(

@@ -1,4 +1,5 @@
-//! The RDF container, which current AMD drivers write: named chunks, perhaps compressed, listed in an index.
+//! The RDF container, which current AMD drivers write: named chunks, perhaps compressed, listed in
+//! an index.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -102,7 +103,8 @@ pub fn check(source: &RgpFile) -> io::Result<()> {
 
 pub fn read(source: &RgpFile, out: &mut Output) -> io::Result<(Profile, Vec<SpmChunk>)> {
     let mut chunks = index(source)?;
-    // These tell which GPU was traced and which queues there are, and the other chunks refer to both.
+    // These tell which GPU was traced and which queues there are, and the other chunks refer to
+    // both.
     chunks.sort_by_key(|chunk| !["SqttData", "QueueInfo"].contains(&chunk.name.as_str()));
     let profile = Profile {
         producer: "rgp rdf".into(),
@@ -325,7 +327,8 @@ impl RdfReader<'_> {
     }
 }
 
-/// Drivers count nanoseconds on Linux. On Windows they use the performance counter, whose rate varies.
+/// Drivers count nanoseconds on Linux. On Windows they use the performance counter, whose rate
+/// varies.
 fn cpu_hz(info: &Value) -> Option<u64> {
     info.get("system").unwrap_or(info)["cpus"][0]["cpuTimeClockFreq"]
         .as_u64()

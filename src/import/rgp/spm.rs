@@ -1,4 +1,5 @@
-//! Streamed performance counters (SPM): raw ones, selected by block, instance and event, and named, derived ones.
+//! Streamed performance counters (SPM): raw ones, selected by block, instance and event, and named,
+//! derived ones.
 
 use std::sync::Arc;
 
@@ -54,9 +55,10 @@ const UNITS: [(u32, &str); 4] = [(1, "percent"), (2, "cycles"), (4, "bytes"), (5
 const MAX_SAMPLES: usize = 1 << 22;
 
 /// The names of the hardware blocks, in the order of their numbers.
-const BLOCKS: &str = "CPF IA VGT PA SC SPI SQ SX TA TD TCP TCC TCA DB CB GDS SRBM GRBM GRBMSE RLC DMA MC CPG CPC WD TCS \
-                      ATC ATCL2 MCVML2 EA RPB RMI UMCCH GE GL1A GL1C GL1CG GL2A GL2C CHA CHC CHCG GUS GCR PH UTCL1 \
-                      GEDIST GESE DFMALL SQWGP PC GL1XA GL1XC WGS EACPWD EASE RLCUSER";
+const BLOCKS: &str = "CPF IA VGT PA SC SPI SQ SX TA TD TCP TCC TCA DB CB GDS SRBM GRBM GRBMSE RLC \
+                      DMA MC CPG CPC WD TCS ATC ATCL2 MCVML2 EA RPB RMI UMCCH GE GL1A GL1C GL1CG \
+                      GL2A GL2C CHA CHC CHCG GUS GCR PH UTCL1 GEDIST GESE DFMALL SQWGP PC GL1XA \
+                      GL1XC WGS EACPWD EASE RLCUSER";
 
 #[derive(Clone, Copy)]
 enum CounterValues<'a> {
@@ -231,9 +233,11 @@ impl SpmReader<'_> {
                 } else {
                     (12, 8, 2)
                 };
-                // Counters that shared their values could make a small chunk yield billions of rows.
+                // Counters that shared their values could make a small chunk yield billions of
+                // rows.
                 room = room.checked_sub(samples.checked_mul(width)?)?;
-                // The offset counts from the end of the preamble, whatever the drivers' comments say.
+                // The offset counts from the end of the preamble, whatever the drivers' comments
+                // say.
                 let values = chunk.part(preamble + descriptor.usize(offset)?, samples * width)?;
                 let counter = raw_counter(
                     descriptor.u32(0)?,

@@ -1,4 +1,5 @@
-//! Hands a capture's token streams to the decoder, and puts what comes back on the capture's clocks.
+//! Hands a capture's token streams to the decoder, and puts what comes back on the capture's
+//! clocks.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;

@@ -1,8 +1,9 @@
 //! The fast reading of compact integer lists, which are nearly all the bytes of a capture.
 //!
-//! A vector comparison finds where the digits of a stretch of text end, and multiplications turn up to eight digits
-//! into a number at once, so no branch depends on how long a number is. Each function takes only items of the usual
-//! shape that are followed by a comma, and returns the bytes taken.
+//! A vector comparison finds where the digits of a stretch of text end, and multiplications turn up
+//! to eight digits into a number at once, so no branch depends on how long a number is. Each
+//! function takes only items of the usual shape that are followed by a comma, and returns the bytes
+//! taken.
 
 const WINDOW: usize = 32;
 

@@ -9,8 +9,9 @@ use super::fault::from_json;
 use super::file::parse_file;
 use crate::model::{Diagnostic, InputFile};
 
-pub const ROCPROFV2: &str = "this is rocprofv2's viewer folder. Its files have rocprofv3's names but other meanings, \
-    so they are not read. Convert the .att files that were written beside it";
+pub const ROCPROFV2: &str = "this is rocprofv2's viewer folder. Its files have rocprofv3's names \
+                             but other meanings, so they are not read. Convert the .att files that \
+                             were written beside it";
 
 const PC_SAMPLES: &str =
     "this folder holds PC samples, not a thread trace. Record one with `rocprofv3 --att`";

@@ -1,4 +1,5 @@
-//! `code.json`: the disassembly of the traced code, with source lines and the profiler's own totals.
+//! `code.json`: the disassembly of the traced code, with source lines and the profiler's own
+//! totals.
 
 use std::fmt;
 
@@ -166,7 +167,8 @@ mod tests {
     #[test]
     fn rows_of_any_age_and_each_form_of_source() {
         let listing = CodeListing::parse(
-            r#"{"code":[["; _Z1kv",0,0,"k()",2,256,0,0],["s_nop 0",0,7,"C:/a.h:3 -> k.cpp:9",2,256,4,16],
+            r#"{"code":[["; _Z1kv",0,0,"k()",2,256,0,0],
+                ["s_nop 0",0,7,"C:/a.h:3 -> k.cpp:9",2,256,4,16],
                 ["s_endpgm",0,8,"k.cpp:?",2,260,4,20,1,2,[],[],0],["",0,9,"",0,0,0,0]]}"#,
         )
         .unwrap();

@@ -83,6 +83,7 @@ fn main_file<T>(
 }
 
 fn missing(name: &str) -> Diagnostic {
-    let message = "missing from the folder, so what it held is left out. Copy it there, or convert the .att files";
+    let message = "missing from the folder, so what it held is left out. Copy it there, or convert \
+                   the .att files";
     Diagnostic::data_loss("missing_file", message).in_file(name)
 }

@@ -121,7 +121,8 @@ mod tests {
     #[test]
     fn packed_plain_and_named_rows_give_the_same_event() {
         let packed = (800 / 8) << 23 | 3 << 19 | 1 << 18 | 5 << 14 | 2 << 12 | 7;
-        let named = r#"{"1":[[7,1,5,2,3,800,0]],"occupancy_fields":["kernel_id","start","wave_id","simd","cu","time","me_id"]}"#;
+        let named = r#"{"1":[[7,1,5,2,3,800,0]],
+            "occupancy_fields":["kernel_id","start","wave_id","simd","cu","time","me_id"]}"#;
         let expected = OccupancyEvent {
             se: 1,
             cu: 3,

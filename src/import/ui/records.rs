@@ -1,4 +1,5 @@
-//! The files that are plain lists of numbers: wave counts, counters, clocks, shader data and the other SIMD.
+//! The files that are plain lists of numbers: wave counts, counters, clocks, shader data and the
+//! other SIMD.
 
 use std::sync::Arc;
 
@@ -146,7 +147,8 @@ pub fn other_simd(text: &str, se: i32) -> Parsed<Vec<OtherSimd>> {
     rows.into_iter().map(record).collect()
 }
 
-/// The `wanted` fields of the rows under `key`, whose fields `<key>_schema` names; and the file's `wgp`.
+/// The `wanted` fields of the rows under `key`, whose fields `<key>_schema` names; and the file's
+/// `wgp`.
 fn named_rows<const N: usize>(
     text: &str,
     key: &str,

@@ -1,6 +1,7 @@
 //! Walks JSON text and hands over lists of integers as they are met, with no tree in between.
 //!
-//! This is the plain, complete reading. [`compact`] takes the usual rows faster and leaves all others to it.
+//! This is the plain, complete reading. [`compact`] takes the usual rows faster and leaves all
+//! others to it.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -15,7 +16,8 @@ pub struct JsonScanner<'a> {
 }
 
 impl<'a> JsonScanner<'a> {
-    /// Reads a text that is one object, calling `member` with each key. It must take the key's value.
+    /// Reads a text that is one object, calling `member` with each key. It must take the key's
+    /// value.
     pub fn document(text: &'a str, member: impl FnMut(&mut Self, &str) -> Parsed) -> Parsed {
         let mut scanner = Self { text, at: 0 };
         scanner.object(member)?;
@@ -251,7 +253,8 @@ mod tests {
         }
     }
 
-    /// A space after each bracket and comma keeps the vector code away, so the plain code is the reference.
+    /// A space after each bracket and comma keeps the vector code away, so the plain code is the
+    /// reference.
     #[test]
     fn vector_and_plain_code_agree_on_damaged_text() {
         let mut rng = fastrand::Rng::with_seed(6);

@@ -1,4 +1,5 @@
-//! The files that hold nearly all of a folder's bytes. They are read in parallel, and pushed in order.
+//! The files that hold nearly all of a folder's bytes. They are read in parallel, and pushed in
+//! order.
 
 use std::sync::Arc;
 
@@ -18,10 +19,12 @@ use crate::model::{
 /// JSON read ahead for each thread. This, not the size of a capture, sets the memory used.
 const BYTES_PER_THREAD: u64 = 2 << 20;
 
-/// Small files are read in groups of this size, since handing each to a thread would cost as much as reading it.
+/// Small files are read in groups of this size, since handing each to a thread would cost as much
+/// as reading it.
 const GROUP_BYTES: u64 = 256 << 10;
 
-/// The files that are streamed, in the order of reading. Wave counts come first, as the [`Sink`] asks.
+/// The files that are streamed, in the order of reading. Wave counts come first, as the [`Sink`]
+/// asks.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum StreamedFile {
     WaveCounts(u8),
@@ -173,11 +176,13 @@ impl FolderReader {
             rows.extend((count > 0).then(|| diagnostic().times(count).into()));
         };
         report(unlisted, &|| {
-            let message = "`num_insts` counts instructions that the file does not list. Convert the .att files";
+            let message = "`num_insts` counts instructions that the file does not list. Convert \
+                           the .att files";
             Diagnostic::warning("unlisted_instructions", message).in_file(&file.name())
         });
         report(unstitched, &|| {
-            let message = "instructions have no address in code.json. They keep their rows, with a null `code_id`";
+            let message = "instructions have no address in code.json. They keep their rows, with a \
+                           null `code_id`";
             Diagnostic::warning("unstitched_instructions", message)
         });
         report(stray_waits, &|| {

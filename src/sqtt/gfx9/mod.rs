@@ -40,7 +40,8 @@ pub struct Gfx9Decoder {
     traced_cu: u8,
     /// Indexed by 16 times the SIMD plus the slot, as in the tokens.
     slots: [Gfx9Slot; 64],
-    /// The SIMDs take turns within four cycles. The trace does not say in which phase, so overlaps adjust this guess.
+    /// The SIMDs take turns within four cycles. The trace does not say in which phase, so overlaps
+    /// adjust this guess.
     alignment: u8,
 }
 
@@ -167,7 +168,8 @@ impl Gfx9Decoder {
             (WAVE_START, traced) => {
                 let (micro_engine, pipe) = (bits(word, 18, 18), bits(word, 17, 16));
                 let start = engine.entry_point((4 * micro_engine + pipe) as usize);
-                // After a loss, a start in an occupied slot means that the previous wave's end was dropped.
+                // After a loss, a start in an occupied slot means that the previous wave's end was
+                // dropped.
                 if !engine.occupy(place, start) || engine.has_lost_data() {
                     engine.report_start(time, place, start);
                 }

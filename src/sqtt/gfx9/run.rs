@@ -1,7 +1,8 @@
 //! Scans the three tokens that make up nearly all of a busy gfx9 stream: issue, kind and time.
 //!
-//! Only an issue token is longer than two bytes, so each pair of bytes can be judged from itself and the pair before,
-//! with vector instructions. One running sum then gives each token its place and time, and drops the time tokens.
+//! Only an issue token is longer than two bytes, so each pair of bytes can be judged from itself
+//! and the pair before, with vector instructions. One running sum then gives each token its place
+//! and time, and drops the time tokens.
 
 use super::tokens::{Gfx9Token, ISSUE, KIND, misc};
 use crate::vector::with_avx2;
@@ -12,7 +13,8 @@ const PAIRS: usize = 128;
 /// What a run is cut from. A token is read as four bytes, from any offset that a mark can hold.
 pub type RunBytes = [u8; 2 * PAIRS + 4];
 
-// A mark is three sums over the pairs so far: the tokens kept, the steps of four cycles, and the offset in bytes.
+// A mark is three sums over the pairs so far: the tokens kept, the steps of four cycles, and the
+// offset in bytes.
 const ONE_KEPT: u16 = 1;
 const STEPS_SHIFT: u32 = 8;
 const OFFSET_SHIFT: u32 = 24;
@@ -43,7 +45,8 @@ fn is(r#type: u64, pair: u16) -> bool {
     pair & 15 == r#type as u16
 }
 
-/// What `pair` adds to a mark, but for the offset. It is written with masks, so that it compiles to vector instructions.
+/// What `pair` adds to a mark, but for the offset. It is written with masks, so that it compiles to
+/// vector instructions.
 #[inline(always)]
 fn term(before: u16, pair: u16) -> u16 {
     let all_if = |condition: bool| u16::from(condition).wrapping_neg();
@@ -65,8 +68,8 @@ impl TokenRun {
         }
     }
 
-    /// Scans up to the first token of another type, and returns the bytes and cycles covered. `None` unless the first
-    /// token is an issue, which spares streams of other tokens the attempt.
+    /// Scans up to the first token of another type, and returns the bytes and cycles covered.
+    /// `None` unless the first token is an issue, which spares streams of other tokens the attempt.
     #[inline(always)]
     pub fn scan(&mut self, bytes: &RunBytes) -> Option<(usize, i64)> {
         is(ISSUE, bytes[0].into()).then(|| {

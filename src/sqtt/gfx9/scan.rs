@@ -11,7 +11,8 @@ use crate::sqtt::trouble::Trouble;
 /// The clock that timestamps read is at least this wide.
 const TIMESTAMP_BITS: u32 = 46;
 
-/// The first time reset moves the clock back a little. A timestamp that goes much further back is damaged.
+/// The first time reset moves the clock back a little. A timestamp that goes much further back is
+/// damaged.
 const MAX_STEP_BACK: i64 = 1024;
 
 #[derive(Default)]

@@ -1,5 +1,5 @@
-//! One wave slot of the traced gfx9 compute unit. An instruction takes two tokens: an issue token says when, and a
-//! kind token, a little later, says what. They pair up in order.
+//! One wave slot of the traced gfx9 compute unit. An instruction takes two tokens: an issue token
+//! says when, and a kind token, a little later, says what. They pair up in order.
 
 use super::kinds::{self, KINDS, LAGS, MESSAGE, PC_WRITE, PLAIN_KINDS, TRAP};
 use crate::model::{Category, WaveState};
@@ -12,7 +12,8 @@ use crate::vector::prefetch_room;
 
 pub const SLOTS_PER_SIMD: u8 = 10;
 
-/// An issue whose kind has not come within this many records will not get one. Real ones take at most two.
+/// An issue whose kind has not come within this many records will not get one. Real ones take at
+/// most two.
 const MAX_RECORDS_AWAITING_KIND: usize = 256;
 
 /// Room for a usual wave of a compute kernel. Unused room costs nothing, as it is never touched.
@@ -29,7 +30,8 @@ pub enum Gfx9Phase {
     Running,
     /// Tokens have room for slots that the hardware lacks.
     Nonexistent,
-    /// In this phase and the next two, a handler runs in the wave's stead, and its instructions are left out.
+    /// In this phase and the next two, a handler runs in the wave's stead, and its instructions are
+    /// left out.
     SaveAsked,
     Saved,
     Returning,
@@ -48,7 +50,8 @@ struct Issued {
 pub struct Gfx9Slot {
     pub phase: Gfx9Phase,
     pub place: WaveSlot,
-    /// A record that awaits its kind has category NONE, and in `stall` the time at which its stall began.
+    /// A record that awaits its kind has category NONE, and in `stall` the time at which its stall
+    /// began.
     pub draft: WaveDraft,
     timing: Timing,
     /// The first record that awaits its kind, or the number of records.
@@ -135,7 +138,8 @@ impl Gfx9Slot {
         });
     }
 
-    /// When the stall began that an issue at `time` ends. One that begins in this very cycle is the next issue's.
+    /// When the stall began that an issue at `time` ends. One that begins in this very cycle is the
+    /// next issue's.
     #[inline(always)]
     fn claim_stall(&mut self, time: i64) -> i64 {
         if self.draft.state == WaveState::STALL {
@@ -149,7 +153,8 @@ impl Gfx9Slot {
         }
     }
 
-    /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
+    /// An instruction that needs no unit, such as a wait, has completed. It began when the one
+    /// before it finished.
     #[inline(never)]
     pub fn complete_immediate(&mut self, time: i64) {
         let barrier_entry = if self.ends_with_message() {
@@ -214,7 +219,8 @@ impl Gfx9Slot {
         *next_stall = stall.max(*next_stall);
     }
 
-    /// Takes a kind token. `alignment` is the whole stream's guess at which SIMD has its turn in which cycle.
+    /// Takes a kind token. `alignment` is the whole stream's guess at which SIMD has its turn in
+    /// which cycle.
     #[inline(always)]
     pub fn classify(
         &mut self,
@@ -358,7 +364,8 @@ impl Gfx9Slot {
         }
     }
 
-    /// Handles a kind token for a slot that is not running. Returns whether it still closes a record.
+    /// Handles a kind token for a slot that is not running. Returns whether it still closes a
+    /// record.
     #[cold]
     fn admit_kind(&mut self, time: i64, kind: usize, engine: &mut EngineState) -> bool {
         match self.phase {

@@ -1,4 +1,5 @@
-//! Readings of the GPU's constant-rate clock, which tie an engine's cycles to other engines and to the host.
+//! Readings of the GPU's constant-rate clock, which tie an engine's cycles to other engines and to
+//! the host.
 
 use super::layout::ClockReadings;
 use crate::sqtt::engine::EngineState;

@@ -1,4 +1,5 @@
-//! Cuts an RDNA stream into tokens and gives each its time. Tokens may start in the middle of a byte.
+//! Cuts an RDNA stream into tokens and gives each its time. Tokens may start in the middle of a
+//! byte.
 //!
 //! Tokens that only carry time are dropped here without a branch.
 
@@ -37,7 +38,8 @@ pub struct RdnaScanner {
     in_extension: bool,
     tokens: Box<[RdnaToken]>,
     count: usize,
-    /// The tokens from here on are of the present cycle, and are held back: a ready token may yet go before them.
+    /// The tokens from here on are of the present cycle, and are held back: a ready token may yet
+    /// go before them.
     held_from: usize,
 }
 
@@ -133,7 +135,8 @@ impl RdnaScanner {
                 }
                 let padding = 4 * usize::from(is_padded);
                 let word = word >> padding;
-                // The next token's first bits come from this token's word, so that its length need not wait for a load.
+                // The next token's first bits come from this token's word, so that its length need
+                // not wait for a load.
                 (first, after_padding) = (word >> format.bits, word >> 4 >> format.bits);
                 at += padding + usize::from(format.bits);
                 clock += format.delta(word);
@@ -236,7 +239,8 @@ impl RdnaScanner {
     }
 }
 
-/// Moves those of the first `count` tokens that are of cycle `clock` up by one, and returns the place that they free.
+/// Moves those of the first `count` tokens that are of cycle `clock` up by one, and returns the
+/// place that they free.
 #[inline(always)]
 fn make_room_before_cycle(tokens: &mut [RdnaToken], count: usize, clock: i64) -> usize {
     let mut index = count;
@@ -247,7 +251,8 @@ fn make_room_before_cycle(tokens: &mut [RdnaToken], count: usize, clock: i64) ->
     index
 }
 
-/// A timestamp is a long delta, perhaps over lost packets, or else a reading of the constant-rate clock.
+/// A timestamp is a long delta, perhaps over lost packets, or else a reading of the constant-rate
+/// clock.
 fn timestamp(
     fields: &TimestampFields,
     word: u64,

@@ -1,4 +1,5 @@
-//! The RDNA token formats. A token's first eight bits tell its type, its length and where its time delta lies.
+//! The RDNA token formats. A token's first eight bits tell its type, its length and where its time
+//! delta lies.
 
 /// The scanner handles the types from `LateReady` on itself, so the interpreter never sees them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,8 +79,8 @@ impl TokenFormat {
     }
 }
 
-/// What the next twelve bits start with: a simple token, perhaps after a short filler. Taking both at once nearly
-/// halves the chain of look-ups that each wait for the one before.
+/// What the next twelve bits start with: a simple token, perhaps after a short filler. Taking both
+/// at once nearly halves the chain of look-ups that each wait for the one before.
 #[derive(Clone, Copy)]
 pub struct ScanStep {
     /// Of both together. It has 0 bits if the token is not simple, or may be padding.
@@ -162,7 +163,8 @@ impl PrefixTable {
     const fn gfx10() -> Self {
         use TokenType::*;
         let mut all = Self([TokenFormat::new(Unknown, 4, NO_DELTA); 256]);
-        // The prefix, highest bit first; the type; its length; and the position and width of its delta.
+        // The prefix, highest bit first; the type; its length; and the position and width of its
+        // delta.
         all.set("0000", Filler, 4, NO_DELTA);
         all.set("1000", Filler, 8, (4, 4)).add_to_delta("1000", 4);
         all.set("1110", Filler, 8, (4, 2)); // An ALU executed something.
@@ -229,7 +231,8 @@ impl PrefixTable {
         all.set("1101", ImmediateOne, 16, (7, 3));
         all.set("1000001", WaveEnd, 24, (7, 3));
         all.set("1010001", Misc, 24, (7, 3));
-        // Nothing is known of what gfx1250 means by these, which gfx12 uses for instructions and wave ends.
+        // Nothing is known of what gfx1250 means by these, which gfx12 uses for instructions and
+        // wave ends.
         all.set("1010", Unknown, 8, NO_DELTA);
         all.set("10101", Unknown, 8, NO_DELTA);
         all.round_to_bytes();

@@ -133,7 +133,8 @@ impl RdnaSlot {
         self.draft.switch(WaveState::EXEC, time);
     }
 
-    /// An instruction that needs no unit, such as a wait, has completed. It began when the one before it finished.
+    /// An instruction that needs no unit, such as a wait, has completed. It began when the one
+    /// before it finished.
     #[inline(never)]
     pub fn complete_immediate(&mut self, time: i64, engine: &mut EngineState) {
         if self.admits(time, engine) {

@@ -1,5 +1,5 @@
-//! Gives each record of a wave its instruction, and works out what only the code can tell: the waits, the width of
-//! scaled MFMAs, and gfx12's barrier waits.
+//! Gives each record of a wave its instruction, and works out what only the code can tell: the
+//! waits, the width of scaled MFMAs, and gfx12's barrier waits.
 
 mod program;
 mod route;
@@ -21,7 +21,8 @@ use super::header::Header;
 use super::output::{Anchor, Pc, TracedWave};
 use crate::model::{Category, Wave};
 
-/// A wave is compared with this many of the latest different ones. The bound keeps the search linear.
+/// A wave is compared with this many of the latest different ones. The bound keeps the search
+/// linear.
 const COMPARED_WAVES: usize = 8;
 
 /// Fills in `code_id` and `waits`. `locate` finds the addresses that the trace states in `program`.

@@ -118,8 +118,8 @@ impl Program {
         self.steps[cursor.0 as usize]
     }
 
-    /// Adds instructions of one code object, in rising order of address. Returns the targets of their branches and
-    /// calls that are still missing.
+    /// Adds instructions of one code object, in rising order of address. Returns the targets of
+    /// their branches and calls that are still missing.
     pub fn add(&mut self, object: Option<u64>, instructions: &[ProgramInstruction]) -> Vec<u64> {
         let first = self.steps.len();
         let mut links = Vec::new();

@@ -10,7 +10,8 @@ use crate::model::{Category, Wait, Wave};
 pub struct Route {
     /// Records that change places with the next one.
     exchanged: Vec<usize>,
-    /// Records that follow a barrier wait which left no token. The fields below count those waits in.
+    /// Records that follow a barrier wait which left no token. The fields below count those waits
+    /// in.
     after_barrier_waits: Vec<usize>,
     code_ids: Vec<i32>,
     scaled_mfmas: Vec<usize>,
@@ -19,7 +20,8 @@ pub struct Route {
 }
 
 impl Route {
-    /// Turns cursors into code ids, and gives each instruction its effect. The arguments are the fields of a `CodeWalk`.
+    /// Turns cursors into code ids, and gives each instruction its effect. The arguments are the
+    /// fields of a `CodeWalk`.
     pub(super) fn new(
         program: &Program,
         mut categories: Vec<Category>,

@@ -15,7 +15,8 @@ fn at(line: u64) -> Pc {
     }
 }
 
-/// `m` smem, `s` salu, `v` vmem, `f` flat, `l` lds, `a` valu, `j` jump, `n` next, `i` immed, `c` context, `g` message.
+/// `m` smem, `s` salu, `v` vmem, `f` flat, `l` lds, `a` valu, `j` jump, `n` next, `i` immed, `c`
+/// context, `g` message.
 fn traced(records: &str) -> TracedWave {
     let mut wave = Wave {
         end_cycle: 10 * records.len() as i64,
@@ -383,7 +384,8 @@ fn a_scaled_mfma_grows_into_the_room_around_it() {
 
 #[test]
 fn a_wait_retires_all_but_the_newest() {
-    let code = "global_load_dword;global_store_dword;s_waitcnt vmcnt(1);s_cbranch_scc1 -4;s_waitcnt vmcnt(0);s_endpgm";
+    let code = "global_load_dword;global_store_dword;s_waitcnt vmcnt(1);s_cbranch_scc1 \
+                -4;s_waitcnt vmcnt(0);s_endpgm";
     assert_eq!(
         waits(Generation::Gfx9, code, "ffijffinig"),
         [(3, 1, 2), (3, 2, 1), (5, 2, 1)]
@@ -413,8 +415,8 @@ fn a_flat_access_is_retired_once() {
 
 #[test]
 fn rdna_counts_stores_and_returning_atomics_apart() {
-    let code = "global_store_b32;global_atomic_add_u32 v0 glc;global_atomic_add_u32 v0;s_waitcnt vmcnt(0);\
-                s_waitcnt_vscnt null, 0x0;s_endpgm";
+    let code = "global_store_b32;global_atomic_add_u32 v0 glc;global_atomic_add_u32 v0;s_waitcnt \
+                vmcnt(0);s_waitcnt_vscnt null, 0x0;s_endpgm";
     assert_eq!(
         waits(Generation::Gfx11, code, "vvviig"),
         [(4, 2, 1), (5, 1, 1), (5, 3, 1)]
@@ -423,8 +425,8 @@ fn rdna_counts_stores_and_returning_atomics_apart() {
 
 #[test]
 fn gfx12_has_a_counter_for_each_kind() {
-    let code = "s_load_b32;ds_load_b32;ds_load_b32;global_load_b32;image_sample;s_wait_loadcnt_dscnt 0x1;\
-                s_wait_kmcnt 0x0;s_wait_idle;s_endpgm";
+    let code = "s_load_b32;ds_load_b32;ds_load_b32;global_load_b32;image_sample;\
+                s_wait_loadcnt_dscnt 0x1;s_wait_kmcnt 0x0;s_wait_idle;s_endpgm";
     assert_eq!(
         waits(Generation::Gfx12, code, "mllvviiig"),
         [(6, 2, 1), (6, 4, 1), (7, 1, 1), (8, 3, 1), (8, 5, 1)]
@@ -449,12 +451,18 @@ const CHOICES: &[&str] = &[
     ".long 0",
 ];
 
+const GENERATIONS: &[Generation] = &[Generation::Gfx9, Generation::Gfx11, Generation::Gfx12];
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: prop::test_runner::RngSeed::Fixed(3),
+        ..Default::default()
+    })]
 
     #[test]
     fn any_records_on_any_code_keep_their_rows(
-        generation in prop::sample::select(&[Generation::Gfx9, Generation::Gfx11, Generation::Gfx12][..]),
+        generation in prop::sample::select(GENERATIONS),
         code in prop::collection::vec(prop::sample::select(CHOICES), 1..12),
         letters in prop::collection::vec(prop::sample::select(&b"?sfaaiijncg"[..]), 0..16),
         jump in (1..18_usize, prop::option::of(0..14_u64)),
@@ -464,7 +472,8 @@ proptest! {
         wave.anchors.push(Anchor { index: jump.0, pc: jump.1.map(at) });
         let (wave, stats) = run(generation, &code.join(";"), wave);
         let ids = &wave.instructions.code_id;
-        prop_assert!(ids.len() == letters.len() || (generation == Generation::Gfx12 && ids.len() > letters.len()));
+        let gained_barrier_waits = generation == Generation::Gfx12 && ids.len() > letters.len();
+        prop_assert!(ids.len() == letters.len() || gained_barrier_waits);
         prop_assert_eq!(stats.placed, ids.iter().filter(|&&id| id != NO_CODE).count());
         prop_assert_eq!(wave.timeline.duration_cycles.iter().sum::<i64>(), wave.end_cycle);
     }

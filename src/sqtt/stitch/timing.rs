@@ -16,7 +16,8 @@ pub(super) fn exchange(records: &mut Instructions, indices: &[usize]) {
     }
 }
 
-/// The trace times only the second half of a scaled MFMA. The first is added wherever its neighbours leave room.
+/// The trace times only the second half of a scaled MFMA. The first is added wherever its
+/// neighbours leave room.
 pub(super) fn widen_scaled_mfmas(wave: &mut Wave, indices: &[usize]) {
     const HALF: i64 = 4;
     let Instructions {
@@ -54,7 +55,8 @@ pub(super) fn insert<T: Copy>(
     }
 }
 
-/// Fills the gap before each of these records with one for a barrier wait. `code_id` is left to the caller.
+/// Fills the gap before each of these records with one for a barrier wait. `code_id` is left to the
+/// caller.
 pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
     if indices.is_empty() {
         return;

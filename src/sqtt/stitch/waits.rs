@@ -86,7 +86,8 @@ impl WaitTracker {
         }
     }
 
-    /// An unknown instruction ran. It may have been a wait, so what was pending can no longer be put down to any.
+    /// An unknown instruction ran. It may have been a wait, so what was pending can no longer be
+    /// put down to any.
     #[inline]
     pub fn lose_track(&mut self) {
         if std::mem::take(&mut self.busy) {

@@ -1,7 +1,8 @@
 //! Walks a wave's code in step with its records.
 //!
-//! With the right code and a whole trace every record fits. One that does not is a *miss*. The walk goes on past a
-//! miss only where looking ahead proves a repair right, since a null address is better than a wrong one.
+//! With the right code and a whole trace every record fits. One that does not is a *miss*. The walk
+//! goes on past a miss only where looking ahead proves a repair right, since a null address is
+//! better than a wrong one.
 
 use std::ops::Range;
 
@@ -64,7 +65,8 @@ impl CodeWalk<'_> {
             .is_some_and(|fit| fit.proven)
     }
 
-    /// Places `records`, the first of which is at `cursor`. Returns where the record after them would be.
+    /// Places `records`, the first of which is at `cursor`. Returns where the record after them
+    /// would be.
     pub fn follow(&mut self, records: Range<usize>, mut cursor: CodeCursor) -> CodeCursor {
         let Range { start, end } = records;
         let mut index = start;
@@ -120,7 +122,8 @@ impl CodeWalk<'_> {
         }
     }
 
-    /// The loop that places nearly every record. Returns at the first one that does not fit plainly.
+    /// The loop that places nearly every record. Returns at the first one that does not fit
+    /// plainly.
     fn follow_plainly(
         &mut self,
         records: Range<usize>,
@@ -144,7 +147,8 @@ impl CodeWalk<'_> {
             *slot = cursor;
             cursor = cursor.next();
             if category == Category::JUMP {
-                // As a branch, and not a conditional move, the next step's load need not wait for this one's.
+                // As a branch, and not a conditional move, the next step's load need not wait for
+                // this one's.
                 std::hint::cold_path();
                 cursor = step.target;
             }
@@ -202,7 +206,8 @@ impl CodeWalk<'_> {
             || self.categories.last() != Some(&Category::MESSAGE)
     }
 
-    /// Tries `records` against the code at `cursor`, until `changes` changes of category have fitted.
+    /// Tries `records` against the code at `cursor`, until `changes` changes of category have
+    /// fitted.
     fn look_ahead(
         &self,
         records: Range<usize>,
@@ -225,7 +230,8 @@ impl CodeWalk<'_> {
                     cursor = next;
                     continue;
                 }
-                // Only a short look may be nested, or a run of barriers would take exponential time.
+                // Only a short look may be nested, or a run of barriers would take exponential
+                // time.
                 RecordMatch::MayTake if changes <= SHORT_LOOK_CHANGES => break,
                 RecordMatch::MayTake
                     if !self.barrier_wait_has_record(index..records.end, cursor) =>
@@ -265,8 +271,8 @@ impl CodeWalk<'_> {
         without.is_none_or(|without| with.is_some_and(|with| with.inactive < without.inactive))
     }
 
-    /// Looks for the cause of a miss at the first of `records`, in a walk that began at record `start`. Returns the
-    /// record and cursor to go on from.
+    /// Looks for the cause of a miss at the first of `records`, in a walk that began at record
+    /// `start`. Returns the record and cursor to go on from.
     fn repair(
         &mut self,
         start: usize,
@@ -344,7 +350,8 @@ impl CodeWalk<'_> {
         self.cursors[placed.end - run..placed.end].fill(CodeCursor::NOWHERE);
     }
 
-    /// Ends a walk that has lost its place. If little had fitted, that was chance, and the code is another kernel's.
+    /// Ends a walk that has lost its place. If little had fitted, that was chance, and the code is
+    /// another kernel's.
     fn give_up(&mut self, placed: Range<usize>) -> CodeCursor {
         self.stats.misses += 1;
         self.stats.stops += 1;

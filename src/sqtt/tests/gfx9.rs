@@ -1,4 +1,5 @@
-//! What is particular to gfx9. Records in the 0.1.6 style are those that AMD's release gives for the same tokens.
+//! What is particular to gfx9. Records in the 0.1.6 style are those that AMD's release gives for
+//! the same tokens.
 
 use super::*;
 use crate::model::CounterSample;

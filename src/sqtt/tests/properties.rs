@@ -97,12 +97,14 @@ proptest! {
         expected.push(C::MESSAGE);
         let (bytes, waves) = busy(gpu, seed, &ops, 2000);
         let output = decode_as(Timing::V016, &bytes);
-        prop_assert_eq!((output.waves.len(), output.wave_events.len()), (waves as usize, 4 * waves as usize));
+        prop_assert_eq!(output.waves.len(), waves as usize);
+        prop_assert_eq!(output.wave_events.len(), 4 * waves as usize);
         prop_assert_eq!(troubles(&output), []);
         for traced in &output.waves {
             let wave = &traced.wave;
             prop_assert_eq!(categories(traced), &expected[..]);
-            prop_assert_eq!(wave.timeline.duration_cycles.iter().sum::<i64>(), wave.end_cycle - wave.begin_cycle);
+            let in_states: i64 = wave.timeline.duration_cycles.iter().sum();
+            prop_assert_eq!(in_states, wave.end_cycle - wave.begin_cycle);
             prop_assert!(wave.instructions.cycle.is_sorted());
         }
     }
@@ -113,22 +115,29 @@ proptest! {
     }
 
     #[test]
-    fn random_bytes_give_sound_output(gpu in gpu(), timing in timing(), seed: u64, length in 0..8000usize) {
+    fn random_bytes_give_sound_output(
+        gpu in gpu(), timing in timing(), seed: u64, length in 0..8000usize
+    ) {
         let mut noise = vec![0; length];
         fastrand::Rng::with_seed(seed).fill(&mut noise);
-        invariants::check(&decode_as(timing, &[launched(gpu).start(slot(0)).finish(), noise].concat()));
+        let bytes = [launched(gpu).start(slot(0)).finish(), noise].concat();
+        invariants::check(&decode_as(timing, &bytes));
     }
 
     #[test]
-    fn damage_spares_the_waves_that_ended_before_it(gpu in gpu(), seed: u64, place: Index, damage: [u8; 3]) {
+    fn damage_spares_the_waves_that_ended_before_it(
+        gpu in gpu(), seed: u64, place: Index, damage: [u8; 3]
+    ) {
         let ops = PLAIN.map(|(op, _)| op);
-        let ((intact, waves), (mut bytes, _)) = (busy(gpu, seed, &ops, 1), busy(gpu, seed, &ops, 4000));
+        let (intact, waves) = busy(gpu, seed, &ops, 1);
+        let (mut bytes, _) = busy(gpu, seed, &ops, 4000);
         let at = intact.len() + place.index(bytes.len() - intact.len() - damage.len());
         bytes[at..at + damage.len()].copy_from_slice(&damage);
         let output = decode_as(Timing::V016, &bytes);
         invariants::check(&output);
         let before = decode_as(Timing::V016, &intact).waves;
-        let kept = before.iter().filter(|&wave| output.waves.iter().any(|other| other.wave == wave.wave));
+        let is_kept = |it: &&TracedWave| output.waves.iter().any(|other| other.wave == it.wave);
+        let kept = before.iter().filter(is_kept);
         prop_assert_eq!(kept.count() as u64, waves);
     }
 }
@@ -152,9 +161,11 @@ proptest! {
     #[test]
     fn block_boundaries_do_not_matter(gpu in gpu(), seed: u64) {
         let bytes = senseless(gpu, seed, 100);
-        let (expected, (header, tokens)) = (decode_as(Timing::V016, &bytes), bytes.split_at(Header::BYTES));
+        let expected = decode_as(Timing::V016, &bytes);
+        let (header, tokens) = bytes.split_at(Header::BYTES);
         for boundary in (2..tokens.len()).step_by(46) {
-            let padded = [header, &vec![0; BLOCK_BYTES - LOOK_AHEAD_BYTES - boundary], tokens, &[0; LOOK_AHEAD_BYTES]];
+            let padding = vec![0; BLOCK_BYTES - LOOK_AHEAD_BYTES - boundary];
+            let padded = [header, &padding, tokens, &[0; LOOK_AHEAD_BYTES]];
             prop_assert_eq!(&decode_as(Timing::V016, &padded.concat()), &expected);
         }
     }

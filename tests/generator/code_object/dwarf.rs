@@ -1,9 +1,11 @@
-//! DWARF 4 for a code object: a line table, and one function over all the code that holds the inlined calls.
+//! DWARF 4 for a code object: a line table, and one function over all the code that holds the
+//! inlined calls.
 
 use super::elf::put;
 use super::{CodeObject, TEXT_ADDRESS};
 
-/// Abbreviation 1 is the unit (line table, addresses), 2 a function (addresses), 3 an inlined call (addresses, site).
+/// Abbreviation 1 is the unit (line table, addresses), 2 a function (addresses), 3 an inlined call
+/// (addresses, site).
 const ABBREVIATIONS: &[u8] = b"\x01\x11\x01\x10\x17\x11\x01\x12\x07\0\0\
                                \x02\x2e\x01\x11\x01\x12\x07\0\0\
                                \x03\x1d\x00\x11\x01\x12\x07\x58\x06\x59\x06\0\0\0";

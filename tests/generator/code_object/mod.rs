@@ -1,4 +1,5 @@
-//! Generated code objects: an assembler for a few instructions of each generation, in LLVM's syntax.
+//! Generated code objects: an assembler for a few instructions of each generation, in LLVM's
+//! syntax.
 //!
 //! Besides instructions and `label:` lines, a source has these directives:
 //!
@@ -35,7 +36,8 @@ impl Target {
     }
 }
 
-/// Text, then the words on each target, as `llvm-mc -show-encoding` gives them. A branch's offset is added to its word.
+/// Text, then the words on each target, as `llvm-mc -show-encoding` gives them. A branch's offset
+/// is added to its word.
 #[rustfmt::skip]
 const ENCODINGS: &[(&str, [&[u32]; 4])] = &[
     ("s_mov_b32 s0, s1", [&[0xBE800001], &[0xBE800301], &[0xBE800001], &[0xBE800001]]),
@@ -44,10 +46,14 @@ const ENCODINGS: &[(&str, [&[u32]; 4])] = &[
     ("v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[0:3], v20, v21",
         [&[0xD3AC0000, 0x00022B14, 0xD3AD0800, 0x04021904], &[], &[], &[]]),
     ("s_load_dword s0, s[0:1], 0x0",
-        [&[0xC0020000, 0], &[0xF4000000, 0xFA000000], &[0xF4000000, 0xF8000000], &[0xF4000000, 0xF8000000]]),
-    ("global_load_dword v0, v1, s[0:1]", [&[0xDC508000, 1], &[0xDC308000, 1], &[0xDC520000, 1], &[0xEE050000, 0, 1]]),
-    ("global_store_dword v1, v0, s[0:1]", [&[0xDC708000, 1], &[0xDC708000, 1], &[0xDC6A0000, 1], &[0xEE068000, 0, 1]]),
-    ("ds_read_b32 v0, v1", [&[0xD86C0000, 1], &[0xD8D80000, 1], &[0xD8D80000, 1], &[0xD8D80000, 1]]),
+        [&[0xC0020000, 0], &[0xF4000000, 0xFA000000],
+         &[0xF4000000, 0xF8000000], &[0xF4000000, 0xF8000000]]),
+    ("global_load_dword v0, v1, s[0:1]",
+        [&[0xDC508000, 1], &[0xDC308000, 1], &[0xDC520000, 1], &[0xEE050000, 0, 1]]),
+    ("global_store_dword v1, v0, s[0:1]",
+        [&[0xDC708000, 1], &[0xDC708000, 1], &[0xDC6A0000, 1], &[0xEE068000, 0, 1]]),
+    ("ds_read_b32 v0, v1",
+        [&[0xD86C0000, 1], &[0xD8D80000, 1], &[0xD8D80000, 1], &[0xD8D80000, 1]]),
     ("s_nop 0", [&[0xBF800000]; 4]),
     ("s_delay_alu 0", [&[], &[], &[0xBF870000], &[0xBF870000]]),
     ("s_barrier", [&[0xBF8A0000], &[0xBF8A0000], &[0xBFBD0000], &[]]),
@@ -190,7 +196,8 @@ impl CodeObject {
         elf::write(self)
     }
 
-    /// The listing that rocprofv3 would write for it as code object `id`. Lines count from `first_line`.
+    /// The listing that rocprofv3 would write for it as code object `id`. Lines count from
+    /// `first_line`.
     pub fn code_json(&self, id: u64, first_line: usize) -> String {
         let mut rows = Vec::new();
         for instruction in &self.instructions {

@@ -23,7 +23,8 @@ impl Target {
 }
 
 impl CodeObject {
-    /// Runs `kernel`, loaded at `load_address`. Each loop makes `iterations` turns, and a call goes to `callee`.
+    /// Runs `kernel`, loaded at `load_address`. Each loop makes `iterations` turns, and a call goes
+    /// to `callee`.
     pub fn run(&self, kernel: &str, load_address: u64, iterations: usize) -> Run {
         let (mut run, mut address, mut turns, mut return_to) =
             (Run::default(), self.address_of(kernel), 0, 0);
@@ -63,7 +64,8 @@ impl CodeObject {
         }
     }
 
-    /// Writes it and one engine's trace of about `bytes`, in which each wave of `_Z4gemmPf` makes `iterations` turns.
+    /// Writes it and one engine's trace of about `bytes`, in which each wave of `_Z4gemmPf` makes
+    /// `iterations` turns.
     pub fn write_raw(
         &self,
         folder: &Path,
@@ -98,7 +100,8 @@ impl CodeObject {
         file.flush()
     }
 
-    /// A kernel `_Z4gemmPf` with a loop, waits, a barrier, a call and inlined code, and a kernel `copy` unlike it.
+    /// A kernel `_Z4gemmPf` with a loop, waits, a barrier, a call and inlined code, and a kernel
+    /// `copy` unlike it.
     pub fn sample(target: Target) -> Self {
         let (all_loads, older_load, lds, scalar, barrier) = match target {
             Target::Gfx1200 => (

@@ -2,13 +2,16 @@
 //!
 //! ```text
 //! let mut stream = Stream::new(Gpu::Gfx9);
-//! stream.enable_markers().load_code_object(1, 0x7f00_0000_0000, 0x2000).dispatch(0x7f00_0000_1000);
-//! stream.at(100).wave(slot(0), &[Op::Smem, Op::Immediate, Op::Valu]);          // a whole wave at once
-//! stream.at(200).start(slot(1)).at(220).stall(slot(1)).at(240).run(slot(1), Op::Lds).at(260).end(slot(1));
+//! stream.enable_markers().load_code_object(1, 0x7f00_0000_0000, 0x2000);
+//! stream.dispatch(0x7f00_0000_1000);
+//! stream.at(100).wave(slot(0), &[Op::Smem, Op::Immediate, Op::Valu]); // a whole wave at once
+//! stream.at(200).start(slot(1)).at(220).stall(slot(1));
+//! stream.at(240).run(slot(1), Op::Lds).at(260).end(slot(1));
 //! std::fs::write(path, stream.finish())
 //! ```
 //!
-//! Time moves only through `at`, `after` and `wave`. Use multiples of 4, which is all that gfx9 can express.
+//! Time moves only through `at`, `after` and `wave`. Use multiples of 4, which is all that gfx9 can
+//! express.
 
 mod gfx9;
 mod rdna;
@@ -35,7 +38,8 @@ impl Gpu {
     ];
 }
 
-/// The compute unit (on RDNA, the work-group processor) traced in detail. RDNA traces only its SIMD 0.
+/// The compute unit (on RDNA, the work-group processor) traced in detail. RDNA traces only its SIMD
+/// 0.
 pub const TRACED_CU: u8 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +79,8 @@ pub enum Op {
     Immediate,
     /// `s_sendmsg`, or on gfx12 `s_barrier_signal`.
     Message,
-    /// `s_barrier`, left in the cycle in which it is reached. For a longer one on gfx9, run `Message` and then `Immediate`.
+    /// `s_barrier`, left in the cycle in which it is reached. For a longer one on gfx9, run
+    /// `Message` and then `Immediate`.
     Barrier,
     /// `s_endpgm`, which leaves no token on RDNA.
     EndProgram,
@@ -116,7 +121,8 @@ macro_rules! encode {
 const NOTICE_REGISTER: u16 = 0xc342;
 
 impl Stream {
-    /// A stream with its header. On gfx12 that says that barrier waits may leave no token, as real ones do.
+    /// A stream with its header. On gfx12 that says that barrier waits may leave no token, as real
+    /// ones do.
     pub fn new(gpu: Gpu) -> Self {
         let mut new = Self::without_header(gpu);
         let stream = &mut new;
@@ -163,7 +169,8 @@ impl Stream {
         self
     }
 
-    /// The bytes so far, up to the present cycle and padded to a whole byte. The stream can go on afterwards.
+    /// The bytes so far, up to the present cycle and padded to a whole byte. The stream can go on
+    /// afterwards.
     pub fn finish(&mut self) -> Vec<u8> {
         encode!(self.catch_up(0));
         self.half_full = false;
@@ -217,7 +224,8 @@ impl Stream {
         encode!(self.clock(ticks))
     }
 
-    /// Launches the kernel at `entry`, a multiple of 256, with 64 threads to a group. Later waves run it.
+    /// Launches the kernel at `entry`, a multiple of 256, with 64 threads to a group. Later waves
+    /// run it.
     pub fn dispatch(&mut self, entry: u64) -> &mut Self {
         assert_eq!(entry % 256, 0, "kernels start at multiples of 256");
         encode!(self.dispatch(&[
@@ -255,7 +263,8 @@ impl Stream {
         encode!(self.jump_target(place, address))
     }
 
-    /// A whole wave from the present cycle on: its start, `ops`, `s_endpgm` and its end, 8 cycles apart.
+    /// A whole wave from the present cycle on: its start, `ops`, `s_endpgm` and its end, 8 cycles
+    /// apart.
     pub fn wave(&mut self, place: Place, ops: &[Op]) -> &mut Self {
         self.start(place);
         for &op in ops.iter().chain(&[Op::EndProgram]) {

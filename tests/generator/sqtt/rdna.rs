@@ -1,4 +1,5 @@
-//! RDNA tokens: whole nibbles (on gfx1250, bytes), typed by a prefix, most with a few bits of time delta.
+//! RDNA tokens: whole nibbles (on gfx1250, bytes), typed by a prefix, most with a few bits of time
+//! delta.
 
 use super::Gpu::{Gfx10, Gfx11, Gfx12, Gfx1250};
 use super::{Op, Place, Stream, TRACED_CU, pack};
@@ -110,7 +111,8 @@ pub fn end(stream: &mut Stream, place: Place) {
     }
 }
 
-/// Before gfx12 the token comes a cycle late, so the stall is decoded as beginning one cycle before the present.
+/// Before gfx12 the token comes a cycle late, so the stall is decoded as beginning one cycle before
+/// the present.
 pub fn stall(stream: &mut Stream, place: Place) {
     token(
         stream,
@@ -165,7 +167,8 @@ fn make_most_recent(stream: &mut Stream, slot: u8) {
     stream.recent.insert(0, slot);
 }
 
-/// Writes gfx1250's one-byte VALU token, if the slot is recent enough for it and a cycle has passed.
+/// Writes gfx1250's one-byte VALU token, if the slot is recent enough for it and a cycle has
+/// passed.
 fn recent_valu(stream: &mut Stream, slot: u8) -> bool {
     let position = stream.recent.iter().position(|&other| other == slot);
     let Some(&(first, longest)) =

@@ -1,10 +1,12 @@
-//! A seeded, busy trace of any size: many waves that run the same instructions, interleaved as on a GPU.
+//! A seeded, busy trace of any size: many waves that run the same instructions, interleaved as on a
+//! GPU.
 
 use std::io::{self, Write};
 
 use super::{Gpu, Op, Place, Stream, TRACED_CU};
 
-/// So much is generated. Longer traces repeat it, later in time, which keeps a gigabyte quick to write.
+/// So much is generated. Longer traces repeat it, later in time, which keeps a gigabyte quick to
+/// write.
 const PERIOD_BYTES: u64 = 1 << 20;
 
 const SLOTS_PER_SIMD: u8 = 8;
@@ -17,7 +19,8 @@ const SLOTS_PER_SIMD: u8 = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct Workload<'a> {
     pub seed: u64,
-    /// All that one wave executes before `s_endpgm`, with loops unrolled. A wave has one record more than this.
+    /// All that one wave executes before `s_endpgm`, with loops unrolled. A wave has one record
+    /// more than this.
     pub ops: &'a [Op],
     /// The trace ends with the first whole round of waves that reaches this size.
     pub bytes: u64,
