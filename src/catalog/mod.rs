@@ -1,7 +1,9 @@
 //! The selected captures of a dataset, and their tables as lazy frames.
 
+pub mod arrow;
 pub mod engine;
 pub mod frames;
+pub mod records;
 pub mod scan;
 pub mod stream;
 pub mod timeline;
