@@ -16,7 +16,10 @@ pub fn capture_id(files: &CaptureFiles) -> Result<String> {
     match files {
         CaptureFiles::Trace(trace) => trace_id(trace),
         CaptureFiles::Run(origin) => run_id(origin),
-        CaptureFiles::Rgp(file) => hash_of_files("rgp", &[(String::new(), file)]),
+        CaptureFiles::Standalone(standalone) => hash_of_files(
+            standalone.format.source,
+            &[(String::new(), &standalone.file)],
+        ),
     }
 }
 

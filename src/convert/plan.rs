@@ -5,8 +5,8 @@ use crate::Result;
 use crate::dataset::Recipe;
 use crate::discover::{CaptureFiles, TraceFiles};
 use crate::import::raw::{self, RawFiles};
-use crate::import::rgp;
 use crate::import::run::{self, Kind, Origin};
+use crate::import::standalone::StandaloneFile;
 use crate::import::ui::{self, UiFolder};
 use crate::model::{Facts, InputFile, Sink};
 
@@ -14,7 +14,7 @@ pub enum Plan<'a> {
     Ui(&'a UiFolder),
     Raw(&'a RawFiles, Option<&'a UiFolder>),
     Run(&'a Origin),
-    Rgp(&'a InputFile),
+    Standalone(&'a StandaloneFile),
 }
 
 impl<'a> Plan<'a> {
@@ -23,7 +23,7 @@ impl<'a> Plan<'a> {
         match files {
             CaptureFiles::Trace(trace) => Self::for_trace(trace, converter.source),
             CaptureFiles::Run(origin) => Ok(Self::Run(origin)),
-            CaptureFiles::Rgp(file) => Ok(Self::Rgp(file)),
+            CaptureFiles::Standalone(file) => Ok(Self::Standalone(file)),
         }
     }
 
@@ -44,7 +44,7 @@ impl<'a> Plan<'a> {
             Self::Ui(_) => "ui",
             Self::Raw(..) => "raw",
             Self::Run(origin) => origin.run.main().0.source(),
-            Self::Rgp(_) => "rgp",
+            Self::Standalone(standalone) => standalone.format.source,
         }
     }
 
@@ -53,11 +53,19 @@ impl<'a> Plan<'a> {
         match *self {
             Self::Ui(folder) => folder.files().collect(),
             Self::Run(origin) => origin.run.files_read().map(|(_, file)| file).collect(),
-            Self::Rgp(file) => vec![file],
+            Self::Standalone(standalone) => vec![&standalone.file],
             Self::Raw(raw, folder) => raw
                 .files()
                 .chain(folder.into_iter().flat_map(UiFolder::code_files))
                 .collect(),
+        }
+    }
+
+    fn decodes_tokens(&self) -> bool {
+        match self {
+            Self::Ui(_) | Self::Run(_) => false,
+            Self::Raw(..) => true,
+            Self::Standalone(standalone) => standalone.format.decodes_tokens,
         }
     }
 
@@ -66,7 +74,7 @@ impl<'a> Plan<'a> {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             fingerprint: identity::fingerprint(self.files()),
-            options: if matches!(self, Self::Raw(..) | Self::Rgp(_)) {
+            options: if self.decodes_tokens() {
                 converter.raw.flags()
             } else {
                 String::new()
@@ -87,9 +95,7 @@ impl<'a> Plan<'a> {
             Self::Run(_) => {
                 "the run recorded no dispatches, counters or call stacks. Add --kernel-trace or --pmc to rocprofv3"
             }
-            Self::Rgp(_) => {
-                "its SQTT data is absent, empty or has no wave traced in detail. Capture with instruction timing on"
-            }
+            Self::Standalone(standalone) => standalone.format.why_empty,
         }
     }
 
@@ -102,7 +108,9 @@ impl<'a> Plan<'a> {
         let facts = match *self {
             Self::Ui(folder) => ui::import(folder, sink),
             Self::Run(origin) => run::import(&origin.run, sink),
-            Self::Rgp(file) => rgp::import(file, &converter.raw, sink),
+            Self::Standalone(StandaloneFile { format, file }) => {
+                (format.import)(file, &converter.raw, sink)
+            }
             Self::Raw(files, folder) => raw::import(files, folder, &converter.raw, sink),
         }?;
         Ok(facts.or(Facts {

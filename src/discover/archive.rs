@@ -1,6 +1,6 @@
-//! Unpacks an archive into a temporary folder, which lasts as long as any of its files is referred to.
+//! Unpacks an archive into a temporary folder, which lasts as long as any of its files is in use.
 //!
-//! No path from the archive is created on disk and no link is made, so nothing in it can lead outside.
+//! No path from the archive is created on disk and no link is made, so nothing can lead outside.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -18,24 +18,28 @@ const MAX_BYTES: u64 = 64 << 30;
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 64;
+/// Room in a tar stream for the headers and padding of one entry.
+const TAR_ENTRY_OVERHEAD_BYTES: u64 = 2048;
+const WRITE_BUFFER_BYTES: u64 = 1 << 18;
 
-/// Past `SMALL_BYTES`, an archive may hold this many times its own size. Trace JSON packs some tens of times.
+/// Past `SMALL_BYTES`, an archive may hold this many times its own size. Trace JSON compresses by
+/// some tens of times.
 const MAX_RATIO: u64 = 500;
 const SMALL_BYTES: u64 = 1 << 30;
 
-/// As many links in a row as are followed.
+/// The longest chain of links that is followed.
 const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Copy)]
-enum Format {
+enum ArchiveFormat {
     Tar,
     TarGzip,
     TarZstd,
     Zip,
 }
 
-fn format_of(path: &Path) -> Option<Format> {
-    use Format::*;
+fn format_of(path: &Path) -> Option<ArchiveFormat> {
+    use ArchiveFormat::*;
     let name = path.file_name()?.as_encoded_bytes();
     let ends_with = |end: &str| {
         name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
@@ -70,7 +74,8 @@ impl Fetch for Member {
     }
 }
 
-/// The files, with paths below the archive's own, and a note on each kind of entry that was left out.
+/// Returns the files, with paths below the archive's own, and a note on each kind of entry that was
+/// left out.
 pub fn unpack(archive: &InputFile) -> Result<(Vec<InputFile>, Vec<Error>)> {
     let limit = archive
         .size
@@ -91,10 +96,12 @@ pub fn unpack(archive: &InputFile) -> Result<(Vec<InputFile>, Vec<Error>)> {
         .and_then(File::open)
         .map(BufReader::new)
         .and_then(|file| match format_of(&archive.path) {
-            Some(Format::Zip) => unpacker.zip(file),
-            Some(Format::TarGzip) => unpacker.tar(flate2::bufread::MultiGzDecoder::new(file)),
-            Some(Format::TarZstd) => unpacker.tar(zstd::Decoder::with_buffer(file)?),
-            Some(Format::Tar) | None => unpacker.tar(file),
+            Some(ArchiveFormat::Zip) => unpacker.zip(file),
+            Some(ArchiveFormat::TarGzip) => {
+                unpacker.tar(flate2::bufread::MultiGzDecoder::new(file))
+            }
+            Some(ArchiveFormat::TarZstd) => unpacker.tar(zstd::Decoder::with_buffer(file)?),
+            Some(ArchiveFormat::Tar) | None => unpacker.tar(file),
         });
     archive.release();
     unpacked.map_err(Error::io("unpack", archive.path.display()))?;
@@ -106,9 +113,9 @@ struct Unpacker {
     limit: u64,
     bytes: u64,
     entries: usize,
-    /// Each folder of the archive is a numbered one on disk. Files keep their names, as SQLite's side files need.
+    /// Each folder of the archive is a numbered folder on disk. Files keep their names.
     folders: FxHashMap<PathBuf, PathBuf>,
-    /// The copy and its size. Of two entries with one path the later counts, as with `tar`.
+    /// Each file's copy and size. Of two entries with one path the later counts, as with `tar`.
     files: BTreeMap<PathBuf, (PathBuf, u64)>,
     links: BTreeMap<PathBuf, PathBuf>,
     /// Entries whose path or link leads out of the archive.
@@ -117,8 +124,9 @@ struct Unpacker {
 
 impl Unpacker {
     fn tar(&mut self, content: impl Read) -> io::Result<()> {
-        // Bounds what no entry declares: long names, and whatever follows the last entry.
-        let mut archive = tar::Archive::new(content.take(self.limit + 2048 * MAX_ENTRIES as u64));
+        // This also bounds what no entry declares: long names, and what follows the last entry.
+        let max_bytes = self.limit + TAR_ENTRY_OVERHEAD_BYTES * MAX_ENTRIES as u64;
+        let mut archive = tar::Archive::new(content.take(max_bytes));
         for entry in archive.entries()? {
             let mut entry = entry?;
             let (path, kind, size) = (
@@ -133,7 +141,7 @@ impl Unpacker {
                 self.link(&path, &target, kind.is_symlink())?;
             }
         }
-        // The checksum comes at the very end.
+        // Read to the end, where the compressor's checksum is.
         io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop)
     }
 
@@ -154,6 +162,7 @@ impl Unpacker {
         Ok(())
     }
 
+    /// Adds an entry to the totals, and fails if that passes a limit.
     fn count(&mut self, path: &Path, size: u64) -> io::Result<()> {
         (self.bytes, self.entries) = (self.bytes.saturating_add(size), self.entries + 1);
         let excess = if self.bytes > self.limit {
@@ -188,8 +197,10 @@ impl Unpacker {
             self.folders.insert(folder.to_owned(), numbered);
         }
         let copy = self.folders[folder].join(name);
-        let mut file =
-            io::BufWriter::with_capacity(size.min(1 << 18) as usize + 1, File::create(&copy)?);
+        let mut file = io::BufWriter::with_capacity(
+            size.min(WRITE_BUFFER_BYTES) as usize + 1,
+            File::create(&copy)?,
+        );
         if io::copy(&mut content.take(size + 1), &mut file)? != size {
             return Err(io::Error::other(format!(
                 "{} is cut off or damaged. Copy the archive again",
@@ -253,7 +264,8 @@ impl Unpacker {
     }
 }
 
-/// The path from the archive's root, or `None` if it climbs out. A leading slash is dropped, as `tar` does.
+/// The path from the archive's root, or `None` if it leads outside. A leading slash is dropped, as
+/// `tar` does.
 fn inside(path: &Path) -> Option<PathBuf> {
     let mut inside = PathBuf::new();
     for component in path.components() {

@@ -1,5 +1,5 @@
-//! Lists folders, each once, since a capture's files lie in several and many captures share them. A folder is on a
-//! disk, in an object store or in an archive.
+//! Lists folders on a disk, in an object store or in an archive. Listings are cached, since a
+//! capture's files lie in several folders and many captures share them.
 
 use std::fs;
 use std::io;
@@ -9,33 +9,27 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::archive::has_archive_name;
+use super::listing::FolderListing;
 #[cfg(feature = "cloud")]
-use super::remote::Remote;
+use super::remote::Buckets;
 use crate::model::InputFile;
 use crate::{Error, Result, storage};
 
-/// What a folder holds, each list in the order of its names.
-#[derive(Debug, Default)]
-pub struct Listing {
-    pub files: Vec<InputFile>,
-    pub folders: Vec<PathBuf>,
-}
-
 /// What an INPUT names.
-pub enum Target {
+pub enum ResolvedInput {
     File(PathBuf),
     Folder(PathBuf),
     /// An archive, and its own path or one that goes on inside it.
-    Packed(InputFile, PathBuf),
+    InArchive(InputFile, PathBuf),
 }
 
 #[derive(Default)]
 pub struct Folders {
-    listings: FxHashMap<PathBuf, Rc<Listing>>,
+    listings: FxHashMap<PathBuf, Rc<FolderListing>>,
     /// `listings` are those of one archive, whose captures have no files outside it.
     pub is_archive: bool,
     #[cfg(feature = "cloud")]
-    remote: Remote,
+    remote: Buckets,
 }
 
 fn is_url(path: &Path) -> bool {
@@ -67,7 +61,7 @@ impl Folders {
     }
 
     /// The input as a path without `.` and `..`, so that the folders around it can be found.
-    pub fn resolve(&mut self, input: &Path) -> Result<Target> {
+    pub fn resolve(&mut self, input: &Path) -> Result<ResolvedInput> {
         if self.is_archive {
             self.resolve_listed(input)
         } else if is_url(input) {
@@ -77,57 +71,41 @@ impl Folders {
         }
     }
 
-    fn resolve_listed(&mut self, input: &Path) -> Result<Target> {
+    fn resolve_listed(&mut self, input: &Path) -> Result<ResolvedInput> {
         if self.listings.contains_key(input) {
-            return Ok(Target::Folder(input.to_owned()));
+            return Ok(ResolvedInput::Folder(input.to_owned()));
         }
-        let is_file = self
-            .peek(input.parent().unwrap_or(input))
-            .files
-            .iter()
-            .any(|file| file.path == input);
-        is_file
-            .then(|| Target::File(input.to_owned()))
-            .ok_or_else(|| Error::input(input.display(), "not in the archive"))
+        match self.peek(input.parent().unwrap_or(input)).file(input) {
+            Some(file) => Ok(ResolvedInput::File(file.path.clone())),
+            None => Err(Error::input(input.display(), "not in the archive")),
+        }
     }
 
-    /// The same for all paths that lead to one folder.
+    /// A path that is the same for all paths that lead to the folder.
     pub fn identity(&self, folder: &Path) -> PathBuf {
         let canonical = (!self.is_archive && !is_url(folder)).then(|| folder.canonicalize().ok());
         canonical.flatten().unwrap_or_else(|| folder.to_owned())
     }
 
-    pub fn list(&mut self, folder: &Path) -> Result<Rc<Listing>> {
+    pub fn list(&mut self, folder: &Path) -> Result<Rc<FolderListing>> {
         let listing = match self.listings.get(folder) {
             Some(listing) => return Ok(listing.clone()),
-            None if self.is_archive => Listing::default(),
+            None if self.is_archive => FolderListing::default(),
             #[cfg(feature = "cloud")]
             None if is_url(folder) => self.remote.list(folder)?,
-            None => list_local(folder).map_err(Error::io("list", folder.display()))?,
+            None => FolderListing::of_local(folder).map_err(Error::io("list", folder.display()))?,
         };
-        Ok(self.keep(folder.to_owned(), listing))
+        Ok(self.cache(folder.to_owned(), listing))
     }
 
-    /// For folders that are only looked into on the chance of related files. The walk reports its own failures.
-    pub fn peek(&mut self, folder: &Path) -> Rc<Listing> {
+    /// Lists a folder that may hold related files, and takes a failure for an empty folder. The
+    /// walk reports the failure if it gets there.
+    pub fn peek(&mut self, folder: &Path) -> Rc<FolderListing> {
         self.list(folder).unwrap_or_default()
     }
 
-    /// Passes over the `._*` companions that macOS adds.
-    fn keep(&mut self, folder: PathBuf, mut listing: Listing) -> Rc<Listing> {
-        let is_wanted = |path: &Path| {
-            !path
-                .file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
-        };
-        listing.files.retain(|file| is_wanted(&file.path));
-        listing.folders.retain(|path| is_wanted(path));
-        listing
-            .files
-            .sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        listing
-            .folders
-            .sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    fn cache(&mut self, folder: PathBuf, mut listing: FolderListing) -> Rc<FolderListing> {
+        listing.tidy();
         self.listings
             .entry(folder)
             .or_insert(Rc::new(listing))
@@ -136,7 +114,7 @@ impl Folders {
 
     /// Makes the listings of `root` and of all folders below it from their files.
     fn add_tree(&mut self, root: &Path, files: Vec<InputFile>) {
-        let mut tree = FxHashMap::from_iter([(root.to_owned(), Listing::default())]);
+        let mut tree = FxHashMap::from_iter([(root.to_owned(), FolderListing::default())]);
         for file in files {
             let parent = file.path.parent().unwrap_or(root).to_owned();
             let new: Vec<_> = parent
@@ -148,26 +126,26 @@ impl Folders {
                     .or_default()
                     .folders
                     .push(folder.to_owned());
-                tree.insert(folder.to_owned(), Listing::default());
+                tree.insert(folder.to_owned(), FolderListing::default());
             }
             tree.entry(parent).or_default().files.push(file);
         }
         for (folder, listing) in tree {
-            self.keep(folder, listing);
+            self.cache(folder, listing);
         }
     }
 }
 
 #[cfg(feature = "cloud")]
 impl Folders {
-    fn resolve_url(&mut self, input: &Path) -> Result<Target> {
+    fn resolve_url(&mut self, input: &Path) -> Result<ResolvedInput> {
         let url = self.remote.normalise(input)?;
         for archive in url
             .ancestors()
             .filter(|path| is_url(path) && has_archive_name(path))
         {
             if let Some(file) = self.remote.file(archive)? {
-                return Ok(Target::Packed(file, url));
+                return Ok(ResolvedInput::InArchive(file, url));
             }
         }
         let files = self.remote.tree(&url)?;
@@ -176,20 +154,20 @@ impl Folders {
             return self
                 .remote
                 .file(&url)?
-                .map(|_| Target::File(url))
+                .map(|_| ResolvedInput::File(url))
                 .ok_or(absent);
         }
-        // The walk reads each of these, and would wait for them one by one. It also meets any failure again.
+        // The walk would download the indexes one by one. It meets any failure again.
         let _ = fetch_all(
             files
                 .iter()
                 .filter(|file| file.plain_name() == crate::import::ui::INDEX),
         );
         self.add_tree(&url, files);
-        Ok(Target::Folder(url))
+        Ok(ResolvedInput::Folder(url))
     }
 
-    /// Fails if a request did while the captures at `root` were looked for.
+    /// Fails if any request failed while the captures at `root` were searched for.
     pub fn check(&mut self, root: &Path) -> Result<()> {
         if is_url(root) && !self.is_archive {
             self.remote.check(root)
@@ -201,7 +179,7 @@ impl Folders {
 
 #[cfg(not(feature = "cloud"))]
 impl Folders {
-    fn resolve_url(&mut self, _: &Path) -> Result<Target> {
+    fn resolve_url(&mut self, _: &Path) -> Result<ResolvedInput> {
         Err(storage::without_cloud())
     }
 
@@ -210,7 +188,7 @@ impl Folders {
     }
 }
 
-fn resolve_local(input: &Path) -> io::Result<Target> {
+fn resolve_local(input: &Path) -> io::Result<ResolvedInput> {
     // A link to a file belongs to the capture around the link.
     let in_canonical_folder = |file: &Path| match file.parent().zip(file.file_name()) {
         Some((parent, name)) => Ok(Path::new(".").join(parent).canonicalize()?.join(name)),
@@ -227,41 +205,11 @@ fn resolve_local(input: &Path) -> io::Result<Target> {
         };
         let inner = input.components().skip(archive.components().count());
         let path = file.path.components().chain(inner).collect();
-        return Ok(Target::Packed(file, path));
+        return Ok(ResolvedInput::InArchive(file, path));
     }
     if fs::metadata(input)?.is_dir() {
-        input.canonicalize().map(Target::Folder)
+        input.canonicalize().map(ResolvedInput::Folder)
     } else {
-        in_canonical_folder(input).map(Target::File)
+        in_canonical_folder(input).map(ResolvedInput::File)
     }
-}
-
-/// Follows links. Broken ones, pipes and devices are passed over.
-fn list_local(folder: &Path) -> io::Result<Listing> {
-    let mut listing = Listing::default();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let (path, kind) = (entry.path(), entry.file_type()?);
-        if kind.is_dir() {
-            listing.folders.push(path);
-            continue;
-        }
-        match if kind.is_symlink() {
-            fs::metadata(&path)
-        } else {
-            entry.metadata()
-        } {
-            Ok(found) if found.is_file() => listing.files.push(InputFile {
-                path,
-                size: found.len(),
-                fetch: None,
-            }),
-            Ok(found) if found.is_dir() => listing.folders.push(path),
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !kind.is_symlink() => {
-                return Err(error);
-            }
-            _ => {}
-        }
-    }
-    Ok(listing)
 }

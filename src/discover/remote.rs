@@ -1,4 +1,5 @@
-//! Inputs in an object store. A file is downloaded when it is first read, and its copy goes with its last capture.
+//! Inputs in an object store. A file is downloaded when it is first read, and its copy is deleted
+//! when the last capture that uses it is dropped.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,30 +8,30 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use rustc_hash::FxHashMap;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::folders::Listing;
+use super::listing::FolderListing;
 use crate::model::{Fetch, InputFile};
 use crate::storage::Scratch;
 use crate::storage::cloud::{Bucket, Object, split_url};
 use crate::{Error, Result};
 
 #[derive(Default)]
-pub struct Remote {
-    origins: FxHashMap<String, Arc<Origin>>,
+pub struct Buckets {
+    by_url: FxHashMap<String, Arc<OpenBucket>>,
 }
 
 #[derive(Debug)]
-struct Origin {
+struct OpenBucket {
     bucket: Bucket,
     scratch: Scratch,
     /// The first request that failed while captures were being looked for.
     failure: OnceLock<String>,
 }
 
-impl Origin {
+impl OpenBucket {
     fn file(self: &Arc<Self>, object: Object) -> InputFile {
         let (path, size) = (self.bucket.url_of(&object.key).into(), object.size);
         let download = Download {
-            origin: self.clone(),
+            source: self.clone(),
             object,
             copy: Mutex::default(),
         };
@@ -42,69 +43,69 @@ impl Origin {
     }
 }
 
-impl Remote {
-    fn locate(&mut self, url: &Path) -> Result<(Arc<Origin>, String)> {
+impl Buckets {
+    fn locate(&mut self, url: &Path) -> Result<(Arc<OpenBucket>, String)> {
         let url = url.to_string_lossy();
         let (bucket, key) = split_url(&url)?;
-        if !self.origins.contains_key(&bucket) {
-            let origin = Origin {
+        if !self.by_url.contains_key(&bucket) {
+            let source = OpenBucket {
                 bucket: Bucket::open(&bucket)?,
                 scratch: Scratch::new()?,
                 failure: OnceLock::new(),
             };
-            self.origins.insert(bucket.clone(), Arc::new(origin));
+            self.by_url.insert(bucket.clone(), Arc::new(source));
         }
-        Ok((self.origins[&bucket].clone(), key.to_owned()))
+        Ok((self.by_url[&bucket].clone(), key.to_owned()))
     }
 
     /// The URL as the paths of its files spell it.
     pub fn normalise(&mut self, url: &Path) -> Result<PathBuf> {
         self.locate(url)
-            .map(|(origin, key)| origin.bucket.url_of(&key).into())
+            .map(|(source, key)| source.bucket.url_of(&key).into())
     }
 
     pub fn file(&mut self, url: &Path) -> Result<Option<InputFile>> {
-        let (origin, key) = self.locate(url)?;
+        let (source, key) = self.locate(url)?;
         Ok(if key.is_empty() {
             None
         } else {
-            origin.bucket.find(&key)?.map(|object| origin.file(object))
+            source.bucket.find(&key)?.map(|object| source.file(object))
         })
     }
 
     /// All files below a folder.
     pub fn tree(&mut self, url: &Path) -> Result<Vec<InputFile>> {
-        let (origin, key) = self.locate(url)?;
-        let objects = origin
+        let (source, key) = self.locate(url)?;
+        let objects = source
             .bucket
             .list_tree(&key)?
             .into_iter()
             .filter(|object| object.key != key);
-        Ok(objects.map(|object| origin.file(object)).collect())
+        Ok(objects.map(|object| source.file(object)).collect())
     }
 
-    pub fn list(&mut self, url: &Path) -> Result<Listing> {
-        let (origin, key) = self.locate(url)?;
-        let (objects, folders) = origin.bucket.list_folder(&key).inspect_err(|error| {
-            // Access is often granted to one prefix only, and then there is nothing to find around it.
-            if !matches!(error, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::PermissionDenied) {
-                origin.failure.get_or_init(|| error.to_string());
+    pub fn list(&mut self, url: &Path) -> Result<FolderListing> {
+        let (source, key) = self.locate(url)?;
+        let (objects, folders) = source.bucket.list_folder(&key).inspect_err(|error| {
+            // Access is often granted to one prefix only. Then there is nothing around it.
+            if !is_access_denied(error) {
+                source.failure.get_or_init(|| error.to_string());
             }
         })?;
         let files = objects
             .into_iter()
-            .map(|object| origin.file(object))
+            .map(|object| source.file(object))
             .collect();
-        Ok(Listing {
+        Ok(FolderListing {
             files,
             folders: folders
                 .iter()
-                .map(|key| origin.bucket.url_of(key).into())
+                .map(|key| source.bucket.url_of(key).into())
                 .collect(),
         })
     }
 
-    /// After a failed request files may have been grouped wrongly, so nothing found in that bucket can be trusted.
+    /// Fails if any request to the bucket has failed, since files may then be grouped wrongly.
     pub fn check(&mut self, url: &Path) -> Result<()> {
         self.locate(url)?
             .0
@@ -114,18 +115,22 @@ impl Remote {
     }
 }
 
+fn is_access_denied(error: &Error) -> bool {
+    matches!(error, Error::Io { cause, .. } if cause.kind() == io::ErrorKind::PermissionDenied)
+}
+
 #[derive(Debug)]
 struct Download {
     copy: Mutex<Option<TempPath>>,
-    origin: Arc<Origin>,
+    source: Arc<OpenBucket>,
     object: Object,
 }
 
 impl Download {
     fn download(&self) -> io::Result<TempPath> {
-        let mut copy = NamedTempFile::new_in(self.origin.scratch.path())?;
+        let mut copy = NamedTempFile::new_in(self.source.scratch.path())?;
         match self
-            .origin
+            .source
             .bucket
             .download(&self.object.key, copy.as_file_mut())
         {
@@ -146,8 +151,8 @@ impl Fetch for Download {
             return Ok(path.to_path_buf());
         }
         let downloaded = self.download().inspect_err(|cause| {
-            let url = self.origin.bucket.url_of(&self.object.key);
-            self.origin
+            let url = self.source.bucket.url_of(&self.object.key);
+            self.source
                 .failure
                 .get_or_init(|| format!("cannot read {url}: {cause}"));
         })?;

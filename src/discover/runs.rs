@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::capture::{CaptureFiles, Find};
 use super::folders::Folders;
-use super::{CaptureFiles, Find, TraceFiles};
+use super::traces::TraceFiles;
 use crate::Error;
 use crate::import::raw::trace_name;
 use crate::import::run::{self, Kind, Link, Origin, Run};
-use crate::import::{rgp, ui};
+use crate::import::ui;
 use crate::model::InputFile;
 
 /// The runs of one folder, and the `.att` files that may be theirs.
@@ -46,86 +47,48 @@ impl Runs {
     /// For a walk, which goes by names and says nothing of unrelated files.
     pub fn with_files_in(&mut self, folder: &Path, folders: &mut Folders) -> Vec<Find> {
         let place = self.place(folder, folders);
-        let mut finds: Vec<_> = place
-            .origins
-            .iter()
-            .cloned()
-            .map(CaptureFiles::Run)
-            .map(Ok)
-            .collect();
-        finds.extend(
-            place
-                .refusals
-                .iter()
-                .map(|(path, reason)| Err(Error::input(path.display(), reason))),
-        );
-        for file in &folders.peek(folder).files {
-            if rgp::has_rgp_name(file) {
-                finds.push(Ok(CaptureFiles::Rgp(file.clone())));
-            } else if file.fetch.is_none()
-                && [".rdf", ".rmv"]
-                    .iter()
-                    .any(|end| file.plain_name().ends_with(end))
-            {
-                finds.extend(as_rgp(file));
-            }
-        }
-        finds
+        let runs = place.origins.iter().cloned().map(find_of);
+        let refusals = place.refusals.iter();
+        let look_alikes = refusals.map(|(path, reason)| Error::input(path.display(), reason));
+        runs.chain(look_alikes.map(Find::LookAlike)).collect()
     }
 
-    /// For a file that was named outright. Its content is looked into unless its name, or a trace, accounts for it.
-    pub fn with_file(
-        &mut self,
-        path: &Path,
-        is_of_trace: bool,
-        folders: &mut Folders,
-    ) -> Vec<Find> {
-        let folder = path.parent().unwrap_or(path);
-        let listing = folders.peek(folder);
-        let position = listing
-            .files
-            .binary_search_by_key(&path.as_os_str(), |file| file.path.as_os_str());
-        let Ok(file) = position.map(|position| &listing.files[position]) else {
-            return Vec::new();
+    pub fn by_name(&mut self, file: &InputFile, folders: &mut Folders) -> Vec<Find> {
+        let place = self.place(file.path.parent().unwrap_or(&file.path), folders);
+        let origins = place
+            .origins
+            .iter()
+            .filter(|origin| origin.run.contains(&file.path));
+        origins.cloned().map(find_of).collect()
+    }
+
+    pub fn by_content(&mut self, file: &InputFile, folders: &mut Folders) -> Vec<Find> {
+        let name = file.plain_name();
+        let named = run::classify(&name).map(|(kind, _)| kind);
+        if let Some(kind) = run::recognise(file).or(named) {
+            let run = Run {
+                prefix: name,
+                files: [(kind, file.clone())].into(),
+                process: None,
+            };
+            return match run::count_processes(kind, file) {
+                Ok(count) => split(run, Some(count), None).map(find_of).collect(),
+                Err(explanation) => vec![Find::LookAlike(explanation)],
+            };
+        }
+        // rocprofv3 writes more CSV than is read, such as statistics and API calls.
+        let is_beside = |origin: &&Arc<Origin>| {
+            name.starts_with(&format!("{}_", origin.run.prefix)) && name.ends_with(".csv")
         };
-        if rgp::has_rgp_name(file) {
-            return vec![Ok(CaptureFiles::Rgp(file.clone()))];
-        }
-        let mut origins = self.place(folder, folders).origins.clone();
-        origins.retain(|origin| origin.run.contains(path));
-        if origins.is_empty() && !is_of_trace {
-            if let Some(find) = as_rgp(file) {
-                return vec![find];
-            }
-            let named = run::classify(&file.plain_name()).map(|(kind, _)| kind);
-            if let Some(kind) = run::recognise(file).or(named) {
-                let run = Run {
-                    prefix: file.plain_name(),
-                    files: [(kind, file.clone())].into(),
-                    process: None,
-                };
-                match run::count_processes(kind, file) {
-                    Ok(count) => origins.extend(split(run, Some(count), None)),
-                    Err(explanation) => return vec![Err(explanation)],
-                }
-            } else {
-                // rocprofv3 writes more CSV than is read, such as statistics and API calls.
-                let is_beside = |origin: &&Arc<Origin>| {
-                    file.plain_name()
-                        .starts_with(&format!("{}_", origin.run.prefix))
-                };
-                let place = self.place(folder, folders);
-                origins.extend(
-                    place
-                        .origins
-                        .iter()
-                        .rfind(is_beside)
-                        .filter(|_| file.plain_name().ends_with(".csv"))
-                        .cloned(),
-                );
-            }
-        }
-        origins.into_iter().map(CaptureFiles::Run).map(Ok).collect()
+        let place = self.place(file.path.parent().unwrap_or(&file.path), folders);
+        place
+            .origins
+            .iter()
+            .rfind(is_beside)
+            .cloned()
+            .map(find_of)
+            .into_iter()
+            .collect()
     }
 
     pub fn link(&mut self, trace: &TraceFiles, folders: &mut Folders) -> Link {
@@ -236,8 +199,8 @@ impl Runs {
     }
 }
 
-fn as_rgp(file: &InputFile) -> Option<Find> {
-    Some(rgp::recognise(file)?.map(|()| CaptureFiles::Rgp(file.clone())))
+fn find_of(origin: Arc<Origin>) -> Find {
+    Find::Capture(CaptureFiles::Run(origin))
 }
 
 /// One for each process. Without a count, the file has not been looked into.

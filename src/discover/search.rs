@@ -1,18 +1,40 @@
-//! Finds the captures of a batch: first those that lie open, then those of each archive, which is unpacked only
-//! shortly before its turn.
+//! Finds the captures of a batch: first those outside archives, then those of each archive, which
+//! is unpacked only shortly before its turn.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
-use std::thread::JoinHandle;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::{Path, PathBuf};
+use std::thread::{self, JoinHandle};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::walk::{Packed, Request, Walk};
-use super::{Discovery, archive};
-use crate::Error;
+use super::archive;
+use super::capture::Discovery;
+use super::shard::Shard;
+use super::walk::{PendingArchive, SearchRequest, Walk};
+use crate::{Error, Result};
 
 /// Archives unpacked at the same time, ahead of the conversion.
 const MAX_ARCHIVES_AHEAD: usize = 8;
+
+const NO_CAPTURE: &str =
+    "no capture found. Give profiler output, such as the folder that `rocprofv3 --att -d` wrote";
+
+/// Finds the captures in files, folders, archives and object stores. A file stands for the capture
+/// that it is part of.
+///
+/// An archive stays unpacked in a temporary folder until its captures are dropped. For many
+/// archives, use a [`Search`].
+pub fn discover(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Discovery {
+    let inputs = inputs.into_iter().map(|input| Input::new(input.as_ref()));
+    let mut all = Discovery::default();
+    for found in Search::new(inputs, Shard::WHOLE) {
+        all.captures.extend(found.captures);
+        all.failures.extend(found.failures);
+        all.passed_over.extend(found.passed_over);
+    }
+    all
+}
 
 /// A file, folder, archive or URL to search for captures.
 #[derive(Clone, Debug)]
@@ -38,32 +60,15 @@ impl Input {
             name: Some(name.into()),
         }
     }
-}
 
-/// A share of a batch. The shares of one batch are disjoint, and together hold all its captures.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    index: u64,
-    count: u64,
-}
-
-impl Shard {
-    /// The whole batch.
-    pub const WHOLE: Self = Self { index: 0, count: 1 };
-
-    /// Share `index` of `count`, or `None` if there is no such share.
-    ///
-    /// Schedulers count from 0 or from 1, so 0 and `count` are the same shard.
-    pub fn new(index: u64, count: u64) -> Option<Self> {
-        (index <= count && count > 0).then(|| Self {
-            index: index % count,
-            count,
-        })
-    }
-
-    /// Goes by the capture alone, so that shards agree wherever it is mounted and whatever else arrives meanwhile.
-    pub(super) fn has(self, name: &str, size: u64) -> bool {
-        self.count == 1 || xxh3_64(format!("{name} {size}").as_bytes()) % self.count == self.index
+    /// The share to take of this input's captures. A named capture is in `shard` wholly or not at
+    /// all, which is decided without reading anything.
+    fn share(&self, shard: Shard) -> Option<Shard> {
+        let Some(name) = &self.name else {
+            return Some(shard);
+        };
+        let path_hash = xxh3_64(self.path.as_os_str().as_encoded_bytes());
+        shard.has(name, path_hash).then_some(Shard::WHOLE)
     }
 }
 
@@ -73,44 +78,49 @@ impl Shard {
 /// archive. An archive stays unpacked until its captures are dropped.
 #[derive(Debug)]
 pub struct Search {
-    open: Option<Discovery>,
-    archives: std::vec::IntoIter<Packed>,
-    unpacking: VecDeque<JoinHandle<(Discovery, Vec<usize>)>>,
-    /// By position: the inputs in which nothing was found so far, neither a capture nor a failure.
-    fruitless: BTreeMap<usize, PathBuf>,
+    outside_archives: Option<Discovery>,
+    archives: std::vec::IntoIter<PendingArchive>,
+    unpacking: VecDeque<JoinHandle<SearchedArchive>>,
+    /// By position: the inputs that have given neither a capture nor a failure so far.
+    unanswered: BTreeMap<usize, PathBuf>,
 }
 
 impl Search {
     /// Searches `inputs` for the captures of `shard`. Folders are walked now, and archives later.
     pub fn new(inputs: impl IntoIterator<Item = Input>, shard: Shard) -> Self {
-        let (mut walk, mut fruitless) = (Walk::default(), BTreeMap::new());
-        for (input, Input { path, name }) in inputs.into_iter().enumerate() {
-            // A listed capture is sharded before anything is read.
-            let shard = match &name {
-                Some(name) if !shard.has(name, xxh3_64(path.as_os_str().as_encoded_bytes())) => {
-                    continue;
-                }
-                Some(_) => Shard::WHOLE,
-                None => shard,
+        let mut walk = Walk::default();
+        let mut unanswered = BTreeMap::new();
+        for (position, input) in inputs.into_iter().enumerate() {
+            let Some(shard) = input.share(shard) else {
+                continue;
             };
-            if !walk.search(
-                &Request {
-                    input,
-                    path: path.clone(),
-                    root: None,
-                    name,
-                },
-                shard,
-            ) {
-                fruitless.insert(input, path);
+            let request = SearchRequest {
+                input: position,
+                path: input.path,
+                root: None,
+                name: input.name,
+            };
+            if !walk.search(&request, shard) {
+                unanswered.insert(position, request.path);
             }
         }
-        let (open, archives) = walk.finish();
+        let (found, archives) = walk.finish();
         Self {
-            open: Some(open),
+            outside_archives: Some(found),
             archives: archives.into_iter(),
             unpacking: VecDeque::new(),
-            fruitless,
+            unanswered,
+        }
+    }
+
+    fn unpack_ahead(&mut self) {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let free = cores
+            .min(MAX_ARCHIVES_AHEAD)
+            .saturating_sub(self.unpacking.len());
+        for archive in self.archives.by_ref().take(free) {
+            self.unpacking
+                .push_back(thread::spawn(move || search_archive(&archive)));
         }
     }
 }
@@ -119,31 +129,20 @@ impl Iterator for Search {
     type Item = Discovery;
 
     fn next(&mut self) -> Option<Discovery> {
-        let ahead = std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(MAX_ARCHIVES_AHEAD);
-        let next = self
-            .archives
-            .by_ref()
-            .take(ahead.saturating_sub(self.unpacking.len()));
-        self.unpacking
-            .extend(next.map(|packed| std::thread::spawn(|| search_archive(packed))));
-        if let Some(open) = self.open.take() {
-            return Some(open);
-        }
-        if let Some(thread) = self.unpacking.pop_front() {
-            let (found, fruitful) = thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            for input in fruitful {
-                self.fruitless.remove(&input);
-            }
+        self.unpack_ahead();
+        if let Some(found) = self.outside_archives.take() {
             return Some(found);
         }
-        let reason = "no capture found. Give profiler output, such as the folder that `rocprofv3 --att -d` wrote";
-        let fruitless = std::mem::take(&mut self.fruitless).into_values();
-        let failures: Vec<_> = fruitless
-            .map(|input| Error::input(input.display(), reason))
+        if let Some(thread) = self.unpacking.pop_front() {
+            let searched = thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+            for input in searched.answered_inputs {
+                self.unanswered.remove(&input);
+            }
+            return Some(searched.found);
+        }
+        let failures: Vec<_> = std::mem::take(&mut self.unanswered)
+            .into_values()
+            .map(|input| Error::input(input.display(), NO_CAPTURE))
             .collect();
         (!failures.is_empty()).then(|| Discovery {
             failures,
@@ -152,44 +151,58 @@ impl Iterator for Search {
     }
 }
 
-/// Waits, so that no unpacked archive outlives the process.
+/// Waits for the unpacking threads, so that no unpacked archive outlives the process.
 impl Drop for Search {
     fn drop(&mut self) {
-        self.unpacking
-            .drain(..)
-            .for_each(|thread| drop(thread.join()));
+        for thread in self.unpacking.drain(..) {
+            drop(thread.join());
+        }
     }
 }
 
-/// Also returns the inputs for which something was found.
-fn search_archive(Packed { file, requests }: Packed) -> (Discovery, Vec<usize>) {
-    let search = || {
-        let (files, notes) = archive::unpack(&file)?;
-        let mut walk = Walk::of_archive(&file.path, files);
-        let fruitful = requests
-            .iter()
-            .filter(|request| walk.search(request, Shard::WHOLE));
-        let fruitful = fruitful.map(|request| request.input).collect();
-        let (mut found, _) = walk.finish();
-        found.passed_over.extend(notes);
-        Ok((found, fruitful))
-    };
-    let undecodable = |_| {
-        Err(Error::input(
-            file.path.display(),
+#[derive(Debug)]
+struct SearchedArchive {
+    found: Discovery,
+    /// The positions of the inputs for which it gave a capture or a failure.
+    answered_inputs: Vec<usize>,
+}
+
+fn search_archive(archive: &PendingArchive) -> SearchedArchive {
+    // A decompressor may panic on damaged bytes.
+    let failure = match catch_unwind(AssertUnwindSafe(|| unpack_and_walk(archive))) {
+        Ok(Ok(searched)) => return searched,
+        Ok(Err(failure)) => failure,
+        Err(_) => Error::input(
+            archive.file.path.display(),
             "the archive cannot be decoded. Copy it again",
-        ))
+        ),
     };
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(search))
-        .unwrap_or_else(undecodable)
-        .unwrap_or_else(|failure| {
-            let inputs = requests.iter().map(|request| request.input).collect();
-            (
-                Discovery {
-                    failures: vec![failure],
-                    ..Discovery::default()
-                },
-                inputs,
-            )
-        })
+    SearchedArchive {
+        found: Discovery {
+            failures: vec![failure],
+            ..Discovery::default()
+        },
+        answered_inputs: archive
+            .requests
+            .iter()
+            .map(|request| request.input)
+            .collect(),
+    }
+}
+
+fn unpack_and_walk(archive: &PendingArchive) -> Result<SearchedArchive> {
+    let (files, notes) = archive::unpack(&archive.file)?;
+    let mut walk = Walk::of_archive(&archive.file.path, files);
+    let mut answered_inputs = Vec::new();
+    for request in &archive.requests {
+        if walk.search(request, Shard::WHOLE) {
+            answered_inputs.push(request.input);
+        }
+    }
+    let (mut found, _) = walk.finish();
+    found.passed_over.extend(notes);
+    Ok(SearchedArchive {
+        found,
+        answered_inputs,
+    })
 }

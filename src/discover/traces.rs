@@ -1,5 +1,6 @@
-//! Groups the files of thread traces. A dispatch's `ui_output` folder and its `.att` files are one capture when the
-//! `.att` files lie in that folder or below it, beside it, or in a folder beside it.
+//! Groups the files of thread traces. A dispatch's `ui_output` folder and its `.att` files are one
+//! capture when the `.att` files lie in that folder or below it, beside it, or in a folder beside
+//! it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::folders::Folders;
+use super::listing::FolderListing;
 use crate::Error;
 use crate::import::raw::{RawFiles, TraceName, code_object_name, trace_name};
 use crate::import::ui::{UiFolder, dispatch_numbers};
@@ -33,6 +35,13 @@ impl TraceFiles {
             .unwrap_or(Path::new(""))
     }
 
+    /// Its files without the code objects, which the traces of a process share.
+    pub fn own_files(&self) -> impl Iterator<Item = &InputFile> {
+        let engines = self.raw.iter().flat_map(|raw| &raw.engines);
+        let ui_files = self.ui.iter().flat_map(|ui| ui.files());
+        ui_files.chain(engines.map(|(_, file)| file))
+    }
+
     pub fn contains(&self, file: &Path) -> bool {
         self.ui
             .as_ref()
@@ -46,9 +55,9 @@ impl TraceFiles {
 }
 
 /// Agent handle and dispatch id.
-type Numbers = (i64, i64);
+type DispatchNumbers = (i64, i64);
 
-type RawByNumbers = FxHashMap<Numbers, Vec<Rc<RawTrace>>>;
+type RawByNumbers = FxHashMap<DispatchNumbers, Vec<Rc<RawTrace>>>;
 
 struct RawTrace {
     name: TraceName,
@@ -56,28 +65,52 @@ struct RawTrace {
 }
 
 impl RawTrace {
-    fn numbers(&self) -> Option<Numbers> {
+    fn numbers(&self) -> Option<DispatchNumbers> {
         self.name.agent_handle.zip(self.name.dispatch_id)
     }
 }
 
-/// What one folder offers.
+/// The raw traces in one folder, and its subfolders that may be their `ui_output`.
 #[derive(Default)]
-struct Place {
+struct TraceFolder {
     raw: Vec<Rc<RawTrace>>,
     raw_by_numbers: RawByNumbers,
     /// Folders in it that are named after a dispatch.
-    named: FxHashMap<Numbers, Vec<PathBuf>>,
+    named: FxHashMap<DispatchNumbers, Vec<PathBuf>>,
+}
+
+impl TraceFolder {
+    fn new(listing: &FolderListing) -> Self {
+        let mut folder = Self {
+            raw: raw_traces(&listing.files),
+            ..Self::default()
+        };
+        for raw in &folder.raw {
+            if let Some(numbers) = raw.numbers() {
+                folder
+                    .raw_by_numbers
+                    .entry(numbers)
+                    .or_default()
+                    .push(raw.clone());
+            }
+        }
+        for path in &listing.folders {
+            if let Some(numbers) = numbers_of(path) {
+                folder.named.entry(numbers).or_default().push(path.clone());
+            }
+        }
+        folder
+    }
 }
 
 #[derive(Default)]
 pub struct Traces {
-    places: FxHashMap<PathBuf, Rc<Place>>,
+    surveyed: FxHashMap<PathBuf, Rc<TraceFolder>>,
     /// The raw traces one level below a folder.
     below: FxHashMap<PathBuf, Rc<RawByNumbers>>,
 }
 
-fn numbers_of(folder: &Path) -> Option<Numbers> {
+fn numbers_of(folder: &Path) -> Option<DispatchNumbers> {
     dispatch_numbers(&folder.file_name()?.to_string_lossy())
 }
 
@@ -95,20 +128,20 @@ impl Traces {
                 None => Ok(files_of(self.raw_for(folder, folders).as_deref(), Some(ui))),
             });
         }
-        for raw in &self.place(folder, folders).raw {
+        for raw in &self.survey(folder, folders).raw {
             found.push(Ok(files_of(Some(raw), self.ui_for(raw, folder, folders))));
         }
         found
     }
 
-    /// The nearest raw trace of the folder's dispatch. Of two as near, neither can be trusted.
+    /// The nearest raw trace of the folder's dispatch. If two are equally near, neither is taken.
     fn raw_for(&mut self, ui: &Path, folders: &mut Folders) -> Option<Rc<RawTrace>> {
         let only = |traces: &[Rc<RawTrace>]| (traces.len() == 1).then(|| traces[0].clone());
         let Some(numbers) = numbers_of(ui) else {
-            return only(&self.place(ui, folders).raw);
+            return only(&self.survey(ui, folders).raw);
         };
         for folder in ui.ancestors().take(2) {
-            if let Some(traces) = self.place(folder, folders).raw_by_numbers.get(&numbers) {
+            if let Some(traces) = self.survey(folder, folders).raw_by_numbers.get(&numbers) {
                 return only(traces);
             }
             if let Some(traces) = self.below(folder, folders).get(&numbers) {
@@ -118,6 +151,7 @@ impl Traces {
         None
     }
 
+    /// The `ui_output` folder that is paired with a raw trace in `folder`.
     fn ui_for(
         &mut self,
         raw: &Rc<RawTrace>,
@@ -135,7 +169,7 @@ impl Traces {
             }
             let named = raw
                 .numbers()
-                .and_then(|numbers| self.place(around, folders).named.get(&numbers).cloned());
+                .and_then(|numbers| self.survey(around, folders).named.get(&numbers).cloned());
             candidates.extend(named.into_iter().flatten());
         }
         candidates.into_iter().find_map(|path| {
@@ -145,36 +179,10 @@ impl Traces {
         })
     }
 
-    fn place(&mut self, folder: &Path, folders: &mut Folders) -> Rc<Place> {
-        let survey = || {
-            let listing = folders.peek(folder);
-            let mut place = Place {
-                raw: raw_traces(&listing.files),
-                ..Place::default()
-            };
-            for (numbers, raw) in place
-                .raw
-                .iter()
-                .filter_map(|raw| Some((raw.numbers()?, raw)))
-            {
-                place
-                    .raw_by_numbers
-                    .entry(numbers)
-                    .or_default()
-                    .push(raw.clone());
-            }
-            for (numbers, path) in listing
-                .folders
-                .iter()
-                .filter_map(|path| Some((numbers_of(path)?, path)))
-            {
-                place.named.entry(numbers).or_default().push(path.clone());
-            }
-            Rc::new(place)
-        };
-        self.places
+    fn survey(&mut self, folder: &Path, folders: &mut Folders) -> Rc<TraceFolder> {
+        self.surveyed
             .entry(folder.to_owned())
-            .or_insert_with(survey)
+            .or_insert_with(|| Rc::new(TraceFolder::new(&folders.peek(folder))))
             .clone()
     }
 
@@ -182,30 +190,27 @@ impl Traces {
         if let Some(known) = self.below.get(folder) {
             return known.clone();
         }
-        let mut traces = FxHashMap::<_, Vec<_>>::default();
-        for child in folders
-            .peek(folder)
+        let mut traces = RawByNumbers::default();
+        let listing = folders.peek(folder);
+        for child in listing
             .folders
             .iter()
             .filter(|child| numbers_of(child).is_none())
         {
-            let place = self.place(child, folders);
-            // Those with a folder beside them are its own.
-            for (&numbers, raw) in place
-                .raw_by_numbers
-                .iter()
-                .filter(|(key, _)| !place.named.contains_key(key))
-            {
-                traces
-                    .entry(numbers)
-                    .or_default()
-                    .extend(raw.iter().cloned());
+            let child = self.survey(child, folders);
+            for (numbers, raw) in &child.raw_by_numbers {
+                // A raw trace with a `ui_output` folder beside it belongs to that folder.
+                if !child.named.contains_key(numbers) {
+                    traces
+                        .entry(*numbers)
+                        .or_default()
+                        .extend(raw.iter().cloned());
+                }
             }
         }
-        self.below
-            .entry(folder.to_owned())
-            .or_insert(Rc::new(traces))
-            .clone()
+        let traces = Rc::new(traces);
+        self.below.insert(folder.to_owned(), traces.clone());
+        traces
     }
 }
 
@@ -245,7 +250,8 @@ fn raw_traces(files: &[InputFile]) -> Vec<Rc<RawTrace>> {
                 .or_insert_with(|| file.clone());
         }
     }
-    // Code object ids repeat between processes, so another prefix will do only where there is no doubt.
+    // Code object ids repeat between processes. So a trace takes the code objects of another prefix
+    // only if the folder has one prefix of each.
     let prefix = |entry: Option<(&TraceName, _)>| entry.map(|(name, _)| name.prefix.clone());
     let is_one_process =
         objects.len() == 1 && prefix(traces.first_key_value()) == prefix(traces.last_key_value());

@@ -1,22 +1,30 @@
-//! Walks one tree of folders, or one archive, and collects its captures and the archives that it meets.
+//! Walks one tree of folders, or one archive, and collects its captures and the archives in it.
 
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::archive::has_archive_name;
-use super::folders::{Folders, Target};
+use super::capture::{Capture, CaptureFiles, Discovery, Find};
+use super::folders::{Folders, ResolvedInput};
+use super::listing::FolderListing;
 use super::runs::Runs;
+use super::shard::Shard;
+use super::standalone;
 use super::traces::Traces;
-use super::{Capture, CaptureFiles, Discovery, Find, Shard};
 use crate::model::InputFile;
+use crate::schema::Table;
+use crate::{Error, Result};
 
 /// A download that the walk needed is kept for the conversion up to this size.
 const KEPT_COPY_BYTES: u64 = 1 << 16;
 
+/// Every dataset has this folder beside those of its tables.
+const DATASET_FOLDER: &str = "_wavelake";
+
 /// An input, or the part of one that lies in an archive.
 #[derive(Debug)]
-pub struct Request {
+pub struct SearchRequest {
     /// The input's position.
     pub input: usize,
     pub path: PathBuf,
@@ -28,9 +36,20 @@ pub struct Request {
 
 /// An archive with all that is wanted from it, so that it is unpacked once.
 #[derive(Debug)]
-pub struct Packed {
+pub struct PendingArchive {
     pub file: InputFile,
-    pub requests: Vec<Request>,
+    pub requests: Vec<SearchRequest>,
+}
+
+/// What one request found, in all shards.
+#[derive(Default)]
+struct Findings {
+    /// The request's path, resolved.
+    path: PathBuf,
+    captures: Vec<Capture>,
+    look_alikes: Vec<Error>,
+    /// Each archive, and the path that is wanted in it.
+    archives: Vec<(InputFile, PathBuf)>,
 }
 
 #[derive(Default)]
@@ -38,10 +57,12 @@ pub struct Walk {
     folders: Folders,
     traces: Traces,
     runs: Runs,
-    seen: FxHashSet<(PathBuf, Option<usize>)>,
+    /// The keys of the captures met so far, in all shards.
+    seen: FxHashSet<(PathBuf, usize)>,
     found: Discovery,
-    archives: Vec<Packed>,
-    archive_places: FxHashMap<PathBuf, usize>,
+    archives: Vec<PendingArchive>,
+    /// Positions in `archives`, by path.
+    archive_positions: FxHashMap<PathBuf, usize>,
 }
 
 impl Walk {
@@ -52,64 +73,50 @@ impl Walk {
         }
     }
 
-    pub fn finish(self) -> (Discovery, Vec<Packed>) {
+    pub fn finish(self) -> (Discovery, Vec<PendingArchive>) {
         (self.found, self.archives)
     }
 
     /// Says whether there was anything to report, in any shard: a capture or a failure.
-    pub fn search(&mut self, request: &Request, shard: Shard) -> bool {
-        let (earlier_failures, mut archives) = (self.found.failures.len(), Vec::new());
-        let searched = self.folders.resolve(&request.path).and_then(|target| {
-            let (path, finds) = match target {
-                Target::Folder(folder) => (folder.clone(), self.descend(folder, &mut archives)),
-                Target::File(file) => (file.clone(), self.around(&file)),
-                Target::Packed(file, path) => {
-                    archives.push((file, path.clone()));
-                    (path, Vec::new())
-                }
-            };
-            let mut captures = Vec::new();
-            for find in finds {
-                captures.push(find.map(|files| self.capture(files, request, &path)));
+    pub fn search(&mut self, request: &SearchRequest, shard: Shard) -> bool {
+        let earlier_failures = self.found.failures.len();
+        let Findings {
+            path,
+            captures,
+            look_alikes,
+            archives,
+        } = match self.find(request) {
+            Ok(findings) => findings,
+            Err(failure) => {
+                self.found.failures.push(failure);
+                return true;
             }
-            self.folders.check(&path).map(|()| (path, captures))
-        });
-        let Ok((path, mut captures)) = searched.map_err(|error| self.found.failures.push(error))
-        else {
-            return true;
         };
-        if request.name.is_some() {
-            captures.retain(|find| find.as_ref().is_ok_and(|capture| capture.path() == path));
-            archives.retain(|(_, wanted)| *wanted == path);
+
+        // A look-alike is a failure only if its input has nothing else.
+        let has_captures = !captures.is_empty();
+        let is_part_of_input = request.root.as_ref().is_some_and(|root| *root != path);
+        if has_captures || !archives.is_empty() || is_part_of_input {
+            self.found.passed_over.extend(look_alikes);
+        } else {
+            self.found.failures.extend(look_alikes);
         }
 
-        let has_captures = captures.iter().any(Result::is_ok);
-        let is_part_of_more = has_captures
-            || !archives.is_empty()
-            || request.root.as_ref().is_some_and(|root| *root != path);
-        for find in captures {
-            match find {
-                Ok(capture) => {
-                    let is_wanted = self.seen.insert(capture.files.key())
-                        && shard.has(&capture.name, capture.files.size());
-                    self.found.captures.extend(is_wanted.then_some(capture));
-                }
-                Err(explanation) if is_part_of_more => self.found.passed_over.push(explanation),
-                Err(explanation) => self.found.failures.push(explanation),
+        for capture in captures {
+            if self.seen.insert(capture.key()) && shard.has(&capture.name, capture.input_bytes()) {
+                self.found.captures.push(capture);
             }
         }
         let mut has_other_shards = false;
         for (file, wanted) in archives {
             if shard.has(&name_of(&file.path, &path), file.size) {
-                self.defer(
-                    file,
-                    Request {
-                        path: wanted,
-                        root: Some(path.clone()),
-                        name: request.name.clone(),
-                        ..*request
-                    },
-                );
+                let inner = SearchRequest {
+                    input: request.input,
+                    path: wanted,
+                    root: Some(path.clone()),
+                    name: request.name.clone(),
+                };
+                self.defer(file, inner);
             } else {
                 has_other_shards = true;
             }
@@ -117,110 +124,157 @@ impl Walk {
         has_captures || has_other_shards || self.found.failures.len() > earlier_failures
     }
 
-    fn capture(&mut self, files: CaptureFiles, request: &Request, path: &Path) -> Capture {
-        let name = request
-            .name
-            .clone()
-            .unwrap_or_else(|| name_of(files.path(), request.root.as_deref().unwrap_or(path)));
-        let link = files
-            .trace()
-            .map(|trace| self.runs.link(trace, &mut self.folders));
-        Capture { name, files, link }
+    fn find(&mut self, request: &SearchRequest) -> Result<Findings> {
+        let mut findings = Findings::default();
+        let finds;
+        match self.folders.resolve(&request.path)? {
+            ResolvedInput::Folder(folder) => {
+                finds = self.descend(&folder, &mut findings.archives);
+                findings.path = folder;
+            }
+            ResolvedInput::File(file) => {
+                finds = self.captures_with_file(&file);
+                findings.path = file;
+            }
+            ResolvedInput::InArchive(archive, path) => {
+                finds = Vec::new();
+                findings.archives.push((archive, path.clone()));
+                findings.path = path;
+            }
+        }
+        let root = request.root.as_ref().unwrap_or(&findings.path);
+        for find in finds {
+            match find {
+                Find::Capture(files) => {
+                    let name = request.name.clone();
+                    let name = name.unwrap_or_else(|| name_of(files.path(), root));
+                    let link = files
+                        .trace()
+                        .map(|trace| self.runs.link(trace, &mut self.folders));
+                    findings.captures.push(Capture { name, files, link });
+                }
+                Find::LookAlike(explanation) => findings.look_alikes.push(explanation),
+            }
+        }
+        self.folders.check(&findings.path)?;
+
+        if request.name.is_some() {
+            findings
+                .captures
+                .retain(|capture| capture.path() == findings.path);
+            findings
+                .archives
+                .retain(|(_, wanted)| *wanted == findings.path);
+            findings.look_alikes.clear();
+        }
+        Ok(findings)
     }
 
-    fn defer(&mut self, file: InputFile, request: Request) {
-        let place = *self
-            .archive_places
+    fn defer(&mut self, file: InputFile, request: SearchRequest) {
+        let position = *self
+            .archive_positions
             .entry(file.path.clone())
             .or_insert(self.archives.len());
-        match self.archives.get_mut(place) {
-            Some(packed) => packed.requests.push(request),
-            None => self.archives.push(Packed {
+        match self.archives.get_mut(position) {
+            Some(archive) => archive.requests.push(request),
+            None => self.archives.push(PendingArchive {
                 file,
                 requests: vec![request],
             }),
         }
     }
 
-    fn descend(&mut self, root: PathBuf, archives: &mut Vec<(InputFile, PathBuf)>) -> Vec<Find> {
-        let (mut pending, mut visited, mut finds) = (vec![root], FxHashSet::default(), Vec::new());
+    fn descend(&mut self, root: &Path, archives: &mut Vec<(InputFile, PathBuf)>) -> Vec<Find> {
+        let mut pending = vec![root.to_owned()];
+        let mut visited = FxHashSet::default();
+        let mut finds = Vec::new();
         while let Some(folder) = pending.pop() {
-            // Ends loops of links.
+            // Links can form a loop.
             if !visited.insert(self.folders.identity(&folder)) {
                 continue;
             }
-            match self.folders.list(&folder) {
-                Ok(listing) => {
-                    let is_dataset = listing
-                        .folders
-                        .iter()
-                        .any(|child| child.ends_with("_wavelake"));
-                    let is_table = |child: &Path| is_dataset && is_part_of_a_dataset(child);
-                    pending.extend(
-                        listing
-                            .folders
-                            .iter()
-                            .rev()
-                            .filter(|child| !is_table(child))
-                            .cloned(),
-                    );
-                    finds.extend(self.with_files_in(&folder));
-                    finds.extend(self.runs.with_files_in(&folder, &mut self.folders));
-                    let packed = listing
-                        .files
-                        .iter()
-                        .filter(|file| !self.folders.is_archive && has_archive_name(&file.path));
-                    archives.extend(packed.map(|file| (file.clone(), file.path.clone())));
-                    listing
-                        .files
-                        .iter()
-                        .filter(|file| file.size > KEPT_COPY_BYTES)
-                        .for_each(InputFile::release);
+            let listing = match self.folders.list(&folder) {
+                Ok(listing) => listing,
+                Err(failure) => {
+                    self.found.failures.push(failure);
+                    continue;
                 }
-                Err(error) => self.found.failures.push(error),
+            };
+            pending.extend(folders_to_enter(&listing).rev().cloned());
+            finds.extend(self.traces_in(&folder));
+            finds.extend(self.runs.with_files_in(&folder, &mut self.folders));
+            for file in &listing.files {
+                finds.extend(standalone::in_walk(file));
+                if !self.folders.is_archive && has_archive_name(&file.path) {
+                    archives.push((file.clone(), file.path.clone()));
+                }
+                if file.size > KEPT_COPY_BYTES {
+                    file.release();
+                }
             }
         }
         finds
     }
 
-    /// The captures that `file` is part of.
-    fn around(&mut self, file: &Path) -> Vec<Find> {
-        let mut finds = self.with_files_in(file.parent().unwrap_or(file));
-        finds.retain(|find| {
-            find.as_ref().map_or(true, |files| {
-                files.trace().is_some_and(|trace| trace.contains(file))
-            })
+    /// The captures that a file is part of. Its content decides only if its name does not.
+    fn captures_with_file(&mut self, path: &Path) -> Vec<Find> {
+        let folder = path.parent().unwrap_or(path);
+        let mut traces = self.traces_in(folder);
+        traces.retain(|find| match find {
+            Find::Capture(files) => files.trace().is_some_and(|trace| trace.contains(path)),
+            Find::LookAlike(_) => true,
         });
-        let of_run = self
-            .runs
-            .with_file(file, finds.iter().any(Result::is_ok), &mut self.folders);
-        if of_run.is_empty() { finds } else { of_run }
+        let listing = self.folders.peek(folder);
+        let Some(file) = listing.file(path) else {
+            return traces;
+        };
+        if let Some(find) = standalone::by_name(file) {
+            return vec![find];
+        }
+        let mut others = self.runs.by_name(file, &mut self.folders);
+        let is_in_trace = traces.iter().any(|find| matches!(find, Find::Capture(_)));
+        if others.is_empty() && !is_in_trace {
+            others = match standalone::by_content(file) {
+                Some(find) => vec![find],
+                None => self.runs.by_content(file, &mut self.folders),
+            };
+        }
+        if others.is_empty() { traces } else { others }
     }
 
-    fn with_files_in(&mut self, folder: &Path) -> Vec<Find> {
+    fn traces_in(&mut self, folder: &Path) -> Vec<Find> {
         let traces = self.traces.with_files_in(folder, &mut self.folders);
-        traces
-            .into_iter()
-            .map(|trace| trace.map(CaptureFiles::Trace))
-            .collect()
+        let find = |trace| match trace {
+            Ok(trace) => Find::Capture(CaptureFiles::Trace(trace)),
+            Err(explanation) => Find::LookAlike(explanation),
+        };
+        traces.into_iter().map(find).collect()
     }
 }
 
-fn is_part_of_a_dataset(folder: &Path) -> bool {
-    folder.ends_with("_wavelake")
-        || crate::schema::Table::ALL
-            .iter()
-            .any(|table| folder.ends_with(table.name()))
+/// All subfolders, except those that belong to a dataset.
+fn folders_to_enter(listing: &FolderListing) -> impl DoubleEndedIterator<Item = &PathBuf> {
+    let is_dataset = listing
+        .folders
+        .iter()
+        .any(|folder| folder.ends_with(DATASET_FOLDER));
+    listing.folders.iter().filter(move |folder| {
+        let is_table = || {
+            Table::ALL
+                .iter()
+                .any(|table| folder.ends_with(table.name()))
+        };
+        !(is_dataset && (folder.ends_with(DATASET_FOLDER) || is_table()))
+    })
 }
 
+/// The capture's path from the input's last component on, or its own name if it lies elsewhere.
 fn name_of(capture: &Path, input: &Path) -> String {
-    let below_input = capture
-        .starts_with(input)
-        .then(|| capture.strip_prefix(input.parent()?).ok())
-        .flatten();
-    let name = below_input
-        .or_else(|| capture.file_name().map(Path::new))
-        .unwrap_or(capture);
-    name.to_string_lossy()
+    let name = match input.parent() {
+        Some(parent) if capture.starts_with(input) => capture.strip_prefix(parent).ok(),
+        _ => capture.file_name().map(Path::new),
+    };
+    name.unwrap_or(capture)
+        .to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
 }

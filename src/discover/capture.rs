@@ -1,0 +1,92 @@
+//! What a search finds.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::traces::TraceFiles;
+use crate::Error;
+use crate::import::run::{Link, Origin};
+use crate::import::standalone::StandaloneFile;
+
+/// One traced dispatch, one `.rgp` file, or one profiled process's files.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub(super) name: String,
+    pub(crate) files: CaptureFiles,
+    /// For a thread trace: the runs that it may come from.
+    pub(crate) link: Option<Link>,
+}
+
+impl Capture {
+    /// The capture's path from the last component of its input on.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its folder or main file. Given as an input, it finds this capture again.
+    pub fn path(&self) -> &Path {
+        self.files.path()
+    }
+
+    /// The stored size of its files in bytes, without those that it shares with other captures.
+    pub fn input_bytes(&self) -> u64 {
+        match &self.files {
+            CaptureFiles::Trace(trace) => trace.own_files().map(|file| file.size).sum(),
+            CaptureFiles::Run(origin) => origin.run.files_read().map(|(_, file)| file.size).sum(),
+            CaptureFiles::Standalone(standalone) => standalone.file.size,
+        }
+    }
+
+    /// What tells it from the other captures of a search: its path, and its position in a file
+    /// that holds several processes.
+    pub(super) fn key(&self) -> (PathBuf, usize) {
+        let process = match &self.files {
+            CaptureFiles::Run(origin) => origin.run.process.unwrap_or(0),
+            CaptureFiles::Trace(_) | CaptureFiles::Standalone(_) => 0,
+        };
+        (self.path().to_owned(), process)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum CaptureFiles {
+    Trace(TraceFiles),
+    Run(Arc<Origin>),
+    Standalone(StandaloneFile),
+}
+
+impl CaptureFiles {
+    pub(super) fn path(&self) -> &Path {
+        match self {
+            Self::Trace(trace) => trace.path(),
+            Self::Run(origin) => &origin.run.main().1.path,
+            Self::Standalone(standalone) => &standalone.file.path,
+        }
+    }
+
+    pub(crate) fn trace(&self) -> Option<&TraceFiles> {
+        match self {
+            Self::Trace(trace) => Some(trace),
+            Self::Run(_) | Self::Standalone(_) => None,
+        }
+    }
+}
+
+/// What [`discover`](crate::discover()) found.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Discovery {
+    /// In a fixed order, each once.
+    pub captures: Vec<Capture>,
+    /// Inputs that could not be read or held no capture.
+    pub failures: Vec<Error>,
+    /// What was met on the way that looks like a capture but is none, and why.
+    pub passed_over: Vec<Error>,
+}
+
+/// Something in a folder that the user should hear of.
+pub enum Find {
+    Capture(CaptureFiles),
+    /// It looks like a capture but is none. The error says what it is.
+    LookAlike(Error),
+}
