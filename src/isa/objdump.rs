@@ -1,7 +1,7 @@
 //! Instruction text from `llvm-objdump`, the one thing that needs LLVM.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -66,6 +66,33 @@ fn named_from(folder: &Path, prefix: &str) -> Vec<PathBuf> {
         .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
         .map(|entry| entry.path())
         .collect()
+}
+
+/// Says which disassembler `program` is, wherever it lies: `LLVM version 22.1.2`. One that states
+/// no version is known by its name and a hash of its answer. Each program is asked only once.
+pub fn version(program: &Path) -> String {
+    static VERSIONS: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
+    let ask = || {
+        let output = Command::new(program)
+            .arg("--version")
+            .stdin(Stdio::null())
+            .output();
+        let answer = output.map(|output| output.stdout).unwrap_or_default();
+        let text = String::from_utf8_lossy(&answer);
+        // The other lines name the machine's processor, which does not change the text.
+        match text.lines().find(|line| line.contains("LLVM version")) {
+            Some(line) => line.trim().to_owned(),
+            None => {
+                let name = program.file_name().unwrap_or_default().display();
+                format!("{name} {:08x}", crc32fast::hash(&answer))
+            }
+        }
+    };
+    let mut versions = VERSIONS.lock().unwrap_or_else(PoisonError::into_inner);
+    versions
+        .entry(program.to_owned())
+        .or_insert_with(ask)
+        .clone()
 }
 
 /// The text of each of `instructions`, which lie end to end in `file`: `None` for one that

@@ -35,8 +35,19 @@ impl RawOptions {
         }
     }
 
-    /// The flags that change the numbers, for a capture's recipe. Where a program lies is not part
-    /// of that.
+    /// The versions of the disassemblers, for a capture's recipe. The first call runs each of them.
+    pub fn disassembler(&self) -> String {
+        let programs = self.disassemblers().iter();
+        let mut versions: Vec<_> = programs.map(|program| objdump::version(program)).collect();
+        versions.dedup();
+        if versions.is_empty() {
+            "none".to_owned()
+        } else {
+            versions.join(", ")
+        }
+    }
+
+    /// The flags that change the rows, for a capture's recipe, apart from the disassembler.
     pub fn flags(&self) -> String {
         let timing =
             (self.timing != Timing::default()).then(|| format!("--timing {}", self.release()));
