@@ -102,7 +102,7 @@ fn add_what_the_text_says(code: &mut [Code]) {
             .take()
             .or_else(|| isa::text::mnemonic(text).map(str::to_owned));
         row.class = row.class.or_else(|| Some(isa::text::class(text)));
-        row.matrix_cycles = row.matrix_cycles.or_else(|| isa::matrix::cycles(text));
+
         row.branch_target_code_id = row.branch_target_code_id.or_else(|| {
             let target = row
                 .address?

@@ -1,4 +1,5 @@
-//! Checks the reading of encodings against LLVM's disassembler, on random words.
+//! Checks the reading of encodings against LLVM's disassembler, on random words and on every
+//! opcode.
 
 use std::collections::BTreeMap;
 
@@ -54,6 +55,20 @@ fn random_code(count: usize) -> Vec<u8> {
     words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
+/// Every opcode of the scalar control, vector and memory families, with plain operands.
+fn every_opcode() -> Vec<u8> {
+    const NO_SCALAR_ADDRESS: u32 = 0x7C;
+    let scalar = (0..256).map(|opcode| 0xBE80_0000 | opcode << 8);
+    let control = (0xBF00..=0xBFFF).map(|high| high << 16);
+    let long = (0xC000_0000..=u32::MAX).step_by(1 << 14);
+    let flat = (0xEC00_0000..0xF000_0000u32)
+        .step_by(1 << 14)
+        .map(|word| word | NO_SCALAR_ADDRESS);
+    let firsts = scalar.chain(control).chain(long).chain(flat);
+    let words = firsts.flat_map(|first| [first, 0, 0, S_NOP, S_NOP, S_NOP, S_NOP, S_NOP]);
+    words.flat_map(u32::to_le_bytes).collect()
+}
+
 /// Whether LLVM prints an instruction that its assembler would refuse, or that no compiler emits.
 fn is_illegal(generation: Generation, line: &str, bytes: &[u8], is_longer: bool) -> bool {
     // It reads a literal wherever a field asks for one, also in forms that cannot have one.
@@ -70,7 +85,7 @@ fn is_illegal(generation: Generation, line: &str, bytes: &[u8], is_longer: bool)
 #[test]
 #[ignore = "needs llvm-objdump 22 or later"]
 fn length_kind_effect_and_class_are_llvms() {
-    let code = random_code(60_000);
+    let code = [random_code(60_000), every_opcode()].concat();
     let mut elf = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let section = elf.section_id(StandardSection::Text);
     elf.append_section_data(section, &code, 4);

@@ -28,6 +28,11 @@ impl Generation {
         }
     }
 
+    /// Whether any generation has this major version.
+    pub fn has_gfx_ip(gfx_ip: i32) -> bool {
+        CHIPS.iter().any(|chip| chip.generation.gfx_ip() == gfx_ip)
+    }
+
     /// Whether stores have a wait counter apart from loads.
     pub(super) fn has_store_counter(self) -> bool {
         match self {
@@ -126,10 +131,30 @@ const CHIPS: &[Chip] = &[
     chip(0x4a, "gfx1151", Gfx11),
     chip(0x55, "gfx1152", Gfx11),
     chip(0x58, "gfx1153", Gfx11),
+    chip(0x57, "gfx1154", Gfx11),
+    chip(0x5d, "gfx1170", Gfx11),
+    chip(0x5e, "gfx1171", Gfx11),
+    chip(0x5c, "gfx1172", Gfx11),
     chip(0x54, "gfx11-generic", Gfx11),
+    chip(0x62, "gfx11-7-generic", Gfx11),
     chip(0x48, "gfx1200", Gfx12),
     chip(0x4e, "gfx1201", Gfx12),
     chip(0x59, "gfx12-generic", Gfx12),
     chip(0x49, "gfx1250", Gfx1250),
     chip(0x5a, "gfx1251", Gfx1250),
+    chip(0x5b, "gfx12-5-generic", Gfx1250),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_chip_has_its_own_number_and_the_generation_in_its_name() {
+        for &chip in CHIPS {
+            assert_eq!(Chip::with_machine(chip.machine), Some(chip));
+            let prefix = format!("gfx{}", chip.generation.gfx_ip());
+            assert!(chip.name.starts_with(&prefix), "{chip:?}");
+        }
+    }
+}

@@ -93,7 +93,8 @@ const PROGRAM_CONTROL: &[&str] = &[
 
 /// The class of a wait, from the counters named in its mnemonic or its operands.
 fn wait_class(text: &str) -> Class {
-    const VECTOR_COUNTERS: &str = "vmcnt vscnt loadcnt storecnt samplecnt bvhcnt";
+    const VECTOR_COUNTERS: &str =
+        "vmcnt vscnt loadcnt storecnt samplecnt bvhcnt asynccnt tensorcnt _xcnt";
     const LDS_AND_SCALAR_COUNTERS: &str = "lgkmcnt dscnt kmcnt";
     let waits_for_all = text.starts_with("s_wait_idle");
     let waits_for =
@@ -169,6 +170,9 @@ mod tests {
             ("s_waitcnt lgkmcnt(2)", Class::WaitLgkm),
             ("s_wait_loadcnt 0x0", Class::WaitVmem),
             ("s_wait_loadcnt_dscnt 0x0", Class::WaitMixed),
+            ("s_wait_tensorcnt 0x0", Class::WaitVmem),
+            ("s_wait_asynccnt 0x2", Class::WaitVmem),
+            ("s_wait_xcnt 0x0", Class::WaitVmem),
             ("s_wait_alu 0xfffe", Class::Other),
             ("v_fma_f32 v0, v1, v2, v3", Class::Valu),
             (

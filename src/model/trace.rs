@@ -110,8 +110,8 @@ pub struct Kernel {
     pub address: Option<i64>,
 }
 
-/// A static instruction. From `text`, `derive` fills what is left out of `mnemonic`, `class`,
-/// `branch_target_code_id` and `matrix_cycles`. It always sets `hits` and the totals.
+/// A static instruction. From `text`, `derive` fills what is left out of `mnemonic`, `class` and
+/// `branch_target_code_id`. It always sets `hits` and the totals.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Code {
     pub code_id: i32,

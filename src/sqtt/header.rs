@@ -13,6 +13,7 @@ const GFX10_SECOND_VERSION: u64 = 2;
 const GFX11_VERSION: u64 = 3;
 const GFX12_VERSION: u64 = 4;
 const GFX1250_VERSION: u64 = 5;
+const FIRST_UNKNOWN_VERSION: u64 = 6;
 
 /// The product that a gfx9 header names. They all have the same tokens.
 const GFX9_PRODUCT: BitField = BitField::new(15, 13);
@@ -34,6 +35,11 @@ pub enum NotATrace {
     Blank,
     #[error("it starts with {0:#018x}, which is no thread-trace header of gfx9 to gfx12")]
     Unknown(u64),
+    #[error(
+        "its header has format version {0}, which is of a GPU newer than this release knows; \
+        convert the ui_output folder, or use a later wavelake"
+    )]
+    UnknownVersion(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +67,9 @@ impl Header {
             (HEADER_MAGIC, GFX11_VERSION, _) => Generation::Gfx11,
             (HEADER_MAGIC, GFX12_VERSION, _) => Generation::Gfx12,
             (HEADER_MAGIC, GFX1250_VERSION, _) => Generation::Gfx1250,
+            (HEADER_MAGIC, version @ FIRST_UNKNOWN_VERSION.., _) => {
+                return Err(NotATrace::UnknownVersion(version));
+            }
             _ if word == 0 => return Err(NotATrace::Blank),
             _ => return Err(NotATrace::Unknown(word)),
         };

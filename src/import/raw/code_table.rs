@@ -13,7 +13,7 @@ use super::library::{CodeLibrary, LoadedFunction};
 use super::objects::{CodeLocation, CodeSource};
 use super::options::RawOptions;
 use crate::Result;
-use crate::isa::{CodeObject, LineTable, SourceLine, objdump};
+use crate::isa::{CodeObject, LineTable, SourceLine, matrix, objdump};
 use crate::model::{Code, Diagnostic, Sink};
 use crate::sqtt::Pc;
 
@@ -56,7 +56,9 @@ pub(super) fn push(
 ) -> Result<()> {
     let kernel_ids = KernelIds::new(library, kernels);
     for &object in &library.listed {
-        sink.send(listed_rows(library, object, &kernel_ids))?;
+        let mut rows = listed_rows(library, object, &kernel_ids);
+        matrix::set_cycles(&mut rows, &library.objects.gpu_name(object));
+        sink.send(rows)?;
     }
 
     let mut by_object = BTreeMap::<_, Vec<_>>::new();
@@ -215,6 +217,7 @@ impl<'a> ObjectRows<'a> {
             table.line_trouble = table.line_trouble.or(trouble);
             table.rows.append(&mut rows);
         }
+        matrix::set_cycles(&mut table.rows, &library.objects.gpu_name(Some(id)));
         Some(table)
     }
 

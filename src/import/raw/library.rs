@@ -217,6 +217,16 @@ impl CodeLibrary {
                 );
             }
         }
+        // A load address is of no help while every code object is unusable.
+        let is_hopeless =
+            !found.is_empty() && self.objects.opened().all(|(_, opened)| opened.is_err());
+        for (source, opened) in self.objects.opened() {
+            if opened.as_ref().is_ok_and(|object| object.chip.is_none()) {
+                let message = "it is for a chip that this release does not know, and is read as \
+                               code of the trace's generation, so classes and waits may be wrong";
+                found.push(Diagnostic::warning("unknown_chip", message).in_file(&source.name));
+            }
+        }
         let (mut absolute, mut missing, mut outside) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         let unresolved = self
@@ -234,9 +244,7 @@ impl CodeLibrary {
                 ObjectState::Unusable => {}
             }
         }
-        // A load address is of no help while every code object is unusable.
-        let is_hopeless =
-            !found.is_empty() && self.objects.opened().all(|(_, opened)| opened.is_err());
+
         if let Some(first) = absolute.first().filter(|_| !is_hopeless) {
             let message = format!(
                 "the trace does not say which code object holds address {first:#x}, and no single \

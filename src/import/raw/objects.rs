@@ -122,6 +122,19 @@ impl CodeObjects {
         }
     }
 
+    /// As much as is known of the name of the GPU that ran an object: `gfx942`, or only `gfx9`.
+    pub fn gpu_name(&self, id: Option<u64>) -> String {
+        let chip = |id| {
+            // Graphics drivers, whose objects are the labelled ones, name a stand-in for the chip.
+            let object = self.by_id.get(&id).filter(|it| it.source.label.is_none())?;
+            object.opened.get()?.as_ref().ok()?.target()
+        };
+        match id.and_then(chip) {
+            Some(name) => name.to_owned(),
+            None => format!("gfx{}", self.generation.gfx_ip()),
+        }
+    }
+
     /// Stops using a code object that has turned out to be the wrong one.
     pub fn reject(&mut self, id: u64, reason: &str) {
         if let Some(object) = self.by_id.get_mut(&id) {

@@ -24,6 +24,7 @@ pub use self::snapshots::import as import_sources;
 use self::streamed::FolderReader;
 use self::wave::InstructionLines;
 use crate::Result;
+use crate::isa::{Generation, matrix};
 use crate::model::{Diagnostic, Facts, InputFile, Sink};
 
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
@@ -50,6 +51,16 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
         &listing.code,
         &occupancy.waves,
     );
+    let gfx_ip = index.gfxip.filter(|&ip| ip > 0);
+    let gpu = gfx_ip.map(|ip| format!("gfx{ip}")).unwrap_or_default();
+    if gfx_ip.is_some_and(|ip| !Generation::has_gfx_ip(ip)) {
+        let message = format!(
+            "{gpu} is a generation that this release does not know, so instructions that are new \
+             to it may have the wrong class"
+        );
+        sink.send(Diagnostic::warning("unknown_generation", message).in_file(INDEX))?;
+    }
+    matrix::set_cycles(&mut listing.code, &gpu);
     sink.send(std::mem::take(&mut listing.code))?;
     sink.send(occupancy.waves)?;
     sink.send(occupancy.events)?;
@@ -59,7 +70,7 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
 
     let producer = index.version.map(|version| format!("ui_output {version}"));
     Ok(Facts {
-        gfx_ip: index.gfxip.filter(|&ip| ip > 0),
+        gfx_ip,
         producer,
         ..Facts::default()
     })

@@ -204,6 +204,7 @@ impl Encoded {
             ScalarOp::WaitWithLds(counter) => {
                 Meaning::wait(CounterEffect::wait_with_lds(counter, operand))
             }
+            ScalarOp::WaitForUncounted => Meaning::new(words, OpKind::Immediate, Class::WaitVmem),
             ScalarOp::Message => {
                 let effect = CounterEffect::Ordered(WaitCounter::Scalar);
                 Meaning::new(1, self.op(OpKind::Immediate, effect), Class::Other)

@@ -206,6 +206,9 @@ pub enum ScalarOp {
     WaitFor(WaitCounter),
     /// For a counter and for LDS.
     WaitWithLds(WaitCounter),
+    /// For tensor moves, asynchronous copies or address translation, whose counters are not
+    /// followed.
+    WaitForUncounted,
     Message,
     /// Leaves no record in a trace.
     Silent,
@@ -296,8 +299,9 @@ pub fn sopp(generation: Generation, opcode: u64) -> ScalarOp {
             _ => sopp(Gfx11, opcode),
         },
         Gfx1250 => match opcode {
-            6 => Silent,      // s_set_vgpr_msb
-            62 => AluControl, // s_setprio_inc_wg
+            6 => Silent,                      // s_set_vgpr_msb
+            62 => AluControl,                 // s_setprio_inc_wg
+            69 | 74 | 75 => WaitForUncounted, // s_wait_xcnt, s_wait_asynccnt, s_wait_tensorcnt
             _ => sopp(Gfx12, opcode),
         },
     }
@@ -544,10 +548,10 @@ pub fn buffer_access(generation: Generation, opcode: u64) -> VectorAccess {
             _ => everywhere,
         },
         Gfx1250 => match opcode {
-            93 => Uncounted(Class::Other), // global_prefetch_b8
+            93 | 110 | 111 => Uncounted(Class::Other), // global_prefetch_b8, tensor_{save,stop}
             95..=98 | 106..=109 => Uncounted(Class::VmemLoad), // *_load_async_to_lds_*
-            99..=102 => Uncounted(Class::VmemStore), // global_store_async_from_lds_*
-            103..=105 | 112..=115 => Load, // cluster_load_*, global_load_{monitor,tr}*
+            99..=102 => Uncounted(Class::VmemStore),   // global_store_async_from_lds_*
+            103..=105 | 112..=116 => Load,             // cluster_load_*, global_load_{monitor,tr}*
             _ => buffer_access(Gfx12, opcode),
         },
     }
