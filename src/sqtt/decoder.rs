@@ -19,6 +19,8 @@ pub struct Decoder {
     engine: EngineState,
     pending: Vec<u8>,
     header_bytes_left: usize,
+    /// Whether any byte after the header was not 0.
+    has_tokens: bool,
     max_held_rows: usize,
 }
 
@@ -36,6 +38,7 @@ impl Decoder {
             engine: EngineState::new(header.generation, options),
             pending: Vec::new(),
             header_bytes_left: header.length,
+            has_tokens: false,
             max_held_rows: MAX_HELD_ROWS,
         }
     }
@@ -52,6 +55,7 @@ impl Decoder {
     pub fn feed(&mut self, chunk: &[u8]) {
         let (header, mut chunk) = chunk.split_at(self.header_bytes_left.min(chunk.len()));
         self.header_bytes_left -= header.len();
+        self.has_tokens = self.has_tokens || chunk.iter().any(|&byte| byte != 0);
         self.pending.reserve(
             BLOCK_BYTES
                 .saturating_sub(self.pending.len())
@@ -98,6 +102,9 @@ impl Decoder {
         };
         self.tokens.decode(&block, &mut self.engine);
         self.tokens.finish(&mut self.engine);
+        if !self.has_tokens {
+            self.engine.count(Trouble::NoTokens);
+        }
         self.engine.finish()
     }
 }

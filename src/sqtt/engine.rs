@@ -237,7 +237,7 @@ impl EngineState {
                     self.pending_clocks.push((cycle, ticks));
                 }
             }
-            (Producer::Rocm, _) => return,
+            (Producer::Rocm, _) => self.markers.foreign_word(),
         }
         if self.markers.are_from_rocm() {
             for (cycle, ticks) in std::mem::take(&mut self.pending_clocks) {
@@ -429,6 +429,9 @@ impl EngineState {
         self.release_early_wave_events();
         if self.markers.lack_enable_word() {
             self.count(Trouble::NoEnableWord);
+        }
+        if let words @ 1.. = self.markers.unread_words() {
+            self.troubles.insert(Trouble::UnreadUserData, words);
         }
         self.output.diagnostics = self
             .troubles

@@ -11,6 +11,7 @@ pub(super) const CLOCK_REGISTER: u64 = 0xc343;
 
 /// Says that the words to come are ROCm's. Some engines of a capture never get it.
 const ENABLE_WORD: u32 = u32::from_le_bytes(*b"\0ROC");
+const VERSION_OPCODE: u64 = 1;
 const FIELD_OPCODE: u64 = 4;
 const INFO_OPCODE: u64 = 6;
 const CLOCK_OPCODE: u32 = 5;
@@ -53,6 +54,9 @@ pub(super) struct RocmMarkers {
     awaited_field: Option<usize>,
     fields_by_queue: [[u32; 16]; QUEUES],
     clock_words: Vec<u32>,
+    /// The words taken from both registers, and those among them that began no known marker.
+    words: usize,
+    unknown_words: usize,
 }
 
 impl RocmMarkers {
@@ -64,8 +68,24 @@ impl RocmMarkers {
         self.saw_whole_notice && !self.saw_enable_word
     }
 
+    /// How many words have gone into no marker of ROCm's.
+    pub fn unread_words(&self) -> usize {
+        if self.are_from_rocm() {
+            self.unknown_words
+        } else {
+            self.words
+        }
+    }
+
+    /// Takes a word from a register that ROCm does not use on this GPU.
+    pub fn foreign_word(&mut self) {
+        self.words += 1;
+        self.unknown_words += 1;
+    }
+
     /// Takes a word from [`NOTICE_REGISTER`].
     pub fn notice_word(&mut self, queue: usize, word: u32) -> Option<Notice> {
+        self.words += 1;
         let awaited = self.awaited_field.take();
         if word == ENABLE_WORD && (awaited.is_none() || !self.are_from_rocm()) {
             self.saw_enable_word = true;
@@ -91,7 +111,11 @@ impl RocmMarkers {
                     hz: khz as i64 * 1000,
                 });
             }
-            _ => self.fields_in_a_row = 0,
+            _ => {
+                self.fields_in_a_row = 0;
+                // The version and the sampling interval say nothing that the tables lack.
+                self.unknown_words += usize::from(!matches!(opcode, VERSION_OPCODE | INFO_OPCODE));
+            }
         }
         None
     }
@@ -130,8 +154,13 @@ impl RocmMarkers {
 
     /// Takes a word from [`CLOCK_REGISTER`], and returns the clock's reading if that completes one.
     pub fn clock_word(&mut self, word: u32) -> Option<i64> {
+        self.words += 1;
         match self.clock_words[..] {
-            [] if word != CLOCK_OPCODE => None,
+            [] if word != CLOCK_OPCODE => {
+                self.unknown_words += 1;
+                None
+            }
+
             // The last word is the low half of a second, later reading.
             [_, low, high] => {
                 self.clock_words.clear();

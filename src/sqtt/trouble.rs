@@ -1,4 +1,5 @@
-//! What can be wrong with a stream, counted while decoding and reported once.
+//! What can be wrong with a stream or is left out of the tables, counted while decoding and
+//! reported once.
 
 use crate::model::Diagnostic;
 
@@ -20,6 +21,11 @@ pub enum Trouble {
     EndWithoutStart,
     StartWithoutEnd,
     NoEnableWord,
+    NoTokens,
+    InstructionWithoutIssue,
+    InstructionWithoutRow,
+    UnreadToken,
+    UnreadUserData,
 }
 
 impl Trouble {
@@ -88,6 +94,30 @@ impl Trouble {
             Self::NoEnableWord => info(
                 "no_enable_word",
                 "the profiler's markers came without their enable word, and were read anyway",
+            ),
+            Self::NoTokens => warning(
+                "blank_trace",
+                "there is a header and no token after it, as when the GPU never wrote to the trace \
+                 buffer or the copy was not finished; copy or capture it again",
+            ),
+            Self::InstructionWithoutIssue => warning(
+                "instruction_without_issue",
+                "instructions have no row, since the token that says when they issued was not \
+                 traced",
+            ),
+            Self::InstructionWithoutRow => info(
+                "instruction_without_row",
+                "exports, and instructions of the other SIMD whose length is not known, have no \
+                 row",
+            ),
+            Self::UnreadToken => info(
+                "unread_tokens",
+                "tokens are not read that no table has a place for: utilisation counters, lane \
+                 counts, pipeline events, or counters of a second shader array",
+            ),
+            Self::UnreadUserData => info(
+                "unread_user_data",
+                "words in the user-data registers are not read, since they are not ROCm's markers",
             ),
         };
         diagnostic.times(count)

@@ -494,6 +494,31 @@ fn gfx1250_is_stitched_like_gfx12() {
 }
 
 #[test]
+fn the_newest_chips_are_named_and_an_unknown_one_is_reported() {
+    const MACHINE_BYTE: usize = 48;
+    let capture = Capture::of_gemm(Target::Gfx1100);
+    for (machine, name) in [
+        (0x57, Some("gfx1154")),
+        (0x5d, Some("gfx1170")),
+        (0x5e, Some("gfx1171")),
+        (0x5c, Some("gfx1172")),
+        (0xf0, None),
+    ] {
+        let mut elf = capture.code.elf();
+        elf[MACHINE_BYTE] = machine;
+        capture.file(ELF, elf).convert(&[]);
+        assert_eq!(capture.select("captures", "gfx_target"), json!([[name]]));
+        assert_eq!(capture.addresses(), capture.path_of(GEMM));
+        let expected: &[&str] = if name.is_some() {
+            &[]
+        } else {
+            &["unknown_chip"]
+        };
+        assert_eq!(capture.troubles(), expected);
+    }
+}
+
+#[test]
 fn a_clock_rate_told_to_one_engine_holds_for_all() {
     let capture = Capture::of_gemm(Target::Gfx950);
     capture.engine(0, capture.stream(GEMM).clock(1000).after(4000).clock(1050));

@@ -352,3 +352,56 @@ fn no_damage_to_the_code_object_costs_a_timed_row() {
         json!(vec![[capture.path_of(GEMM).len()]; 60])
     );
 }
+
+#[test]
+fn an_engine_of_a_header_and_zeros_is_named_in_a_warning() {
+    for target in Target::ALL {
+        let capture = Capture::of_gemm(target);
+        let blank = [Stream::new(target.gpu()).finish(), vec![0; 100_000]].concat();
+        capture
+            .file(&engine_name(1), blank)
+            .convert(&[])
+            .says(&format!(
+                "{}: there is a header and no token",
+                engine_name(1)
+            ));
+        assert_eq!(capture.troubles(), ["blank_trace"]);
+        assert_eq!(capture.addresses(), capture.path_of(GEMM));
+    }
+}
+
+#[test]
+fn a_trace_of_a_newer_generation_is_not_decoded_as_an_old_one() {
+    let capture = Capture::of_gemm(Target::Gfx1200);
+    let mut bytes = capture
+        .stream(GEMM)
+        .wave(slot(0), &capture.ops(GEMM))
+        .finish();
+    // Bits 7 to 12 of the header are the version, which goes from 4 to 6.
+    bytes[1] += 1;
+    capture
+        .file(&engine_name(0), bytes)
+        .convert(&[])
+        .says("format version 6");
+    assert_eq!(
+        capture.select("captures", "status wave_count"),
+        json!([["partial", 0]])
+    );
+}
+
+#[test]
+fn many_ends_in_one_slot_get_no_invented_begins_and_stay_in_order() {
+    let capture = Capture::new(Target::Gfx950);
+    let mut stream = capture.stream(GEMM);
+    for _ in 0..3 {
+        stream.after(100).end(slot(2));
+    }
+    capture
+        .engine(0, &mut stream)
+        .convert(&[])
+        .says("whose start was not traced");
+    assert_eq!(
+        capture.select("occupancy", "slot begin_cycle end_cycle"),
+        json!([[2, null, 200], [2, null, 300], [2, null, 400]])
+    );
+}

@@ -366,3 +366,16 @@ fn no_change_to_a_file_crashes_its_reader() {
     );
     assert!(sandbox.rows("lake", "captures").len() > 16);
 }
+
+#[test]
+fn a_chunk_that_is_not_read_is_named() {
+    for (container, name) in CONTAINERS.into_iter().zip(["type 77", "NotYetInvented"]) {
+        let rows = converted(&container(&Rgp::example())).rows("lake", "diagnostics");
+        let row = rows
+            .iter()
+            .find(|row| row["kind"] == "unread_chunks")
+            .unwrap();
+        assert_eq!(row["count"], 1);
+        assert!(row["message"].as_str().unwrap().contains(name), "{row}");
+    }
+}

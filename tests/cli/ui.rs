@@ -5,6 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::generator::known;
 use crate::generator::trace::{Gemm, KERNEL_SYMBOL, SOURCE, SOURCE_PATH, Trace, Wave};
 use crate::generator::ui::{Layout, write_sample};
 use crate::harness::{SAMPLE, Sandbox, files_under};
@@ -92,7 +93,12 @@ fn every_layout_gives_the_instructions_states_and_totals() {
             json!([[2, KERNEL_SYMBOL, 0x1600]])
         );
         assert_eq!(select("waves", "kernel_id"), json!(vec![[2]; 24]));
-        assert_eq!(select("diagnostics", "message"), json!([]));
+        // Five further fields in each of 96 events.
+        let unread = match layout {
+            Layout::Indented => json!([["info", "unread_values", "occupancy.json", 5 * 96]]),
+            _ => json!([]),
+        };
+        assert_eq!(select("diagnostics", "severity kind file count"), unread);
         let capture = select(
             "captures",
             "name status agent_handle dispatch_id kernel_name wave_count shader_hz",
@@ -246,5 +252,26 @@ fn the_sample_is_what_the_generator_writes() {
     assert!(
         committed == files_under(&sandbox.path("sample")),
         "see examples/sample/README.md"
+    );
+}
+
+#[test]
+fn gfx1250_has_its_waits_and_matrix_cycles() {
+    let sandbox = Sandbox::new();
+    let texts = [
+        "s_wait_tensorcnt 0x0",
+        "s_wait_asynccnt 0x1",
+        "s_wait_xcnt 0x0",
+        "v_wmma_f32_16x16x32_bf16 v[0:7], v[8:15], v[16:23], v[0:7]",
+        "v_wmma_scale_f32_16x16x128_f8f6f4 v[0:7], v[8:23], v[24:39], v[0:7], v1, v2",
+    ];
+    let folder = known::program(&texts, vec![]).write_ui(&sandbox.path("in"), 1);
+    let index = json!({"gfxip": 12, "version": "3.0.0"});
+    fs::write(folder.join("filenames.json"), index.to_string()).unwrap();
+    sandbox.ok(&["convert", "in", "-o", "lake"]);
+    let wait = json!(["wait_vmem", null]);
+    assert_eq!(
+        sandbox.select("lake", "code", "class matrix_cycles"),
+        json!([wait, wait, wait, ["matrix", 8], ["matrix", 16]])
     );
 }

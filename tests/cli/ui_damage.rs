@@ -165,7 +165,7 @@ fn no_name_or_link_leads_out_of_the_folder_and_link_loops_end() {
         .ok(&["convert", "in", "-o", "lake"])
         .prints("Converted 1 capture,");
     assert_eq!(sandbox.rows("lake", "source_files"), [] as [Value; 0]);
-    assert_eq!(sandbox.rows("lake", "diagnostics").len(), 4);
+    assert_eq!(sandbox.rows("lake", "diagnostics").len(), 5);
 }
 
 #[test]
@@ -228,4 +228,64 @@ fn random_damage_never_fails_a_capture() {
     let run = sandbox.ok(&["convert", "in", "-o", "lake"]);
     assert!(!run.stderr.contains("panicked"), "{}", run.stderr);
     assert!(sandbox.rows("lake", "captures").len() >= 55);
+}
+
+#[test]
+fn files_keys_and_fields_that_are_not_read_are_counted() {
+    let (sandbox, folder) = small_capture();
+    for name in [
+        "se0_memory.json",
+        "se0_sm0_sl0_wv0 (copy).json",
+        "source_7_stray.hip",
+    ] {
+        fs::write(folder.join(name), "{}").unwrap();
+    }
+    for name in ["se0_sm0_sl0_wv0.json", "se0_sm1_sl0_wv0.json"] {
+        edit(folder.join(name), |file| {
+            file["wave"]["cluster"] = json!(3);
+            file["wave"]["instructions"][1]
+                .as_array_mut()
+                .unwrap()
+                .push(json!(64));
+        });
+    }
+    let others = [
+        "code.json",
+        "filenames.json",
+        "occupancy.json",
+        "realtime.json",
+        "se0_perfcounter.json",
+        "wstates2.json",
+    ];
+    for name in others {
+        edit(folder.join(name), |file| file["novelty"] = json!([1, 2]));
+    }
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .says("the first is se0_memory.json (3 times)");
+    let mut found = sandbox.select("lake", "diagnostics", "kind file count");
+    found.as_array_mut().unwrap().sort_by_key(Value::to_string);
+    let mut expected = vec![json!(["unread_files", null, 3])];
+    expected.extend(others.map(|name| json!(["unread_values", name, 1])));
+    expected.push(json!(["unread_values", null, 4]));
+    assert_eq!(found, json!(expected));
+    assert_eq!(
+        sandbox.rows("lake", "instructions").len(),
+        3 * INSTRUCTIONS_PER_WAVE
+    );
+}
+
+#[test]
+fn a_generation_that_is_not_known_keeps_its_rows_with_a_warning() {
+    let (sandbox, folder) = small_capture();
+    edit(folder.join("filenames.json"), |index| {
+        index["gfxip"] = json!(13)
+    });
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .says("gfx13 is a generation that this release does not know");
+    assert_eq!(
+        sandbox.select("lake", "captures", "gfx_ip wave_count"),
+        json!([[13, 3]])
+    );
 }

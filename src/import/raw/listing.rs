@@ -20,7 +20,11 @@ pub struct ListedCode {
 }
 
 impl ListedCode {
-    pub fn new(ui::CodeListing { mut code, headers }: ui::CodeListing) -> Self {
+    pub fn new(
+        ui::CodeListing {
+            mut code, headers, ..
+        }: ui::CodeListing,
+    ) -> Self {
         let mut kernels = Vec::new();
         for header in headers {
             let rows = &mut code[header.rows];

@@ -162,16 +162,16 @@ impl ClassicReader<'_> {
             )),
             ASIC | SQTT_DESCRIPTION | QUEUE_EVENTS | CALIBRATION | CPU | LOADS | PIPELINES => {
                 let bytes = self.source.read(chunk.span)?;
-                self.add_small(chunk, Fields(&bytes))
+                self.add_small(chunk, Fields(&bytes), out)
                     .ok_or_else(|| io::Error::other(TOO_SHORT))?;
             }
-            _ => {}
+            other => self.profile.unread_chunks.push(format!("type {other}")),
         }
         Ok(())
     }
 
     /// Reads a chunk that is held in memory. `None` if it is too short.
-    fn add_small(&mut self, chunk: &ClassicChunk, fields: Fields) -> Option<()> {
+    fn add_small(&mut self, chunk: &ClassicChunk, fields: Fields, out: &mut Output) -> Option<()> {
         let profile = &mut self.profile;
         let table = || {
             let (record_bytes, count) = (fields.usize(24)?, fields.usize(28)?);
@@ -185,6 +185,9 @@ impl ClassicReader<'_> {
                 profile.agents.push(agent);
                 profile.agent_id = Some(0);
                 profile.gfx_ip = profile.gfx_ip.or(gfx_ip(level));
+                if level > 0 && gfx_ip(level).is_none() {
+                    out.report(unknown_generation(format_args!("level {level}")));
+                }
             }
             CALIBRATION => {
                 let (cpu_ticks, gpu_ticks) = (fields.u64(16)?, fields.u64(24)?);

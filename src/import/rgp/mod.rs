@@ -79,6 +79,9 @@ fn open(file: &InputFile, out: &mut Output) -> io::Result<(RgpFile, Profile, Vec
 pub fn import(file: &InputFile, options: &RawOptions, sink: &mut dyn Sink) -> Result<Facts> {
     let mut out = Output::new(sink);
     let (source, profile, counters) = open(file, &mut out).map_err(refusal(file))?;
+    if let Some(diagnostic) = profile.unread_chunks_diagnostic() {
+        out.report(diagnostic);
+    }
     let gpu = profile
         .agents
         .iter()

@@ -1,5 +1,7 @@
 //! What a capture holds, whichever container it came in. The large parts stay in the file.
 
+use std::collections::BTreeSet;
+
 use super::file::{ByteRange, Fields};
 use crate::isa::Generation;
 use crate::model::{Agent, Diagnostic};
@@ -22,6 +24,8 @@ pub struct Profile {
     pub code_objects: Vec<StoredObject>,
     pub loads: Vec<LoaderEvent>,
     pub pipelines: Vec<Pipeline>,
+    /// The name or type of each chunk that is not read.
+    pub unread_chunks: Vec<String>,
 }
 
 pub struct QueueEvent {
@@ -162,6 +166,26 @@ impl AsicLayout {
             ..Agent::default()
         })
     }
+}
+
+impl Profile {
+    /// `None` if every chunk was read.
+    pub fn unread_chunks_diagnostic(&self) -> Option<Diagnostic> {
+        const MAX_NAMES: usize = 12;
+        let distinct = BTreeSet::from_iter(self.unread_chunks.iter().map(String::as_str));
+        let names = Vec::from_iter(distinct.into_iter().take(MAX_NAMES)).join(", ");
+        let message = format!("chunks are left out that no table has a place for: {names}");
+        let count = self.unread_chunks.len();
+        (count > 0).then(|| Diagnostic::info("unread_chunks", message).times(count))
+    }
+}
+
+pub fn unknown_generation(what: impl std::fmt::Display) -> Diagnostic {
+    let message = format!(
+        "the GPU's generation ({what}) is not known to this release; a trace is decoded only if \
+         its own header is of a known one"
+    );
+    Diagnostic::warning("unknown_generation", message)
 }
 
 pub fn damaged_chunk(chunk: impl std::fmt::Display, cause: impl std::fmt::Display) -> Diagnostic {

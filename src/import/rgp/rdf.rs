@@ -11,6 +11,7 @@ use super::file::{ByteRange, Fields, RgpFile};
 use super::profile::*;
 use super::spm::SpmChunk;
 use crate::import::output::Output;
+use crate::isa::Generation;
 use crate::model::Diagnostic;
 
 /// The current magic number, and the one that the format had at first.
@@ -115,7 +116,7 @@ pub fn read(source: &RgpFile, out: &mut Output) -> io::Result<(Profile, Vec<SpmC
         profile,
         spm: Vec::new(),
         traced_gpu: None,
-        sessions: Vec::new(),
+        session: None,
         stored_bytes: 0,
         record_bytes: 0,
         queues: FxHashMap::default(),
@@ -125,10 +126,8 @@ pub fn read(source: &RgpFile, out: &mut Output) -> io::Result<(Profile, Vec<SpmC
             out.report(damaged_chunk(format!("the chunk {:?}", chunk.name), cause));
         }
     }
-    if let Some(&(samples, interval)) = reader.sessions.first() {
-        reader
-            .spm
-            .insert(0, SpmChunk::Session { samples, interval });
+    if let Some(session) = reader.session {
+        reader.spm.insert(0, session);
     }
     Ok((reader.profile, reader.spm))
 }
@@ -139,7 +138,7 @@ struct RdfReader<'a> {
     spm: Vec<SpmChunk>,
     /// The PCI address of the GPU that was traced.
     traced_gpu: Option<u32>,
-    sessions: Vec<(ByteRange, u32)>,
+    session: Option<SpmChunk>,
     stored_bytes: u64,
     record_bytes: u64,
     /// Position in the profile's queues, by id.
@@ -170,6 +169,7 @@ impl RdfReader<'_> {
         let refuse = |cause: String| Err(io::Error::other(cause));
         let is_large = LARGE.contains(&chunk.name.as_str());
         if !is_large && !SMALL.contains(&chunk.name.as_str()) {
+            self.profile.unread_chunks.push(format!("{:?}", chunk.name));
             return Ok(());
         } else if !matches!(chunk.compression, UNCOMPRESSED | ZSTD) {
             return refuse(format!(
@@ -202,7 +202,7 @@ impl RdfReader<'_> {
             }
             self.record_bytes += size;
             let data = self.source.read(chunk.data)?;
-            self.add_small(&chunk.name, Fields(&header), Fields(&data))
+            self.add_small(&chunk.name, Fields(&header), Fields(&data), out)
         };
         added.ok_or_else(|| io::Error::other(TOO_SHORT))
     }
@@ -236,7 +236,17 @@ impl RdfReader<'_> {
                     span,
                 });
             }
-            "SpmSession" => self.sessions.push((span, header.u32(8)?)),
+            "SpmSession" if self.session.is_some() => {
+                let message = "the timestamps of a second SPM session are left out, and all \
+                               counters get those of the first";
+                out.report(Diagnostic::data_loss("repeated_spm_session", message));
+            }
+            "SpmSession" => {
+                self.session = Some(SpmChunk::Session {
+                    samples: span,
+                    interval: header.u32(8)?,
+                })
+            }
             "SpmCounterData" => {
                 let (block, instance, event) = (header.u32(4)?, header.i32(8)?, header.i32(12)?);
                 self.spm.push(SpmChunk::Counter {
@@ -263,7 +273,13 @@ impl RdfReader<'_> {
         Some(())
     }
 
-    fn add_small(&mut self, name: &str, header: Fields, data: Fields) -> Option<()> {
+    fn add_small(
+        &mut self,
+        name: &str,
+        header: Fields,
+        data: Fields,
+        out: &mut Output,
+    ) -> Option<()> {
         // A chunk without a count holds one record, or several end to end.
         let all = |size: usize| data.records(0, (data.0.len() / size).max(1), size);
         match name {
@@ -277,6 +293,9 @@ impl RdfReader<'_> {
                 let agent = ASIC_LAYOUT.read(data, self.profile.agents.len() as i32)?;
                 if self.is_traced(data)? {
                     let [major, minor, stepping] = [data.u16(104)?, data.u16(106)?, data.u16(108)?];
+                    if !is_before_gfx9(major.into()) && !Generation::has_gfx_ip(major.into()) {
+                        out.report(unknown_generation(format_args!("gfx{major}")));
+                    }
                     self.profile.agent_id = Some(agent.agent_id);
                     self.profile.gfx_ip = (major > 0).then_some(major.into());
                     self.profile.gfx_target =
@@ -290,6 +309,10 @@ impl RdfReader<'_> {
                         self.profile
                             .calibrations
                             .push((record.u64(8)?, record.u64(16)?));
+                    } else {
+                        let message =
+                            "clock calibrations of a GPU that was not traced are left out";
+                        out.report(Diagnostic::info("other_gpu_clocks", message));
                     }
                 }
             }

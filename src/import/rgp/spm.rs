@@ -10,7 +10,7 @@ use super::file::{ByteRange, Fields, RgpFile};
 use super::profile::{TOO_SHORT, damaged_chunk};
 use crate::Result;
 use crate::import::output::Output;
-use crate::model::DeviceCounter;
+use crate::model::{DeviceCounter, Diagnostic};
 
 /// A chunk with counters.
 pub enum SpmChunk {
@@ -118,6 +118,11 @@ pub fn import(
             continue;
         };
         for (counter, values) in series {
+            if matches!(chunk, SpmChunk::Counter { .. }) && values.get(times.len()).is_some() {
+                let message =
+                    "a counter has more values than there are timestamps, and the rest is left out";
+                out.report(Diagnostic::warning("spm_values_without_time", message));
+            }
             for (sample, &(ticks, time_ns)) in times.iter().enumerate() {
                 let Some(value) = values.get(sample) else {
                     out.report(damaged(

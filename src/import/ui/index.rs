@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::fault::from_json;
 use super::file::parse_file;
+use super::unread::{OtherKeys, UnreadValues};
 use crate::model::{Diagnostic, InputFile};
 
 pub const ROCPROFV2: &str = "this is rocprofv2's viewer folder. Its files have rocprofv3's names \
@@ -26,11 +27,17 @@ pub struct FolderIndex {
     wave_filenames: Value,
     other_simd_filenames: Value,
     shaderdata_filenames: Value,
+    #[serde(flatten)]
+    other_keys: OtherKeys,
 }
 
 impl FolderIndex {
     pub fn read(file: &InputFile) -> Result<Self, Diagnostic> {
         parse_file(file, |text| from_json(text))
+    }
+
+    pub fn unread(&self) -> UnreadValues {
+        UnreadValues::among(&self.other_keys, &["gfxv", "global_begin_time"])
     }
 
     pub fn counter_names(&self) -> Vec<Arc<str>> {

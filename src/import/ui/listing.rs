@@ -8,6 +8,7 @@ use serde::de::{self, IgnoredAny, SeqAccess};
 
 use super::fault::{JsonFault, Parsed, from_json};
 use super::file::parse_file;
+use super::unread::{OtherKeys, UnreadValues};
 use crate::model::{Code, Diagnostic, InputFile};
 
 #[derive(Debug, Default)]
@@ -16,6 +17,7 @@ pub struct CodeListing {
     pub code: Vec<Code>,
     /// In the same order.
     pub headers: Vec<FunctionHeader>,
+    pub unread: UnreadValues,
 }
 
 /// A row that names the function whose instructions follow.
@@ -31,6 +33,8 @@ pub struct FunctionHeader {
 struct CodeDocument {
     #[serde(deserialize_with = "Option::deserialize")]
     code: Option<Vec<CodeRow>>,
+    #[serde(flatten)]
+    other_keys: OtherKeys,
 }
 
 impl CodeListing {
@@ -39,10 +43,15 @@ impl CodeListing {
     }
 
     fn parse(text: &str) -> Parsed<Self> {
-        let mut rows = from_json::<CodeDocument>(text)?.code.unwrap_or_default();
+        let document: CodeDocument = from_json(text)?;
+        let mut rows = document.code.unwrap_or_default();
         rows.sort_by_key(|row| row.line);
-        let mut listing = Self::default();
+        let mut listing = Self {
+            unread: UnreadValues::among(&document.other_keys, &["header", "version"]),
+            ..Self::default()
+        };
         for row in rows {
+            listing.unread.add_fields(row.further_fields);
             let next = listing.code.len();
             if let Some(name) = row.text.strip_prefix(';') {
                 let demangled_name = Some(row.source).filter(|name| !name.is_empty());
@@ -64,11 +73,11 @@ impl CodeListing {
                     )));
                 }
                 listing.code.push(row.into_code());
-                listing
-                    .headers
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|header| header.rows.end = next + 1);
+                if let Some(header) = listing.headers.last_mut() {
+                    header.rows.end = next + 1;
+                }
+            } else if !row.text.is_empty() {
+                listing.unread.add("rows without an address", 1);
             }
         }
         Ok(listing)
@@ -83,6 +92,7 @@ struct CodeRow {
     address: u64,
     /// Hits, duration, stall and idle. Files until mid-2025 lack the last two.
     totals: [Option<i64>; 4],
+    further_fields: usize,
 }
 
 impl CodeRow {
@@ -148,7 +158,10 @@ impl<'de> de::Visitor<'de> for CodeRowVisitor {
         for total in &mut totals {
             *total = fields.next_element()?;
         }
-        while fields.next_element::<IgnoredAny>()?.is_some() {}
+        let mut further_fields = 0;
+        while fields.next_element::<IgnoredAny>()?.is_some() {
+            further_fields += 1;
+        }
         Ok(CodeRow {
             text,
             line,
@@ -156,6 +169,7 @@ impl<'de> de::Visitor<'de> for CodeRowVisitor {
             code_object_id,
             address,
             totals,
+            further_fields,
         })
     }
 }

@@ -14,14 +14,18 @@ mod records;
 mod scanner;
 mod snapshots;
 mod streamed;
+mod unread;
 mod wave;
 
+use std::collections::BTreeSet;
+
 use self::file::parse_file;
+use self::folder::SNAPSHOTS;
 pub use self::folder::{CODE, INDEX, OCCUPANCY, UiFolder, dispatch_numbers};
 pub use self::index::FolderIndex;
 pub use self::listing::CodeListing;
 pub use self::snapshots::import as import_sources;
-use self::streamed::FolderReader;
+use self::streamed::{FolderReader, is_streamed};
 use self::wave::InstructionLines;
 use crate::Result;
 use crate::isa::{Generation, matrix};
@@ -44,6 +48,15 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
 
     let lines = InstructionLines::of(listing.as_ref().map(|listing| &listing.code[..]));
     let listing = listing.get_or_insert_default();
+    for (name, unread) in [
+        (INDEX, &index.unread()),
+        (CODE, &listing.unread),
+        (OCCUPANCY, &occupancy.unread),
+    ] {
+        if let Some(diagnostic) = unread.diagnostic() {
+            sink.send(diagnostic.in_file(name))?;
+        }
+    }
     sink.send(kernels::resolve(&occupancy, listing))?;
     let reader = FolderReader::new(
         index.counter_names(),
@@ -66,7 +79,10 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     sink.send(occupancy.events)?;
 
     reader.import(folder, sink)?;
-    import_sources(folder, sink)?;
+    let sources = import_sources(folder, sink)?;
+    if let Some(diagnostic) = unread_files(folder, &sources) {
+        sink.send(diagnostic)?;
+    }
 
     let producer = index.version.map(|version| format!("ui_output {version}"));
     Ok(Facts {
@@ -91,6 +107,22 @@ fn main_file<T>(
         Ok(content) => Ok(Some(content)),
         Err(lost) => sink.send(lost).map(|()| None),
     }
+}
+
+/// Counts the JSON files of no known name, and the copies of sources that are not among `sources`.
+fn unread_files(folder: &UiFolder, sources: &BTreeSet<String>) -> Option<Diagnostic> {
+    let is_read = |name: &str| {
+        [INDEX, CODE, OCCUPANCY, SNAPSHOTS].contains(&name)
+            || is_streamed(name)
+            || sources.contains(name)
+    };
+    let mut unread = folder.files().filter(|file| !is_read(&file.plain_name()));
+    let first = unread.next()?.name();
+    let message = format!(
+        "files are not read, since neither this release nor snapshots.json knows their names; the \
+         first is {first}"
+    );
+    Some(Diagnostic::warning("unread_files", message).times(1 + unread.count()))
 }
 
 fn missing(name: &str) -> Diagnostic {

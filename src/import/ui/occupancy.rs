@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::fault::{Parsed, narrow};
-use super::records::{pick, positions};
+use super::records::FieldPicker;
 use super::scanner::JsonScanner;
+use super::unread::UnreadValues;
 use crate::isa::bits;
 use crate::model::{Event, OccupancyEvent};
 
@@ -18,6 +19,7 @@ pub struct OccupancyFile {
     /// Every kernel that the process had traced so far, not only this folder's.
     pub kernel_names: BTreeMap<i32, String>,
     pub events: Vec<Event>,
+    pub unread: UnreadValues,
 }
 
 type EventsByEngine = BTreeMap<i32, Option<Vec<Map<String, Value>>>>;
@@ -37,16 +39,16 @@ pub fn is_name(name: &str) -> bool {
 
 pub fn parse(text: &str) -> Parsed<OccupancyFile> {
     // The names of the fields can come after the rows.
-    let mut names = None;
+    let (mut names, mut unread) = (None, UnreadValues::default());
     if text.contains("\"occupancy_fields\"") {
-        JsonScanner::document(text, |scanner, key| match key {
+        JsonScanner::document(text, &mut unread, |scanner, key| match key {
             "occupancy_fields" => scanner.value().map(|found| names = found),
             _ => scanner.skip(),
         })?;
     }
-    let positions = positions(names, FIELDS)?;
+    let mut picker = FieldPicker::new(names, FIELDS)?;
     let (mut file, mut row) = (OccupancyFile::default(), Vec::new());
-    JsonScanner::document(text, |scanner, key| match (key, key.parse()) {
+    JsonScanner::document(text, &mut unread, |scanner, key| match (key, key.parse()) {
         ("dispatches", _) => scanner
             .value()
             .map(|names: Option<_>| file.kernel_names = names.unwrap_or_default()),
@@ -57,16 +59,18 @@ pub fn parse(text: &str) -> Parsed<OccupancyFile> {
             let fields = if scanner.peek() == Some(b'[') {
                 row.clear();
                 scanner.integers(&mut row)?;
-                pick(&row, positions)?
+                picker.pick(&row)?
             } else {
                 unpack(scanner.integer()?)
             };
             file.waves.push(wave_event(se, fields)?);
             Ok(())
         }),
-        _ => scanner.skip(),
+        ("occupancy_fields" | "version", _) => scanner.skip(),
+        _ => scanner.skip_unknown(key),
     })?;
-    Ok(file)
+    picker.count_unread(&mut unread);
+    Ok(OccupancyFile { unread, ..file })
 }
 
 /// Until mid-2025 an event was one integer, with its time in steps of 8 cycles.

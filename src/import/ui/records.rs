@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::fault::{JsonFault, Parsed, narrow};
 use super::scanner::JsonScanner;
+use super::unread::UnreadValues;
 use crate::model::{
     Category, Clock, CounterSample, OtherSimd, PerfCounter, ShaderData, WaveCounts, WaveState,
 };
@@ -20,7 +21,7 @@ fn require(is_there: bool, key: &str) -> Parsed<()> {
 }
 
 /// `wstates<K>.json`.
-pub fn wave_counts(text: &str, state: WaveState) -> Parsed<WaveCounts> {
+pub fn wave_counts(text: &str, state: WaveState, unread: &mut UnreadValues) -> Parsed<WaveCounts> {
     let (mut counts, mut has_time) = (
         WaveCounts {
             state,
@@ -28,14 +29,15 @@ pub fn wave_counts(text: &str, state: WaveState) -> Parsed<WaveCounts> {
         },
         false,
     );
-    JsonScanner::document(text, |scanner, key| match key {
+    JsonScanner::document(text, unread, |scanner, key| match key {
         "time" => {
             has_time = true;
             counts.cycle.reserve(counts.waves.len());
             scanner.integers(&mut counts.cycle)
         }
         "state" => scanner.integers(&mut counts.waves),
-        _ => scanner.skip(),
+        "name" => scanner.skip(),
+        _ => scanner.skip_unknown(key),
     })?;
     require(has_time, "time")?;
     if counts.cycle.len() != counts.waves.len() {
@@ -47,14 +49,19 @@ pub fn wave_counts(text: &str, state: WaveState) -> Parsed<WaveCounts> {
 }
 
 /// `se<E>_perfcounter.json`.
-pub fn counters(text: &str, se: i32, names: &[Arc<str>]) -> Parsed<Vec<PerfCounter>> {
+pub fn counters(
+    text: &str,
+    se: i32,
+    names: &[Arc<str>],
+    unread: &mut UnreadValues,
+) -> Parsed<Vec<PerfCounter>> {
     let mut samples: Option<Vec<[i64; 7]>> = None;
-    JsonScanner::document(text, |scanner, key| match key {
+    JsonScanner::document(text, unread, |scanner, key| match key {
         "data" => {
             let samples = samples.insert(Vec::new());
             scanner.rows(|row| samples.push(row))
         }
-        _ => scanner.skip(),
+        _ => scanner.skip_unknown(key),
     })?;
     require(samples.is_some(), "data")?;
     let mut rows = Vec::new();
@@ -75,18 +82,18 @@ pub fn counters(text: &str, se: i32, names: &[Arc<str>]) -> Parsed<Vec<PerfCount
 }
 
 /// `realtime.json`.
-pub fn clocks(text: &str) -> Parsed<Vec<Clock>> {
+pub fn clocks(text: &str, unread: &mut UnreadValues) -> Parsed<Vec<Clock>> {
     #[derive(Deserialize)]
     struct ClockMetadata {
         frequency: Option<i64>,
     }
     let (mut clocks, mut gpu_hz) = (Vec::new(), None);
-    JsonScanner::document(text, |scanner, key| {
+    JsonScanner::document(text, unread, |scanner, key| {
         match key.strip_prefix("SE").and_then(|se| se.parse().ok()) {
             None if key == "metadata" => scanner
                 .value()
                 .map(|found: ClockMetadata| gpu_hz = found.frequency),
-            None => scanner.skip(),
+            None => scanner.skip_unknown(key),
             se => scanner.rows(|[cycle, gpu_ticks]| {
                 clocks.push(Clock {
                     se,
@@ -105,11 +112,12 @@ pub fn clocks(text: &str) -> Parsed<Vec<Clock>> {
 }
 
 /// `shaderdata_<E>_<n>.json`.
-pub fn shader_data(text: &str, se: i32) -> Parsed<Vec<ShaderData>> {
+pub fn shader_data(text: &str, se: i32, unread: &mut UnreadValues) -> Parsed<Vec<ShaderData>> {
     let (rows, _) = named_rows(
         text,
         "records",
         ["time", "value", "cu", "simd", "wave_id", "flags"],
+        unread,
     )?;
     let record = |[cycle, value, cu, simd, slot, flags]: [i64; 6]| {
         let (cu, simd, slot) = (
@@ -131,8 +139,13 @@ pub fn shader_data(text: &str, se: i32) -> Parsed<Vec<ShaderData>> {
 }
 
 /// `other_simd_se<E>_<n>.json`.
-pub fn other_simd(text: &str, se: i32) -> Parsed<Vec<OtherSimd>> {
-    let (rows, wgp) = named_rows(text, "instructions", ["time", "duration", "category"])?;
+pub fn other_simd(text: &str, se: i32, unread: &mut UnreadValues) -> Parsed<Vec<OtherSimd>> {
+    let (rows, wgp) = named_rows(
+        text,
+        "instructions",
+        ["time", "duration", "category"],
+        unread,
+    )?;
     require(wgp.is_some(), "wgp")?;
     let record = |[cycle, duration_cycles, category]: [i64; 3]| {
         let category = Category(narrow(category, "a category")?);
@@ -153,50 +166,77 @@ fn named_rows<const N: usize>(
     text: &str,
     key: &str,
     wanted: [&str; N],
+    unread: &mut UnreadValues,
 ) -> Parsed<(Vec<[i64; N]>, Option<i32>)> {
     let (mut names, mut wgp, mut has_rows) = (None, None, false);
     let (mut fields, mut ends) = (Vec::new(), vec![0]);
-    JsonScanner::document(text, |scanner, found| match found.strip_prefix(key) {
-        Some("") => {
-            has_rows = true;
-            scanner.list(|scanner| {
-                scanner
-                    .integers(&mut fields)
-                    .map(|()| ends.push(fields.len()))
-            })
+    JsonScanner::document(text, unread, |scanner, found| {
+        match found.strip_prefix(key) {
+            Some("") => {
+                has_rows = true;
+                scanner.list(|scanner| {
+                    scanner
+                        .integers(&mut fields)
+                        .map(|()| ends.push(fields.len()))
+                })
+            }
+            Some("_schema") => scanner.value().map(|found| names = found),
+            _ if found == "wgp" => scanner.value().map(|found| wgp = found),
+            _ => scanner.skip_unknown(found),
         }
-        Some("_schema") => scanner.value().map(|found| names = found),
-        _ if found == "wgp" => scanner.value().map(|found| wgp = found),
-        _ => scanner.skip(),
     })?;
     require(has_rows, key)?;
-    let positions = positions(names, wanted)?;
+    let mut picker = FieldPicker::new(names, wanted)?;
     let rows = ends
         .windows(2)
-        .map(|row| pick(&fields[row[0]..row[1]], positions));
-    Ok((rows.collect::<Parsed<_>>()?, wgp))
+        .map(|row| picker.pick(&fields[row[0]..row[1]]));
+    let rows = rows.collect::<Parsed<_>>()?;
+    picker.count_unread(unread);
+    Ok((rows, wgp))
 }
 
-/// Where the `wanted` fields are among a file's own `names`. Without names, they come first.
-pub fn positions<const N: usize>(
-    names: Option<Vec<String>>,
-    wanted: [&str; N],
-) -> Parsed<[usize; N]> {
-    let mut positions = std::array::from_fn(|n| n);
-    if let Some(names) = names {
-        for (position, field) in positions.iter_mut().zip(wanted) {
-            let found = names.iter().position(|name| name == field);
-            *position = found.ok_or_else(|| {
-                JsonFault::content(format!("malformed (its rows have no field `{field}`)"))
-            })?;
+/// Takes `N` fields from each row of a file, by the file's own names for them.
+pub struct FieldPicker<const N: usize> {
+    positions: [usize; N],
+    names: Vec<String>,
+    /// How many fields of all rows were not picked.
+    left_out: usize,
+}
+
+impl<const N: usize> FieldPicker<N> {
+    /// Without `names`, the `wanted` fields are the first of a row.
+    pub fn new(names: Option<Vec<String>>, wanted: [&str; N]) -> Parsed<Self> {
+        let mut positions = std::array::from_fn(|n| n);
+        if let Some(names) = &names {
+            for (position, field) in positions.iter_mut().zip(wanted) {
+                let found = names.iter().position(|name| name == field);
+                *position = found.ok_or_else(|| {
+                    JsonFault::content(format!("malformed (its rows have no field `{field}`)"))
+                })?;
+            }
+        }
+        Ok(Self {
+            positions,
+            names: names.unwrap_or_default(),
+            left_out: 0,
+        })
+    }
+
+    pub fn pick(&mut self, row: &[i64]) -> Parsed<[i64; N]> {
+        if self.positions.iter().any(|&position| position >= row.len()) {
+            return Err(JsonFault::content("malformed (a row is too short)"));
+        }
+        self.left_out += row.len() - N;
+        Ok(self.positions.map(|position| row[position]))
+    }
+
+    pub fn count_unread(self, unread: &mut UnreadValues) {
+        let numbered = self.names.iter().enumerate();
+        let others = numbered.filter(|(position, _)| !self.positions.contains(position));
+        let names: Vec<_> = others.map(|(_, name)| name.as_str()).collect();
+        match names[..] {
+            [] => unread.add_fields(self.left_out),
+            _ => unread.add_key(&names.join(", "), self.left_out),
         }
     }
-    Ok(positions)
-}
-
-pub fn pick<const N: usize>(row: &[i64], positions: [usize; N]) -> Parsed<[i64; N]> {
-    if positions.iter().any(|&position| position >= row.len()) {
-        return Err(JsonFault::content("malformed (a row is too short)"));
-    }
-    Ok(positions.map(|position| row[position]))
 }

@@ -8,18 +8,28 @@ use serde::de::IgnoredAny;
 
 use super::compact;
 use super::fault::{JsonFault, Parsed};
+use super::unread::UnreadValues;
 use crate::vector::with_avx2;
 
 pub struct JsonScanner<'a> {
     text: &'a str,
     at: usize,
+    unread: &'a mut UnreadValues,
 }
 
 impl<'a> JsonScanner<'a> {
     /// Reads a text that is one object, calling `member` with each key. It must take the key's
     /// value.
-    pub fn document(text: &'a str, member: impl FnMut(&mut Self, &str) -> Parsed) -> Parsed {
-        let mut scanner = Self { text, at: 0 };
+    pub fn document(
+        text: &'a str,
+        unread: &'a mut UnreadValues,
+        member: impl FnMut(&mut Self, &str) -> Parsed,
+    ) -> Parsed {
+        let mut scanner = Self {
+            text,
+            at: 0,
+            unread,
+        };
         scanner.object(member)?;
         if scanner.peek().is_some() {
             Err(scanner.expected("the end of the file"))
@@ -58,7 +68,7 @@ impl<'a> JsonScanner<'a> {
         })
     }
 
-    /// A list of rows of `N` integers. Any further fields of a row are passed over.
+    /// A list of rows of `N` integers. Any further fields of a row are counted as unread.
     pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Parsed {
         self.list(|scanner| {
             with_avx2(
@@ -102,9 +112,10 @@ impl<'a> JsonScanner<'a> {
         Ok(row)
     }
 
-    /// Passes over the items left in a list.
+    /// Skips and counts the items left in a list.
     pub fn end_of_list(&mut self) -> Parsed {
         while self.take(b',') {
+            self.unread.add_fields(1);
             self.skip()?;
         }
         self.expect(b']')
@@ -145,8 +156,15 @@ impl<'a> JsonScanner<'a> {
         }
     }
 
+    /// Skips a value that says nothing new.
     pub fn skip(&mut self) -> Parsed {
         self.value::<IgnoredAny>().map(drop)
+    }
+
+    /// Skips the value of a key that is not known, and counts it.
+    pub fn skip_unknown(&mut self, key: &str) -> Parsed {
+        self.unread.add_key(key, 1);
+        self.skip()
     }
 
     /// The next byte that is not white space.
@@ -213,12 +231,18 @@ mod tests {
 
     fn scan_rows(text: &str) -> Parsed<Vec<[i64; 3]>> {
         let mut rows = Vec::new();
-        JsonScanner::document(text, |scanner, _| scanner.rows(|row| rows.push(row))).map(|()| rows)
+        JsonScanner::document(text, &mut UnreadValues::default(), |scanner, _| {
+            scanner.rows(|row| rows.push(row))
+        })
+        .map(|()| rows)
     }
 
     fn scan_integers(text: &str) -> Parsed<Vec<i64>> {
         let mut values = Vec::new();
-        JsonScanner::document(text, |scanner, _| scanner.integers(&mut values)).map(|()| values)
+        JsonScanner::document(text, &mut UnreadValues::default(), |scanner, _| {
+            scanner.integers(&mut values)
+        })
+        .map(|()| values)
     }
 
     fn any_integer(rng: &mut fastrand::Rng) -> i64 {
@@ -317,7 +341,8 @@ mod tests {
     fn deep_nesting_in_an_unknown_key_does_not_overflow_the_stack() {
         let text = format!(r#"{{"a":{}"#, "[".repeat(1 << 20));
         assert_eq!(
-            JsonScanner::document(&text, |scanner, _| scanner.skip()),
+            JsonScanner::document(&text, &mut UnreadValues::default(), |scanner, _| scanner
+                .skip()),
             Err(JsonFault::cut_off(text.len()))
         );
     }

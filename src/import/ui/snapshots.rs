@@ -1,5 +1,7 @@
 //! `snapshots.json` and the copies of source files that it names.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use super::fault::from_json;
@@ -10,15 +12,20 @@ use crate::model::{Diagnostic, Sink, SourceFile};
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
 
-pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<()> {
+/// Returns the names of the copies that the file lists, in lower case.
+pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<BTreeSet<String>> {
     let Some(file) = folder.file(SNAPSHOTS) else {
-        return Ok(());
+        return Ok(BTreeSet::new());
     };
     let mut copies = Vec::new();
     match parse_file(file, |text| from_json::<Option<Map<String, Value>>>(text)) {
         Ok(tree) => collect("", &tree.unwrap_or_default(), &mut copies),
-        Err(lost) => return sink.send(lost),
+        Err(lost) => sink.send(lost)?,
     }
+    let listed = copies
+        .iter()
+        .map(|(_, copy)| copy.to_ascii_lowercase())
+        .collect();
     for (path, copy) in copies {
         match read_copy(folder, &copy) {
             Ok(content) => sink.send(vec![SourceFile { path, content }])?,
@@ -29,7 +36,7 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<()> {
             }
         }
     }
-    Ok(())
+    Ok(listed)
 }
 
 fn read_copy(folder: &UiFolder, name: &str) -> Result<String, String> {

@@ -9,6 +9,7 @@ use super::fault::Parsed;
 use super::file::{MAX_FILE_BYTES, parse_file};
 use super::folder::{UiFolder, WaveName, numbers_in, wave_name};
 use super::records;
+use super::unread::UnreadValues;
 use super::wave::{self, InstructionLines, WaveFile};
 use crate::Result;
 use crate::ahead::make_ahead;
@@ -54,6 +55,11 @@ impl StreamedFile {
             .or_else(|| numbers_in(name, ["shaderdata_", "_"]).map(Self::ShaderData))
             .or_else(|| numbers_in(name, ["other_simd_se", "_"]).map(Self::OtherSimd))
     }
+}
+
+/// Whether [`FolderReader`] reads the file with this plain name.
+pub fn is_streamed(name: &str) -> bool {
+    StreamedFile::of(name).is_some()
 }
 
 type FileGroup<'a> = &'a [(StreamedFile, &'a InputFile)];
@@ -139,23 +145,33 @@ impl FolderReader {
     }
 
     fn read(&self, kind: StreamedFile, file: &InputFile) -> Vec<Rows> {
+        let unread = &mut UnreadValues::default();
         let parse = |text: &str| -> Parsed<Vec<Rows>> {
             Ok(vec![match kind {
                 StreamedFile::Wave(name) => {
-                    return Ok(self.wave_rows(wave::parse(text, name, &self.lines)?, file));
+                    return Ok(self.wave_rows(wave::parse(text, name, &self.lines, unread)?, file));
                 }
                 StreamedFile::WaveCounts(state) => {
-                    records::wave_counts(text, WaveState(state))?.into()
+                    records::wave_counts(text, WaveState(state), unread)?.into()
                 }
                 StreamedFile::Counters([se]) => {
-                    records::counters(text, se, &self.counter_names)?.into()
+                    records::counters(text, se, &self.counter_names, unread)?.into()
                 }
-                StreamedFile::Clocks => records::clocks(text)?.into(),
-                StreamedFile::ShaderData([se, _]) => records::shader_data(text, se)?.into(),
-                StreamedFile::OtherSimd([se, _]) => records::other_simd(text, se)?.into(),
+                StreamedFile::Clocks => records::clocks(text, unread)?.into(),
+                StreamedFile::ShaderData([se, _]) => records::shader_data(text, se, unread)?.into(),
+                StreamedFile::OtherSimd([se, _]) => records::other_simd(text, se, unread)?.into(),
             }])
         };
-        parse_file(file, parse).unwrap_or_else(|lost| vec![lost.into()])
+        let mut rows = match parse_file(file, parse) {
+            Ok(rows) => rows,
+            Err(lost) => return vec![lost.into()],
+        };
+        rows.extend(unread.diagnostic().map(|diagnostic| match kind {
+            // Without a name, those of a thousand wave files make one row.
+            StreamedFile::Wave(_) => diagnostic.into(),
+            _ => diagnostic.in_file(&file.name()).into(),
+        }));
+        rows
     }
 
     fn wave_rows(&self, parsed: WaveFile, file: &InputFile) -> Vec<Rows> {

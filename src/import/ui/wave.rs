@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fault::{JsonFault, Parsed, narrow};
 use super::folder::WaveName;
 use super::scanner::JsonScanner;
+use super::unread::UnreadValues;
 use crate::model::{Category, Code, Instructions, MAX_CYCLE, NO_CODE, Wait, Wave, WaveState};
 
 /// Which line numbers are instructions.
@@ -62,6 +63,7 @@ pub fn parse(
     text: &str,
     [se, simd, slot, _]: WaveName,
     lines: &InstructionLines,
+    unread: &mut UnreadValues,
 ) -> Parsed<WaveFile> {
     let mut reader = WaveReader {
         lines,
@@ -74,12 +76,13 @@ pub fn parse(
         },
         seen: WaveFields::default(),
     };
-    JsonScanner::document(text, |scanner, key| match key {
+    JsonScanner::document(text, unread, |scanner, key| match key {
         "wave" => scanner.object(|scanner, key| reader.member(scanner, key)),
         "num_insts" => scanner
             .integer()
             .map(|count| reader.seen.counted = usize::try_from(count).unwrap_or(0)),
-        _ => scanner.skip(),
+        "name" | "duration" | "num_stitched" => scanner.skip(),
+        _ => scanner.skip_unknown(key),
     })?;
     reader.finish()
 }
@@ -122,7 +125,8 @@ impl WaveReader<'_> {
             "instructions" => self.instructions(scanner)?,
             "timeline" => self.timeline(scanner)?,
             "waitcnt" => scanner.list(|scanner| self.wait(scanner))?,
-            _ => scanner.skip()?,
+            "id" => scanner.skip()?,
+            _ => scanner.skip_unknown(key)?,
         }
         Ok(())
     }

@@ -115,6 +115,9 @@ impl Gfx9Decoder {
             WAVE_START | WAVE_END | SHADER_DATA => self.wave_token(word, time, engine),
             NEW_PC => self.jump_target(word, engine),
             COUNTERS if !SHADER_ARRAY.is_set(word) => counter_sample(token, engine),
+            COUNTERS | FIRST_PIPELINE_EVENT..=LAST_PIPELINE_EVENT => {
+                engine.count(Trouble::UnreadToken)
+            }
             _ => {}
         }
     }

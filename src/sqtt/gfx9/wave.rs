@@ -242,7 +242,7 @@ impl Gfx9Slot {
             ..
         }) = records.get(index)
         else {
-            return;
+            return self.count_kind_without_issue(engine);
         };
         let mut previous_finish = NEVER;
         if index > 0 {
@@ -285,6 +285,14 @@ impl Gfx9Slot {
                 },
                 engine,
             );
+        }
+    }
+
+    /// Once a save is asked for, such tokens are the handler's, which has no records.
+    #[cold]
+    fn count_kind_without_issue(&self, engine: &mut EngineState) {
+        if self.phase == Gfx9Phase::Running {
+            engine.count(Trouble::InstructionWithoutIssue);
         }
     }
 
@@ -369,7 +377,10 @@ impl Gfx9Slot {
     #[cold]
     fn admit_kind(&mut self, time: i64, kind: usize, engine: &mut EngineState) -> bool {
         match self.phase {
-            Gfx9Phase::Empty => self.open(time, None),
+            Gfx9Phase::Empty => {
+                self.open(time, None);
+                engine.count(Trouble::InstructionWithoutIssue);
+            }
             Gfx9Phase::Nonexistent => engine.count(Trouble::BadSlot),
             Gfx9Phase::Returning if kind == PC_WRITE => {
                 if let Some(last) = self

@@ -224,6 +224,7 @@ impl Interpreter {
             }
             TokenType::Data => self.shader_data(word, time, false, engine),
             TokenType::ShortData => self.shader_data(word, time, true, engine),
+            TokenType::Unread => engine.count(Trouble::UnreadToken),
             TokenType::Loss => self.lose_data(time, engine),
             TokenType::Header => self.later_header(word, engine),
             _ => {}
@@ -299,7 +300,7 @@ impl Interpreter {
     fn shader_data(&self, word: u64, time: i64, is_short: bool, engine: &mut EngineState) {
         let fields = &self.layout.shader_data;
         if fields.counts_lanes.is_set(word) {
-            return;
+            return engine.count(Trouble::UnreadToken);
         }
         let value_end = fields.value_from + if is_short { 8 } else { 32 };
         let value = bits(word, value_end - 1, fields.value_from);

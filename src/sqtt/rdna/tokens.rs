@@ -24,6 +24,8 @@ pub enum TokenType {
     Event,
     Data,
     ShortData,
+    /// It holds a measurement that no table has a place for.
+    Unread,
     /// This and the next are made by the scanner, from timestamps.
     Realtime,
     Loss,
@@ -170,7 +172,7 @@ impl PrefixTable {
         all.set("1110", Filler, 8, (4, 2)); // An ALU executed something.
         all.set("1111", Filler, 8, (4, 2)); // A memory unit did.
         all.set("00101", Filler, 20, (5, 3)); // Wave allocation.
-        all.set("0110001", Filler, 64, (7, 2)); // Utilisation counters.
+        all.set("0110001", Unread, 64, (7, 2)); // Utilisation counters.
         all.set("11100001", Filler, 32, (8, 3)); // Event synchronisation.
         all.set("0010001", Header, 64, NO_DELTA);
         all.set("0000001", Timestamp, 64, NO_DELTA);
@@ -195,7 +197,7 @@ impl PrefixTable {
     const fn gfx11() -> Self {
         use TokenType::*;
         let mut all = Self::gfx10();
-        all.set("0110001", Filler, 48, (7, 2));
+        all.set("0110001", Unread, 48, (7, 2));
         all.set("0000001", Timestamp, 48, NO_DELTA);
         all
     }
@@ -212,8 +214,8 @@ impl PrefixTable {
         all.set("0110", Unknown, 4, NO_DELTA);
         all.set("0000110", Data, 56, (7, 3));
         all.set("1000110", ShortData, 32, (7, 3));
-        all.set("1100110", Filler, 24, (7, 3)); // This and the next count active lanes.
-        all.set("010110", Filler, 48, (6, 3));
+        all.set("1100110", Unread, 24, (7, 3)); // This and the next count active lanes.
+        all.set("010110", Unread, 48, (6, 3));
         all
     }
 

@@ -203,7 +203,8 @@ impl RdnaSlot {
             OpEffect::ScaleLoad => self.after_scale_load = true,
             OpEffect::Replay => self.undo_memory_instruction(),
             OpEffect::Unknown => engine.count(Trouble::UnknownOpcode),
-            OpEffect::Trap | OpEffect::Return | OpEffect::OtherSimd | OpEffect::NoRecord => {}
+            OpEffect::NoRecord => engine.count(Trouble::InstructionWithoutRow),
+            OpEffect::Trap | OpEffect::Return | OpEffect::OtherSimd => {}
         }
     }
 

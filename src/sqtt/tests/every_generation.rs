@@ -23,6 +23,11 @@ fn headers_name_their_generation() {
 fn other_bytes_are_refused_with_the_cause() {
     assert_eq!(Header::read(&[0x11, 0x80]), Err(NotATrace::TooShort(2)));
     assert_eq!(Header::read(&[0; 64]), Err(NotATrace::Blank));
+    let next_generation: u64 = 0x11 | 6 << 7;
+    assert_eq!(
+        Header::read(&next_generation.to_le_bytes()),
+        Err(NotATrace::UnknownVersion(6))
+    );
     assert!(matches!(
         Header::read(b"{\"code\": []}"),
         Err(NotATrace::Unknown(_))
@@ -30,16 +35,20 @@ fn other_bytes_are_refused_with_the_cause() {
 }
 
 #[test]
-fn a_header_with_nothing_or_zeros_after_it_is_an_empty_trace() {
+fn a_header_with_nothing_or_zeros_after_it_gives_only_a_warning() {
     for (gpu, zeros) in Gpu::ALL
         .into_iter()
         .flat_map(|gpu| [(gpu, 0), (gpu, 24), (gpu, 200_000)])
     {
         let bytes = [Stream::new(gpu).finish(), vec![0; zeros]].concat();
+        let output = decode_as(Timing::V016, &bytes);
+        assert_eq!(troubles(&output), [("blank_trace", 1)], "{gpu:?}");
         assert_eq!(
-            decode_as(Timing::V016, &bytes),
-            DecodedRecords::default(),
-            "{gpu:?}"
+            DecodedRecords {
+                diagnostics: vec![],
+                ..output
+            },
+            DecodedRecords::default()
         );
     }
 }
@@ -510,5 +519,25 @@ fn waves_past_the_memory_limit_are_split_and_lose_no_row() {
             troubles(&output),
             [("wave_split", output.waves.len() as i64 - 1)]
         );
+    }
+}
+
+#[test]
+fn user_data_that_is_not_rocms_is_counted() {
+    for gpu in Gpu::ALL {
+        let foreign = decode(
+            Stream::new(gpu)
+                .register(0xc342, 0x104)
+                .register(0xc342, 7)
+                .register(0xc343, 9),
+        );
+        assert_eq!(troubles(&foreign), [("unread_user_data", 3)], "{gpu:?}");
+        let (version, unknown) = (0x8_0201, 0x77);
+        let mixed = decode(
+            launched(gpu)
+                .register(0xc342, version)
+                .register(0xc342, unknown),
+        );
+        assert_eq!(troubles(&mixed), [("unread_user_data", 1)], "{gpu:?}");
     }
 }

@@ -336,7 +336,11 @@ fn a_five_from_another_program_is_no_clock_reading() {
     [5, 1, 2, 3]
         .into_iter()
         .for_each(|word| _ = stream.register(0xc343, word));
-    assert_eq!(decode(&mut stream), DecodedRecords::default());
+    let output = decode(&mut stream);
+    assert_eq!(
+        (clocks(&output), troubles(&output)),
+        (vec![], vec![("unread_user_data", 4)])
+    );
 }
 
 #[test]
@@ -349,4 +353,16 @@ fn tokens_may_come_without_a_header() {
         &bytes,
     );
     assert_eq!(categories(&output.waves[0]), [C::VALU, C::MESSAGE]);
+}
+
+#[test]
+fn tokens_that_give_no_row_are_counted() {
+    let (pipeline_event, counters_of_array_1) = (8, 14 | 1 << 5);
+    let mut stream = begun();
+    stream.raw(pipeline_event, 16).raw(counters_of_array_1, 64);
+    let output = decode(stream.kind_only(W, 5).end(W));
+    assert_eq!(
+        troubles(&output),
+        [("instruction_without_issue", 1), ("unread_tokens", 2)]
+    );
 }

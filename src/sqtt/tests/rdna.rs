@@ -385,3 +385,16 @@ fn gfx1250_gives_a_replayed_instruction_the_whole_delay() {
         [(S::IDLE, 20), (S::EXEC, 19), (S::STALL, 161)]
     );
 }
+
+#[test]
+fn tokens_that_give_no_row_are_counted_and_keep_their_delta() {
+    let (export, utilisation) = (Op::Raw(20), 0b011_0001 | 3 << 7);
+    for gpu in [Gpu::Gfx11, Gpu::Gfx12, Gpu::Gfx1250] {
+        let output = decode(begun(gpu).run(W, export).raw(utilisation, 48).end(W));
+        assert_eq!(
+            troubles(&output),
+            [("instruction_without_row", 1), ("unread_tokens", 1)]
+        );
+        assert_eq!(output.waves[0].wave.end_cycle, 123, "{gpu:?}");
+    }
+}
