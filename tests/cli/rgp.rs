@@ -379,3 +379,48 @@ fn a_chunk_that_is_not_read_is_named() {
         assert!(row["message"].as_str().unwrap().contains(name), "{row}");
     }
 }
+
+#[test]
+fn compute_units_are_counted_from_the_mask() {
+    // The second of four engines is fused off.
+    let cu_mask = vec![0x3ff, 0x3ff, 0, 0, 0x3ff, 0x3ff, 0x3ff, 0x3ff];
+    let capture = Rgp {
+        cu_mask,
+        ..Rgp::example()
+    };
+    for container in CONTAINERS {
+        assert_eq!(
+            converted(&container(&capture)).select("lake", "agents", "cu_count simd_count"),
+            json!([[60, 120]])
+        );
+    }
+}
+
+#[test]
+fn commands_have_the_names_of_the_programs_api() {
+    let mut stream = Stream::new(Gpu::Gfx11);
+    for (command, number) in [0, 5, 6, 8].into_iter().zip(0..) {
+        for word in [command << 7, 0, number] {
+            stream.register(0xc342, word);
+        }
+    }
+    let streams = vec![(0, 0, stream.finish())];
+    for (is_hip, expected) in [
+        (true, ["kernel", "fill", "copy", "barrier"]),
+        (false, ["draw", "draw", "dispatch", "transfer"]),
+    ] {
+        let capture = Rgp {
+            is_hip,
+            streams: streams.clone(),
+            ..Rgp::example()
+        };
+        for container in CONTAINERS {
+            let events = converted(&container(&capture)).rows("lake", "events");
+            let commands = events.iter().filter(|event| event["kind"] == "command");
+            let names: Vec<_> = commands
+                .map(|event| event["name"].as_str().unwrap())
+                .collect();
+            assert_eq!(names, expected);
+        }
+    }
+}

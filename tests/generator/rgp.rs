@@ -11,6 +11,7 @@ pub const API_HASH: u64 = 0xA11;
 const ASIC: u64 = 0;
 const SQTT_DESCRIPTION: u64 = 1;
 const SQTT_DATA: u64 = 2;
+const API: u64 = 3;
 const QUEUE_EVENTS: u64 = 5;
 const CALIBRATION: u64 = 6;
 const CPU: u64 = 7;
@@ -25,6 +26,10 @@ const DERIVED_SPM: u64 = 128;
 pub struct Rgp {
     /// 9 to 12.
     pub gfx_ip: u64,
+    /// Adds a chunk that says the program used HIP.
+    pub is_hip: bool,
+    /// The active compute units of each shader array.
+    pub cu_mask: Vec<u16>,
     /// RDF may leave it out.
     pub cpu_hz: Option<u64>,
     /// CPU ticks and GPU ticks.
@@ -90,6 +95,8 @@ impl Rgp {
     pub fn example() -> Self {
         Self {
             gfx_ip: 11,
+            is_hip: false,
+            cu_mask: vec![],
             cpu_hz: Some(1_000_000_000),
             calibrations: vec![(1_000_000, 500_000), (2_000_100, 600_000)],
             submits: vec![[1_100_000, 550_000, 610_000]],
@@ -107,8 +114,9 @@ impl Rgp {
 
     /// 6 engines of 16 units with 2 SIMDs, 2 GHz, 64 KiB of LDS and 8 GiB.
     fn asic(
+        &self,
         size: usize,
-        [shader_hz, gpu_hz, id, vram, name]: [usize; 5],
+        [shader_hz, gpu_hz, id, vram, name, cu_mask]: [usize; 6],
         more: &[(usize, usize, u64)],
     ) -> Vec<u8> {
         let clocks = [
@@ -124,8 +132,12 @@ impl Rgp {
             (id + 24, 4, 2),
             (id + 28, 4, 16),
         ];
+        let arrays = self.cu_mask.iter().enumerate();
+        let masks: Vec<_> = arrays
+            .map(|(array, &mask)| (cu_mask + 2 * array, 2, mask.into()))
+            .collect();
         with_text(
-            record(size, &[&clocks[..], &units, more].concat()),
+            record(size, &[&clocks[..], &units, &masks, more].concat()),
             name,
             "GENERATED",
         )
@@ -161,8 +173,11 @@ impl Rgp {
             ASIC,
             0,
             0,
-            &[Self::asic(768, [24, 424, 40, 128, 152], &[(96, 4, level)])],
+            &[self.asic(768, [24, 424, 40, 128, 152, 460], &[(96, 4, level)])],
         );
+        if self.is_hip {
+            add(&mut file, API, 0, 0, &[record(560, &[(16, 4, 5)])]);
+        }
         add(&mut file, NOT_YET_INVENTED, 0, 0, &[vec![0xEE; 21]]);
         if let Some((address, elf)) = &self.code_object {
             // Only the note ties an ELF file to its hash. It is found wherever it lies.
@@ -335,12 +350,15 @@ impl Rgp {
         add(
             "AsicInfo",
             vec![],
-            Self::asic(
+            self.asic(
                 608,
-                [8, 24, 48, 136, 160],
+                [8, 24, 48, 136, 160, 444],
                 &[(0, 4, PCI), (104, 2, self.gfx_ip)],
             ),
         );
+        if self.is_hip {
+            add("ApiInfo", vec![], words(&[8, 0]));
+        }
         add("NotYetInvented", vec![1], vec![2]);
         if let Some((address, elf)) = &self.code_object {
             add("CodeObject", longs(&[PCI, HASH[0], HASH[1]]), elf.clone());

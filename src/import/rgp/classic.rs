@@ -19,6 +19,7 @@ const MAX_CHUNKS: usize = 1 << 20;
 const ASIC: u8 = 0;
 const SQTT_DESCRIPTION: u8 = 1;
 const SQTT_DATA: u8 = 2;
+const API: u8 = 3;
 const QUEUE_EVENTS: u8 = 5;
 const CALIBRATION: u8 = 6;
 const CPU: u8 = 7;
@@ -29,6 +30,10 @@ const PIPELINES: u8 = 11;
 const FABRIC_SPM: u8 = 13;
 const DERIVED_SPM: u8 = 128;
 
+// In the API chunk.
+const OPENCL: u32 = 3;
+const HIP: u32 = 5;
+
 const ASIC_LAYOUT: AsicLayout = AsicLayout {
     shader_hz: 24,
     gpu_hz: 424,
@@ -36,6 +41,7 @@ const ASIC_LAYOUT: AsicLayout = AsicLayout {
     device_id: 40,
     vram_bytes: 128,
     name: 152,
+    cu_mask: 460,
 };
 
 const QUEUE_EVENT_LAYOUT: QueueEventLayout = QueueEventLayout {
@@ -160,7 +166,8 @@ impl ClassicReader<'_> {
                 "fabric_counters",
                 "data-fabric counters are not read",
             )),
-            ASIC | SQTT_DESCRIPTION | QUEUE_EVENTS | CALIBRATION | CPU | LOADS | PIPELINES => {
+            API | ASIC | SQTT_DESCRIPTION | QUEUE_EVENTS | CALIBRATION | CPU | LOADS
+            | PIPELINES => {
                 let bytes = self.source.read(chunk.span)?;
                 self.add_small(chunk, Fields(&bytes), out)
                     .ok_or_else(|| io::Error::other(TOO_SHORT))?;
@@ -189,6 +196,7 @@ impl ClassicReader<'_> {
                     out.report(unknown_generation(format_args!("level {level}")));
                 }
             }
+            API if matches!(fields.u32(16)?, OPENCL | HIP) => profile.api = Api::Compute,
             CALIBRATION => {
                 let (cpu_ticks, gpu_ticks) = (fields.u64(16)?, fields.u64(24)?);
                 profile.calibrations.push((cpu_ticks, gpu_ticks));

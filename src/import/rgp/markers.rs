@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use super::code::PipelineNames;
+use super::profile::Api;
 use crate::isa::{BitField, bits};
 use crate::model::Event;
 use crate::sqtt::UserData;
@@ -43,7 +44,7 @@ pub struct DriverMarkers {
 }
 
 /// Reads the words of one engine's stream.
-pub fn parse(se: i32, words: &[UserData], labels: &PipelineNames) -> DriverMarkers {
+pub fn parse(se: i32, words: &[UserData], api: Api, labels: &PipelineNames) -> DriverMarkers {
     let mut markers = DriverMarkers::default();
     let mut pending: [(i64, Vec<u32>); 8] = Default::default();
     for word in words {
@@ -55,7 +56,7 @@ pub fn parse(se: i32, words: &[UserData], labels: &PipelineNames) -> DriverMarke
         match length(marker) {
             Some(length) if marker.len() < length => continue,
             Some(_) => {
-                let (kind, name, mut detail) = describe(marker, labels);
+                let (kind, name, mut detail) = describe(marker, api, labels);
                 detail["queue"] = word.queue.into();
                 markers.events.push(Event {
                     kind: kind.into(),
@@ -97,7 +98,11 @@ fn length(marker: &[u32]) -> Option<usize> {
 }
 
 /// The kind, name and detail of the event for a whole marker.
-fn describe(marker: &[u32], labels: &PipelineNames) -> (&'static str, Option<String>, Value) {
+fn describe(
+    marker: &[u32],
+    api: Api,
+    labels: &PipelineNames,
+) -> (&'static str, Option<String>, Value) {
     let first = marker[0].into();
     let second = marker.get(1).map_or(0, |&word| word.into());
     let buffer = COMMAND_BUFFER.of(first);
@@ -109,11 +114,11 @@ fn describe(marker: &[u32], labels: &PipelineNames) -> (&'static str, Option<Str
             if HAS_SIZE.is_set(first) {
                 detail["size"] = marker[3..6].into();
             }
-            (
-                "command",
-                graphics_command(command).map(String::from),
-                detail,
-            )
+            let name = match api {
+                Api::Graphics => graphics_command(command),
+                Api::Compute => compute_command(command),
+            };
+            ("command", name.map(String::from), detail)
         }
         BUFFER_BEGIN => {
             let detail = json!({"command_buffer": buffer, "queue_family": bits(first, 31, 27)});
@@ -188,6 +193,19 @@ fn label_text(marker: &[u32]) -> Option<String> {
     (!text.is_empty()).then(|| String::from_utf8_lossy(&text).into())
 }
 
+/// The commands of HIP and OpenCL.
+fn compute_command(command: u64) -> Option<&'static str> {
+    Some(match command {
+        0 => "kernel",
+        1 => "scheduler",
+        2..=4 | 6 => "copy",
+        5 | 7 => "fill",
+        8 => "barrier",
+        26 => "internal",
+        _ => return None,
+    })
+}
+
 /// The commands of Vulkan and DirectX.
 fn graphics_command(command: u64) -> Option<&'static str> {
     Some(match command {
@@ -224,6 +242,7 @@ mod tests {
         let markers = parse(
             0,
             &words,
+            Api::Graphics,
             &PipelineNames::new(&[Pipeline {
                 api_hash: 7,
                 hash: 9,

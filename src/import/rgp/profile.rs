@@ -24,8 +24,18 @@ pub struct Profile {
     pub code_objects: Vec<StoredObject>,
     pub loads: Vec<LoaderEvent>,
     pub pipelines: Vec<Pipeline>,
+    pub api: Api,
     /// The name or type of each chunk that is not read.
     pub unread_chunks: Vec<String>,
+}
+
+/// The kind of API that the program used, which decides what the commands in markers mean.
+#[derive(Clone, Copy, Default)]
+pub enum Api {
+    #[default]
+    Graphics,
+    /// HIP or OpenCL.
+    Compute,
 }
 
 pub struct QueueEvent {
@@ -132,7 +142,11 @@ pub struct AsicLayout {
     pub device_id: usize,
     pub vram_bytes: usize,
     pub name: usize,
+    pub cu_mask: usize,
 }
+
+/// Sixteen bits for each of two shader arrays in each of 32 engines.
+const CU_MASK_BYTES: usize = 128;
 
 impl AsicLayout {
     pub fn read(&self, asic: Fields, agent_id: i32) -> Option<Agent> {
@@ -144,9 +158,15 @@ impl AsicLayout {
         let count = |at| asic.i32(at).map(i64::from).filter(|&value| value > 0);
         let [se_count, cus_per_se, simds_per_cu, slots_per_simd] =
             [16, 20, 24, 28].map(|offset| count(self.device_id + offset));
-        let cu_count = se_count
+        // The product counts the units of the whole die, including those that are fused off.
+        let on_die = se_count
             .zip(cus_per_se)
             .map(|(engines, each)| engines * each);
+        let mask = asic
+            .part(self.cu_mask, CU_MASK_BYTES)
+            .map_or(&[][..], |mask| mask.0);
+        let active: i64 = mask.iter().map(|byte| i64::from(byte.count_ones())).sum();
+        let cu_count = if active > 0 { Some(active) } else { on_die };
         Some(Agent {
             agent_id,
             r#type: "GPU".into(),

@@ -30,6 +30,7 @@ const ASIC_LAYOUT: AsicLayout = AsicLayout {
     device_id: 48,
     vram_bytes: 136,
     name: 160,
+    cu_mask: 444,
 };
 
 const QUEUE_EVENT_LAYOUT: QueueEventLayout = QueueEventLayout {
@@ -43,6 +44,10 @@ const LOADER_EVENT_BYTES: usize = 40;
 const PIPELINE_BYTES: usize = 96;
 const QUEUE_BYTES: usize = 32;
 const QUEUE_EVENT_BYTES: usize = 72;
+
+// In `ApiInfo`.
+const OPENCL: u32 = 6;
+const HIP: u32 = 8;
 
 const UNCOMPRESSED: u8 = 0;
 const ZSTD: u8 = 1;
@@ -154,7 +159,8 @@ const LARGE: [&str; 5] = [
     "DerivedSpmCtr",
 ];
 /// Chunks that are read into memory at once.
-const SMALL: [&str; 7] = [
+const SMALL: [&str; 8] = [
+    "ApiInfo",
     "AsicInfo",
     "ClockCalibration",
     "COLoadEvent",
@@ -289,6 +295,7 @@ impl RdfReader<'_> {
                     .as_ref()
                     .and_then(cpu_hz)
             }
+            "ApiInfo" if matches!(data.u32(0)?, OPENCL | HIP) => self.profile.api = Api::Compute,
             "AsicInfo" => {
                 let agent = ASIC_LAYOUT.read(data, self.profile.agents.len() as i32)?;
                 if self.is_traced(data)? {

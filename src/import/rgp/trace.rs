@@ -58,7 +58,12 @@ pub fn import(
         .rev()
         .max_by_key(|(_, words)| words.len())
     {
-        let markers = markers::parse(se, words, &code::PipelineNames::new(&profile.pipelines));
+        let markers = markers::parse(
+            se,
+            words,
+            profile.api,
+            &code::PipelineNames::new(&profile.pipelines),
+        );
         let samples = samples.get(&se).map(Vec::as_slice).unwrap_or_default();
         for event in markers.events {
             let gpu_ticks = event.cycle.and_then(|cycle| interpolate(samples, cycle));
