@@ -21,6 +21,7 @@
 mod ahead;
 #[cfg(feature = "query")]
 mod analysis;
+mod cancel;
 #[cfg(feature = "query")]
 mod catalog;
 #[doc(hidden)]
@@ -53,9 +54,10 @@ mod vector;
 
 pub use arrow_array;
 pub use arrow_schema;
+pub use cancel::Cancellation;
 pub use convert::{Action, Converter, Outcome, Source};
-pub use discover::{Capture, Discovery, discover};
-pub use error::{Error, Result};
+pub use discover::{Capture, Discovery, Input, Search, Shard, discover};
+pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "query")]
 pub use query_api::*;
 pub use sqtt::Timing;

@@ -140,7 +140,7 @@ impl Catalog {
                 .map(|batch| captures_in(batch, is_wanted))
                 .collect::<Option<Vec<_>>>();
             let damaged = || {
-                Error::Dataset(format!(
+                Error::damaged(format!(
                     "{} is not a file of the `captures` table",
                     file.uri
                 ))
@@ -247,7 +247,7 @@ impl Catalog {
             let files = self.dataset.table_files(table, &self.ids()?)?;
             if let Some(file) = files.iter().find(|file| scan::is_damaged(table, file)) {
                 let remedy = "Convert its capture again with --force";
-                return Err(Error::Dataset(format!(
+                return Err(Error::damaged(format!(
                     "{} is damaged ({error}). {remedy}",
                     file.uri
                 )));

@@ -53,7 +53,7 @@ impl Source {
         )?;
         if outcomes.iter().all(|outcome| outcome.status.is_none()) {
             let reason = "is neither a dataset nor profiler output that could be converted";
-            return Err(Error::Dataset(format!("{} {reason}", shell_word(input))));
+            return Err(Error::dataset(format!("{} {reason}", shell_word(input))));
         }
         Ok(Self {
             catalog: Catalog::open(&dataset)?,

@@ -62,7 +62,7 @@ impl Job<'_> {
         }
         match changed.map(|changed| format!("{changed}. Add --force to replace it")) {
             // Tables of two recipes would not fit together.
-            Some(refusal) if adds_tables => return Err(Error::Dataset(refusal)),
+            Some(refusal) if adds_tables => return Err(Error::dataset(refusal)),
             warning => outcome.warnings.extend(warning),
         }
         if adds_tables {
@@ -175,7 +175,7 @@ impl Job<'_> {
             ),
         ];
         if let Some((_, refusal)) = refusals.iter().find(|(applies, _)| *applies) {
-            return Err(Error::Dataset(explain(refusal)));
+            return Err(Error::dataset(explain(refusal)));
         }
         let warning = changed
             .as_deref()

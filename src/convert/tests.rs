@@ -55,7 +55,7 @@ fn convert(converter: Converter, capture: &Capture) -> Command {
         outcomes[0]
             .error
             .clone()
-            .map_or(Ok(()), |error| Err(Error::Dataset(error)))
+            .map_or(Ok(()), |error| Err(Error::dataset(error)))
     })
 }
 

@@ -91,7 +91,7 @@ impl Dataset {
             None => "by a run whose claim is unreadable".to_owned(),
         };
         if !force {
-            return Err(Error::Dataset(format!(
+            return Err(Error::busy(format!(
                 "capture {capture_id} was begun {change}. If that run is over, add --force to start again"
             )));
         }
@@ -120,7 +120,7 @@ impl Dataset {
                 self.storage.publish(vec![(key, settled)])
             }
             Some(claim) if claim.recipe == *recipe => Ok(()),
-            _ => Err(Error::Dataset(format!(
+            _ => Err(Error::busy(format!(
                 "another run replaced capture {capture_id} while this one wrote it. \
                  When both are over, convert it once more with --force"
             ))),

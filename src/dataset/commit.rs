@@ -314,7 +314,7 @@ impl Transaction<'_> {
         let file_bytes: u64 = files.iter().map(|(_, file)| size_of_staged(file)).sum();
 
         if !dataset.await_creation() {
-            return Err(Error::Dataset(format!(
+            return Err(Error::dataset(format!(
                 "{} could not be created",
                 dataset.storage.uri("")
             )));

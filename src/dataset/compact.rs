@@ -67,7 +67,7 @@ impl Dataset {
             .num_threads(rayon::current_num_threads().min(TABLES_AT_ONCE));
         let pool = threads
             .build()
-            .map_err(|cause| Error::Dataset(format!("cannot start the threads ({cause})")))?;
+            .map_err(|cause| Error::dataset(format!("cannot start the threads ({cause})")))?;
         let others = Table::ALL
             .par_iter()
             .with_max_len(1)
@@ -126,12 +126,12 @@ impl Dataset {
             {
                 [id] => dropped.insert(id.clone()),
                 [] => {
-                    return Err(Error::Dataset(format!(
+                    return Err(Error::dataset(format!(
                         "--drop: no capture has an id that starts with `{start}`"
                     )));
                 }
                 ref ids => {
-                    return Err(Error::Dataset(format!(
+                    return Err(Error::dataset(format!(
                         "--drop: {} ids start with `{start}`. Give more digits",
                         ids.len()
                     )));
@@ -166,7 +166,7 @@ impl Dataset {
                     .is_some() => {}
             Some(_) => {
                 let uri = self.storage.uri("");
-                return Err(Error::Dataset(format!(
+                return Err(Error::dataset(format!(
                     "{uri} is a dataset already. Give compact a new folder"
                 )));
             }
@@ -200,7 +200,7 @@ impl Dataset {
     }
 
     fn taken_over(&self) -> Error {
-        Error::Dataset(format!(
+        Error::busy(format!(
             "another run has begun to write {}, so this one stops",
             self.storage.uri("")
         ))
@@ -248,7 +248,7 @@ impl Dataset {
                     output.push(batch)?;
                 }
                 if rows != entry.rows(table) {
-                    return Err(Error::Dataset(format!(
+                    return Err(Error::busy(format!(
                         "{} does not hold the rows that capture {id} had when compact began. If the capture was being \
                          changed, run compact again; else see `wavelake verify`, or add --drop {id}",
                         file.uri,
@@ -355,7 +355,7 @@ impl<'a> Output<'a> {
         };
         let name = self.table.name();
         let group = concat_batches(first.schema_ref(), &batches)
-            .map_err(|cause| Error::Dataset(format!("cannot merge rows of `{name}` ({cause})")))?;
+            .map_err(|cause| Error::dataset(format!("cannot merge rows of `{name}` ({cause})")))?;
         let writer = match &mut self.writer {
             Some(writer) => writer,
             // Its name is known only at its end.

@@ -69,7 +69,7 @@ impl Dataset {
                 .find(|name| *name != file_name(PLACEHOLDER_ID))
             {
                 let stray = self.storage.uri(&format!("{}/{stray}", table.name()));
-                return Err(Error::Dataset(format!(
+                return Err(Error::dataset(format!(
                     "{stray} is in the way: a dataset needs that folder for a table. Choose another output folder"
                 )));
             }
@@ -93,7 +93,7 @@ pub(super) fn refuse_delta_tables(storage: &dyn Storage) -> Result<()> {
     let logs: Vec<_> = folders.chain(["_delta_log".to_owned()]).collect();
     let found = ask_about_each(storage, &logs, |log| storage.has_folder(log))?;
     logs.iter().zip(found).find(|(_, found)| *found).map_or(Ok(()), |(log, _)| {
-        Err(Error::Dataset(format!(
+        Err(Error::dataset(format!(
             "{} belongs to a Delta table, whose files only Delta may change. Write to another dataset",
             storage.uri(log)
         )))

@@ -56,7 +56,7 @@ impl Dataset {
 
     pub fn open(location: &str) -> Result<Self> {
         Self::existing(storage::open(location)?)?.ok_or_else(|| {
-            Error::Dataset(format!(
+            Error::dataset(format!(
                 "{location} is not a wavelake dataset: it has no {MANIFEST}. Make one with `wavelake convert INPUT -o DATASET`"
             ))
         })
@@ -69,7 +69,7 @@ impl Dataset {
         };
         let manifest = parse_manifest(&content, &*storage)?;
         if manifest.unfinished.is_some() {
-            return Err(Error::Dataset(format!(
+            return Err(Error::busy(format!(
                 "{} is being written by `wavelake compact`. If that has stopped, run it again",
                 storage.uri("")
             )));
@@ -170,7 +170,7 @@ impl Dataset {
     }
 
     fn busy(&self, key: &str) -> Error {
-        Error::Dataset(format!(
+        Error::busy(format!(
             "other writers keep changing {}. Run this again",
             self.storage.uri(key)
         ))
@@ -186,7 +186,7 @@ impl TableFile {
     }
 
     fn damaged(&self, cause: impl std::fmt::Display) -> Error {
-        Error::Dataset(format!(
+        Error::damaged(format!(
             "{} is damaged ({cause}). {}",
             self.uri,
             self.remedy()
@@ -194,7 +194,7 @@ impl TableFile {
     }
 
     fn missing(&self) -> Error {
-        Error::Dataset(format!("{} is missing. {}", self.uri, self.remedy()))
+        Error::damaged(format!("{} is missing. {}", self.uri, self.remedy()))
     }
 }
 
@@ -205,7 +205,7 @@ fn json_line(value: &impl Serialize) -> Vec<u8> {
 fn parse_manifest(content: &[u8], storage: &dyn Storage) -> Result<Manifest> {
     let uri = storage.uri(MANIFEST);
     let damaged = |cause| {
-        Error::Dataset(format!(
+        Error::damaged(format!(
             "{uri} is damaged ({cause}). Restore it from a copy"
         ))
     };
@@ -215,7 +215,7 @@ fn parse_manifest(content: &[u8], storage: &dyn Storage) -> Result<Manifest> {
         .get("schema_version")
         .and_then(serde_json::Value::as_u64)
     {
-        Some(version) if version != u64::from(schema::VERSION) => Err(Error::Dataset(format!(
+        Some(version) if version != u64::from(schema::VERSION) => Err(Error::dataset(format!(
             "{uri} says schema version {version}, and this wavelake knows version {}. Upgrade wavelake",
             schema::VERSION
         ))),

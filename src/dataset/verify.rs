@@ -80,7 +80,7 @@ impl Dataset {
             let file = self.file(Table::Captures, &twice[0].id);
             report.damage(
                 &file,
-                crate::Error::Dataset(format!("{} repeats a capture. Delete its files", file.uri)),
+                crate::Error::damaged(format!("{} repeats a capture. Delete its files", file.uri)),
             );
         }
         report.captures = entries.len();
@@ -170,7 +170,7 @@ impl Dataset {
                 "{uri} is missing or damaged. Copy {}/{name} from any other dataset",
                 table.name()
             );
-            report.damage(&placeholder, crate::Error::Dataset(message));
+            report.damage(&placeholder, crate::Error::damaged(message));
         }
         expected
             .into_iter()

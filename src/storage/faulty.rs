@@ -43,7 +43,7 @@ impl Faulty {
         let goes_on = (self.step)(self.steps.fetch_add(1, Ordering::SeqCst));
         goes_on
             .then_some(())
-            .ok_or_else(|| Error::Dataset("injected fault".to_owned()))
+            .ok_or_else(|| Error::dataset("injected fault".to_owned()))
     }
 
     /// A failure after a write is a lost answer: the write has happened.
