@@ -1,7 +1,6 @@
 //! One column of one row group: an optional dictionary page and one data page, compressed.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int32Type, Int64Type, UInt8Type};
@@ -10,39 +9,32 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::DataType;
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding as PageEncoding};
-use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::data_type::ByteArray;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
-use zstd::bulk::Compressor;
-use zstd::zstd_safe::CParameter;
 
 use super::delta::{self, Integer};
+use super::page::Pages;
 use super::{dictionary, hybrid};
 use crate::column::ColumnValues;
 use crate::schema::{Column, Encoding};
 use crate::vector::widened;
 
-const ZSTD_LEVEL: i32 = 1;
-
-/// Pages have few distinct bytes, so a shorter match costs more than the bytes that it saves.
-const ZSTD_MIN_MATCH: u32 = 7;
-
 /// Longer bounds would bloat the footer, and prune nothing that a query asks for.
 const MAX_STATISTIC_BYTES: usize = 64;
 
-/// What the encoders say about the values that they appended to a data page.
-struct Values {
+/// Describes the values that an encoder appended to a data page.
+struct EncodedValues {
     encoding: PageEncoding,
     /// The number of entries, and their plain encoding.
     dictionary: Option<(usize, Vec<u8>)>,
     statistics: Statistics,
 }
 
+/// Returns the chunk's bytes, and its description for the footer.
 pub fn encode(
     values: &ColumnValues,
     column: &Column,
@@ -73,7 +65,7 @@ pub fn encode(
     assemble(values, &page, rows, descriptor)
 }
 
-fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Result<Values> {
+fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Result<EncodedValues> {
     let nulls = Some(array.null_count() as u64);
     // Some readers refuse an empty dictionary.
     let encoding = if array.null_count() == array.len() {
@@ -124,7 +116,7 @@ fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Resul
                 .zip(0..=u8::MAX)
                 .filter(|&(_, key)| memchr::memchr(key, &keys).is_some());
             let statistics = string_statistics(&Vec::from_iter(used.map(|(&name, _)| name)), nulls);
-            Values {
+            EncodedValues {
                 statistics,
                 ..string_dictionary(&names, nulls)
             }
@@ -147,8 +139,8 @@ fn present<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>) -> Cow<'_, [T::Nati
     }
 }
 
-fn plain(statistics: Statistics) -> Values {
-    Values {
+fn plain(statistics: Statistics) -> EncodedValues {
+    EncodedValues {
         encoding: PageEncoding::PLAIN,
         dictionary: None,
         statistics,
@@ -160,7 +152,7 @@ fn integers<T: Integer>(
     encoding: Encoding,
     nulls: Option<u64>,
     page: &mut Vec<u8>,
-) -> Values {
+) -> EncodedValues {
     if encoding == Encoding::Dictionary
         && let Some(entries) = dictionary::encode_integers(lists, page)
     {
@@ -182,27 +174,32 @@ fn integers<T: Integer>(
         #[inline(always)]
         || delta::encode(lists, page),
     );
-    Values {
+    EncodedValues {
         encoding: PageEncoding::DELTA_BINARY_PACKED,
         dictionary: None,
         statistics,
     }
 }
 
-fn integer_dictionary<T: Integer>(entries: &[T], nulls: Option<u64>) -> Values {
+fn integer_dictionary<T: Integer>(entries: &[T], nulls: Option<u64>) -> EncodedValues {
     let mut content = Vec::new();
     entries
         .iter()
         .for_each(|entry| entry.append_plain(&mut content));
     let dictionary = Some((entries.len(), content));
-    Values {
+    EncodedValues {
         encoding: PageEncoding::RLE_DICTIONARY,
         dictionary,
         statistics: T::statistics(&[entries], nulls),
     }
 }
 
-fn strings(values: &[&str], encoding: Encoding, nulls: Option<u64>, page: &mut Vec<u8>) -> Values {
+fn strings(
+    values: &[&str],
+    encoding: Encoding,
+    nulls: Option<u64>,
+    page: &mut Vec<u8>,
+) -> EncodedValues {
     if encoding == Encoding::Dictionary
         && let Some(entries) = dictionary::encode_strings(values, page)
     {
@@ -212,11 +209,11 @@ fn strings(values: &[&str], encoding: Encoding, nulls: Option<u64>, page: &mut V
     plain(string_statistics(values, nulls))
 }
 
-fn string_dictionary(entries: &[&str], nulls: Option<u64>) -> Values {
+fn string_dictionary(entries: &[&str], nulls: Option<u64>) -> EncodedValues {
     let mut content = Vec::new();
     append_strings(entries, &mut content);
     let dictionary = Some((entries.len(), content));
-    Values {
+    EncodedValues {
         encoding: PageEncoding::RLE_DICTIONARY,
         dictionary,
         statistics: string_statistics(entries, nulls),
@@ -240,51 +237,33 @@ fn string_statistics(values: &[&str], nulls: Option<u64>) -> Statistics {
 }
 
 fn assemble(
-    values: Values,
+    values: EncodedValues,
     data: &[u8],
     rows: usize,
     column: ColumnDescPtr,
 ) -> Result<(Bytes, ColumnCloseResult)> {
-    let Values {
+    let EncodedValues {
         encoding,
         dictionary,
         statistics,
     } = values;
-    let mut sink = TrackedWrite::new(Vec::new());
-    let mut pages = SerializedPageWriter::new(&mut sink);
-    let (mut dictionary_offset, mut uncompressed_size) = (None, 0);
+    let mut pages = Pages::default();
     let mut encodings = vec![PageEncoding::RLE, encoding];
-    if let Some((entries, content)) = dictionary {
-        let (buf, num_values) = (compress(&content)?, entries as u32);
-        let page = Page::DictionaryPage {
-            buf,
-            num_values,
-            encoding: PageEncoding::PLAIN,
-            is_sorted: false,
-        };
-        let written = pages.write_page(CompressedPage::new(page, content.len()))?;
-        (dictionary_offset, uncompressed_size) =
-            (Some(written.offset as i64), written.uncompressed_size);
+    if let Some((entries, content)) = &dictionary {
+        pages.append_dictionary(content, *entries)?;
         encodings.push(PageEncoding::PLAIN);
     }
-    let page = Page::DataPage {
-        buf: compress(data)?,
-        num_values: rows as u32,
-        encoding,
-        def_level_encoding: PageEncoding::RLE,
-        rep_level_encoding: PageEncoding::RLE,
-        statistics: None,
-    };
-    let written = pages.write_page(CompressedPage::new(page, data.len()))?;
-    let content = Bytes::from(sink.into_inner()?);
+    let data_offset = pages.bytes.len();
+    pages.append_data(data, rows, encoding)?;
+    let content = Bytes::from(pages.bytes);
     let metadata = ColumnChunkMetaData::builder(column)
         .set_compression(Compression::ZSTD(Default::default()))
         .set_encodings(encodings)
         .set_num_values(rows as i64)
         .set_total_compressed_size(content.len() as i64)
-        .set_total_uncompressed_size((uncompressed_size + written.uncompressed_size) as i64)
-        .set_dictionary_page_offset(dictionary_offset)
-        .set_data_page_offset(written.offset as i64)
+        .set_total_uncompressed_size(pages.uncompressed_size as i64)
+        .set_dictionary_page_offset(dictionary.map(|_| 0))
+        .set_data_page_offset(data_offset as i64)
         .set_statistics(statistics)
         .build()?;
     let (bytes_written, rows_written) = (content.len() as u64, rows as u64);
@@ -297,16 +276,4 @@ fn assemble(
         offset_index: None,
     };
     Ok((content, summary))
-}
-
-fn compress(content: &[u8]) -> Result<Bytes> {
-    thread_local! {
-        // Setting up a context costs more than compressing a small page.
-        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
-    }
-    COMPRESSOR.with_borrow_mut(|compressor| {
-        compressor.set_compression_level(ZSTD_LEVEL)?;
-        compressor.set_parameter(CParameter::MinMatch(ZSTD_MIN_MATCH))?;
-        Ok(compressor.compress(content)?.into())
-    })
 }

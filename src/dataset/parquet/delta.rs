@@ -1,11 +1,11 @@
-//! Parquet's DELTA_BINARY_PACKED, laid out so that a loop's deltas are the same bytes at each repeat:
-//! widths are half or whole bytes, and a block's base is the same wherever it can be.
+//! Parquet's DELTA_BINARY_PACKED, laid out so that a loop's deltas are the same bytes at each
+//! repeat: widths are half or whole bytes, and a block's base is the same wherever it can be.
 
 use std::hash::Hash;
 
 use parquet::file::statistics::Statistics;
 
-use super::hybrid::{append_varint, pack_halves};
+use super::hybrid::{append_varint, append_zigzag, pack_halves};
 
 const MINIBLOCK: usize = 128;
 const MINIBLOCKS: usize = 8;
@@ -51,16 +51,12 @@ macro_rules! integer {
 integer!(i32, Statistics::int32);
 integer!(i64, Statistics::int64);
 
-fn append_signed(value: i64, out: &mut Vec<u8>) {
-    append_varint((value << 1 ^ value >> 63) as u64, out);
-}
-
 #[inline(always)]
 pub fn encode<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) {
     for header in [BLOCK, MINIBLOCKS, lists.iter().map(|list| list.len()).sum()] {
         append_varint(header as u64, out);
     }
-    append_signed(
+    append_zigzag(
         lists
             .iter()
             .find_map(|list| list.first())
@@ -107,7 +103,7 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
     } else {
         0
     };
-    append_signed(base, out);
+    append_zigzag(base, out);
     let widths_at = out.len();
     out.extend_from_slice(&[0; MINIBLOCKS]);
     if is_constant {

@@ -1,4 +1,5 @@
-//! Dictionary encoding. Each function appends the keys and returns the entries, or gives up on too many entries.
+//! Dictionary encoding. Each function appends the keys and returns the entries, or returns `None`
+//! if there are too many entries.
 
 use std::hash::Hash;
 
@@ -49,7 +50,8 @@ pub fn encode_runs<T: Copy + Eq + Hash>(runs: &[(T, usize)], out: &mut Vec<u8>) 
 
 #[inline(never)]
 pub fn encode_integers<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) -> Option<Vec<T>> {
-    /// Stalls, durations and code ids are mostly close together, so their low bits make a near-perfect hash.
+    /// Stalls, durations and code ids are mostly close together, so their low bits make a
+    /// near-perfect hash.
     const RECENT: usize = 1 << 11;
     let mut dictionary = Dictionary::new();
     if let [values] = lists

@@ -1,6 +1,7 @@
 //! Parquet's hybrid of runs and bit-packing, for dictionary keys and nulls.
 //!
-//! Keys take 4, 8 or 16 bits. Other widths would shift each repeat of a loop by a few bits and hide it from zstd.
+//! Keys take 4, 8 or 16 bits. Other widths would shift each repeat of a loop by a few bits and
+//! hide it from zstd.
 
 use arrow_buffer::NullBuffer;
 
@@ -10,6 +11,11 @@ pub fn append_varint(mut value: u64, out: &mut Vec<u8>) {
         value >>= 7;
     }
     out.push(value as u8);
+}
+
+/// Appends a signed number as a varint whose lowest bit is the sign.
+pub fn append_zigzag(value: i64, out: &mut Vec<u8>) {
+    append_varint((value << 1 ^ value >> 63) as u64, out);
 }
 
 /// The runs of equal values as (value, length), unless they are short.

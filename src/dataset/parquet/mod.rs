@@ -1,14 +1,16 @@
-//! Parquet files. The `parquet` crate writes page headers and footers; the values in the pages are encoded here,
+//! Writes Parquet files. The `parquet` crate writes the footers. The pages are encoded here,
 //! because laying them out for zstd makes a trace both smaller and several times faster to write.
 
+pub mod checksum;
 mod chunk;
 mod delta;
 mod dictionary;
 mod hybrid;
+mod page;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, BufWriter};
+use std::io;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -22,6 +24,7 @@ use parquet::schema::types::Type as ParquetType;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
+use self::checksum::ChecksumWriter;
 use crate::column::{ColumnValues, Columns};
 use crate::schema::{Column, Table, Type};
 use crate::storage::Storage;
@@ -33,25 +36,22 @@ const MAX_GROUP_ROWS: usize = 1 << 20;
 /// Below this, handing columns to other threads costs more than it saves.
 const PARALLEL_ROWS: usize = 1 << 12;
 
-/// The `parquet` crate would write 8 KiB at a time.
-const WRITE_BYTES: usize = 64 << 10;
-
 /// Streams row groups of one table into a staged file.
 pub struct TableWriter {
     table: Table,
     key: String,
     uri: String,
-    file: SerializedFileWriter<BufWriter<NamedTempFile>>,
+    file: SerializedFileWriter<ChecksumWriter<NamedTempFile>>,
 }
 
 impl TableWriter {
     pub(super) fn new(table: Table, storage: &dyn Storage, key: String) -> Result<Self> {
-        let (staged, uri) = (
-            BufWriter::with_capacity(WRITE_BYTES, storage.stage()?),
-            storage.uri(&key),
-        );
+        let staged = ChecksumWriter::new(storage.stage()?);
+        let uri = storage.uri(&key);
         let properties = WriterProperties::builder()
             .set_offset_index_disabled(true)
+            .set_created_by(checksum::created_by())
+            .set_key_value_metadata(Some(vec![checksum::blank_entry()]))
             .build();
         let file = message_type(table)
             .and_then(|schema| SerializedFileWriter::new(staged, schema, properties.into()));
@@ -113,14 +113,11 @@ impl TableWriter {
     }
 
     /// The finished file and its key, ready to publish.
-    pub(super) fn finish(self) -> Result<(String, NamedTempFile)> {
-        let buffered = self.file.into_inner().map_err(write_error(&self.uri))?;
-        Ok((
-            self.key,
-            buffered
-                .into_inner()
-                .map_err(|failed| Error::io("write", &self.uri)(failed.into_error()))?,
-        ))
+    pub(super) fn finish(mut self) -> Result<(String, NamedTempFile)> {
+        self.file.inner_mut().begin_footer();
+        let written = self.file.into_inner().map_err(write_error(&self.uri))?;
+        let staged = written.finish().map_err(Error::io("write", &self.uri))?;
+        Ok((self.key, staged))
     }
 }
 
