@@ -1,6 +1,8 @@
-//! Turns AMD GPU profiler output, above all thread traces, into Arrow record batches and Parquet tables.
+//! Turns AMD GPU profiler output, above all thread traces, into Arrow record batches and Parquet
+//! tables.
 //!
-//! [`discover`] finds captures. A [`Converter`] writes them to a dataset, or streams their rows without one:
+//! [`discover()`] finds captures. A [`Converter`] writes them to a dataset, or streams their rows
+//! without one:
 //!
 //! ```
 //! let found = wavelake::discover(["examples/sample"]);
@@ -16,7 +18,8 @@
 //! # Ok::<(), wavelake::Error>(())
 //! ```
 //!
-//! With the default feature `query`, a `Catalog` answers SQL and summaries over a dataset.
+//! A [`Verifier`] checks a dataset, and a [`Compactor`] copies it into few large files. With the
+//! default feature `query`, a `Catalog` answers SQL and summaries over it.
 
 mod ahead;
 #[cfg(feature = "query")]
@@ -40,11 +43,13 @@ mod import;
 mod isa;
 mod model;
 mod printable;
+mod progress;
 #[cfg(feature = "query")]
 mod query_api;
 #[cfg(feature = "query")]
 mod render;
 mod schema;
+mod scratch;
 #[cfg(feature = "query")]
 mod sql;
 mod sqtt;
@@ -55,11 +60,18 @@ mod vector;
 pub use arrow_array;
 pub use arrow_schema;
 pub use cancel::Cancellation;
-pub use convert::{Action, Converter, Outcome, Source};
+pub use convert::{Action, CaptureBatches, Conversion, Converter, Outcome, Source, TableReader};
+pub use dataset::{
+    Compaction, Compactor, Ddl, Dialect, Finding, FindingKind, TemporaryDataset, Verification,
+    Verifier, is_dataset,
+};
 pub use discover::{Capture, Discovery, Input, Search, Shard, discover};
 pub use error::{Error, ErrorKind, Result};
+pub use progress::Progress;
 #[cfg(feature = "query")]
 pub use query_api::*;
+pub use schema::{ColumnDeclaration, TableDeclaration, Type as ColumnType};
+pub use scratch::remove_temporary_files;
 pub use sqtt::Timing;
 
 /// The names of all tables.
@@ -69,5 +81,10 @@ pub fn table_names() -> impl Iterator<Item = &'static str> {
 
 /// The Arrow schema of a table. Later releases may append nullable columns.
 pub fn schema(table: &str) -> Result<arrow_schema::SchemaRef> {
-    schema::Table::named(table).map(tables::arrow_schema)
+    schema::Table::named(table).map(schema::Table::arrow_schema)
+}
+
+/// What a table and its columns mean, and since which schema version they exist.
+pub fn declaration(table: &str) -> Result<&'static TableDeclaration> {
+    schema::Table::named(table).map(schema::Table::declaration)
 }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-// Batches of a few megabytes come and go all the time, and the system's allocator would map each afresh.
+// Batches of a few megabytes come and go all the time. The system's allocator would map each anew.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

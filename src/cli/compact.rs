@@ -6,9 +6,10 @@ use std::time::Instant;
 use clap::builder::NonEmptyStringValueParser;
 use indicatif::DecimalBytes;
 
+use super::progress::Bar;
+use super::signals::cancellable;
 use super::text::{count, print, printable};
-use crate::dataset::{Dataset, FILE_BYTES};
-use crate::{Result, storage};
+use crate::{Compactor, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,30 +22,39 @@ pub struct Args {
     /// The dataset to copy; it is not changed
     dataset: String,
 
-    /// The dataset to create, with files of about 256 MB in the order of the capture ids
+    /// The dataset to create, of the newest schema version and with files of about 256 MB
     #[arg(short, long, value_name = "NEW", value_parser = NonEmptyStringValueParser::new())]
     output: String,
 
     /// Leave out the one capture whose id starts with this; may be repeated
-    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     drop: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (started, target) = (Instant::now(), storage::open(&args.output)?);
-    let done = Dataset::open(&args.dataset)?.compact(target, &args.drop, FILE_BYTES)?;
-    print(&format!(
-        "Compacted {}{}, in {:.2} s.\n  {} in {} written to {}\n",
-        count(done.captures as u64, "capture"),
-        if done.dropped > 0 {
-            format!(", {} dropped", done.dropped)
-        } else {
-            String::new()
-        },
+    let started = Instant::now();
+    let done = cancellable(|cancellation| {
+        let bar = Bar::new("rows");
+        let compactor = Compactor::new()
+            .cancellation(cancellation)
+            .progress(bar.listener());
+        let compactor = args.drop.iter().fold(compactor, Compactor::drop_capture);
+        compactor.compact(&args.dataset, &args.output)
+    })?;
+    let mut text = format!("Compacted {}", count(done.captures as u64, "capture"));
+    if done.dropped > 0 {
+        text += &format!(", {} dropped", done.dropped);
+    }
+    text += &format!(
+        ", in {:.2} s.\n  {} in {} written to {}\n",
         started.elapsed().as_secs_f64(),
         DecimalBytes(done.bytes),
         count(done.files as u64, "file"),
         printable(&args.output),
-    ))?;
-    Ok(ExitCode::SUCCESS)
+    );
+    if let Some(version) = done.upgraded_from {
+        text += &format!("  upgraded from schema version {version}\n");
+    }
+    print(&text).map(|()| ExitCode::SUCCESS)
 }

@@ -1,14 +1,17 @@
 //! `wavelake convert`: profiler output in, a dataset and a short account out.
 
 use std::process::ExitCode;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
+use clap::builder::NonEmptyStringValueParser;
+use indicatif::DecimalBytes;
 
-use super::inputs::{InputArgs, captures_of};
-use super::text::{complain, count, print, printable, shell_word};
-use crate::discover::Search;
-use crate::{Action, Converter, Outcome, Result, Source};
+use super::inputs::InputArgs;
+use super::progress::Bar;
+use super::signals::cancellable;
+use super::text::{complain, count, exit_code, print, printable, shell_word};
+use crate::{Action, Conversion, Converter, Outcome, Result, Search, Source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,6 +23,15 @@ Examples:
 /// Of each capture's warnings. A folder without its wave files would give thousands.
 const WARNINGS_SHOWN: usize = 3;
 
+/// The tables whose new rows the summary counts, and what it calls a row.
+const COUNTED_TABLES: [(&str, &str); 5] = [
+    ("waves", "wave"),
+    ("instructions", "instruction"),
+    ("dispatches", "kernel launch record"),
+    ("device_counters", "counter value"),
+    ("stack_samples", "stack sample"),
+];
+
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -27,7 +39,7 @@ pub struct Args {
     inputs: InputArgs,
 
     /// The dataset to create or add to: a folder, or an s3://, gs:// or az:// URL
-    #[arg(short, long, value_name = "DATASET", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_name = "DATASET", value_parser = NonEmptyStringValueParser::new())]
     output: String,
 
     /// Which files of a thread trace to read
@@ -38,7 +50,8 @@ pub struct Args {
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = parse_label)]
     labels: Vec<(String, String)>,
 
-    /// Fill only these tables, besides captures, labels and diagnostics; a later run can add the others
+    /// Fill only these tables, besides captures, labels and diagnostics; a later run can add
+    /// the others
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     tables: Option<Vec<String>>,
 
@@ -69,25 +82,24 @@ fn parse_label(text: &str) -> Result<(String, String), &'static str> {
 
 impl Args {
     fn converter(&self) -> Result<Converter> {
-        let converter = Converter::new()
+        let mut converter = Converter::new()
             .source(self.source)
             .force(self.force)
             .jobs(self.jobs.map_or(0, Into::into));
-        let converter = self
-            .labels
-            .iter()
-            .fold(converter, |converter, (key, value)| {
-                converter.label(key, value)
-            });
-        self.tables
-            .iter()
-            .try_fold(self.raw.apply(converter), Converter::tables)
+        for (key, value) in &self.labels {
+            converter = converter.label(key, value);
+        }
+        if let Some(tables) = &self.tables {
+            converter = converter.tables(tables)?;
+        }
+        Ok(self.raw.apply(converter))
     }
 }
 
-/// A virtual machine often hands free huge pages back to its host, and fetching them anew slows a conversion.
+/// Turns huge pages off. A virtual machine often hands free ones back to its host, and fetching
+/// them anew slows a conversion.
 fn prefer_small_pages() {
-    // SAFETY: the call takes only numbers, and changes no memory. If it fails, the pages stay as they are.
+    // SAFETY: the call takes only numbers, and changes no memory. It may fail without harm.
     #[cfg(target_os = "linux")]
     unsafe {
         libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize);
@@ -97,78 +109,53 @@ fn prefer_small_pages() {
 pub fn run(args: Args) -> Result<ExitCode> {
     prefer_small_pages();
     let (converter, started) = (args.converter()?, Instant::now());
-    let (outcomes, is_success) =
-        convert(&converter, args.inputs.search()?, &args.output, args.json)?;
-    if !args.json && (is_success || !outcomes.is_empty()) {
-        print(&summary(&outcomes, &args.output, started.elapsed()))?;
+    let conversion = convert(converter, args.inputs.search()?, &args.output, args.json)?;
+    if !args.json && (conversion.is_success() || !conversion.outcomes.is_empty()) {
+        print(&summary(&conversion, &args.output, started.elapsed()))?;
     }
-    Ok(if is_success {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(exit_code(conversion.is_success()))
 }
 
-/// Finds and converts captures, with progress, warnings and errors on stderr. Also says whether all went well.
+/// Converts what a search finds, with progress, warnings and errors on stderr.
 pub fn convert(
-    converter: &Converter,
+    converter: Converter,
     search: Search,
     dataset: &str,
     json: bool,
-) -> Result<(Vec<Outcome>, bool)> {
-    // It draws on stderr, and only if that is a terminal. Its length grows as archives are opened.
-    let progress = ProgressBar::new(0);
-    let print_failure = std::sync::OnceLock::new();
+) -> Result<Conversion> {
+    let print_failure = OnceLock::new();
     let print_json = |outcome: &Outcome| {
         if json && let Err(error) = print(&format!("{}\n", serde_json::json!(outcome))) {
-            let _ = print_failure.set(error);
+            _ = print_failure.set(error);
         }
     };
-    let mut all_found = true;
-    let found = search.flat_map(|found| {
-        all_found &= found.failures.is_empty();
-        let captures = progress.suspend(|| {
-            found
-                .failures
-                .iter()
-                .for_each(|failure| print_json(&Outcome::of_failure(failure)));
-            captures_of(found)
+    let conversion = cancellable(|cancellation| {
+        let bar = Bar::new("captures");
+        let search = search.inspect(|found| {
+            bar.suspend(|| {
+                for explanation in &found.passed_over {
+                    complain("warning", explanation);
+                }
+                for failure in &found.failures {
+                    complain("error", failure);
+                    print_json(&Outcome::of_failure(failure));
+                }
+            });
         });
-        progress.inc_length(captures.len() as u64);
-        captures
-    });
-    let mut found = found.peekable();
-    // No dataset is made for nothing. A shard may well have nothing to do.
-    let outcomes = if found.peek().is_none() {
-        drop(found);
-        Ok(Vec::new())
-    } else {
-        if let Ok(style) =
-            ProgressStyle::with_template("{spinner} {pos}/{len} captures {wide_bar} {elapsed}")
-            && !progress.is_hidden()
-        {
-            progress.set_style(style);
-            progress.enable_steady_tick(Duration::from_millis(100));
-        }
-        converter.convert_each(found, dataset, |outcome| {
-            progress.suspend(|| {
+        let converter = converter
+            .cancellation(cancellation)
+            .progress(bar.listener());
+        converter.convert_found(search, dataset, |outcome| {
+            bar.suspend(|| {
                 warn_about(outcome);
                 print_json(outcome);
             });
-            progress.inc(1);
         })
-    };
-    progress.finish_and_clear();
-    let outcomes = print_failure.into_inner().map_or(outcomes, Err)?;
-    let is_success = all_found
-        && outcomes
-            .iter()
-            .all(|outcome| outcome.action != Action::Failed)
-        && (outcomes.is_empty()
-            || outcomes
-                .iter()
-                .any(|outcome| outcome.action != Action::PassedOver));
-    Ok((outcomes, is_success))
+    })?;
+    for warning in &conversion.warnings {
+        complain("warning", warning);
+    }
+    print_failure.into_inner().map_or(Ok(conversion), Err)
 }
 
 fn warn_about(outcome: &Outcome) {
@@ -187,73 +174,59 @@ fn warn_about(outcome: &Outcome) {
     }
 }
 
-fn summary(outcomes: &[Outcome], dataset: &str, took: Duration) -> String {
-    let with = |action| {
-        outcomes
-            .iter()
-            .filter(move |outcome| outcome.action == action)
-    };
-    let converted_as = |status| {
-        with(Action::Converted)
-            .filter(|o| o.status.as_deref() == Some(status))
-            .count()
-    };
+fn summary(conversion: &Conversion, dataset: &str, took: Duration) -> String {
+    let outcomes = &conversion.outcomes;
     let total = |amount: &dyn Fn(&Outcome) -> u64| outcomes.iter().map(amount).sum::<u64>();
-
     let mut text = format!(
-        "Converted {}",
-        count(with(Action::Converted).count() as u64, "capture")
+        "{}, in {:.2} s.\n",
+        headline(conversion),
+        took.as_secs_f64()
     );
-    let others = [
-        (converted_as("partial"), "of them partial"),
-        (converted_as("empty"), "of them empty"),
-        (with(Action::Updated).count(), "updated"),
-        (with(Action::Skipped).count(), "already there"),
-        (with(Action::PassedOver).count(), "passed over"),
-        (with(Action::Failed).count(), "failed"),
-    ];
-    text.extend(
-        others
-            .iter()
-            .filter(|(number, _)| *number > 0)
-            .map(|(number, what)| format!(", {number} {what}")),
-    );
-    text += &format!(", in {:.2} s.\n", took.as_secs_f64());
 
-    let nouns = [
-        ("waves", "wave"),
-        ("instructions", "instruction"),
-        ("dispatches", "kernel launch record"),
-        ("device_counters", "counter value"),
-        ("stack_samples", "stack sample"),
-    ];
-    let rows = nouns.map(|(table, noun)| {
-        (
-            total(&|outcome| outcome.row_counts.get(table).copied().unwrap_or(0)),
-            noun,
-        )
+    let rows = COUNTED_TABLES.iter().filter_map(|&(table, noun)| {
+        let rows = total(&|outcome| outcome.row_counts.get(table).copied().unwrap_or(0));
+        (rows > 0).then(|| count(rows, noun))
     });
-    let rows: Vec<_> = rows
-        .iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|&(number, noun)| count(number, noun))
-        .collect();
+    let rows = Vec::from_iter(rows).join(", ");
     if !rows.is_empty() {
-        text += &format!("  {}\n", rows.join(", "));
+        text += &format!("  {rows}\n");
     }
-    if let (read @ 1.., written) = (
-        total(&|outcome| outcome.input_bytes),
-        total(&|outcome| outcome.output_bytes),
-    ) {
+    let read = DecimalBytes(total(&|outcome| outcome.input_bytes));
+    let written = DecimalBytes(total(&|outcome| outcome.output_bytes));
+    if read.0 > 0 {
         text += &format!(
-            "  {} read, {} written to {}\n",
-            DecimalBytes(read),
-            DecimalBytes(written),
+            "  {read} read, {written} written to {}\n",
             printable(dataset)
         );
     }
     if cfg!(feature = "query") && outcomes.iter().any(|outcome| outcome.status.is_some()) {
         text += &format!("Next: wavelake query {}\n", shell_word(dataset));
+    }
+    text
+}
+
+/// Such as `Converted 3 captures, 1 of them partial, 2 already there`.
+fn headline(conversion: &Conversion) -> String {
+    let converted = || {
+        conversion
+            .outcomes
+            .iter()
+            .filter(|it| it.action == Action::Converted)
+    };
+    let converted_as = |status| converted().filter(move |it| it.status.as_deref() == Some(status));
+    let details = [
+        (converted_as("partial").count(), "of them partial"),
+        (converted_as("empty").count(), "of them empty"),
+        (conversion.count(Action::Updated), "updated"),
+        (conversion.count(Action::Skipped), "already there"),
+        (conversion.count(Action::PassedOver), "passed over"),
+        (conversion.count(Action::Failed), "failed"),
+    ];
+    let mut text = format!("Converted {}", count(converted().count() as u64, "capture"));
+    for (number, what) in details {
+        if number > 0 {
+            text += &format!(", {number} {what}");
+        }
     }
     text
 }

@@ -2,17 +2,18 @@
 
 mod compact;
 mod convert;
-mod ddl;
 #[cfg(feature = "query")]
 mod export;
 mod inputs;
 mod list;
+mod progress;
 #[cfg(feature = "query")]
 mod query;
 mod raw_options;
 #[cfg(feature = "query")]
 mod report;
 mod schema;
+mod signals;
 #[cfg(feature = "query")]
 mod source;
 #[cfg(feature = "query")]
@@ -24,7 +25,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Error, Result};
+use crate::{ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,6 +34,13 @@ Examples:
   wavelake query lake hotspots --top 5
   wavelake query lake --sql 'SELECT name, wave_count FROM captures'
   wavelake schema instructions";
+
+const COMPLETIONS_EXAMPLE: &str = "\
+Example:
+  wavelake completions bash > ~/.local/share/bash-completion/completions/wavelake";
+
+/// The exit status for wrong usage, as clap has it.
+const USAGE_STATUS: u8 = 2;
 
 /// Turns AMD GPU profiler output into Parquet tables, and answers questions about them
 #[derive(Parser)]
@@ -57,22 +65,22 @@ enum Command {
     Export(export::Args),
     /// Print the captures that convert would find, one line of JSON each
     List(list::Args),
-    /// Check a dataset's files, and list what stopped writers left behind
+    /// Check a dataset's files, and list or remove what stopped writers left behind
     Verify(verify::Args),
     /// Copy a dataset into a new one with few large files
     Compact(compact::Args),
     /// Describe the tables
     Schema(schema::Args),
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  wavelake completions bash > ~/.local/share/bash-completion/completions/wavelake"
-    )]
+    #[command(after_help = COMPLETIONS_EXAMPLE)]
     Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = Cli::parse().command;
+    signals::handle();
+    let outcome = match command {
         Command::Convert(args) => convert::run(args),
         #[cfg(feature = "query")]
         Command::Query(args) => query::run(args),
@@ -86,13 +94,13 @@ pub fn main() -> ExitCode {
         Command::Schema(args) => schema::run(args),
         Command::Completions { shell } => completions(shell),
     };
+    signals::stop_if_signalled();
     outcome.unwrap_or_else(|error| {
         text::complain("error", &error);
-        ExitCode::from(if matches!(error, Error::Usage(_)) {
-            2
-        } else {
-            1
-        })
+        match error.kind() {
+            ErrorKind::Usage => ExitCode::from(USAGE_STATUS),
+            _ => ExitCode::FAILURE,
+        }
     })
 }
 

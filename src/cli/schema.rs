@@ -2,9 +2,12 @@
 
 use std::process::ExitCode;
 
-use super::text::print;
-use crate::Result;
-use crate::schema::{Column, Table};
+use clap::builder::NonEmptyStringValueParser;
+
+use super::text::{complain, print};
+use crate::{
+    ColumnDeclaration, Dialect, Error, Result, TableDeclaration, declaration, table_names,
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,14 +24,26 @@ pub struct Args {
 
     /// How to write it
     #[arg(long, default_value = "table", ignore_case = true)]
-    format: Format,
+    format: SchemaFormat,
 
     #[command(flatten)]
-    ddl: super::ddl::DdlArgs,
+    ddl: DdlArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+#[derive(clap::Args)]
+#[command(next_help_heading = "With --format ddl")]
+struct DdlArgs {
+    /// The engine to write for [default: duckdb]
+    #[arg(long, ignore_case = true)]
+    dialect: Option<Dialect>,
+
+    /// Define the tables over this dataset's files, as its schema version has them
+    #[arg(long, value_name = "DATASET", value_parser = NonEmptyStringValueParser::new())]
+    dataset: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum SchemaFormat {
     Table,
     Json,
     Markdown,
@@ -37,100 +52,90 @@ enum Format {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let tables = match &args.table {
-        Some(name) => vec![Table::named(name)?],
-        None => Table::ALL.to_vec(),
+        Some(name) => vec![declaration(name)?],
+        None => table_names().map(declaration).collect::<Result<_>>()?,
     };
-    if args.ddl.is_given() && !matches!(args.format, Format::Ddl) {
-        return Err(crate::Error::Usage(
+    let has_ddl_options = args.ddl.dialect.is_some() || args.ddl.dataset.is_some();
+    if has_ddl_options && args.format != SchemaFormat::Ddl {
+        return Err(Error::Usage(
             "--dialect and --dataset need --format ddl".to_owned(),
         ));
     }
-    let each = |describe: fn(Table) -> String| {
-        tables
-            .iter()
-            .map(|&table| describe(table))
-            .collect::<Vec<_>>()
-            .join("\n")
+    let paragraphs = match args.format {
+        SchemaFormat::Table => tables.into_iter().map(as_text).collect(),
+        SchemaFormat::Json => vec![format!("{:#}\n", serde_json::json!(tables))],
+        SchemaFormat::Markdown => tables.into_iter().map(as_markdown).collect(),
+        SchemaFormat::Ddl => as_ddl(&tables, &args.ddl)?,
     };
-    print(&match args.format {
-        Format::Table => each(as_text),
-        Format::Json => format!(
-            "{:#}\n",
-            serde_json::Value::from_iter(tables.iter().map(|&table| as_json(table)))
-        ),
-        Format::Markdown => each(as_markdown),
-        Format::Ddl => args.ddl.statements(&tables)?,
-    })?;
-    Ok(ExitCode::SUCCESS)
+    print(&paragraphs.join("\n")).map(|()| ExitCode::SUCCESS)
 }
 
-fn type_of(column: &Column) -> String {
-    format!(
-        "{}{}",
-        column.r#type.name(),
-        if column.nullable { "?" } else { "" }
-    )
-}
-
-fn meaning_of(column: &Column) -> String {
-    match &column.joins {
-        Some(target) if column.name != "capture_id" => {
-            format!("{} Joins `{target}`.", column.meaning)
-        }
-        _ => column.meaning.clone(),
+fn as_ddl(tables: &[&TableDeclaration], args: &DdlArgs) -> Result<Vec<String>> {
+    let names = tables.iter().map(|table| &table.name);
+    let ddl = args
+        .dialect
+        .unwrap_or_default()
+        .ddl(names, args.dataset.as_deref())?;
+    for warning in &ddl.warnings {
+        complain("warning", warning);
     }
+    Ok(ddl
+        .statements
+        .into_iter()
+        .map(|statement| statement + "\n")
+        .collect())
 }
 
-fn description_of(table: Table) -> String {
-    let declaration = table.declaration();
-    match &declaration.key[..] {
-        [] => declaration.description.clone(),
-        key => format!("{} Key: `{}`.", declaration.description, key.join("`, `")),
-    }
-}
-
-fn as_text(table: Table) -> String {
+fn as_text(table: &TableDeclaration) -> String {
     let width = table
-        .columns()
+        .columns
         .iter()
         .map(|column| column.name.len())
         .max()
         .unwrap_or(0);
-    let line = |column: &Column| {
-        format!(
-            "  {:width$}  {:8}  {}\n",
-            column.name,
-            type_of(column),
-            meaning_of(column)
-        )
-    };
-    format!(
-        "{}: {}\n{}",
-        table.name(),
-        description_of(table),
-        table.columns().iter().map(line).collect::<String>()
-    )
+    let mut text = format!("{}: {}\n", table.name, description_of(table));
+    for column in &table.columns {
+        let (name, meaning) = (&column.name, meaning_of(column, table));
+        text += &format!("  {name:width$}  {:8}  {meaning}\n", type_of(column));
+    }
+    text
 }
 
-fn as_markdown(table: Table) -> String {
-    let line = |column: &Column| {
-        format!(
-            "| `{}` | {} | {} |\n",
-            column.name,
-            type_of(column),
-            meaning_of(column)
-        )
-    };
-    let lines: String = table.columns().iter().map(line).collect();
-    format!(
-        "## {}\n\n{}\n\n| column | type | meaning |\n|---|---|---|\n{lines}",
-        table.name(),
-        description_of(table)
-    )
+fn as_markdown(table: &TableDeclaration) -> String {
+    let mut text = format!("## {}\n\n{}\n\n", table.name, description_of(table));
+    text += "| column | type | meaning |\n|---|---|---|\n";
+    for column in &table.columns {
+        let (name, meaning) = (&column.name, meaning_of(column, table));
+        text += &format!("| `{name}` | {} | {meaning} |\n", type_of(column));
+    }
+    text
 }
 
-fn as_json(table: Table) -> serde_json::Value {
-    let mut declaration = serde_json::json!(table.declaration());
-    declaration["name"] = table.name().into();
-    declaration
+fn type_of(column: &ColumnDeclaration) -> String {
+    let mark = if column.nullable { "?" } else { "" };
+    format!("{}{mark}", column.r#type.name())
+}
+
+fn description_of(table: &TableDeclaration) -> String {
+    let mut text = table.description.clone();
+    if !table.key.is_empty() {
+        text += &format!(" Key: `{}`.", table.key.join("`, `"));
+    }
+    if table.since > 1 {
+        text += &format!(" Since schema version {}.", table.since);
+    }
+    text
+}
+
+fn meaning_of(column: &ColumnDeclaration, table: &TableDeclaration) -> String {
+    let mut text = column.meaning.clone();
+    if let Some(target) = &column.joins
+        && column.name != "capture_id"
+    {
+        text += &format!(" Joins `{target}`.");
+    }
+    if column.since > table.since {
+        text += &format!(" Since schema version {}.", column.since);
+    }
+    text
 }

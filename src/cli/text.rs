@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 pub use crate::printable::printable;
 use crate::{Error, Result};
@@ -23,6 +24,14 @@ pub fn print(text: &str) -> Result<()> {
 /// Writes a line to stderr.
 pub fn complain(level: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{level}: {}", printable(&message.to_string()));
+}
+
+pub fn exit_code(is_success: bool) -> ExitCode {
+    if is_success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// `1 wave`, `1,200 waves`.

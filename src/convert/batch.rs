@@ -1,149 +1,194 @@
-//! Many captures at once. A few threads each see one capture through at a time, and share one pool for the work.
+//! Many captures at once. A few threads each see one capture through at a time, and share one pool
+//! for the work.
 
 use std::borrow::Borrow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Condvar, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::rows::Job;
+use super::rows::{Job, Preparation};
+use super::store::Destination;
 use super::workers::Workers;
 use super::{Action, Converter, Outcome};
 use crate::dataset::{Dataset, Recipe};
 use crate::discover::Capture;
+use crate::progress::Meter;
 use crate::{Error, Result};
 
-/// While some captures wait for their files to be synced or uploaded, one uses the core, and another is ready for it.
+/// While some captures wait for their files to be synced or uploaded, one uses the core, and
+/// another is ready for it.
 const CAPTURES_PER_JOB: usize = 5;
 
 /// A capture keeps a file open for each of its tables, and a process may often have only 1,024.
 const MAX_CAPTURES: usize = 32;
 
-pub fn convert(
-    converter: &Converter,
-    captures: impl Iterator<Item = impl Borrow<Capture>> + Send,
-    dataset: &Dataset,
-    workers: &Workers,
-    report: &(dyn Fn(&Outcome) + Sync),
-) -> Vec<Outcome> {
-    let batch = Batch {
-        converter,
-        dataset,
-        workers,
-        registry: Mutex::default(),
-        turn: Condvar::new(),
-    };
-    let most = captures
-        .size_hint()
-        .1
-        .map_or(MAX_CAPTURES, |most| most.min(MAX_CAPTURES));
-    let queue = Mutex::new(captures.fuse().enumerate());
-    let work = || {
-        let taken = std::iter::from_fn(|| queue.lock().ok()?.next());
-        let outcomes =
-            taken.map(|(place, capture)| (place, batch.convert(place, capture.borrow())));
-        // A dataset that cannot be created is one error, and not one for each capture.
-        outcomes
-            .take_while(|_| dataset.await_creation())
-            .inspect(|(_, outcome)| report(outcome))
-            .collect::<Vec<_>>()
-    };
-    let mut outcomes: Vec<_> = std::thread::scope(|scope| {
-        let count = most.min(CAPTURES_PER_JOB * workers.count());
-        let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
-        threads
-            .into_iter()
-            .flat_map(|thread| {
-                thread
-                    .join()
-                    .unwrap_or_else(|p| std::panic::resume_unwind(p))
-            })
-            .collect()
-    });
-    outcomes.sort_by_key(|&(place, _)| place);
-    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+/// The conversion of many captures into one dataset.
+pub struct BatchRun<'a> {
+    destination: Destination<'a>,
+    first_copies: Mutex<FirstCopies>,
+    next_turn: Condvar,
 }
 
-struct Batch<'a> {
-    converter: &'a Converter,
-    dataset: &'a Dataset,
-    workers: &'a Workers,
-    registry: Mutex<Registry>,
-    turn: Condvar,
-}
-
-/// Captures register in the order of the inputs, so the first of two copies is converted whatever the timing.
+/// Captures register in the order of the inputs, so that the first of two copies is converted
+/// whatever the timing.
 #[derive(Default)]
-struct Registry {
-    next_place: usize,
-    /// Name and recipe, by id.
-    first_copies: FxHashMap<String, (String, Recipe)>,
+struct FirstCopies {
+    /// The position of the capture whose turn it is.
+    turn: usize,
+    by_id: FxHashMap<String, FirstCopy>,
 }
 
-impl Batch<'_> {
-    fn convert(&self, place: usize, capture: &Capture) -> Outcome {
-        let mut outcome = Outcome::of(capture);
-        let job = guarded(capture, || self.workers.run(|| self.converter.job(capture)));
-        let first_copy = self.register(place, job.as_ref().ok().and_then(|job| job.as_ref().ok()));
-        let stored = job.and_then(|job| {
-            let job = match job {
-                Ok(job) => job,
-                Err(reason) => {
-                    outcome.action = Action::PassedOver;
-                    outcome.warnings.push(format!("passed over: {reason}"));
-                    return Ok(());
+#[derive(Clone)]
+struct FirstCopy {
+    name: String,
+    recipe: Recipe,
+}
+
+impl<'a> BatchRun<'a> {
+    pub fn new(
+        converter: &'a Converter,
+        dataset: &'a Dataset,
+        workers: &'a Workers,
+        meter: &'a Meter<'a>,
+    ) -> Self {
+        Self {
+            destination: Destination {
+                converter,
+                dataset,
+                workers,
+                meter,
+            },
+            first_copies: Mutex::default(),
+            next_turn: Condvar::new(),
+        }
+    }
+
+    /// Returns the outcomes in order. After a cancellation, unfinished captures have none.
+    pub fn convert(
+        &self,
+        captures: impl Iterator<Item: Borrow<Capture>> + Send,
+        report: &(dyn Fn(&Outcome) + Sync),
+    ) -> Vec<Outcome> {
+        let Destination {
+            converter,
+            dataset,
+            workers,
+            meter,
+        } = self.destination;
+        let cancellation = &converter.monitor.cancellation;
+        let most_captures = captures.size_hint().1.unwrap_or(usize::MAX);
+        let threads = (CAPTURES_PER_JOB * workers.count())
+            .min(MAX_CAPTURES)
+            .min(most_captures);
+        let queue = Mutex::new(captures.fuse().enumerate());
+        let take = || {
+            queue
+                .lock()
+                .ok()
+                .filter(|_| !cancellation.is_cancelled())?
+                .next()
+        };
+        let work = || {
+            let mut outcomes = Vec::new();
+            while let Some((position, capture)) = take() {
+                let outcome = self.convert_one(position, capture.borrow());
+                let was_stopped = outcome.action == Action::Failed && cancellation.is_cancelled();
+                // A dataset that cannot be created is one error, and not one for each capture.
+                if was_stopped || !dataset.await_creation() {
+                    break;
                 }
-            };
-            outcome.capture_id = Some(job.id.clone());
-            let Some((name, recipe)) = first_copy else {
-                return guarded(capture, || job.store(self.converter, self.dataset, self.workers, &mut outcome));
-            };
-            outcome.action = Action::Skipped;
-            outcome.warnings.extend(job.recipe.change_from(&recipe).map(|change| {
-                format!(
-                    "a copy of {name}, which is converted {change}. To use this copy, convert it alone with --force"
-                )
-            }));
-            Ok(())
+                report(&outcome);
+                meter.finish_capture();
+                outcomes.push((position, outcome));
+            }
+            outcomes
+        };
+        let mut outcomes = Vec::new();
+        std::thread::scope(|scope| {
+            for thread in Vec::from_iter((0..threads).map(|_| scope.spawn(work))) {
+                outcomes.extend(thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            }
         });
-        if let Err(error) = stored {
-            outcome = Outcome {
-                capture_id: outcome.capture_id,
-                error: Some(error.to_string()),
-                ..Outcome::of(capture)
-            };
+        outcomes.sort_by_key(|&(position, _)| position);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    fn convert_one(&self, position: usize, capture: &Capture) -> Outcome {
+        let Destination {
+            converter, workers, ..
+        } = self.destination;
+        let prepared = guarded(capture, || workers.run(|| Job::prepare(capture, converter)));
+        let first_copy = self.register(position, &prepared);
+        let mut outcome = Outcome::of(capture);
+        match prepared {
+            Err(error) => outcome.error = Some(error.to_string()),
+            Ok(Preparation::PassedOver(reason)) => {
+                outcome.action = Action::PassedOver;
+                outcome.warnings.push(format!("passed over: {reason}"));
+            }
+            Ok(Preparation::Ready(job)) => {
+                outcome = match first_copy {
+                    Some(first_copy) => skip_copy(&job, &first_copy),
+                    None => self.store(&job),
+                };
+                outcome.capture_id = Some(job.id.clone());
+            }
         }
         outcome
     }
 
-    /// Waits for this place's turn. Returns the earlier copy of the same capture, if there is one.
-    fn register(&self, place: usize, job: Option<&Job>) -> Option<(String, Recipe)> {
-        let registry = self
-            .registry
-            .lock()
-            .and_then(|lock| self.turn.wait_while(lock, |r| r.next_place != place));
-        let mut registry = registry.expect("nothing panics with the lock held");
-        registry.next_place += 1;
-        self.turn.notify_all();
-        let job = job?;
-        let first_copy = registry.first_copies.get(&job.id).cloned();
-        if first_copy.is_none() {
-            registry.first_copies.insert(
-                job.id.clone(),
-                (job.capture.name().to_owned(), job.recipe.clone()),
-            );
-        }
-        first_copy
+    fn store(&self, job: &Job) -> Outcome {
+        let stored = guarded(job.capture, || self.destination.store(job));
+        stored.unwrap_or_else(|error| Outcome {
+            error: Some(error.to_string()),
+            ..Outcome::of(job.capture)
+        })
+    }
+
+    /// Waits for this position's turn. Returns the earlier copy of the capture, if there is one.
+    fn register(&self, position: usize, prepared: &Result<Preparation>) -> Option<FirstCopy> {
+        let wait = |copies| {
+            self.next_turn
+                .wait_while(copies, |it: &mut FirstCopies| it.turn != position)
+        };
+        let copies = self.first_copies.lock().and_then(wait);
+        let mut copies = copies.expect("nothing panics with the lock held");
+        copies.turn += 1;
+        self.next_turn.notify_all();
+        let Ok(Preparation::Ready(job)) = prepared else {
+            return None;
+        };
+        let earlier = copies.by_id.get(&job.id).cloned();
+        copies
+            .by_id
+            .entry(job.id.clone())
+            .or_insert_with(|| FirstCopy {
+                name: job.capture.name().to_owned(),
+                recipe: job.recipe.clone(),
+            });
+        earlier
     }
 }
 
-/// A fault of ours in one capture must not cost a batch of thousands.
+fn skip_copy(job: &Job, FirstCopy { name, recipe }: &FirstCopy) -> Outcome {
+    let warning = job.recipe.change_from(recipe).map(|change| {
+        format!(
+            "a copy of {name}, which is converted {change}. \
+             To use this copy, convert it alone with --force"
+        )
+    });
+    Outcome {
+        action: Action::Skipped,
+        warnings: Vec::from_iter(warning),
+        ..Outcome::of(job.capture)
+    }
+}
+
+/// Turns a panic into an error, since a bug that one capture meets must not cost a whole batch.
 fn guarded<T>(capture: &Capture, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let bug = |_| {
-        Err(Error::input(
-            capture.path().display(),
-            "a bug in wavelake stopped this capture. Please report it",
-        ))
-    };
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(bug)
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        let reason = "a bug in wavelake stopped this capture. Please report it";
+        Err(Error::input(capture.path().display(), reason))
+    })
 }

@@ -1,4 +1,5 @@
-//! The pipeline from captures to a dataset or to record batches: identity, skipping, threads, and failure of one capture.
+//! The pipeline from captures to a dataset or to record batches: identity, skipping, threads, and
+//! the failure of one capture.
 
 mod batch;
 #[cfg(test)]
@@ -10,24 +11,25 @@ mod raw_options;
 mod rows;
 mod runs;
 mod store;
+mod stream;
 #[cfg(test)]
 mod tests;
+mod warnings;
 mod workers;
 
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use arrow_array::RecordBatch;
-
-pub use self::outcome::{Action, Outcome};
-use self::plan::Plan;
-use self::rows::Job;
+use self::batch::BatchRun;
+pub use self::outcome::{Action, Conversion, Outcome};
+pub use self::stream::{CaptureBatches, TableReader};
 use self::workers::Workers;
-use crate::dataset::{Dataset, label_batch};
-use crate::discover::{Capture, fetch_all};
+use crate::dataset::Dataset;
+use crate::discover::{Capture, Discovery};
 use crate::import::raw::RawOptions;
+use crate::progress::{Meter, Monitor};
 use crate::schema::Table;
-use crate::{Error, Result, storage, tables};
+use crate::{Cancellation, Progress, Result, storage};
 
 /// Which files of a thread trace to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -49,10 +51,11 @@ pub struct Converter {
     labels: BTreeMap<String, String>,
     /// `None` for all.
     tables: Option<BTreeSet<Table>>,
-    /// 0 for one a core.
+    /// 0 means one for each core.
     jobs: usize,
     force: bool,
     raw: RawOptions,
+    monitor: Monitor,
 }
 
 impl Converter {
@@ -74,20 +77,20 @@ impl Converter {
         self
     }
 
-    /// Fills only these tables, and always `captures`, `labels` and `diagnostics`. An unknown name is an error.
-    pub fn tables(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+    /// Fills only these tables, and always `captures`, `labels` and `diagnostics`. An unknown name
+    /// is an error.
+    pub fn tables(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let named = names.into_iter().map(|name| Table::named(name.as_ref()));
-        Ok(Self {
-            tables: Some(
-                named
-                    .chain([Ok(Table::Diagnostics)])
-                    .collect::<Result<_>>()?,
-            ),
-            ..self
-        })
+        self.tables = Some(
+            named
+                .chain([Ok(Table::Diagnostics)])
+                .collect::<Result<_>>()?,
+        );
+        Ok(self)
     }
 
-    /// Sets the number of threads that read and encode; 0 is one for each core. The output does not depend on it.
+    /// Sets the number of threads that read and encode; 0 is one for each core. The output does
+    /// not depend on it.
     #[must_use]
     pub fn jobs(self, jobs: usize) -> Self {
         Self { jobs, ..self }
@@ -99,96 +102,126 @@ impl Converter {
         Self { force, ..self }
     }
 
-    /// Adds captures to the dataset at a path or URL, creating it if need be, and returns their outcomes in order.
+    /// Lets another thread stop a conversion or a read, also in the middle of a capture.
     ///
-    /// `report` gets each outcome as soon as it is known. A capture that fails does not stop the others: the error
-    /// returned here means that the dataset could not be opened.
+    /// Captures that were reported stay in the dataset, and the others leave nothing behind. A
+    /// download, an upload or the unpacking of an archive that has begun is finished first.
+    #[must_use]
+    pub fn cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.monitor.cancellation = cancellation;
+        self
+    }
+
+    /// Calls `listener`, on any thread, as captures are found, rows are made and captures end.
+    #[must_use]
+    pub fn progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.monitor.listen(listener);
+        self
+    }
+
+    /// Adds captures to the dataset at a path or URL, creating it if need be, and returns their
+    /// outcomes in order.
+    ///
+    /// `report` gets each outcome as soon as it is known. A capture that fails does not stop the
+    /// others: an error here means that the dataset could not be opened, or a cancellation.
+    /// The first outcome returned also gets the [warnings about the whole](Conversion::warnings).
     pub fn convert(
         &self,
         captures: &[Capture],
         dataset: &str,
         report: impl Fn(&Outcome) + Sync,
     ) -> Result<Vec<Outcome>> {
-        self.convert_each(captures.iter(), dataset, report)
+        let mut conversion = self.convert_each(captures, dataset, report)?;
+        if let Some(first) = conversion.outcomes.first_mut() {
+            first.warnings.extend(conversion.warnings);
+        }
+        Ok(conversion.outcomes)
     }
 
-    /// Takes each capture only when its turn comes, and drops it when done, and its temporary files with it.
-    pub(crate) fn convert_each(
+    /// As [`convert`](Self::convert), but takes each capture only when its turn comes, and drops
+    /// it with its temporary files when it is done.
+    pub fn convert_each(
         &self,
-        captures: impl Iterator<Item = impl Borrow<Capture>> + Send,
+        captures: impl IntoIterator<Item: Borrow<Capture>, IntoIter: Send>,
         dataset: &str,
         report: impl Fn(&Outcome) + Sync,
-    ) -> Result<Vec<Outcome>> {
-        let workers = Workers::new(self.jobs)?;
-        Dataset::write_to(storage::open(dataset)?, |dataset| {
-            batch::convert(self, captures, dataset, &workers, &report)
-        })
+    ) -> Result<Conversion> {
+        let (captures, meter) = (captures.into_iter(), self.monitor.meter());
+        let promised = captures.size_hint().0;
+        meter.add_to_total(promised as u64);
+        let counted = captures.enumerate().map(|(index, capture)| {
+            if index >= promised {
+                meter.add_to_total(1);
+            }
+            capture
+        });
+        self.convert_metered(counted, dataset, &meter, &report)
     }
 
-    /// Streams one capture's rows to `receive`, as a table's name and a batch with its [`schema`](crate::schema()).
+    /// As [`convert_each`](Self::convert_each), for all that a [`Search`](crate::Search) finds.
     ///
-    /// No dataset is written. The batches of one table come in order, and that of `captures` comes last.
-    pub fn read(
+    /// This is what `wavelake convert` does. No dataset is created if no capture is found.
+    pub fn convert_found(
         &self,
-        capture: &Capture,
-        mut receive: impl FnMut(&'static str, RecordBatch) + Send,
-    ) -> Result<()> {
-        Workers::new(self.jobs)?.run(|| {
-            let job = self
-                .job(capture)?
-                .map_err(|reason| Error::input(capture.path().display(), reason))?;
-            job.fetch()?;
-            let mut imported = job.import(self, &self.wanted().collect(), &mut |batch| {
-                receive(batch.table.name(), batch.to_record_batch());
-                Ok(())
-            })?;
-            if !self.labels.is_empty() {
-                receive(Table::Labels.name(), label_batch(&job.id, &self.labels));
+        search: impl IntoIterator<Item = Discovery, IntoIter: Send>,
+        dataset: &str,
+        report: impl Fn(&Outcome) + Sync,
+    ) -> Result<Conversion> {
+        let meter = self.monitor.meter();
+        let (mut failures, mut passed_over) = (Vec::new(), Vec::new());
+        let search = search
+            .into_iter()
+            .take_while(|_| !self.monitor.cancellation.is_cancelled());
+        let captures = search.flat_map(|found| {
+            failures.extend(found.failures);
+            passed_over.extend(found.passed_over);
+            meter.add_to_total(found.captures.len() as u64);
+            found.captures
+        });
+        let conversion = {
+            let mut captures = captures.peekable();
+            match captures.peek() {
+                Some(_) => self.convert_metered(captures, dataset, &meter, &report)?,
+                None => Conversion::default(),
             }
-            store::add_own_counts(&mut imported.row_counts, self.labels.len());
-            imported.row.row_counts = serde_json::json!(imported.row_counts).to_string();
-            receive(
-                Table::Captures.name(),
-                tables::to_batch(&job.id, &[imported.row]),
-            );
-            Ok(())
+        };
+        self.monitor.cancellation.check()?;
+        Ok(Conversion {
+            failures,
+            passed_over,
+            ..conversion
         })
     }
 
-    /// The tables that importers are to fill.
-    fn wanted(&self) -> impl Iterator<Item = Table> {
-        let imported = Table::ALL
-            .iter()
-            .copied()
-            .filter(|table| !matches!(table, Table::Captures | Table::Labels));
-        imported.filter(|table| {
-            self.tables
-                .as_ref()
-                .is_none_or(|tables| tables.contains(table))
-        })
+    fn convert_metered(
+        &self,
+        captures: impl Iterator<Item: Borrow<Capture>> + Send,
+        location: &str,
+        meter: &Meter,
+        report: &(dyn Fn(&Outcome) + Sync),
+    ) -> Result<Conversion> {
+        self.monitor.cancellation.check()?;
+        let workers = Workers::new(self.jobs, &self.monitor)?;
+        Dataset::write_to(storage::open(location)?, |dataset| {
+            let outcomes = BatchRun::new(self, dataset, &workers, meter).convert(captures, report);
+            self.monitor.cancellation.check()?;
+            Ok(Conversion {
+                warnings: warnings::about(&outcomes, self, dataset, location),
+                outcomes,
+                ..Conversion::default()
+            })
+        })?
     }
 
-    /// The reason instead, if the capture lacks the source that was asked for.
-    fn job<'a>(&self, capture: &'a Capture) -> Result<Result<Job<'a>, &'static str>> {
-        // The choice of source reads the end of every file, and must not take a failed download for a damaged one.
-        let pair = capture
-            .files
-            .trace()
-            .filter(|trace| trace.raw.is_some() && self.source == Source::Auto);
-        fetch_all(
-            pair.iter()
-                .flat_map(|trace| &trace.ui)
-                .flat_map(|ui| ui.files()),
-        )?;
-        Ok(match Plan::new(&capture.files, self) {
-            Ok(plan) => Ok(Job {
-                capture,
-                id: identity::capture_id(&capture.files)?,
-                recipe: plan.recipe(self),
-                plan,
-            }
-            .with_linked_files()),
-            Err(reason) => Err(reason),
-        })
+    /// The tables of a schema version that importers are to fill.
+    fn wanted(&self, version: u32) -> BTreeSet<Table> {
+        let is_chosen = |table: &Table| self.tables.as_ref().is_none_or(|it| it.contains(table));
+        let imported = Table::all_in(version).filter(|&table| is_imported(table));
+        imported.filter(is_chosen).collect()
     }
+}
+
+/// The other two tables are filled by the conversion itself.
+fn is_imported(table: Table) -> bool {
+    !matches!(table, Table::Captures | Table::Labels)
 }

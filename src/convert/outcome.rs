@@ -1,4 +1,4 @@
-//! What became of one capture.
+//! What became of each capture, and of a conversion as a whole.
 
 use std::collections::BTreeMap;
 
@@ -48,6 +48,45 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// Why it failed.
     pub error: Option<String>,
+    /// The labels that got another value, with the old one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub replaced_labels: BTreeMap<String, String>,
+    /// `captures.input_fingerprint`, if a run's files were converted now.
+    #[serde(skip)]
+    pub(super) run_fingerprint: Option<String>,
+}
+
+/// The report on a whole conversion.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Conversion {
+    /// One for each capture, in order.
+    pub outcomes: Vec<Outcome>,
+    /// What the user should know about the whole: what an older dataset leaves out, labels that
+    /// were changed, and paths that the dataset has under another id.
+    pub warnings: Vec<String>,
+    /// The search's [`Discovery::failures`](crate::Discovery::failures).
+    pub failures: Vec<Error>,
+    /// The search's [`Discovery::passed_over`](crate::Discovery::passed_over).
+    pub passed_over: Vec<Error>,
+}
+
+impl Conversion {
+    /// The number of captures with this action.
+    pub fn count(&self, action: Action) -> usize {
+        self.outcomes
+            .iter()
+            .filter(|outcome| outcome.action == action)
+            .count()
+    }
+
+    /// Whether no input and no capture failed, and not every capture was passed over. Having no
+    /// capture is a success, since a shard may have nothing to do.
+    pub fn is_success(&self) -> bool {
+        let passed_over = self.count(Action::PassedOver);
+        let is_all_passed_over = passed_over > 0 && passed_over == self.outcomes.len();
+        self.failures.is_empty() && self.count(Action::Failed) == 0 && !is_all_passed_over
+    }
 }
 
 impl Outcome {
@@ -56,8 +95,8 @@ impl Outcome {
         Self::failed(capture.name(), &capture.path().to_string_lossy())
     }
 
-    /// For an input that gave no capture.
-    pub(crate) fn of_failure(error: &Error) -> Self {
+    /// Reports one of [`Discovery::failures`](crate::Discovery::failures) in the same form.
+    pub fn of_failure(error: &Error) -> Self {
         let path = if let Error::Io { path, .. } | Error::Input { path, .. } = error {
             path.as_str()
         } else {
@@ -81,6 +120,8 @@ impl Outcome {
             output_bytes: 0,
             warnings: Vec::new(),
             error: None,
+            replaced_labels: BTreeMap::new(),
+            run_fingerprint: None,
         }
     }
 }

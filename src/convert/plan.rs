@@ -73,6 +73,7 @@ impl<'a> Plan<'a> {
         Recipe {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
+            disassembler: None,
             fingerprint: identity::fingerprint(self.files()),
             options: if self.decodes_tokens() {
                 converter.raw.flags()

@@ -5,112 +5,92 @@ use std::collections::BTreeSet;
 use super::rows::Job;
 use super::workers::Workers;
 use super::{Action, Converter, Outcome};
-use crate::dataset::{Committed, Dataset, Recipe, RowCounts};
-use crate::discover::fetch_all;
-use crate::model::Severity;
+use crate::dataset::{CommittedRow, Dataset, Recipe};
+use crate::model::{Diagnostic, Severity};
+use crate::progress::Meter;
 use crate::schema::Table;
-use crate::{Error, Result, tables};
+use crate::tables::{self, TableBatch};
+use crate::{Error, Result};
 
-impl Job<'_> {
-    /// Fills in `outcome`. Only the reading and encoding run on `workers`, so that waiting for a disk holds no core.
-    pub fn store(
-        &self,
-        converter: &Converter,
-        dataset: &Dataset,
-        workers: &Workers,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
+/// A dataset, and the means to convert into it.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    pub converter: &'a Converter,
+    pub dataset: &'a Dataset,
+    /// Only reading and encoding run on them, so that waiting for a disk holds no core.
+    pub workers: &'a Workers,
+    pub meter: &'a Meter<'a>,
+}
+
+impl Destination<'_> {
+    pub fn store(&self, job: &Job) -> Result<Outcome> {
         // What --force replaces is not read, since it may be damaged.
-        let earlier = if converter.force {
-            dataset.compacted(&self.id)?
+        let earlier = if self.converter.force {
+            self.dataset.compacted(&job.id)?
         } else {
-            dataset.committed(&self.id)?
+            self.dataset.committed(&job.id)?
         };
-        let is_missing = |table: &Table| {
-            earlier
-                .as_ref()
-                .is_none_or(|row| !row.row_counts.contains_key(table.name()))
-        };
-        let missing: BTreeSet<_> = converter.wanted().filter(is_missing).collect();
+        let mut missing = self.converter.wanted(self.dataset.version());
         let Some(earlier) = earlier else {
-            return self.convert(converter, &missing, dataset, workers, outcome);
+            return self.convert(job, &missing);
         };
-
-        outcome.status = Some(earlier.text("status").to_owned());
-        outcome.action = Action::Skipped;
-        let has_labels = converter.labels.is_empty() || {
-            let labels = dataset.labels(&earlier)?;
-            // The count tells of a crash between the labels and the row of `captures`.
-            converter
-                .labels
-                .iter()
-                .all(|(key, value)| labels.get(key) == Some(value))
-                && earlier.row_counts.get(Table::Labels.name()) == Some(&(labels.len() as u64))
+        missing.retain(|table| !earlier.row_counts.contains_key(table.name()));
+        let mut outcome = Outcome {
+            action: Action::Skipped,
+            status: Some(earlier.text("status").to_owned()),
+            ..Outcome::of(job.capture)
         };
-        let adds_tables = !missing.is_empty() && !earlier.is_compacted;
-        let change = self.change_from(&earlier, dataset, adds_tables)?;
-        let changed = change
-            .map(|change| format!("already in the dataset as {}, converted {change}", self.id));
         if earlier.is_compacted {
-            return self.leave_compacted(
-                converter,
-                changed,
-                !missing.is_empty(),
-                has_labels,
-                outcome,
-            );
+            outcome
+                .warnings
+                .extend(self.leave_compacted(job, &earlier, &missing)?);
+            return Ok(outcome);
         }
-        match changed.map(|changed| format!("{changed}. Add --force to replace it")) {
+
+        let adds_tables = !missing.is_empty();
+        if let Some(change) = self.change_from(job, &earlier, adds_tables)? {
+            let message = format!("{change}. Add --force to replace it");
             // Tables of two recipes would not fit together.
-            Some(refusal) if adds_tables => return Err(Error::dataset(refusal)),
-            warning => outcome.warnings.extend(warning),
+            if adds_tables {
+                return Err(Error::dataset(message));
+            }
+            outcome.warnings.push(message);
         }
         if adds_tables {
-            self.convert(converter, &missing, dataset, workers, outcome)?;
-        } else if !has_labels {
-            outcome.output_bytes = dataset.label(&self.id, &converter.labels)?;
-            outcome.action = Action::Updated;
+            return self.convert(job, &missing);
         }
-        Ok(())
+        if !self.has_labels(&earlier)? {
+            let commit = self.dataset.label(&job.id, &self.converter.labels)?;
+            outcome.action = Action::Updated;
+            outcome.output_bytes = commit.bytes;
+            outcome.replaced_labels = commit.replaced_labels;
+        }
+        Ok(outcome)
     }
 
-    /// To an importer, a download that fails would look like a damaged file, and the capture would stay partial.
-    pub fn fetch(&self) -> Result<()> {
-        fetch_all(
-            self.plan
-                .files()
-                .into_iter()
-                .chain(self.capture.link.iter().flat_map(|link| link.files())),
-        )
-    }
-
-    fn convert(
-        &self,
-        converter: &Converter,
-        wanted: &BTreeSet<Table>,
-        dataset: &Dataset,
-        workers: &Workers,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let mut transaction = dataset.transaction(&self.id, &self.recipe, converter.force);
-        self.fetch()?;
-        let write = &mut |batch: tables::Batch| {
-            transaction.write(batch.table, batch.rows, &|place| batch.column(place))
+    fn convert(&self, job: &Job, wanted: &BTreeSet<Table>) -> Result<Outcome> {
+        let Self {
+            converter,
+            dataset,
+            workers,
+            meter,
+        } = *self;
+        let mut transaction = dataset.transaction(&job.id, &job.recipe, converter.force);
+        job.fetch()?;
+        let write = &mut |batch: TableBatch| {
+            meter.add_rows(batch.rows)?;
+            transaction.write(batch.table, batch.rows, &|index| batch.column(index))
         };
-        let imported = workers.run(|| self.import(converter, wanted, write))?;
-        let serious = imported
-            .diagnostics
-            .iter()
-            .filter(|diagnostic| diagnostic.severity > Severity::Info);
-        outcome
-            .warnings
-            .extend(serious.map(|diagnostic| match diagnostic.count {
-                1 => diagnostic.message.clone(),
-                count => format!("{} ({count} times)", diagnostic.message),
-            }));
-        outcome.status = Some(imported.row.status.clone());
+        let imported = workers.run(|| job.import(converter, wanted, write))?;
 
-        let row = tables::to_batch(&self.id, &[imported.row]);
+        let is_run = imported.row.run_id.as_ref() == Some(&job.id);
+        let mut outcome = Outcome {
+            status: Some(imported.row.status.clone()),
+            warnings: imported.diagnostics.iter().filter_map(warning_of).collect(),
+            run_fingerprint: is_run.then(|| job.recipe.fingerprint.clone()),
+            ..Outcome::of(job.capture)
+        };
+        let row = tables::to_batch(&job.id, &[imported.row]);
         let commit = transaction.commit(row, imported.row_counts.clone(), &converter.labels)?;
         outcome.action = match commit.bytes {
             _ if commit.is_first => Action::Converted,
@@ -118,75 +98,97 @@ impl Job<'_> {
             _ => Action::Updated,
         };
         if outcome.action != Action::Skipped {
-            outcome.input_bytes = self.plan.files().iter().map(|file| file.size).sum();
-            (outcome.output_bytes, outcome.row_counts) = (commit.bytes, imported.row_counts);
+            outcome.input_bytes = job.plan.files().iter().map(|file| file.size).sum();
+            outcome.output_bytes = commit.bytes;
+            outcome.row_counts = imported.row_counts;
+            outcome.replaced_labels = commit.replaced_labels;
         }
-        Ok(())
+        Ok(outcome)
     }
 
-    /// How the capture was converted, if otherwise than it would be now.
+    /// Whether the capture has the converter's labels already.
+    fn has_labels(&self, earlier: &CommittedRow) -> Result<bool> {
+        let wanted = &self.converter.labels;
+        if wanted.is_empty() {
+            return Ok(true);
+        }
+        let labels = self.dataset.labels(earlier)?;
+        // A crash between the labels and the row of `captures` leaves the count behind.
+        let is_counted = earlier.rows(Table::Labels) == labels.len() as u64;
+        Ok(is_counted
+            && wanted
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value)))
+    }
+
+    /// Says how the capture was converted, if that is not how it would be now.
     fn change_from(
         &self,
-        earlier: &Committed,
-        dataset: &Dataset,
+        job: &Job,
+        earlier: &CommittedRow,
         adds_tables: bool,
     ) -> Result<Option<String>> {
+        // Only the claim has the options and the disassembler.
         let claimed = if earlier.is_compacted {
             None
         } else {
-            dataset.claimed_recipe(&self.id)?
+            self.dataset.claimed_recipe(&job.id)?
         };
-        Ok(self.recipe.change_from(&Recipe {
+        // Another release's capture is no cause for a warning, but takes no further tables.
+        let version = if adds_tables {
+            earlier.text("converter_version")
+        } else {
+            &job.recipe.version
+        };
+        let then = Recipe {
             source: earlier.text("source").to_owned(),
             fingerprint: earlier.text("input_fingerprint").to_owned(),
-            options: claimed.map_or_else(|| self.recipe.options.clone(), |claim| claim.options),
-            // A capture that an earlier release converted is no cause for a warning.
-            version: if adds_tables {
-                earlier.text("converter_version")
-            } else {
-                &self.recipe.version
-            }
-            .to_owned(),
-        }))
+            version: version.to_owned(),
+            ..claimed.unwrap_or_else(|| job.recipe.clone())
+        };
+        let change = job.recipe.change_from(&then);
+        Ok(
+            change
+                .map(|change| format!("already in the dataset as {}, converted {change}", job.id)),
+        )
     }
 
-    /// A compacted capture can only be skipped. What was asked for outright is refused; the rest is a warning.
+    /// A compacted capture can only be skipped. What was asked for outright is refused, and the
+    /// rest is returned as a warning.
     fn leave_compacted(
         &self,
-        converter: &Converter,
-        changed: Option<String>,
-        lacks_tables: bool,
-        has_labels: bool,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
+        job: &Job,
+        earlier: &CommittedRow,
+        missing: &BTreeSet<Table>,
+    ) -> Result<Option<String>> {
         let explain = |what: &str| {
             format!(
                 "{what}: it is in compacted files, which never change. \
                  Run `wavelake compact DATASET -o NEW --drop {}` and convert it into NEW",
-                self.id
+                job.id
             )
         };
-        let refusals = [
-            (converter.force, "--force cannot replace it"),
-            (!has_labels, "--label cannot label it"),
-            (
-                lacks_tables && converter.tables.is_some(),
-                "--tables cannot add to it",
-            ),
-        ];
-        if let Some((_, refusal)) = refusals.iter().find(|(applies, _)| *applies) {
-            return Err(Error::dataset(explain(refusal)));
+        if self.converter.force {
+            return Err(Error::dataset(explain("--force cannot replace it")));
         }
-        let warning = changed
+        if !self.has_labels(earlier)? {
+            return Err(Error::dataset(explain("--label cannot label it")));
+        }
+        if !missing.is_empty() && self.converter.tables.is_some() {
+            return Err(Error::dataset(explain("--tables cannot add to it")));
+        }
+        let lacks_tables = "it keeps only the tables that it was converted with";
+        let change = self.change_from(job, earlier, false)?;
+        Ok(change
             .as_deref()
-            .or(lacks_tables.then_some("it keeps only the tables that --tables gave it"));
-        outcome.warnings.extend(warning.map(explain));
-        Ok(())
+            .or((!missing.is_empty()).then_some(lacks_tables))
+            .map(explain))
     }
 }
 
-/// Counts the two tables that no importer fills.
-pub fn add_own_counts(row_counts: &mut RowCounts, labels: usize) {
-    row_counts.insert(Table::Captures.name().to_owned(), 1);
-    row_counts.insert(Table::Labels.name().to_owned(), labels as u64);
+fn warning_of(diagnostic: &Diagnostic) -> Option<String> {
+    (diagnostic.severity > Severity::Info).then(|| match diagnostic.count {
+        1 => diagnostic.message.clone(),
+        count => format!("{} ({count} times)", diagnostic.message),
+    })
 }

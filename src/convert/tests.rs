@@ -1,4 +1,5 @@
-//! The commit as a model: each storage operation fails in turn, and a second writer runs between any two of them.
+//! The commit as a model: each storage operation fails in turn, and a second writer runs between
+//! any two of them.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,13 +11,14 @@ use tempfile::TempDir;
 use super::*;
 use crate::storage::Storage;
 use crate::storage::faulty::Faulty;
+use crate::{Compaction, Compactor, Error, FindingKind, Verification, Verifier};
 
 type Files = BTreeMap<String, Bytes>;
 
 /// What a test does with a dataset.
 type Command = Arc<dyn Fn(Arc<dyn Storage>) -> Result<()> + Send + Sync>;
 
-/// One small generated capture, with or without the file that fills `clocks` and `timebases`. Both have one id.
+/// One small generated capture, with or without the file that fills `clocks`. Both have one id.
 fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
     let source = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("examples/sample")
@@ -40,16 +42,15 @@ fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
 }
 
 fn convert(converter: Converter, capture: &Capture) -> Command {
-    let (capture, workers) = (capture.clone(), Workers::new(1).unwrap());
+    let (capture, workers) = (
+        capture.clone(),
+        Workers::new(1, &Monitor::default()).unwrap(),
+    );
     Arc::new(move |storage| {
         let write = |dataset: &Dataset| {
-            batch::convert(
-                &converter,
-                [&capture].into_iter(),
-                dataset,
-                &workers,
-                &|_| {},
-            )
+            let meter = converter.monitor.meter();
+            BatchRun::new(&converter, dataset, &workers, &meter)
+                .convert([&capture].into_iter(), &|_| {})
         };
         let outcomes = Dataset::write_to(storage, write)?;
         outcomes[0]
@@ -57,6 +58,16 @@ fn convert(converter: Converter, capture: &Capture) -> Command {
             .clone()
             .map_or(Ok(()), |error| Err(Error::dataset(error)))
     })
+}
+
+/// With a file for each capture.
+fn compact(source: Arc<dyn Storage>, target: Arc<dyn Storage>) -> Result<Compaction> {
+    Compactor::new().compact_dataset(&Dataset::existing(source)?.unwrap(), target, 1)
+}
+
+fn verify(storage: &Arc<dyn Storage>, clean: bool) -> Result<Verification> {
+    let dataset = Dataset::existing(storage.clone())?.unwrap();
+    Verifier::new().clean(clean).verify_dataset(&dataset)
 }
 
 fn few_tables() -> Converter {
@@ -94,7 +105,7 @@ fn files(storage: &dyn Storage) -> Files {
         .collect()
 }
 
-/// Each capture that a query would see has all the files of one of the `versions`, and none of another.
+/// Each capture that a query would see has all files of one of the `versions`, and no others.
 fn assert_whole(storage: &Arc<dyn Storage>, versions: &[Files]) {
     let Ok(Some(_)) = Dataset::existing(storage.clone()) else {
         return;
@@ -130,7 +141,7 @@ fn assert_whole(storage: &Arc<dyn Storage>, versions: &[Files]) {
     }
 }
 
-/// Calls `check` for each kind of storage and each step of `command`, with a storage on which `setup` has run.
+/// Calls `check` for each kind of storage and each step of `command`, with `setup` done.
 fn at_each_step(
     setup: &[&Command],
     command: &Command,
@@ -167,7 +178,8 @@ fn restore(storage: &dyn Storage, wanted: &Files) {
     storage.publish(staged.collect()).unwrap();
 }
 
-/// From the step on every operation fails, as after a crash. Then `repair` must give the files of a clean run.
+/// From the step on every operation fails, as after a crash. Then `repair` must give the files of
+/// a clean run.
 fn crash_at_each_step(setup: &[&Command], command: &Command, repair: &Command) {
     at_each_step(setup, command, |storage, step, versions| {
         assert!(
@@ -312,9 +324,8 @@ fn compact_survives_a_crash_at_each_step() {
     for sample in ["baseline", "tuned"] {
         convert(few_tables(), &capture(folder.path(), sample, true))(source.clone()).unwrap();
     }
-    let source = Dataset::existing(source).unwrap().unwrap();
     // The last step loses only the answer, and the dataset is then there.
-    let compact: Command = Arc::new(move |target| source.compact(target, &[], 1).map(drop));
+    let compact: Command = Arc::new(move |target| compact(source.clone(), target).map(drop));
     let again = compact.clone();
     let repair: Command = Arc::new(move |target| match Dataset::existing(target.clone()) {
         Ok(Some(_)) => Ok(()),
@@ -330,10 +341,8 @@ fn compact_takes_a_capture_that_arrives_meanwhile_whole_or_not_at_all() {
         .map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
     let compact: Command = Arc::new(move |source| {
         let target = storages(folder.path()).remove(0);
-        let done = Dataset::existing(source)?
-            .unwrap()
-            .compact(target.clone(), &[], 1)?;
-        let report = Dataset::existing(target)?.unwrap().verify()?;
+        let done = compact(source, target.clone())?;
+        let report = verify(&target, false)?;
         assert!(
             report.findings.is_empty() && report.captures == done.captures,
             "{report:?}"
@@ -352,25 +361,18 @@ fn a_capture_is_found_among_many_compacted_files_also_after_a_second_compaction(
         convert(few_tables().label("a", "1"), capture)(storage.clone()).unwrap()
     };
     add(&captures[0], &source);
-    Dataset::existing(source)
-        .unwrap()
-        .unwrap()
-        .compact(once.clone(), &[], 1)
-        .unwrap();
+    compact(source, once.clone()).unwrap();
     captures.iter().for_each(|capture| add(capture, &once));
-    Dataset::existing(once)
-        .unwrap()
-        .unwrap()
-        .compact(twice.clone(), &[], 1)
-        .unwrap();
+    compact(once, twice.clone()).unwrap();
 
     let before = files(&*twice);
     let dataset = Dataset::existing(twice.clone()).unwrap().unwrap();
-    assert!(dataset.verify().unwrap().findings.is_empty());
+    assert!(verify(&twice, false).unwrap().findings.is_empty());
     for capture in &captures {
         add(capture, &twice);
         let id = identity::capture_id(&capture.files).unwrap();
-        let [file] = &dataset.table_files(Table::Code, &[&id]).unwrap()[..] else {
+        let rows = dataset.committed(&id).unwrap().unwrap().rows(Table::Code);
+        let [file] = &dataset.checked_files(Table::Code, &[(&id, rows)]).unwrap()[..] else {
             panic!("not one file")
         };
         assert!(
@@ -378,4 +380,39 @@ fn a_capture_is_found_among_many_compacted_files_also_after_a_second_compaction(
         );
     }
     assert!(files(&*twice) == before);
+}
+
+#[test]
+fn cleaning_at_any_step_of_a_conversion_takes_nothing_from_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = ["baseline", "tuned"].map(|sample| {
+        convert(
+            few_tables().label("a", "1"),
+            &capture(folder.path(), sample, true),
+        )
+    });
+    let clean: Command = Arc::new(|storage| verify(&storage, true).map(drop));
+    race_at_each_step(&[&first], &second, &clean);
+}
+
+#[test]
+fn cleaning_a_folder_after_a_crash_at_any_step_leaves_only_whole_captures() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = ["baseline", "tuned"].map(|sample| {
+        convert(
+            few_tables().label("a", "1"),
+            &capture(folder.path(), sample, true),
+        )
+    });
+    at_each_step(&[&first], &second, |storage, step, versions| {
+        second(Faulty::new(storage.clone(), move |now| now < step)).unwrap_err();
+        let left = files(&*storage);
+        let report = verify(&storage, true).unwrap();
+        if storage.local_folder().is_some() {
+            assert!(versions.contains(&files(&*storage)), "step {step}");
+            assert_eq!(report.count(FindingKind::Removed), report.findings.len());
+        } else {
+            assert!(files(&*storage) == left, "step {step}");
+        }
+    });
 }

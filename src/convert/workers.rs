@@ -1,16 +1,17 @@
 //! The threads that read and encode.
 //!
-//! Captures wait in a queue of their own. From rayon's, a thread that waits for a piece of one capture would take a whole
-//! other one, and the first would stand still, with its memory, until that is done.
+//! Captures wait in a queue of their own. In rayon's, a thread that waits for a piece of one
+//! capture would take up a whole other one, and the first would stand still with its memory.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::sync_channel;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::progress::Monitor;
 
 /// More threads than any machine has cores would only exhaust it.
 const MAX_JOBS: usize = 1024;
@@ -31,15 +32,9 @@ pub struct Workers {
 
 impl Workers {
     /// 0 is one job for each core.
-    pub fn new(jobs: usize) -> Result<Self> {
-        let pool = ThreadPoolBuilder::new()
-            .num_threads(jobs.min(MAX_JOBS))
-            .build();
-        let pool = pool.map_err(|cause| {
-            Error::Usage(format!("cannot start the threads ({cause}). Lower --jobs"))
-        })?;
+    pub fn new(jobs: usize, monitor: &Monitor) -> Result<Self> {
         Ok(Self {
-            pool,
+            pool: monitor.pool(jobs.min(MAX_JOBS))?,
             queue: Arc::default(),
         })
     }
@@ -54,7 +49,8 @@ impl Workers {
         let (done, is_done) = sync_channel(1);
         let task: Task =
             Box::new(|| outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work))));
-        // SAFETY: only the lifetime changes. This function waits until the task has been called or dropped.
+        // SAFETY: only the lifetime changes. This function waits until the task has been called
+        // or dropped.
         let task = unsafe { std::mem::transmute::<Task, Task<'static>>(task) };
         self.enqueue(Box::new(move || {
             task();
@@ -99,7 +95,10 @@ mod tests {
 
     #[test]
     fn each_caller_gets_its_result_and_no_more_run_than_there_are_threads() {
-        let (workers, running) = (Workers::new(2).unwrap(), AtomicUsize::new(0));
+        let (workers, running) = (
+            Workers::new(2, &Monitor::default()).unwrap(),
+            AtomicUsize::new(0),
+        );
         let sum_up_to = |end: u64| {
             assert!(running.fetch_add(1, SeqCst) < 2);
             let sum: u64 = (0..=end).into_par_iter().sum();
@@ -119,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_panic_reaches_its_caller_and_costs_no_thread() {
-        let workers = Workers::new(1).unwrap();
+        let workers = Workers::new(1, &Monitor::default()).unwrap();
         assert!(catch_unwind(AssertUnwindSafe(|| workers.run(|| panic!("a bug")))).is_err());
         assert_eq!(workers.run(|| 7), 7);
     }

@@ -1,13 +1,15 @@
 //! Claims, which keep writers with different recipes from mixing their files in one capture.
 
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use super::Dataset;
 use super::layout::claim_key;
 use crate::{Error, Result};
 
-/// All that decides a capture's rows. Writers with equal recipes write equal files, so they need no lock.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+/// All that decides a capture's rows. Writers with equal recipes write equal files, so they need
+/// not take turns.
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Recipe {
     pub source: String,
     pub version: String,
@@ -15,30 +17,39 @@ pub struct Recipe {
     /// The options that change rows of this source, as text.
     #[serde(default)]
     pub options: String,
+    /// `None` if the capture needs none, or if the first release wrote the claim.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disassembler: Option<String>,
 }
 
 impl Recipe {
-    /// How `self` departs from an earlier recipe, in words. `None` if it does not.
+    /// How an earlier recipe differs from this one, in words. `None` if it does not.
     pub fn change_from(&self, earlier: &Self) -> Option<String> {
         if self.source != earlier.source {
-            Some(format!(
-                "from its {} files, not its {} files",
-                earlier.source, self.source
-            ))
-        } else if self.fingerprint != earlier.fingerprint {
-            Some("from files with other names or sizes".to_owned())
-        } else if self.options != earlier.options {
-            Some(format!(
-                "with other options ({})",
-                if earlier.options.is_empty() {
-                    "none"
-                } else {
-                    &earlier.options
-                }
-            ))
-        } else {
-            (self.version != earlier.version).then(|| format!("by wavelake {}", earlier.version))
+            let (then, now) = (&earlier.source, &self.source);
+            return Some(format!("from its {then} files, not its {now} files"));
         }
+        if self.fingerprint != earlier.fingerprint {
+            return Some("from files with other names or sizes".to_owned());
+        }
+        if self.options != earlier.options {
+            let then = if earlier.options.is_empty() {
+                "none"
+            } else {
+                &earlier.options
+            };
+            return Some(format!("with other options ({then})"));
+        }
+        if let (Some(then), Some(now)) = (&earlier.disassembler, &self.disassembler)
+            && then != now
+        {
+            return Some(format!("with another disassembler ({then})"));
+        }
+        (self.version != earlier.version).then(|| format!("by wavelake {}", earlier.version))
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.change_from(other).is_none()
     }
 }
 
@@ -53,10 +64,13 @@ struct Claim {
 
 impl Dataset {
     fn read_claim(&self, capture_id: &str) -> Result<Option<Claim>> {
-        Ok(self
-            .storage
-            .read(&claim_key(capture_id))?
-            .and_then(|content| serde_json::from_slice(&content).ok()))
+        let content = self.storage.read(&claim_key(capture_id))?;
+        Ok(content.and_then(|content| serde_json::from_slice(&content).ok()))
+    }
+
+    fn stage_claim(&self, key: &str, recipe: &Recipe, replacing: bool) -> Result<NamedTempFile> {
+        let recipe = recipe.clone();
+        self.stage_json(key, &Claim { recipe, replacing })
     }
 
     /// The recipe that the capture was claimed with. `None` if there is no readable claim.
@@ -64,66 +78,63 @@ impl Dataset {
         Ok(self.read_claim(capture_id)?.map(|claim| claim.recipe))
     }
 
-    /// Claims a capture for `recipe`. Returns whether files of another recipe may be there, which the caller must
-    /// replace or delete before it calls [`Dataset::settle_claim`].
+    /// Claims a capture for `recipe`. Returns whether files of another recipe may be there, which
+    /// the caller must replace or delete before it calls [`Dataset::settle_claim`].
     pub(super) fn claim(&self, capture_id: &str, recipe: &Recipe, force: bool) -> Result<bool> {
         let key = claim_key(capture_id);
-        let staged = |replacing| {
-            self.stage_json(
-                &key,
-                &Claim {
-                    recipe: recipe.clone(),
-                    replacing,
-                },
-            )
+        let create = || {
+            self.storage
+                .publish_if(&key, None, self.stage_claim(&key, recipe, false)?)
         };
-        if self.storage.publish_if(&key, None, staged(false)?)? {
+        if create()? {
             return Ok(false);
         }
-        let change = match self.read_claim(capture_id)? {
+        let earlier = match self.read_claim(capture_id)? {
+            // S3 also turns a writer away while another's request is still under way.
+            None if create()? => return Ok(false),
+            None => self.read_claim(capture_id)?,
+            earlier => earlier,
+        };
+        let change = match earlier {
             Some(earlier) => match recipe.change_from(&earlier.recipe) {
                 Some(change) => change,
                 None => return Ok(earlier.replacing),
             },
-            // S3 also turns a writer away while another's request is still under way.
-            None if self.storage.publish_if(&key, None, staged(false)?)? => return Ok(false),
-            None if self.claimed_recipe(capture_id)?.as_ref() == Some(recipe) => return Ok(false),
             None => "by a run whose claim is unreadable".to_owned(),
         };
         if !force {
             return Err(Error::busy(format!(
-                "capture {capture_id} was begun {change}. If that run is over, add --force to start again"
+                "capture {capture_id} was begun {change}. \
+                 If that run is over, add --force to start again"
             )));
         }
-        self.storage
-            .publish(vec![(key.clone(), staged(true)?)])
-            .map(|()| true)
+        let claim = self.stage_claim(&key, recipe, true)?;
+        self.storage.publish(vec![(key, claim)])?;
+        Ok(true)
     }
 
-    /// Fails if another recipe has taken the claim by force, since the files of the two may then be mixed.
+    /// Records that only files of `recipe` are left, if the caller has cleared the others. Fails
+    /// if another recipe has taken the claim by force, since their files may then be mixed.
     pub(super) fn settle_claim(
         &self,
         capture_id: &str,
         recipe: &Recipe,
         has_cleared: bool,
     ) -> Result<()> {
-        let key = claim_key(capture_id);
-        match self.read_claim(capture_id)? {
-            Some(claim) if claim.recipe == *recipe && claim.replacing && has_cleared => {
-                let settled = self.stage_json(
-                    &key,
-                    &Claim {
-                        recipe: claim.recipe,
-                        replacing: false,
-                    },
-                )?;
-                self.storage.publish(vec![(key, settled)])
-            }
-            Some(claim) if claim.recipe == *recipe => Ok(()),
-            _ => Err(Error::busy(format!(
+        let claim = self.read_claim(capture_id)?;
+        let Some(claim) = claim.filter(|claim| recipe.agrees_with(&claim.recipe)) else {
+            return Err(Error::busy(format!(
                 "another run replaced capture {capture_id} while this one wrote it. \
                  When both are over, convert it once more with --force"
-            ))),
+            )));
+        };
+        // All files are now of this recipe, so a claim that names no disassembler learns it.
+        let is_outdated = claim.replacing || claim.recipe.disassembler != recipe.disassembler;
+        if has_cleared && is_outdated {
+            let key = claim_key(capture_id);
+            let settled = self.stage_claim(&key, recipe, false)?;
+            self.storage.publish(vec![(key, settled)])?;
         }
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! The commit: how a capture appears whole or not at all, among crashes and other writers.
 //!
-//! Table files follow from the recipe, so writers overwrite them freely. A capture's labels and its row of `captures`
-//! also depend on `--label` and `--tables`, so each is replaced only if it still is what the writer read.
+//! Table files follow from the recipe, so writers overwrite them freely. A capture's labels and its
+//! row of `captures` also depend on `--label` and `--tables`, so each is replaced only if it still
+//! is what the writer read.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -9,74 +10,43 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use bytes::Bytes;
+use tempfile::NamedTempFile;
 
 use super::layout::key;
 use super::read::texts;
-use super::{Dataset, Recipe, TableFile, TableWriter, parquet};
+use super::{CommittedRow, Dataset, Recipe, RowCounts, TableFile, TableWriter};
 use crate::column::Columns;
 use crate::schema::Table;
 use crate::storage::concurrently;
 use crate::{Error, Result};
 
-/// Each failed attempt is another writer's success, so only this many writers of one capture could exhaust them.
+/// Each failed attempt is another writer's success, so it takes this many writers of one capture
+/// to exhaust them.
 const ATTEMPTS: usize = 64;
-
-/// Rows by table, as `captures.row_counts` has them.
-pub type RowCounts = BTreeMap<String, u64>;
 
 pub type Labels = BTreeMap<String, String>;
 
-/// A capture's row of `captures`.
-pub struct Committed {
-    row: RecordBatch,
-    pub row_counts: RowCounts,
-    /// Then its files never change.
-    pub is_compacted: bool,
+/// What a commit, or one step of it, changed.
+#[derive(Default)]
+pub struct Commit {
+    /// The bytes written. 0 if a racing writer had done it all.
+    pub bytes: u64,
+    /// Whether it made the capture appear.
+    pub is_first: bool,
+    /// The labels that got another value, with the old one.
+    pub replaced_labels: Labels,
 }
 
-impl Committed {
-    pub(super) fn new(row: RecordBatch, file: &TableFile) -> Result<Self> {
-        let counts = texts(&row, "row_counts")
-            .flatten()
-            .next()
-            .unwrap_or_default();
-        let row_counts = serde_json::from_str(counts)
-            .map_err(|cause| file.damaged(format!("row_counts: {cause}")))?;
-        Ok(Self {
-            row,
-            row_counts,
-            is_compacted: file.capture_id.is_none(),
-        })
-    }
-
-    pub fn text(&self, column: &str) -> &str {
-        texts(&self.row, column)
-            .flatten()
-            .next()
-            .unwrap_or_default()
-    }
-
-    fn is_of(&self, recipe: &Recipe) -> bool {
-        ["source", "input_fingerprint", "converter_version"].map(|column| self.text(column))
-            == [&recipe.source, &recipe.fingerprint, &recipe.version]
-    }
-}
-
+/// A capture's rows of `labels`.
 pub fn label_batch(capture_id: &str, labels: &Labels) -> RecordBatch {
-    let cells = [
-        vec![capture_id; labels.len()],
-        labels.keys().map(String::as_str).collect(),
-        labels.values().map(String::as_str).collect(),
+    let columns = [
+        StringArray::from(vec![capture_id; labels.len()]),
+        StringArray::from_iter_values(labels.keys()),
+        StringArray::from_iter_values(labels.values()),
     ];
-    let columns = Table::Labels.columns().iter().zip(cells);
-    let columns = columns.map(|(column, cells)| {
-        (
-            &column.name,
-            Arc::new(StringArray::from(cells)) as ArrayRef,
-            false,
-        )
-    });
-    RecordBatch::try_from_iter_with_nullable(columns).expect("the columns have one length")
+    let columns = columns.map(|column| Arc::new(column) as ArrayRef);
+    RecordBatch::try_new(Table::Labels.arrow_schema(), columns.into())
+        .expect("these are the declared columns")
 }
 
 fn labels_in(batches: &[RecordBatch]) -> Labels {
@@ -88,154 +58,170 @@ fn labels_in(batches: &[RecordBatch]) -> Labels {
         .collect()
 }
 
+/// A row of `captures` with other counts.
+fn with_row_counts(row: &RecordBatch, counts: &RowCounts) -> RecordBatch {
+    let index = row.schema().index_of("row_counts").expect("it is declared");
+    let mut columns = row.columns().to_vec();
+    columns[index] = Arc::new(StringArray::from(vec![
+        serde_json::json!(counts).to_string(),
+    ]));
+    RecordBatch::try_new(row.schema(), columns).expect("the batch has one row")
+}
+
 /// A small file as it was read, to be replaced only if it has not changed since.
-struct Seen {
+struct Snapshot<'a> {
+    dataset: &'a Dataset,
     table: Table,
     file: TableFile,
     content: Option<Bytes>,
 }
 
-impl Seen {
+impl Snapshot<'_> {
     fn batches(&self) -> Result<Vec<RecordBatch>> {
-        self.content
-            .clone()
-            .map_or(Ok(Vec::new()), parquet::read)
-            .map_err(|cause| self.file.damaged(cause))
+        let Some(content) = self.content.clone() else {
+            return Ok(Vec::new());
+        };
+        self.dataset
+            .decode_bytes(self.table, &self.file, None, content)?
+            .collect()
     }
 
-    fn committed(&self) -> Result<Option<Committed>> {
-        match self.batches()?.into_iter().next() {
-            None if self.content.is_some() => Err(self.file.damaged("it has no row")),
-            row => row.map(|row| Committed::new(row, &self.file)).transpose(),
+    fn committed(&self) -> Result<Option<CommittedRow>> {
+        match &self.batches()?[..] {
+            _ if self.content.is_none() => Ok(None),
+            [row] if row.num_rows() == 1 => CommittedRow::new(row.clone(), &self.file).map(Some),
+            _ => Err(self.file.damaged("it does not have one row")),
         }
+    }
+
+    /// Returns the bytes written, or `None` if another writer came first.
+    fn replace(&self, batch: &RecordBatch) -> Result<Option<u64>> {
+        let mut writer = self.dataset.writer(self.table, self.file.key.clone())?;
+        writer.write(batch)?;
+        let (key, staged) = writer.finish()?;
+        let bytes = size_of_staged(&staged);
+        let is_replaced = self
+            .file
+            .storage
+            .publish_if(&key, self.content.as_deref(), staged)?;
+        Ok(is_replaced.then_some(bytes))
+    }
+}
+
+/// The row of `captures` that a conversion has made.
+struct NewRow<'a> {
+    row: RecordBatch,
+    row_counts: RowCounts,
+    recipe: &'a Recipe,
+}
+
+impl NewRow<'_> {
+    fn has_recipe_of(&self, earlier: &CommittedRow) -> bool {
+        earlier.text("source") == self.recipe.source
+            && earlier.text("input_fingerprint") == self.recipe.fingerprint
+            && earlier.text("converter_version") == self.recipe.version
     }
 }
 
 impl Dataset {
-    fn see(&self, table: Table, capture_id: &str) -> Result<Seen> {
+    fn snapshot(&self, table: Table, capture_id: &str) -> Result<Snapshot<'_>> {
         let file = self.file(table, capture_id);
-        Ok(Seen {
+        Ok(Snapshot {
+            dataset: self,
             table,
             content: self.storage.read(&file.key)?,
             file,
         })
     }
 
-    /// The bytes written, or `None` if another writer came first.
-    fn replace(&self, seen: &Seen, batch: &RecordBatch) -> Result<Option<u64>> {
-        let mut writer = TableWriter::new(seen.table, &*self.storage, seen.file.key.clone())?;
-        writer.write(batch)?;
-        let (key, file) = writer.finish()?;
-        let bytes = size_of_staged(&file);
-        Ok(self
-            .storage
-            .publish_if(&key, seen.content.as_deref(), file)?
-            .then_some(bytes))
-    }
-
     /// `None` if the capture is not in the dataset.
-    pub fn committed(&self, capture_id: &str) -> Result<Option<Committed>> {
+    pub fn committed(&self, capture_id: &str) -> Result<Option<CommittedRow>> {
         match self.compacted(capture_id)? {
-            None => self.see(Table::Captures, capture_id)?.committed(),
+            None => self.snapshot(Table::Captures, capture_id)?.committed(),
             compacted => Ok(compacted),
         }
     }
 
-    pub fn labels(&self, capture: &Committed) -> Result<Labels> {
+    pub fn labels(&self, capture: &CommittedRow) -> Result<Labels> {
         let id = capture.text("capture_id");
         let rows = if capture.is_compacted {
             self.compacted_rows(Table::Labels, id)?
         } else {
-            self.see(Table::Labels, id)?.batches()?
+            self.snapshot(Table::Labels, id)?.batches()?
         };
         Ok(labels_in(&rows))
     }
 
-    /// Adds or changes labels of a capture that is there. Returns the bytes written.
-    pub fn label(&self, capture_id: &str, labels: &Labels) -> Result<u64> {
-        let bytes = self.merge_labels(capture_id, labels, false)?;
-        Ok(bytes + self.merge_row(capture_id, None)?.bytes)
+    /// Adds or changes labels of a capture that is there.
+    pub fn label(&self, capture_id: &str, labels: &Labels) -> Result<Commit> {
+        let _lock = self.lock_for_commit();
+        let mut commit = self.merge_labels(capture_id, labels, false)?;
+        commit.bytes += self.merge_row(capture_id, None)?.bytes;
+        Ok(commit)
     }
 
-    fn merge_labels(&self, capture_id: &str, labels: &Labels, force: bool) -> Result<u64> {
+    /// With `force`, a damaged file of labels is replaced.
+    fn merge_labels(&self, capture_id: &str, labels: &Labels, force: bool) -> Result<Commit> {
         if labels.is_empty() && !force {
-            return Ok(0);
+            return Ok(Commit::default());
         }
         for _ in 0..ATTEMPTS {
-            let seen = self.see(Table::Labels, capture_id)?;
-            let earlier = match seen.batches() {
+            let snapshot = self.snapshot(Table::Labels, capture_id)?;
+            let mut earlier = match snapshot.batches() {
                 Err(_) if force => {
-                    self.storage.delete(&seen.file.key)?;
+                    self.storage.delete(&snapshot.file.key)?;
                     continue;
                 }
                 batches => labels_in(&batches?),
             };
-            let merged: Labels = earlier.clone().into_iter().chain(labels.clone()).collect();
+            let mut merged = earlier.clone();
+            merged.extend(labels.clone());
             if merged == earlier {
-                return Ok(0);
+                return Ok(Commit::default());
             }
-            if let Some(bytes) = self.replace(&seen, &label_batch(capture_id, &merged))? {
-                return Ok(bytes);
+            if let Some(bytes) = snapshot.replace(&label_batch(capture_id, &merged))? {
+                earlier.retain(|key, value| merged[key] != *value);
+                return Ok(Commit {
+                    bytes,
+                    is_first: false,
+                    replaced_labels: earlier,
+                });
             }
         }
-        Err(self.busy(&key(Table::Labels, capture_id)))
+        Err(self.contended(&key(Table::Labels, capture_id)))
     }
 
     /// Creates the row of `captures`, or brings its counts up to date.
-    fn merge_row(&self, capture_id: &str, new: Option<(&Conversion, &Recipe)>) -> Result<Commit> {
+    fn merge_row(&self, capture_id: &str, new: Option<&NewRow>) -> Result<Commit> {
         for _ in 0..ATTEMPTS {
-            let seen = self.see(Table::Captures, capture_id)?;
-            let earlier = seen
-                .committed()?
-                .filter(|earlier| new.is_none_or(|(_, recipe)| earlier.is_of(recipe)));
-            // Without either, the capture is being replaced, and its new row will count the labels.
-            let Some(row) = earlier
-                .as_ref()
-                .map(|earlier| &earlier.row)
-                .or(new.map(|(new, _)| &new.row))
-            else {
-                return Ok(Commit {
-                    bytes: 0,
-                    is_first: false,
-                });
+            let snapshot = self.snapshot(Table::Captures, capture_id)?;
+            let earlier = snapshot.committed()?;
+            let earlier =
+                earlier.filter(|earlier| new.is_none_or(|new| new.has_recipe_of(earlier)));
+            let (row, earlier_counts) = match (&earlier, new) {
+                (Some(earlier), _) => (&earlier.row, earlier.row_counts.clone()),
+                (None, Some(new)) => (&new.row, RowCounts::new()),
+                // The capture is being replaced, and its new row will count the labels.
+                (None, None) => return Ok(Commit::default()),
             };
             // Read after the row, so that a count can never replace a later one.
-            let labels = labels_in(&self.see(Table::Labels, capture_id)?.batches()?).len() as u64;
-            let mut counts = earlier
-                .as_ref()
-                .map(|earlier| earlier.row_counts.clone())
-                .unwrap_or_default();
-            counts.extend(new.into_iter().flat_map(|(new, _)| new.row_counts.clone()));
-            counts.extend([
-                (Table::Captures.name().to_owned(), 1),
-                (Table::Labels.name().to_owned(), labels),
-            ]);
-            if earlier
-                .as_ref()
-                .is_some_and(|earlier| earlier.row_counts == counts)
-            {
-                return Ok(Commit {
-                    bytes: 0,
-                    is_first: false,
-                });
+            let labels = labels_in(&self.snapshot(Table::Labels, capture_id)?.batches()?);
+            let mut counts = earlier_counts.clone();
+            counts.extend(new.into_iter().flat_map(|new| new.row_counts.clone()));
+            counts.insert(Table::Captures.name().to_owned(), 1);
+            counts.insert(Table::Labels.name().to_owned(), labels.len() as u64);
+            if counts == earlier_counts {
+                return Ok(Commit::default());
             }
-            let mut columns = row.columns().to_vec();
-            let counted = row.schema().index_of("row_counts").and_then(|at| {
-                columns[at] = Arc::new(StringArray::from(vec![
-                    serde_json::json!(counts).to_string(),
-                ]));
-                RecordBatch::try_new(row.schema(), columns)
-            });
-            if let Some(bytes) =
-                self.replace(&seen, &counted.map_err(|cause| seen.file.damaged(cause))?)?
-            {
+            if let Some(bytes) = snapshot.replace(&with_row_counts(row, &counts))? {
                 return Ok(Commit {
                     bytes,
                     is_first: earlier.is_none(),
+                    replaced_labels: Labels::new(),
                 });
             }
         }
-        Err(self.busy(&key(Table::Captures, capture_id)))
+        Err(self.contended(&key(Table::Captures, capture_id)))
     }
 
     /// With `force`, the commit replaces what the dataset has of the capture, except its labels.
@@ -264,32 +250,22 @@ pub struct Transaction<'a> {
     writers: BTreeMap<Table, TableWriter>,
 }
 
-struct Conversion {
-    row: RecordBatch,
-    row_counts: RowCounts,
-}
-
-pub struct Commit {
-    /// 0 if a racing writer had done it all.
-    pub bytes: u64,
-    /// Whether it made the capture appear.
-    pub is_first: bool,
-}
-
 impl Transaction<'_> {
-    /// Appends a row group.
+    /// Appends a row group to one of the dataset's tables.
     pub fn write(&mut self, table: Table, rows: usize, column: Columns) -> Result<()> {
-        match self.writers.entry(table) {
+        let writer = match self.writers.entry(table) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.dataset.writer(table, self.capture_id)?),
-        }
-        .write_columns(rows, column)
+            Entry::Vacant(entry) => {
+                entry.insert(self.dataset.writer(table, key(table, self.capture_id))?)
+            }
+        };
+        writer.write_columns(rows, column)
     }
 
     /// Publishes the files, and then the row of `captures` that makes them count.
     ///
-    /// Nothing was touched until now, so an input that cannot be read costs neither a claim nor the capture it was to
-    /// replace.
+    /// Nothing was touched until now, so an input that cannot be read costs neither a claim nor
+    /// the capture that it was to replace.
     pub fn commit(
         self,
         row: RecordBatch,
@@ -303,45 +279,47 @@ impl Transaction<'_> {
             force,
             writers,
         } = self;
-        let is_unwritten = |table: &Table| {
+        let mut unwritten = dataset.tables();
+        unwritten.retain(|table| {
             !matches!(table, Table::Captures | Table::Labels) && !writers.contains_key(table)
-        };
-        let unwritten: Vec<_> = Table::ALL.iter().copied().filter(is_unwritten).collect();
-        let files = writers
-            .into_values()
-            .map(TableWriter::finish)
-            .collect::<Result<Vec<_>>>()?;
+        });
+        let files = writers.into_values().map(TableWriter::finish);
+        let files = files.collect::<Result<Vec<_>>>()?;
         let file_bytes: u64 = files.iter().map(|(_, file)| size_of_staged(file)).sum();
 
         if !dataset.await_creation() {
-            return Err(Error::dataset(format!(
-                "{} could not be created",
-                dataset.storage.uri("")
-            )));
+            let uri = dataset.storage.uri("");
+            return Err(Error::dataset(format!("{uri} could not be created")));
         }
+        let _lock = dataset.lock_for_commit();
+        let delete = |&table: &Table| dataset.storage.delete(&key(table, capture_id));
         if force {
-            dataset.storage.delete(&key(Table::Captures, capture_id))?;
+            delete(&Table::Captures)?;
         }
         let must_clear = dataset.claim(capture_id, recipe, force)? || force;
         if must_clear {
-            // The others are overwritten and never absent, so racing writers of one recipe cannot undo each other.
-            concurrently(&unwritten, |&table| {
-                dataset.storage.delete(&key(table, capture_id))
-            })?;
+            // The other files are overwritten and never absent, so racing writers of one recipe
+            // cannot undo each other.
+            concurrently(&unwritten, delete)?;
         }
         dataset.storage.publish(files)?;
         dataset.settle_claim(capture_id, recipe, must_clear)?;
-        let label_bytes = dataset.merge_labels(capture_id, labels, force)?;
-        let Commit { bytes, is_first } =
-            dataset.merge_row(capture_id, Some((&Conversion { row, row_counts }, recipe)))?;
-        Ok(Commit {
-            bytes: if bytes > 0 { bytes + file_bytes } else { 0 } + label_bytes,
-            is_first,
-        })
+        let mut commit = dataset.merge_labels(capture_id, labels, force)?;
+        let new_row = NewRow {
+            row,
+            row_counts,
+            recipe,
+        };
+        let merged = dataset.merge_row(capture_id, Some(&new_row))?;
+        if merged.bytes > 0 {
+            commit.bytes += merged.bytes + file_bytes;
+        }
+        commit.is_first = merged.is_first;
+        Ok(commit)
     }
 }
 
-pub(super) fn size_of_staged(file: &tempfile::NamedTempFile) -> u64 {
+pub(super) fn size_of_staged(file: &NamedTempFile) -> u64 {
     file.as_file()
         .metadata()
         .map_or(0, |metadata| metadata.len())

@@ -2,13 +2,24 @@
 //!
 //! `docs/dataset.md` states the rules.
 
+#[cfg(any(test, feature = "query"))]
+mod check;
 mod claim;
 mod commit;
 mod compact;
 mod create;
+mod ddl;
+mod file;
 mod layout;
+mod leftovers;
+mod manifest;
+mod origins;
 mod parquet;
 mod read;
+mod row;
+mod temporary;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use std::io::Write;
@@ -17,47 +28,46 @@ use std::sync::{Arc, RwLock};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
+#[cfg(feature = "query")]
+pub use self::check::rows_in;
 pub use self::claim::Recipe;
-pub use self::commit::{Committed, RowCounts, label_batch};
-pub use self::compact::FILE_BYTES;
-use self::layout::{MANIFEST, Manifest, Part, capture_id_of, key};
-pub use self::parquet::TableWriter;
-pub use self::verify::Finding;
-use crate::schema::{self, Table};
+pub use self::commit::label_batch;
+pub use self::compact::{Compaction, Compactor};
+pub use self::ddl::{Ddl, Dialect};
+pub use self::file::TableFile;
+use self::layout::{MANIFEST, capture_id_of, key};
+use self::manifest::{CompactedFile, Manifest};
+use self::parquet::TableWriter;
+pub use self::row::{CommittedRow, RowCounts};
+pub use self::temporary::TemporaryDataset;
+pub use self::verify::{Finding, FindingKind, Verification, Verifier};
+use crate::schema::Table;
 use crate::storage::{self, Storage, concurrently};
 use crate::{Error, Result};
 
+/// An open dataset. Clones share what has been read.
 #[derive(Clone, Debug)]
 pub struct Dataset {
     storage: Arc<dyn Storage>,
     manifest: Arc<Manifest>,
-    kept: Arc<read::Kept>,
+    cache: Arc<read::Cache>,
     /// Locked while the dataset is being created.
     exists: Arc<RwLock<bool>>,
+    /// Whether there was no dataset when this writer began.
+    is_new: bool,
 }
 
-/// One Parquet file of a table.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TableFile {
-    /// A path or URL that other engines can open.
-    pub uri: String,
-    /// `None` for a compacted file, which holds several captures in the order of their ids.
-    pub capture_id: Option<String>,
-    key: String,
+/// Whether there is a dataset at a path or URL. It may be damaged, unfinished or too new to open.
+pub fn is_dataset(location: &str) -> Result<bool> {
+    storage::open(location)?.exists(MANIFEST)
 }
 
 impl Dataset {
-    #[cfg(feature = "query")]
-    pub fn exists(location: &str) -> bool {
-        storage::open(location)
-            .and_then(|storage| storage.exists(MANIFEST))
-            .unwrap_or(false)
-    }
-
     pub fn open(location: &str) -> Result<Self> {
         Self::existing(storage::open(location)?)?.ok_or_else(|| {
             Error::dataset(format!(
-                "{location} is not a wavelake dataset: it has no {MANIFEST}. Make one with `wavelake convert INPUT -o DATASET`"
+                "{location} is not a wavelake dataset: it has no {MANIFEST}. \
+                 Make one with `wavelake convert INPUT -o DATASET`"
             ))
         })
     }
@@ -67,99 +77,92 @@ impl Dataset {
         let Some(content) = storage.read(MANIFEST)? else {
             return Ok(None);
         };
-        let manifest = parse_manifest(&content, &*storage)?;
+        let manifest = Manifest::parse(&content, &storage.uri(MANIFEST))?;
         if manifest.unfinished.is_some() {
             return Err(Error::busy(format!(
                 "{} is being written by `wavelake compact`. If that has stopped, run it again",
                 storage.uri("")
             )));
         }
-        Ok(Some(Self::with(storage, manifest)))
+        Ok(Some(Self::new(storage, manifest)))
     }
 
-    fn with(storage: Arc<dyn Storage>, manifest: Manifest) -> Self {
+    fn new(storage: Arc<dyn Storage>, manifest: Manifest) -> Self {
         Self {
             storage,
             manifest: manifest.into(),
-            kept: Arc::default(),
+            cache: Arc::default(),
             exists: Arc::new(true.into()),
+            is_new: false,
         }
     }
 
+    /// The schema version of all its files.
+    pub fn version(&self) -> u32 {
+        self.manifest.schema_version
+    }
+
+    /// The tables of its schema version.
+    fn tables(&self) -> Vec<Table> {
+        Table::all_in(self.version()).collect()
+    }
+
+    /// The names of the files in each table's folder.
     fn list_tables(&self) -> Result<Vec<(Table, Vec<String>)>> {
-        ask_about_each(&*self.storage, Table::ALL, |&table| {
+        ask_about_each(&*self.storage, &self.tables(), |&table| {
             Ok((table, self.storage.list(table.name())?))
         })
     }
 
-    /// The files of `captures`, the compacted ones first. A capture exists only if it is a row of one.
+    /// The files of `captures`, the compacted ones first. A capture exists if it is a row of one.
     pub fn capture_files(&self) -> Result<Vec<TableFile>> {
         let mut names = self.storage.list(Table::Captures.name())?;
         names.sort();
-        let single = names
+        let ids = names.iter().filter_map(|name| capture_id_of(name));
+        let loose = ids.map(|id| self.file(Table::Captures, id));
+        Ok(self.compacted_files(Table::Captures).chain(loose).collect())
+    }
+
+    /// The files that may hold these captures' rows of `table`, the compacted ones first.
+    #[cfg(feature = "query")]
+    pub fn table_files(&self, table: Table, capture_ids: &[&str]) -> Result<Vec<TableFile>> {
+        let names = rustc_hash::FxHashSet::from_iter(self.storage.list(table.name())?);
+        let indices = capture_ids
             .iter()
-            .filter_map(|name| capture_id_of(name))
-            .map(|id| self.file(Table::Captures, id));
-        Ok(self
-            .compacted_files(Table::Captures)
-            .chain(single)
+            .filter_map(|id| self.manifest.index_of(table, id));
+        let compacted = std::collections::BTreeSet::from_iter(indices)
+            .into_iter()
+            .map(|index| self.compacted_file(table, &self.manifest.files(table)[index]));
+        let loose = capture_ids
+            .iter()
+            .filter(|id| names.contains(&layout::file_name(id)));
+        Ok(compacted
+            .chain(loose.map(|id| self.file(table, id)))
             .collect())
     }
 
-    /// The files that may hold these captures' rows of `table`: compacted ones, then the others in the order of the ids.
-    #[cfg(any(test, feature = "query"))]
-    pub fn table_files(&self, table: Table, capture_ids: &[&str]) -> Result<Vec<TableFile>> {
-        /// Up to this many, asking for each file is cheaper than listing a folder that may hold a million.
-        const FEW: usize = 16;
-        let listed = (capture_ids.len() > FEW)
-            .then(|| self.storage.list(table.name()))
-            .transpose()?;
-        let listed = listed.map(rustc_hash::FxHashSet::from_iter);
-        let places: std::collections::BTreeSet<_> = capture_ids
-            .iter()
-            .filter_map(|id| self.manifest.place_of(table, id))
-            .collect();
-        let mut files: Vec<_> = places
-            .into_iter()
-            .map(|at| self.part(table, &self.manifest.parts(table)[at]))
-            .collect();
-        for &id in capture_ids {
-            let exists = match &listed {
-                Some(names) => names.contains(&layout::file_name(id)),
-                None => self.storage.exists(&key(table, id))?,
-            };
-            files.extend(exists.then(|| self.file(table, id)));
-        }
-        Ok(files)
-    }
-
+    /// The loose file of one capture, which may not exist.
     fn file(&self, table: Table, capture_id: &str) -> TableFile {
-        let key = key(table, capture_id);
-        TableFile {
-            uri: self.storage.uri(&key),
-            capture_id: Some(capture_id.to_owned()),
-            key,
-        }
+        TableFile::new(&self.storage, key(table, capture_id), Some(capture_id))
     }
 
-    fn part(&self, table: Table, part: &Part) -> TableFile {
-        let key = part.key(table);
-        TableFile {
-            uri: self.storage.uri(&key),
-            capture_id: None,
-            key,
-        }
+    fn compacted_file(&self, table: Table, file: &CompactedFile) -> TableFile {
+        TableFile::new(&self.storage, file.key(table), None)
     }
 
     fn compacted_files(&self, table: Table) -> impl Iterator<Item = TableFile> {
-        self.manifest
-            .parts(table)
-            .iter()
-            .map(move |part| self.part(table, part))
+        let files = self.manifest.files(table).iter();
+        files.map(move |file| self.compacted_file(table, file))
     }
 
-    fn writer(&self, table: Table, capture_id: &str) -> Result<TableWriter> {
-        TableWriter::new(table, &*self.storage, key(table, capture_id))
+    /// The only compacted file of `table` that can hold the capture.
+    fn compacted_file_with(&self, table: Table, capture_id: &str) -> Option<TableFile> {
+        let index = self.manifest.index_of(table, capture_id)?;
+        Some(self.compacted_file(table, &self.manifest.files(table)[index]))
+    }
+
+    fn writer(&self, table: Table, key: String) -> Result<TableWriter> {
+        TableWriter::new(table, self.version(), &*self.storage, key)
     }
 
     fn stage_json(&self, key: &str, value: &impl Serialize) -> Result<NamedTempFile> {
@@ -169,7 +172,7 @@ impl Dataset {
         Ok(file)
     }
 
-    fn busy(&self, key: &str) -> Error {
+    fn contended(&self, key: &str) -> Error {
         Error::busy(format!(
             "other writers keep changing {}. Run this again",
             self.storage.uri(key)
@@ -177,61 +180,38 @@ impl Dataset {
     }
 }
 
-impl TableFile {
-    fn remedy(&self) -> &'static str {
-        match self.capture_id {
-            Some(_) => "Convert its capture again with --force",
-            None => "Restore it from a copy, or compact the original dataset again",
-        }
-    }
-
-    fn damaged(&self, cause: impl std::fmt::Display) -> Error {
-        Error::damaged(format!(
-            "{} is damaged ({cause}). {}",
-            self.uri,
-            self.remedy()
-        ))
-    }
-
-    fn missing(&self) -> Error {
-        Error::damaged(format!("{} is missing. {}", self.uri, self.remedy()))
-    }
-}
-
 fn json_line(value: &impl Serialize) -> Vec<u8> {
     format!("{}\n", serde_json::json!(value)).into_bytes()
 }
 
-fn parse_manifest(content: &[u8], storage: &dyn Storage) -> Result<Manifest> {
-    let uri = storage.uri(MANIFEST);
-    let damaged = |cause| {
-        Error::damaged(format!(
-            "{uri} is damaged ({cause}). Restore it from a copy"
-        ))
-    };
-    // The version is read first, since it says how to read the rest.
-    let manifest: serde_json::Value = serde_json::from_slice(content).map_err(damaged)?;
-    match manifest
-        .get("schema_version")
-        .and_then(serde_json::Value::as_u64)
-    {
-        Some(version) if version != u64::from(schema::VERSION) => Err(Error::dataset(format!(
-            "{uri} says schema version {version}, and this wavelake knows version {}. Upgrade wavelake",
-            schema::VERSION
-        ))),
-        _ => serde_json::from_value(manifest).map_err(damaged),
-    }
-}
-
-/// On a disk, starting threads takes longer than the questions.
+/// Asks an object store concurrently. On a disk, starting threads takes longer than the questions.
 fn ask_about_each<T: Sync, R: Send>(
     storage: &dyn Storage,
     items: &[T],
     ask: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    if storage::is_url(&storage.uri("")) {
-        concurrently(items, ask)
-    } else {
-        items.iter().map(ask).collect()
+    match storage.local_folder() {
+        Some(_) => items.iter().map(ask).collect(),
+        None => concurrently(items, ask),
+    }
+}
+
+/// Reads and decodes many small files: on all cores from a disk, and concurrently from a store.
+fn read_each<T: Sync, R: Send>(
+    storage: &dyn Storage,
+    items: &[T],
+    read: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    use rayon::prelude::*;
+
+    /// Fewer files are not worth waking another thread.
+    const FILES_PER_TASK: usize = 8;
+    match storage.local_folder() {
+        Some(_) => items
+            .par_iter()
+            .with_min_len(FILES_PER_TASK)
+            .map(&read)
+            .collect(),
+        None => concurrently(items, read),
     }
 }

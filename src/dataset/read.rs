@@ -1,20 +1,28 @@
-//! Reads table files back, a row group at a time, and holds them against the declared schema.
+//! Reads table files back, a row group at a time, and checks their checksums and columns.
+//!
+//! Batches have the columns of the newest schema version. Those that the dataset lacks are null.
 
 use std::collections::HashMap;
 use std::io::{Read, Seek};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
-use arrow_schema::{DataType, Field};
+use arrow_array::{RecordBatch, new_null_array};
+use arrow_schema::{Field, SchemaRef};
 use bytes::Bytes;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
+};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::reader::ChunkReader;
 
-use super::{Committed, Dataset, TableFile};
-use crate::schema::{Column, Table, Type};
+use super::parquet::checksum::{self, Checksum};
+use super::{Dataset, TableFile};
+use crate::schema::Table;
 use crate::{Error, Result};
 
 /// A file up to this size is read at once, which is faster and keeps no file open.
@@ -22,72 +30,73 @@ const SMALL_FILE_BYTES: u64 = 1 << 20;
 
 const BATCH_ROWS: usize = 1 << 16;
 
-pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+/// The rows of one file.
+pub struct FileBatches {
+    batches: Box<dyn Iterator<Item = Result<RecordBatch>> + Send>,
+    pub has_checksum: bool,
+}
 
-/// The compacted files of `captures` and `labels` that were looked into, by key.
-pub type Kept = Mutex<HashMap<String, Arc<[RecordBatch]>>>;
+impl Iterator for FileBatches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.batches.next()
+    }
+}
+
+/// Decoded compacted files, by key.
+pub type BatchCache = Mutex<HashMap<String, Arc<[RecordBatch]>>>;
+
+/// What is remembered of files, so that each is read once.
+#[derive(Debug, Default)]
+pub struct Cache {
+    /// Whole files of `captures` and `labels`.
+    small_tables: BatchCache,
+    /// Files of `captures`, with at least `capture_id` and `row_counts`.
+    pub row_counts: BatchCache,
+    /// The keys of the files that a query has checked.
+    #[cfg(any(test, feature = "query"))]
+    pub checked: Mutex<std::collections::HashSet<String>>,
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl Dataset {
-    /// All rows of a file of any size.
-    pub(super) fn batches(&self, table: Table, file: &TableFile) -> Result<Batches> {
-        let mut local = self
+    /// All rows of a file of any size. Its checksum is checked first.
+    pub(super) fn batches(&self, table: Table, file: &TableFile) -> Result<FileBatches> {
+        let failed = || Error::io("read", &file.uri);
+        let mut local = file
             .storage
             .open(&file.key)?
             .ok_or_else(|| file.missing())?;
-        let size = local
-            .metadata()
-            .map_err(Error::io("read", &file.uri))?
-            .len();
+        let size = local.metadata().map_err(failed())?.len();
         if size > SMALL_FILE_BYTES {
-            return row_groups(table, file.clone(), move || Ok(local.try_clone()?));
+            let checksum = checksum::check_file(&local).map_err(failed())?;
+            return self.decode(table, file, None, checksum, move || Ok(local.try_clone()?));
         }
         let mut content = Vec::with_capacity(size as usize);
-        local
-            .rewind()
-            .and_then(|()| local.read_to_end(&mut content))
-            .map_err(Error::io("read", &file.uri))?;
-        let content = Bytes::from(content);
-        row_groups(table, file.clone(), move || Ok(content.clone()))
+        local.rewind().map_err(failed())?;
+        local.read_to_end(&mut content).map_err(failed())?;
+        self.decode_bytes(table, file, None, content.into())
     }
 
-    /// Some columns of a file of `captures`. No rows if it is gone, as for a moment under `--force`.
-    #[cfg(feature = "query")]
+    /// Some columns of a file of `captures`, in their declared order. No rows if a loose file is
+    /// gone, as it is for a moment under `--force`.
     pub fn read(&self, file: &TableFile, columns: &[&str]) -> Result<Vec<RecordBatch>> {
-        let Some(content) = self.storage.read(&file.key)? else {
-            return if file.capture_id.is_some() {
-                Ok(Vec::new())
-            } else {
-                Err(file.missing())
-            };
+        let content = match file.storage.read(&file.key)? {
+            Some(content) => content,
+            None if file.is_compacted() => return Err(file.missing()),
+            None => return Ok(Vec::new()),
         };
-        guarded(file, || {
-            let builder = ParquetRecordBatchReaderBuilder::try_new(content)?;
-            let mask = parquet::arrow::ProjectionMask::columns(
-                builder.parquet_schema(),
-                columns.iter().copied(),
-            );
-            builder
-                .with_projection(mask)
-                .build()?
-                .map(|batch| Ok(batch?))
-                .collect()
-        })
-    }
-
-    /// The capture's row, if it is in a compacted file.
-    pub fn compacted(&self, capture_id: &str) -> Result<Option<Committed>> {
-        let Some(file) = self.part_with(Table::Captures, capture_id) else {
-            return Ok(None);
-        };
-        let row = self.compacted_rows(Table::Captures, capture_id)?.pop();
-        row.map(|row| Committed::new(row, &file)).transpose()
-    }
-
-    pub(super) fn part_with(&self, table: Table, capture_id: &str) -> Option<TableFile> {
-        Some(self.part(
-            table,
-            &self.manifest.parts(table)[self.manifest.place_of(table, capture_id)?],
-        ))
+        let batches = self.decode_bytes(Table::Captures, file, Some(columns), content)?;
+        let batches = batches.collect::<Result<Vec<_>>>()?;
+        if file.is_compacted() && columns.contains(&"capture_id") && columns.contains(&"row_counts")
+        {
+            lock(&self.cache.row_counts).insert(file.key.clone(), batches.clone().into());
+        }
+        Ok(batches)
     }
 
     /// One capture's rows in the compacted files of a small table.
@@ -96,183 +105,170 @@ impl Dataset {
         table: Table,
         capture_id: &str,
     ) -> Result<Vec<RecordBatch>> {
-        let Some(file) = self.part_with(table, capture_id) else {
+        let Some(file) = self.compacted_file_with(table, capture_id) else {
             return Ok(Vec::new());
         };
-        let batches = {
-            let mut kept = self
-                .kept
-                .lock()
-                .unwrap_or_else(std::sync::PoisonError::into_inner);
-            if !kept.contains_key(&file.key) {
-                kept.insert(
-                    file.key.clone(),
-                    self.batches(table, &file)?.collect::<Result<_>>()?,
-                );
-            }
-            kept[&file.key].clone()
-        };
-        let rows = batches.iter().map(|batch| {
-            let start = rows_while(batch, |id| id < capture_id);
-            batch.slice(
-                start,
-                rows_while(batch, |id| id <= capture_id).saturating_sub(start),
-            )
-        });
-        Ok(rows.filter(|rows| rows.num_rows() > 0).collect())
-    }
-}
-
-fn row_groups<R: ChunkReader + 'static>(
-    table: Table,
-    file: TableFile,
-    source: impl Fn() -> ParquetResult<R> + Send + 'static,
-) -> Result<Batches> {
-    let metadata = guarded(&file, || {
-        ArrowReaderMetadata::load(&source()?, Default::default())
-    })?;
-    let (found, declared) = (metadata.schema().fields(), table.columns());
-    let agrees = |at: usize| {
-        found
-            .get(at)
-            .zip(declared.get(at))
-            .is_some_and(|(field, column)| is_as_declared(field, column))
-    };
-    if let Some(at) = (0..found.len().max(declared.len())).find(|&at| !agrees(at)) {
-        let name = declared
-            .get(at)
-            .map_or_else(|| found[at].name(), |column| &column.name);
-        return Err(file.damaged(format!(
-            "its column `{name}` is not as the table `{}` declares",
-            table.name()
-        )));
-    }
-    let (mut groups, mut reader) = (0..metadata.metadata().num_row_groups(), None);
-    let mut next = move || loop {
-        if let Some(batch) = reader.as_mut().and_then(Iterator::next) {
-            return Ok(Some(Result::map_err(
-                batch,
-                parquet::errors::ParquetError::from,
-            )?));
+        let mut cache = lock(&self.cache.small_tables);
+        if !cache.contains_key(&file.key) {
+            let batches = self.batches(table, &file)?.collect::<Result<_>>()?;
+            cache.insert(file.key.clone(), batches);
         }
-        let Some(group) = groups.next() else {
-            return Ok(None);
+        let rows_of_capture = |batch: &RecordBatch| {
+            let rows = rows_between(batch, capture_id, capture_id);
+            (!rows.is_empty()).then(|| batch.slice(rows.start, rows.len()))
         };
-        let builder =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(source()?, metadata.clone());
-        reader = Some(
-            builder
+        Ok(cache[&file.key]
+            .iter()
+            .filter_map(rows_of_capture)
+            .collect())
+    }
+
+    /// Decodes a file in memory: the named columns, or all.
+    pub(super) fn decode_bytes(
+        &self,
+        table: Table,
+        file: &TableFile,
+        columns: Option<&[&str]>,
+        content: Bytes,
+    ) -> Result<FileBatches> {
+        let checksum = checksum::check(&content);
+        self.decode(table, file, columns, checksum, move || Ok(content.clone()))
+    }
+
+    fn decode<R: ChunkReader + 'static>(
+        &self,
+        table: Table,
+        file: &TableFile,
+        columns: Option<&[&str]>,
+        checksum: Checksum,
+        open: impl Fn() -> ParquetResult<R> + Send + 'static,
+    ) -> Result<FileBatches> {
+        require_intact(file, checksum)?;
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+        let metadata = guarded(file, || ArrowReaderMetadata::load(&open()?, options))?;
+        let newest = table.arrow_schema();
+        let stored = table.columns_in(self.version()).len();
+        if let Some(name) = first_difference(metadata.schema().fields(), &newest.fields()[..stored])
+        {
+            return Err(file.damaged(format!(
+                "its column `{name}` is not as the table `{}` declares",
+                table.name()
+            )));
+        }
+
+        let is_wanted = |&index: &usize| {
+            columns.is_none_or(|names| names.contains(&newest.field(index).name().as_str()))
+        };
+        let wanted = Vec::from_iter((0..newest.fields().len()).filter(is_wanted));
+        let schema = newest.project(&wanted).expect("the indices are its own");
+        let wanted_and_stored = wanted.into_iter().filter(|&index| index < stored);
+        let mut groups = RowGroups {
+            projection: ProjectionMask::roots(metadata.parquet_schema(), wanted_and_stored),
+            unread: 0..metadata.metadata().num_row_groups(),
+            current: None,
+            schema: schema.into(),
+            metadata,
+            open,
+        };
+        let file = file.clone();
+        let next = move || guarded(&file, || groups.next_batch()).transpose();
+        Ok(FileBatches {
+            batches: Box::new(std::iter::from_fn(next)),
+            has_checksum: checksum == Checksum::Right,
+        })
+    }
+}
+
+/// Reads a file so that no batch spans two row groups.
+struct RowGroups<F> {
+    open: F,
+    metadata: ArrowReaderMetadata,
+    projection: ProjectionMask,
+    /// The columns of `projection`, and then those that the file is too old to have.
+    schema: SchemaRef,
+    unread: Range<usize>,
+    current: Option<ParquetRecordBatchReader>,
+}
+
+impl<R: ChunkReader + 'static, F: Fn() -> ParquetResult<R>> RowGroups<F> {
+    fn next_batch(&mut self) -> ParquetResult<Option<RecordBatch>> {
+        loop {
+            if let Some(batch) = self.current.as_mut().and_then(Iterator::next) {
+                return self.with_newer_columns(&batch?).map(Some);
+            }
+            let Some(group) = self.unread.next() else {
+                return Ok(None);
+            };
+            let (file, metadata) = ((self.open)()?, self.metadata.clone());
+            let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+                .with_projection(self.projection.clone())
                 .with_row_groups(vec![group])
-                .with_batch_size(BATCH_ROWS)
-                .build()?,
-        );
+                .with_batch_size(BATCH_ROWS);
+            self.current = Some(reader.build()?);
+        }
+    }
+
+    fn with_newer_columns(&self, batch: &RecordBatch) -> ParquetResult<RecordBatch> {
+        let newer = self.schema.fields()[batch.num_columns()..].iter();
+        let nulls = newer.map(|field| new_null_array(field.data_type(), batch.num_rows()));
+        let columns = batch.columns().iter().cloned().chain(nulls).collect();
+        Ok(RecordBatch::try_new(self.schema.clone(), columns)?)
+    }
+}
+
+/// The name of the first column that differs, or that only one side has.
+fn first_difference<'a>(found: &'a [Arc<Field>], declared: &'a [Arc<Field>]) -> Option<&'a str> {
+    let agree = |(found, declared): &(&Arc<Field>, &Arc<Field>)| {
+        found.name() == declared.name()
+            && found.data_type() == declared.data_type()
+            && found.is_nullable() == declared.is_nullable()
     };
-    Ok(Box::new(std::iter::from_fn(move || {
-        guarded(&file, &mut next).transpose()
-    })))
+    let index = found.iter().zip(declared).take_while(agree).count();
+    Some(declared.get(index).or(found.get(index))?.name())
 }
 
-fn is_as_declared(field: &Field, column: &Column) -> bool {
-    let has_type = matches!(
-        (column.r#type, field.data_type()),
-        (Type::Int32, DataType::Int32)
-            | (Type::Int64, DataType::Int64)
-            | (Type::Float64, DataType::Float64)
-            | (Type::Bool, DataType::Boolean)
-            | (Type::String, DataType::Utf8)
-    );
-    has_type && *field.name() == column.name && field.is_nullable() == column.nullable
+pub fn require_intact(file: &TableFile, checksum: Checksum) -> Result<()> {
+    match checksum {
+        Checksum::Wrong => Err(file.damaged("its checksum is wrong")),
+        Checksum::Right | Checksum::Absent => Ok(()),
+    }
 }
 
-/// The reader panics on some damaged files.
-fn guarded<T>(file: &TableFile, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
+/// Turns the reader's errors, and its panics on some damaged files, into an error about `file`.
+pub fn guarded<T>(file: &TableFile, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(read))
         .map_err(|_| file.damaged("it cannot be decoded"))?
-        .map_err(|e| file.damaged(e))
+        .map_err(|cause| file.damaged(cause))
 }
 
-/// The cells of a string column. None if there is no such column.
+/// The cells of a string column. There are none if the batch has no such column.
 pub fn texts<'a>(
     batch: &'a RecordBatch,
     column: &str,
 ) -> impl Iterator<Item = Option<&'a str>> + use<'a> {
-    batch
+    let strings = batch
         .column_by_name(column)
-        .and_then(|array| array.as_string_opt::<i32>())
-        .into_iter()
-        .flatten()
+        .and_then(|array| array.as_string_opt::<i32>());
+    strings.into_iter().flatten()
 }
 
-/// The length of the start of a batch in the order of its ids for whose ids `holds` is true.
-pub fn rows_while(batch: &RecordBatch, holds: impl Fn(&str) -> bool) -> usize {
+/// In a batch that is sorted by `capture_id`, the rows with an id from `first` to `last`.
+pub fn rows_between(batch: &RecordBatch, first: &str, last: &str) -> Range<usize> {
+    let start = partition_point(batch, |id| id < first);
+    start..partition_point(batch, |id| id <= last).max(start)
+}
+
+/// As [`slice::partition_point`], on the capture ids.
+fn partition_point(batch: &RecordBatch, is_before: impl Fn(&str) -> bool) -> usize {
     let ids = batch.column(0).as_string::<i32>();
     let (mut low, mut high) = (0, batch.num_rows());
     while low < high {
         let middle = low.midpoint(high);
-        if holds(ids.value(middle)) {
-            low = middle + 1
+        if is_before(ids.value(middle)) {
+            low = middle + 1;
         } else {
-            high = middle
+            high = middle;
         }
     }
     low
-}
-
-/// What `compact` and `verify` need to know of a capture.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub id: String,
-    pub is_compacted: bool,
-    /// By table. 0 also for a table that `--tables` left out.
-    rows: [u64; Table::ALL.len()],
-    /// Tells a capture from its replacement.
-    fingerprint: String,
-}
-
-impl Entry {
-    pub fn rows(&self, table: Table) -> u64 {
-        self.rows[table as usize]
-    }
-
-    pub fn all_in(batch: &RecordBatch, file: &TableFile) -> Result<Vec<Self>> {
-        let entry = |at| {
-            let row = Committed::new(batch.slice(at, 1), file)?;
-            let id = row.text("capture_id").to_owned();
-            if file.capture_id.as_ref().is_some_and(|named| *named != id) {
-                return Err(file.damaged(format!("it holds capture {id}")));
-            }
-            let rows: [_; _] = std::array::from_fn(|n| {
-                row.row_counts
-                    .get(Table::ALL[n].name())
-                    .copied()
-                    .unwrap_or(0)
-            });
-            // Without this count, `compact` would leave the capture's row behind.
-            if rows[Table::Captures as usize] != 1 {
-                return Err(file.damaged("its row_counts does not count one row of `captures`"));
-            }
-            Ok(Self {
-                id,
-                is_compacted: row.is_compacted,
-                rows,
-                fingerprint: row.text("input_fingerprint").to_owned(),
-            })
-        };
-        (0..batch.num_rows()).map(entry).collect()
-    }
-}
-
-impl Dataset {
-    /// The captures in one file of `captures`.
-    pub(super) fn entries(&self, file: &TableFile) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        for batch in self.batches(Table::Captures, file)? {
-            entries.extend(Entry::all_in(&batch?, file)?);
-        }
-        if entries.is_empty() {
-            Err(file.damaged("it has no row"))
-        } else {
-            Ok(entries)
-        }
-    }
 }

@@ -1,193 +1,248 @@
-//! Reads a whole dataset, and holds each file against the schema and against `captures.row_counts`.
+//! Reads a whole dataset, and checks each file against its checksum, the schema and `row_counts`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::layout::{CLAIMS, PLACEHOLDER_ID, capture_id_of, claim_key, file_name};
-use super::read::{Entry, texts};
+use super::layout::{CLAIMS, PLACEHOLDER_ID, capture_id_of, claim_key, is_id};
+use super::leftovers::{Cleaner, Leftover, Removal};
+use super::read::texts;
+use super::row::CaptureCounts;
 use super::{Dataset, TableFile};
-use crate::Result;
+use crate::cancel::checkpoint;
+use crate::progress::{Meter, Monitor};
 use crate::schema::Table;
-use crate::storage::STAGING_FOLDER;
+use crate::{Cancellation, Error, Progress, Result};
 
-/// Serialised, it is a line of `wavelake verify --json`.
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    /// `damage` if answers may be wrong, else `leftover`.
-    pub kind: &'static str,
-    pub path: String,
-    pub message: String,
+/// Checks datasets. Its methods mirror the options of `wavelake verify`.
+#[derive(Clone, Debug, Default)]
+pub struct Verifier {
+    clean: bool,
+    monitor: Monitor,
 }
 
-impl Finding {
-    pub fn is_damage(&self) -> bool {
-        self.kind == "damage"
-    }
-}
-
-#[derive(Debug, Default)]
+/// What [`Verifier::verify`] found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Verification {
+    /// The captures in the dataset.
     pub captures: usize,
+    /// The files that should hold their rows.
     pub files: usize,
+    /// The rows in the sound files.
     pub rows: u64,
+    /// Sound files in which a flipped bit can go unnoticed, such as those of the first release.
+    pub files_without_checksum: usize,
+    /// The damage, and then the leftovers.
     pub findings: Vec<Finding>,
 }
 
-impl Verification {
-    fn damage(&mut self, file: &TableFile, error: crate::Error) {
-        self.findings.push(Finding {
-            kind: "damage",
-            path: file.uri.clone(),
-            message: error.to_string(),
-        });
-    }
+/// A file that is not as it should be. Serialised, it is a line of `wavelake verify --json`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How much it matters.
+    pub kind: FindingKind,
+    /// The file's path or URL.
+    pub path: String,
+    /// Names the file, what is wrong, and what to do.
+    pub message: String,
+}
 
-    fn leftover(&mut self, path: String, what: &str) {
-        self.findings.push(Finding {
-            kind: "leftover",
-            message: format!("{path} {what}"),
-            path,
-        });
+/// The class of a [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// Answers may be wrong.
+    Damage,
+    /// No committed capture needs it.
+    Leftover,
+    /// A leftover that [`Verifier::clean`] has removed.
+    Removed,
+}
+
+impl FindingKind {
+    /// As `wavelake verify` prints it, such as `damage`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Damage => "damage",
+            Self::Leftover => "leftover",
+            Self::Removed => "removed",
+        }
     }
 }
 
-impl Dataset {
-    /// Changes nothing. The work of a writer that is running shows as leftovers.
-    pub fn verify(&self) -> Result<Verification> {
-        let (mut report, mut entries, mut unreadable) =
-            (Verification::default(), Vec::new(), BTreeSet::new());
-        let files = self.capture_files()?;
-        for (file, read) in files.iter().zip(
-            files
-                .par_iter()
-                .map(|file| self.entries(file))
-                .collect::<Vec<_>>(),
-        ) {
-            match read {
-                Ok(read) => entries.extend(read),
+impl Verification {
+    /// The number of findings of one kind.
+    pub fn count(&self, kind: FindingKind) -> usize {
+        self.findings
+            .iter()
+            .filter(|finding| finding.kind == kind)
+            .count()
+    }
+}
+
+impl Verifier {
+    /// A verifier that changes nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also removes the leftovers that no running writer can need.
+    #[must_use]
+    pub fn clean(self, clean: bool) -> Self {
+        Self { clean, ..self }
+    }
+
+    /// Lets another thread stop the verification.
+    #[must_use]
+    pub fn cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.monitor.cancellation = cancellation;
+        self
+    }
+
+    /// Calls `listener`, on any thread, as rows are checked.
+    #[must_use]
+    pub fn progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.monitor.listen(listener);
+        self
+    }
+
+    /// Reads every row of the dataset at a path or URL.
+    ///
+    /// Damage is a [`Finding`]. It is an error only if it hides the list of captures.
+    pub fn verify(&self, dataset: &str) -> Result<Verification> {
+        self.verify_dataset(&Dataset::open(dataset)?)
+    }
+
+    pub(crate) fn verify_dataset(&self, dataset: &Dataset) -> Result<Verification> {
+        let mut inspection = Inspection {
+            dataset,
+            meter: self.monitor.meter(),
+            captures: Vec::new(),
+            unreadable: BTreeSet::new(),
+            leftovers: Vec::new(),
+            report: Verification::default(),
+        };
+        let inspected = self.monitor.pool(0)?.install(|| inspection.run(self.clean));
+        // A file whose reading was cancelled looks damaged.
+        self.monitor.cancellation.check()?;
+        inspected.map(|()| inspection.report)
+    }
+}
+
+/// The rows that a file has or should have, by capture id.
+type RowsByCapture = BTreeMap<String, u64>;
+
+/// One run of a [`Verifier`].
+struct Inspection<'a> {
+    dataset: &'a Dataset,
+    meter: Meter<'a>,
+    /// In the order of their ids.
+    captures: Vec<CaptureCounts>,
+    /// The ids of the captures whose row is damaged. Their other files cannot be judged.
+    unreadable: BTreeSet<String>,
+    leftovers: Vec<Leftover>,
+    report: Verification,
+}
+
+impl Inspection<'_> {
+    fn run(&mut self, clean: bool) -> Result<()> {
+        self.read_captures()?;
+        let rows = self.captures.iter().map(CaptureCounts::total_rows);
+        self.meter.add_to_total(rows.fold(0, u64::saturating_add));
+        for table in self.dataset.tables() {
+            let names = self.dataset.storage.list(table.name())?;
+            let expected = self.expected_files(table);
+            self.check_files(table, &expected);
+            self.check_placeholder(table);
+            checkpoint()?;
+            self.find_leftover_files(table, names, &expected);
+        }
+        self.find_leftover_claims()?;
+        self.leftovers.extend(self.dataset.temporary_leftovers()?);
+        self.report_leftovers(clean)
+    }
+
+    fn read_captures(&mut self) -> Result<()> {
+        let files = self.dataset.capture_files()?;
+        let read = |file| checkpoint().and_then(|()| self.dataset.captures_in(file));
+        let results: Vec<_> = files.par_iter().map(read).collect();
+        for (file, result) in files.iter().zip(results) {
+            match result {
+                Ok(captures) => self.captures.extend(captures),
                 // Nothing else can be judged without it.
-                Err(error) if file.capture_id.is_none() => return Err(error),
+                Err(error) if file.is_compacted() => return Err(error),
                 Err(error) => {
-                    report.damage(file, error);
-                    unreadable.extend(file.capture_id.as_deref());
+                    self.report_damage(file, &error);
+                    self.unreadable.extend(file.capture_id.clone());
                 }
             }
         }
-        entries.sort_by(|a, b| a.id.cmp(&b.id));
-        for twice in entries.windows(2).filter(|pair| pair[0].id == pair[1].id) {
-            let file = self.file(Table::Captures, &twice[0].id);
-            report.damage(
-                &file,
-                crate::Error::damaged(format!("{} repeats a capture. Delete its files", file.uri)),
-            );
+        self.captures.sort_by(|a, b| a.id.cmp(&b.id));
+        let repeats = self
+            .captures
+            .windows(2)
+            .filter(|pair| pair[0].id == pair[1].id);
+        let repeats = repeats.map(|pair| self.dataset.file(Table::Captures, &pair[0].id));
+        for file in Vec::from_iter(repeats) {
+            let message = format!("{} repeats a capture. Delete its files", file.uri);
+            self.report_damage(&file, &Error::damaged(message));
         }
-        report.captures = entries.len();
-        let is_known = |id: &str| {
-            unreadable.contains(id) || entries.binary_search_by(|e| e.id.as_str().cmp(id)).is_ok()
-        };
-
-        for &table in Table::ALL {
-            let mut names = BTreeSet::from_iter(self.storage.list(table.name())?);
-            for file in self.verify_table(table, &entries, &mut report) {
-                names.remove(file.key.rsplit('/').next().unwrap_or_default());
-            }
-            for name in names
-                .iter()
-                .filter(|name| !capture_id_of(name).is_some_and(|id| unreadable.contains(id)))
-            {
-                let what = match capture_id_of(name) {
-                    Some(id) if is_known(id) => {
-                        "is not in its capture's row_counts. Run the same convert again"
-                    }
-                    Some(_) => {
-                        "is of no committed capture, but other engines read it. Run the same convert again"
-                    }
-                    None => {
-                        "is not a file of this dataset, and other engines may trip over it. Move it away"
-                    }
-                };
-                report.leftover(self.storage.uri(&format!("{}/{name}", table.name())), what);
-            }
-        }
-        for id in BTreeSet::from_iter(self.storage.list(CLAIMS)?)
-            .iter()
-            .filter(|id| !is_known(id))
-        {
-            report.leftover(
-                self.storage.uri(&claim_key(id)),
-                "claims a capture that was never committed",
-            );
-        }
-        for name in BTreeSet::from_iter(self.storage.list(STAGING_FOLDER)?) {
-            let what = "is a temporary file. Delete it when no writer is running";
-            report.leftover(self.storage.uri(&format!("{STAGING_FOLDER}/{name}")), what);
-        }
-        Ok(report)
+        self.report.captures = self.captures.len();
+        Ok(())
     }
 
-    /// Returns the files that the table should have.
-    fn verify_table(
-        &self,
-        table: Table,
-        entries: &[Entry],
-        report: &mut Verification,
-    ) -> Vec<TableFile> {
-        let mut expected: Vec<_> = self
-            .compacted_files(table)
-            .map(|file| (file, BTreeMap::new()))
-            .collect();
-        for entry in entries.iter().filter(|entry| entry.rows(table) > 0) {
-            let rows = (entry.id.as_str(), entry.rows(table));
-            match self
-                .manifest
-                .place_of(table, &entry.id)
-                .filter(|_| entry.is_compacted)
-            {
-                Some(place) => expected[place].1.extend([rows]),
-                None => expected.push((self.file(table, &entry.id), BTreeMap::from([rows]))),
-            }
-        }
-        let checked: Vec<_> = expected
-            .par_iter()
-            .map(|(file, rows)| self.verify_file(table, file, rows))
-            .collect();
-        for ((file, rows), checked) in expected.iter().zip(checked) {
-            report.files += 1;
-            match checked {
-                Ok(()) => report.rows += rows.values().sum::<u64>(),
-                Err(error) => report.damage(file, error),
-            }
-        }
-        let placeholder = self.file(table, PLACEHOLDER_ID);
-        if self
-            .verify_file(table, &placeholder, &BTreeMap::new())
-            .is_err()
+    fn is_committed(&self, id: &str) -> bool {
+        let found = self
+            .captures
+            .binary_search_by(|capture| capture.id.as_str().cmp(id));
+        found.is_ok() || self.unreadable.contains(id)
+    }
+
+    /// The files that the table should have, the compacted ones first.
+    fn expected_files(&self, table: Table) -> Vec<(TableFile, RowsByCapture)> {
+        let compacted = self.dataset.compacted_files(table);
+        let mut expected = Vec::from_iter(compacted.map(|file| (file, RowsByCapture::new())));
+        for capture in self
+            .captures
+            .iter()
+            .filter(|capture| capture.rows(table) > 0)
         {
-            let (uri, name) = (&placeholder.uri, file_name(PLACEHOLDER_ID));
-            let message = format!(
-                "{uri} is missing or damaged. Copy {}/{name} from any other dataset",
-                table.name()
-            );
-            report.damage(&placeholder, crate::Error::damaged(message));
+            let rows = (capture.id.clone(), capture.rows(table));
+            match self.dataset.manifest.index_of(table, &capture.id) {
+                Some(index) if capture.is_compacted => expected[index].1.extend([rows]),
+                _ => expected.push((self.dataset.file(table, &capture.id), [rows].into())),
+            }
         }
         expected
-            .into_iter()
-            .map(|(file, _)| file)
-            .chain([placeholder])
-            .collect()
     }
 
-    fn verify_file(
-        &self,
-        table: Table,
-        file: &TableFile,
-        expected: &BTreeMap<&str, u64>,
-    ) -> Result<()> {
+    fn check_files(&mut self, table: Table, expected: &[(TableFile, RowsByCapture)]) {
+        let check = |(file, rows): &(_, _)| self.check_file(table, file, rows);
+        let results: Vec<_> = expected.par_iter().map(check).collect();
+        self.report.files += expected.len();
+        for ((file, rows), result) in expected.iter().zip(results) {
+            match result {
+                Ok(has_checksum) => {
+                    self.report.rows += rows.values().sum::<u64>();
+                    self.report.files_without_checksum += usize::from(!has_checksum);
+                }
+                Err(error) => self.report_damage(file, &error),
+            }
+        }
+    }
+
+    /// Returns whether the file has a checksum.
+    fn check_file(&self, table: Table, file: &TableFile, expected: &RowsByCapture) -> Result<bool> {
+        checkpoint()?;
+        let mut batches = self.dataset.batches(table, file)?;
         let mut runs = Vec::<(String, u64)>::new();
-        for batch in self.batches(table, file)? {
-            for id in texts(&batch?, "capture_id").flatten() {
+        for batch in &mut batches {
+            let batch = batch?;
+            for id in texts(&batch, "capture_id").flatten() {
                 match runs.last_mut() {
                     Some((last, rows)) if last == id => *rows += 1,
                     Some((last, _)) if last.as_str() > id => {
@@ -196,18 +251,105 @@ impl Dataset {
                     _ => runs.push((id.to_owned(), 1)),
                 }
             }
+            self.meter.finish_rows(batch.num_rows())?;
         }
-        let found: BTreeMap<_, _> = runs.iter().map(|(id, rows)| (id.as_str(), *rows)).collect();
-        let rows = |counts: &BTreeMap<&str, u64>, id: &str| counts.get(id).copied().unwrap_or(0);
-        found
-            .keys()
-            .chain(expected.keys())
-            .find(|id| rows(&found, id) != rows(expected, id))
-            .map_or(Ok(()), |id| {
-                let (found, expected) = (rows(&found, id), rows(expected, id));
-                Err(file.damaged(format!(
+        let found = RowsByCapture::from_iter(runs);
+        for id in found.keys().chain(expected.keys()) {
+            let [found, expected] = [&found, expected].map(|rows| *rows.get(id).unwrap_or(&0));
+            if found != expected {
+                return Err(file.damaged(format!(
                     "it has {found} rows of capture {id}, where row_counts says {expected}"
-                )))
-            })
+                )));
+            }
+        }
+        Ok(batches.has_checksum)
+    }
+
+    fn check_placeholder(&mut self, table: Table) {
+        let file = self.dataset.file(table, PLACEHOLDER_ID);
+        if self
+            .check_file(table, &file, &RowsByCapture::new())
+            .is_err()
+        {
+            let message = format!(
+                "{} is missing or damaged. Copy {} from any other dataset of schema version {}",
+                file.uri,
+                file.key,
+                self.dataset.version()
+            );
+            self.report_damage(&file, &Error::damaged(message));
+        }
+    }
+
+    /// `names` are those in the table's folder.
+    fn find_leftover_files(
+        &mut self,
+        table: Table,
+        mut names: Vec<String>,
+        expected: &[(TableFile, RowsByCapture)],
+    ) {
+        let placeholder = self.dataset.file(table, PLACEHOLDER_ID);
+        let expected = expected.iter().map(|(file, _)| file).chain([&placeholder]);
+        let expected_keys = BTreeSet::from_iter(expected.map(|file| &file.key));
+        names.sort();
+        for name in names {
+            let key = format!("{}/{name}", table.name());
+            let leftover = match capture_id_of(&name) {
+                _ if expected_keys.contains(&key) => continue,
+                Some(id) if self.unreadable.contains(id) => continue,
+                Some(id) if self.is_committed(id) => Leftover::Uncounted(table, id.to_owned()),
+                Some(id) => Leftover::Uncommitted(table, id.to_owned()),
+                None => Leftover::Foreign(key),
+            };
+            self.leftovers.push(leftover);
+        }
+    }
+
+    fn find_leftover_claims(&mut self) -> Result<()> {
+        for name in BTreeSet::from_iter(self.dataset.storage.list(CLAIMS)?) {
+            if !is_id(&name) {
+                self.leftovers.push(Leftover::Foreign(claim_key(&name)));
+            } else if !self.is_committed(&name) {
+                self.leftovers.push(Leftover::Claim(name));
+            }
+        }
+        Ok(())
+    }
+
+    fn report_leftovers(&mut self, clean: bool) -> Result<()> {
+        let cleaner = clean.then(|| Cleaner::new(self.dataset));
+        for leftover in &self.leftovers {
+            checkpoint()?;
+            let removal = match &cleaner {
+                Some(cleaner) => cleaner.remove(leftover)?,
+                None => Removal::Kept(None),
+            };
+            let (path, what) = (
+                self.dataset.storage.uri(&leftover.key()),
+                leftover.description(),
+            );
+            let (kind, message) = match removal {
+                Removal::Removed => (FindingKind::Removed, path.clone()),
+                Removal::Kept(None) => (FindingKind::Leftover, format!("{path} {what}")),
+                Removal::Kept(Some(reason)) => (
+                    FindingKind::Leftover,
+                    format!("{path} {what}. It was kept: {reason}"),
+                ),
+            };
+            self.report.findings.push(Finding {
+                kind,
+                path,
+                message,
+            });
+        }
+        Ok(())
+    }
+
+    fn report_damage(&mut self, file: &TableFile, error: &Error) {
+        self.report.findings.push(Finding {
+            kind: FindingKind::Damage,
+            path: file.uri.clone(),
+            message: error.to_string(),
+        });
     }
 }

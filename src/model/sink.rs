@@ -129,29 +129,3 @@ impl Facts {
         }
     }
 }
-
-/// A row of `captures`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct CaptureRow {
-    pub name: String,
-    pub path: String,
-    pub source: String,
-    pub status: String,
-    pub run_id: Option<String>,
-    pub host: Option<String>,
-    pub pid: Option<i32>,
-    pub agent_handle: Option<i64>,
-    pub agent_id: Option<i32>,
-    pub dispatch_id: Option<i64>,
-    pub gfx_target: Option<String>,
-    pub gfx_ip: Option<i32>,
-    pub kernel_name: Option<String>,
-    pub wave_count: i64,
-    pub span_cycles: Option<i64>,
-    pub shader_hz: Option<f64>,
-    pub span_ns: Option<f64>,
-    pub producer: Option<String>,
-    pub converter_version: String,
-    pub input_fingerprint: String,
-    pub row_counts: String,
-}

@@ -1,30 +1,46 @@
-//! The table declarations in `schemas/`. Arrow schemas, Parquet files, queries and the docs all follow from them.
+//! The table declarations in `schemas/`. Arrow schemas, Parquet files, queries and the docs all
+//! follow from them.
 
-use std::sync::OnceLock;
+mod declaration;
+mod suggest;
 
-use serde::{Deserialize, Serialize};
+use std::sync::{Arc, OnceLock};
 
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+
+pub use self::declaration::{ColumnDeclaration, Encoding, TableDeclaration, Type};
+pub use self::suggest::suggest;
 use crate::{Error, Result};
 
-/// The version of the declarations, which a dataset records. Columns are only ever appended, as nullable.
-pub const VERSION: u32 = 1;
+/// The newest schema version. A version adds tables, and appends nullable columns to older ones.
+pub const VERSION: u32 = 2;
 
 macro_rules! tables {
     ($($variant:ident = $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Table {
             $($variant,)*
+            #[cfg(test)]
+            Test,
         }
 
         impl Table {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+            pub const ALL: &[Self] = &[$(Self::$variant,)* #[cfg(test)] Self::Test];
 
             pub fn name(self) -> &'static str {
-                [$($name,)*][self as usize]
+                match self {
+                    $(Self::$variant => $name,)*
+                    #[cfg(test)]
+                    Self::Test => "test_table",
+                }
             }
 
-            fn source(self) -> &'static str {
-                [$(include_str!(concat!("../../schemas/", $name, ".toml")),)*][self as usize]
+            fn toml(self) -> &'static str {
+                match self {
+                    $(Self::$variant => include_str!(concat!("../../schemas/", $name, ".toml")),)*
+                    #[cfg(test)]
+                    Self::Test => include_str!("test_table.toml"),
+                }
             }
         }
     };
@@ -68,98 +84,76 @@ impl Table {
         })
     }
 
-    /// Parsed on first use, since most commands need few tables.
-    pub fn declaration(self) -> &'static Declaration {
-        static PARSED: [OnceLock<Declaration>; Table::ALL.len()] =
-            [const { OnceLock::new() }; Table::ALL.len()];
-        PARSED[self as usize]
-            .get_or_init(|| toml::from_str(self.source()).expect("a test parses every declaration"))
+    /// The tables of a schema version.
+    pub fn all_in(version: u32) -> impl Iterator<Item = Self> {
+        // The first test spares parsing every declaration.
+        let exists = move |table: &Self| version >= VERSION || table.since() <= version;
+        Self::ALL.iter().copied().filter(exists)
     }
 
-    pub fn columns(self) -> &'static [Column] {
+    /// Parsed on first use, since most commands need few tables.
+    pub fn declaration(self) -> &'static TableDeclaration {
+        static PARSED: [OnceLock<TableDeclaration>; Table::ALL.len()] =
+            [const { OnceLock::new() }; Table::ALL.len()];
+        PARSED[self as usize].get_or_init(|| TableDeclaration::parse(self.name(), self.toml()))
+    }
+
+    /// The first schema version that has the table.
+    pub fn since(self) -> u32 {
+        self.declaration().since
+    }
+
+    /// The columns of the newest version.
+    pub fn columns(self) -> &'static [ColumnDeclaration] {
         &self.declaration().columns
     }
+
+    /// The columns of a schema version, which are the first of [`Table::columns`].
+    pub fn columns_in(self, version: u32) -> &'static [ColumnDeclaration] {
+        let columns = self.columns();
+        &columns[..columns.partition_point(|column| column.since <= version)]
+    }
+
+    /// The columns of the newest version, as Arrow has them.
+    pub fn arrow_schema(self) -> SchemaRef {
+        static SCHEMAS: [OnceLock<SchemaRef>; Table::ALL.len()] =
+            [const { OnceLock::new() }; Table::ALL.len()];
+        let build = || {
+            Arc::new(Schema::new(Vec::from_iter(
+                self.columns().iter().map(field),
+            )))
+        };
+        SCHEMAS[self as usize].get_or_init(build).clone()
+    }
 }
 
-#[derive(Debug, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Declaration {
-    pub description: String,
-    /// Columns that identify a row. Empty where rows can repeat.
-    pub key: Vec<String>,
-    pub columns: Vec<Column>,
+fn field(column: &ColumnDeclaration) -> Field {
+    let data_type = match column.r#type {
+        Type::Int32 => DataType::Int32,
+        Type::Int64 => DataType::Int64,
+        Type::Float64 => DataType::Float64,
+        Type::Bool => DataType::Boolean,
+        Type::String => DataType::Utf8,
+    };
+    Field::new(&column.name, data_type, column.nullable)
 }
 
-#[derive(Debug, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct Column {
-    pub name: String,
-    pub r#type: Type,
-    #[serde(default)]
-    pub nullable: bool,
-    pub encoding: Encoding,
-    /// `table.column`. Every join also matches `capture_id`.
-    pub joins: Option<String>,
-    pub meaning: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Type {
-    Int32,
-    Int64,
-    Float64,
-    Bool,
-    String,
-}
-
-impl Type {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Int32 => "int32",
-            Self::Int64 => "int64",
-            Self::Float64 => "float64",
-            Self::Bool => "bool",
-            Self::String => "string",
+/// What later versions have added to this one: tables as `name`, and columns as `table.name`.
+pub fn added_after(version: u32) -> Vec<String> {
+    let mut added = Vec::new();
+    for &table in Table::ALL {
+        if table.since() > version {
+            added.push(table.name().to_owned());
+            continue;
         }
+        let later = &table.columns()[table.columns_in(version).len()..];
+        added.extend(
+            later
+                .iter()
+                .map(|column| format!("{}.{}", table.name(), column.name)),
+        );
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Encoding {
-    Plain,
-    Dictionary,
-    Delta,
-}
-
-/// A sentence that offers the known names nearest to a wrong one, or all of them if none is near.
-pub fn suggest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let wrong = wrong.to_lowercase();
-    let likeness =
-        |name: &str| strsim::jaro_winkler(&wrong, name) + f64::from(name.contains(&wrong));
-    let mut known: Vec<_> = known
-        .into_iter()
-        .map(|name| (likeness(name), name))
-        .collect();
-    let all = known
-        .iter()
-        .map(|&(_, name)| name)
-        .collect::<Vec<_>>()
-        .join(", ");
-    known.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
-    known.dedup();
-    let near: Vec<_> = known
-        .iter()
-        .take_while(|(score, _)| *score > 0.8)
-        .take(3)
-        .map(|&(_, name)| name)
-        .collect();
-    if near.is_empty() {
-        format!("Choose from: {all}")
-    } else {
-        format!("Did you mean {}?", near.join(" or "))
-    }
+    added
 }
 
 #[cfg(test)]
@@ -174,23 +168,26 @@ mod tests {
     fn keys_and_joins_name_real_columns() {
         for &table in Table::ALL {
             assert_eq!(table.columns()[0].name, "capture_id");
-            assert!(
-                table
-                    .declaration()
-                    .key
-                    .iter()
-                    .all(|name| has_column(table, name)),
-                "{table:?}"
-            );
-            for target in table
-                .columns()
-                .iter()
-                .filter_map(|column| column.joins.as_deref())
-            {
+            for name in &table.declaration().key {
+                assert!(has_column(table, name), "{table:?} has the key {name}");
+            }
+            for target in table.columns().iter().flat_map(|column| &column.joins) {
                 let (other, name) = target.split_once('.').unwrap();
+                let other = Table::named(other).unwrap();
+                assert!(has_column(other, name), "{table:?} joins {target}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_later_column_comes_last_and_is_nullable() {
+        for &table in Table::ALL {
+            assert!(table.columns().is_sorted_by_key(|column| column.since));
+            for column in table.columns() {
+                assert!(column.since <= VERSION, "{column:?}");
                 assert!(
-                    has_column(Table::named(other).unwrap(), name),
-                    "{table:?} joins {target}"
+                    column.nullable || column.since == table.since(),
+                    "{column:?}"
                 );
             }
         }
@@ -199,17 +196,8 @@ mod tests {
     #[test]
     fn a_wrong_name_gets_the_near_ones() {
         assert_eq!(Table::named("WAVES").unwrap(), Table::Waves);
-        assert!(
-            Table::named("instruction")
-                .unwrap_err()
-                .to_string()
-                .contains("Did you mean instructions")
-        );
-        assert!(
-            Table::named("zzz")
-                .unwrap_err()
-                .to_string()
-                .contains("Choose from: captures, labels")
-        );
+        let refusal = |name| Table::named(name).unwrap_err().to_string();
+        assert!(refusal("instruction").contains("Did you mean instructions"));
+        assert!(refusal("zzz").contains("Choose from: captures, labels"));
     }
 }

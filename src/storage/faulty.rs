@@ -1,19 +1,21 @@
 //! A storage double for tests. It counts operations, and lets a test fail one or act between two.
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
-use super::Storage;
+use super::{EndLength, FileEnd, Storage};
 use crate::{Error, Result};
 
 pub struct Faulty {
     inner: Arc<dyn Storage>,
     steps: AtomicUsize,
-    /// Called with a running number before and after each operation, which fails if it returns false.
+    /// Called with a running number around each operation, which fails if this returns false.
     step: Box<dyn Fn(usize) -> bool + Send + Sync>,
 }
 
@@ -43,7 +45,7 @@ impl Faulty {
         let goes_on = (self.step)(self.steps.fetch_add(1, Ordering::SeqCst));
         goes_on
             .then_some(())
-            .ok_or_else(|| Error::dataset("injected fault".to_owned()))
+            .ok_or_else(|| Error::dataset("injected fault"))
     }
 
     /// A failure after a write is a lost answer: the write has happened.
@@ -60,6 +62,19 @@ impl Storage for Faulty {
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         self.step().and_then(|()| self.inner.list(folder))
+    }
+
+    fn list_with_times(&self, folder: &str) -> Result<Vec<(String, SystemTime)>> {
+        self.step()
+            .and_then(|()| self.inner.list_with_times(folder))
+    }
+
+    fn local_folder(&self) -> Option<&Path> {
+        self.inner.local_folder()
+    }
+
+    fn read_end(&self, key: &str, length: EndLength) -> Result<Option<FileEnd>> {
+        self.step().and_then(|()| self.inner.read_end(key, length))
     }
 
     fn exists(&self, key: &str) -> Result<bool> {

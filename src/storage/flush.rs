@@ -1,7 +1,7 @@
 //! Threads that wait for the disk. Syncs that wait at the same time share one flush.
 //!
-//! The threads are kept, since starting them for each capture costs more than its syncs. They are not rayon's, whose idle
-//! threads spin before they sleep, and take the cores from the conversion.
+//! The threads are kept, since starting them for each capture costs more than its syncs. They are
+//! not rayon's, whose idle threads spin before they sleep, and take the cores from the conversion.
 
 use std::sync::mpsc::{Sender, channel, sync_channel};
 use std::sync::{Arc, LazyLock, Mutex};

@@ -2,24 +2,51 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
 use super::flush::run_together;
-use super::{STAGING_FOLDER, Storage};
+use super::{EndLength, FileEnd, STAGING_FOLDER, Storage};
+use crate::scratch::Scratch;
 use crate::{Error, Result};
 
 #[derive(Debug)]
 pub struct Local {
     root: PathBuf,
+    /// This writer's own folder within the staging folder.
+    staging: OnceLock<Scratch>,
 }
 
 impl Local {
     pub fn new(root: &str) -> Self {
-        Self { root: root.into() }
+        Self {
+            root: root.into(),
+            staging: OnceLock::new(),
+        }
+    }
+
+    fn staging(&self) -> Result<&Path> {
+        if let Some(scratch) = self.staging.get() {
+            return Ok(scratch.path());
+        }
+        let parent = self.root.join(STAGING_FOLDER);
+        fs::create_dir_all(&parent).map_err(Error::io("create the folder", parent.display()))?;
+        let scratch = Scratch::new_in(&parent)?;
+        Ok(self.staging.get_or_init(|| scratch).path())
+    }
+
+    /// The entries of a folder that are no folders themselves.
+    fn files_in(&self, folder: &str) -> Result<Vec<fs::DirEntry>> {
+        let entries = fs::read_dir(self.root.join(folder)).and_then(Iterator::collect);
+        let entries = unless_absent(entries).map_err(Error::io("list", self.uri(folder)))?;
+        let mut files: Vec<fs::DirEntry> = entries.unwrap_or_default();
+        files.retain(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        Ok(files)
     }
 
     /// The path of `key`, with its folder made.
@@ -38,20 +65,23 @@ impl Storage for Local {
         self.root.join(key).to_string_lossy().into_owned()
     }
 
+    fn local_folder(&self) -> Option<&Path> {
+        Some(&self.root)
+    }
+
     fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let names = fs::read_dir(self.root.join(folder)).and_then(|entries| {
-            let files = entries.filter(|entry| {
-                !entry
-                    .as_ref()
-                    .is_ok_and(|e| e.file_type().is_ok_and(|t| t.is_dir()))
-            });
-            files
-                .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()))
-                .collect()
-        });
-        Ok(unless_absent(names)
-            .map_err(Error::io("list", self.uri(folder)))?
-            .unwrap_or_default())
+        Ok(self.files_in(folder)?.iter().map(name_of).collect())
+    }
+
+    fn list_with_times(&self, folder: &str) -> Result<Vec<(String, SystemTime)>> {
+        // A file may be deleted between the listing and the question.
+        let with_time =
+            |entry: &fs::DirEntry| Some((name_of(entry), entry.metadata().ok()?.modified().ok()?));
+        Ok(self
+            .files_in(folder)?
+            .iter()
+            .filter_map(with_time)
+            .collect())
     }
 
     fn exists(&self, key: &str) -> Result<bool> {
@@ -72,17 +102,21 @@ impl Storage for Local {
             .map(Bytes::from))
     }
 
+    fn read_end(&self, key: &str, length: EndLength) -> Result<Option<FileEnd>> {
+        let end = self.open(key)?.map(|file| read_end(file, length));
+        end.transpose().map_err(Error::io("read", self.uri(key)))
+    }
+
     fn open(&self, key: &str) -> Result<Option<File>> {
         unless_absent(File::open(self.root.join(key))).map_err(Error::io("read", self.uri(key)))
     }
 
     fn stage(&self) -> Result<NamedTempFile> {
-        let folder = self.root.join(STAGING_FOLDER);
-        self.prepare(&format!("{STAGING_FOLDER}/file"))?;
-        // Opened like any file, since a temporary file's default mode would hide the dataset from other users.
+        let folder = self.staging()?;
+        // A temporary file's default mode would hide the dataset from other users.
         let file = tempfile::Builder::new()
             .rand_bytes(12)
-            .make_in(&folder, |path| File::create_new(path));
+            .make_in(folder, |path| File::create_new(path));
         file.map_err(Error::io("create a file in", folder.display()))
     }
 
@@ -127,6 +161,24 @@ impl Storage for Local {
     }
 }
 
+fn name_of(entry: &fs::DirEntry) -> String {
+    entry.file_name().to_string_lossy().into_owned()
+}
+
+fn read_end(mut file: File, length: EndLength) -> io::Result<FileEnd> {
+    let size = file.metadata()?.len();
+    let length = length(size).min(size);
+    if length < size {
+        file.seek(SeekFrom::Start(size - length))?;
+    }
+    let mut bytes = vec![0; length as usize];
+    file.read_exact(&mut bytes)?;
+    Ok(FileEnd {
+        bytes: bytes.into(),
+        size,
+    })
+}
+
 fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -136,7 +188,8 @@ fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Writers that expect the same content lock the same file, and the later one then finds another file under its name.
+/// Replaces a file if it holds `expected`. Writers that expect the same content lock the same file,
+/// and the later one then finds another file under its name.
 fn replace(path: &Path, expected: &[u8], file: NamedTempFile) -> io::Result<bool> {
     // NFS locks only files that are open for writing, which another user's file may not allow.
     let current = File::options()

@@ -1,4 +1,5 @@
-//! Where a dataset is kept: a few operations on keys such as `waves/0123.parquet`, each atomic by itself.
+//! Where a dataset is kept: a few operations on keys such as `waves/0123.parquet`, each atomic
+//! by itself.
 
 #[cfg(feature = "cloud")]
 pub mod cloud;
@@ -6,50 +7,80 @@ pub mod cloud;
 pub mod faulty;
 mod flush;
 mod local;
-mod scratch;
 
 use std::fmt::Debug;
 use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
-pub use self::scratch::Scratch;
 use crate::Result;
+pub use crate::scratch::Scratch;
 
 /// The folder of a dataset in which local files are written before they get their names.
 pub const STAGING_FOLDER: &str = "_wavelake/tmp";
+
+/// The last bytes of a file.
+pub struct FileEnd {
+    pub bytes: Bytes,
+    /// Of the whole file.
+    pub size: u64,
+}
+
+/// Chooses from a file's size how many bytes of its end to read.
+pub type EndLength<'a> = &'a dyn Fn(u64) -> u64;
 
 pub trait Storage: Debug + Send + Sync {
     /// The path or URL by which users and other engines know `key`.
     fn uri(&self, key: &str) -> String;
 
-    /// The names of the files directly in `folder`, in no order. None if there is no such folder.
+    /// The dataset's folder, unless it is in an object store.
+    fn local_folder(&self) -> Option<&Path> {
+        None
+    }
+
+    /// What another client needs to sign its requests as this storage does, if that is in S3.
+    #[cfg(all(feature = "cloud", feature = "query"))]
+    fn s3_access(&self) -> Option<cloud::aws::S3Access> {
+        None
+    }
+
+    /// The names of the files directly in `folder`, in no order. Empty if there is no such folder.
     fn list(&self, folder: &str) -> Result<Vec<String>>;
+
+    /// As [`Storage::list`], with the time at which each file was written.
+    fn list_with_times(&self, folder: &str) -> Result<Vec<(String, SystemTime)>>;
 
     fn exists(&self, key: &str) -> Result<bool>;
 
     fn has_folder(&self, folder: &str) -> Result<bool>;
 
+    /// `None` if there is no such file, here and below.
     fn read(&self, key: &str) -> Result<Option<Bytes>>;
+
+    fn read_end(&self, key: &str, length: EndLength) -> Result<Option<FileEnd>>;
 
     /// The content as a local file, for what may not fit in memory.
     fn open(&self, key: &str) -> Result<Option<File>>;
 
-    /// A local file to fill and hand to [`Storage::publish`] or [`Storage::publish_if`]. It vanishes when dropped.
+    /// A local file to fill and then publish. It vanishes when dropped.
     fn stage(&self) -> Result<NamedTempFile>;
 
     /// Makes each file appear whole under its key, in any order. They are all durable on return.
     fn publish(&self, files: Vec<(String, NamedTempFile)>) -> Result<()>;
 
-    /// Publishes a small file only if `key` now holds `expected`, or nothing for `None`. Says whether it did.
+    /// Publishes a small file only if `key` now holds `expected`, or nothing for `None`. Says
+    /// whether it did.
     fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool>;
 
     /// Succeeds also when there is nothing to delete.
     fn delete(&self, key: &str) -> Result<()>;
 }
 
+/// The storage at a path or URL. Nothing is read or created yet.
 pub fn open(location: &str) -> Result<Arc<dyn Storage>> {
     if !is_url(location) {
         return Ok(Arc::new(local::Local::new(location)));
@@ -74,7 +105,7 @@ pub fn without_cloud() -> crate::Error {
     )
 }
 
-/// Runs operations that mostly wait for a disk or a server, several at a time. The results are in order.
+/// Runs operations that mostly wait for a disk or a server, several at a time. Keeps their order.
 pub fn concurrently<T: Sync, R: Send>(
     items: &[T],
     operation: impl Fn(&T) -> Result<R> + Sync,

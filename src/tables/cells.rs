@@ -7,6 +7,7 @@ use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, 
 
 use crate::model::{Category, Class, Severity};
 
+/// The type of a record's field: a [`Value`], or an `Option` of one.
 pub trait Cell: 'static {
     /// The type behind any `Option`.
     type Value: Value;
@@ -14,10 +15,11 @@ pub trait Cell: 'static {
     fn value(&self) -> Option<&Self::Value>;
 }
 
+/// A type that has an Arrow column.
 pub trait Value: 'static {
     fn column<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> ArrayRef;
 
-    /// Bytes beyond a fixed size.
+    /// The length of its text, which bounds the size of a batch.
     fn text_bytes(&self) -> usize {
         0
     }

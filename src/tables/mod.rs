@@ -1,7 +1,9 @@
 //! Records to Arrow record batches.
 //!
-//! Batches end at row counts, never where a push happened to end, so they do not depend on the number of threads.
+//! Batches end at row counts, never where a push happened to end, so they do not depend on the
+//! number of threads.
 
+mod captures;
 mod cells;
 mod records;
 mod run;
@@ -9,33 +11,34 @@ mod trace;
 mod waves;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt8Type;
 use arrow_array::{Array, ArrayRef, DictionaryArray, RecordBatch, StringArray, UInt8Array};
-use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
-use self::records::Buffers;
-use self::records::Record;
+pub use self::captures::CaptureRow;
+use self::records::{Buffers, Record};
 use crate::Result;
 use crate::column::{ColumnValues, Columns};
 use crate::model::{Rows, Sink, Wave};
-use crate::schema::{Column, Table, Type};
+use crate::schema::Table;
 
 /// A [`Sink`] that hands on one capture's rows as record batches.
 pub struct Tables<'a> {
-    output: Output<'a>,
+    output: BatchSender<'a>,
     buffers: Buffers,
     waves: Vec<Wave>,
     /// Instructions and stretches in `waves`.
     wave_rows: usize,
 }
 
-pub type Receiver<'a> = &'a mut (dyn FnMut(Batch) -> Result<()> + Send);
+/// Takes each batch as it is finished.
+pub type BatchReceiver<'a> = &'a mut (dyn FnMut(TableBatch) -> Result<()> + Send);
 
-/// Rows of one table. A column is made when asked for, so a writer can encode it while it is in the processor's cache.
-pub struct Batch<'a> {
+/// Rows of one table. A column is made when asked for, so a writer can encode it while it is
+/// in the processor's cache.
+pub struct TableBatch<'a> {
     pub table: Table,
     pub rows: usize,
     capture_id: &'a str,
@@ -43,40 +46,41 @@ pub struct Batch<'a> {
     make: Columns<'a>,
 }
 
-impl<'a> Batch<'a> {
-    /// A long column with few distinct strings is a dictionary.
-    pub fn column(&self, place: usize) -> ColumnValues<'a> {
-        place.checked_sub(1).map_or_else(
+impl<'a> TableBatch<'a> {
+    /// The column at this index. Strings with few distinct values may come as a dictionary.
+    pub fn column(&self, index: usize) -> ColumnValues<'a> {
+        index.checked_sub(1).map_or_else(
             || ColumnValues::Array(constant(self.capture_id, self.rows)),
             self.make,
         )
     }
 
-    /// With exactly the table's [`arrow_schema`].
+    /// With exactly the table's [`Table::arrow_schema`].
     pub fn to_record_batch(&self) -> RecordBatch {
         let columns = (0..self.table.columns().len())
-            .map(|place| without_dictionary(self.column(place).into_array()));
-        RecordBatch::try_new(arrow_schema(self.table), columns.collect())
+            .map(|index| without_dictionary(self.column(index).into_array()));
+        RecordBatch::try_new(self.table.arrow_schema(), columns.collect())
             .expect("a test holds each record against its declaration")
     }
 }
 
-struct Output<'a> {
+/// Passes the batches of the wanted tables to the receiver.
+struct BatchSender<'a> {
     capture_id: &'a str,
     wanted: &'a BTreeSet<Table>,
-    receiver: Receiver<'a>,
+    receiver: BatchReceiver<'a>,
 }
 
-impl Output<'_> {
+impl BatchSender<'_> {
     /// Sends the columns after `capture_id`, if they have rows.
     fn send(&mut self, table: Table, columns: Vec<ArrayRef>) -> Result<()> {
-        self.send_lazily(table, columns[0].len(), &|place| {
-            ColumnValues::Array(columns[place].clone())
+        self.send_lazily(table, columns[0].len(), &|index| {
+            ColumnValues::Array(columns[index].clone())
         })
     }
 
     fn send_lazily<'a>(&'a mut self, table: Table, rows: usize, make: Columns<'a>) -> Result<()> {
-        let batch = Batch {
+        let batch = TableBatch {
             table,
             rows,
             capture_id: self.capture_id,
@@ -95,8 +99,12 @@ impl Output<'_> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(capture_id: &'a str, wanted: &'a BTreeSet<Table>, receiver: Receiver<'a>) -> Self {
-        let output = Output {
+    pub fn new(
+        capture_id: &'a str,
+        wanted: &'a BTreeSet<Table>,
+        receiver: BatchReceiver<'a>,
+    ) -> Self {
+        let output = BatchSender {
             capture_id,
             wanted,
             receiver,
@@ -148,46 +156,26 @@ impl Sink for Tables<'_> {
 /// A batch of a few records.
 pub fn to_batch<R: Record>(capture_id: &str, records: &[R]) -> RecordBatch {
     let columns = R::columns(records);
-    Batch {
+    TableBatch {
         table: R::TABLE,
         rows: records.len(),
         capture_id,
-        make: &|place| ColumnValues::Array(columns[place].clone()),
+        make: &|index| ColumnValues::Array(columns[index].clone()),
     }
     .to_record_batch()
 }
 
+/// A column with the same text in each row.
 fn constant(text: &str, rows: usize) -> ArrayRef {
     coded(vec![0; rows], StringArray::from_iter_values([text]))
 }
 
+/// A dictionary column. Each code is an index into `names`.
 fn coded(codes: Vec<u8>, names: StringArray) -> ArrayRef {
     let highest = codes.iter().fold(0, |highest, &code| code.max(highest));
     assert!(codes.is_empty() || usize::from(highest) < names.len());
-    // SAFETY: every key is a place in `names`, as just checked. Arrow's own check does not vectorise.
+    // SAFETY: every key is an index into `names`, as just checked. Arrow's own check is slower.
     Arc::new(unsafe { DictionaryArray::new_unchecked(UInt8Array::from(codes), Arc::new(names)) })
-}
-
-/// The table's declaration as an Arrow schema.
-pub fn arrow_schema(table: Table) -> SchemaRef {
-    static SCHEMAS: [OnceLock<SchemaRef>; Table::ALL.len()] =
-        [const { OnceLock::new() }; Table::ALL.len()];
-    let field = |column: &Column| {
-        let data_type = match column.r#type {
-            Type::Int32 => DataType::Int32,
-            Type::Int64 => DataType::Int64,
-            Type::Float64 => DataType::Float64,
-            Type::Bool => DataType::Boolean,
-            Type::String => DataType::Utf8,
-        };
-        Field::new(&column.name, data_type, column.nullable)
-    };
-    let build = || {
-        Arc::new(Schema::new(
-            table.columns().iter().map(field).collect::<Vec<_>>(),
-        ))
-    };
-    SCHEMAS[table as usize].get_or_init(build).clone()
 }
 
 fn without_dictionary(array: ArrayRef) -> ArrayRef {

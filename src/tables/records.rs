@@ -1,11 +1,12 @@
-//! Tables whose rows are structs: the [`Record`] trait, and the buffers in which rows wait to fill a batch.
+//! Tables whose rows are structs: the [`Record`] trait, and the buffers in which rows wait to
+//! fill a batch.
 
 use std::any::Any;
 use std::collections::BTreeMap;
 
 use arrow_array::ArrayRef;
 
-use super::Output;
+use super::BatchSender;
 use crate::Result;
 use crate::model::BATCH_ROWS;
 use crate::schema::Table;
@@ -41,9 +42,10 @@ macro_rules! records {
             $({
                 let table = $crate::schema::Table::$table;
                 let fields = [$(stringify!($field).trim_start_matches("r#")),*];
-                let declared: Vec<_> = table.columns()[1..].iter().map(|column| column.name.as_str()).collect();
-                assert_eq!(declared, fields);
-                assert_eq!($crate::tables::to_batch("0", &[<$record>::default()]).num_rows(), 1);
+                let declared = table.columns()[1..].iter().map(|column| column.name.as_str());
+                assert_eq!(Vec::from_iter(declared), fields);
+                let batch = $crate::tables::to_batch("0", &[<$record>::default()]);
+                assert_eq!(batch.num_rows(), 1);
             })*
         }
     };
@@ -60,7 +62,7 @@ impl<R: Record> Buffer<R> {
     pub(super) fn extend(
         &mut self,
         records: impl IntoIterator<Item = R>,
-        output: &mut Output,
+        output: &mut BatchSender,
     ) -> Result<()> {
         if !output.wants(R::TABLE) {
             return Ok(());
@@ -77,11 +79,11 @@ impl<R: Record> Buffer<R> {
 }
 
 trait Flush: Any + Send {
-    fn flush(&mut self, output: &mut Output) -> Result<()>;
+    fn flush(&mut self, output: &mut BatchSender) -> Result<()>;
 }
 
 impl<R: Record> Flush for Buffer<R> {
-    fn flush(&mut self, output: &mut Output) -> Result<()> {
+    fn flush(&mut self, output: &mut BatchSender) -> Result<()> {
         let columns = R::columns(&self.rows);
         self.rows.clear();
         self.text_bytes = 0;
@@ -89,6 +91,7 @@ impl<R: Record> Flush for Buffer<R> {
     }
 }
 
+/// One buffer for each table that has had rows.
 #[derive(Default)]
 pub struct Buffers(BTreeMap<Table, Box<dyn Flush>>);
 
@@ -104,7 +107,7 @@ impl Buffers {
         buffer.downcast_mut().expect("a table has one record type")
     }
 
-    pub(super) fn flush(&mut self, output: &mut Output) -> Result<()> {
+    pub(super) fn flush(&mut self, output: &mut BatchSender) -> Result<()> {
         self.0
             .values_mut()
             .try_for_each(|buffer| buffer.flush(output))

@@ -4,11 +4,6 @@ use super::records::records;
 use crate::model::*;
 
 records! {
-    CaptureRow => Captures [
-        name, path, source, status, run_id, host, pid, agent_handle, agent_id, dispatch_id, gfx_target, gfx_ip,
-        kernel_name, wave_count, span_cycles, shader_hz, span_ns, producer, converter_version, input_fingerprint,
-        row_counts,
-    ];
     Diagnostic => Diagnostics [severity, kind, file, count, message];
     PerfCounter => Perfcounters [
         se, cu, cycle, bank, counter_index, counter, value, interval_cycles,

@@ -20,8 +20,8 @@ use super::delta::{self, Integer};
 use super::page::Pages;
 use super::{dictionary, hybrid};
 use crate::column::ColumnValues;
-use crate::schema::{Column, Encoding};
-use crate::vector::widened;
+use crate::schema::{ColumnDeclaration, Encoding};
+use crate::vector::with_avx2;
 
 /// Longer bounds would bloat the footer, and prune nothing that a query asks for.
 const MAX_STATISTIC_BYTES: usize = 64;
@@ -37,7 +37,7 @@ struct EncodedValues {
 /// Returns the chunk's bytes, and its description for the footer.
 pub fn encode(
     values: &ColumnValues,
-    column: &Column,
+    column: &ColumnDeclaration,
     descriptor: ColumnDescPtr,
 ) -> Result<(Bytes, ColumnCloseResult)> {
     let (rows, nulls) = match values {
@@ -65,7 +65,11 @@ pub fn encode(
     assemble(values, &page, rows, descriptor)
 }
 
-fn append_array(array: &dyn Array, column: &Column, page: &mut Vec<u8>) -> Result<EncodedValues> {
+fn append_array(
+    array: &dyn Array,
+    column: &ColumnDeclaration,
+    page: &mut Vec<u8>,
+) -> Result<EncodedValues> {
     let nulls = Some(array.null_count() as u64);
     // Some readers refuse an empty dictionary.
     let encoding = if array.null_count() == array.len() {
@@ -158,7 +162,7 @@ fn integers<T: Integer>(
     {
         return integer_dictionary(&entries, nulls);
     }
-    let statistics = widened(
+    let statistics = with_avx2(
         #[inline(always)]
         || T::statistics(lists, nulls),
     );
@@ -170,7 +174,7 @@ fn integers<T: Integer>(
             .for_each(|value| value.append_plain(page));
         return plain(statistics);
     }
-    widened(
+    with_avx2(
         #[inline(always)]
         || delta::encode(lists, page),
     );

@@ -14,8 +14,6 @@ use std::io;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use bytes::Bytes;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{LogicalType, Repetition, Type as PhysicalType};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::properties::WriterProperties;
@@ -26,7 +24,7 @@ use tempfile::NamedTempFile;
 
 use self::checksum::ChecksumWriter;
 use crate::column::{ColumnValues, Columns};
-use crate::schema::{Column, Table, Type};
+use crate::schema::{ColumnDeclaration, Table, Type};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -38,14 +36,20 @@ const PARALLEL_ROWS: usize = 1 << 12;
 
 /// Streams row groups of one table into a staged file.
 pub struct TableWriter {
-    table: Table,
+    columns: &'static [ColumnDeclaration],
     key: String,
     uri: String,
     file: SerializedFileWriter<ChecksumWriter<NamedTempFile>>,
 }
 
 impl TableWriter {
-    pub(super) fn new(table: Table, storage: &dyn Storage, key: String) -> Result<Self> {
+    /// The file gets the columns of `version`. Later ones are left out of what is written.
+    pub(super) fn new(
+        table: Table,
+        version: u32,
+        storage: &dyn Storage,
+        key: String,
+    ) -> Result<Self> {
         let staged = ChecksumWriter::new(storage.stage()?);
         let uri = storage.uri(&key);
         let properties = WriterProperties::builder()
@@ -53,11 +57,12 @@ impl TableWriter {
             .set_created_by(checksum::created_by())
             .set_key_value_metadata(Some(vec![checksum::blank_entry()]))
             .build();
-        let file = message_type(table)
+        let columns = table.columns_in(version);
+        let file = message_type(table, columns)
             .and_then(|schema| SerializedFileWriter::new(staged, schema, properties.into()));
         Ok(Self {
             file: file.map_err(write_error(&uri))?,
-            table,
+            columns,
             key,
             uri,
         })
@@ -65,8 +70,8 @@ impl TableWriter {
 
     /// Appends `batch` as a row group.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.write_columns(batch.num_rows(), &|place| {
-            ColumnValues::Array(batch.column(place).clone())
+        self.write_columns(batch.num_rows(), &|index| {
+            ColumnValues::Array(batch.column(index).clone())
         })
     }
 
@@ -77,11 +82,11 @@ impl TableWriter {
     }
 
     fn write_groups(&mut self, rows: usize, column: Columns) -> ParquetResult<()> {
-        let (declared, descriptors) = (self.table.columns(), self.file.schema_descr().columns());
-        let encode = |place: usize| {
-            let groups = into_groups(column(place), rows).into_iter();
+        let (declared, descriptors) = (self.columns, self.file.schema_descr().columns());
+        let encode = |index: usize| {
+            let groups = into_groups(column(index), rows).into_iter();
             let chunks = groups
-                .map(|group| chunk::encode(&group, &declared[place], descriptors[place].clone()));
+                .map(|group| chunk::encode(&group, &declared[index], descriptors[index].clone()));
             chunks
                 .collect::<ParquetResult<Vec<_>>>()
                 .map(Vec::into_iter)
@@ -121,6 +126,7 @@ impl TableWriter {
     }
 }
 
+/// Cuts a column into row groups.
 fn into_groups(values: ColumnValues, rows: usize) -> Vec<ColumnValues> {
     if (1..=MAX_GROUP_ROWS).contains(&rows) {
         return vec![values];
@@ -128,13 +134,6 @@ fn into_groups(values: ColumnValues, rows: usize) -> Vec<ColumnValues> {
     let (array, starts) = (values.into_array(), (0..rows).step_by(MAX_GROUP_ROWS));
     starts
         .map(|start| ColumnValues::Array(array.slice(start, MAX_GROUP_ROWS.min(rows - start))))
-        .collect()
-}
-
-pub fn read(content: Bytes) -> ParquetResult<Vec<RecordBatch>> {
-    ParquetRecordBatchReaderBuilder::try_new(content)?
-        .build()?
-        .map(|batch| Ok(batch?))
         .collect()
 }
 
@@ -148,8 +147,8 @@ fn write_error(uri: &str) -> impl FnOnce(ParquetError) -> Error {
     }
 }
 
-fn message_type(table: Table) -> ParquetResult<Arc<ParquetType>> {
-    let field = |column: &Column| {
+fn message_type(table: Table, columns: &[ColumnDeclaration]) -> ParquetResult<Arc<ParquetType>> {
+    let field = |column: &ColumnDeclaration| {
         let physical = match column.r#type {
             Type::Int32 => PhysicalType::INT32,
             Type::Int64 => PhysicalType::INT64,
@@ -167,11 +166,7 @@ fn message_type(table: Table) -> ParquetResult<Arc<ParquetType>> {
             .build()
             .map(Arc::new)
     };
-    let fields = table
-        .columns()
-        .iter()
-        .map(field)
-        .collect::<ParquetResult<_>>()?;
+    let fields = columns.iter().map(field).collect::<ParquetResult<_>>()?;
     ParquetType::group_type_builder(table.name())
         .with_fields(fields)
         .build()

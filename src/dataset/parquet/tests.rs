@@ -6,7 +6,26 @@ use arrow_array::{
     Array, ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray,
 };
 
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use super::checksum::{Checksum, check, check_file};
 use super::*;
+use crate::schema::VERSION;
+
+/// The file that holds these columns.
+fn written(table: Table, rows: usize, columns: Columns) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
+    let mut writer = TableWriter::new(table, VERSION, &*storage, String::new()).unwrap();
+    writer.write_columns(rows, columns).unwrap();
+    std::fs::read(writer.finish().unwrap().1.path()).unwrap()
+}
+
+fn read(content: Vec<u8>) -> ParquetResult<Vec<RecordBatch>> {
+    let reader = ParquetRecordBatchReaderBuilder::try_new(Bytes::from(content))?.build()?;
+    reader.map(|batch| Ok(batch?)).collect()
+}
 
 /// Values shaped to reach each encoder's branches: constant, runs, ramps, small, wide and extreme.
 fn integers(rng: &mut fastrand::Rng, rows: usize) -> Vec<i64> {
@@ -22,7 +41,7 @@ fn integers(rng: &mut fastrand::Rng, rows: usize) -> Vec<i64> {
     (0..rows as i64).map(value).collect()
 }
 
-fn random_column(rng: &mut fastrand::Rng, column: &Column, rows: usize) -> ArrayRef {
+fn random_column(rng: &mut fastrand::Rng, column: &ColumnDeclaration, rows: usize) -> ArrayRef {
     let null_share = if column.nullable {
         [0.0, 0.3, 1.1][rng.usize(..3)]
     } else {
@@ -57,8 +76,6 @@ fn random_column(rng: &mut fastrand::Rng, column: &Column, rows: usize) -> Array
 }
 
 fn assert_round_trip(table: Table, rows: usize, rng: &mut fastrand::Rng) {
-    let folder = tempfile::tempdir().unwrap();
-    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
     let columns = table
         .columns()
         .iter()
@@ -66,11 +83,15 @@ fn assert_round_trip(table: Table, rows: usize, rng: &mut fastrand::Rng) {
     let batch = RecordBatch::try_from_iter_with_nullable(columns)
         .unwrap()
         .slice(3, rows);
-    let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
-    writer.write(&batch).unwrap();
-    let content = std::fs::read(writer.finish().unwrap().1.path()).unwrap();
+    let column = |index| ColumnValues::Array(batch.column(index).clone());
+    let content = written(table, rows, &column);
+    assert_eq!(check(&content), Checksum::Right);
+    assert_eq!(
+        check_file(io::Cursor::new(&content)).unwrap(),
+        Checksum::Right
+    );
     let mut at = 0;
-    for read in read(content.into()).unwrap() {
+    for read in read(content).unwrap() {
         assert_eq!(
             read.columns(),
             batch.slice(at, read.num_rows()).columns(),
@@ -101,8 +122,6 @@ fn a_column_with_too_many_values_for_a_dictionary_reads_back() {
 
 #[test]
 fn lists_give_the_bytes_of_the_array_that_joins_them() {
-    let folder = tempfile::tempdir().unwrap();
-    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
     let (mut rng, table) = (fastrand::Rng::with_seed(4), Table::Instructions);
     for _ in 0..100 {
         let lengths: Vec<_> = (0..rng.usize(1..6))
@@ -114,8 +133,8 @@ fn lists_give_the_bytes_of_the_array_that_joins_them() {
             .iter()
             .map(|column| random_column(&mut rng, column, rows))
             .collect();
-        let whole = |place: usize| ColumnValues::Array(arrays[place].clone());
-        let cut = |place: usize| match arrays[place].as_primitive_opt::<Int64Type>() {
+        let whole = |index: usize| ColumnValues::Array(arrays[index].clone());
+        let cut = |index: usize| match arrays[index].as_primitive_opt::<Int64Type>() {
             Some(array) if array.null_count() == 0 => {
                 let mut rest = &array.values()[..];
                 ColumnValues::Lists(
@@ -125,21 +144,17 @@ fn lists_give_the_bytes_of_the_array_that_joins_them() {
                         .collect(),
                 )
             }
-            _ => whole(place),
+            _ => whole(index),
         };
-        let written = |columns: Columns| {
-            let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
-            writer.write_columns(rows, columns).unwrap();
-            std::fs::read(writer.finish().unwrap().1.path()).unwrap()
-        };
-        assert!(written(&cut) == written(&whole), "{lengths:?}");
+        assert!(
+            written(table, rows, &cut) == written(table, rows, &whole),
+            "{lengths:?}"
+        );
     }
 }
 
 #[test]
 fn runs_read_back_even_when_they_are_too_many_for_a_dictionary() {
-    let folder = tempfile::tempdir().unwrap();
-    let storage = crate::storage::open(folder.path().to_str().unwrap()).unwrap();
     let (mut rng, table) = (fastrand::Rng::with_seed(5), Table::WaveStates);
     for (count, longest) in [(3, 9), (300, 200), (140_000, 2)] {
         let runs: Vec<_> = (0..count)
@@ -153,18 +168,11 @@ fn runs_read_back_even_when_they_are_too_many_for_a_dictionary() {
             .iter()
             .map(|it| random_column(&mut rng, it, expected.len()))
             .collect();
-        let column = |place: usize| match place {
+        let column = |index: usize| match index {
             1 => ColumnValues::Runs(runs.clone()),
-            _ => ColumnValues::Array(arrays[place].clone()),
+            _ => ColumnValues::Array(arrays[index].clone()),
         };
-        let mut writer = TableWriter::new(table, &*storage, String::new()).unwrap();
-        writer.write_columns(expected.len(), &column).unwrap();
-        let batches = read(
-            std::fs::read(writer.finish().unwrap().1.path())
-                .unwrap()
-                .into(),
-        )
-        .unwrap();
+        let batches = read(written(table, expected.len(), &column)).unwrap();
         let found = batches
             .iter()
             .flat_map(|batch| batch.column(1).as_primitive::<Int32Type>().iter());
@@ -179,4 +187,33 @@ fn a_batch_longer_than_a_row_group_reads_back() {
         MAX_GROUP_ROWS + 5,
         &mut fastrand::Rng::with_seed(3),
     );
+}
+
+fn small_file() -> Vec<u8> {
+    let (mut rng, table) = (fastrand::Rng::with_seed(6), Table::Waits);
+    let random = |column| random_column(&mut rng, column, 50);
+    let arrays = Vec::from_iter(table.columns().iter().map(random));
+    written(table, 50, &|index| {
+        ColumnValues::Array(arrays[index].clone())
+    })
+}
+
+#[test]
+fn every_flipped_bit_makes_the_checksum_wrong() {
+    let mut content = small_file();
+    for bit in 0..content.len() * 8 {
+        content[bit / 8] ^= 1 << (bit % 8);
+        assert_eq!(check(&content), Checksum::Wrong, "bit {bit}");
+        content[bit / 8] ^= 1 << (bit % 8);
+    }
+}
+
+#[test]
+fn another_reader_checks_the_crc_of_a_page() {
+    let mut content = small_file();
+    let zstd_magic = 0xfd2f_b528_u32.to_le_bytes();
+    let first_page = memchr::memmem::find(&content, &zstd_magic).unwrap();
+    content[first_page + 12] ^= 1;
+    let error = read(content).unwrap_err().to_string();
+    assert!(error.contains("CRC checksum mismatch"), "{error}");
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures::{StreamExt, TryStreamExt};
 use object_store::azure::MicrosoftAzureBuilder;
@@ -14,10 +14,12 @@ use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryCon
 use tokio::runtime::Runtime;
 
 use super::explain::explain;
+use super::listing::ListingFilter;
 use super::{aws, local_failure};
 use crate::{Error, Result};
 
-/// Larger objects travel in parts, so that each request ends within the client's timeout and is retried by itself.
+/// Larger objects travel in parts, so that each request ends within the client's timeout and is
+/// retried by itself.
 pub const PART_BYTES: u64 = 8 << 20;
 
 const PARTS_AT_ONCE: usize = 4;
@@ -32,6 +34,9 @@ pub struct Bucket {
     store: Arc<dyn ObjectStore>,
     /// Such as `s3://name`.
     url: String,
+    filter: ListingFilter,
+    #[cfg(any(test, feature = "query"))]
+    pub(super) s3_access: Option<aws::S3Access>,
 }
 
 /// The client's own `Debug` prints keys.
@@ -45,6 +50,7 @@ impl std::fmt::Debug for Bucket {
 pub struct Object {
     pub key: String,
     pub size: u64,
+    pub written: SystemTime,
 }
 
 impl From<ObjectMeta> for Object {
@@ -52,11 +58,12 @@ impl From<ObjectMeta> for Object {
         Self {
             key: meta.location.into(),
             size: meta.size,
+            written: meta.last_modified.into(),
         }
     }
 }
 
-/// The bucket's URL, and the key without slashes around it. The key is plain text, as for `aws s3`.
+/// The bucket's URL, and the key without slashes around it. The key has no escapes, as in `aws s3`.
 pub fn split_url(url: &str) -> Result<(String, &str)> {
     let (scheme, rest) = url.split_once("://").unwrap_or_default();
     let (scheme, (bucket, key)) = (
@@ -67,7 +74,9 @@ pub fn split_url(url: &str) -> Result<(String, &str)> {
     let refusal = if !SCHEMES.contains(&scheme.as_str()) {
         format!("{scheme}:// is not an object store. Give a local path, or s3://, gs:// or az://")
     } else if bucket.contains(':') || rest.contains('?') {
-        "a URL cannot hold a credential, port or query. Set them in the environment, as with AWS_ENDPOINT_URL".into()
+        "a URL cannot hold a credential, port or query. \
+         Set them in the environment, as with AWS_ENDPOINT_URL"
+            .into()
     } else if bucket.is_empty() {
         format!("the URL names no bucket. Write {scheme}://BUCKET/FOLDER")
     } else {
@@ -76,15 +85,16 @@ pub fn split_url(url: &str) -> Result<(String, &str)> {
     Err(Error::Usage(refusal))
 }
 
-/// Blocks on a request. Unlike the runtime's own `block_on`, this also works inside a caller's async code.
+pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(4)
+        .enable_all()
+        .build();
+    runtime.expect("the system can start a few threads")
+});
+
+/// Blocks on a request. Unlike the runtime's `block_on`, this also works in a caller's async code.
 pub fn wait<T>(request: impl Future<Output = T>) -> T {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(4)
-            .enable_all()
-            .build();
-        runtime.expect("the system can start a few threads")
-    });
     let _entered = RUNTIME.enter();
     futures::executor::block_on(request)
 }
@@ -96,8 +106,9 @@ pub fn unless_absent<T>(outcome: object_store::Result<T>) -> object_store::Resul
     }
 }
 
-/// For the two requests that the client does not repeat when their answer is lost: deletes and conditional PUTs. If the
-/// first PUT arrived, the second is turned away, and its caller then reads what is there.
+/// Repeats a request whose answer was lost, which the client does not do for deletes and
+/// conditional PUTs. If the first PUT arrived, the second is turned away, and its caller then reads
+/// what is there.
 pub async fn until_answered<T>(
     request: impl AsyncFn() -> object_store::Result<T>,
 ) -> object_store::Result<T> {
@@ -126,44 +137,76 @@ fn lacks_answer(error: &(dyn std::error::Error + 'static)) -> bool {
     )
 }
 
+fn retries() -> RetryConfig {
+    RetryConfig {
+        max_retries: MAX_RETRIES,
+        retry_timeout: RETRY_TIMEOUT,
+        ..RetryConfig::default()
+    }
+}
+
+fn cannot_open(url: &str) -> impl FnOnce(object_store::Error) -> Error {
+    move |cause| Error::io("open", url)(explain(&cause))
+}
+
 impl Bucket {
     /// Sends no request. `url` is as [`split_url`] gives it.
     pub fn open(url: &str) -> Result<Self> {
-        fn shared(store: impl ObjectStore) -> Arc<dyn ObjectStore> {
-            Arc::new(store)
+        if url.starts_with("s3") {
+            return Self::open_s3(url, aws::settings()?);
         }
-        let retry = RetryConfig {
-            max_retries: MAX_RETRIES,
-            retry_timeout: RETRY_TIMEOUT,
-            ..RetryConfig::default()
-        };
-        let store = if url.starts_with("s3") {
-            aws::builder(url)?.with_retry(retry).build().map(shared)
-        } else if url.starts_with("gs") {
-            GoogleCloudStorageBuilder::from_env()
+        let filter = ListingFilter::default();
+        if url.starts_with("gs") {
+            let builder = GoogleCloudStorageBuilder::from_env()
                 .with_url(url)
-                .with_retry(retry)
-                .build()
-                .map(shared)
+                .with_retry(retries());
+            let store = builder.with_http_connector(filter.clone()).build();
+            Ok(Self::new(store.map_err(cannot_open(url))?, url, filter))
         } else {
-            MicrosoftAzureBuilder::from_env()
+            let builder = MicrosoftAzureBuilder::from_env()
                 .with_url(url)
-                .with_retry(retry)
-                .build()
-                .map(shared)
-        };
+                .with_retry(retries());
+            let store = builder.with_http_connector(filter.clone()).build();
+            Ok(Self::new(store.map_err(cannot_open(url))?, url, filter))
+        }
+    }
+
+    pub(super) fn open_s3(url: &str, settings: aws::Settings) -> Result<Self> {
+        let filter = ListingFilter::default();
+        let builder = aws::builder(&settings).with_url(url).with_retry(retries());
+        let store = builder.with_http_connector(filter.clone()).build();
+        let store = store.map_err(cannot_open(url))?;
         Ok(Self {
-            store: store.map_err(|cause| Error::io("open", url)(explain(&cause)))?,
-            url: url.to_owned(),
+            #[cfg(any(test, feature = "query"))]
+            s3_access: Some(aws::S3Access::new(settings, &store)),
+            ..Self::new(store, url, filter)
         })
     }
 
     #[cfg(test)]
     pub fn in_memory() -> Self {
+        let store = object_store::memory::InMemory::new();
+        Self::new(store, "s3://memory", ListingFilter::default())
+    }
+
+    fn new(store: impl ObjectStore, url: &str, filter: ListingFilter) -> Self {
         Self {
-            store: Arc::new(object_store::memory::InMemory::new()),
-            url: "s3://memory".to_owned(),
+            store: Arc::new(store),
+            url: url.to_owned(),
+            filter,
+            #[cfg(any(test, feature = "query"))]
+            s3_access: None,
         }
+    }
+
+    /// Explains the keys that listings have left out since the last call. Many keys below one
+    /// odd folder get one explanation.
+    pub fn take_unreadable_keys(&self) -> Vec<Error> {
+        let reason = "left out, with all below it, since a key cannot be read if it has an empty \
+                      part, a part `.` or `..`, or a control character. Copy it to a plain key";
+        let keys = self.filter.take_left_out().into_iter();
+        keys.map(|key| Error::input(self.url_of(&key), reason))
+            .collect()
     }
 
     pub fn url_of(&self, key: &str) -> String {
@@ -245,19 +288,10 @@ impl Bucket {
             }
             drop(first);
             let part = async |start: u64| {
-                let range = Some((start..size.min(start + PART_BYTES)).into());
-                store
-                    .get_opts(
-                        path,
-                        GetOptions {
-                            range,
-                            if_match: e_tag.clone(),
-                            ..Default::default()
-                        },
-                    )
-                    .await?
-                    .bytes()
-                    .await
+                let options = GetOptions::new()
+                    .with_range(Some(start..size.min(start + PART_BYTES)))
+                    .with_if_match(e_tag.clone());
+                store.get_opts(path, options).await?.bytes().await
             };
             let starts = (0..size).step_by(PART_BYTES as usize);
             let mut parts =

@@ -1,5 +1,5 @@
-//! A failed request in one line that holds no credential. S3 repeats the key id and the session token in the body of
-//! a refusal, and a request's URL can carry a signature, so both are left out.
+//! A failed request in one line that holds no credential. S3 repeats the key id and the session
+//! token in the body of a refusal, and a request's URL can carry a signature, so both are left out.
 
 use std::error::Error;
 use std::io;
@@ -34,6 +34,7 @@ pub fn explain(error: &object_store::Error) -> io::Error {
     )
 }
 
+/// The start of an error's text, and the code and message of any XML body in it.
 fn summary(cause: &str) -> String {
     let element = |name: &str| {
         Some(
@@ -66,7 +67,8 @@ mod tests {
 
     #[test]
     fn of_a_body_only_code_and_message_remain() {
-        let cause = "Server returned non-2xx status code: 403 Forbidden: <?xml?>\n<Error><Code>Denied</Code>\
+        let cause = "Server returned non-2xx status code: 403 Forbidden: \
+                     <?xml?>\n<Error><Code>Denied</Code>\
                      <Message>No.</Message><AWSAccessKeyId>hush</AWSAccessKeyId></Error>";
         assert_eq!(
             summary(cause),

@@ -3,18 +3,26 @@
 pub mod aws;
 mod bucket;
 mod explain;
+mod listing;
+#[cfg(any(test, feature = "query"))]
+mod s3_access;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use futures::StreamExt;
-use object_store::{ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
+use object_store::path::Path;
+use object_store::{GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutPayload, UpdateVersion};
 use tempfile::NamedTempFile;
 
 pub use self::bucket::{Bucket, Object, split_url};
 use self::bucket::{unless_absent, until_answered, wait};
-use super::{Scratch, Storage};
+use super::{EndLength, FileEnd, Storage};
+use crate::scratch::Scratch;
 use crate::{Error, Result};
 
 /// A dataset under a prefix of a bucket.
@@ -45,39 +53,71 @@ impl Cloud {
         }
     }
 
-    fn full(&self, key: &str) -> String {
+    /// The key within the bucket of a key within the dataset.
+    fn bucket_key(&self, key: &str) -> String {
         format!("{}{key}", self.prefix)
     }
 }
 
 impl Storage for Cloud {
     fn uri(&self, key: &str) -> String {
-        self.bucket.url_of(&self.full(key))
+        self.bucket.url_of(&self.bucket_key(key))
+    }
+
+    #[cfg(feature = "query")]
+    fn s3_access(&self) -> Option<aws::S3Access> {
+        self.bucket.s3_access.clone()
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let (objects, _) = self.bucket.list_folder(&self.full(folder))?;
-        Ok(objects
-            .iter()
-            .filter_map(|object| Some(object.key.rsplit_once('/')?.1.to_owned()))
-            .collect())
+        let files = self.list_with_times(folder)?;
+        Ok(files.into_iter().map(|(name, _)| name).collect())
+    }
+
+    fn list_with_times(&self, folder: &str) -> Result<Vec<(String, SystemTime)>> {
+        let (objects, _) = self.bucket.list_folder(&self.bucket_key(folder))?;
+        let named = |object: &Object| Some((object.key.rsplit_once('/')?.1.into(), object.written));
+        Ok(objects.iter().filter_map(named).collect())
     }
 
     fn exists(&self, key: &str) -> Result<bool> {
-        Ok(self.bucket.find(&self.full(key))?.is_some())
+        Ok(self.bucket.find(&self.bucket_key(key))?.is_some())
     }
 
     fn has_folder(&self, folder: &str) -> Result<bool> {
         self.bucket
-            .request("list", &self.full(folder), async |store, path| {
+            .request("list", &self.bucket_key(folder), async |store, path| {
                 Ok(store.list(Some(path)).next().await.transpose()?.is_some())
             })
     }
 
     fn read(&self, key: &str) -> Result<Option<Bytes>> {
         self.bucket
-            .request("read", &self.full(key), async |store, path| {
+            .request("read", &self.bucket_key(key), async |store, path| {
                 unless_absent(async { store.get(path).await?.bytes().await }.await)
+            })
+    }
+
+    fn read_end(&self, key: &str, length: EndLength) -> Result<Option<FileEnd>> {
+        self.bucket
+            .request("read", &self.bucket_key(key), async |store, path| {
+                // The size comes with the start of the answer, and most files are wanted whole.
+                let Some(whole) = unless_absent(store.get(path).await)? else {
+                    return Ok(None);
+                };
+                let size = whole.meta.size;
+                let start = size.saturating_sub(length(size));
+                let wanted = if start == 0 {
+                    whole
+                } else {
+                    let options = GetOptions::new()
+                        .with_range(Some(start..size))
+                        .with_if_match(whole.meta.e_tag.clone());
+                    drop(whole);
+                    store.get_opts(path, options).await?
+                };
+                let bytes = wanted.bytes().await?;
+                Ok(Some(FileEnd { bytes, size }))
             })
     }
 
@@ -86,7 +126,7 @@ impl Storage for Cloud {
             .map_err(Error::io("create a temporary file for", self.uri(key)))?;
         Ok(self
             .bucket
-            .download(&self.full(key), &mut copy)?
+            .download(&self.bucket_key(key), &mut copy)?
             .map(|_| copy))
     }
 
@@ -104,58 +144,60 @@ impl Storage for Cloud {
         const AT_ONCE: usize = 8;
         let uploads = files
             .iter()
-            .map(|(key, file)| self.bucket.upload(self.full(key), file.path()));
+            .map(|(key, file)| self.bucket.upload(self.bucket_key(key), file.path()));
+        let uploads = futures::stream::iter(uploads).buffer_unordered(AT_ONCE);
         // Each runs to its end, so that none arrives after this call has failed.
-        wait(
-            futures::stream::iter(uploads)
-                .buffer_unordered(AT_ONCE)
-                .collect::<Vec<_>>(),
-        )
-        .into_iter()
-        .collect()
+        let results: Vec<_> = wait(uploads.collect());
+        results.into_iter().collect()
     }
 
     fn publish_if(&self, key: &str, expected: Option<&[u8]>, file: NamedTempFile) -> Result<bool> {
         let content =
             std::fs::read(file.path()).map_err(Error::io("read", file.path().display()))?;
         self.bucket
-            .request("write", &self.full(key), async |store, path| {
-                let mode = match expected {
-                    None => PutMode::Create,
-                    Some(expected) => {
-                        let Some(current) = unless_absent(store.get(path).await)? else {
-                            return Ok(false);
-                        };
-                        let (e_tag, version) =
-                            (current.meta.e_tag.clone(), current.meta.version.clone());
-                        if current.bytes().await? != expected {
-                            return Ok(false);
-                        }
-                        PutMode::Update(UpdateVersion { e_tag, version })
-                    }
-                };
-                let content = PutPayload::from(content);
-                match until_answered(async || {
-                    store
-                        .put_opts(path, content.clone(), mode.clone().into())
-                        .await
-                })
-                .await
-                {
-                    Err(
-                        object_store::Error::AlreadyExists { .. }
-                        | object_store::Error::Precondition { .. },
-                    ) => Ok(false),
-                    outcome => outcome.map(|_| true),
-                }
+            .request("write", &self.bucket_key(key), async |store, path| {
+                put_if(store, path, expected, content.into()).await
             })
     }
 
     fn delete(&self, key: &str) -> Result<()> {
         self.bucket
-            .request("delete", &self.full(key), async |store, path| {
+            .request("delete", &self.bucket_key(key), async |store, path| {
                 unless_absent(until_answered(async || store.delete(path).await).await).map(drop)
             })
+    }
+}
+
+/// Writes an object only if it now holds `expected`, or is absent for `None`. Says whether it did.
+async fn put_if(
+    store: &dyn ObjectStore,
+    path: &Path,
+    expected: Option<&[u8]>,
+    content: PutPayload,
+) -> object_store::Result<bool> {
+    use object_store::Error::{AlreadyExists, Precondition};
+
+    let mut mode = PutMode::Create;
+    if let Some(expected) = expected {
+        let Some(current) = unless_absent(store.get(path).await)? else {
+            return Ok(false);
+        };
+        mode = PutMode::Update(UpdateVersion {
+            e_tag: current.meta.e_tag.clone(),
+            version: current.meta.version.clone(),
+        });
+        if current.bytes().await? != expected {
+            return Ok(false);
+        }
+    }
+    let put = async || {
+        store
+            .put_opts(path, content.clone(), mode.clone().into())
+            .await
+    };
+    match until_answered(put).await {
+        Err(AlreadyExists { .. } | Precondition { .. }) => Ok(false),
+        outcome => outcome.map(|_| true),
     }
 }
 
@@ -164,30 +206,5 @@ fn local_failure(cause: io::Error) -> object_store::Error {
     object_store::Error::Generic {
         store: "temporary file",
         source: cause.into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::{Read, Seek, Write};
-
-    use super::*;
-
-    #[test]
-    fn a_file_of_several_parts_comes_back_whole() {
-        let storage = Cloud::new(Bucket::in_memory(), "a b");
-        for length in [0, 5, bucket::PART_BYTES, 2 * bucket::PART_BYTES + 3] {
-            let (mut file, mut content) = (storage.stage().unwrap(), vec![0; length as usize]);
-            fastrand::Rng::with_seed(length).fill(&mut content);
-            file.write_all(&content).unwrap();
-            storage.publish(vec![("t/f".to_owned(), file)]).unwrap();
-            let (mut copy, mut read) = (storage.open("t/f").unwrap().unwrap(), Vec::new());
-            copy.rewind()
-                .and_then(|()| copy.read_to_end(&mut read))
-                .unwrap();
-            assert!(read == content, "{length}");
-        }
-        assert_eq!(storage.list("t").unwrap(), ["f"]);
-        assert!(storage.open("t/g").unwrap().is_none());
     }
 }

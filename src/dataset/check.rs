@@ -1,0 +1,195 @@
+//! The quick check of the files that a query is about to read. `verify` is the thorough one.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+};
+
+use super::layout::{CLAIMS, MANIFEST, is_id};
+use super::manifest::CompactedFile;
+use super::parquet::checksum;
+use super::read::{guarded, lock, require_intact, rows_between, texts};
+use super::{Dataset, TableFile, read_each};
+use crate::schema::Table;
+use crate::{Error, Result};
+
+/// A file up to this size is read whole and its checksum is checked, which costs little more than
+/// reading its footer.
+const WHOLE_FILE_BYTES: u64 = 256 << 10;
+
+/// Read from the end of a larger file, in the hope that its footer is no longer.
+const FOOTER_BYTES: u64 = 16 << 10;
+
+/// A table's count in a value of `captures.row_counts`, found without parsing the JSON. `None` if
+/// the capture was converted without the table.
+pub fn rows_in(row_counts: &str, table: Table) -> Option<u64> {
+    let name = table.name();
+    let count_after = |start: usize| {
+        let is_whole_name = row_counts[..start].ends_with('"');
+        let rest = row_counts[start + name.len()..].strip_prefix('"')?;
+        let digits = rest
+            .trim_start_matches([':', ' '])
+            .split([',', '}', ' '])
+            .next()?;
+        digits.parse().ok().filter(|_| is_whole_name)
+    };
+    row_counts
+        .match_indices(name)
+        .find_map(|(start, _)| count_after(start))
+}
+
+impl Dataset {
+    /// The files with these captures' rows of `table`: compacted ones, then loose ones in the order
+    /// given. Each capture comes as its id and the rows that its `row_counts` gives the table.
+    ///
+    /// Fails with the name of a file that is missing, or whose footer counts other rows.
+    pub fn checked_files(&self, table: Table, captures: &[(&str, u64)]) -> Result<Vec<TableFile>> {
+        let counts = self.compacted_row_counts()?;
+        let is_compacted = |id| {
+            counts
+                .iter()
+                .any(|batch| !rows_between(batch, id, id).is_empty())
+        };
+        let (mut indices, mut loose) = (BTreeSet::new(), Vec::new());
+        for &(id, rows) in captures.iter().filter(|&&(_, rows)| rows > 0) {
+            if is_compacted(id) {
+                let index = self.manifest.index_of(table, id);
+                indices.insert(index.ok_or_else(|| self.lacks_compacted_file(table, id))?);
+            } else {
+                loose.push((self.file(table, id), rows));
+            }
+        }
+        let compacted = indices.into_iter().map(|index| {
+            let file = &self.manifest.files(table)[index];
+            (
+                self.compacted_file(table, file),
+                rows_of_range(&counts, table, file),
+            )
+        });
+        let expected = Vec::from_iter(compacted.chain(loose));
+        read_each(&*self.storage, &expected, |(file, rows)| {
+            if !lock(&self.cache.checked).contains(&file.key) {
+                check_file(table, file, *rows)?;
+                lock(&self.cache.checked).insert(file.key.clone());
+            }
+            Ok(())
+        })?;
+        Ok(expected.into_iter().map(|(file, _)| file).collect())
+    }
+
+    /// The ids that have a claim, but none of these files of `captures`. Such a capture is being
+    /// written, or its writer stopped, or its row was lost: nothing tells these apart.
+    pub fn uncommitted(&self, capture_files: &[TableFile]) -> Result<Vec<String>> {
+        let committed: HashSet<_> = capture_files
+            .iter()
+            .flat_map(|file| &file.capture_id)
+            .collect();
+        let mut ids = self.storage.list(CLAIMS)?;
+        ids.retain(|id| is_id(id) && !committed.contains(id));
+        ids.sort();
+        Ok(ids)
+    }
+
+    /// `capture_id` and `row_counts` of all compacted captures.
+    fn compacted_row_counts(&self) -> Result<Vec<RecordBatch>> {
+        let mut batches = Vec::new();
+        for file in self.compacted_files(Table::Captures) {
+            let cached = lock(&self.cache.row_counts).get(&file.key).map(Arc::clone);
+            match cached {
+                Some(cached) => batches.extend_from_slice(&cached),
+                None => batches.extend(self.read(&file, &["capture_id", "row_counts"])?),
+            }
+        }
+        Ok(batches)
+    }
+
+    fn lacks_compacted_file(&self, table: Table, capture_id: &str) -> Error {
+        Error::damaged(format!(
+            "{} names no file of `{}` for capture {capture_id}. Restore it from a copy",
+            self.storage.uri(MANIFEST),
+            table.name()
+        ))
+    }
+}
+
+/// The rows that a compacted file should have.
+fn rows_of_range(counts: &[RecordBatch], table: Table, file: &CompactedFile) -> u64 {
+    let mut total = 0u64;
+    for batch in counts {
+        let rows = rows_between(batch, &file.first, &file.last);
+        let captures = batch.slice(rows.start, rows.len());
+        for row_counts in texts(&captures, "row_counts").flatten() {
+            total = total.saturating_add(rows_in(row_counts, table).unwrap_or(0));
+        }
+    }
+    total
+}
+
+fn check_file(table: Table, file: &TableFile, expected: u64) -> Result<()> {
+    let footer = read_footer(file)?;
+    // Engines go by either count.
+    let group_rows = footer.row_groups().iter().map(|group| group.num_rows());
+    let counts = [
+        footer.file_metadata().num_rows(),
+        group_rows.fold(0, i64::saturating_add),
+    ];
+    // A writer adds labels first, and counts them afterwards.
+    let may_grow = table == Table::Labels && !file.is_compacted();
+    let agrees =
+        |rows: &i64| u64::try_from(*rows).is_ok_and(|n| n == expected || may_grow && n > expected);
+    if let Some(rows) = counts.iter().find(|rows| !agrees(rows)) {
+        return Err(file.damaged(format!(
+            "it has {rows} rows, where row_counts says {expected}"
+        )));
+    }
+    match (&file.capture_id, lowest_capture_id(&footer)) {
+        (Some(named), Some(found)) if named.as_bytes() != found => Err(file.damaged(format!(
+            "it holds capture {}",
+            String::from_utf8_lossy(found)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn lowest_capture_id(footer: &ParquetMetaData) -> Option<&[u8]> {
+    let ids = footer.row_groups().first()?.columns().first()?;
+    ids.statistics()?.min_bytes_opt()
+}
+
+/// Also checks the checksum of a small file.
+fn read_footer(file: &TableFile) -> Result<ParquetMetaData> {
+    let mut end_bytes = FOOTER_BYTES;
+    loop {
+        let length = |size| {
+            if size <= WHOLE_FILE_BYTES {
+                size
+            } else {
+                end_bytes
+            }
+        };
+        let end = file.storage.read_end(&file.key, &length)?;
+        let end = end.ok_or_else(|| file.missing())?;
+        if end.bytes.len() as u64 == end.size {
+            require_intact(file, checksum::check(&end.bytes))?;
+        }
+        let options = ParquetMetaDataOptions::new()
+            .with_column_stats_policy(ParquetStatisticsPolicy::skip_except(&[0]));
+        let mut reader = ParquetMetaDataReader::new().with_metadata_options(Some(options));
+        let footer = guarded(file, || {
+            match reader.try_parse_sized(&end.bytes, end.size) {
+                Err(ParquetError::NeedMoreData(needed)) if needed as u64 > end_bytes => {
+                    end_bytes = needed as u64;
+                    Ok(None)
+                }
+                parsed => parsed.and_then(|()| reader.finish()).map(Some),
+            }
+        })?;
+        if let Some(footer) = footer {
+            return Ok(footer);
+        }
+    }
+}

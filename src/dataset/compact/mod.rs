@@ -1,0 +1,266 @@
+//! Copies the captures of a dataset into a new one of the newest schema version, in few large files
+//! in the order of their ids.
+
+mod reader;
+mod reservation;
+mod writer;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use self::reader::CompactedReader;
+use self::reservation::Reservation;
+use self::writer::{CompactedTable, CompactedWriter};
+use super::manifest::Manifest;
+use super::row::CaptureCounts;
+use super::{Dataset, TableFile};
+use crate::progress::{Meter, Monitor};
+use crate::schema::{self, Table};
+use crate::storage::{self, Storage, concurrently};
+use crate::{Cancellation, Error, Progress, Result};
+
+/// A file ends with the capture that takes it past this size.
+const FILE_BYTES: u64 = 256_000_000;
+
+/// Files opened ahead, since an object store takes long to answer.
+const FILES_AHEAD: usize = 32;
+
+/// Each table under way holds a row group in memory, and a file on disk.
+const TABLES_AT_ONCE: usize = 8;
+
+/// Compacts datasets. Its methods mirror the options of `wavelake compact`.
+#[derive(Clone, Debug, Default)]
+pub struct Compactor {
+    /// The starts of the ids to leave out.
+    dropped: Vec<String>,
+    monitor: Monitor,
+}
+
+/// What [`Compactor::compact`] wrote.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Compaction {
+    /// The captures in the new dataset.
+    pub captures: usize,
+    /// The captures left out.
+    pub dropped: usize,
+    /// The files with rows.
+    pub files: usize,
+    /// Their size.
+    pub bytes: u64,
+    /// The old dataset's schema version, if the new one has a later one.
+    pub upgraded_from: Option<u32>,
+}
+
+impl Compactor {
+    /// A compactor that copies every capture.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Leaves out the one capture whose id starts with this.
+    #[must_use]
+    pub fn drop_capture(mut self, id: impl Into<String>) -> Self {
+        self.dropped.push(id.into());
+        self
+    }
+
+    /// Lets another thread stop the compaction. The new dataset then stays unfinished, and
+    /// compacting into it again starts over.
+    #[must_use]
+    pub fn cancellation(mut self, cancellation: Cancellation) -> Self {
+        self.monitor.cancellation = cancellation;
+        self
+    }
+
+    /// Calls `listener`, on any thread, as rows are copied.
+    #[must_use]
+    pub fn progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.monitor.listen(listener);
+        self
+    }
+
+    /// Copies the captures that `dataset` has now into a new dataset at `output`, of the newest
+    /// schema version. Both are paths or URLs. The old dataset is not changed.
+    pub fn compact(&self, dataset: &str, output: &str) -> Result<Compaction> {
+        let target = storage::open(output)?;
+        self.compact_dataset(&Dataset::open(dataset)?, target, FILE_BYTES)
+    }
+
+    pub(crate) fn compact_dataset(
+        &self,
+        source: &Dataset,
+        target: Arc<dyn Storage>,
+        file_bytes: u64,
+    ) -> Result<Compaction> {
+        let (captures, dropped) = self.choose_captures(source)?;
+        self.monitor.cancellation.check()?;
+        let copier = Copier {
+            source,
+            captures: &captures,
+            target: &Reservation::new(target)?,
+            file_bytes,
+            meter: self.monitor.meter(),
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let pool = self.monitor.pool(cores.min(TABLES_AT_ONCE))?;
+        let tables = pool.install(|| copier.copy_tables());
+        self.monitor.cancellation.check()?;
+
+        let mut report = Compaction {
+            captures: captures.len(),
+            dropped,
+            upgraded_from: Some(source.version()).filter(|&version| version < schema::VERSION),
+            ..Compaction::default()
+        };
+        let mut manifest = Manifest::new();
+        for copied in tables?
+            .into_iter()
+            .filter(|copied| !copied.files.is_empty())
+        {
+            report.files += copied.files.len();
+            report.bytes += copied.bytes;
+            manifest
+                .compacted
+                .insert(copied.table.name().to_owned(), copied.files);
+        }
+        copier.target.finish(&manifest)?;
+        Ok(report)
+    }
+
+    /// The captures to copy, in the order of their ids, and the number left out.
+    fn choose_captures(&self, source: &Dataset) -> Result<(Vec<CaptureCounts>, usize)> {
+        let read = |files: &[TableFile]| -> Result<Vec<CaptureCounts>> {
+            let captures = concurrently(files, |file| {
+                self.monitor.cancellation.check()?;
+                source.captures_in(file)
+            })?;
+            Ok(captures.into_iter().flatten().collect())
+        };
+        let (compacted, mut loose): (Vec<_>, Vec<_>) = source
+            .capture_files()?
+            .into_iter()
+            .partition(TableFile::is_compacted);
+        let mut captures = read(&compacted)?;
+
+        let loose_ids = loose.iter().flat_map(|file| &file.capture_id);
+        let ids = Vec::from_iter(captures.iter().map(|capture| &capture.id).chain(loose_ids));
+        let dropped = self.dropped.iter().map(|start| only_id_with(start, &ids));
+        let dropped = dropped.collect::<Result<BTreeSet<_>>>()?;
+
+        // A capture may be dropped because its files are damaged, so they are not read.
+        loose.retain(|file| !file.capture_id.iter().any(|id| dropped.contains(id)));
+        captures.retain(|capture| !dropped.contains(&capture.id));
+        captures.extend(read(&loose)?);
+        captures.sort_by(|a, b| a.id.cmp(&b.id));
+        captures.dedup_by(|a, b| a.id == b.id);
+        Ok((captures, dropped.len()))
+    }
+}
+
+fn only_id_with(start: &str, ids: &[&String]) -> Result<String> {
+    let lower = start.to_ascii_lowercase();
+    let matching = Vec::from_iter(ids.iter().filter(|id| id.starts_with(&lower)));
+    let refusal = match matching.len() {
+        1 => return Ok(matching[0].to_string()),
+        0 => format!("no capture has an id that starts with `{start}`"),
+        count => format!("{count} ids start with `{start}`. Give more digits"),
+    };
+    Err(Error::dataset(format!("--drop: {refusal}")))
+}
+
+/// Copies the chosen captures, table by table.
+struct Copier<'a> {
+    source: &'a Dataset,
+    captures: &'a [CaptureCounts],
+    target: &'a Reservation,
+    file_bytes: u64,
+    meter: Meter<'a>,
+}
+
+impl Copier<'_> {
+    fn copy_tables(&self) -> Result<Vec<CompactedTable>> {
+        let rows = self.captures.iter().map(CaptureCounts::total_rows);
+        self.meter.add_to_total(rows.fold(0, u64::saturating_add));
+        let mut tables = self.source.tables();
+        tables.retain(|&table| table != Table::Captures);
+        let copies = tables
+            .par_iter()
+            .with_max_len(1)
+            .map(|&table| self.copy_table(table));
+        let mut copied = copies.collect::<Result<Vec<_>>>()?;
+        // Last, so that a capture that was replaced or updated meanwhile is noticed.
+        copied.push(self.copy_table(Table::Captures)?);
+        Ok(copied)
+    }
+
+    fn copy_table(&self, table: Table) -> Result<CompactedTable> {
+        let mut writer = CompactedWriter::new(self.target, table, self.file_bytes);
+        let mut compacted = CompactedReader::new(self.source, table);
+        let with_rows = Vec::from_iter(self.captures.iter().filter(|it| it.rows(table) > 0));
+        for captures in with_rows.chunks(FILES_AHEAD) {
+            let loose = Vec::from_iter(captures.iter().filter(|capture| !capture.is_compacted));
+            let open = |id: &str| self.source.batches(table, &self.source.file(table, id));
+            let mut opened = concurrently(&loose, |capture| open(&capture.id))?.into_iter();
+            for capture in captures {
+                if capture.is_compacted {
+                    self.copy_capture(table, capture, compacted.rows_of(&capture.id), &mut writer)?;
+                } else {
+                    let batches = opened.next().expect("each loose file was opened");
+                    self.copy_capture(table, capture, batches, &mut writer)?;
+                }
+            }
+        }
+        writer.finish()
+    }
+
+    fn copy_capture(
+        &self,
+        table: Table,
+        capture: &CaptureCounts,
+        batches: impl Iterator<Item = Result<arrow_array::RecordBatch>>,
+        writer: &mut CompactedWriter,
+    ) -> Result<()> {
+        let mut rows = 0;
+        for batch in batches {
+            let batch = batch?;
+            if table == Table::Captures
+                && CaptureCounts::new(&batch, 0, &self.file_of(table, capture))? != *capture
+            {
+                return Err(self.other_rows(table, capture));
+            }
+            rows += batch.num_rows() as u64;
+            self.meter.finish_rows(batch.num_rows())?;
+            writer.push(batch)?;
+        }
+        if rows != capture.rows(table) {
+            return Err(self.other_rows(table, capture));
+        }
+        writer.end_capture(&capture.id)
+    }
+
+    fn file_of(&self, table: Table, capture: &CaptureCounts) -> TableFile {
+        match self.source.compacted_file_with(table, &capture.id) {
+            Some(file) if capture.is_compacted => file,
+            _ => self.source.file(table, &capture.id),
+        }
+    }
+
+    /// The error for a capture whose rows are not those that it counted at the start.
+    fn other_rows(&self, table: Table, capture: &CaptureCounts) -> Error {
+        let (uri, id) = (self.file_of(table, capture).uri, &capture.id);
+        let message = format!(
+            "{uri} does not hold the rows that capture {id} had when compact began. If the capture \
+             was being changed, run compact again; else see `wavelake verify`, or add --drop {id}"
+        );
+        match self
+            .source
+            .captures_in(&self.file_of(Table::Captures, capture))
+        {
+            Ok(now) if now.contains(capture) => Error::damaged(message),
+            _ => Error::busy(message),
+        }
+    }
+}

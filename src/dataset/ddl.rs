@@ -1,0 +1,163 @@
+//! The tables as SQL definitions for other engines.
+
+use super::layout::MANIFEST;
+use super::manifest::Manifest;
+use crate::schema::{self, ColumnDeclaration, Table, Type};
+use crate::{Error, Result, storage};
+
+/// An engine to write table definitions for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// DuckDB
+    #[default]
+    Duckdb,
+    /// Spark SQL
+    Spark,
+    /// Trino, with the Hive connector
+    Trino,
+}
+
+/// What [`Dialect::ddl`] wrote.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Ddl {
+    /// One for each table, with its semicolon.
+    pub statements: Vec<String>,
+    /// What the user should know: tables left out, or a schema version that had to be assumed.
+    pub warnings: Vec<String>,
+}
+
+impl Dialect {
+    /// Defines the named tables: as empty ones, or over the files of the dataset at a path or URL.
+    ///
+    /// Over a dataset they follow its schema version. If that cannot be read, as when the dataset
+    /// is yet to be made, they are those of the newest version.
+    pub fn ddl(
+        self,
+        tables: impl IntoIterator<Item = impl AsRef<str>>,
+        dataset: Option<&str>,
+    ) -> Result<Ddl> {
+        let tables = tables.into_iter().map(|name| Table::named(name.as_ref()));
+        let tables = tables.collect::<Result<Vec<_>>>()?;
+        let mut ddl = Ddl::default();
+        let version = match dataset {
+            Some(location) => version_at(location, &mut ddl.warnings)?,
+            None => schema::VERSION,
+        };
+        let root = dataset.map(absolute).transpose()?;
+        for table in tables {
+            let name = table.name();
+            if table.since() > version {
+                ddl.warnings.push(format!(
+                    "`{name}` is left out, since the dataset has schema version {version}"
+                ));
+                continue;
+            }
+            let folder = root
+                .as_ref()
+                .map(|root| format!("{}/{name}", root.trim_end_matches('/')));
+            ddl.statements.push(self.statement(table, version, folder));
+        }
+        Ok(ddl)
+    }
+
+    fn statement(self, table: Table, version: u32, folder: Option<String>) -> String {
+        let name = self.identifier(table.name());
+        let clause = match (self, folder) {
+            (Self::Duckdb, None) => String::new(),
+            (Self::Duckdb, Some(folder)) => {
+                let files = self.literal(&format!("{}/*.parquet", escape_glob(&folder)));
+                let rows = format!("read_parquet({files}, hive_partitioning = false)");
+                return format!("CREATE OR REPLACE VIEW {name} AS FROM {rows};");
+            }
+            (Self::Spark, None) => " USING parquet".to_owned(),
+            (Self::Spark, Some(folder)) => {
+                format!(" USING parquet LOCATION {}", self.literal(&folder))
+            }
+            (Self::Trino, None) => " WITH (format = 'PARQUET')".to_owned(),
+            (Self::Trino, Some(folder)) => {
+                let scheme = if storage::is_url(&folder) {
+                    ""
+                } else {
+                    "file://"
+                };
+                let url = self.literal(&format!("{scheme}{folder}"));
+                format!(" WITH (format = 'PARQUET', external_location = {url})")
+            }
+        };
+        let columns = table
+            .columns_in(version)
+            .iter()
+            .map(|column| self.column(column));
+        let columns = Vec::from_iter(columns).join(",\n  ");
+        format!("CREATE TABLE IF NOT EXISTS {name} (\n  {columns}\n){clause};")
+    }
+
+    fn column(self, column: &ColumnDeclaration) -> String {
+        let sql_type = match column.r#type {
+            Type::Int32 => "INTEGER",
+            Type::Int64 => "BIGINT",
+            Type::Float64 => "DOUBLE",
+            Type::Bool => "BOOLEAN",
+            Type::String if self == Self::Spark => "STRING",
+            Type::String => "VARCHAR",
+        };
+        // The other engines have no such constraint on tables over plain Parquet files.
+        let is_constrained = self == Self::Duckdb && !column.nullable;
+        let constraint = if is_constrained { " NOT NULL" } else { "" };
+        format!("{} {sql_type}{constraint}", self.identifier(&column.name))
+    }
+
+    fn identifier(self, name: &str) -> String {
+        match self {
+            Self::Spark => format!("`{name}`"),
+            Self::Duckdb | Self::Trino => format!("\"{name}\""),
+        }
+    }
+
+    fn literal(self, text: &str) -> String {
+        match self {
+            Self::Spark => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
+            Self::Duckdb | Self::Trino => format!("'{}'", text.replace('\'', "''")),
+        }
+    }
+}
+
+/// The dataset's schema version, or the newest with a warning. The statements are often for
+/// another machine, so it is no error if this one cannot reach the dataset.
+fn version_at(location: &str, warnings: &mut Vec<String>) -> Result<u32> {
+    let read = |storage: std::sync::Arc<dyn storage::Storage>| {
+        Ok((storage.read(MANIFEST)?, storage.uri(MANIFEST)))
+    };
+    let cause = match storage::open(location).and_then(read) {
+        Ok((Some(content), uri)) => return Ok(Manifest::parse(&content, &uri)?.schema_version),
+        Ok((None, uri)) => format!("there is no {uri}"),
+        Err(error) => error.to_string(),
+    };
+    warnings.push(format!(
+        "the dataset is taken to have schema version {}: {cause}",
+        schema::VERSION
+    ));
+    Ok(schema::VERSION)
+}
+
+/// Spark would look for a relative path in its warehouse.
+fn absolute(location: &str) -> Result<String> {
+    if storage::is_url(location) {
+        return Ok(location.to_owned());
+    }
+    let path = std::path::absolute(location).map_err(Error::io("find", location))?;
+    Ok(path.display().to_string())
+}
+
+fn escape_glob(path: &str) -> String {
+    let escape = |c: char| {
+        if "*?[".contains(c) {
+            format!("[{c}]")
+        } else {
+            c.to_string()
+        }
+    };
+    path.chars().map(escape).collect()
+}
