@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use polars::prelude::{DataType, Expr, JoinType, SortMultipleOptions, int_range, len, lit};
+use polars::prelude::{Expr, JoinType, SortMultipleOptions, len, repeat};
 use sqlparser::ast::{LimitClause, OrderByOptions, Query, SetExpr, SetOperator, SetQuantifier};
 
 use super::expression::Binder;
@@ -198,7 +198,7 @@ pub fn combined(
 
 /// Counts from 0 among the rows with the same `keys`.
 pub fn position_within(keys: &[Column]) -> Result<Expr> {
-    let position = int_range(lit(0), len(), 1, DataType::Int64);
+    let position = repeat(integer(1), len()).cum_sum(false) - integer(1);
     if keys.is_empty() {
         Ok(position)
     } else {
