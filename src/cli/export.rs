@@ -1,21 +1,15 @@
 //! `wavelake export`: a dataset in, a file for another tool out.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::fs;
+use std::io::{self, IsTerminal};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::source::Source;
 use super::text::{complain, count};
-use crate::catalog::Catalog;
-use crate::catalog::engine::guarded;
-use crate::export::Output;
-use crate::export::arrow::{self, Framing};
-use crate::export::folded::{Stacks, Weight};
-use crate::export::perfetto::{Selection, Trace};
-use crate::schema::Table;
-use crate::{Error, Result};
+use crate::export::{ArrowFraming, Export, PerfettoOptions, StackWeight};
+use crate::{Catalog, Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,7 +20,7 @@ Examples:
   wavelake export lake --format arrow -o tables/";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// A trace of one capture for ui.perfetto.dev (.pftrace)
     Perfetto,
     /// Stacks of source lines for flame-graph tools (.folded)
@@ -45,7 +39,7 @@ pub struct Args {
 
     /// What to write [default: by the extension of FILE]
     #[arg(long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<ExportFormat>,
 
     /// Write to this file in place of stdout. For Arrow without --table, a folder for all tables
     #[arg(short, long, value_name = "FILE")]
@@ -65,7 +59,7 @@ pub struct Args {
 
     /// folded: what to add up [default: cycles]
     #[arg(long, ignore_case = true)]
-    weight: Option<Weight>,
+    weight: Option<StackWeight>,
 
     /// arrow: the table to write
     #[arg(long)]
@@ -75,29 +69,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     // Wrong usage is reported before a trace folder is converted.
     let format = args.format()?;
-    let table = args.table.as_deref().map(Table::named).transpose()?;
+    args.check_flags(format)?;
+
     let source = Source::open(&args.dataset, &args.captures)?;
-    let (catalog, file) = (&source.catalog, args.output.as_deref());
-    let exported = guarded(|| match format {
-        Format::Perfetto => {
-            let engines = args.engines.iter().map(|&se| se.into()).collect();
-            let trace = Trace::select(
-                catalog,
-                Selection {
-                    cycles: args.cycles.clone(),
-                    engines,
-                },
-            )?;
-            write_to(file, |output| trace.write(output))
-        }
-        Format::Folded => {
-            let stacks = Stacks::of(catalog, args.weight.unwrap_or_default())?;
-            write_to(file, |output| stacks.write(output)).map(|()| Vec::new())
-        }
-        Format::Arrow => write_tables(catalog, table, file, Framing::File, "arrow"),
-        Format::ArrowStream => write_tables(catalog, table, file, Framing::Stream, "arrows"),
-    });
-    match exported {
+    match args.export(&source.catalog, format) {
         Err(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {}
         notes => notes?.iter().for_each(|note| complain("note", note)),
     }
@@ -105,123 +80,114 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    /// The format, if the other flags suit it.
-    fn format(&self) -> Result<Format> {
-        let named = self.output.as_deref().and_then(format_of);
-        let Some(format) = self.format.or(named) else {
-            return Err(Error::Usage(
-                "choose --format perfetto, folded, arrow or arrow-stream, \
-                 or name a .pftrace, .folded, .arrow or .arrows file with -o"
-                    .to_owned(),
-            ));
+    fn format_of_output(&self) -> Option<ExportFormat> {
+        self.output.as_deref().and_then(format_of)
+    }
+
+    fn format(&self) -> Result<ExportFormat> {
+        self.format.or(self.format_of_output()).ok_or_else(|| {
+            let advice = "choose --format perfetto, folded, arrow or arrow-stream, \
+                          or name a .pftrace, .folded, .arrow or .arrows file with -o";
+            Error::Usage(advice.to_owned())
+        })
+    }
+
+    fn check_flags(&self, format: ExportFormat) -> Result<()> {
+        let is_perfetto = format == ExportFormat::Perfetto;
+        let is_folded = format == ExportFormat::Folded;
+        let is_arrow = matches!(format, ExportFormat::Arrow | ExportFormat::ArrowStream);
+        let names_a_folder = self.output.is_some() && self.format_of_output().is_none();
+        let mistake = if self.cycles.is_some() && !is_perfetto {
+            "--cycles is for --format perfetto"
+        } else if !self.engines.is_empty() && !is_perfetto {
+            "--se is for --format perfetto"
+        } else if self.weight.is_some() && !is_folded {
+            "--weight is for --format folded"
+        } else if self.table.is_some() && !is_arrow {
+            "--table is for --format arrow and arrow-stream"
+        } else if is_arrow && self.table.is_none() && !names_a_folder {
+            "an Arrow file holds one table; choose it with --table, \
+             or name a folder for all tables with -o"
+        } else if !is_folded && self.output.is_none() && io::stdout().is_terminal() {
+            "this format is not text; name a file with -o"
+        } else {
+            let mut table = self.table.iter();
+            return table.try_for_each(|name| crate::schema(name).map(drop));
         };
-        let is_arrow = matches!(format, Format::Arrow | Format::ArrowStream);
-        let on_terminal = self.output.is_none() && io::stdout().is_terminal();
-        let mistakes = [
-            (
-                self.cycles.is_some() && format != Format::Perfetto,
-                "--cycles is for --format perfetto",
-            ),
-            (
-                !self.engines.is_empty() && format != Format::Perfetto,
-                "--se is for --format perfetto",
-            ),
-            (
-                self.weight.is_some() && format != Format::Folded,
-                "--weight is for --format folded",
-            ),
-            (
-                self.table.is_some() && !is_arrow,
-                "--table is for --format arrow and arrow-stream",
-            ),
-            (
-                is_arrow && self.table.is_none() && (self.output.is_none() || named.is_some()),
-                "an Arrow file holds one table; choose it with --table, or name a folder for all tables with -o",
-            ),
-            (
-                on_terminal && format != Format::Folded,
-                "this format is not text; name a file with -o",
-            ),
-        ];
-        mistakes
-            .iter()
-            .find(|(made, _)| *made)
-            .map_or(Ok(format), |(_, why)| Err(Error::Usage((*why).to_owned())))
+        Err(Error::Usage(mistake.to_owned()))
+    }
+
+    /// Returns the notes for the user.
+    fn export(&self, catalog: &Catalog, format: ExportFormat) -> Result<Vec<String>> {
+        match format {
+            ExportFormat::Perfetto => self.write(catalog.export_perfetto(&PerfettoOptions {
+                cycles: self.cycles.clone(),
+                engines: self.engines.clone(),
+            })?),
+            ExportFormat::Folded => {
+                self.write(catalog.export_folded(self.weight.unwrap_or_default())?)
+            }
+            ExportFormat::Arrow => self.export_arrow(catalog, ArrowFraming::File, "arrow"),
+            ExportFormat::ArrowStream => self.export_arrow(catalog, ArrowFraming::Stream, "arrows"),
+        }
+    }
+
+    /// Writes the table that was named, or else a file with this extension for each that has rows.
+    fn export_arrow(
+        &self,
+        catalog: &Catalog,
+        framing: ArrowFraming,
+        extension: &str,
+    ) -> Result<Vec<String>> {
+        if let Some(table) = &self.table {
+            return self.write(catalog.export_arrow(table, framing)?);
+        }
+        let folder = self.output.as_deref().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder).map_err(Error::io("create the folder", folder.display()))?;
+        let mut written = 0;
+        for table in crate::table_names() {
+            // A table that cannot be read has an item too, and its export then gives the error.
+            let is_empty = catalog.read_table(table)?.next().is_none();
+            if !is_empty {
+                let file = folder.join(table).with_extension(extension);
+                catalog.export_arrow(table, framing)?.save(file)?;
+                written += 1;
+            }
+        }
+        let tables = count(written, "table");
+        Ok(vec![format!("wrote {tables} to {}", folder.display())])
+    }
+
+    fn write(&self, export: Export) -> Result<Vec<String>> {
+        match &self.output {
+            Some(file) => export.save(file),
+            None => export.write(io::stdout().lock()),
+        }
     }
 }
 
-fn format_of(file: &Path) -> Option<Format> {
+fn format_of(file: &Path) -> Option<ExportFormat> {
     match file.extension()?.to_str()?.to_lowercase().as_str() {
-        "pftrace" | "perfetto" | "perfetto-trace" => Some(Format::Perfetto),
-        "folded" => Some(Format::Folded),
-        "arrow" | "feather" => Some(Format::Arrow),
-        "arrows" => Some(Format::ArrowStream),
+        "pftrace" | "perfetto" | "perfetto-trace" => Some(ExportFormat::Perfetto),
+        "folded" => Some(ExportFormat::Folded),
+        "arrow" | "feather" => Some(ExportFormat::Arrow),
+        "arrows" => Some(ExportFormat::ArrowStream),
         _ => None,
     }
 }
 
-fn cycle_range(text: &str) -> Result<Range<i64>, String> {
-    let cycle = |digits: &str, open: i64| match digits.trim().replace([',', '_'], "").as_str() {
-        "" => Some(open),
-        digits => digits.parse().ok().filter(|&cycle| cycle >= 0),
+fn cycle_range(text: &str) -> Result<Range<i64>, &'static str> {
+    const FORMS: &str = "write it as 50000..60000, 50000.. or ..60000";
+    let cycle = |digits: &str, if_left_out| match digits.trim().replace([',', '_'], "").as_str() {
+        "" => Ok(if_left_out),
+        digits => digits.parse().ok().filter(|&cycle| cycle >= 0).ok_or(FORMS),
     };
-    match text
-        .split_once("..")
-        .and_then(|(from, to)| Some(cycle(from, 0)?..cycle(to, i64::MAX)?))
-    {
-        Some(range) if range.is_empty() => Err("TO must be greater than FROM".to_owned()),
-        range => range.ok_or_else(|| "write it as 50000..60000, 50000.. or ..60000".to_owned()),
+    let (from, to) = text.split_once("..").ok_or(FORMS)?;
+    let range = cycle(from, 0)?..cycle(to, i64::MAX)?;
+    if range.is_empty() {
+        return Err("TO must be greater than FROM");
     }
-}
-
-fn write_tables(
-    catalog: &Catalog,
-    table: Option<Table>,
-    path: Option<&Path>,
-    framing: Framing,
-    extension: &str,
-) -> Result<Vec<String>> {
-    let write = |table, file: Option<&Path>| {
-        write_to(file, |output| arrow::write(catalog, table, framing, output))
-    };
-    if let Some(table) = table {
-        return write(table, path).map(|()| Vec::new());
-    }
-    let (folder, tables) = (
-        path.unwrap_or(Path::new(".")),
-        arrow::filled_tables(catalog)?,
-    );
-    fs::create_dir_all(folder).map_err(Error::io("create the folder", folder.display()))?;
-    for &table in &tables {
-        write(
-            table,
-            Some(&folder.join(table.name()).with_extension(extension)),
-        )?;
-    }
-    Ok(vec![format!(
-        "wrote {} to {}",
-        count(tables.len() as u64, "table"),
-        folder.display()
-    )])
-}
-
-/// Writes to `file`, or else to stdout.
-pub(super) fn write_to<T>(
-    file: Option<&Path>,
-    write: impl FnOnce(Output) -> Result<T>,
-) -> Result<T> {
-    let name = file.map_or("stdout".to_owned(), |file| file.display().to_string());
-    let stream: Box<dyn Write> = match file {
-        Some(file) => Box::new(File::create(file).map_err(Error::io("write", &name))?),
-        None => Box::new(io::stdout().lock()),
-    };
-    let mut stream = BufWriter::with_capacity(1 << 18, stream);
-    let outcome = write(Output {
-        stream: &mut stream,
-        name: &name,
-    })?;
-    stream.flush().map_err(Error::io("write", &name))?;
-    Ok(outcome)
+    Ok(range)
 }
 
 #[cfg(test)]

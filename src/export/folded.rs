@@ -3,18 +3,24 @@
 use std::collections::BTreeMap;
 
 use polars::prelude::*;
+use serde::Deserialize;
 
-use super::{NO_INSTRUCTIONS, Output};
+use super::RECORD_A_TRACE;
+use super::destination::Destination;
 use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
-use crate::catalog::frames::{Row, rows};
+use crate::catalog::records::records;
 use crate::catalog::stream::each_batch;
 use crate::schema::Table;
 use crate::{Error, Result};
 
-/// What the width of a frame stands for.
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub enum Weight {
+/// The frame for whatever a trace does not name.
+const UNKNOWN: &str = "unknown";
+
+/// What the width of a frame in a flame graph stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum StackWeight {
     /// Duration plus idle cycles
     #[default]
     Cycles,
@@ -24,102 +30,134 @@ pub enum Weight {
     Hits,
 }
 
-/// The weight of each distinct stack.
-pub struct Stacks(BTreeMap<String, i64>);
+pub struct FoldedStacks {
+    /// The root frame of each capture, by its id. A single capture needs none.
+    roots: BTreeMap<String, String>,
+    /// The weight of each distinct stack.
+    weights: BTreeMap<String, i64>,
+}
 
-impl Stacks {
-    pub fn of(catalog: &Catalog, weight: Weight) -> Result<Self> {
-        let (of_code, of_instructions) = match weight {
-            Weight::Cycles => (
-                col("total_duration_cycles") + col("total_idle_cycles"),
-                (col("duration_cycles") + col("idle_cycles")).sum(),
-            ),
-            Weight::Stall => (col("total_stall_cycles"), col("stall_cycles").sum()),
-            Weight::Hits => (col("hits"), len()),
-        };
-        let weight = |sum: Expr| sum.cast(DataType::Int64).alias("weight");
-        let key = [col("capture_id"), col("kernel_id")];
-        let kernel = col("demangled_name").fill_null(col("name")).alias("kernel");
-        let kernels = catalog
-            .table(Table::Kernels)?
-            .select([&key[..], &[kernel]].concat());
-        let code = catalog
-            .table(Table::Code)?
-            .with_column(weight(of_code))
-            .filter(col("weight").gt(lit(0)));
-        let code = code.join(kernels, &key, &key, JoinArgs::new(JoinType::Left));
-        let unstitched = catalog
-            .table(Table::Instructions)?
-            .filter(col("code_id").is_null());
-        let unstitched = unstitched
-            .group_by([col("capture_id"), col("category")])
-            .agg([weight(of_instructions)]);
+/// A static instruction with its weight.
+#[derive(Default, Deserialize)]
+struct WeightedCode<'a> {
+    capture_id: &'a str,
+    kernel: Option<&'a str>,
+    source_chain: Option<&'a str>,
+    source_file: Option<&'a str>,
+    source_line: Option<i64>,
+    mnemonic: Option<&'a str>,
+    weight: i64,
+}
 
-        // Where there are several captures, each gets a root frame of its own.
-        let captures = catalog.traced()?;
-        let roots: BTreeMap<_, _> = captures
-            .iter()
-            .map(|one| (&*one.id, format!("{} {}", one.name, one.id)))
-            .collect();
-        let mut stacks = BTreeMap::new();
-        let mut add = |row: Row, frames: Vec<String>| {
-            let root = row
-                .text("capture_id")
-                .and_then(|id| roots.get(id))
-                .filter(|_| roots.len() > 1);
-            let stack: Vec<_> = root
-                .into_iter()
-                .chain(&frames)
-                .map(|frame| as_frame(frame))
-                .collect();
-            let sum: &mut i64 = stacks.entry(stack.join(";")).or_default();
-            *sum = sum.saturating_add(row.integer("weight").unwrap_or(0));
+/// The instructions of one hardware category that have no address.
+#[derive(Deserialize)]
+struct WeightedCategory<'a> {
+    capture_id: &'a str,
+    category: Option<&'a str>,
+    weight: i64,
+}
+
+impl FoldedStacks {
+    pub fn of(catalog: &Catalog, weight: StackWeight) -> Result<Self> {
+        let mut stacks = Self {
+            roots: root_frames(catalog)?,
+            weights: BTreeMap::new(),
         };
-        each_batch(code, |batch| {
-            rows(&batch).for_each(|row| add(row, frames_of(row)));
+        each_batch(weighted_code(catalog, weight)?, |batch| {
+            for code in records::<WeightedCode>(&batch)? {
+                stacks.add(code.capture_id, &code.frames(), code.weight);
+            }
             Ok(())
         })?;
-        for row in rows(&collect(unstitched)?) {
-            add(
-                row,
-                ["unknown", row.text("category").unwrap_or("unknown")]
-                    .map(str::to_owned)
-                    .into(),
-            );
+        let unstitched = collect(weighted_unstitched(catalog, weight)?)?;
+        for row in records::<WeightedCategory>(&unstitched)? {
+            let frames = [UNKNOWN, row.category.unwrap_or(UNKNOWN)].map(str::to_owned);
+            stacks.add(row.capture_id, &frames, row.weight);
         }
-        stacks.retain(|_, weight| *weight > 0);
-        match catalog.why_empty(Table::Instructions, NO_INSTRUCTIONS)? {
-            Some(reason) if stacks.is_empty() => Err(Error::Query(reason)),
-            _ => Ok(Self(stacks)),
+        stacks.weights.retain(|_, weight| *weight > 0);
+        match catalog.why_empty(Table::Instructions, RECORD_A_TRACE)? {
+            Some(reason) if stacks.weights.is_empty() => Err(Error::Query(reason)),
+            _ => Ok(stacks),
         }
     }
 
-    pub fn write(&self, mut output: Output) -> Result<()> {
-        self.0
-            .iter()
-            .try_for_each(|(stack, weight)| output.write(format!("{stack} {weight}\n").as_bytes()))
+    fn add(&mut self, capture_id: &str, frames: &[String], weight: i64) {
+        let frames = self.roots.get(capture_id).into_iter().chain(frames);
+        let stack: Vec<_> = frames.map(|frame| without_separators(frame)).collect();
+        let total = self.weights.entry(stack.join(";")).or_default();
+        *total = total.saturating_add(weight);
+    }
+
+    pub fn write(&self, destination: &mut Destination) -> Result<()> {
+        for (stack, weight) in &self.weights {
+            destination.write(format!("{stack} {weight}\n").as_bytes())?;
+        }
+        Ok(())
     }
 }
 
-/// Outermost first.
-fn frames_of(code: Row) -> Vec<String> {
-    let mut frames = vec![code.text("kernel").unwrap_or("unknown").to_owned()];
-    match (
-        code.text("source_chain"),
-        code.text("source_file"),
-        code.integer("source_line"),
-    ) {
-        (Some(chain), ..) => frames.extend(chain.rsplit(" -> ").map(str::to_owned)),
-        (None, Some(file), Some(line)) => frames.push(format!("{file}:{line}")),
-        (None, file, _) => frames.extend(file.map(str::to_owned)),
+fn root_frames(catalog: &Catalog) -> Result<BTreeMap<String, String>> {
+    let captures = catalog.traced()?;
+    if captures.len() == 1 {
+        return Ok(BTreeMap::new());
     }
-    frames.push(code.text("mnemonic").unwrap_or("unknown").to_owned());
-    frames
+    let roots = captures.into_iter().map(|capture| {
+        let frame = format!("{} {}", capture.name, capture.id);
+        (capture.id, frame)
+    });
+    Ok(roots.collect())
+}
+
+/// The rows of [`WeightedCode`].
+fn weighted_code(catalog: &Catalog, weight: StackWeight) -> Result<LazyFrame> {
+    let weight = match weight {
+        StackWeight::Cycles => col("total_duration_cycles") + col("total_idle_cycles"),
+        StackWeight::Stall => col("total_stall_cycles"),
+        StackWeight::Hits => col("hits"),
+    };
+    let key = [col("capture_id"), col("kernel_id")];
+    let kernel = col("demangled_name").fill_null(col("name")).alias("kernel");
+    let kernels = catalog
+        .table(Table::Kernels)?
+        .select([&key[..], &[kernel]].concat());
+    Ok(catalog
+        .table(Table::Code)?
+        .with_column(weight.alias("weight"))
+        .filter(col("weight").gt(lit(0)))
+        .join(kernels, &key, &key, JoinArgs::new(JoinType::Left)))
+}
+
+/// The rows of [`WeightedCategory`].
+fn weighted_unstitched(catalog: &Catalog, weight: StackWeight) -> Result<LazyFrame> {
+    let weight = match weight {
+        StackWeight::Cycles => (col("duration_cycles") + col("idle_cycles")).sum(),
+        StackWeight::Stall => col("stall_cycles").sum(),
+        StackWeight::Hits => len(),
+    };
+    Ok(catalog
+        .table(Table::Instructions)?
+        .filter(col("code_id").is_null())
+        .group_by([col("capture_id"), col("category")])
+        .agg([weight.cast(DataType::Int64).alias("weight")]))
+}
+
+impl WeightedCode<'_> {
+    /// Outermost first.
+    fn frames(&self) -> Vec<String> {
+        let mut frames = vec![self.kernel.unwrap_or(UNKNOWN).to_owned()];
+        match (self.source_chain, self.source_file, self.source_line) {
+            (Some(chain), ..) => frames.extend(chain.rsplit(" -> ").map(str::to_owned)),
+            (None, Some(file), Some(line)) => frames.push(format!("{file}:{line}")),
+            (None, file, _) => frames.extend(file.map(str::to_owned)),
+        }
+        frames.push(self.mnemonic.unwrap_or(UNKNOWN).to_owned());
+        frames
+    }
 }
 
 /// The format has no escapes: `;` would end the frame, and a line break the stack.
-fn as_frame(text: &str) -> String {
-    text.replace(';', ":").replace(char::is_control, " ")
+fn without_separators(frame: &str) -> String {
+    frame.replace(';', ":").replace(char::is_control, " ")
 }
 
 #[cfg(test)]
@@ -128,17 +166,17 @@ mod tests {
 
     #[test]
     fn an_inline_chain_is_turned_outermost_first() {
-        let code =
-            df!("kernel" => ["k"], "source_chain" => ["a.h:1 -> k.cu:3"], "mnemonic" => ["s_nop"])
-                .unwrap();
-        assert_eq!(
-            rows(&code).map(frames_of).collect::<Vec<_>>(),
-            [["k", "k.cu:3", "a.h:1", "s_nop"]]
-        );
+        let code = WeightedCode {
+            kernel: Some("k"),
+            source_chain: Some("a.h:1 -> k.cu:3"),
+            mnemonic: Some("s_nop"),
+            ..WeightedCode::default()
+        };
+        assert_eq!(code.frames(), ["k", "k.cu:3", "a.h:1", "s_nop"]);
     }
 
     #[test]
     fn a_name_cannot_add_a_frame_or_a_line() {
-        assert_eq!(as_frame("a;b\nc 5"), "a:b c 5");
+        assert_eq!(without_separators("a;b\nc 5"), "a:b c 5");
     }
 }

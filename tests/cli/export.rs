@@ -1,11 +1,17 @@
-//! `wavelake export`. tests/python/test_export.py reads the same files with Perfetto's and Arrow's own libraries.
+//! `wavelake export`, and the library calls behind it.
+//!
+//! tests/python/test_export.py reads the same files with Perfetto's and Arrow's own libraries.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::process::Stdio;
 
+use arrow_array::RecordBatchReader;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use prost::Message;
+use wavelake::{ArrowFraming, Catalog, PerfettoOptions, StackWeight};
 
 use crate::generator::trace::{Gemm, Trace};
 use crate::harness::{SAMPLE, Sandbox};
@@ -42,25 +48,26 @@ struct Track {
     name: String,
 }
 
-/// The (begin, end) of the slices on the tracks of each name, having checked that none overlap on one track.
+const SLICE_BEGIN: i32 = 1;
+const SLICE_END: i32 = 2;
+
+/// The begin and end of the slices on the tracks of each name. None may overlap on one track.
 fn slices(sandbox: &Sandbox, flags: &[&str]) -> HashMap<String, Vec<(i64, i64)>> {
     sandbox.ok(&[&["export", "lake", "-o", "t.pftrace"], flags].concat());
     let (mut tracks, mut slices) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
-    for packet in Packets::decode(&*fs::read(sandbox.path("t.pftrace")).unwrap())
-        .unwrap()
-        .packets
-    {
+    let bytes = fs::read(sandbox.path("t.pftrace")).unwrap();
+    for packet in Packets::decode(&*bytes).unwrap().packets {
         if let Some(track) = packet.track {
             slices.entry(track.name.clone()).or_default();
             tracks.insert(track.id, (track.name, 0, false));
         } else if let Some(Event {
-            kind: kind @ (1 | 2),
+            kind: kind @ (SLICE_BEGIN | SLICE_END),
             track,
         }) = packet.event
         {
             let (name, last, is_open) = tracks.get_mut(&track).unwrap();
             assert!(
-                *last <= packet.time && *is_open == (kind == 2),
+                *last <= packet.time && *is_open == (kind == SLICE_END),
                 "slices overlap on {name} at {}",
                 packet.time
             );
@@ -68,7 +75,7 @@ fn slices(sandbox: &Sandbox, flags: &[&str]) -> HashMap<String, Vec<(i64, i64)>>
                 .get_mut(name)
                 .unwrap()
                 .extend(is_open.then_some((*last, packet.time)));
-            (*last, *is_open) = (packet.time, kind == 1);
+            (*last, *is_open) = (packet.time, kind == SLICE_BEGIN);
         }
     }
     slices
@@ -305,6 +312,88 @@ fn a_closed_pipe_ends_quietly() {
         assert_eq!(
             (done.status.code(), &*String::from_utf8_lossy(&done.stderr)),
             (Some(0), "")
+        );
+    }
+}
+
+/// A dataset whose `instructions` take several batches.
+fn large_catalog(sandbox: &Sandbox) -> Catalog {
+    let gemm = Gemm {
+        iterations: 500,
+        ..Gemm::default()
+    };
+    gemm.trace().write_ui(&sandbox.path("in"), 1);
+    sandbox.ok(&["convert", "in", SAMPLE, "-o", "lake"]);
+    Catalog::open(sandbox.path("lake").to_str().unwrap()).unwrap()
+}
+
+#[test]
+fn a_table_is_read_in_batches_in_order_and_can_be_left_unfinished() {
+    let sandbox = Sandbox::new();
+    let catalog = large_catalog(&sandbox).select(&["in/"]).unwrap();
+    let reader = catalog.read_table("instructions").unwrap();
+    assert_eq!(reader.schema(), wavelake::schema("instructions").unwrap());
+    let batches: Vec<_> = reader.map(Result::unwrap).collect();
+    assert!(batches.len() > 1);
+    let sequence = batches
+        .iter()
+        .flat_map(|batch| batch["seq"].as_primitive::<Int32Type>().values().to_vec());
+    let (waves, instructions_per_wave) = (16, 6 + 18 * 500);
+    assert!(sequence.eq((0..waves).flat_map(|_| 0..instructions_per_wave)));
+
+    // Dropping it waits for the scan, and would hang if that did not stop.
+    let mut unfinished = catalog.read_table("instructions").unwrap();
+    assert_eq!(unfinished.next().unwrap().unwrap(), batches[0]);
+    drop(unfinished);
+    assert_eq!(catalog.read_table("stack_frames").unwrap().count(), 0);
+    assert!(catalog.read_table("instruction").is_err());
+}
+
+#[test]
+fn a_damaged_file_ends_a_table_with_an_error_that_names_it() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["convert", SAMPLE, "-o", "lake"]);
+    let id = sandbox.rows("lake", "captures")[0]["capture_id"].clone();
+    let file = format!("waves/{}.parquet", id.as_str().unwrap());
+    fs::write(sandbox.path("lake").join(&file), "PAR1 cut off").unwrap();
+    for target in [
+        &["--table", "waves", "-o", "waves.arrow"],
+        &["--format", "arrow", "-o", "all"],
+    ] {
+        sandbox
+            .run(&[&["export", "lake"], &target[..]].concat())
+            .exits(1)
+            .says(&file);
+    }
+}
+
+#[test]
+fn the_library_writes_the_same_bytes_as_the_command() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["convert", SAMPLE, "-o", "lake"]);
+    let all = Catalog::open(sandbox.path("lake").to_str().unwrap()).unwrap();
+    let tuned = all.select(&["tuned"]).unwrap();
+    let mut options = PerfettoOptions::default();
+    options.engines = vec![1];
+    let exports = [
+        (tuned.export_perfetto(&options), "--format=perfetto --se=1"),
+        (
+            tuned.export_folded(StackWeight::Hits),
+            "--format=folded --weight=hits",
+        ),
+        (
+            tuned.export_arrow("waves", ArrowFraming::Stream),
+            "--format=arrow-stream --table=waves",
+        ),
+    ];
+    for (export, flags) in exports {
+        let mut bytes = Vec::new();
+        export.unwrap().write(&mut bytes).unwrap();
+        let command = format!("export lake --capture tuned -o out {flags}");
+        sandbox.ok(&command.split(' ').collect::<Vec<_>>());
+        assert!(
+            !bytes.is_empty() && bytes == fs::read(sandbox.path("out")).unwrap(),
+            "{flags}"
         );
     }
 }

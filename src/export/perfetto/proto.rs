@@ -1,8 +1,8 @@
-//! The part of Perfetto's `perfetto_trace.proto` that the export writes, with its names and field numbers.
+//! The messages of `perfetto_trace.proto` that the export writes, with Perfetto's field names.
 
 use prost::Message;
 
-/// `Trace.packet`. A trace is its packets one after another, so it can be written without being held.
+/// `Trace.packet`. A trace is its packets one after another, so it can be streamed.
 pub const PACKET_FIELD: u32 = 1;
 
 pub const SEQ_INCREMENTAL_STATE_CLEARED: u32 = 1;
@@ -81,6 +81,15 @@ pub struct DebugAnnotation {
     pub name_iid: Option<u64>,
     #[prost(int64, optional, tag = "4")]
     pub int_value: Option<i64>,
+}
+
+impl DebugAnnotation {
+    pub fn new(name_iid: u64, value: i64) -> Self {
+        Self {
+            name_iid: Some(name_iid),
+            int_value: Some(value),
+        }
+    }
 }
 
 #[derive(Message)]

@@ -6,53 +6,71 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Output;
 use super::proto::*;
 use crate::Result;
+use crate::export::destination::Destination;
 
 pub type TrackId = u64;
+/// The number by which events refer to a string that the trace holds once.
+pub type InternedId = u64;
+
+/// All packets form one sequence, and so share their interned strings.
+const SEQUENCE_ID: u32 = 1;
 
 /// Where a track is shown: under `parent`, in the order of `rank`.
 #[derive(Clone)]
-pub struct Place {
+pub struct TrackPosition {
     pub parent: Option<TrackId>,
     pub rank: i64,
     pub name: String,
 }
 
+impl TrackPosition {
+    pub fn under(parent: TrackId, rank: i64, name: impl Into<String>) -> Self {
+        Self {
+            parent: Some(parent),
+            rank,
+            name: name.into(),
+        }
+    }
+}
+
 /// One row of slices that may overlap.
 ///
-/// Slices on one track must nest, so a slice that starts before the last one has ended goes to a further track of
-/// the same name, which Perfetto draws as one with the first.
+/// Slices on one track must nest, so a slice that starts before the last one has ended goes to
+/// a further track of the same name, which Perfetto draws as one with the first.
 pub struct Lanes {
-    place: Place,
-    /// (end of its last slice, track).
+    position: TrackPosition,
+    /// The end of the first track's last slice, and that track.
     first: Option<(u64, TrackId)>,
+    /// The same for the other tracks, with the one that is free earliest on top.
     further: BinaryHeap<Reverse<(u64, TrackId)>>,
 }
 
 impl Lanes {
-    pub fn new(place: Place) -> Self {
+    pub fn new(position: TrackPosition) -> Self {
         Self {
-            place,
+            position,
             first: None,
             further: BinaryHeap::new(),
         }
     }
 }
 
-pub struct TraceWriter<'a> {
-    output: Output<'a>,
+pub struct TraceWriter<'a, 'd> {
+    destination: &'a mut Destination<'d>,
+    /// The buffer in which each packet is encoded.
     packet: Vec<u8>,
     last_id: u64,
-    names: FxHashMap<String, u64>,
+    names: FxHashMap<String, InternedId>,
+    /// How many have been written.
     pub slices: u64,
 }
 
-impl<'a> TraceWriter<'a> {
-    pub fn new(output: Output<'a>) -> Result<Self> {
+impl<'a, 'd> TraceWriter<'a, 'd> {
+    pub fn new(destination: &'a mut Destination<'d>) -> Result<Self> {
         let mut writer = Self {
-            output,
+            destination,
             packet: Vec::new(),
             last_id: 0,
             names: FxHashMap::default(),
@@ -65,21 +83,22 @@ impl<'a> TraceWriter<'a> {
         Ok(writer)
     }
 
-    pub fn track(&mut self, place: Place) -> Result<TrackId> {
-        self.describe(place, None)
+    pub fn track(&mut self, position: TrackPosition) -> Result<TrackId> {
+        self.describe(position, None)
     }
 
-    pub fn counter_track(&mut self, place: Place, scale: &str) -> Result<TrackId> {
+    /// Sibling tracks with the same `scale` are drawn to one scale.
+    pub fn counter_track(&mut self, position: TrackPosition, scale: &str) -> Result<TrackId> {
         self.describe(
-            place,
+            position,
             Some(CounterDescriptor {
                 y_axis_share_key: Some(scale.to_owned()),
             }),
         )
     }
 
-    /// The number that stands for `name` as an event's name, its category or an argument's name.
-    pub fn word(&mut self, name: &str) -> Result<u64> {
+    /// Interns `name` for use as an event's name, its category or an argument's name.
+    pub fn intern(&mut self, name: &str) -> Result<InternedId> {
         if let Some(&iid) = self.names.get(name) {
             return Ok(iid);
         }
@@ -90,7 +109,7 @@ impl<'a> TraceWriter<'a> {
             name: Some(name.to_owned()),
         }];
         let (event_categories, debug_annotation_names) = (entry.clone(), entry.clone());
-        self.intern(InternedData {
+        self.write_interned(InternedData {
             event_categories,
             debug_annotation_names,
             event_names: entry,
@@ -99,12 +118,12 @@ impl<'a> TraceWriter<'a> {
         Ok(iid)
     }
 
-    /// The number that stands for a static instruction, as an event's name and, if it has one, its source location.
-    pub fn instruction(
+    /// Interns an instruction's text as an event's name, and its file and line under the same id.
+    pub fn intern_instruction(
         &mut self,
         text: String,
         source: Option<(&str, Option<i64>)>,
-    ) -> Result<u64> {
+    ) -> Result<InternedId> {
         let iid = self.new_id();
         let location = source.map(|(file, line)| SourceLocation {
             iid: Some(iid),
@@ -115,7 +134,7 @@ impl<'a> TraceWriter<'a> {
             iid: Some(iid),
             name: Some(text),
         }];
-        self.intern(InternedData {
+        self.write_interned(InternedData {
             event_names,
             source_locations: Vec::from_iter(location),
             ..Default::default()
@@ -134,7 +153,7 @@ impl<'a> TraceWriter<'a> {
         self.event(track, time, TYPE_INSTANT, event)
     }
 
-    pub fn count(&mut self, track: TrackId, time: u64, value: i64) -> Result<()> {
+    pub fn counter_value(&mut self, track: TrackId, time: u64, value: i64) -> Result<()> {
         self.event(
             track,
             time,
@@ -146,34 +165,39 @@ impl<'a> TraceWriter<'a> {
         )
     }
 
+    /// Takes a track of `lanes` that is free at `times`, and adds one if none is.
     fn free_track(&mut self, lanes: &mut Lanes, times: &Range<u64>) -> Result<TrackId> {
-        let first = match &mut lanes.first {
+        let (busy_until, first) = match &mut lanes.first {
             Some(first) => first,
-            none => none.insert((0, self.track(lanes.place.clone())?)),
+            none => none.insert((0, self.track(lanes.position.clone())?)),
         };
-        if first.0 <= times.start {
-            first.0 = times.end;
-            return Ok(first.1);
+        if *busy_until <= times.start {
+            *busy_until = times.end;
+            return Ok(*first);
         }
         let track = match lanes.further.peek() {
             Some(&Reverse((end, track))) if end <= times.start => {
                 lanes.further.pop();
                 track
             }
-            _ => self.track(lanes.place.clone())?,
+            _ => self.track(lanes.position.clone())?,
         };
         lanes.further.push(Reverse((times.end, track)));
         Ok(track)
     }
 
-    fn describe(&mut self, place: Place, counter: Option<CounterDescriptor>) -> Result<TrackId> {
+    fn describe(
+        &mut self,
+        position: TrackPosition,
+        counter: Option<CounterDescriptor>,
+    ) -> Result<TrackId> {
         let uuid = self.new_id();
         let track = TrackDescriptor {
             uuid: Some(uuid),
-            name: Some(place.name),
-            parent_uuid: place.parent,
+            name: Some(position.name),
+            parent_uuid: position.parent,
             child_ordering: counter.is_none().then_some(ORDER_BY_RANK),
-            sibling_order_rank: place.rank.try_into().ok(),
+            sibling_order_rank: position.rank.try_into().ok(),
             counter,
         };
         self.write(TracePacket {
@@ -183,7 +207,7 @@ impl<'a> TraceWriter<'a> {
         Ok(uuid)
     }
 
-    fn intern(&mut self, data: InternedData) -> Result<()> {
+    fn write_interned(&mut self, data: InternedData) -> Result<()> {
         let sequence_flags = Some(SEQ_NEEDS_INCREMENTAL_STATE);
         self.write(TracePacket {
             interned_data: Some(data),
@@ -207,10 +231,10 @@ impl<'a> TraceWriter<'a> {
     }
 
     fn write(&mut self, mut packet: TracePacket) -> Result<()> {
-        packet.trusted_packet_sequence_id = Some(1);
+        packet.trusted_packet_sequence_id = Some(SEQUENCE_ID);
         self.packet.clear();
         prost::encoding::message::encode(PACKET_FIELD, &packet, &mut self.packet);
-        self.output.write(&self.packet)
+        self.destination.write(&self.packet)
     }
 
     fn new_id(&mut self) -> u64 {
@@ -225,19 +249,12 @@ mod tests {
 
     #[test]
     fn overlapping_slices_get_tracks_of_their_own_which_are_used_again() {
-        let tracks = TraceWriter::new(Output {
-            stream: &mut Vec::new(),
-            name: "",
-        })
-        .map(|mut writer| {
-            let mut lanes = Lanes::new(Place {
-                parent: None,
-                rank: 0,
-                name: "instructions".to_owned(),
-            });
-            [0..8, 4..12, 6..7, 8..8, 8..20, 9..10]
-                .map(|times| writer.free_track(&mut lanes, &times).unwrap())
-        });
-        assert_eq!(tracks.unwrap(), [1, 2, 3, 1, 1, 3]);
+        let mut bytes = Vec::new();
+        let mut destination = Destination::new(&mut bytes, "memory");
+        let mut writer = TraceWriter::new(&mut destination).unwrap();
+        let mut lanes = Lanes::new(TrackPosition::under(0, 0, "instructions"));
+        let slices = [0..8, 4..12, 6..7, 8..8, 8..20, 9..10];
+        let tracks = slices.map(|times| writer.free_track(&mut lanes, &times).unwrap());
+        assert_eq!(tracks, [1, 2, 3, 1, 1, 3]);
     }
 }
