@@ -1,110 +1,26 @@
-//! GROUP BY and the aggregate functions.
+//! The aggregate functions.
 
-use std::ops::ControlFlow;
+use polars::prelude::{DataType, Expr, QuantileMethod, SortOptions, lit};
+use sqlparser::ast;
 
-use polars::prelude::{DataType, Expr, JoinType, QuantileMethod, SortOptions, lit};
-use sqlparser::ast::{self, Query, VisitMut, VisitorMut};
-
-use super::expression::{Binder, Call};
-use super::functions::{nan_if, unknown};
-use super::names::{contains, identifier, same};
-use super::query::sort_options;
+use super::call::FunctionCall;
+use super::errors::{invalid, unsupported};
+use super::expression::Binder;
+use super::function_names::unknown_function;
+use super::functions::nan_if;
+use super::order::sort_options;
 use super::reductions::Reductions;
-use super::relation::{Column, Reach, Relation};
-use super::value::{Kind, Value, integer};
-use super::{invalid, unsupported};
+use super::sql_type::SqlType;
+use super::value::{TypedExpr, integer};
 use crate::Result;
 
-#[rustfmt::skip]
-pub const NAMES: &[&str] = &[
-    "any_value", "arg_max", "arg_min", "avg", "bool_and", "bool_or", "count", "count_if", "first", "last", "max", "max_by",
-    "mean", "median", "min", "min_by", "quantile_cont", "quantile_disc", "stddev", "stddev_pop", "stddev_samp",
-    "string_agg", "sum", "var_pop", "var_samp", "variance",
-];
-
-pub fn is_call(expr: &ast::Expr) -> bool {
-    matches!(expr, ast::Expr::Function(call) if call.over.is_none() && NAMES.iter().any(|name| same(name, &call.name.to_string())))
-}
-
 impl Binder<'_> {
-    /// Groups the rows, and rewrites the expressions of the `later` clauses to read the groups.
-    pub fn group(
-        &mut self,
-        keys: &[ast::Expr],
-        later: Vec<&mut ast::Expr>,
-        outer: Option<Relation>,
-    ) -> Result<()> {
-        let mut columns = self.rows.with_reach(Reach::Outer);
-        let mut lifter = Lifter {
-            keys: Vec::new(),
-            calls: Vec::new(),
-            subqueries: 0,
-        };
-        for key in keys {
-            let value = self.bind(key)?;
-            let stored = self.rows.store(value);
-            // A subquery in a later clause may name a key column in any way that the FROM clause allowed.
-            columns.extend(
-                self.rows
-                    .columns
-                    .iter()
-                    .filter(|column| column.id == stored.id)
-                    .cloned(),
-            );
-            lifter.keys.push((key.clone(), stored));
-        }
-        later
-            .into_iter()
-            .for_each(|expr| _ = expr.visit(&mut lifter));
-
-        let (mut reductions, mut results) = (Reductions::new(), Vec::new());
-        for (function, column) in lifter.calls {
-            let call = Call::of(&function)?;
-            let reads = |outer: bool| {
-                let mut columns = self
-                    .rows
-                    .columns
-                    .iter()
-                    .filter(|column| (column.reach == Reach::Outer) == outer);
-                columns.any(|column| {
-                    call.arguments
-                        .iter()
-                        .any(|argument| contains(argument, |part| *part == identifier(column)))
-                })
-            };
-            if outer.is_some() && reads(true) && !reads(false) {
-                return unsupported(
-                    "an aggregate of only the outer query's columns",
-                    "compute it in the outer query",
-                );
-            }
-            let value = self.aggregate(&call, &mut reductions)?;
-            results.push((
-                Column {
-                    kind: value.kind,
-                    ..column
-                },
-                value.expr,
-            ));
-        }
-        // A frame needs a column, even if no clause reads one.
-        let kept = [
-            columns.as_slice(),
-            std::slice::from_ref(&reductions.row_count),
-        ]
-        .concat();
-        reductions.run(&mut self.rows, &columns);
-        // Without GROUP BY there is always a row, even for outer values that no row matched.
-        if let Some(outer) = outer.filter(|_| keys.is_empty()) {
-            self.rows = outer.join_same(self.rows.clone(), JoinType::Left, &columns)?;
-        }
-        results.extend(kept.iter().map(|column| (column.clone(), column.expr())));
-        self.rows.project(results);
-        Ok(())
-    }
-
     /// The call's result, in terms of the `reductions` that it adds.
-    pub fn aggregate(&mut self, call: &Call, reductions: &mut Reductions) -> Result<Value> {
+    pub fn aggregate(
+        &mut self,
+        call: &FunctionCall,
+        reductions: &mut Reductions,
+    ) -> Result<TypedExpr> {
         let name = call.name.as_str();
         let mut arguments = self.bind_all(call.arguments.iter().copied())?;
         let filter = call
@@ -113,27 +29,27 @@ impl Binder<'_> {
             .transpose()?;
         if name == "count" && arguments.is_empty() && !call.distinct {
             if filter.is_none() {
-                return Ok(Value::new(
+                return Ok(TypedExpr::new(
                     reductions.row_count.expr().fill_null(integer(0)),
-                    Kind::Int64,
+                    SqlType::Int64,
                 ));
             }
-            arguments.push(Value::new(lit(true), Kind::Bool));
+            arguments.push(TypedExpr::boolean(lit(true)));
         }
         let Some((first, rest)) = arguments.split_first() else {
-            return unknown(name);
+            return unknown_function(name);
         };
         let mut input = first.clone();
         input = match name {
-            "sum" | "count_if" if input.kind <= Kind::Int64 => {
-                Value::new(input.widen(Kind::Int64), Kind::Int64)
+            "sum" | "count_if" if input.kind <= SqlType::Int64 => {
+                TypedExpr::new(input.widen(SqlType::Int64), SqlType::Int64)
             }
-            "sum" => Value::new(input.clone().expect(Kind::Float)?, input.kind),
-            "bool_and" | "bool_or" => Value::new(input.expect(Kind::Bool)?, Kind::Bool),
-            "string_agg" => input.cast(Kind::Text, false),
+            "sum" => TypedExpr::new(input.clone().coerce(SqlType::Float)?, input.kind),
+            "bool_and" | "bool_or" => TypedExpr::new(input.coerce(SqlType::Bool)?, SqlType::Bool),
+            "string_agg" => input.cast(SqlType::Text),
             "avg" | "mean" | "median" | "quantile_cont" | "stddev" | "stddev_samp"
             | "stddev_pop" | "variance" | "var_samp" | "var_pop" => {
-                Value::new(input.expect(Kind::Float)?, Kind::Float)
+                TypedExpr::new(input.coerce(SqlType::Float)?, SqlType::Float)
             }
             _ => input,
         };
@@ -153,30 +69,29 @@ impl Binder<'_> {
         } else {
             column.clone()
         };
-        let present =
-            |reductions: &mut Reductions| reductions.count(column.clone().count()).gt(integer(0));
+        let present = |reductions: &mut Reductions| reductions.has_value(column.clone());
 
         Ok(match (name, rest) {
             ("count", []) if call.distinct => {
                 let has_null = reductions.count(column.clone().null_count()).gt(integer(0));
-                Value::new(
+                TypedExpr::new(
                     reductions.count(column.n_unique()) - has_null.cast(DataType::Int64),
-                    Kind::Int64,
+                    SqlType::Int64,
                 )
             }
-            ("count", []) => Value::new(reductions.count(column.count()), Kind::Int64),
-            ("sum" | "count_if", []) if kind == Kind::Int64 => {
+            ("count", []) => TypedExpr::new(reductions.count(column.count()), SqlType::Int64),
+            ("sum" | "count_if", []) if kind == SqlType::Int64 => {
                 reductions.sum(column, call.distinct)
             }
             ("sum", []) => reductions
-                .add(values.sum(), Kind::Float)
-                .cast(kind, false)
+                .add(values.sum(), SqlType::Float)
+                .cast(kind)
                 .only_if(present(reductions)),
             ("avg" | "mean", []) => reductions.add(values.mean(), kind),
             ("min" | "bool_and", []) => reductions.add(column.min(), kind),
-            ("max", []) if kind == Kind::Float => {
-                let any_nan = reductions.add(column.clone().is_nan().any(true), Kind::Bool);
-                Value::new(
+            ("max", []) if kind == SqlType::Float => {
+                let any_nan = reductions.add(column.clone().is_nan().any(true), SqlType::Bool);
+                TypedExpr::new(
                     nan_if(reductions.add(column.max(), kind).expr, any_nan.expr),
                     kind,
                 )
@@ -225,16 +140,17 @@ impl Binder<'_> {
             ("string_agg", [] | [_]) => {
                 let separator = rest
                     .first()
-                    .map_or(Ok(",".to_owned()), Value::constant_text)?;
+                    .map_or(Ok(",".to_owned()), TypedExpr::constant_text)?;
                 // Polars is built without an order-keeping `unique`, but the values' own order is the only one allowed.
                 let parts = match call.order {
                     _ if !call.distinct => ordered,
                     [] => values,
-                    [key] if key.expr == *call.arguments[0] && first.kind == Kind::Text => values
-                        .sort(
+                    [key] if key.expr == *call.arguments[0] && first.kind == SqlType::Text => {
+                        values.sort(
                             SortOptions::default()
                                 .with_order_descending(key.options.asc == Some(false)),
-                        ),
+                        )
+                    }
                     _ => {
                         return unsupported(
                             "DISTINCT in an order other than the text's",
@@ -246,12 +162,12 @@ impl Binder<'_> {
                     .add(parts.str().join(&separator, true), kind)
                     .only_if(present(reductions))
             }
-            _ => return unknown(name),
+            _ => return unknown_function(name),
         })
     }
 
     /// `values` in the order that the call's own ORDER BY gives.
-    fn ordered(&mut self, values: Expr, call: &Call) -> Result<Expr> {
+    fn ordered(&mut self, values: Expr, call: &FunctionCall) -> Result<Expr> {
         let keys = self.bind_all(call.order.iter().map(|key| &key.expr))?;
         let keys: Vec<_> = keys
             .into_iter()
@@ -268,7 +184,7 @@ impl Binder<'_> {
     }
 }
 
-fn fraction(value: &Value) -> Result<Expr> {
+fn fraction(value: &TypedExpr) -> Result<Expr> {
     let fraction = value
         .as_constant()
         .and_then(|value| value.extract::<f64>())
@@ -277,47 +193,4 @@ fn fraction(value: &Value) -> Result<Expr> {
         || invalid("a quantile is a number from 0 to 1, written out"),
         |at| Ok(lit(at)),
     )
-}
-
-/// Replaces each group key and aggregate call, outermost first, by the column that will hold it.
-struct Lifter {
-    keys: Vec<(ast::Expr, Column)>,
-    calls: Vec<(ast::Function, Column)>,
-    subqueries: usize,
-}
-
-impl VisitorMut for Lifter {
-    type Break = ();
-
-    fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
-        self.subqueries += 1;
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
-        self.subqueries -= 1;
-        ControlFlow::Continue(())
-    }
-
-    fn pre_visit_expr(&mut self, expr: &mut ast::Expr) -> ControlFlow<()> {
-        // A constant stays one, even if it is a key too: it may be an argument that must be written out.
-        if self.subqueries > 0 || matches!(expr, ast::Expr::Value(_)) {
-            return ControlFlow::Continue(());
-        }
-        if let Some((_, column)) = self.keys.iter().find(|(key, _)| key == expr) {
-            *expr = identifier(column);
-        } else if let (true, ast::Expr::Function(call)) = (is_call(expr), &*expr) {
-            let index = self
-                .calls
-                .iter()
-                .position(|(known, _)| known == call)
-                .unwrap_or_else(|| {
-                    self.calls
-                        .push((call.clone(), Column::internal(Kind::Null)));
-                    self.calls.len() - 1
-                });
-            *expr = identifier(&self.calls[index].1);
-        }
-        ControlFlow::Continue(())
-    }
 }

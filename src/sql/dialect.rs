@@ -1,4 +1,4 @@
-//! DuckDB's dialect, with its precedence where sqlparser's differs, and with a bound on the parser's work.
+//! DuckDB's dialect, with its own operator precedence and a bound on the parser's work.
 
 use std::any::TypeId;
 use std::cell::Cell;
@@ -10,10 +10,23 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
 #[derive(Debug)]
-pub struct Bounded {
-    /// How many more times the parser may begin an expression. It backtracks, and would take exponential time on
-    /// mistakes such as forty unclosed `CAST(`.
-    pub attempts: Cell<usize>,
+pub struct BoundedDialect {
+    /// How many more times the parser may begin an expression. It backtracks, and would take
+    /// exponential time on mistakes such as forty unclosed `CAST(`.
+    attempts: Cell<usize>,
+}
+
+impl BoundedDialect {
+    /// With far more attempts than a valid statement of so many tokens needs.
+    pub fn for_tokens(tokens: usize) -> Self {
+        Self {
+            attempts: Cell::new(10_000 + 10 * tokens),
+        }
+    }
+
+    pub fn gave_up(&self) -> bool {
+        self.attempts.get() == 0
+    }
 }
 
 macro_rules! as_in_duckdb {
@@ -24,12 +37,14 @@ macro_rules! as_in_duckdb {
     };
 }
 
-impl Dialect for Bounded {
+impl Dialect for BoundedDialect {
     fn parse_prefix(&self, _: &mut Parser) -> Option<Result<Expr, ParserError>> {
         self.attempts.set(self.attempts.get().saturating_sub(1));
-        (self.attempts.get() == 0).then_some(Err(ParserError::RecursionLimitExceeded))
+        self.gave_up()
+            .then_some(Err(ParserError::RecursionLimitExceeded))
     }
 
+    /// DuckDB gives these operators one precedence, where sqlparser has several.
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
         let token = &parser.peek_token_ref().token;
         let same_level = [
@@ -44,31 +59,23 @@ impl Dialect for Bounded {
             .then(|| Ok(self.prec_value(Precedence::Ampersand)))
     }
 
-    /// sqlparser would take a following AND into the right operand.
+    /// IS [NOT] DISTINCT FROM, where sqlparser would take a following AND into the right operand.
     fn parse_infix(
         &self,
         parser: &mut Parser,
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
-        let comparison = if parser.parse_keywords(&[Keyword::IS, Keyword::DISTINCT, Keyword::FROM])
-        {
+        use Keyword::{DISTINCT, FROM, IS, NOT};
+        let comparison = if parser.parse_keywords(&[IS, DISTINCT, FROM]) {
             Expr::IsDistinctFrom
-        } else if parser.parse_keywords(&[
-            Keyword::IS,
-            Keyword::NOT,
-            Keyword::DISTINCT,
-            Keyword::FROM,
-        ]) {
+        } else if parser.parse_keywords(&[IS, NOT, DISTINCT, FROM]) {
             Expr::IsNotDistinctFrom
         } else {
             return None;
         };
-        Some(
-            parser
-                .parse_subexpr(precedence)
-                .map(|right| comparison(left.clone().into(), right.into())),
-        )
+        let right = parser.parse_subexpr(precedence);
+        Some(right.map(|right| comparison(left.clone().into(), right.into())))
     }
 
     fn dialect(&self) -> TypeId {

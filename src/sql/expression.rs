@@ -1,58 +1,63 @@
-//! A resolved expression to a typed Polars expression.
+//! Translates a resolved expression to a typed Polars expression.
 
 use polars::prelude::{Expr, lit, when};
 use sqlparser::ast::{
-    self, BinaryOperator as Op, CaseWhen, CastKind, CeilFloorKind, DateTimeField,
-    DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments,
-    OrderByExpr, TrimWhereField, UnaryOperator,
+    self, BinaryOperator as Op, CaseWhen, CastKind, CeilFloorKind, DateTimeField, TrimWhereField,
+    UnaryOperator,
 };
 
-use super::names::{MAX_PARTS, too_large, written};
+use super::call::FunctionCall;
+use super::errors::{USE_DUCKDB, invalid, unsupported};
+use super::function_names::{is_aggregate, unknown_function};
+use super::limits::{MAX_DEPTH, MAX_PARTS, too_deep, too_large};
+use super::names::written;
 use super::operators::{binary, in_list};
-use super::parse::{MAX_DEPTH, too_deep};
-use super::query::Tables;
-use super::relation::{Relation, name_in};
-use super::value::{Kind, Value, unify, unify_pair};
-use super::{USE_DUCKDB, aggregate, cast, functions, invalid, text, unsupported};
+use super::query::TableScope;
+use super::relation::{Relation, SqlColumn, name_in};
+use super::sql_type::SqlType;
+use super::unify::{unify, unify_pair};
+use super::value::TypedExpr;
+use super::{cast, functions, literal, text};
 use crate::Result;
+
+/// The argument of `ceil` or `floor` is a number, and not a date.
+const NUMERIC: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
 
 /// Translates expressions over `rows`. A subquery or a window adds a column to them.
 pub struct Binder<'a> {
-    pub tables: &'a Tables<'a>,
+    pub tables: &'a TableScope<'a>,
     pub rows: Relation,
-    /// What the select list has computed so far. `None` in the clauses before it, where windows are not allowed.
-    pub windows: Option<Vec<(ast::Expr, Value)>>,
+    /// The windows and whole expressions that the select list has computed, for use again.
+    /// `None` in the clauses before it, where windows are not allowed.
+    pub computed: Option<Vec<(ast::Expr, TypedExpr)>>,
     depth: usize,
 }
 
 impl<'a> Binder<'a> {
-    pub fn new(tables: &'a Tables<'a>, rows: Relation) -> Self {
+    pub fn new(tables: &'a TableScope<'a>, rows: Relation) -> Self {
         Self {
             tables,
             rows,
-            windows: None,
+            computed: None,
             depth: 0,
         }
     }
 
     pub fn filter(&mut self, condition: &ast::Expr) -> Result<()> {
-        let condition = self.bind(condition)?.expect(Kind::Bool)?;
-        self.rows.apply(|frame| frame.filter(condition));
+        let condition = self.condition(condition)?;
+        self.rows.filter(condition);
         Ok(())
     }
 
-    pub fn bind(&mut self, expr: &ast::Expr) -> Result<Value> {
-        if let Some((_, value)) = self
-            .windows
-            .iter()
-            .flatten()
-            .find(|(known, _)| known == expr)
-        {
+    pub fn bind(&mut self, expr: &ast::Expr) -> Result<TypedExpr> {
+        let mut computed = self.computed.iter().flatten();
+        if let Some((_, value)) = computed.find(|(known, _)| known == expr) {
             return Ok(value.clone());
         }
-        // Aliases can deepen an expression after parsing, and forms such as BETWEEN use an operand twice.
+        // The parser's limits are not enough: aliases deepen an expression, and forms such as
+        // BETWEEN use an operand twice.
         if self.depth >= MAX_DEPTH {
-            return Err(too_deep(MAX_DEPTH));
+            return too_deep(MAX_DEPTH);
         }
         self.depth += 1;
         let mut value = self.translate(expr)?;
@@ -62,7 +67,7 @@ impl<'a> Binder<'a> {
         }
         let is_window = matches!(expr, ast::Expr::Function(call) if call.over.is_some());
         if let Some(known) = self
-            .windows
+            .computed
             .as_mut()
             .filter(|_| is_window || self.depth == 0)
         {
@@ -75,14 +80,23 @@ impl<'a> Binder<'a> {
     pub fn bind_all<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e ast::Expr>,
-    ) -> Result<Vec<Value>> {
+    ) -> Result<Vec<TypedExpr>> {
         exprs.into_iter().map(|expr| self.bind(expr)).collect()
     }
 
-    fn translate(&mut self, expr: &ast::Expr) -> Result<Value> {
+    /// Computes each expression as a column of the rows.
+    pub fn store_all<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<Vec<SqlColumn>> {
+        let store = |expr| self.bind(expr).map(|value| self.rows.store(value));
+        exprs.into_iter().map(store).collect()
+    }
+
+    fn translate(&mut self, expr: &ast::Expr) -> Result<TypedExpr> {
         use ast::Expr as E;
-        let truth = |expr| Ok(Value::new(expr, Kind::Bool));
-        let negate = |value: Value, negated: bool| {
+        let truth = |expr| Ok(TypedExpr::boolean(expr));
+        let negate = |value: TypedExpr, negated: bool| {
             truth(if negated {
                 value.expr.not()
             } else {
@@ -90,19 +104,8 @@ impl<'a> Binder<'a> {
             })
         };
         match expr {
-            E::Identifier(id) => match self
-                .rows
-                .columns
-                .iter()
-                .find(|column| column.id == id.value)
-            {
-                Some(column) => Ok(column.value()),
-                None => invalid(format!(
-                    "column `{}` must be in GROUP BY or inside an aggregate",
-                    name_in(&id.value)
-                )),
-            },
-            E::Value(value) => cast::literal(&value.value),
+            E::Identifier(id) => self.column(&id.value),
+            E::Value(value) => literal::literal(&value.value),
             E::UnaryOp { op, expr } => self.unary(op, expr),
             E::BinaryOp { left, op, right } => binary(self.bind(left)?, op, self.bind(right)?),
             E::IsNull(expr) | E::IsUnknown(expr) => truth(self.bind(expr)?.expr.is_null()),
@@ -116,7 +119,7 @@ impl<'a> Binder<'a> {
             E::IsDistinctFrom(left, right) | E::IsNotDistinctFrom(left, right) => {
                 let (left, right, _) = unify_pair(self.bind(left)?, self.bind(right)?)?;
                 negate(
-                    Value::new(left.eq_missing(right), Kind::Bool),
+                    TypedExpr::new(left.eq_missing(right), SqlType::Bool),
                     matches!(expr, E::IsDistinctFrom(..)),
                 )
             }
@@ -125,14 +128,7 @@ impl<'a> Binder<'a> {
                 negated,
                 low,
                 high,
-            } => {
-                let (value, low, high) = (self.bind(expr)?, self.bind(low)?, self.bind(high)?);
-                let (above, below) = (
-                    binary(value.clone(), &Op::GtEq, low)?,
-                    binary(value, &Op::LtEq, high)?,
-                );
-                negate(binary(above, &Op::And, below)?, *negated)
-            }
+            } => negate(self.between(expr, low, high)?, *negated),
             E::InList {
                 expr,
                 list,
@@ -182,30 +178,23 @@ impl<'a> Binder<'a> {
                 format: None,
             } => {
                 let lenient = matches!(kind, CastKind::TryCast | CastKind::SafeCast);
-                Ok(self.bind(expr)?.cast(cast::kind_named(data_type)?, lenient))
+                Ok(self
+                    .bind(expr)?
+                    .convert(cast::type_named(data_type)?, lenient))
             }
             E::Function(call) if call.over.is_some() => self.window(call),
-            E::Function(call) if aggregate::is_call(expr) => invalid(format!(
+            E::Function(call) if is_aggregate(expr) => invalid(format!(
                 "the aggregate {} is not allowed here; use HAVING or a subquery",
                 call.name
             )),
-            E::Function(function) => match Call::of(function)? {
-                Call {
-                    name,
-                    arguments,
-                    distinct: false,
-                    order: [],
-                    filter: None,
-                } => self.call(&name, arguments),
-                call => functions::unknown(&call.name),
-            },
+            E::Function(function) => self.scalar_function(function),
             E::Ceil {
                 expr,
-                field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime),
+                field: NUMERIC,
             } => self.call("ceil", [&**expr]),
             E::Floor {
                 expr,
-                field: CeilFloorKind::DateTimeField(DateTimeField::NoDateTime),
+                field: NUMERIC,
             } => self.call("floor", [&**expr]),
             E::Position { expr, r#in } => self.call("strpos", [&**r#in, expr]),
             E::Substring {
@@ -250,20 +239,51 @@ impl<'a> Binder<'a> {
         }
     }
 
+    fn column(&self, id: &str) -> Result<TypedExpr> {
+        match self.rows.columns.iter().find(|column| column.id == id) {
+            Some(column) => Ok(column.value()),
+            // The name was resolved, so grouping has dropped the column since.
+            None => invalid(format!(
+                "column `{}` must be in GROUP BY or inside an aggregate",
+                name_in(id)
+            )),
+        }
+    }
+
+    fn between(
+        &mut self,
+        value: &ast::Expr,
+        low: &ast::Expr,
+        high: &ast::Expr,
+    ) -> Result<TypedExpr> {
+        let value = self.bind(value)?;
+        let is_above = binary(value.clone(), &Op::GtEq, self.bind(low)?)?;
+        let is_below = binary(value, &Op::LtEq, self.bind(high)?)?;
+        binary(is_above, &Op::And, is_below)
+    }
+
+    fn scalar_function(&mut self, function: &ast::Function) -> Result<TypedExpr> {
+        let call = FunctionCall::of(function)?;
+        if call.distinct || !call.order.is_empty() || call.filter.is_some() {
+            return unknown_function(&call.name);
+        }
+        self.call(&call.name, call.arguments)
+    }
+
     pub fn condition(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        self.bind(expr)?.expect(Kind::Bool)
+        self.bind(expr)?.coerce(SqlType::Bool)
     }
 
     fn call<'e>(
         &mut self,
         name: &str,
         arguments: impl IntoIterator<Item = &'e ast::Expr>,
-    ) -> Result<Value> {
+    ) -> Result<TypedExpr> {
         functions::call(name, self.bind_all(arguments)?)
     }
 
-    fn unary(&mut self, op: &UnaryOperator, operand: &ast::Expr) -> Result<Value> {
-        let minus_one = Value::constant(-1, Kind::Int32);
+    fn unary(&mut self, op: &UnaryOperator, operand: &ast::Expr) -> Result<TypedExpr> {
+        let minus_one = TypedExpr::constant(-1, SqlType::Int32);
         match (op, operand) {
             (
                 UnaryOperator::Minus,
@@ -271,10 +291,13 @@ impl<'a> Binder<'a> {
                     value: ast::Value::Number(digits, _),
                     ..
                 }),
-            ) => cast::number(&format!("-{digits}")),
+            ) => literal::number(&format!("-{digits}")),
             (UnaryOperator::Minus, _) => binary(self.bind(operand)?, &Op::Multiply, minus_one),
             (UnaryOperator::Plus, _) => self.bind(operand),
-            (UnaryOperator::Not, _) => Ok(Value::new(self.condition(operand)?.not(), Kind::Bool)),
+            (UnaryOperator::Not, _) => Ok(TypedExpr::new(
+                self.condition(operand)?.not(),
+                SqlType::Bool,
+            )),
             _ => unsupported(
                 format!("the operator {op}"),
                 "use a function such as abs, sqrt or xor",
@@ -287,16 +310,16 @@ impl<'a> Binder<'a> {
         operand: Option<&ast::Expr>,
         arms: &[CaseWhen],
         otherwise: Option<&ast::Expr>,
-    ) -> Result<Value> {
+    ) -> Result<TypedExpr> {
         if arms.len() > MAX_DEPTH {
-            return Err(too_deep(MAX_DEPTH));
+            return too_deep(MAX_DEPTH);
         }
         let operand = operand.map(|operand| self.bind(operand)).transpose()?;
         let (mut results, kind) =
             unify(self.bind_all(arms.iter().map(|arm| &arm.result).chain(otherwise))?)?;
         let mut choice = otherwise
             .and_then(|_| results.pop())
-            .unwrap_or(Value::null(kind).expr);
+            .unwrap_or(TypedExpr::null(kind).expr);
         for (arm, result) in arms.iter().zip(results).rev() {
             let condition = match &operand {
                 Some(operand) => binary(operand.clone(), &Op::Eq, self.bind(&arm.condition)?)?.expr,
@@ -304,61 +327,6 @@ impl<'a> Binder<'a> {
             };
             choice = when(condition).then(result).otherwise(choice);
         }
-        Ok(Value::new(choice, kind))
-    }
-}
-
-/// The parts of a function call. `count(*)` has no arguments.
-pub struct Call<'a> {
-    pub name: String,
-    pub arguments: Vec<&'a ast::Expr>,
-    pub distinct: bool,
-    pub order: &'a [OrderByExpr],
-    pub filter: Option<&'a ast::Expr>,
-}
-
-impl<'a> Call<'a> {
-    pub fn of(function: &'a ast::Function) -> Result<Self> {
-        let name = function.name.to_string();
-        let refused = || {
-            unsupported(
-                format!("`{}`", written(&ast::Expr::Function(function.clone()))),
-                USE_DUCKDB,
-            )
-        };
-        if !function.within_group.is_empty() {
-            return unsupported(
-                "WITHIN GROUP",
-                "write quantile_cont(x, 0.5) or string_agg(x, ',' ORDER BY x)",
-            );
-        }
-        let (FunctionArguments::List(list), FunctionArguments::None, None) = (
-            &function.args,
-            &function.parameters,
-            function.null_treatment,
-        ) else {
-            return refused();
-        };
-        let mut arguments = Vec::new();
-        for argument in &list.args {
-            match argument {
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => arguments.push(expr),
-                FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if name == "count" => {}
-                _ => return refused(),
-            }
-        }
-        let order = match list.clauses.as_slice() {
-            [] => &[][..],
-            [FunctionArgumentClause::OrderBy(keys)] => keys,
-            _ => return refused(),
-        };
-        let distinct = list.duplicate_treatment == Some(DuplicateTreatment::Distinct);
-        Ok(Self {
-            name,
-            arguments,
-            distinct,
-            order,
-            filter: function.filter.as_deref(),
-        })
+        Ok(TypedExpr::new(choice, kind))
     }
 }

@@ -3,28 +3,26 @@
 use polars::prelude::col;
 use sqlparser::ast::{TableAlias, TableFactor, TableWithJoins};
 
-use super::names::{same, unquoted};
-use super::query::Tables;
-use super::relation::{Column, Reach, Relation};
-use super::value::Kind;
-use super::{USE_DUCKDB, invalid, join, unsupported};
+use super::errors::{USE_DUCKDB, invalid, unsupported};
+use super::join;
+use super::query::TableScope;
+use super::relation::{Relation, SqlColumn, Visibility};
+use super::sql_type::SqlType;
+use super::syntax::{same_name, unquoted};
 use crate::Result;
 use crate::schema::{Table, suggest};
 
-pub fn plan(tables: &Tables, from: &TableWithJoins) -> Result<Relation> {
-    from.joins
-        .iter()
-        .try_fold(factor(tables, &from.relation)?, |left, next| {
-            join::written(
-                tables,
-                left,
-                &next.join_operator,
-                factor(tables, &next.relation)?,
-            )
-        })
+/// One item of the FROM list, with its joins.
+pub fn plan(tables: &TableScope, from: &TableWithJoins) -> Result<Relation> {
+    let mut rows = factor(tables, &from.relation)?;
+    for next in &from.joins {
+        let right = factor(tables, &next.relation)?;
+        rows = join::explicit(tables, rows, &next.join_operator, right)?;
+    }
+    Ok(rows)
 }
 
-fn factor(tables: &Tables, factor: &TableFactor) -> Result<Relation> {
+fn factor(tables: &TableScope, factor: &TableFactor) -> Result<Relation> {
     match factor {
         TableFactor::Table {
             sample: Some(_), ..
@@ -75,12 +73,13 @@ fn factor(tables: &Tables, factor: &TableFactor) -> Result<Relation> {
     }
 }
 
-fn named(tables: &Tables, name: &str) -> Result<Relation> {
+/// A WITH query, or else a table of the dataset.
+fn named(tables: &TableScope, name: &str) -> Result<Relation> {
     if let Some((_, rows)) = tables
         .defined
         .iter()
         .rev()
-        .find(|(defined, _)| same(defined, name))
+        .find(|(defined, _)| same_name(defined, name))
     {
         return Ok(rows.clone());
     }
@@ -96,10 +95,10 @@ fn named(tables: &Tables, name: &str) -> Result<Relation> {
     let declared = table
         .columns()
         .iter()
-        .map(|column| (column.name.as_str(), Kind::of(column.r#type)));
-    let columns = declared.map(|(name, kind)| Column {
+        .map(|column| (column.name.as_str(), SqlType::of(column.r#type)));
+    let columns = declared.map(|(name, kind)| SqlColumn {
         id: name.into(),
-        ..Column::new(name, kind)
+        ..SqlColumn::new(name, kind)
     });
     Ok(Relation::new(
         tables.catalog.scan(table, tables.ids)?,
@@ -111,7 +110,7 @@ fn named(tables: &Tables, name: &str) -> Result<Relation> {
 pub fn aliased(mut rows: Relation, name: &str, alias: Option<&TableAlias>) -> Result<Relation> {
     let table = alias.map_or(name, |alias| &alias.name.value);
     let (old, names) = (
-        rows.with_reach(Reach::Plain),
+        rows.columns_with(Visibility::Plain),
         alias.map_or(&[][..], |alias| &alias.columns),
     );
     if names.len() > old.len() {
@@ -125,9 +124,9 @@ pub fn aliased(mut rows: Relation, name: &str, alias: Option<&TableAlias>) -> Re
         let name = names
             .get(index)
             .map_or(&column.name, |name| &name.name.value);
-        Column {
+        SqlColumn {
             table: Some(table.to_owned()),
-            ..Column::new(name, column.kind)
+            ..SqlColumn::new(name, column.kind)
         }
     });
     rows.columns = renamed.collect();

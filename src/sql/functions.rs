@@ -4,70 +4,55 @@ use polars::lazy::dsl::{max_horizontal, min_horizontal};
 use polars::prelude::{Expr, RoundMode, coalesce, lit, when};
 use sqlparser::ast::BinaryOperator as Op;
 
+use super::function_names::{SCALAR_FUNCTIONS, unknown_function};
 use super::operators::{binary, checked};
-use super::value::{Kind, Value, per_row, unify, unify_pair};
-use super::{aggregate, invalid, text, window};
+use super::row_functions::per_row;
+use super::sql_type::SqlType;
+use super::text;
+use super::unify::{unify, unify_pair};
+use super::value::TypedExpr;
 use crate::catalog::engine::failed;
-use crate::schema::suggest;
 use crate::{Error, Result};
 
-#[rustfmt::skip]
-const NAMES: &[&str] = &[
-    "abs", "cbrt", "ceil", "ceiling", "coalesce", "cos", "exp", "floor", "greatest", "if", "ifnull", "isfinite", "isinf",
-    "isnan", "least", "ln", "log", "log10", "log2", "mod", "nullif", "pi", "pow", "power", "round", "sign", "sin", "sqrt",
-    "tan", "trunc", "xor",
-];
-
-pub fn call(name: &str, arguments: Vec<Value>) -> Result<Value> {
-    let result = if NAMES.contains(&name) {
+/// Translates a call of any function that works on single rows.
+pub fn call(name: &str, arguments: Vec<TypedExpr>) -> Result<TypedExpr> {
+    let result = if SCALAR_FUNCTIONS.contains(&name) {
         apply(name, arguments)
     } else {
         text::call(name, &arguments)
     };
     match result.map_err(|error| Error::Query(format!("{name}: {error}")))? {
         Some(value) => Ok(value),
-        None => unknown(name),
+        None => unknown_function(name),
     }
 }
 
-/// The error for a call that matches no function.
-pub fn unknown<T>(name: &str) -> Result<T> {
-    let mut known = [NAMES, text::NAMES, aggregate::NAMES, window::NAMES].concat();
-    known.sort_unstable();
-    invalid(if window::NAMES.contains(&name) {
-        format!("{name} needs OVER (...), and its usual arguments")
-    } else if known.contains(&name) {
-        format!("{name} does not take these arguments")
-    } else {
-        format!("there is no function `{name}`. {}", suggest(name, known))
-    })
-}
-
-fn apply(name: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
-    let float = |index: usize| arguments[index].clone().expect(Kind::Float);
+/// `None` if the function does not take so many arguments.
+fn apply(name: &str, arguments: Vec<TypedExpr>) -> Result<Option<TypedExpr>> {
+    let float = |index: usize| arguments[index].clone().coerce(SqlType::Float);
     let of_float = |function: fn(f64) -> f64| {
-        Ok::<_, Error>(per_row(vec![float(0)?], Kind::Float, move |row| {
+        Ok::<_, Error>(per_row(vec![float(0)?], SqlType::Float, move |row| {
             Ok(Some(function(row.float(0))))
         }))
     };
     Ok(Some(match (name, arguments.as_slice()) {
-        ("pi", []) => Value::constant(std::f64::consts::PI, Kind::Float),
+        ("pi", []) => TypedExpr::constant(std::f64::consts::PI, SqlType::Float),
         ("abs", [x]) if x.kind.is_integer() => {
             checked(x.clone(), x.clone(), |x, _| x.checked_abs())?
         }
-        ("abs", [x]) => Value::new(float(0)?.abs(), x.kind),
-        ("sign", [_]) => per_row(vec![float(0)?], Kind::Int32, |row| {
+        ("abs", [x]) => TypedExpr::new(float(0)?.abs(), x.kind),
+        ("sign", [_]) => per_row(vec![float(0)?], SqlType::Int32, |row| {
             Ok(Some(
                 i32::from(row.float(0) > 0.0) - i32::from(row.float(0) < 0.0),
             ))
         }),
-        ("floor", [x]) => Value::new(float(0)?.floor(), whole(x.kind)),
-        ("ceil" | "ceiling", [x]) => Value::new(float(0)?.ceil(), whole(x.kind)),
+        ("floor", [x]) => TypedExpr::new(float(0)?.floor(), without_fraction(x.kind)),
+        ("ceil" | "ceiling", [x]) => TypedExpr::new(float(0)?.ceil(), without_fraction(x.kind)),
         ("round" | "trunc", [x]) if x.kind.is_integer() => x.clone(),
-        ("trunc", [x]) => Value::new(of_float(f64::trunc)?.expr, whole(x.kind)),
-        ("round", [x]) => Value::new(
+        ("trunc", [x]) => TypedExpr::new(of_float(f64::trunc)?.expr, without_fraction(x.kind)),
+        ("round", [x]) => TypedExpr::new(
             float(0)?.round(0, RoundMode::HalfAwayFromZero),
-            whole(x.kind),
+            without_fraction(x.kind),
         ),
         ("round", [x, digits]) => rounded(x.clone(), digits.clone())?,
         ("sqrt", [_]) => of_float(f64::sqrt)?,
@@ -79,26 +64,25 @@ fn apply(name: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
         ("sin", [_]) => of_float(f64::sin)?,
         ("cos", [_]) => of_float(f64::cos)?,
         ("tan", [_]) => of_float(f64::tan)?,
-        ("log", [_, _]) => per_row(vec![float(0)?, float(1)?], Kind::Float, |row| {
+        ("log", [_, _]) => per_row(vec![float(0)?, float(1)?], SqlType::Float, |row| {
             Ok(Some(row.float(1).log10() / row.float(0).log10()))
         }),
-        ("pow" | "power", [_, _]) => per_row(vec![float(0)?, float(1)?], Kind::Float, |row| {
+        ("pow" | "power", [_, _]) => per_row(vec![float(0)?, float(1)?], SqlType::Float, |row| {
             Ok(Some(row.float(0).powf(row.float(1))))
         }),
-        ("isnan", [_]) => Value::new(float(0)?.is_nan(), Kind::Bool),
-        ("isinf", [_]) => Value::new(float(0)?.is_infinite(), Kind::Bool),
-        ("isfinite", [_]) => Value::new(float(0)?.is_finite(), Kind::Bool),
+        ("isnan", [_]) => TypedExpr::new(float(0)?.is_nan(), SqlType::Bool),
+        ("isinf", [_]) => TypedExpr::new(float(0)?.is_infinite(), SqlType::Bool),
+        ("isfinite", [_]) => TypedExpr::new(float(0)?.is_finite(), SqlType::Bool),
         ("mod", [a, b]) => binary(a.clone(), &Op::Modulo, b.clone())?,
         ("xor", [a, b]) => checked(a.clone(), b.clone(), |a, b| Some(a ^ b))?,
-        ("nullif", [a, b]) => a.clone().only_if(
-            binary(a.clone(), &Op::NotEq, b.clone())?
-                .expr
-                .fill_null(lit(true)),
-        ),
+        ("nullif", [a, b]) => {
+            let differ = binary(a.clone(), &Op::NotEq, b.clone())?;
+            a.clone().only_if(differ.expr.fill_null(lit(true)))
+        }
         ("if", [condition, a, b]) => {
             let (a, b, kind) = unify_pair(a.clone(), b.clone())?;
-            Value::new(
-                when(condition.clone().expect(Kind::Bool)?)
+            TypedExpr::new(
+                when(condition.clone().coerce(SqlType::Bool)?)
                     .then(a)
                     .otherwise(b),
                 kind,
@@ -106,26 +90,28 @@ fn apply(name: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
         }
         ("coalesce", [_, ..]) | ("ifnull", [_, _]) => {
             let (values, kind) = unify(arguments)?;
-            Value::new(coalesce(&values), kind)
+            TypedExpr::new(coalesce(&values), kind)
         }
-        ("least" | "greatest", [_, ..]) => {
+        ("least", [_, ..]) => {
             let (values, kind) = unify(arguments)?;
-            let extreme = if name == "least" {
-                min_horizontal(&values)
-            } else {
-                max_horizontal(&values)
-            };
-            let extreme = extreme.map_err(failed)?;
-            let nans = values.into_iter().map(Expr::is_nan).reduce(Expr::or);
-            Value::new(
-                nans.filter(|_| name == "greatest" && kind == Kind::Float)
-                    .into_iter()
-                    .fold(extreme, nan_if),
-                kind,
-            )
+            TypedExpr::new(min_horizontal(values).map_err(failed)?, kind)
         }
+        ("greatest", [_, ..]) => greatest(arguments)?,
         _ => return Ok(None),
     }))
+}
+
+fn greatest(arguments: Vec<TypedExpr>) -> Result<TypedExpr> {
+    let (values, kind) = unify(arguments)?;
+    let mut greatest = max_horizontal(&values).map_err(failed)?;
+    if kind == SqlType::Float {
+        let any_nan = values
+            .into_iter()
+            .map(Expr::is_nan)
+            .fold(lit(false), Expr::or);
+        greatest = nan_if(greatest, any_nan);
+    }
+    Ok(TypedExpr::new(greatest, kind))
 }
 
 /// SQL counts NaN as the greatest number, where Polars skips it.
@@ -133,16 +119,17 @@ pub fn nan_if(greatest: Expr, any_nan: Expr) -> Expr {
     when(any_nan).then(lit(f64::NAN)).otherwise(greatest)
 }
 
-fn whole(kind: Kind) -> Kind {
-    if matches!(kind, Kind::Decimal(_)) {
-        Kind::Decimal(0)
+/// The type of a value of this type once it is rounded to a whole number.
+fn without_fraction(kind: SqlType) -> SqlType {
+    if matches!(kind, SqlType::Decimal(_)) {
+        SqlType::Decimal(0)
     } else {
-        Kind::Float
+        SqlType::Float
     }
 }
 
 /// Halves go away from zero. Negative `digits` round to tens, hundreds and so on.
-fn rounded(value: Value, digits: Value) -> Result<Value> {
+fn rounded(value: TypedExpr, digits: TypedExpr) -> Result<TypedExpr> {
     if value.kind.is_integer() {
         return checked(value, digits, |value, digits| {
             let unit = 10_i128.pow(digits.clamp(-20, 0).unsigned_abs() as u32);
@@ -152,14 +139,17 @@ fn rounded(value: Value, digits: Value) -> Result<Value> {
         });
     }
     let (kind, exact_unit) = match (value.kind, digits.constant_count()) {
-        (Kind::Decimal(scale), Ok(count)) => (
-            Kind::Decimal(count.min(scale.into()) as u32),
+        (SqlType::Decimal(scale), Ok(count)) => (
+            SqlType::Decimal(count.min(scale.into()) as u32),
             Some(10_f64.powi(scale as i32)),
         ),
-        _ => (Kind::Float, None),
+        _ => (SqlType::Float, None),
     };
     Ok(per_row(
-        vec![value.expect(Kind::Float)?, digits.expect(Kind::Int64)?],
+        vec![
+            value.coerce(SqlType::Float)?,
+            digits.coerce(SqlType::Int64)?,
+        ],
         kind,
         move |row| {
             let (value, digits) = (row.float(0), row.integer(1).clamp(-308, 308) as i32);

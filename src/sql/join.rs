@@ -1,19 +1,23 @@
-//! Joins with any condition. Equalities between the two sides become keys; the rest decides which pairs match.
+//! Joins with any condition.
+//!
+//! Equalities between the two sides become keys. The other terms filter the pairs within a key.
 
 use polars::prelude::{Expr, JoinType, coalesce};
 use sqlparser::ast::{self, BinaryOperator, JoinConstraint, JoinOperator};
 
+use super::errors::{invalid, unsupported};
 use super::expression::Binder;
-use super::names::{self, Scope, conjuncts, contains, has_subquery, identifier};
-use super::query::Tables;
-use super::relation::{Column, Reach, Relation};
-use super::value::{Value, unify_pair};
-use super::{invalid, unsupported};
+use super::names::{NameScope, find_column, identifier, reads, reads_a_column, unknown_column};
+use super::query::TableScope;
+use super::relation::{Relation, SqlColumn, Visibility};
+use super::syntax::{conjuncts, contains, has_subquery, unquoted};
+use super::unify::unify_pair;
+use super::value::TypedExpr;
 use crate::Result;
 
 /// `left JOIN right ...`.
-pub fn written(
-    tables: &Tables,
+pub fn explicit(
+    tables: &TableScope,
     left: Relation,
     operator: &JoinOperator,
     right: Relation,
@@ -36,35 +40,28 @@ pub fn written(
             );
         }
     };
-    // sqlparser takes the word for an alias of the left table.
-    if left.columns.iter().any(|column| {
-        column
-            .table
-            .as_deref()
-            .is_some_and(|name| names::same(name, "positional"))
-    }) {
+    // sqlparser reads POSITIONAL as an alias of the left table.
+    if left.columns.iter().any(|column| column.is_of("positional")) {
         return unsupported("a POSITIONAL join", "join on row_number()");
     }
     let shared: Vec<String> = match constraint {
         JoinConstraint::On(condition) => {
             let columns = [left.columns.as_slice(), &right.columns].concat();
-            let terms = conjuncts(
-                Scope {
-                    columns: &columns,
-                    ..Scope::default()
-                }
-                .resolve(condition)?,
-            );
+            let scope = NameScope {
+                columns: &columns,
+                ..NameScope::default()
+            };
+            let terms = conjuncts(scope.resolve(condition)?);
             return joined(tables, left, how, right, terms);
         }
-        JoinConstraint::Using(names) => names.iter().map(names::unquoted).collect(),
+        JoinConstraint::Using(names) => names.iter().map(unquoted).collect(),
         JoinConstraint::Natural => {
             let names = left
-                .with_reach(Reach::Plain)
+                .columns_with(Visibility::Plain)
                 .into_iter()
                 .map(|column| column.name);
             names
-                .filter(|name| !matches!(names::find(&right.columns, None, name), Ok(None)))
+                .filter(|name| !matches!(find_column(&right.columns, None, name), Ok(None)))
                 .collect()
         }
         JoinConstraint::None => Vec::new(),
@@ -75,23 +72,24 @@ pub fn written(
     using(tables, left, how, right, &shared)
 }
 
+/// Joins on the columns named `shared`, and shows each pair of them as one.
 fn using(
-    tables: &Tables,
+    tables: &TableScope,
     left: Relation,
     how: JoinType,
     right: Relation,
     shared: &[String],
 ) -> Result<Relation> {
     let find = |side: &Relation, name| {
-        names::find(&side.columns, None, name)?
+        find_column(&side.columns, None, name)?
             .cloned()
-            .ok_or_else(|| names::unknown(&side.columns, None, name))
+            .ok_or_else(|| unknown_column(&side.columns, None, name))
     };
     let pairs = shared
         .iter()
         .map(|name| Ok((find(&left, name)?, find(&right, name)?)))
         .collect::<Result<Vec<_>>>()?;
-    let equal = |(a, b): &(Column, Column)| {
+    let equal = |(a, b): &(SqlColumn, SqlColumn)| {
         let [left, right] = [a, b].map(|column| Box::new(identifier(column)));
         ast::Expr::BinaryOp {
             left,
@@ -111,12 +109,13 @@ fn using(
             JoinType::Right => b.clone(),
             JoinType::Full => {
                 let (a, b, kind) = unify_pair(a.value(), b.value())?;
-                rows.store(Value::new(coalesce(&[a, b]), kind))
+                rows.store(TypedExpr::new(coalesce(&[a, b]), kind))
             }
             _ => a.clone(),
         };
-        let is_plain = |column: &Column, id| column.id == id && column.reach == Reach::Plain;
-        let Some(place) = rows
+        let is_plain =
+            |column: &SqlColumn, id| column.id == id && column.visibility == Visibility::Plain;
+        let Some(position) = rows
             .columns
             .iter()
             .position(|column| is_plain(column, &a.id))
@@ -128,14 +127,14 @@ fn using(
             .iter_mut()
             .filter(|column| is_plain(column, &a.id) || is_plain(column, &b.id))
         {
-            column.reach = Reach::Qualified;
+            column.visibility = Visibility::Qualified;
         }
         rows.columns.insert(
-            place,
-            Column {
+            position,
+            SqlColumn {
                 table: None,
                 name: a.name,
-                reach: Reach::Plain,
+                visibility: Visibility::Plain,
                 ..merged
             },
         );
@@ -143,9 +142,11 @@ fn using(
     Ok(rows)
 }
 
-/// `FROM a, b, ... WHERE terms`. Each next table is one that an equality ties to those before, if there is one.
-pub fn listed(
-    tables: &Tables,
+/// `FROM a, b, ... WHERE terms`.
+///
+/// To avoid cross joins, it takes next a table that an equality ties to those already joined.
+pub fn comma_list(
+    tables: &TableScope,
     mut items: Vec<Relation>,
     mut terms: Vec<ast::Expr>,
 ) -> Result<Relation> {
@@ -167,8 +168,9 @@ pub fn listed(
     filtered(tables, rows, &terms)
 }
 
+/// Joins on the condition that all of `terms` hold.
 fn joined(
-    tables: &Tables,
+    tables: &TableScope,
     left: Relation,
     how: JoinType,
     right: Relation,
@@ -180,7 +182,8 @@ fn joined(
         if let Some((a, b)) = key_pair(term, &left.rows, &right.rows) {
             let (a, b, _) = unify_pair(left.bind(a)?, right.bind(b)?)?;
             keys.push((a, b));
-        } else if is_over(term, &right.rows) && !matches!(how, JoinType::Right | JoinType::Full) {
+        } else if reads_only(term, &right.rows) && !matches!(how, JoinType::Right | JoinType::Full)
+        {
             right.filter(term)?;
         } else {
             others.push(term.clone());
@@ -191,23 +194,20 @@ fn joined(
         return filtered(tables, left.join(right, how, keys, false)?, &others);
     }
 
-    // Whether a row has a match depends only on its values in the columns that the condition reads.
-    let mut matched = filtered(
-        tables,
-        left.share()?
-            .join(right.share()?, JoinType::Inner, keys, false)?,
-        &others,
-    )?;
-    let mut rows_of = |side: Relation, how| {
-        let reads =
-            |term, column| has_subquery(term) || contains(term, |part| *part == identifier(column));
-        let read: Vec<_> = side
-            .columns
+    // An outer, semi or anti join with further terms is built from the inner join. Whether a row
+    // has a match depends only on its values in the columns that the condition reads.
+    let pairs = left
+        .share()?
+        .join(right.share()?, JoinType::Inner, keys, false)?;
+    let mut matched = filtered(tables, pairs, &others)?;
+    let is_read = |column: &&SqlColumn| {
+        terms
             .iter()
-            .filter(|c| terms.iter().any(|term| reads(term, c)))
-            .cloned()
-            .collect();
-        side.join_same(matched.share()?, how, &read)
+            .any(|term| has_subquery(term) || reads(term, column))
+    };
+    let mut rows_of = |side: Relation, how| {
+        let read: Vec<_> = side.columns.iter().filter(is_read).cloned().collect();
+        side.join_on_shared(matched.share()?, how, &read)
     };
     let unmatched = match how {
         JoinType::Left => vec![rows_of(left, JoinType::Anti)?],
@@ -221,7 +221,7 @@ fn joined(
     unmatched.into_iter().try_fold(matched, Relation::append)
 }
 
-fn filtered(tables: &Tables, rows: Relation, terms: &[ast::Expr]) -> Result<Relation> {
+fn filtered(tables: &TableScope, rows: Relation, terms: &[ast::Expr]) -> Result<Relation> {
     let mut binder = Binder::new(tables, rows);
     terms.iter().try_for_each(|term| binder.filter(term))?;
     Ok(binder.rows)
@@ -241,15 +241,14 @@ fn key_pair<'a>(
     else {
         return None;
     };
-    let is_key = |side, rows| {
-        is_over(side, rows) && contains(side, |part| matches!(part, ast::Expr::Identifier(_)))
-    };
+    let is_key = |side, rows| reads_only(side, rows) && reads_a_column(side);
     [(&**a, &**b), (b, a)]
         .into_iter()
         .find(|&(a, b)| is_key(a, left) && is_key(b, right))
 }
 
-fn is_over(expr: &ast::Expr, rows: &Relation) -> bool {
+/// Whether `expr` can be computed from `rows` alone.
+fn reads_only(expr: &ast::Expr, rows: &Relation) -> bool {
     !has_subquery(expr)
         && !contains(
             expr,

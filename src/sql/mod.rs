@@ -1,126 +1,147 @@
-//! `--sql`: one SELECT statement, with DuckDB's meaning, planned as a Polars lazy frame.
+//! One SELECT statement, with DuckDB's meaning, planned as a Polars lazy frame.
 //!
-//! Polars' own SQL front end answers many ordinary statements wrongly without a word (outer joins with a further
-//! condition, windows over groups or ties, unsigned counts, `substr`). So the syntax tree is translated here, where
-//! every name has one column and every value one type, and whatever has no translation is refused.
+//! Polars' own SQL front end answers many ordinary statements wrongly without a word: outer joins
+//! with a further condition, windows over ties, unsigned counts. So the syntax tree is translated
+//! here, where every name has one column and every value one type. Whatever has no translation is
+//! refused.
 //!
-//! `parse` checks the text, `query` and `select` follow the clauses, `names` ties names to columns, `from` and `join`
-//! build a `Relation`, and `expression` makes a typed `Value` with the help of the other files.
+//! | step | modules |
+//! |---|---|
+//! | text to syntax tree | `parse`, `dialect` |
+//! | names to columns | `names`, `select_list`, `keys` |
+//! | clauses to a `Relation` | `query`, `select`, `from`, `join`, `group`, `order` |
+//! | expressions to a `TypedExpr` | `expression`, and a module for each kind of expression |
+//!
+//! The last two steps call each other, because an expression can hold a query.
 
 mod aggregate;
+mod call;
 mod cast;
-mod condense;
 mod dialect;
+mod errors;
 mod expression;
-mod frames;
 mod from;
+mod function_names;
 mod functions;
+mod group;
 mod join;
+mod keys;
+mod limits;
+mod literal;
 mod names;
 mod operators;
+mod order;
 mod parse;
+mod preaggregate;
 mod query;
 mod reductions;
 mod relation;
+mod row_functions;
 mod select;
+mod select_list;
+mod set_operation;
+mod sql_type;
 mod subquery;
+mod syntax;
 mod text;
+mod unify;
 mod value;
 mod values;
 mod window;
+mod window_frames;
 
 use std::cell::RefCell;
-use std::fmt::Display;
 use std::thread;
 
 use polars::prelude::{DataType, len};
 
-use self::relation::Relation;
+use self::query::TableScope;
+use self::relation::{Relation, references};
 use crate::analysis::Answer;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
-use crate::render::table;
 use crate::{Error, Result};
 
-/// Syntax trees are walked and dropped by recursion, even those refused as too deep. Only touched pages cost memory.
+/// Syntax trees are walked and dropped by recursion, even those refused as too deep.
+/// Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
 
 /// How much of a result is fetched. It may be a whole table of a lake.
 #[derive(Clone, Copy)]
 pub enum Fetch {
-    All,
     Top(usize),
     /// What `table` format shows, and the number of the other rows.
     Screen,
 }
 
 impl Catalog {
-    /// Runs one SELECT statement over the tables of the selected captures. It can read nothing else.
+    /// Runs one SELECT statement over the selected captures' tables. It can read nothing else.
     pub fn sql(&self, statement: &str) -> Result<Answer> {
-        self.fetch(statement, Fetch::All)
+        self.run_statement(statement, all_rows)
+    }
+
+    /// Like [`sql`](Self::sql) and then [`Answer::top`], but the other rows are never fetched.
+    pub fn sql_top(&self, statement: &str, rows: usize) -> Result<Answer> {
+        self.run_statement(statement, |result| first_rows(result, rows)?.top(rows))
+    }
+
+    /// Like [`sql_top`](Self::sql_top), and also counts the other rows, which can take a second
+    /// pass over the tables. `table` format prints their number.
+    pub fn sql_preview(&self, statement: &str, rows: usize) -> Result<Answer> {
+        self.run_statement(statement, |mut result| {
+            let mut answer = first_rows(result.share()?, rows)?;
+            if answer.frame.height() == rows {
+                answer.unfetched = count_rows(result)?.saturating_sub(rows);
+            }
+            Ok(answer)
+        })
     }
 
     pub(crate) fn fetch(&self, statement: &str, fetch: Fetch) -> Result<Answer> {
+        match fetch {
+            Fetch::Top(rows) => self.sql_top(statement, rows),
+            Fetch::Screen => self.sql_preview(statement, 40),
+        }
+    }
+
+    /// Plans a statement, and lets `fetch` run the plan.
+    fn run_statement(
+        &self,
+        statement: &str,
+        fetch: impl FnOnce(Relation) -> Result<Answer> + Send,
+    ) -> Result<Answer> {
+        let run = || {
+            let named = RefCell::default();
+            let result = TableScope::new(self, &named).query(&parse::parse(statement)?, None)?;
+            let mut answer = fetch(result)?;
+            for table in named.into_inner() {
+                answer = answer.with_notes(self.left_out(table)?);
+            }
+            Ok(answer)
+        };
         thread::scope(|scope| {
             let planner = thread::Builder::new().stack_size(STACK_BYTES);
-            let planner =
-                planner.spawn_scoped(scope, || self.ask(|| answer(self, statement, fetch)));
-            planner
-                .map_err(Error::io("start", "a thread"))?
-                .join()
-                .expect("`ask` catches panics")
+            let planner = planner.spawn_scoped(scope, || self.ask(run));
+            let planner = planner.map_err(Error::io("start", "a thread"))?;
+            planner.join().expect("`ask` catches panics")
         })
     }
 }
 
-fn answer(catalog: &Catalog, statement: &str, fetch: Fetch) -> Result<Answer> {
-    let named = RefCell::default();
-    let mut result = query::Tables::new(catalog, &named).query(&parse::parse(statement)?, None)?;
-    let answer = match fetch {
-        Fetch::All => first_rows(result, None)?,
-        Fetch::Top(count) => first_rows(result, Some(count))?.top(count)?,
-        Fetch::Screen => {
-            let mut answer = first_rows(result.share()?, Some(table::ROWS))?;
-            if answer.frame.height() == table::ROWS {
-                let count = collect(result.frame.select([len().cast(DataType::Int64)]))?;
-                let count = count.columns()[0]
-                    .get(0)
-                    .map_err(failed)?
-                    .extract::<usize>()
-                    .unwrap_or_default();
-                answer.unfetched = count.saturating_sub(table::ROWS);
-            }
-            answer
-        }
-    };
-    let notes = named
-        .into_inner()
-        .into_iter()
-        .map(|table| catalog.left_out(table))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(answer.with_notes(notes.into_iter().flatten()))
-}
-
-fn first_rows(result: Relation, count: Option<usize>) -> Result<Answer> {
-    let result = query::limited(result, None, count.map(|count| count as u64))?;
-    let mut rows = collect(result.frame.select(relation::references(&result.columns)))?;
-    let names: Vec<_> = result
-        .columns
-        .iter()
-        .map(|column| column.name.as_str())
-        .collect();
+fn all_rows(result: Relation) -> Result<Answer> {
+    let mut rows = collect(result.frame.select(references(&result.columns)))?;
+    let names: Vec<_> = result.columns.iter().map(|it| it.name.as_str()).collect();
     rows.set_column_names(&names).map_err(failed)?;
     Answer::new(rows)
 }
 
-fn invalid<T>(reason: impl Display) -> Result<T> {
-    Err(Error::Query(reason.to_string()))
+fn first_rows(mut result: Relation, count: usize) -> Result<Answer> {
+    result.limit(None, Some(count as u64))?;
+    all_rows(result)
 }
 
-/// Refuses valid SQL that has no translation, and names a form that has one.
-fn unsupported<T>(what: impl Display, instead: &str) -> Result<T> {
-    invalid(format!("{what} is not supported; {instead}"))
+fn count_rows(result: Relation) -> Result<usize> {
+    let count = collect(result.frame.select([len().cast(DataType::Int64)]))?;
+    let count = count.columns()[0].get(0).map_err(failed)?;
+    Ok(count.extract().unwrap_or_default())
 }
-
-const USE_DUCKDB: &str =
-    "leave it out, or run the statement in DuckDB on 'DATASET/<table>/*.parquet'";

@@ -1,55 +1,38 @@
 //! Ties each name in an expression to a column, by writing the column's id in its place.
 //! Two expressions that mean the same then compare equal, which is what GROUP BY needs.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    Expr, Ident, NamedWindowDefinition, NamedWindowExpr, ObjectName, Query, Visit, VisitMut,
-    Visitor, VisitorMut, WindowSpec, WindowType, visit_expressions_mut,
+    Expr, Ident, NamedWindowDefinition, NamedWindowExpr, ObjectName, Query, VisitMut, VisitorMut,
+    WindowSpec, WindowType, visit_expressions_mut,
 };
 
-use super::parse::{outcome, step};
-use super::relation::{Column, Reach, name_in};
-use super::{aggregate, invalid};
+use super::errors::invalid;
+use super::function_names::is_aggregate;
+use super::limits::{MAX_PARTS, too_large};
+use super::relation::{SqlColumn, Visibility, name_in};
+use super::syntax::{contains, reference, same_name, stop_on_error, unquoted, visit_result, walk};
 use crate::schema::suggest;
 use crate::{Error, Result};
 
-/// Parts of one expression, once aliases are written out. Each alias can double it.
-pub const MAX_PARTS: usize = 50_000;
-
-pub fn too_large<T>() -> Result<T> {
-    invalid(format!(
-        "an expression expands to more than {MAX_PARTS} parts; compute its pieces in a WITH query"
-    ))
-}
-
-/// SQL names ignore letter case, in quotes too.
-pub fn same(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b)
-}
-
-/// The table, if one is written, and the name of a column reference.
-pub fn reference(expr: &Expr) -> Option<(Option<&str>, &str)> {
-    match expr {
-        Expr::Identifier(name) => Some((None, &name.value)),
-        Expr::CompoundIdentifier(parts) if parts.len() == 2 => {
-            Some((Some(&parts[0].value), &parts[1].value))
-        }
-        _ => None,
-    }
-}
-
-pub fn identifier(column: &Column) -> Expr {
+/// The resolved reference to a column.
+pub fn identifier(column: &SqlColumn) -> Expr {
     Expr::Identifier(Ident::new(column.id.as_str()))
 }
 
-/// The name without its quotes.
-pub fn unquoted(name: &ObjectName) -> String {
-    let parts = name.0.iter().map(|part| {
-        part.as_ident()
-            .map_or_else(|| part.to_string(), |name| name.value.clone())
-    });
-    parts.collect::<Vec<_>>().join(".")
+/// Whether a resolved expression refers to `column`, outside its subqueries.
+pub fn reads(expr: &Expr, column: &SqlColumn) -> bool {
+    contains(
+        expr,
+        |part| matches!(part, Expr::Identifier(id) if id.value == column.id.as_str()),
+    )
+}
+
+/// Whether a resolved expression refers to any column, outside its subqueries.
+pub fn reads_a_column(expr: &Expr) -> bool {
+    contains(expr, |part| matches!(part, Expr::Identifier(_)))
 }
 
 /// A resolved expression as the user would write it.
@@ -64,27 +47,26 @@ pub fn written(expr: &Expr) -> String {
     expr.to_string()
 }
 
-pub fn find<'a>(
-    columns: &'a [Column],
+/// The column that `table.name` or `name` means. It is an error if there are two.
+pub fn find_column<'a>(
+    columns: &'a [SqlColumn],
     table: Option<&str>,
     name: &str,
-) -> Result<Option<&'a Column>> {
-    let named = || columns.iter().filter(|column| same(&column.name, name));
-    let of_table = |column: &Column| {
-        column
-            .table
-            .as_deref()
-            .zip(table)
-            .is_some_and(|(a, b)| same(a, b))
+) -> Result<Option<&'a SqlColumn>> {
+    let named = || {
+        columns
+            .iter()
+            .filter(|column| same_name(&column.name, name))
     };
-    let mut own = named().filter(|column| match column.reach {
-        Reach::Plain => table.is_none() || of_table(column),
-        Reach::Qualified => of_table(column),
-        Reach::Outer | Reach::Internal => false,
+    let of_table = |column: &SqlColumn| table.is_some_and(|table| column.is_of(table));
+    let mut own = named().filter(|column| match column.visibility {
+        Visibility::Plain => table.is_none() || of_table(column),
+        Visibility::Qualified => of_table(column),
+        Visibility::Outer | Visibility::Internal => false,
     });
     // An outer column is listed once for each way in which the subquery writes it.
     let as_written =
-        |column: &&Column| of_table(column) || column.table.is_none() && table.is_none();
+        |column: &&SqlColumn| of_table(column) || column.table.is_none() && table.is_none();
     match (own.next(), own.next()) {
         (Some(first), Some(second)) => {
             let [a, b] = [first, second].map(|column| column.table.as_deref().unwrap_or("<table>"));
@@ -94,43 +76,34 @@ pub fn find<'a>(
         }
         (found, _) => Ok(found.or_else(|| {
             named()
-                .filter(|column| column.reach == Reach::Outer)
+                .filter(|column| column.visibility == Visibility::Outer)
                 .find(as_written)
         })),
     }
 }
 
-pub fn unknown(columns: &[Column], table: Option<&str>, name: &str) -> Error {
-    let own = || {
-        columns
-            .iter()
-            .filter(|column| matches!(column.reach, Reach::Plain | Reach::Qualified))
-    };
-    let Some(table) = table else {
-        return Error::Query(format!(
-            "there is no column `{name}`. {}",
-            choices(name, own().map(|c| c.name.as_str()))
-        ));
-    };
-    let mut of_table = own()
-        .filter(|column| column.table.as_deref().is_some_and(|t| same(t, table)))
-        .peekable();
-    Error::Query(match of_table.peek() {
-        Some(_) => format!(
-            "`{table}` has no column `{name}`. {}",
-            choices(name, of_table.map(|c| c.name.as_str()))
-        ),
+/// The error for a name that matches no column, with the nearest ones.
+pub fn unknown_column(columns: &[SqlColumn], table: Option<&str>, name: &str) -> Error {
+    let own = columns.iter().filter(|column| column.is_own());
+    Error::Query(match table {
         None => {
-            format!(
-                "there is no table `{table}` here. {}",
-                choices(table, own().filter_map(|c| c.table.as_deref()))
-            )
+            let hint = choices(name, own.map(|column| column.name.as_str()));
+            format!("there is no column `{name}`. {hint}")
+        }
+        Some(table) if own.clone().any(|column| column.is_of(table)) => {
+            let of_table = own.filter(|column| column.is_of(table));
+            let hint = choices(name, of_table.map(|column| column.name.as_str()));
+            format!("`{table}` has no column `{name}`. {hint}")
+        }
+        Some(table) => {
+            let hint = choices(table, own.filter_map(|column| column.table.as_deref()));
+            format!("there is no table `{table}` here. {hint}")
         }
     })
 }
 
 fn choices<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let known: Vec<_> = known.filter(|name| seen.insert(*name)).collect();
     if known.is_empty() {
         "Name a table in FROM".to_owned()
@@ -141,16 +114,17 @@ fn choices<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> String {
 
 /// What the names in one clause can mean.
 #[derive(Clone, Copy, Default)]
-pub struct Scope<'a> {
-    pub columns: &'a [Column],
+pub struct NameScope<'a> {
+    pub columns: &'a [SqlColumn],
     /// Resolved items of the select list. A column of the same name wins.
     pub aliases: &'a [(String, Expr)],
-    /// After grouping, an alias wins over a column that is neither one of these keys nor inside an aggregate.
+    /// The keys of GROUP BY, in a clause that follows it. There an alias wins over a column,
+    /// unless the column is a key or stands inside an aggregate.
     pub group_keys: Option<&'a [Expr]>,
     pub windows: &'a [NamedWindowDefinition],
 }
 
-impl Scope<'_> {
+impl NameScope<'_> {
     pub fn resolve(self, expr: &Expr) -> Result<Expr> {
         let mut expr = expr.clone();
         let mut resolver = Resolver {
@@ -159,7 +133,7 @@ impl Scope<'_> {
             aggregates: 0,
             parts: 0,
         };
-        outcome(VisitMut::visit(&mut expr, &mut resolver)).map(|()| expr)
+        visit_result(VisitMut::visit(&mut expr, &mut resolver)).map(|()| expr)
     }
 
     /// The window with what it inherits from the WINDOW clause filled in.
@@ -174,20 +148,19 @@ impl Scope<'_> {
         let Some(index) = self
             .windows
             .iter()
-            .position(|window| same(&window.0.value, &name.value))
+            .position(|window| same_name(&window.0.value, &name.value))
         else {
             return invalid(format!(
                 "there is no window `{name}`; define it with WINDOW {name} AS (...)"
             ));
         };
-        let mut spec = Self {
-            windows: &self.windows[..index],
-            ..self
-        }
-        .window(&match &self.windows[index].1 {
+        let definition = match &self.windows[index].1 {
             NamedWindowExpr::NamedWindow(name) => WindowType::NamedWindow(name.clone()),
             NamedWindowExpr::WindowSpec(spec) => WindowType::WindowSpec(spec.clone()),
-        })?;
+        };
+        // A definition sees only those before it, so there is no cycle.
+        let windows = &self.windows[..index];
+        let mut spec = Self { windows, ..self }.window(&definition)?;
         if let Some(own) = own {
             spec.partition_by.extend(own.partition_by.iter().cloned());
             spec.order_by.extend(own.order_by.iter().cloned());
@@ -199,22 +172,27 @@ impl Scope<'_> {
 
 /// Leaves subqueries alone: they are resolved when they are planned.
 struct Resolver<'a> {
-    scope: Scope<'a>,
+    scope: NameScope<'a>,
+    /// How many subqueries enclose the expression that is being visited.
     subqueries: usize,
+    /// The same for aggregate calls.
     aggregates: usize,
+    /// The size of the aliases written out so far.
     parts: usize,
 }
 
 impl Resolver<'_> {
+    /// The column or the aliased expression that a name stands for.
     fn meaning(&mut self, table: Option<&str>, name: &str) -> Result<Expr> {
         let alias = self
             .scope
             .aliases
             .iter()
             .rev()
-            .find(|(alias, _)| table.is_none() && same(alias, name));
-        let column = find(self.scope.columns, table, name).map(|column| column.map(identifier));
-        let hidden = |column| {
+            .find(|(alias, _)| table.is_none() && same_name(alias, name));
+        let column =
+            find_column(self.scope.columns, table, name).map(|column| column.map(identifier));
+        let is_grouped_away = |column| {
             self.aggregates == 0
                 && self
                     .scope
@@ -222,7 +200,7 @@ impl Resolver<'_> {
                     .is_some_and(|keys| !keys.contains(column))
         };
         match (column, alias) {
-            (Ok(Some(column)), _) if alias.is_none() || !hidden(&column) => Ok(column),
+            (Ok(Some(column)), _) if alias.is_none() || !is_grouped_away(&column) => Ok(column),
             (Err(ambiguous), _) if alias.is_none() || self.scope.group_keys.is_none() => {
                 Err(ambiguous)
             }
@@ -234,7 +212,7 @@ impl Resolver<'_> {
                     Ok(item.clone())
                 }
             }
-            _ => Err(unknown(self.scope.columns, table, name)),
+            _ => Err(unknown_column(self.scope.columns, table, name)),
         }
     }
 }
@@ -256,85 +234,24 @@ impl VisitorMut for Resolver<'_> {
         if let (0, Expr::Function(call)) = (self.subqueries, &mut *expr) {
             call.name = ObjectName::from(vec![Ident::new(unquoted(&call.name).to_lowercase())]);
             if let Some(window) = &mut call.over {
-                step(
-                    self.scope
-                        .window(window)
-                        .map(|spec| *window = WindowType::WindowSpec(spec)),
-                )?;
+                let inherited = self.scope.window(window);
+                stop_on_error(inherited.map(|spec| *window = WindowType::WindowSpec(spec)))?;
             }
         }
-        self.aggregates += usize::from(aggregate::is_call(expr));
+        self.aggregates += usize::from(is_aggregate(expr));
         ControlFlow::Continue(())
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
-        self.aggregates -= usize::from(aggregate::is_call(expr));
+        self.aggregates -= usize::from(is_aggregate(expr));
         if self.subqueries > 0 {
             return ControlFlow::Continue(());
         }
         if let Expr::Nested(inner) = expr {
             *expr = std::mem::replace(inner, Expr::Tuple(Vec::new()));
         } else if let Some((table, name)) = reference(expr) {
-            return step(self.meaning(table, name).map(|meaning| *expr = meaning));
+            return stop_on_error(self.meaning(table, name).map(|meaning| *expr = meaning));
         }
         ControlFlow::Continue(())
-    }
-}
-
-/// Calls `visit` with each expression in `tree`, and with how many subqueries deep it lies.
-pub fn walk(tree: &impl Visit, visit: impl FnMut(&Expr, usize)) {
-    struct Walker<F>(F, usize);
-
-    impl<F: FnMut(&Expr, usize)> Visitor for Walker<F> {
-        type Break = ();
-
-        fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
-            self.1 += 1;
-            ControlFlow::Continue(())
-        }
-
-        fn post_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
-            self.1 -= 1;
-            ControlFlow::Continue(())
-        }
-
-        fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<()> {
-            self.0(expr, self.1);
-            ControlFlow::Continue(())
-        }
-    }
-
-    let _ = tree.visit(&mut Walker(visit, 0));
-}
-
-/// Whether any part of `expr` outside its subqueries passes `test`.
-pub fn contains(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
-    let mut found = false;
-    walk(expr, |part, depth| found |= depth == 0 && test(part));
-    found
-}
-
-pub fn has_subquery(expr: &Expr) -> bool {
-    contains(expr, |part| {
-        matches!(
-            part,
-            Expr::Subquery(_) | Expr::Exists { .. } | Expr::InSubquery { .. }
-        )
-    })
-}
-
-/// The terms of `a AND b AND ...`.
-pub fn conjuncts(expr: Expr) -> Vec<Expr> {
-    match expr {
-        Expr::BinaryOp {
-            left,
-            op: sqlparser::ast::BinaryOperator::And,
-            right,
-        } => {
-            let mut terms = conjuncts(*left);
-            terms.extend(conjuncts(*right));
-            terms
-        }
-        term => vec![term],
     }
 }

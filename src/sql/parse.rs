@@ -9,18 +9,11 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 
-use super::dialect::Bounded;
-use super::{invalid, unsupported};
+use super::dialect::BoundedDialect;
+use super::errors::{invalid, unsupported};
+use super::limits::{MAX_BYTES, MAX_CLAUSES, MAX_DEPTH, MAX_NESTING, too_deep};
+use super::syntax::{stop_on_error, visit_result};
 use crate::{Error, Result};
-
-const MAX_BYTES: usize = 100_000;
-const MAX_CLAUSES: usize = 1000;
-/// Of a select list, a FROM list, or VALUES that are not all constants.
-const MAX_ITEMS: usize = 500;
-/// Levels of the parser's recursion: a parenthesis takes one, a subquery two.
-const MAX_NESTING: usize = 100;
-/// Operators within one another. A chain such as `a OR b OR c` nests once per operator.
-pub const MAX_DEPTH: usize = 500;
 
 pub fn parse(statement: &str) -> Result<Query> {
     if statement.len() > MAX_BYTES {
@@ -30,25 +23,23 @@ pub fn parse(statement: &str) -> Result<Query> {
         ));
     }
     let tokens = tokens(statement.trim_start_matches('\u{feff}'))?;
-    let dialect = Bounded {
-        attempts: (10_000 + 10 * tokens.len()).into(),
-    };
+    let dialect = BoundedDialect::for_tokens(tokens.len());
     let mut parser = Parser::new(&dialect)
         .with_recursion_limit(MAX_NESTING)
         .with_tokens_with_locations(tokens);
     let mut statements = match parser.parse_statements() {
-        _ if dialect.attempts.get() == 0 => {
+        _ if dialect.gave_up() => {
             return unreadable("a deeply nested part is malformed; check its parentheses");
         }
         Ok(statements) => statements,
-        Err(ParserError::RecursionLimitExceeded) => return Err(too_deep(MAX_NESTING)),
+        Err(ParserError::RecursionLimitExceeded) => return too_deep(MAX_NESTING),
         Err(ParserError::TokenizerError(cause) | ParserError::ParserError(cause)) => {
             return unreadable(cause);
         }
     };
     match (statements.pop(), statements.is_empty()) {
         (Some(Statement::Query(query)), true) => {
-            outcome(query.visit(&mut Depth { depth: 0 })).map(|()| *query)
+            visit_result(query.visit(&mut DepthCheck { depth: 0 })).map(|()| *query)
         }
         _ => invalid(
             "give exactly one SELECT statement; `wavelake schema` lists the tables and their columns",
@@ -100,43 +91,17 @@ fn unreadable<T>(cause: impl Display) -> Result<T> {
     invalid(format!("cannot parse the statement: {cause}"))
 }
 
-pub fn check_length(list: &str, items: usize) -> Result<()> {
-    if items > MAX_ITEMS {
-        invalid(format!(
-            "{list} has {items} items, and the limit is {MAX_ITEMS}"
-        ))
-    } else {
-        Ok(())
-    }
-}
-
-pub fn too_deep(limit: usize) -> Error {
-    Error::Query(format!(
-        "the statement nests deeper than the limit of {limit} levels; split it with WITH, or use IN"
-    ))
-}
-
-/// A visitor's end as a `Result`.
-pub fn outcome(flow: ControlFlow<Error>) -> Result<()> {
-    flow.break_value().map_or(Ok(()), Err)
-}
-
-/// A `Result` as a visitor's step.
-pub fn step(result: Result<()>) -> ControlFlow<Error> {
-    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-}
-
-struct Depth {
+struct DepthCheck {
     depth: usize,
 }
 
-impl Visitor for Depth {
+impl Visitor for DepthCheck {
     type Break = Error;
 
     fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.depth += 1;
-        step(if self.depth > MAX_DEPTH {
-            Err(too_deep(MAX_DEPTH))
+        stop_on_error(if self.depth > MAX_DEPTH {
+            too_deep(MAX_DEPTH)
         } else {
             Ok(())
         })

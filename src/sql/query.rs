@@ -1,37 +1,34 @@
-//! A whole query: WITH, set operations, ORDER BY and LIMIT.
+//! A whole query: WITH, its body and LIMIT.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use polars::prelude::{Expr, JoinType, SortMultipleOptions, len, repeat};
-use sqlparser::ast::{LimitClause, OrderByOptions, Query, SetExpr, SetOperator, SetQuantifier};
+use sqlparser::ast::{Expr, LimitClause, Query, SetExpr, SetQuantifier, With};
 
+use super::errors::{USE_DUCKDB, invalid, unsupported};
 use super::expression::Binder;
-use super::names::Scope;
-use super::relation::{Column, Reach, Relation, references};
-use super::value::{Kind, Value, integer};
-use super::{USE_DUCKDB, from, invalid, select, unsupported, values};
+use super::names::NameScope;
+use super::relation::Relation;
+use super::set_operation::combine;
+use super::{from, select, values};
 use crate::Result;
 use crate::catalog::Catalog;
-use crate::catalog::engine::failed;
 use crate::catalog::scan::IdSource;
 use crate::schema::Table;
 
-/// Polars reserves memory for a whole LIMIT before it sorts, so a larger one is applied as a filter.
-const MAX_RESERVED_ROWS: i64 = 1 << 20;
-
 /// The tables that one part of a statement can name.
 #[derive(Clone)]
-pub struct Tables<'a> {
+pub struct TableScope<'a> {
     pub catalog: &'a Catalog,
     /// WITH queries, innermost last.
     pub defined: Vec<(String, Relation)>,
+    /// Where a scan takes `capture_id` from.
     pub ids: IdSource,
     /// The dataset's tables that the statement has named.
     pub named: &'a RefCell<BTreeSet<Table>>,
 }
 
-impl<'a> Tables<'a> {
+impl<'a> TableScope<'a> {
     pub fn new(catalog: &'a Catalog, named: &'a RefCell<BTreeSet<Table>>) -> Self {
         Self {
             catalog,
@@ -43,80 +40,49 @@ impl<'a> Tables<'a> {
 
     /// The result's columns are `Plain`. If it refers to `outer`, those columns follow as `Outer`.
     pub fn query(&self, query: &Query, outer: Option<&mut Relation>) -> Result<Relation> {
-        let Query {
-            with,
-            body,
-            order_by,
-            limit_clause,
-            fetch,
-            locks,
-            for_clause,
-            settings,
-            format_clause,
-            ..
-        } = query;
-        if !locks.is_empty()
-            || for_clause.is_some()
-            || settings.is_some()
-            || format_clause.is_some()
+        if !query.locks.is_empty()
+            || query.for_clause.is_some()
+            || query.settings.is_some()
+            || query.format_clause.is_some()
         {
             return unsupported("a FOR, SETTINGS or FORMAT clause", USE_DUCKDB);
         }
         let mut tables = self.clone();
-        for definition in with.iter().flat_map(|with| &with.cte_tables) {
-            if with.as_ref().is_some_and(|with| with.recursive) {
-                return unsupported("WITH RECURSIVE", USE_DUCKDB);
-            }
-            let mut rows = from::aliased(
-                tables.query(&definition.query, None)?,
-                "",
-                Some(&definition.alias),
-            )?;
-            tables
-                .defined
-                .push((definition.alias.name.value.clone(), rows.share()?));
+        if let Some(with) = &query.with {
+            tables.define(with)?;
         }
-        let rows = match &**body {
-            SetExpr::Select(select) => select::plan(&tables, select, order_by.as_ref(), outer)?,
-            body if order_by.is_none() => tables.body(body, outer)?,
-            body => select::sorted(&tables, tables.body(body, outer)?, order_by.as_ref())?,
-        };
-        let (offset, limit) = match (limit_clause, fetch) {
-            (_, Some(fetch)) if fetch.percent || fetch.with_ties || fetch.quantity.is_none() => {
-                return unsupported(
-                    "this form of FETCH",
-                    "use LIMIT, or QUALIFY rank() OVER (ORDER BY ...) <= n",
-                );
+        let mut rows = match (&*query.body, &query.order_by) {
+            (SetExpr::Select(select), order) => {
+                select::plan(&tables, select, order.as_ref(), outer)?
             }
-            (
-                Some(LimitClause::LimitOffset {
-                    limit,
-                    offset,
-                    limit_by,
-                }),
-                _,
-            ) if limit_by.is_empty() => {
-                (offset.as_ref().map(|offset| &offset.value), limit.as_ref())
-            }
-            (Some(_), _) => return unsupported("this form of LIMIT", "write LIMIT n OFFSET m"),
-            (None, _) => (None, None),
+            (body, None) => tables.body(body, outer)?,
+            (body, Some(order)) => select::sorted(&tables, tables.body(body, outer)?, order)?,
         };
-        let limit = limit.or(fetch.as_ref().and_then(|fetch| fetch.quantity.as_ref()));
-        let count = |expr| {
-            tables
-                .constants()
-                .bind(&Scope::default().resolve(expr)?)?
-                .constant_count()
-        };
-        limited(
-            rows,
-            offset.map(count).transpose()?,
-            limit.map(count).transpose()?,
-        )
+        let [offset, limit] =
+            offset_and_limit(query)?.map(|count| count.map(|count| tables.row_count(count)));
+        rows.limit(offset.transpose()?, limit.transpose()?)?;
+        Ok(rows)
     }
 
-    fn constants(&self) -> Binder<'_> {
-        Binder::new(self, Relation::new(Default::default(), Vec::new()))
+    fn define(&mut self, with: &With) -> Result<()> {
+        if with.recursive {
+            return unsupported("WITH RECURSIVE", USE_DUCKDB);
+        }
+        for definition in &with.cte_tables {
+            let rows = self.query(&definition.query, None)?;
+            let rows = from::aliased(rows, "", Some(&definition.alias))?.share()?;
+            self.defined
+                .push((definition.alias.name.value.clone(), rows));
+        }
+        Ok(())
+    }
+
+    /// The value of a LIMIT or an OFFSET.
+    fn row_count(&self, count: &Expr) -> Result<u64> {
+        let count = NameScope::default().resolve(count)?;
+        Binder::new(self, Relation::one_row()?)
+            .bind(&count)?
+            .constant_count()
     }
 
     fn body(&self, body: &SetExpr, outer: Option<&mut Relation>) -> Result<Relation> {
@@ -139,7 +105,7 @@ impl<'a> Tables<'a> {
                         );
                     }
                 };
-                combined(self.body(left, None)?, op, all, self.body(right, None)?)
+                combine(self.body(left, None)?, op, all, self.body(right, None)?)
             }
             SetExpr::Values(rows) => values::plan(self, rows),
             _ => invalid("only SELECT is allowed: a query never changes a dataset"),
@@ -147,111 +113,25 @@ impl<'a> Tables<'a> {
     }
 }
 
-pub fn combined(
-    mut left: Relation,
-    op: &SetOperator,
-    all: bool,
-    mut right: Relation,
-) -> Result<Relation> {
-    if left.columns.len() != right.columns.len() {
-        return invalid(format!(
-            "{op} meets {} columns with {}",
-            left.columns.len(),
-            right.columns.len()
-        ));
-    }
-    let common = |(a, b): (&Column, &Column)| Ok(Column::new(&a.name, a.kind.common(b.kind)?));
-    let columns = left
-        .columns
-        .iter()
-        .zip(&right.columns)
-        .map(common)
-        .collect::<Result<Vec<_>>>()?;
-    // With ALL, the nth copy of a row on one side meets the nth copy on the other.
-    let copy = Column::internal(Kind::Int64);
-    for side in [&mut left, &mut right] {
-        let widened = columns
-            .iter()
-            .zip(&side.columns)
-            .map(|(to, from)| (to.clone(), from.value().widen(to.kind)));
-        side.project(widened.collect());
-        if all && *op != SetOperator::Union {
-            let number = position_within(&columns)?.alias(copy.id.clone());
-            side.apply(|frame| frame.with_column(number));
-            side.columns.push(copy.clone());
+fn offset_and_limit(query: &Query) -> Result<[Option<&Expr>; 2]> {
+    let fetched = match &query.fetch {
+        Some(fetch) if fetch.percent || fetch.with_ties || fetch.quantity.is_none() => {
+            let instead = "use LIMIT, or QUALIFY rank() OVER (ORDER BY ...) <= n";
+            return unsupported("this form of FETCH", instead);
         }
-    }
-    let keys = left.columns.clone();
-    let mut rows = match op {
-        SetOperator::Union => left.append(right)?,
-        SetOperator::Intersect => left.join_same(right, JoinType::Semi, &keys)?,
-        SetOperator::Except | SetOperator::Minus => left.join_same(right, JoinType::Anti, &keys)?,
+        Some(fetch) => fetch.quantity.as_ref(),
+        None => None,
     };
-    rows.project(
-        columns
-            .iter()
-            .map(|column| (column.clone(), column.expr()))
-            .collect(),
-    );
-    Ok(if all { rows } else { rows.distinct(&columns) })
-}
-
-/// Counts from 0 among the rows with the same `keys`.
-pub fn position_within(keys: &[Column]) -> Result<Expr> {
-    let position = repeat(integer(1), len()).cum_sum(false) - integer(1);
-    if keys.is_empty() {
-        Ok(position)
-    } else {
-        position.over(references(keys)).map_err(failed)
-    }
-}
-
-pub fn limited(mut rows: Relation, offset: Option<u64>, limit: Option<u64>) -> Result<Relation> {
-    if offset.is_none() && limit.is_none() {
-        return Ok(rows);
-    }
-    // Far above any table's size, and safe to add.
-    let [offset, limit] =
-        [offset.unwrap_or(0), limit.unwrap_or(u64::MAX)].map(|count| count.min(1 << 60) as i64);
-    let outer = rows.with_reach(Reach::Outer);
-    if outer.is_empty() && offset + limit <= MAX_RESERVED_ROWS {
-        rows.apply(|frame| frame.slice(offset, limit.cast_unsigned()));
-    } else {
-        let position = position_within(&outer)?;
-        rows.apply(|frame| {
-            frame.filter(
-                position
-                    .clone()
-                    .gt_eq(integer(offset))
-                    .and(position.lt(integer(offset + limit))),
-            )
-        });
-    }
-    rows.volatile = true;
-    Ok(rows)
-}
-
-/// NULLs come last in either direction, unless the statement says otherwise.
-pub fn sort_options<'a>(
-    keys: impl Iterator<Item = &'a OrderByOptions> + Clone,
-) -> SortMultipleOptions {
-    SortMultipleOptions::new()
-        .with_order_descending_multi(keys.clone().map(|key| key.asc == Some(false)))
-        .with_nulls_last_multi(keys.map(|key| key.nulls_first != Some(true)))
-}
-
-pub fn sort(rows: &mut Relation, keys: Vec<(Value, OrderByOptions)>) {
-    let mut keys: Vec<_> = keys
-        .into_iter()
-        .map(|(key, options)| (rows.store(key), options))
-        .collect();
-    // A repeated key decides nothing, and Polars panics on it.
-    let mut seen = BTreeSet::new();
-    keys.retain(|(key, _)| seen.insert(key.id.clone()));
-    if !keys.is_empty() {
-        let options = sort_options(keys.iter().map(|(_, options)| options));
-        rows.apply(|frame| {
-            frame.sort_by_exprs(references(keys.iter().map(|(key, _)| key)), options)
-        });
+    match &query.limit_clause {
+        None => Ok([None, fetched]),
+        Some(LimitClause::LimitOffset {
+            limit,
+            offset,
+            limit_by,
+        }) if limit_by.is_empty() => {
+            let offset = offset.as_ref().map(|offset| &offset.value);
+            Ok([offset, limit.as_ref().or(fetched)])
+        }
+        Some(_) => unsupported("this form of LIMIT", "write LIMIT n OFFSET m"),
     }
 }

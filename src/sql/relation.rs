@@ -1,43 +1,48 @@
-//! Rows in the making, with the names and types of their columns.
+//! A plan for some rows, with the names and types of their columns.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use polars::prelude::{
-    DataFrame, Expr, IntoLazy, JoinCoalesce, JoinType, LazyFrame, MaintainOrderJoin, PlSmallStr,
-    UnionArgs, col, concat_lf_diagonal, lit,
+    Column, DataFrame, Expr, IntoLazy, JoinCoalesce, JoinType, LazyFrame, MaintainOrderJoin,
+    PlSmallStr, UnionArgs, col, concat_lf_diagonal, lit,
 };
 
-use super::value::{Kind, Value};
+use super::sql_type::SqlType;
+use super::syntax::same_name;
+use super::value::TypedExpr;
 use crate::Result;
 use crate::catalog::engine::{collect, failed};
 
-/// A plan with more steps than this is run before it grows further, or reuse could double it at every step.
-const MAX_WEIGHT: usize = 48;
+/// A plan that reads more sources than this is run before it grows further. Otherwise a relation
+/// that is used twice could double the plan at every step.
+const MAX_PLAN_SIZE: usize = 48;
 
 #[derive(Clone)]
-pub struct Column {
+pub struct SqlColumn {
     /// Its name in the frame, unique in the statement.
     pub id: PlSmallStr,
     pub table: Option<String>,
     pub name: String,
-    pub kind: Kind,
-    pub reach: Reach,
+    pub kind: SqlType,
+    pub visibility: Visibility,
 }
 
 /// How a statement can refer to a column.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Visibility {
+    /// By its name, with or without its table.
     Plain,
     /// Only as `table.name`, since USING has merged it with another.
     Qualified,
-    /// It belongs to the enclosing query. Everything here is computed apart for each of its values.
+    /// It belongs to the enclosing query. The subquery is computed apart for each of its values.
     Outer,
     /// Not at all: it holds an intermediate result.
     Internal,
 }
 
-impl Column {
-    pub fn new(name: &str, kind: Kind) -> Self {
+impl SqlColumn {
+    pub fn new(name: &str, kind: SqlType) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let id = format!("{name}#{}", COUNT.fetch_add(1, Ordering::Relaxed)).into();
         Self {
@@ -45,23 +50,39 @@ impl Column {
             table: None,
             name: name.to_owned(),
             kind,
-            reach: Reach::Plain,
+            visibility: Visibility::Plain,
         }
     }
 
-    pub fn internal(kind: Kind) -> Self {
+    pub fn internal(kind: SqlType) -> Self {
         Self {
-            reach: Reach::Internal,
+            visibility: Visibility::Internal,
             ..Self::new("", kind)
         }
+    }
+
+    /// Whether it is a column of the query's own FROM clause.
+    pub fn is_own(&self) -> bool {
+        matches!(self.visibility, Visibility::Plain | Visibility::Qualified)
+    }
+
+    pub fn is_of(&self, table: &str) -> bool {
+        self.table
+            .as_deref()
+            .is_some_and(|own| same_name(own, table))
+    }
+
+    /// The item for [`Relation::project`] that keeps it as it is.
+    pub fn unchanged(&self) -> (Self, Expr) {
+        (self.clone(), self.expr())
     }
 
     pub fn expr(&self) -> Expr {
         col(self.id.clone())
     }
 
-    pub fn value(&self) -> Value {
-        Value::new(self.expr(), self.kind)
+    pub fn value(&self) -> TypedExpr {
+        TypedExpr::new(self.expr(), self.kind)
     }
 }
 
@@ -70,50 +91,48 @@ pub fn name_in(id: &str) -> &str {
     id.rsplit_once('#').map_or(id, |(name, _)| name)
 }
 
-/// Each column once: USING, and two spellings of an outer name, list a column twice.
-pub fn references<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<Expr> {
-    let mut seen = std::collections::HashSet::new();
+/// An expression for each different column. A list can hold one twice: after USING, or when a
+/// subquery spells an outer name in two ways.
+pub fn references<'a>(columns: impl IntoIterator<Item = &'a SqlColumn>) -> Vec<Expr> {
+    let mut seen = HashSet::new();
     columns
         .into_iter()
         .filter(|column| seen.insert(&column.id))
-        .map(Column::expr)
+        .map(SqlColumn::expr)
         .collect()
 }
 
 #[derive(Clone)]
 pub struct Relation {
     pub frame: LazyFrame,
-    pub columns: Vec<Column>,
-    /// A second run may give other rows: ties break differently, and floats add up in another order.
-    pub volatile: bool,
-    weight: usize,
+    pub columns: Vec<SqlColumn>,
+    /// A second run may give other rows, by breaking ties or adding floats in another order.
+    pub is_nondeterministic: bool,
+    /// How many sources the plan reads, counting each use.
+    plan_size: usize,
 }
 
 impl Relation {
-    pub fn new(frame: LazyFrame, columns: Vec<Column>) -> Self {
+    pub fn new(frame: LazyFrame, columns: Vec<SqlColumn>) -> Self {
         Self {
             frame,
             columns,
-            volatile: false,
-            weight: 1,
+            is_nondeterministic: false,
+            plan_size: 1,
         }
     }
 
     /// What a SELECT without FROM reads.
     pub fn one_row() -> Result<Self> {
-        let column = Column::internal(Kind::Int32);
-        let frame = DataFrame::new(
-            1,
-            vec![polars::prelude::Column::new(column.id.clone(), [0])],
-        )
-        .map_err(failed)?;
+        let column = SqlColumn::internal(SqlType::Int32);
+        let frame = DataFrame::new(1, vec![Column::new(column.id.clone(), [0])]).map_err(failed)?;
         Ok(Self::new(frame.lazy(), vec![column]))
     }
 
-    pub fn with_reach(&self, reach: Reach) -> Vec<Column> {
+    pub fn columns_with(&self, visibility: Visibility) -> Vec<SqlColumn> {
         self.columns
             .iter()
-            .filter(|column| column.reach == reach)
+            .filter(|column| column.visibility == visibility)
             .cloned()
             .collect()
     }
@@ -127,27 +146,27 @@ impl Relation {
     }
 
     /// Computes `value` as a column, which also gives a constant one value for each row.
-    pub fn store(&mut self, value: Value) -> Column {
+    pub fn store(&mut self, value: TypedExpr) -> SqlColumn {
         let stored = self
             .columns
             .iter()
             .find(|column| matches!(&value.expr, Expr::Column(id) if *id == column.id));
         if let Some(column) = stored {
-            return Column {
+            return SqlColumn {
                 kind: value.kind,
                 ..column.clone()
             };
         }
-        let column = Column::internal(value.kind);
+        let column = SqlColumn::internal(value.kind);
         self.apply(|frame| frame.with_column(value.expr.alias(column.id.clone())));
         self.columns.push(column.clone());
         column
     }
 
     /// Keeps only these columns, each computed from its expression.
-    pub fn project(&mut self, columns: Vec<(Column, Expr)>) {
+    pub fn project(&mut self, columns: Vec<(SqlColumn, Expr)>) {
         let (columns, exprs): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let named = columns
             .iter()
             .zip(exprs)
@@ -159,16 +178,25 @@ impl Relation {
         self.columns = columns;
     }
 
+    /// Keeps only these columns.
+    pub fn keep<'a>(&mut self, columns: impl IntoIterator<Item = &'a SqlColumn>) {
+        self.project(columns.into_iter().map(SqlColumn::unchanged).collect());
+    }
+
+    pub fn filter(&mut self, condition: Expr) {
+        self.apply(|frame| frame.filter(condition));
+    }
+
     /// A copy with the very same rows, for use in a second place of the plan.
     pub fn share(&mut self) -> Result<Self> {
-        if self.volatile {
-            self.settle()?;
+        if self.is_nondeterministic {
+            self.materialize()?;
         }
         Ok(self.clone())
     }
 
     /// The different values of `keys`.
-    pub fn distinct(mut self, keys: &[Column]) -> Self {
+    pub fn distinct(mut self, keys: &[SqlColumn]) -> Self {
         self.apply(|frame| frame.group_by(references(keys)).agg::<[Expr; 0]>([]));
         Self {
             columns: keys.to_vec(),
@@ -176,7 +204,8 @@ impl Relation {
         }
     }
 
-    /// Joins on pairs of keys, or every row with every row if there are none. Columns that both have are kept once.
+    /// Joins on pairs of keys, or every row with every row if there are none.
+    /// A column that both sides have is kept once.
     pub fn join(
         self,
         other: Self,
@@ -186,28 +215,12 @@ impl Relation {
     ) -> Result<Self> {
         let (mut left_keys, mut right_keys): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
         let (mut left, mut right) = (self, other);
-        // Polars would turn a filtered cross join into a range join, which its streaming engine is built without.
+        // A constant key stands in for a cross join. Polars would turn a filtered cross join into
+        // a range join, which its streaming engine is built without.
         if left_keys.is_empty() {
             (left_keys, right_keys) = (vec![lit(true)], vec![lit(true)]);
         }
-        // Polars wants each key to be a column of its own.
-        let as_columns = |side: &mut Self, keys: Vec<Expr>| -> Vec<Expr> {
-            let ids: Vec<_> = keys
-                .iter()
-                .map(|_| Column::internal(Kind::Null).id)
-                .collect();
-            let keys: Vec<_> = keys
-                .into_iter()
-                .zip(&ids)
-                .map(|(key, id)| key.alias(id.clone()))
-                .collect();
-            side.apply(|frame| frame.with_columns(keys));
-            ids.into_iter().map(col).collect()
-        };
-        let (left_keys, right_keys) = (
-            as_columns(&mut left, left_keys),
-            as_columns(&mut right, right_keys),
-        );
+        let (left_keys, right_keys) = (left.key_columns(left_keys), right.key_columns(right_keys));
         let mut columns = left.columns.clone();
         if !matches!(how, JoinType::Semi | JoinType::Anti) {
             columns.extend(
@@ -236,51 +249,63 @@ impl Relation {
             .coalesce(JoinCoalesce::KeepColumns)
             .maintain_order(order)
             .finish();
-        let (volatile, weight) = (left.volatile || right.volatile, left.weight + right.weight);
+        let (is_nondeterministic, plan_size) = (
+            left.is_nondeterministic || right.is_nondeterministic,
+            left.plan_size + right.plan_size,
+        );
         Self {
             frame: frame.select(references(&columns)),
             columns,
-            volatile,
-            weight,
+            is_nondeterministic,
+            plan_size,
         }
-        .bounded()
+        .within_size_limit()
     }
 
     /// Joins on columns that both sides have, where NULL matches NULL.
-    pub fn join_same(self, other: Self, how: JoinType, keys: &[Column]) -> Result<Self> {
-        self.join(
-            other,
-            how,
-            references(keys)
-                .into_iter()
-                .map(|key| (key.clone(), key))
-                .collect(),
-            true,
-        )
+    pub fn join_on_shared(self, other: Self, how: JoinType, keys: &[SqlColumn]) -> Result<Self> {
+        let pairs = references(keys).into_iter().map(|key| (key.clone(), key));
+        self.join(other, how, pairs.collect(), true)
     }
 
     /// The rows of both, with this one's columns. Those that `other` lacks are NULL there.
     pub fn append(self, other: Self) -> Result<Self> {
         let frame =
             concat_lf_diagonal([self.frame, other.frame], UnionArgs::default()).map_err(failed)?;
-        let (volatile, weight) = (self.volatile || other.volatile, self.weight + other.weight);
+        let (is_nondeterministic, plan_size) = (
+            self.is_nondeterministic || other.is_nondeterministic,
+            self.plan_size + other.plan_size,
+        );
         Self {
             frame: frame.select(references(&self.columns)),
             columns: self.columns,
-            volatile,
-            weight,
+            is_nondeterministic,
+            plan_size,
         }
-        .bounded()
+        .within_size_limit()
     }
 
-    fn bounded(mut self) -> Result<Self> {
-        if self.weight > MAX_WEIGHT {
-            self.settle()?;
+    /// Adds a column for each key, since Polars joins only on distinct columns.
+    fn key_columns(&mut self, keys: Vec<Expr>) -> Vec<Expr> {
+        let (mut computed, mut columns) = (Vec::new(), Vec::new());
+        for key in keys {
+            let column = SqlColumn::internal(SqlType::Null);
+            columns.push(column.expr());
+            computed.push(key.alias(column.id));
+        }
+        self.apply(|frame| frame.with_columns(computed));
+        columns
+    }
+
+    fn within_size_limit(mut self) -> Result<Self> {
+        if self.plan_size > MAX_PLAN_SIZE {
+            self.materialize()?;
         }
         Ok(self)
     }
 
-    fn settle(&mut self) -> Result<()> {
+    /// Runs the plan, and goes on from its rows.
+    fn materialize(&mut self) -> Result<()> {
         *self = Self::new(
             collect(self.frame.clone())?.lazy(),
             std::mem::take(&mut self.columns),

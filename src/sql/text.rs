@@ -2,32 +2,31 @@
 
 use polars::prelude::{Expr, concat_str, lit};
 
-use super::value::{Kind, Row, Value, integer, per_row};
+use super::errors::unsupported;
+use super::row_functions::{ArgumentRow, per_row};
+use super::sql_type::SqlType;
+use super::value::{TypedExpr, integer};
 use crate::{Error, Result};
 
-#[rustfmt::skip]
-pub const NAMES: &[&str] = &[
-    "concat", "concat_ws", "contains", "ends_with", "hex", "instr", "json_extract_string", "left", "len", "length", "lower",
-    "lpad", "ltrim", "regexp_extract", "regexp_full_match", "regexp_matches", "regexp_replace", "repeat", "replace",
-    "reverse", "right", "rpad", "rtrim", "split_part", "starts_with", "strlen", "strpos", "substr", "to_hex", "trim", "upper",
-];
-
-/// Of one result of `repeat`, `lpad` or `rpad`.
+/// The longest result of `repeat`, `lpad` or `rpad`.
 const MAX_CHARACTERS: usize = 100_000;
 
-pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
-    let text = |index: usize| arguments[index].clone().expect(Kind::Text);
-    let number = |index: usize| arguments[index].clone().expect(Kind::Int64);
-    let string = |expr| Value::new(expr, Kind::Text);
-    let truth = |expr| Value::new(expr, Kind::Bool);
-    let count = |expr: Expr| Value::new(expr.cast(Kind::Int64.data_type()), Kind::Int64);
-    let computed = |inputs, function: fn(&Row) -> String| {
-        per_row(inputs, Kind::Text, move |row| Ok(Some(function(&row))))
+/// `None` if there is no such function, or it does not take so many arguments.
+pub fn call(name: &str, arguments: &[TypedExpr]) -> Result<Option<TypedExpr>> {
+    let text = |index: usize| arguments[index].clone().coerce(SqlType::Text);
+    let number = |index: usize| arguments[index].clone().coerce(SqlType::Int64);
+    let string = |expr| TypedExpr::new(expr, SqlType::Text);
+    let truth = |expr| TypedExpr::boolean(expr);
+    let count = |expr: Expr| TypedExpr::new(expr.cast(SqlType::Int64.data_type()), SqlType::Int64);
+    let computed = |inputs, function: fn(&ArgumentRow) -> String| {
+        per_row(inputs, SqlType::Text, move |row| Ok(Some(function(&row))))
     };
     let tested = |function: fn(&str, &str) -> bool| {
-        Ok::<_, Error>(per_row(vec![text(0)?, text(1)?], Kind::Bool, move |row| {
-            Ok(Some(function(row.text(0), row.text(1))))
-        }))
+        Ok::<_, Error>(per_row(
+            vec![text(0)?, text(1)?],
+            SqlType::Bool,
+            move |row| Ok(Some(function(row.text(0), row.text(1)))),
+        ))
     };
     Ok(Some(match (name, arguments.len()) {
         ("concat", 1..) => concatenated(arguments.to_vec(), "", true),
@@ -51,7 +50,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
             } else {
                 lit(" ")
             };
-            per_row(vec![text(0)?, unwanted], Kind::Text, move |row| {
+            per_row(vec![text(0)?, unwanted], SqlType::Text, move |row| {
                 let kept = row
                     .text(0)
                     .trim_start_matches(|c| start && row.text(1).contains(c));
@@ -72,15 +71,15 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
             })
         }
         ("left", 2) => computed(vec![text(0)?, number(1)?], |row| {
-            row.text(0).chars().take(kept(row)).collect()
+            row.text(0).chars().take(kept_length(row)).collect()
         }),
         ("right", 2) => computed(vec![text(0)?, number(1)?], |row| {
             row.text(0)
                 .chars()
-                .skip(row.text(0).chars().count() - kept(row))
+                .skip(row.text(0).chars().count() - kept_length(row))
                 .collect()
         }),
-        ("strpos" | "instr", 2) => per_row(vec![text(0)?, text(1)?], Kind::Int64, |row| {
+        ("strpos" | "instr", 2) => per_row(vec![text(0)?, text(1)?], SqlType::Int64, |row| {
             Ok(Some(row.text(0).find(row.text(1)).map_or(0, |at| {
                 row.text(0)[..at].chars().count() as i64 + 1
             })))
@@ -93,8 +92,8 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
         }),
         ("split_part", 3) => computed(vec![text(0)?, text(1)?, number(2)?], split_part),
         ("hex" | "to_hex", 1) => computed(vec![number(0)?], |row| format!("{:X}", row.integer(0))),
-        ("repeat", 2) => per_row(vec![text(0)?, number(1)?], Kind::Text, |row| {
-            bounded(
+        ("repeat", 2) => per_row(vec![text(0)?, number(1)?], SqlType::Text, |row| {
+            checked_length(
                 row.integer(1)
                     .saturating_mul(row.text(0).chars().count() as i64),
             )
@@ -104,7 +103,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
             let at_start = name == "lpad";
             per_row(
                 vec![text(0)?, number(1)?, text(2)?],
-                Kind::Text,
+                SqlType::Text,
                 move |row| padded(&row, at_start).map(Some),
             )
         }
@@ -114,7 +113,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
             true,
         )),
         ("regexp_extract", 2 | 3) => {
-            let group = arguments.get(2).map_or(Ok(0), Value::constant_count)?;
+            let group = arguments.get(2).map_or(Ok(0), TypedExpr::constant_count)?;
             let found = text(0)?
                 .str()
                 .extract(lit(arguments[1].constant_text()?), group as usize);
@@ -129,7 +128,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
             let (text, pattern) = (text(0)?.str(), lit(format!("(?:{pattern})")));
             match arguments
                 .get(3)
-                .map(Value::constant_text)
+                .map(TypedExpr::constant_text)
                 .transpose()?
                 .as_deref()
             {
@@ -143,15 +142,20 @@ pub fn call(name: &str, arguments: &[Value]) -> Result<Option<Value>> {
     }))
 }
 
-pub fn concatenated(parts: Vec<Value>, separator: &str, skip_nulls: bool) -> Value {
+pub fn concatenated(parts: Vec<TypedExpr>, separator: &str, skip_nulls: bool) -> TypedExpr {
     let parts: Vec<_> = parts
         .into_iter()
-        .map(|part| part.cast(Kind::Text, false).expr)
+        .map(|part| part.cast(SqlType::Text).expr)
         .collect();
-    Value::new(concat_str(parts, separator, skip_nulls), Kind::Text)
+    TypedExpr::new(concat_str(parts, separator, skip_nulls), SqlType::Text)
 }
 
-pub fn like(text: Value, pattern: Value, escape: Option<char>, any_case: bool) -> Result<Value> {
+pub fn like(
+    text: TypedExpr,
+    pattern: TypedExpr,
+    escape: Option<char>,
+    any_case: bool,
+) -> Result<TypedExpr> {
     let translate = move |pattern: &str| {
         let mut regex = if any_case { "(?si)^" } else { "(?s)^" }.to_owned();
         let mut characters = pattern.chars();
@@ -169,15 +173,17 @@ pub fn like(text: Value, pattern: Value, escape: Option<char>, any_case: bool) -
     let regex = match pattern.constant_text() {
         Ok(pattern) => lit(translate(&pattern)),
         Err(_) => {
-            per_row(vec![pattern.expect(Kind::Text)?], Kind::Text, move |row| {
-                Ok(Some(translate(row.text(0))))
-            })
+            per_row(
+                vec![pattern.coerce(SqlType::Text)?],
+                SqlType::Text,
+                move |row| Ok(Some(translate(row.text(0)))),
+            )
             .expr
         }
     };
-    Ok(Value::new(
-        text.expect(Kind::Text)?.str().contains(regex, true),
-        Kind::Bool,
+    Ok(TypedExpr::new(
+        text.coerce(SqlType::Text)?.str().contains(regex, true),
+        SqlType::Bool,
     ))
 }
 
@@ -194,12 +200,12 @@ fn substring(text: &str, start: i64, length: i64) -> String {
 }
 
 /// Characters that `left` and `right` keep: a negative count is how many to drop.
-fn kept(row: &Row) -> usize {
+fn kept_length(row: &ArgumentRow) -> usize {
     let (length, count) = (row.text(0).chars().count() as i64, row.integer(1));
     (if count < 0 { length + count } else { count }).clamp(0, length) as usize
 }
 
-fn split_part(row: &Row) -> String {
+fn split_part(row: &ArgumentRow) -> String {
     let (separator, number) = (row.text(1), row.integer(2));
     let parts: Vec<_> = row
         .text(0)
@@ -217,7 +223,7 @@ fn split_part(row: &Row) -> String {
         .map_or_else(String::new, |&part| part.to_owned())
 }
 
-fn bounded(length: i64) -> Result<usize, String> {
+fn checked_length(length: i64) -> Result<usize, String> {
     let length = length.max(0) as usize;
     if length <= MAX_CHARACTERS {
         Ok(length)
@@ -226,8 +232,8 @@ fn bounded(length: i64) -> Result<usize, String> {
     }
 }
 
-fn padded(row: &Row, at_start: bool) -> Result<String, String> {
-    let length = bounded(row.integer(1))?;
+fn padded(row: &ArgumentRow, at_start: bool) -> Result<String, String> {
+    let length = checked_length(row.integer(1))?;
     let text: String = row.text(0).chars().take(length).collect();
     let padding: String = row
         .text(2)
@@ -257,17 +263,17 @@ fn replacement(written: &str) -> String {
 }
 
 /// For `events.detail` and `captures.row_counts`. The path is `key` or `$.key.key`.
-fn json_field(json: Expr, path: &str) -> Result<Value> {
+fn json_field(json: Expr, path: &str) -> Result<TypedExpr> {
     if path.starts_with('/')
         || path.starts_with('$') && (!path.starts_with("$.") || path.contains(['[', '*', '"']))
     {
-        return super::unsupported(format!("the path {path}"), "write 'key' or '$.key.key'");
+        return unsupported(format!("the path {path}"), "write 'key' or '$.key.key'");
     }
     let keys = path
         .strip_prefix("$.")
         .map_or(vec![path], |keys| keys.split('.').collect());
     let keys: Vec<_> = keys.into_iter().map(str::to_owned).collect();
-    Ok(per_row(vec![json], Kind::Text, move |row| {
+    Ok(per_row(vec![json], SqlType::Text, move |row| {
         let json: serde_json::Value =
             serde_json::from_str(row.text(0)).map_err(|error| format!("not JSON: {error}"))?;
         let field = keys

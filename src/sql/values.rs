@@ -1,82 +1,83 @@
 //! `VALUES (...), (...)` as a table.
 
-use polars::prelude::{DataFrame, IntoLazy, Series};
+use polars::prelude::{Column, DataFrame, IntoLazy, Series};
 use sqlparser::ast::{self, SetOperator, Values};
 
+use super::errors::invalid;
 use super::expression::Binder;
-use super::invalid;
-use super::names::Scope;
-use super::parse::check_length;
-use super::query::{Tables, combined};
-use super::relation::{Column, Relation};
-use super::value::{Kind, Value};
+use super::limits::check_length;
+use super::names::NameScope;
+use super::query::TableScope;
+use super::relation::{Relation, SqlColumn};
+use super::set_operation::combine;
+use super::sql_type::SqlType;
+use super::value::TypedExpr;
 use crate::Result;
 use crate::catalog::engine::failed;
 
-pub fn plan(tables: &Tables, values: &Values) -> Result<Relation> {
-    let rows = values
-        .rows
+struct ValuesRow {
+    cells: Vec<TypedExpr>,
+    /// The single row that the cells are computed over.
+    source: Relation,
+}
+
+pub fn plan(tables: &TableScope, values: &Values) -> Result<Relation> {
+    let rows = values.rows.iter().map(|row| bind_row(tables, &row.content));
+    let rows = rows.collect::<Result<Vec<_>>>()?;
+    let columns = common_columns(&rows)?;
+
+    let indexed = columns.iter().enumerate();
+    let constants = indexed.map(|(index, column)| constant_column(&rows, index, column));
+    if let Some(constants) = constants.collect() {
+        let frame = DataFrame::new(rows.len(), constants).map_err(failed)?;
+        return Ok(Relation::new(frame.lazy(), columns));
+    }
+
+    check_length("VALUES with a computed value", rows.len())?;
+    let mut computed = rows.into_iter().map(|ValuesRow { cells, mut source }| {
+        let cells = columns.iter().zip(cells);
+        let widened = cells.map(|(column, cell)| (column.clone(), cell.widen(column.kind)));
+        source.project(widened.collect());
+        source
+    });
+    let first = computed.next().expect("`common_columns` found a row");
+    computed.try_fold(first, |above, row| {
+        combine(above, &SetOperator::Union, true, row)
+    })
+}
+
+fn bind_row(tables: &TableScope, cells: &[ast::Expr]) -> Result<ValuesRow> {
+    let mut binder = Binder::new(tables, Relation::one_row()?);
+    let cells = cells
         .iter()
-        .map(|row| cells(tables, &row.content))
-        .collect::<Result<Vec<_>>>()?;
-    let width = rows.first().map_or(0, |(_, cells)| cells.len());
-    if width == 0 || rows.iter().any(|(_, cells)| cells.len() != width) {
+        .map(|cell| binder.bind(&NameScope::default().resolve(cell)?))
+        .collect::<Result<_>>()?;
+    Ok(ValuesRow {
+        cells,
+        source: binder.rows,
+    })
+}
+
+/// Columns named as in DuckDB, each with the type that holds all its cells.
+fn common_columns(rows: &[ValuesRow]) -> Result<Vec<SqlColumn>> {
+    let width = rows.first().map_or(0, |row| row.cells.len());
+    if width == 0 || rows.iter().any(|row| row.cells.len() != width) {
         return invalid("the rows of VALUES must have the same number of values, and at least one");
     }
     check_length("a row of VALUES", width)?;
     let column = |index: usize| {
-        let kind = rows.iter().try_fold(Kind::Null, |kind, (_, cells)| {
-            kind.common(cells[index].kind)
-        })?;
-        Ok(Column::new(&format!("col{index}"), kind))
+        let mut kinds = rows.iter().map(|row| row.cells[index].kind);
+        let kind = kinds.try_fold(SqlType::Null, SqlType::common)?;
+        Ok(SqlColumn::new(&format!("col{index}"), kind))
     };
-    let columns = (0..width).map(column).collect::<Result<Vec<_>>>()?;
-
-    let constants = |(index, column): (usize, &Column)| {
-        let cells = rows
-            .iter()
-            .map(|(_, cells)| cells[index].as_constant())
-            .collect::<Option<Vec<_>>>()?;
-        Series::from_any_values_and_dtype(
-            column.id.clone(),
-            &cells,
-            &column.kind.data_type(),
-            false,
-        )
-        .ok()
-        .map(Into::into)
-    };
-    if let Some(constants) = columns.iter().enumerate().map(constants).collect() {
-        return Ok(Relation::new(
-            DataFrame::new(rows.len(), constants)
-                .map_err(failed)?
-                .lazy(),
-            columns,
-        ));
-    }
-
-    check_length("VALUES with a computed value", rows.len())?;
-    let computed = rows.into_iter().map(|(mut row, cells)| {
-        row.project(
-            columns
-                .iter()
-                .zip(cells)
-                .map(|(column, cell)| (column.clone(), cell.widen(column.kind)))
-                .collect(),
-        );
-        Ok(row)
-    });
-    computed
-        .reduce(|above, below| combined(above?, &SetOperator::Union, true, below?))
-        .expect("there is a row")
+    (0..width).map(column).collect()
 }
 
-/// One row's values, and the row that they are computed over.
-fn cells(tables: &Tables, cells: &[ast::Expr]) -> Result<(Relation, Vec<Value>)> {
-    let mut binder = Binder::new(tables, Relation::one_row()?);
-    let cells = cells
-        .iter()
-        .map(|cell| binder.bind(&Scope::default().resolve(cell)?))
-        .collect::<Result<_>>()?;
-    Ok((binder.rows, cells))
+/// The cells at `index`, if all are constants.
+fn constant_column(rows: &[ValuesRow], index: usize, column: &SqlColumn) -> Option<Column> {
+    let cells = rows.iter().map(|row| row.cells[index].as_constant());
+    let cells = cells.collect::<Option<Vec<_>>>()?;
+    let (id, data_type) = (column.id.clone(), column.kind.data_type());
+    let series = Series::from_any_values_and_dtype(id, &cells, &data_type, false);
+    series.ok().map(Column::from)
 }

@@ -1,85 +1,83 @@
-//! Window calls: which computation of `frames` each function is, and over what.
+//! Calls with OVER: their partitions, order and frames, and which function computes each.
 
 use polars::prelude::{Expr, Field, JoinType, Schema, lit};
 use sqlparser::ast::{
     self, OrderByOptions, WindowFrame, WindowFrameBound, WindowFrameUnits, WindowSpec, WindowType,
 };
 
-use super::expression::{Binder, Call};
-use super::frames::{Bound, Computation, Window};
-use super::functions::unknown;
+use super::call::FunctionCall;
+use super::errors::{invalid, unsupported};
+use super::expression::Binder;
+use super::function_names::{AGGREGATES, WINDOW_FUNCTIONS, unknown_function};
 use super::operators::divided;
-use super::query::sort_options;
+use super::order::sort_options;
 use super::reductions::Reductions;
-use super::relation::{Column, Reach};
-use super::value::{Kind, Value, integer, unify_pair};
-use super::{aggregate, invalid, unsupported};
+use super::relation::{Relation, SqlColumn, Visibility};
+use super::sql_type::SqlType;
+use super::unify::unify_pair;
+use super::value::{TypedExpr, integer};
+use super::window_frames::{FrameBound, WindowDefinition, WindowFunction};
 use crate::Result;
 
-#[rustfmt::skip]
-pub const NAMES: &[&str] = &[
-    "cume_dist", "dense_rank", "first_value", "lag", "last_value", "lead", "nth_value", "ntile", "percent_rank", "rank",
-    "row_number",
-];
-
 impl Binder<'_> {
-    pub fn window(&mut self, function: &ast::Function) -> Result<Value> {
-        let (call, Some(WindowType::WindowSpec(spec))) = (Call::of(function)?, &function.over)
+    pub fn window(&mut self, function: &ast::Function) -> Result<TypedExpr> {
+        let (call, Some(WindowType::WindowSpec(spec))) =
+            (FunctionCall::of(function)?, &function.over)
         else {
             return invalid("the window is not defined");
         };
-        let Some(known) = self.windows.take() else {
+        // While it is taken, a window inside this one is refused.
+        let Some(computed) = self.computed.take() else {
             return invalid(format!(
                 "{} OVER (...) is not allowed here; filter with QUALIFY, or use a subquery",
                 call.name
             ));
         };
-        let mut partition = self.rows.with_reach(Reach::Outer);
-        for key in self.bind_all(&spec.partition_by)? {
-            partition.push(self.rows.store(key));
-        }
+        let mut partition = self.rows.columns_with(Visibility::Outer);
+        partition.extend(self.store_all(&spec.partition_by)?);
         if partition.is_empty() {
-            partition.push(self.rows.store(Value::new(lit(true), Kind::Bool)));
+            partition.push(self.rows.store(TypedExpr::boolean(lit(true))));
         }
-        let whole = spec.order_by.is_empty() && spec.window_frame.is_none();
-        let value = if whole && aggregate::NAMES.contains(&call.name.as_str()) {
+        let is_whole_partition = spec.order_by.is_empty() && spec.window_frame.is_none();
+        let value = if is_whole_partition && AGGREGATES.contains(&call.name.as_str()) {
             self.over_partition(&call, &partition)
         } else {
             self.over_frames(&call, &partition, spec)
         };
-        self.windows = Some(known);
-        self.rows.volatile = true;
+        self.computed = Some(computed);
+        self.rows.is_nondeterministic = true;
         value
     }
 
-    fn over_partition(&mut self, call: &Call, partition: &[Column]) -> Result<Value> {
+    /// An aggregate over whole partitions is a GROUP BY, joined back to the rows.
+    fn over_partition(
+        &mut self,
+        call: &FunctionCall,
+        partition: &[SqlColumn],
+    ) -> Result<TypedExpr> {
         let mut reductions = Reductions::new();
         let value = self.aggregate(call, &mut reductions)?;
         let mut groups = self.rows.share()?;
         reductions.run(&mut groups, partition);
         let result = groups.store(value);
-        groups.project(
-            partition
-                .iter()
-                .chain([&result])
-                .map(|column| (column.clone(), column.expr()))
-                .collect(),
-        );
+        groups.keep(partition.iter().chain([&result]));
         self.rows = self
             .rows
             .clone()
-            .join_same(groups, JoinType::Left, partition)?;
+            .join_on_shared(groups, JoinType::Left, partition)?;
         Ok(result.value())
     }
 
     fn over_frames(
         &mut self,
-        call: &Call,
-        partition: &[Column],
+        call: &FunctionCall,
+        partition: &[SqlColumn],
         spec: &WindowSpec,
-    ) -> Result<Value> {
+    ) -> Result<TypedExpr> {
         let name = call.name.as_str();
-        if call.distinct || !call.order.is_empty() || call.filter.is_some() && NAMES.contains(&name)
+        if call.distinct
+            || !call.order.is_empty()
+            || call.filter.is_some() && WINDOW_FUNCTIONS.contains(&name)
         {
             return unsupported(
                 format!("DISTINCT, ORDER BY or FILTER in this call of {name}"),
@@ -87,135 +85,43 @@ impl Binder<'_> {
             );
         }
         let order = self.bind_all(spec.order_by.iter().map(|key| &key.expr))?;
-        let (by_value, start, end) = self.frame(spec.window_frame.as_ref(), &order)?;
-        let mut keys: Vec<_> = partition.iter().map(Column::expr).collect();
+        let (is_range, start, end) = self.frame(spec.window_frame.as_ref(), &order)?;
+        let mut keys: Vec<_> = partition.iter().map(SqlColumn::expr).collect();
         keys.extend(order.into_iter().map(|key| self.rows.store(key).expr()));
         let ascending = OrderByOptions::default();
         let options = partition
             .iter()
             .map(|_| &ascending)
             .chain(spec.order_by.iter().map(|key| &key.options));
-        let window = Window {
+        let window = WindowDefinition {
             partition_keys: partition.len(),
             order: sort_options(options),
-            by_value,
+            is_range,
             start,
             end,
         };
 
         let mut arguments = self.bind_all(call.arguments.iter().copied())?;
         if name == "count" && arguments.is_empty() {
-            arguments.push(Value::new(lit(true), Kind::Bool));
+            arguments.push(TypedExpr::boolean(lit(true)));
         }
         if let (Some(filter), Some(first)) = (call.filter, arguments.first_mut()) {
             *first = first.clone().only_if(self.condition(filter)?);
         }
-        let mut compute = |computation: Computation, inputs: Vec<Value>, kind: Kind| {
-            let inputs: Vec<_> = inputs
-                .into_iter()
-                .map(|input| self.rows.store(input).expr())
-                .collect();
-            Value::new(
-                evaluated(
-                    window.clone(),
-                    computation,
-                    [keys.as_slice(), &inputs].concat(),
-                    kind,
-                ),
-                kind,
-            )
-        };
-        let integers =
-            |value: &Value| vec![Value::new(value.clone().widen(Kind::Int64), Kind::Int64)];
-        let floats = |value: &Value| {
-            value
-                .clone()
-                .expect(Kind::Float)
-                .map(|expr| vec![Value::new(expr, Kind::Float)])
-        };
-        let presence =
-            |value: &Value| integers(&Value::new(value.expr.clone().is_not_null(), Kind::Bool));
-        let positive = |count: &Value| match count.constant_count()? {
-            0 => invalid(format!("{name} counts from 1")),
-            count => Ok(count as usize),
-        };
-        Ok(match (name, arguments.as_slice()) {
-            ("row_number", []) => compute(Computation::RowNumber, vec![], Kind::Int64),
-            ("rank", []) => compute(Computation::Rank, vec![], Kind::Int64),
-            ("dense_rank", []) => compute(Computation::DenseRank, vec![], Kind::Int64),
-            ("percent_rank", []) => compute(Computation::PercentRank, vec![], Kind::Float),
-            ("cume_dist", []) => compute(Computation::CumulativeShare, vec![], Kind::Float),
-            ("ntile", [buckets]) => {
-                compute(Computation::Bucket(positive(buckets)?), vec![], Kind::Int64)
-            }
-            ("lag" | "lead", [value, rest @ ..]) if rest.len() <= 2 => {
-                let rows = rest.first().map_or(Ok(1), Value::constant_count)? as i64;
-                let default = rest.get(1).cloned().unwrap_or(Value::null(Kind::Null));
-                let default = default.cast(value.kind.max(Kind::Bool), false);
-                let (value, default, kind) = unify_pair(value.clone(), default)?;
-                let inputs = vec![Value::new(value, kind), Value::new(default, kind)];
-                compute(
-                    Computation::Shifted(if name == "lag" { -rows } else { rows }),
-                    inputs,
-                    kind,
-                )
-            }
-            ("first_value" | "first", [value]) => {
-                compute(Computation::Nth(1), vec![value.clone()], value.kind)
-            }
-            ("nth_value", [value, n]) => compute(
-                Computation::Nth(positive(n)?),
-                vec![value.clone()],
-                value.kind,
-            ),
-            ("last_value" | "last", [value]) => {
-                compute(Computation::Last, vec![value.clone()], value.kind)
-            }
-            ("min", [value]) => compute(Computation::Least, vec![value.clone()], value.kind),
-            ("max", [value]) => compute(Computation::Greatest, vec![value.clone()], value.kind),
-            ("count", [value]) => Value::new(
-                compute(Computation::Sum, presence(value), Kind::Int64)
-                    .expr
-                    .fill_null(integer(0)),
-                Kind::Int64,
-            ),
-            ("sum", [value]) if value.kind <= Kind::Int64 => {
-                compute(Computation::Sum, integers(value), Kind::Int64)
-            }
-            ("sum", [value]) => {
-                compute(Computation::Sum, floats(value)?, Kind::Float).cast(value.kind, false)
-            }
-            ("avg" | "mean", [value]) => {
-                let count =
-                    compute(Computation::Sum, presence(value), Kind::Int64).widen(Kind::Float);
-                Value::new(
-                    divided(
-                        compute(Computation::Sum, floats(value)?, Kind::Float).expr,
-                        count,
-                    ),
-                    Kind::Float,
-                )
-            }
-            _ if aggregate::NAMES.contains(&name) => {
-                return unsupported(
-                    format!("{name} over an ordered window"),
-                    "give only PARTITION BY, or use a subquery",
-                );
-            }
-            _ => return unknown(name),
-        })
+        let rows = &mut self.rows;
+        WindowedRows { rows, window, keys }.call(name, &arguments)
     }
 
     /// Whether the frame is a RANGE, and its two ends.
     fn frame(
         &mut self,
         frame: Option<&WindowFrame>,
-        order: &[Value],
-    ) -> Result<(bool, Bound, Bound)> {
+        order: &[TypedExpr],
+    ) -> Result<(bool, FrameBound, FrameBound)> {
         let Some(frame) = frame else {
-            return Ok((true, Bound::Start, Bound::Offset(0)));
+            return Ok((true, FrameBound::Start, FrameBound::Offset(0)));
         };
-        let by_value = match frame.units {
+        let is_range = match frame.units {
             WindowFrameUnits::Rows => false,
             WindowFrameUnits::Range => true,
             WindowFrameUnits::Groups => {
@@ -224,40 +130,128 @@ impl Binder<'_> {
         };
         let mut bound = |bound: &WindowFrameBound| {
             let (distance, sign) = match bound {
-                WindowFrameBound::CurrentRow => return Ok(Bound::Offset(0)),
-                WindowFrameBound::Preceding(None) => return Ok(Bound::Start),
-                WindowFrameBound::Following(None) => return Ok(Bound::End),
+                WindowFrameBound::CurrentRow => return Ok(FrameBound::Offset(0)),
+                WindowFrameBound::Preceding(None) => return Ok(FrameBound::Start),
+                WindowFrameBound::Following(None) => return Ok(FrameBound::End),
                 WindowFrameBound::Preceding(Some(distance)) => (distance, -1),
                 WindowFrameBound::Following(Some(distance)) => (distance, 1),
             };
-            if by_value && !matches!(order, [key] if key.kind.is_integer()) {
+            if is_range && !matches!(order, [key] if key.kind.is_integer()) {
                 return unsupported(
                     "RANGE with a distance over anything but one integer",
                     "CAST the key, or use ROWS",
                 );
             }
-            Ok(Bound::Offset(
+            Ok(FrameBound::Offset(
                 sign * i128::from(self.bind(distance)?.constant_count()?),
             ))
         };
         Ok((
-            by_value,
+            is_range,
             bound(&frame.start_bound)?,
             frame
                 .end_bound
                 .as_ref()
-                .map_or(Ok(Bound::Offset(0)), bound)?,
+                .map_or(Ok(FrameBound::Offset(0)), bound)?,
         ))
     }
 }
 
-fn evaluated(window: Window, computation: Computation, mut columns: Vec<Expr>, kind: Kind) -> Expr {
-    let field = move |_: &Schema, inputs: &[Field]| {
-        Ok(Field::new(inputs[0].name.clone(), kind.data_type()))
-    };
-    columns.remove(0).apply_many(
-        move |columns| window.evaluate(computation, columns),
-        &columns,
-        field,
-    )
+/// Rows with a window over them.
+struct WindowedRows<'a> {
+    rows: &'a mut Relation,
+    window: WindowDefinition,
+    /// The partition keys, then the order keys.
+    keys: Vec<Expr>,
+}
+
+impl WindowedRows<'_> {
+    fn call(&mut self, name: &str, arguments: &[TypedExpr]) -> Result<TypedExpr> {
+        use SqlType::{Float, Int64};
+        use WindowFunction as F;
+        let positive = |count: &TypedExpr| match count.constant_count()? {
+            0 => invalid(format!("{name} counts from 1")),
+            count => Ok(count as usize),
+        };
+        Ok(match (name, arguments) {
+            ("row_number", []) => self.compute(F::RowNumber, [], Int64),
+            ("rank", []) => self.compute(F::Rank, [], Int64),
+            ("dense_rank", []) => self.compute(F::DenseRank, [], Int64),
+            ("percent_rank", []) => self.compute(F::PercentRank, [], Float),
+            ("cume_dist", []) => self.compute(F::CumeDist, [], Float),
+            ("ntile", [buckets]) => self.compute(F::Ntile(positive(buckets)?), [], Int64),
+            ("lag" | "lead", [value, rest @ ..]) if rest.len() <= 2 => {
+                let rows = rest.first().map_or(Ok(1), TypedExpr::constant_count)? as i64;
+                self.shifted(value, if name == "lag" { -rows } else { rows }, rest.get(1))?
+            }
+            ("first_value" | "first", [value]) => self.pick(F::Nth(1), value),
+            ("nth_value", [value, n]) => self.pick(F::Nth(positive(n)?), value),
+            ("last_value" | "last", [value]) => self.pick(F::Last, value),
+            ("min", [value]) => self.pick(F::Least, value),
+            ("max", [value]) => self.pick(F::Greatest, value),
+            ("count", [value]) => self.count(value),
+            ("sum", [value]) if value.kind <= Int64 => self.sum(value.clone().widened(Int64)),
+            ("sum", [value]) => self.sum(value.clone().coerced(Float)?).cast(value.kind),
+            ("avg" | "mean", [value]) => {
+                let sum = self.sum(value.clone().coerced(Float)?);
+                TypedExpr::new(divided(sum.expr, self.count(value).widen(Float)), Float)
+            }
+            _ if AGGREGATES.contains(&name) => {
+                return unsupported(
+                    format!("{name} over an ordered window"),
+                    "give only PARTITION BY, or use a subquery",
+                );
+            }
+            _ => return unknown_function(name),
+        })
+    }
+
+    /// A function whose result is the value of one of the frame's rows.
+    fn pick(&mut self, function: WindowFunction, value: &TypedExpr) -> TypedExpr {
+        self.compute(function, [value.clone()], value.kind)
+    }
+
+    fn sum(&mut self, value: TypedExpr) -> TypedExpr {
+        let kind = value.kind;
+        self.compute(WindowFunction::Sum, [value], kind)
+    }
+
+    fn count(&mut self, value: &TypedExpr) -> TypedExpr {
+        let is_present = TypedExpr::boolean(value.expr.clone().is_not_null());
+        let count = self.sum(is_present.widened(SqlType::Int64));
+        TypedExpr::new(count.expr.fill_null(integer(0)), SqlType::Int64)
+    }
+
+    /// As in DuckDB, the default takes the type of the value.
+    fn shifted(
+        &mut self,
+        value: &TypedExpr,
+        rows: i64,
+        default: Option<&TypedExpr>,
+    ) -> Result<TypedExpr> {
+        let default = default.cloned().unwrap_or(TypedExpr::null(SqlType::Null));
+        let default = default.cast(value.kind.max(SqlType::Bool));
+        let (value, default, kind) = unify_pair(value.clone(), default)?;
+        let inputs = [value, default].map(|input| TypedExpr::new(input, kind));
+        Ok(self.compute(WindowFunction::Shifted(rows), inputs, kind))
+    }
+
+    fn compute<const N: usize>(
+        &mut self,
+        function: WindowFunction,
+        inputs: [TypedExpr; N],
+        kind: SqlType,
+    ) -> TypedExpr {
+        let mut columns = self.keys.clone();
+        columns.extend(inputs.map(|input| self.rows.store(input).expr()));
+        let window = self.window.clone();
+        let result = columns.remove(0).apply_many(
+            move |columns| window.evaluate(function, columns),
+            &columns,
+            move |_: &Schema, inputs: &[Field]| {
+                Ok(Field::new(inputs[0].name.clone(), kind.data_type()))
+            },
+        );
+        TypedExpr::new(result, kind)
+    }
 }

@@ -1,4 +1,6 @@
-//! `wavelake query`: selection, formats, limits and bad input. What statements mean is tested against DuckDB.
+//! `wavelake query`: selection, formats, limits and bad input.
+//!
+//! What statements mean is tested against DuckDB, in tests/python.
 
 use std::fs;
 use std::process::Stdio;
@@ -322,4 +324,26 @@ fn the_library_gives_record_batches() {
         clocks.to_record_batch().unwrap().num_rows(),
         sandbox.rows(LAKE, "captures").len()
     );
+}
+
+#[test]
+fn the_library_fetches_the_first_rows_and_can_count_the_rest() {
+    let sandbox = converted();
+    let catalog = wavelake::Catalog::open(sandbox.path(LAKE).to_str().unwrap()).unwrap();
+    let shown = |answer: wavelake::Result<wavelake::Answer>| {
+        let mut table = Vec::new();
+        answer
+            .unwrap()
+            .write(wavelake::Format::Table, &mut table)
+            .unwrap();
+        String::from_utf8(table).unwrap()
+    };
+    let statement = "SELECT DISTINCT wave_id FROM waves ORDER BY 1 DESC";
+    let top = shown(catalog.sql_top(statement, 2));
+    assert_eq!(
+        top.split_whitespace().collect::<Vec<_>>()[2..],
+        ["15", "14"]
+    );
+    assert!(shown(catalog.sql_preview(statement, 2)).starts_with(&format!("{top}(14 more rows")));
+    assert!(!shown(catalog.sql_preview(statement, 16)).contains("more row"));
 }

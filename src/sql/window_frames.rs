@@ -1,4 +1,4 @@
-//! Computes a window function. Polars has no frames with SQL's rules for ties, NULLs and distances.
+//! Computes a window function. Polars has no frames with SQL's rules for ties and NULLs.
 
 use std::ops::Range;
 
@@ -7,33 +7,40 @@ use polars::prelude::*;
 
 use super::operators::OVERFLOW;
 
+/// Where a NULL order key lies in a RANGE frame: further from any value than a distance reaches.
+const NULL_COORDINATE: i128 = 1 << 100;
+
 #[derive(Clone)]
-pub struct Window {
+pub struct WindowDefinition {
+    /// How many of the keys are partition keys.
     pub partition_keys: usize,
     /// For the partition keys, then the order keys.
     pub order: SortMultipleOptions,
-    /// RANGE and not ROWS: an offset is a distance in the order key, and rows that tie share a frame.
-    pub by_value: bool,
-    pub start: Bound,
-    pub end: Bound,
+    /// RANGE and not ROWS: an offset is a distance in the order key, and ties share a frame.
+    pub is_range: bool,
+    pub start: FrameBound,
+    pub end: FrameBound,
 }
 
 #[derive(Clone, Copy)]
-pub enum Bound {
+pub enum FrameBound {
+    /// UNBOUNDED PRECEDING.
     Start,
+    /// Negative for PRECEDING, and 0 for CURRENT ROW.
     Offset(i128),
+    /// UNBOUNDED FOLLOWING.
     End,
 }
 
 #[derive(Clone, Copy)]
-pub enum Computation {
+pub enum WindowFunction {
     RowNumber,
     Rank,
     DenseRank,
     PercentRank,
-    CumulativeShare,
-    Bucket(usize),
-    /// The first input so many rows on, or the second where the partition has no such row.
+    CumeDist,
+    Ntile(usize),
+    /// `lag` and `lead`: the first input so many rows on, or the second if there is no such row.
     Shifted(i64),
     Nth(usize),
     Last,
@@ -43,7 +50,7 @@ pub enum Computation {
 }
 
 /// Where a row lies once the rows are sorted.
-struct Place {
+struct RowPosition {
     row: usize,
     partition: Range<usize>,
     /// The rows that tie with it.
@@ -51,9 +58,9 @@ struct Place {
     dense_rank: usize,
 }
 
-impl Window {
+impl WindowDefinition {
     /// `columns` are the keys and then the inputs, in any row order. The result is in that order.
-    pub fn evaluate(&self, computation: Computation, columns: &[Column]) -> PolarsResult<Column> {
+    pub fn evaluate(&self, function: WindowFunction, columns: &[Column]) -> PolarsResult<Column> {
         let key_count = self.order.descending.len();
         let columns: Vec<_> = columns.iter().map(Column::rechunk).collect();
         let sorting = arg_sort(&columns[..key_count], self.order.clone())?;
@@ -62,82 +69,87 @@ impl Window {
             .map(|column| column.take(&sorting))
             .collect::<PolarsResult<Vec<_>>>()?;
         let (keys, inputs) = sorted.split_at(key_count);
-        let places = places(&changes(&keys[..self.partition_keys])?, &changes(keys)?);
-        let results = self.compute(computation, &places, &self.coordinates(keys)?, inputs)?;
+        let positions = row_positions(
+            &key_changes(&keys[..self.partition_keys])?,
+            &key_changes(keys)?,
+        );
+        let results = self.compute(function, &positions, &self.coordinates(keys)?, inputs)?;
         Ok(results
-            .take(&inverse(&sorting))?
+            .take(&inverse_permutation(&sorting))?
             .with_name(columns[0].name().clone()))
     }
 
     fn compute(
         &self,
-        what: Computation,
-        places: &[Place],
-        at: &[i128],
+        function: WindowFunction,
+        positions: &[RowPosition],
+        coordinates: &[i128],
         inputs: &[Column],
     ) -> PolarsResult<Column> {
-        let frames = || places.iter().map(|place| self.frame(place, at));
-        let counted = |count: &dyn Fn(&Place) -> usize| {
+        let frames = || positions.iter().map(|at| self.frame(at, coordinates));
+        let from_one = |count: &dyn Fn(&RowPosition) -> usize| {
             Ok(Column::new(
                 "".into(),
-                places
+                positions
                     .iter()
-                    .map(|place| count(place) as i64 + 1)
+                    .map(|at| count(at) as i64 + 1)
                     .collect::<Vec<_>>(),
             ))
         };
-        let share = |share: fn(&Place) -> (usize, usize)| {
-            let shares = places
+        let share = |share: fn(&RowPosition) -> (usize, usize)| {
+            let shares = positions
                 .iter()
                 .map(share)
                 .map(|(part, whole)| part as f64 / whole.max(1) as f64);
             Ok(Column::new("".into(), shares.collect::<Vec<_>>()))
         };
-        match what {
-            Computation::RowNumber => counted(&|place| place.row - place.partition.start),
-            Computation::Rank => counted(&|place| place.peers.start - place.partition.start),
-            Computation::DenseRank => counted(&|place| place.dense_rank),
-            Computation::Bucket(buckets) => {
-                counted(&|p| bucket(p.row - p.partition.start, p.partition.len(), buckets))
+        match function {
+            WindowFunction::RowNumber => from_one(&|at| at.row - at.partition.start),
+            WindowFunction::Rank => from_one(&|at| at.peers.start - at.partition.start),
+            WindowFunction::DenseRank => from_one(&|at| at.dense_rank),
+            WindowFunction::Ntile(buckets) => {
+                from_one(&|at| bucket(at.row - at.partition.start, at.partition.len(), buckets))
             }
-            Computation::PercentRank => {
-                share(|p| (p.peers.start - p.partition.start, p.partition.len() - 1))
+            WindowFunction::PercentRank => {
+                share(|at| (at.peers.start - at.partition.start, at.partition.len() - 1))
             }
-            Computation::CumulativeShare => {
-                share(|p| (p.peers.end - p.partition.start, p.partition.len()))
+            WindowFunction::CumeDist => {
+                share(|at| (at.peers.end - at.partition.start, at.partition.len()))
             }
-            Computation::Shifted(rows) => {
+            WindowFunction::Shifted(rows) => {
                 let mut values_then_defaults = inputs[0].clone();
                 values_then_defaults.append(&inputs[1])?;
-                let source = |place: &Place| {
-                    let shifted = place.row.checked_add_signed(rows as isize);
+                let source = |at: &RowPosition| {
+                    let shifted = at.row.checked_add_signed(rows as isize);
                     shifted
-                        .filter(|row| place.partition.contains(row))
-                        .or(Some(places.len() + place.row))
+                        .filter(|row| at.partition.contains(row))
+                        .or(Some(positions.len() + at.row))
                 };
-                picked(&values_then_defaults, places.iter().map(source))
+                picked(&values_then_defaults, positions.iter().map(source))
             }
-            Computation::Nth(n) => picked(&inputs[0], frames().map(|mut frame| frame.nth(n - 1))),
-            Computation::Last => picked(&inputs[0], frames().map(Iterator::last)),
-            Computation::Least | Computation::Greatest => {
-                let descending = matches!(what, Computation::Greatest);
+            WindowFunction::Nth(n) => {
+                picked(&inputs[0], frames().map(|mut frame| frame.nth(n - 1)))
+            }
+            WindowFunction::Last => picked(&inputs[0], frames().map(Iterator::last)),
+            WindowFunction::Least | WindowFunction::Greatest => {
+                let descending = matches!(function, WindowFunction::Greatest);
                 let best_first = inputs[0].arg_sort(SortOptions {
                     descending,
                     nulls_last: true,
                     ..Default::default()
                 });
-                let ranks = inverse(&best_first).iter().collect();
+                let ranks = inverse_permutation(&best_first).iter().collect();
                 let best = fold_frames(ranks, frames(), IdxSize::min);
                 picked(
                     &inputs[0].take(&best_first)?,
                     best.map(|rank| rank.map(|rank| rank as usize)),
                 )
             }
-            Computation::Sum if inputs[0].dtype().is_float() => {
+            WindowFunction::Sum if inputs[0].dtype().is_float() => {
                 let sums = fold_frames(inputs[0].f64()?.iter().collect(), frames(), |a, b| a + b);
                 Ok(Column::new("".into(), sums.collect::<Vec<_>>()))
             }
-            Computation::Sum => {
+            WindowFunction::Sum => {
                 let values = inputs[0]
                     .i64()?
                     .iter()
@@ -155,16 +167,16 @@ impl Window {
 
     /// The order key as a number that grows along a partition, if the frame has a distance in it.
     fn coordinates(&self, keys: &[Column]) -> PolarsResult<Vec<i128>> {
-        let is_distance = |bound| matches!(bound, Bound::Offset(offset) if offset != 0);
-        if !self.by_value || !(is_distance(self.start) || is_distance(self.end)) {
+        let is_distance = |bound| matches!(bound, FrameBound::Offset(offset) if offset != 0);
+        if !self.is_range || !(is_distance(self.start) || is_distance(self.end)) {
             return Ok(Vec::new());
         }
         let key = self.partition_keys;
         let sign = if self.order.descending[key] { -1 } else { 1 };
         let far = if self.order.nulls_last[key] {
-            1 << 100
+            NULL_COORDINATE
         } else {
-            -1 << 100
+            -NULL_COORDINATE
         };
         Ok(keys[key]
             .cast(&DataType::Int64)?
@@ -174,25 +186,27 @@ impl Window {
             .collect())
     }
 
-    fn frame(&self, place: &Place, coordinates: &[i128]) -> Range<usize> {
-        let Range { start, end } = place.partition;
+    fn frame(&self, at: &RowPosition, coordinates: &[i128]) -> Range<usize> {
+        let Range { start, end } = at.partition;
         let edge = |bound, is_end: bool| match bound {
-            Bound::Start => start,
-            Bound::End => end,
-            Bound::Offset(rows) if !self.by_value => {
-                (place.row as i128 + rows + i128::from(is_end)).clamp(start as i128, end as i128)
+            FrameBound::Start => start,
+            FrameBound::End => end,
+            FrameBound::Offset(rows) if !self.is_range => {
+                (at.row as i128 + rows + i128::from(is_end)).clamp(start as i128, end as i128)
                     as usize
             }
-            // NULL is no distance from NULL.
-            Bound::Offset(distance) if distance == 0 || coordinates[place.row].abs() > 1 << 64 => {
+            // The frame of a row with a NULL key is the rows with a NULL key.
+            FrameBound::Offset(distance)
+                if distance == 0 || coordinates[at.row].abs() == NULL_COORDINATE =>
+            {
                 if is_end {
-                    place.peers.end
+                    at.peers.end
                 } else {
-                    place.peers.start
+                    at.peers.start
                 }
             }
-            Bound::Offset(distance) => {
-                let limit = coordinates[place.row] + distance + i128::from(is_end);
+            FrameBound::Offset(distance) => {
+                let limit = coordinates[at.row] + distance + i128::from(is_end);
                 start + coordinates[start..end].partition_point(|&coordinate| coordinate < limit)
             }
         };
@@ -201,7 +215,7 @@ impl Window {
 }
 
 /// Where each row stands in `order`.
-fn inverse(order: &IdxCa) -> IdxCa {
+fn inverse_permutation(order: &IdxCa) -> IdxCa {
     let mut positions = vec![0; order.len()];
     order
         .into_no_null_iter()
@@ -211,7 +225,7 @@ fn inverse(order: &IdxCa) -> IdxCa {
 }
 
 /// For each row, whether any key differs from the row before.
-fn changes(keys: &[Column]) -> PolarsResult<Vec<bool>> {
+fn key_changes(keys: &[Column]) -> PolarsResult<Vec<bool>> {
     let mut changes = vec![false; keys[0].len()];
     for key in keys.iter().map(Column::as_materialized_series) {
         let differs = key.not_equal_missing(&key.shift(1))?;
@@ -223,16 +237,16 @@ fn changes(keys: &[Column]) -> PolarsResult<Vec<bool>> {
     Ok(changes)
 }
 
-fn places(partition_starts: &[bool], peer_starts: &[bool]) -> Vec<Place> {
-    let mut places = Vec::with_capacity(peer_starts.len());
+fn row_positions(partition_starts: &[bool], peer_starts: &[bool]) -> Vec<RowPosition> {
+    let mut positions = Vec::with_capacity(peer_starts.len());
     for partition in partition_starts.chunk_by(|_, starts| !starts) {
-        let partition = places.len()..places.len() + partition.len();
+        let partition = positions.len()..positions.len() + partition.len();
         for (dense_rank, peers) in peer_starts[partition.clone()]
             .chunk_by(|_, starts| !starts)
             .enumerate()
         {
-            let peers = places.len()..places.len() + peers.len();
-            places.extend(peers.clone().map(|row| Place {
+            let peers = positions.len()..positions.len() + peers.len();
+            positions.extend(peers.clone().map(|row| RowPosition {
                 row,
                 partition: partition.clone(),
                 peers: peers.clone(),
@@ -240,7 +254,7 @@ fn places(partition_starts: &[bool], peer_starts: &[bool]) -> Vec<Place> {
             }));
         }
     }
-    places
+    positions
 }
 
 /// The first `rows % buckets` buckets hold one row more than the others.
@@ -253,6 +267,7 @@ fn bucket(position: usize, rows: usize, buckets: usize) -> usize {
     }
 }
 
+/// The values at `rows`, and NULL for `None`.
 fn picked(values: &Column, rows: impl Iterator<Item = Option<usize>>) -> PolarsResult<Column> {
     values.take(&rows.map(|row| row.map(|row| row as IdxSize)).collect())
 }

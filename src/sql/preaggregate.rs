@@ -1,30 +1,32 @@
 //! Speeds up the commonest statement, sums and counts by ids.
 //!
-//! Ids are small consecutive numbers and a batch comes from one capture, so a batch can be added up in a plain array,
-//! with no hashing. Polars then groups a few partial rows. A batch that does not suit is passed on row by row.
+//! Ids are small consecutive numbers and a batch comes from one capture, so a batch can be added up
+//! in a plain array, with no hashing. Polars then groups a few partial rows. A batch that does not
+//! suit is passed on row by row.
 
 use std::sync::Arc;
 
 use polars::prelude::*;
 
-use super::relation::{self, references};
-use super::value::Kind;
+use super::relation::{SqlColumn, references};
+use super::sql_type::SqlType;
 
 /// Even a small batch may use this many array slots.
 const MIN_SLOTS: usize = 4096;
 
-pub struct Totals {
+/// One `sum` of a statement.
+pub struct IntegerSum {
     /// 64-bit integers.
     values: Expr,
     /// Their count, their wrapping sum, and their sum as a float.
-    pub results: [relation::Column; 3],
+    pub results: [SqlColumn; 3],
 }
 
-impl Totals {
+impl IntegerSum {
     pub fn of(values: Expr) -> Self {
         Self {
             values,
-            results: [Kind::Int64, Kind::Int64, Kind::Float].map(relation::Column::internal),
+            results: [SqlType::Int64, SqlType::Int64, SqlType::Float].map(SqlColumn::internal),
         }
     }
 
@@ -39,28 +41,26 @@ impl Totals {
     }
 }
 
-/// `keys`, `row_count` and the results of `totals`, in partial rows that remain to be summed by `keys`.
-pub fn condensed(
+/// Partial rows of `keys`, `row_count` and the results of `sums`, still to be summed by `keys`.
+pub fn preaggregated(
     rows: LazyFrame,
-    keys: &[relation::Column],
-    row_count: &relation::Column,
-    totals: Vec<Totals>,
+    keys: &[SqlColumn],
+    row_count: &SqlColumn,
+    sums: Vec<IntegerSum>,
 ) -> LazyFrame {
     let keys = references(keys);
     let key_count = keys.len();
     let results = [row_count]
         .into_iter()
-        .chain(totals.iter().flat_map(|totals| &totals.results));
+        .chain(sums.iter().flat_map(|sum| &sum.results));
     let fields: Vec<_> = results
         .map(|column| Field::new(column.id.clone(), column.kind.data_type()))
         .collect();
     let names: Vec<_> = fields.iter().map(|field| field.name.clone()).collect();
-    let inputs = totals.into_iter().map(
-        |Totals {
-             values,
-             results: [count, ..],
-         }| values.alias(count.id),
-    );
+    // An input only needs a name of its own, and borrows that of its first result.
+    let inputs = sums
+        .into_iter()
+        .map(|sum| sum.values.alias(sum.results[0].id.clone()));
 
     let schema = move |input: &Schema| {
         Ok(Arc::new(
@@ -71,9 +71,9 @@ pub fn condensed(
                 .collect(),
         ))
     };
-    let condense = move |batch: DataFrame| {
+    let add_up = move |batch: DataFrame| {
         let (keys, inputs) = batch.columns().split_at(key_count);
-        let (mut columns, partials) = condense(keys, inputs)?;
+        let (mut columns, partials) = partial_rows(keys, inputs)?;
         columns.extend(
             partials
                 .into_iter()
@@ -84,15 +84,15 @@ pub fn condensed(
     };
     let selected = rows.select(keys.into_iter().chain(inputs).collect::<Vec<_>>());
     selected.map(
-        condense,
+        add_up,
         OptFlags::STREAMING,
         Some(Arc::new(schema)),
-        Some("condense"),
+        Some("preaggregate"),
     )
 }
 
 /// The keys of the partial rows, and their counts and sums.
-fn condense(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>, Vec<Column>)> {
+fn partial_rows(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>, Vec<Column>)> {
     let height = keys[0].len();
     let (slots, slot_count) =
         slots(keys)?.unwrap_or_else(|| ((0..height as u32).collect(), height));
@@ -187,7 +187,7 @@ mod tests {
     use super::*;
 
     fn row_counts(keys: &[Column]) -> Vec<i64> {
-        condense(keys, &[]).unwrap().1[0]
+        partial_rows(keys, &[]).unwrap().1[0]
             .i64()
             .unwrap()
             .into_no_null_iter()
