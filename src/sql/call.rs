@@ -5,7 +5,7 @@ use sqlparser::ast::{
     FunctionArguments, OrderByExpr,
 };
 
-use super::errors::{USE_DUCKDB, unsupported};
+use super::errors::only_in_duckdb;
 use super::names::written;
 use crate::Result;
 
@@ -23,17 +23,11 @@ impl<'a> FunctionCall<'a> {
     pub fn of(function: &'a ast::Function) -> Result<Self> {
         let name = function.name.to_string();
         let refused = || {
-            unsupported(
-                format!("`{}`", written(&ast::Expr::Function(function.clone()))),
-                USE_DUCKDB,
-            )
+            only_in_duckdb(format!(
+                "`{}`",
+                written(&ast::Expr::Function(function.clone()))
+            ))
         };
-        if !function.within_group.is_empty() {
-            return unsupported(
-                "WITHIN GROUP",
-                "write quantile_cont(x, 0.5) or string_agg(x, ',' ORDER BY x)",
-            );
-        }
         let (FunctionArguments::List(list), FunctionArguments::None, None) = (
             &function.args,
             &function.parameters,

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use crate::{Error, Result};
 
-pub const USE_DUCKDB: &str =
-    "leave it out, or run the statement in DuckDB on 'DATASET/<table>/*.parquet'";
+/// Ends every refusal of something that DuckDB may have.
+pub const USE_DUCKDB: &str = "DuckDB has more of SQL, and reads the same files: \
+                              FROM 'DATASET/TABLE/*.parquet'";
 
 /// Refuses a statement that is wrong in itself.
 pub fn invalid<T>(reason: impl Display) -> Result<T> {
@@ -14,5 +15,10 @@ pub fn invalid<T>(reason: impl Display) -> Result<T> {
 
 /// Refuses valid SQL that has no translation, and names a form that has one.
 pub fn unsupported<T>(what: impl Display, instead: &str) -> Result<T> {
-    invalid(format!("{what} is not supported; {instead}"))
+    invalid(format!("{what} is not supported; {instead}. {USE_DUCKDB}"))
+}
+
+/// Refuses valid SQL that nothing here can stand in for.
+pub fn only_in_duckdb<T>(what: impl Display) -> Result<T> {
+    invalid(format!("{what} is not supported. {USE_DUCKDB}"))
 }

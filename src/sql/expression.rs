@@ -7,8 +7,9 @@ use sqlparser::ast::{
 };
 
 use super::call::FunctionCall;
-use super::errors::{USE_DUCKDB, invalid, unsupported};
-use super::function_names::{is_aggregate, unknown_function};
+use super::cast::{CastTarget, OnFailure};
+use super::errors::{invalid, only_in_duckdb, unsupported};
+use super::function_names::{is_aggregate, wrong_arguments};
 use super::limits::{MAX_DEPTH, MAX_PARTS, too_deep, too_large};
 use super::names::written;
 use super::operators::{binary, in_list};
@@ -17,7 +18,7 @@ use super::relation::{Relation, SqlColumn, name_in};
 use super::sql_type::SqlType;
 use super::unify::{unify, unify_pair};
 use super::value::TypedExpr;
-use super::{cast, functions, literal, text};
+use super::{functions, literal, patterns};
 use crate::Result;
 
 /// The argument of `ceil` or `floor` is a number, and not a date.
@@ -155,14 +156,10 @@ impl<'a> Binder<'a> {
                 pattern,
                 escape_char,
             } => {
-                let escape = escape_char
-                    .clone()
-                    .and_then(|escape| escape.into_string()?.chars().next());
+                let (text, pattern) = (self.bind(text)?, self.bind(pattern)?);
+                let escape = escape_char.as_ref().map(|escape| &escape.value);
                 let any_case = matches!(expr, E::ILike { .. });
-                negate(
-                    text::like(self.bind(text)?, self.bind(pattern)?, escape, any_case)?,
-                    *negated,
-                )
+                negate(patterns::like(&text, &pattern, escape, any_case)?, *negated)
             }
             E::Case {
                 operand,
@@ -177,10 +174,11 @@ impl<'a> Binder<'a> {
                 array: false,
                 format: None,
             } => {
-                let lenient = matches!(kind, CastKind::TryCast | CastKind::SafeCast);
-                Ok(self
-                    .bind(expr)?
-                    .convert(cast::type_named(data_type)?, lenient))
+                let on_failure = match kind {
+                    CastKind::TryCast | CastKind::SafeCast => OnFailure::Null,
+                    CastKind::Cast | CastKind::DoubleColon => OnFailure::Error,
+                };
+                Ok(CastTarget::named(data_type, on_failure)?.convert(self.bind(expr)?))
             }
             E::Function(call) if call.over.is_some() => self.window(call),
             E::Function(call) if is_aggregate(expr) => invalid(format!(
@@ -235,7 +233,7 @@ impl<'a> Binder<'a> {
             E::SimilarTo { .. } | E::RLike { .. } => {
                 unsupported("this pattern match", "use LIKE or regexp_matches")
             }
-            _ => unsupported(format!("`{}`", written(expr)), USE_DUCKDB),
+            _ => only_in_duckdb(format!("`{}`", written(expr))),
         }
     }
 
@@ -265,7 +263,7 @@ impl<'a> Binder<'a> {
     fn scalar_function(&mut self, function: &ast::Function) -> Result<TypedExpr> {
         let call = FunctionCall::of(function)?;
         if call.distinct || !call.order.is_empty() || call.filter.is_some() {
-            return unknown_function(&call.name);
+            return wrong_arguments(&call.name);
         }
         self.call(&call.name, call.arguments)
     }
@@ -293,7 +291,10 @@ impl<'a> Binder<'a> {
                 }),
             ) => literal::number(&format!("-{digits}")),
             (UnaryOperator::Minus, _) => binary(self.bind(operand)?, &Op::Multiply, minus_one),
-            (UnaryOperator::Plus, _) => self.bind(operand),
+            (UnaryOperator::Plus, _) => {
+                let number = self.bind(operand)?;
+                number.clone().coerce(SqlType::Float).map(|_| number)
+            }
             (UnaryOperator::Not, _) => Ok(TypedExpr::new(
                 self.condition(operand)?.not(),
                 SqlType::Bool,

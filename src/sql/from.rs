@@ -3,8 +3,9 @@
 use polars::prelude::col;
 use sqlparser::ast::{TableAlias, TableFactor, TableWithJoins};
 
-use super::errors::{USE_DUCKDB, invalid, unsupported};
+use super::errors::{invalid, only_in_duckdb, unsupported};
 use super::join;
+use super::parse::{INSTEAD_OF_PIVOT, INSTEAD_OF_UNPIVOT};
 use super::query::TableScope;
 use super::relation::{Relation, SqlColumn, Visibility};
 use super::sql_type::SqlType;
@@ -16,7 +17,7 @@ use crate::schema::{Table, suggest};
 pub fn plan(tables: &TableScope, from: &TableWithJoins) -> Result<Relation> {
     let mut rows = factor(tables, &from.relation)?;
     for next in &from.joins {
-        let right = factor(tables, &next.relation)?;
+        let right = factor(&tables.inside(&rows), &next.relation)?;
         rows = join::explicit(tables, rows, &next.join_operator, right)?;
     }
     Ok(rows)
@@ -62,14 +63,13 @@ fn factor(tables: &TableScope, factor: &TableFactor) -> Result<Relation> {
             table_with_joins,
             alias: None,
         } => plan(tables, table_with_joins),
-        TableFactor::Pivot { .. } => {
-            unsupported("PIVOT", "write sum(x) FILTER (WHERE ...) for each column")
-        }
+        TableFactor::Pivot { .. } => unsupported("PIVOT", INSTEAD_OF_PIVOT),
+        TableFactor::Unpivot { .. } => unsupported("UNPIVOT", INSTEAD_OF_UNPIVOT),
         TableFactor::Table { name, .. } | TableFactor::Function { name, .. } => unsupported(
             format!("the table function {name}"),
             "a statement reads only the dataset's tables and VALUES",
         ),
-        other => unsupported(format!("`{other}`"), USE_DUCKDB),
+        other => only_in_duckdb(format!("`{other}`")),
     }
 }
 

@@ -1,8 +1,8 @@
 //! The names of all functions, by the part of the planner that translates them.
 
-use sqlparser::ast::Expr;
+use sqlparser::ast::{Expr, Function};
 
-use super::errors::invalid;
+use super::errors::{USE_DUCKDB, invalid, unsupported};
 use super::syntax::same_name;
 use crate::Result;
 use crate::schema::suggest;
@@ -48,21 +48,42 @@ pub fn is_aggregate(expr: &Expr) -> bool {
     call.over.is_none() && AGGREGATES.iter().any(|name| same_name(name, &called))
 }
 
-/// The error for a call that matches no function.
-pub fn unknown_function<T>(name: &str) -> Result<T> {
-    let mut known = [
+fn all_names() -> impl Iterator<Item = &'static str> {
+    let lists = [
         SCALAR_FUNCTIONS,
         TEXT_FUNCTIONS,
         AGGREGATES,
         WINDOW_FUNCTIONS,
-    ]
-    .concat();
+    ];
+    lists.into_iter().flatten().copied()
+}
+
+/// Refuses a call that no arguments could make right. `name` is in lower case.
+///
+/// This comes before grouping, which would blame an unknown aggregate on the column that it reads.
+pub fn check_callable(name: &str, call: &Function) -> Result<()> {
+    if !call.within_group.is_empty() {
+        let instead = "write quantile_cont(x, 0.5) or string_agg(x, ',' ORDER BY x)";
+        return unsupported("WITHIN GROUP", instead);
+    }
+    if call.over.is_none() && WINDOW_FUNCTIONS.contains(&name) {
+        return invalid(format!("{name} needs OVER (...)"));
+    }
+    if all_names().any(|known| known == name) {
+        return Ok(());
+    }
+    let mut known: Vec<_> = all_names().collect();
     known.sort_unstable();
-    invalid(if WINDOW_FUNCTIONS.contains(&name) {
-        format!("{name} needs OVER (...), and its usual arguments")
-    } else if known.contains(&name) {
-        format!("{name} does not take these arguments")
-    } else {
-        format!("there is no function `{name}`. {}", suggest(name, known))
-    })
+    let hint = suggest(name, known);
+    let stop = if hint.ends_with('?') { "" } else { "." };
+    invalid(format!(
+        "there is no function `{name}`. {hint}{stop} {USE_DUCKDB}"
+    ))
+}
+
+/// The error for a known function that is called in a way that has no translation.
+pub fn wrong_arguments<T>(name: &str) -> Result<T> {
+    invalid(format!(
+        "{name} does not take these arguments here. {USE_DUCKDB}"
+    ))
 }

@@ -4,7 +4,8 @@ use polars::lazy::dsl::{max_horizontal, min_horizontal};
 use polars::prelude::{Expr, RoundMode, coalesce, lit, when};
 use sqlparser::ast::BinaryOperator as Op;
 
-use super::function_names::{SCALAR_FUNCTIONS, unknown_function};
+use super::cast::round_decimal;
+use super::function_names::{SCALAR_FUNCTIONS, wrong_arguments};
 use super::operators::{binary, checked};
 use super::row_functions::per_row;
 use super::sql_type::SqlType;
@@ -13,6 +14,9 @@ use super::unify::{unify, unify_pair};
 use super::value::TypedExpr;
 use crate::catalog::engine::failed;
 use crate::{Error, Result};
+
+/// `round` goes no further either way, so that its unit stays a finite float.
+const MAX_DIGITS: i64 = 290;
 
 /// Translates a call of any function that works on single rows.
 pub fn call(name: &str, arguments: Vec<TypedExpr>) -> Result<TypedExpr> {
@@ -23,7 +27,7 @@ pub fn call(name: &str, arguments: Vec<TypedExpr>) -> Result<TypedExpr> {
     };
     match result.map_err(|error| Error::Query(format!("{name}: {error}")))? {
         Some(value) => Ok(value),
-        None => unknown_function(name),
+        None => wrong_arguments(name),
     }
 }
 
@@ -138,29 +142,25 @@ fn rounded(value: TypedExpr, digits: TypedExpr) -> Result<TypedExpr> {
                 .ok()
         });
     }
-    let (kind, exact_unit) = match (value.kind, digits.constant_count()) {
-        (SqlType::Decimal(scale), Ok(count)) => (
-            SqlType::Decimal(count.min(scale.into()) as u32),
-            Some(10_f64.powi(scale as i32)),
-        ),
-        _ => (SqlType::Float, None),
-    };
-    Ok(per_row(
-        vec![
-            value.coerce(SqlType::Float)?,
-            digits.coerce(SqlType::Int64)?,
-        ],
-        kind,
-        move |row| {
-            let (value, digits) = (row.float(0), row.integer(1).clamp(-308, 308) as i32);
-            let unit = 10_f64.powi(digits.abs());
-            let rounded = match exact_unit {
-                // The float nearest to a decimal half may lie just below it.
-                Some(exact) => ((value * exact).round() * unit / exact).round() / unit,
-                None if digits < 0 => (value / unit).round() * unit,
-                None => (value * unit).round() / unit,
-            };
-            Ok(Some(if rounded.is_finite() { rounded } else { value }))
-        },
-    ))
+    if let (SqlType::Decimal(scale), Some(digits)) = (value.kind, digits.constant_integer()) {
+        let digits = digits.clamp(-MAX_DIGITS, scale.into()) as i32;
+        let kind = SqlType::Decimal(digits.max(0).unsigned_abs());
+        return Ok(per_row(vec![value.expr], kind, move |row| {
+            Ok(Some(round_decimal(row.float(0), scale, digits)))
+        }));
+    }
+    let arguments = vec![
+        value.coerce(SqlType::Float)?,
+        digits.coerce(SqlType::Int64)?,
+    ];
+    Ok(per_row(arguments, SqlType::Float, |row| {
+        let (value, digits) = (row.float(0), row.integer(1).clamp(-MAX_DIGITS, MAX_DIGITS));
+        let unit = 10_f64.powi(digits.abs() as i32);
+        let rounded = if digits < 0 {
+            (value / unit).round() * unit
+        } else {
+            (value * unit).round() / unit
+        };
+        Ok(Some(if rounded.is_finite() { rounded } else { value }))
+    }))
 }

@@ -7,7 +7,7 @@ use sqlparser::ast::{self, BinaryOperator, JoinConstraint, JoinOperator};
 
 use super::errors::{invalid, unsupported};
 use super::expression::Binder;
-use super::names::{NameScope, find_column, identifier, reads, reads_a_column, unknown_column};
+use super::names::{find_column, identifier, reads, reads_a_column, unknown_column};
 use super::query::TableScope;
 use super::relation::{Relation, SqlColumn, Visibility};
 use super::syntax::{conjuncts, contains, has_subquery, unquoted};
@@ -47,11 +47,8 @@ pub fn explicit(
     let shared: Vec<String> = match constraint {
         JoinConstraint::On(condition) => {
             let columns = [left.columns.as_slice(), &right.columns].concat();
-            let scope = NameScope {
-                columns: &columns,
-                ..NameScope::default()
-            };
-            let terms = conjuncts(scope.resolve(condition)?);
+
+            let terms = conjuncts(tables.names(&columns).resolve(condition)?);
             return joined(tables, left, how, right, terms);
         }
         JoinConstraint::Using(names) => names.iter().map(unquoted).collect(),

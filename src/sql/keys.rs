@@ -8,31 +8,31 @@ use super::names::{NameScope, reads_a_column};
 use super::syntax::{contains, same_name, tuple_items};
 use crate::Result;
 
-pub fn group_keys(group_by: &GroupByExpr, scope: NameScope) -> Result<Vec<Expr>> {
-    let is_grouping_set =
+pub fn check_grouping(group_by: &GroupByExpr) -> Result<()> {
+    let (keys, modifiers) = match group_by {
+        GroupByExpr::All(modifiers) => (&[][..], modifiers),
+        GroupByExpr::Expressions(keys, modifiers) => (keys.as_slice(), modifiers),
+    };
+    let is_set =
         |key: &Expr| matches!(key, Expr::Rollup(_) | Expr::Cube(_) | Expr::GroupingSets(_));
+    if keys.iter().any(is_set) || !modifiers.is_empty() {
+        let instead = "write each grouping, and combine them with UNION ALL";
+        return unsupported("ROLLUP, CUBE or GROUPING SETS", instead);
+    }
+    Ok(())
+}
+
+pub fn group_keys(group_by: &GroupByExpr, scope: NameScope) -> Result<Vec<Expr>> {
     match group_by {
-        GroupByExpr::All(modifiers) if modifiers.is_empty() => {
+        GroupByExpr::All(_) => {
             let is_key = |expr: &&Expr| !contains(expr, is_aggregate) && reads_a_column(expr);
-            Ok(scope
-                .aliases
-                .iter()
-                .map(|(_, expr)| expr)
-                .filter(is_key)
-                .cloned()
-                .collect())
+            let outputs = scope.aliases.iter().map(|(_, expr)| expr);
+            Ok(outputs.filter(is_key).cloned().collect())
         }
-        GroupByExpr::Expressions(keys, modifiers)
-            if modifiers.is_empty() && !keys.iter().any(is_grouping_set) =>
-        {
-            let keys = keys.iter().flat_map(tuple_items);
-            keys.map(|key| numbered(key, scope).unwrap_or_else(|| scope.resolve(key)))
-                .collect()
+        GroupByExpr::Expressions(keys, _) => {
+            let resolve = |key| numbered(key, scope).unwrap_or_else(|| scope.resolve(key));
+            keys.iter().flat_map(tuple_items).map(resolve).collect()
         }
-        _ => unsupported(
-            "ROLLUP, CUBE or GROUPING SETS",
-            "write each grouping, and combine them with UNION ALL",
-        ),
     }
 }
 

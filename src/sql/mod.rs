@@ -17,6 +17,7 @@
 mod aggregate;
 mod call;
 mod cast;
+mod describe;
 mod dialect;
 mod errors;
 mod expression;
@@ -25,16 +26,20 @@ mod function_names;
 mod functions;
 mod group;
 mod join;
+mod json;
 mod keys;
 mod limits;
 mod literal;
 mod names;
+mod number_text;
 mod operators;
 mod order;
 mod parse;
+mod patterns;
 mod preaggregate;
 mod query;
 mod reductions;
+mod regex_dialect;
 mod relation;
 mod row_functions;
 mod select;
@@ -55,6 +60,7 @@ use std::thread;
 
 use polars::prelude::{DataType, len};
 
+use self::parse::SqlRequest;
 use self::query::TableScope;
 use self::relation::{Relation, references};
 use crate::analysis::Answer;
@@ -75,7 +81,8 @@ pub enum Fetch {
 }
 
 impl Catalog {
-    /// Runs one SELECT statement over the selected captures' tables. It can read nothing else.
+    /// Runs one SELECT statement over the selected captures' tables, or SHOW TABLES or DESCRIBE.
+    /// A statement can read nothing else, and changes nothing.
     pub fn sql(&self, statement: &str) -> Result<Answer> {
         self.run_statement(statement, all_rows)
     }
@@ -112,9 +119,14 @@ impl Catalog {
     ) -> Result<Answer> {
         let run = || {
             let named = RefCell::default();
-            let result = TableScope::new(self, &named).query(&parse::parse(statement)?, None)?;
+            let tables = TableScope::new(self, &named);
+            let result = match parse::parse(statement)? {
+                SqlRequest::Rows(query) => tables.query(&query, None)?,
+                SqlRequest::Columns(query) => describe::columns(&tables.query(&query, None)?)?,
+                SqlRequest::Tables => describe::tables()?,
+            };
             let mut answer = fetch(result)?;
-            for table in named.into_inner() {
+            for table in named.take() {
                 answer = answer.with_notes(self.left_out(table)?);
             }
             Ok(answer)

@@ -9,8 +9,8 @@ use sqlparser::ast::{
     WindowSpec, WindowType, visit_expressions_mut,
 };
 
-use super::errors::invalid;
-use super::function_names::is_aggregate;
+use super::errors::{invalid, unsupported};
+use super::function_names::{check_callable, is_aggregate};
 use super::limits::{MAX_PARTS, too_large};
 use super::relation::{SqlColumn, Visibility, name_in};
 use super::syntax::{contains, reference, same_name, stop_on_error, unquoted, visit_result, walk};
@@ -122,6 +122,8 @@ pub struct NameScope<'a> {
     /// unless the column is a key or stands inside an aggregate.
     pub group_keys: Option<&'a [Expr]>,
     pub windows: &'a [NamedWindowDefinition],
+    /// Columns that DuckDB could reach from here and the planner cannot. Only errors use them.
+    pub enclosing: &'a [SqlColumn],
 }
 
 impl NameScope<'_> {
@@ -212,6 +214,12 @@ impl Resolver<'_> {
                     Ok(item.clone())
                 }
             }
+            _ if !matches!(find_column(self.scope.enclosing, table, name), Ok(None)) => {
+                unsupported(
+                    format!("the outer column `{name}` in this place"),
+                    "name it with its table in the subquery's WHERE, or use a join",
+                )
+            }
             _ => Err(unknown_column(self.scope.columns, table, name)),
         }
     }
@@ -232,7 +240,9 @@ impl VisitorMut for Resolver<'_> {
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         if let (0, Expr::Function(call)) = (self.subqueries, &mut *expr) {
-            call.name = ObjectName::from(vec![Ident::new(unquoted(&call.name).to_lowercase())]);
+            let name = unquoted(&call.name).to_lowercase();
+            stop_on_error(check_callable(&name, call))?;
+            call.name = ObjectName::from(vec![Ident::new(name)]);
             if let Some(window) = &mut call.over {
                 let inherited = self.scope.window(window);
                 stop_on_error(inherited.map(|spec| *window = WindowType::WindowSpec(spec)))?;

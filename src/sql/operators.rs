@@ -38,9 +38,7 @@ pub fn binary(left: TypedExpr, op: &Op, right: TypedExpr) -> Result<TypedExpr> {
         Op::BitwiseAnd => return checked(left, right, |a, b| Some(a & b)),
         Op::BitwiseOr => return checked(left, right, |a, b| Some(a | b)),
         Op::PGBitwiseShiftLeft => {
-            return checked(left, right, |a, b| {
-                a.checked_mul(2_i64.checked_pow(b.try_into().ok()?)?)
-            });
+            return shifted_left(left, right);
         }
         Op::PGBitwiseShiftRight => {
             return checked(left, right, |a, b| {
@@ -50,12 +48,21 @@ pub fn binary(left: TypedExpr, op: &Op, right: TypedExpr) -> Result<TypedExpr> {
         _ => {
             return unsupported(
                 format!("the operator {op}"),
-                "use a function such as pow, xor or regexp_matches",
+                "use a function such as pow, xor, regexp_matches or json_extract_string",
             );
         }
     };
     let (left, right, _) = unify_pair(left, right)?;
     truth(comparison(left, right))
+}
+
+fn shifted_left(value: TypedExpr, bits: TypedExpr) -> Result<TypedExpr> {
+    checked(value, bits, |value, bits| {
+        match u32::try_from(bits).ok()? {
+            _ if value == 0 => Some(0),
+            bits => value.checked_mul(2_i64.checked_pow(bits)?),
+        }
+    })
 }
 
 fn arithmetic(left: TypedExpr, op: &Op, right: TypedExpr) -> Result<TypedExpr> {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use sqlparser::ast::{Expr, LimitClause, Query, SetExpr, SetQuantifier, With};
 
-use super::errors::{USE_DUCKDB, invalid, unsupported};
+use super::errors::{invalid, only_in_duckdb, unsupported};
 use super::expression::Binder;
 use super::names::NameScope;
-use super::relation::Relation;
+use super::relation::{Relation, SqlColumn};
 use super::set_operation::combine;
 use super::{from, select, values};
 use crate::Result;
@@ -22,6 +22,8 @@ pub struct TableScope<'a> {
     pub catalog: &'a Catalog,
     /// WITH queries, innermost last.
     pub defined: Vec<(String, Relation)>,
+    /// The columns of enclosing queries and of earlier FROM items. See [`NameScope::enclosing`].
+    pub enclosing: Vec<SqlColumn>,
     /// Where a scan takes `capture_id` from.
     pub ids: IdSource,
     /// The dataset's tables that the statement has named.
@@ -33,8 +35,25 @@ impl<'a> TableScope<'a> {
         Self {
             catalog,
             defined: Vec::new(),
+            enclosing: Vec::new(),
             ids: IdSource::Column,
             named,
+        }
+    }
+
+    /// The scope of a subquery within or beside `rows`.
+    pub fn inside(&self, rows: &Relation) -> Self {
+        let mut inner = self.clone();
+        inner.enclosing.extend(rows.columns.iter().cloned());
+        inner
+    }
+
+    /// What names mean in an expression over `columns`.
+    pub fn names<'s>(&'s self, columns: &'s [SqlColumn]) -> NameScope<'s> {
+        NameScope {
+            columns,
+            enclosing: &self.enclosing,
+            ..NameScope::default()
         }
     }
 
@@ -45,7 +64,7 @@ impl<'a> TableScope<'a> {
             || query.settings.is_some()
             || query.format_clause.is_some()
         {
-            return unsupported("a FOR, SETTINGS or FORMAT clause", USE_DUCKDB);
+            return only_in_duckdb("a FOR, SETTINGS or FORMAT clause");
         }
         let mut tables = self.clone();
         if let Some(with) = &query.with {
@@ -66,7 +85,7 @@ impl<'a> TableScope<'a> {
 
     fn define(&mut self, with: &With) -> Result<()> {
         if with.recursive {
-            return unsupported("WITH RECURSIVE", USE_DUCKDB);
+            return only_in_duckdb("WITH RECURSIVE");
         }
         for definition in &with.cte_tables {
             let rows = self.query(&definition.query, None)?;
@@ -79,7 +98,7 @@ impl<'a> TableScope<'a> {
 
     /// The value of a LIMIT or an OFFSET.
     fn row_count(&self, count: &Expr) -> Result<u64> {
-        let count = NameScope::default().resolve(count)?;
+        let count = self.names(&[]).resolve(count)?;
         Binder::new(self, Relation::one_row()?)
             .bind(&count)?
             .constant_count()

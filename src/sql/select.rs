@@ -2,10 +2,10 @@
 
 use sqlparser::ast::{Distinct, Expr, GroupByExpr, OrderBy, OrderByOptions, Select};
 
-use super::errors::{USE_DUCKDB, unsupported};
+use super::errors::{only_in_duckdb, unsupported};
 use super::expression::Binder;
 use super::function_names::is_aggregate;
-use super::keys::{group_keys, order_keys, output_key};
+use super::keys::{check_grouping, group_keys, order_keys, output_key};
 use super::limits::check_length;
 use super::names::{NameScope, identifier};
 use super::query::TableScope;
@@ -47,9 +47,8 @@ pub fn plan(
 
     let columns = columns_of(&sources);
     let scope = NameScope {
-        columns: &columns,
         windows: &select.named_window,
-        ..NameScope::default()
+        ..tables.names(&columns)
     };
     let items = select_list::resolve(select, scope)?;
     let scope = NameScope {
@@ -82,11 +81,13 @@ fn sources(tables: &TableScope, select: &Select) -> Result<Vec<Relation>> {
     if select.from.is_empty() {
         return Ok(vec![Relation::one_row()?]);
     }
-    select
-        .from
-        .iter()
-        .map(|item| from::plan(tables, item))
-        .collect()
+    let (mut tables, mut sources) = (tables.clone(), Vec::new());
+    for item in &select.from {
+        let rows = from::plan(&tables, item)?;
+        tables.enclosing.extend(rows.columns.iter().cloned());
+        sources.push(rows);
+    }
+    Ok(sources)
 }
 
 fn columns_of(sources: &[Relation]) -> Vec<SqlColumn> {
@@ -193,7 +194,7 @@ pub fn sorted(tables: &TableScope, rows: Relation, order: &OrderBy) -> Result<Re
         .collect();
     let scope = NameScope {
         aliases: &items,
-        ..NameScope::default()
+        ..tables.names(&[])
     };
     let (mut binder, mut keys) = (Binder::new(tables, rows), Vec::new());
     for (key, direction) in order_keys(Some(order), scope)? {
@@ -222,8 +223,9 @@ fn id_source(select: &Select) -> IdSource {
     }
 }
 
-/// Refuses the clauses of other dialects, which sqlparser accepts.
+/// Refuses the clauses that sqlparser accepts and the planner lacks.
 fn check_clauses(select: &Select) -> Result<()> {
+    check_grouping(&select.group_by)?;
     let foreign = [
         ("TOP", select.top.is_some()),
         ("INTO", select.into.is_some()),
@@ -238,5 +240,5 @@ fn check_clauses(select: &Select) -> Result<()> {
     foreign
         .iter()
         .find(|(_, present)| *present)
-        .map_or(Ok(()), |(clause, _)| unsupported(clause, USE_DUCKDB))
+        .map_or(Ok(()), |(clause, _)| only_in_duckdb(clause))
 }

@@ -70,6 +70,17 @@ impl SqlType {
         }
     }
 
+    /// The type of a result's column, which holds a decimal as a float.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "BOOLEAN",
+            Self::Null | Self::Int32 => "INTEGER",
+            Self::Int64 => "BIGINT",
+            Self::Decimal(_) | Self::Float => "DOUBLE",
+            Self::Text => "VARCHAR",
+        }
+    }
+
     /// What a message calls a value of this type.
     pub fn noun(self) -> &'static str {
         match self {

@@ -63,7 +63,7 @@ pub fn outer_values(
 
 impl Binder<'_> {
     pub fn exists(&mut self, query: &Query) -> Result<TypedExpr> {
-        let result = self.tables.query(query, Some(&mut self.rows))?;
+        let result = self.plan_inside(query)?;
         let keys = result.columns_with(Visibility::Outer);
         let found = if keys.is_empty() {
             lit(collect(result.frame.limit(1))?.height() > 0)
@@ -177,9 +177,14 @@ impl Binder<'_> {
         Ok(TypedExpr::boolean(answer))
     }
 
+    fn plan_inside(&mut self, query: &Query) -> Result<Relation> {
+        let tables = self.tables.inside(&self.rows);
+        tables.query(query, Some(&mut self.rows))
+    }
+
     /// Plans a subquery that must have `width` columns, and returns it with them.
     fn subquery(&mut self, query: &Query, width: usize) -> Result<(Relation, Vec<SqlColumn>)> {
-        let result = self.tables.query(query, Some(&mut self.rows))?;
+        let result = self.plan_inside(query)?;
         let outputs = result.columns_with(Visibility::Plain);
         if outputs.len() != width {
             return invalid(format!(

@@ -2,10 +2,10 @@
 
 use polars::prelude::{Expr, concat_str, lit};
 
-use super::errors::unsupported;
 use super::row_functions::{ArgumentRow, per_row};
 use super::sql_type::SqlType;
 use super::value::{TypedExpr, integer};
+use super::{json, patterns};
 use crate::{Error, Result};
 
 /// The longest result of `repeat`, `lpad` or `rpad`.
@@ -16,7 +16,7 @@ pub fn call(name: &str, arguments: &[TypedExpr]) -> Result<Option<TypedExpr>> {
     let text = |index: usize| arguments[index].clone().coerce(SqlType::Text);
     let number = |index: usize| arguments[index].clone().coerce(SqlType::Int64);
     let string = |expr| TypedExpr::new(expr, SqlType::Text);
-    let truth = |expr| TypedExpr::boolean(expr);
+
     let count = |expr: Expr| TypedExpr::new(expr.cast(SqlType::Int64.data_type()), SqlType::Int64);
     let computed = |inputs, function: fn(&ArgumentRow) -> String| {
         per_row(inputs, SqlType::Text, move |row| Ok(Some(function(&row))))
@@ -107,38 +107,10 @@ pub fn call(name: &str, arguments: &[TypedExpr]) -> Result<Option<TypedExpr>> {
                 move |row| padded(&row, at_start).map(Some),
             )
         }
-        ("regexp_matches", 2) => truth(text(0)?.str().contains(text(1)?, true)),
-        ("regexp_full_match", 2) => truth(text(0)?.str().contains(
-            lit(format!("^(?:{})$", arguments[1].constant_text()?)),
-            true,
-        )),
-        ("regexp_extract", 2 | 3) => {
-            let group = arguments.get(2).map_or(Ok(0), TypedExpr::constant_count)?;
-            let found = text(0)?
-                .str()
-                .extract(lit(arguments[1].constant_text()?), group as usize);
-            string(found.fill_null(lit(""))).only_if(text(0)?.is_not_null())
+        ("json_extract_string", 2) => {
+            json::extract_string(text(0)?, &arguments[1].constant_text()?)?
         }
-        ("regexp_replace", 3 | 4) => {
-            let (pattern, replacement) = (
-                arguments[1].constant_text()?,
-                replacement(&arguments[2].constant_text()?),
-            );
-            // The group keeps Polars from taking a plain pattern, and then the replacement too, for literal text.
-            let (text, pattern) = (text(0)?.str(), lit(format!("(?:{pattern})")));
-            match arguments
-                .get(3)
-                .map(TypedExpr::constant_text)
-                .transpose()?
-                .as_deref()
-            {
-                None => string(text.replace(pattern, lit(replacement), false)),
-                Some("g") => string(text.replace_all(pattern, lit(replacement), false)),
-                Some(_) => return Ok(None),
-            }
-        }
-        ("json_extract_string", 2) => json_field(text(0)?, &arguments[1].constant_text()?)?,
-        _ => return Ok(None),
+        _ => return patterns::call(name, arguments),
     }))
 }
 
@@ -150,44 +122,7 @@ pub fn concatenated(parts: Vec<TypedExpr>, separator: &str, skip_nulls: bool) ->
     TypedExpr::new(concat_str(parts, separator, skip_nulls), SqlType::Text)
 }
 
-pub fn like(
-    text: TypedExpr,
-    pattern: TypedExpr,
-    escape: Option<char>,
-    any_case: bool,
-) -> Result<TypedExpr> {
-    let translate = move |pattern: &str| {
-        let mut regex = if any_case { "(?si)^" } else { "(?s)^" }.to_owned();
-        let mut characters = pattern.chars();
-        while let Some(character) = characters.next() {
-            let literal = |character: char| format!("\\x{{{:x}}}", u32::from(character));
-            regex += &match character {
-                _ if Some(character) == escape => literal(characters.next().unwrap_or(character)),
-                '%' => ".*".to_owned(),
-                '_' => ".".to_owned(),
-                _ => literal(character),
-            };
-        }
-        regex + "$"
-    };
-    let regex = match pattern.constant_text() {
-        Ok(pattern) => lit(translate(&pattern)),
-        Err(_) => {
-            per_row(
-                vec![pattern.coerce(SqlType::Text)?],
-                SqlType::Text,
-                move |row| Ok(Some(translate(row.text(0)))),
-            )
-            .expr
-        }
-    };
-    Ok(TypedExpr::new(
-        text.coerce(SqlType::Text)?.str().contains(regex, true),
-        SqlType::Bool,
-    ))
-}
-
-/// A negative start counts from the end, and a negative length takes the characters before the start.
+/// A negative start counts from the end. A negative length takes the characters before the start.
 fn substring(text: &str, start: i64, length: i64) -> String {
     let first = if start < 0 {
         (text.chars().count() as i64).saturating_add(start)
@@ -235,55 +170,14 @@ fn checked_length(length: i64) -> Result<usize, String> {
 fn padded(row: &ArgumentRow, at_start: bool) -> Result<String, String> {
     let length = checked_length(row.integer(1))?;
     let text: String = row.text(0).chars().take(length).collect();
-    let padding: String = row
-        .text(2)
-        .chars()
-        .cycle()
-        .take(length - text.chars().count())
-        .collect();
+    let missing = length - text.chars().count();
+    if missing > 0 && row.text(2).is_empty() {
+        return Err("lpad and rpad need some text to pad with".to_owned());
+    }
+    let padding: String = row.text(2).chars().cycle().take(missing).collect();
     Ok(if at_start {
         padding + &text
     } else {
         text + &padding
     })
-}
-
-/// SQL writes a group as `\1`, and Polars as `${1}`.
-fn replacement(written: &str) -> String {
-    let groups = |part: &str| {
-        (0..10).fold(part.replace('$', "$$"), |part, n| {
-            part.replace(&format!("\\{n}"), &format!("${{{n}}}"))
-        })
-    };
-    written
-        .split("\\\\")
-        .map(groups)
-        .collect::<Vec<_>>()
-        .join("\\")
-}
-
-/// For `events.detail` and `captures.row_counts`. The path is `key` or `$.key.key`.
-fn json_field(json: Expr, path: &str) -> Result<TypedExpr> {
-    if path.starts_with('/')
-        || path.starts_with('$') && (!path.starts_with("$.") || path.contains(['[', '*', '"']))
-    {
-        return unsupported(format!("the path {path}"), "write 'key' or '$.key.key'");
-    }
-    let keys = path
-        .strip_prefix("$.")
-        .map_or(vec![path], |keys| keys.split('.').collect());
-    let keys: Vec<_> = keys.into_iter().map(str::to_owned).collect();
-    Ok(per_row(vec![json], SqlType::Text, move |row| {
-        let json: serde_json::Value =
-            serde_json::from_str(row.text(0)).map_err(|error| format!("not JSON: {error}"))?;
-        let field = keys
-            .iter()
-            .try_fold(&json, |json, key| json.get(key))
-            .filter(|field| !field.is_null());
-        Ok(field.map(|field| {
-            field
-                .as_str()
-                .map_or_else(|| field.to_string(), str::to_owned)
-        }))
-    }))
 }

@@ -50,16 +50,18 @@ impl TypedExpr {
         text.map_or_else(|| invalid("expected text in quotes"), Ok)
     }
 
+    pub fn constant_integer(&self) -> Option<i64> {
+        self.as_constant()
+            .filter(|_| self.kind.is_integer())?
+            .extract()
+    }
+
     /// A constant that counts something: rows, digits, buckets.
     pub fn constant_count(&self) -> Result<u64> {
-        let count = self
-            .as_constant()
-            .filter(|_| self.kind.is_integer())
-            .and_then(|value| value.extract::<u64>());
-        count.map_or_else(
-            || invalid("expected a whole number, written out and not negative"),
-            Ok,
-        )
+        match self.constant_integer().map(u64::try_from) {
+            Some(Ok(count)) => Ok(count),
+            _ => invalid("expected a whole number, written out and not negative"),
+        }
     }
 
     /// Widens to `kind`, which the caller knows to hold it.

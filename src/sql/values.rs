@@ -6,7 +6,7 @@ use sqlparser::ast::{self, SetOperator, Values};
 use super::errors::invalid;
 use super::expression::Binder;
 use super::limits::check_length;
-use super::names::NameScope;
+
 use super::query::TableScope;
 use super::relation::{Relation, SqlColumn};
 use super::set_operation::combine;
@@ -50,7 +50,7 @@ fn bind_row(tables: &TableScope, cells: &[ast::Expr]) -> Result<ValuesRow> {
     let mut binder = Binder::new(tables, Relation::one_row()?);
     let cells = cells
         .iter()
-        .map(|cell| binder.bind(&NameScope::default().resolve(cell)?))
+        .map(|cell| binder.bind(&tables.names(&[]).resolve(cell)?))
         .collect::<Result<_>>()?;
     Ok(ValuesRow {
         cells,

@@ -8,7 +8,7 @@ use sqlparser::ast::{
 use super::call::FunctionCall;
 use super::errors::{invalid, unsupported};
 use super::expression::Binder;
-use super::function_names::{AGGREGATES, WINDOW_FUNCTIONS, unknown_function};
+use super::function_names::{AGGREGATES, WINDOW_FUNCTIONS, wrong_arguments};
 use super::operators::divided;
 use super::order::sort_options;
 use super::reductions::Reductions;
@@ -202,7 +202,7 @@ impl WindowedRows<'_> {
                     "give only PARTITION BY, or use a subquery",
                 );
             }
-            _ => return unknown_function(name),
+            _ => return wrong_arguments(name),
         })
     }
 
@@ -230,7 +230,10 @@ impl WindowedRows<'_> {
         default: Option<&TypedExpr>,
     ) -> Result<TypedExpr> {
         let default = default.cloned().unwrap_or(TypedExpr::null(SqlType::Null));
-        let default = default.cast(value.kind.max(SqlType::Bool));
+        let default = match value.kind {
+            SqlType::Null => default,
+            kind => default.cast(kind),
+        };
         let (value, default, kind) = unify_pair(value.clone(), default)?;
         let inputs = [value, default].map(|input| TypedExpr::new(input, kind));
         Ok(self.compute(WindowFunction::Shifted(rows), inputs, kind))

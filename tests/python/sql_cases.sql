@@ -230,3 +230,25 @@ SELECT * FROM (VALUES (1 + 1, 'a'), ((SELECT max(x) FROM a) / 2, upper('b')), (N
 -- Precedence
 SELECT 1 | 2 & 4 AS a, 1 << 2 + 1 AS b, 'a' || x * 2 AS c, x + 1 || 'a' AS d, 8 >> 1 | 1 AS e, s || 'c' LIKE 'a%' AS g, -x % 3 AS h, NOT k = 1 AND x > 1 AS i FROM a
 SELECT k IS DISTINCT FROM x AND x > 1 AS a, k IS NOT DISTINCT FROM x + 1 OR k = 4 AS b, k = 1 IS NULL AS c, x BETWEEN 1 AND 2 + 2 AND k = 1 AS d, s LIKE 'a' || '%' AS e FROM a
+
+-- Patterns, where RE2's syntax is not Rust's
+SELECT regexp_replace('k<float>(int)', '\<.*\>', '') AS a, regexp_extract('k<float, 4>', '\<([^,]*)', 1) AS b, regexp_matches('k<1>', s || '|\<1') AS c FROM a
+SELECT regexp_matches('v', '[&&v]') AS a, regexp_matches('~', '[a~~b]') AS b, regexp_matches(',', '[+--]') AS c, regexp_full_match('a]', '[[a]]') AS d, regexp_matches('[', '[[]') AS e, regexp_matches('-', '[\d-z]') AS f, regexp_matches(']', '[]a]') AS g
+SELECT regexp_full_match('a{', 'a{') AS a, regexp_full_match('a{,2}', 'a{,2}') AS b, regexp_matches('aa', 'a{ 2}') AS c, regexp_matches('a', 'a{01}') AS d, regexp_matches('a{start}', 'a\b{start}') AS e
+SELECT regexp_matches('é', '\w') AS a, regexp_matches('٣', '\d') AS b, regexp_replace('aé b', '\b', '-', 'g') AS c, regexp_matches('é', '[\W]') AS d, regexp_matches('é', '\p{^L}') AS e, regexp_matches('é', '\p{Latin}') AS f
+SELECT regexp_matches('ab', '\Qa.\E') AS a, regexp_matches('A', '\101') AS b, regexp_matches('a_ ', '\_\ ') AS c, regexp_matches('aa', '(?P<n>a)(?P<n>a)') AS d, regexp_matches('a', '(?i-i)A') AS e, regexp_extract('ab', '(a)', 2) AS f
+SELECT regexp_matches(s, NULL) AS a, regexp_full_match('ab', s) AS b, 'a' LIKE 'a' ESCAPE NULL AS c, 'a' LIKE 'a' ESCAPE '' AS d, s LIKE NULL AS e, 'a' ILIKE 'Xa' ESCAPE 'x' AS g FROM a
+
+-- Quantiles, and ORDER BY inside aggregates
+WITH n AS (SELECT row_number() OVER () AS n FROM a, b LIMIT 25) SELECT quantile_disc(n, 0.28) AS a, quantile_disc(n, 0.28e0) AS b, quantile_disc(n, 0.56) AS c, quantile_disc(n, 0.281) AS d, quantile_cont(n, 0.9 ORDER BY n) AS e FROM n
+SELECT median(n) AS a, quantile_cont(-n, 0.33) AS b, median(n ORDER BY n DESC) AS c FROM (VALUES (1.1), (2.2)) t(n)
+SELECT arg_max(n, k ORDER BY n DESC) AS a, arg_max(n, k ORDER BY n) AS b, min_by(n, k ORDER BY n DESC) AS c FROM (VALUES (2, 1), (1, 1), (3, 1)) t(n, k)
+
+-- The range of a type, and numbers in text
+SELECT TRY_CAST(300 AS TINYINT) AS a, TRY_CAST(-128.4 AS TINYINT) AS b, TRY_CAST(127.5e0 AS TINYINT) AS c, TRY_CAST('40000' AS SMALLINT) AS d, TRY_CAST(x * 30 AS TINYINT) AS e, TRY_CAST(f * 2e18 AS BIGINT) AS g FROM a
+SELECT TRY_CAST(1234.5 AS DECIMAL(4, 2)) AS a, TRY_CAST(99.995 AS DECIMAL(4, 2)) AS b, TRY_CAST(1e15 AS DECIMAL) AS c, TRY_CAST(0 / 0 AS DECIMAL) AS d, 1.005::DECIMAL(4, 2) AS e, '1.005'::DECIMAL(4, 2) AS f, (-0.1)::DECIMAL(2)::VARCHAR AS g, round(1250.0, -2)::VARCHAR AS h
+SELECT n, TRY_CAST(n AS BIGINT) AS a, TRY_CAST(n AS DOUBLE) AS b, TRY_CAST(n AS BOOLEAN) AS c FROM (VALUES ('1_000'), ('1__0'), ('0b11'), ('0x-1f'), ('0x1_f'), ('9007199254740993.0'), ('9.1e18'), ('-.5'), ('15e-1'), ('1e'), (' 1'), ('1'), ('.')) t(n)
+SELECT 0 << 70 AS a, +x AS b FROM a
+
+-- JSON
+SELECT json_extract_string('{"a": {"z": 1, "b": [1.50, 1e2, 1e-7, "\u00e9"]}}', 'a') AS a, json_extract_string('{"a": 1, "a": 2}', 'a') AS b, json_extract_string('{"a": 123456789012345678901234}', '$.a') AS c, json_extract_string('[5]', '0') AS d, json_extract_string('{"a": {"b": null}}', '$.a.b') AS e

@@ -113,11 +113,20 @@ def test_int32_arithmetic_is_done_in_64_bits(wavelake, sample):
         ("SELECT x * 9223372036854775807 FROM a", "does not fit in 64 bits"),
         ("SELECT sum(9223372036854775807 - abs(x)) FROM a", "does not fit in 64 bits"),
         ("SELECT sum(9223372036854775807) OVER (ORDER BY k) FROM a", "does not fit in 64 bits"),
-        ("SELECT k FROM a GROUP BY ROLLUP (k)", "UNION ALL"),
-        ("SELECT k FROM a WHERE k > ALL (SELECT k FROM b)", "min or max"),
-        ("SELECT 2 ^ 3", "pow"),
-        ("SELECT (SELECT max(a.x) FROM b) FROM a", "outer query"),
-        ("SELECT * FROM a ASOF JOIN b ON a.k >= b.k", "ASOF"),
+        ("SELECT count_if(x) FROM a", "count_if takes a condition"),
+        ("SELECT bool_and(x) FROM a", "bool_and takes a condition"),
+        ("SELECT +s FROM a", "expected a number, not text"),
+        ("SELECT 300::TINYINT", "cannot convert '300' to TINYINT"),
+        ("SELECT (f * 100)::DECIMAL(4, 2) FROM a", "to DECIMAL(4,2)"),
+        ("SELECT 1::DECIMAL(2, 3)", "no more decimals than digits"),
+        ("SELECT s LIKE 'a' ESCAPE 'xy' FROM a", "one ASCII character"),
+        ("SELECT s LIKE 'a!' ESCAPE '!' FROM a", "ends in its escape character"),
+        ("SELECT lpad(s, 9, '') FROM a", "text to pad with"),
+        ("SELECT regexp_matches(s, '(?x) a') FROM a", "RE2 does not know"),
+        ("SELECT regexp_matches(s, 'a++') FROM a", "nothing to repeat"),
+        ("SELECT regexp_matches('a', s || '(') FROM a", "a ( without its )"),
+        (r"SELECT regexp_replace(s, '(a)', '\2') FROM a", "no group 2"),
+        ("SELECT k, lag(x) FROM a GROUP BY k", "lag needs OVER"),
         ("SELECT * FROM a JOIN b", "no condition"),
         ("SELECT repeat('x', 9999999999)", "limited"),
         ("SELECT * FROM read_parquet('other.parquet')", "only the dataset's tables"),
@@ -130,3 +139,66 @@ def test_refusal_names_the_cause(wavelake, sample, statement, message):
     result = wavelake("query", sample, "--sql", with_tables(statement), check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("SELECT k, mode(x) FROM a GROUP BY k", "no function `mode`"),
+        ("SELECT corr(x, k), count(*) FROM a", "no function `corr`"),
+        ("SELECT k FROM a GROUP BY k HAVING product(x) > 1", "no function `product`"),
+        ("SELECT k, percentile_cont(0.5) WITHIN GROUP (ORDER BY x) FROM a GROUP BY k", "WITHIN GROUP"),
+        ("SELECT quantile_cont(x, 0.9 ORDER BY x DESC) FROM a", "DESC in a quantile"),
+        ("SELECT quantile_disc(x, 0.9 ORDER BY x DESC) OVER () FROM a", "DESC in a quantile"),
+        ("SELECT TRY_CAST(1e19 AS HUGEINT)", "TRY_CAST to HUGEINT"),
+        ("SELECT k, grouping(k) FROM a GROUP BY ROLLUP (k)", "UNION ALL"),
+        ("SELECT k FROM a GROUP BY CUBE (k)", "UNION ALL"),
+        ("SELECT k FROM a GROUP BY GROUPING SETS ((k), ())", "UNION ALL"),
+        ("PIVOT a ON k USING sum(x)", "FILTER"),
+        ("FROM (PIVOT a ON k USING sum(x))", "FILTER"),
+        ("FROM a PIVOT (sum(x) FOR k IN (1, 2))", "FILTER"),
+        ("UNPIVOT a ON k, x", "UNION ALL"),
+        ("FROM a UNPIVOT (v FOR n IN (k, x))", "UNION ALL"),
+        ("FROM a ASOF JOIN b ON a.k >= b.k", "every pair of rows within a key"),
+        ("FROM a, LATERAL (SELECT a.k + 1)", "LATERAL"),
+        ("FROM a, (SELECT a.k + 1)", "the outer column `k`"),
+        ("FROM a JOIN (SELECT x + 1) ON true", "the outer column `x`"),
+        ("SELECT (SELECT max(n) FROM (SELECT y + a.x AS n FROM b)) FROM a", "the outer column `x`"),
+        ("SELECT (SELECT count(*) FROM b JOIN e ON b.k = a.k) FROM a", "the outer column `k`"),
+        ("SELECT (SELECT y FROM b ORDER BY y * a.x LIMIT 1) FROM a", "the outer column `x`"),
+        ("SELECT 1 IN (SELECT a.x UNION SELECT 2) FROM a", "the outer column `x`"),
+        ("SELECT (SELECT max(a.x) FROM b) FROM a", "outer query"),
+        ("SELECT k FROM a WHERE k > ALL (SELECT k FROM b)", "min or max"),
+        ("SELECT k FROM a WHERE k = ANY (SELECT k FROM b)", "use IN"),
+        ("SELECT 2 ^ 3", "pow"),
+        ("SELECT 2 ** 3", "pow"),
+        ("SELECT s ~ 'a' FROM a", "regexp_matches"),
+        ("""SELECT '{"a": 1}' ->> 'a'""", "json_extract_string"),
+        ("FROM (WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 3) FROM n)", "WITH RECURSIVE"),
+        ("SELECT [k, x] FROM a", "is not supported"),
+        ("SELECT [n + 1 FOR n IN [1, 2]]", "a list is not supported"),
+        ("SELECT {'k': k} FROM a", "a struct is not supported"),
+        ("SELECT DATE '2026-01-01'", "is not supported"),
+        ("SELECT '2026-01-01'::DATE + INTERVAL 1 DAY", "is not supported"),
+    ],
+)
+def test_what_only_duckdb_has_is_refused_with_a_way_out(wavelake, sample, statement, message):
+    duckdb.connect().execute(with_tables(statement)).fetchall()
+    result = wavelake("query", sample, "--sql", with_tables(statement), check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr and "DuckDB" in result.stderr and "cannot parse" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["DESCRIBE waves", 'desc "Code";', "DESCRIBE SELECT se, true AS t FROM waves", "DESCRIBE (FROM labels)"],
+)
+def test_describe_is_as_in_duckdb(wavelake, sample, statement):
+    assert assert_same_rows(wavelake, sample, statement, ordered=True) > 1
+
+
+def test_show_tables_lists_every_folder(wavelake, sample):
+    tables = sorted(folder.name for folder in sample.iterdir() if not folder.name.startswith("_"))
+    assert wavelake("query", sample, "--sql", "show tables;", "--format", "csv").stdout.split() == ["name", *tables]
+    assert wavelake("query", sample, "--sql", "SHOW TABLES LIKE 'w%'", check=False).returncode == 1
+    assert "Did you mean waves" in wavelake("query", sample, "--sql", "DESCRIBE wave", check=False).stderr
