@@ -4,6 +4,8 @@
 
 #[path = "../tests/generator/mod.rs"]
 mod generator;
+#[path = "../tests/releases/inputs.rs"]
+mod release_inputs;
 
 use std::path::PathBuf;
 
@@ -19,6 +21,9 @@ struct Args {
     /// Write the contents of examples/sample
     #[arg(long)]
     sample: bool,
+    /// Write small inputs of every format, on which tests/releases/freeze.py runs a release
+    #[arg(long)]
+    every_format: bool,
     #[arg(long, default_value_t = 1)]
     captures: u32,
     #[arg(long, default_value_t = 2)]
@@ -43,6 +48,7 @@ fn main() {
     let Args {
         folder,
         sample,
+        every_format,
         captures,
         engines,
         waves,
@@ -53,6 +59,9 @@ fn main() {
     } = Args::parse();
     if sample {
         return generator::ui::write_sample(&folder);
+    }
+    if every_format {
+        return release_inputs::write(&folder);
     }
     (1..=captures).into_par_iter().for_each(|dispatch| {
         let seed = seed.wrapping_add(dispatch.into());

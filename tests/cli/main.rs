@@ -1,4 +1,4 @@
-//! End-to-end tests, which run the real binary. They are one crate because each test crate links Polars.
+//! End-to-end tests, which run the real binary. They are one crate, since each crate links Polars.
 
 #[path = "../generator/mod.rs"]
 mod generator;
@@ -14,6 +14,7 @@ mod project;
 mod query;
 mod raw;
 mod raw_damage;
+mod releases;
 #[cfg(feature = "query")]
 mod report;
 mod rgp;
