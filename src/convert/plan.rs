@@ -5,24 +5,29 @@ use crate::Result;
 use crate::dataset::Recipe;
 use crate::discover::{CaptureFiles, TraceFiles};
 use crate::import::raw::{self, RawFiles};
-use crate::import::run::{self, Kind, Origin};
+use crate::import::run::SharedRun;
 use crate::import::standalone::StandaloneFile;
 use crate::import::ui::{self, UiFolder};
 use crate::model::{Facts, InputFile, Sink};
 
+const NO_TRACED_WAVE: &str = "no wave was traced in detail, most likely because none ran on the \
+                              traced CU. Launch more work-groups, or choose another CU with \
+                              rocprofv3's --att-target-cu and --att-shader-engine-mask";
+
+/// The files of a capture that are read.
 pub enum Plan<'a> {
     Ui(&'a UiFolder),
     Raw(&'a RawFiles, Option<&'a UiFolder>),
-    Run(&'a Origin),
+    Run(&'a SharedRun),
     Standalone(&'a StandaloneFile),
 }
 
 impl<'a> Plan<'a> {
-    /// The reason instead, if the capture lacks the source that was asked for.
+    /// Fails, with the reason, if the capture lacks the source that was asked for.
     pub fn new(files: &'a CaptureFiles, converter: &Converter) -> Result<Self, &'static str> {
         match files {
             CaptureFiles::Trace(trace) => Self::for_trace(trace, converter.source),
-            CaptureFiles::Run(origin) => Ok(Self::Run(origin)),
+            CaptureFiles::Run(shared) => Ok(Self::Run(shared)),
             CaptureFiles::Standalone(file) => Ok(Self::Standalone(file)),
         }
     }
@@ -43,7 +48,7 @@ impl<'a> Plan<'a> {
         match self {
             Self::Ui(_) => "ui",
             Self::Raw(..) => "raw",
-            Self::Run(origin) => origin.run.main().0.source(),
+            Self::Run(shared) => shared.run.chosen().format.source(),
             Self::Standalone(standalone) => standalone.format.source,
         }
     }
@@ -52,7 +57,7 @@ impl<'a> Plan<'a> {
     pub fn files(&self) -> Vec<&'a InputFile> {
         match *self {
             Self::Ui(folder) => folder.files().collect(),
-            Self::Run(origin) => origin.run.files_read().map(|(_, file)| file).collect(),
+            Self::Run(shared) => shared.run.chosen().files.iter().collect(),
             Self::Standalone(standalone) => vec![&standalone.file],
             Self::Raw(raw, folder) => raw
                 .files()
@@ -83,39 +88,24 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// The likely cause, should the capture turn out to hold nothing.
-    pub fn why_empty(&self) -> &'static str {
-        match self {
-            Self::Ui(_) | Self::Raw(..) => {
-                "no wave was traced in detail, most likely because none ran on the traced CU. Launch more \
-                 work-groups, or choose another CU with rocprofv3's --att-target-cu and --att-shader-engine-mask"
-            }
-            Self::Run(origin) if origin.run.main().0 == Kind::Perfetto => {
-                "the trace has no call-stack samples. Run rocprof-sys with ROCPROFSYS_USE_SAMPLING=ON for more than half a second"
-            }
-            Self::Run(_) => {
-                "the run recorded no dispatches, counters or call stacks. Add --kernel-trace or --pmc to rocprofv3"
-            }
-            Self::Standalone(standalone) => standalone.format.why_empty,
-        }
-    }
-
-    /// A run that took thread traces records no dispatches unless asked to.
+    /// Whether no rows are to be expected. A run that took thread traces records no dispatches
+    /// unless it is asked to.
     pub fn is_usually_empty(&self) -> bool {
-        matches!(self, Self::Run(origin) if origin.first_trace.is_some())
+        matches!(self, Self::Run(shared) if shared.first_trace.is_some())
     }
 
     pub fn import(&self, converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
-        let facts = match *self {
-            Self::Ui(folder) => ui::import(folder, sink),
-            Self::Run(origin) => run::import(&origin.run, sink),
+        let options = &converter.raw;
+        let (facts, why_empty) = match *self {
+            Self::Run(shared) => return shared.run.import(sink),
+            Self::Ui(folder) => (ui::import(folder, sink)?, NO_TRACED_WAVE),
+            Self::Raw(files, folder) => (raw::import(files, folder, options, sink)?, NO_TRACED_WAVE),
             Self::Standalone(StandaloneFile { format, file }) => {
-                (format.import)(file, &converter.raw, sink)
+                ((format.import)(file, options, sink)?, format.why_empty)
             }
-            Self::Raw(files, folder) => raw::import(files, folder, &converter.raw, sink),
-        }?;
+        };
         Ok(facts.or(Facts {
-            why_empty: Some(self.why_empty().to_owned()),
+            why_empty: Some(why_empty.to_owned()),
             ..Facts::default()
         }))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::traces::TraceFiles;
 use crate::Error;
-use crate::import::run::{Link, Origin};
+use crate::import::run::{RunLink, SharedRun};
 use crate::import::standalone::StandaloneFile;
 
 /// One traced dispatch, one `.rgp` file, or one profiled process's files.
@@ -14,7 +14,7 @@ pub struct Capture {
     pub(super) name: String,
     pub(crate) files: CaptureFiles,
     /// For a thread trace: the runs that it may come from.
-    pub(crate) link: Option<Link>,
+    pub(crate) link: Option<RunLink>,
 }
 
 impl Capture {
@@ -32,7 +32,7 @@ impl Capture {
     pub fn input_bytes(&self) -> u64 {
         match &self.files {
             CaptureFiles::Trace(trace) => trace.own_files().map(|file| file.size).sum(),
-            CaptureFiles::Run(origin) => origin.run.files_read().map(|(_, file)| file.size).sum(),
+            CaptureFiles::Run(shared) => shared.run.preferred().files.iter().map(|file| file.size).sum(),
             CaptureFiles::Standalone(standalone) => standalone.file.size,
         }
     }
@@ -41,17 +41,25 @@ impl Capture {
     /// that holds several processes.
     pub(super) fn key(&self) -> (PathBuf, usize) {
         let process = match &self.files {
-            CaptureFiles::Run(origin) => origin.run.process.unwrap_or(0),
+            CaptureFiles::Run(shared) => shared.run.process(),
             CaptureFiles::Trace(_) | CaptureFiles::Standalone(_) => 0,
         };
         (self.path().to_owned(), process)
+    }
+
+    /// If it is one file of a run: the key of that run's first capture.
+    pub(super) fn key_of_whole(&self) -> Option<(PathBuf, usize)> {
+        match &self.files {
+            CaptureFiles::Run(shared) => Some((shared.run.part_of.clone()?, 0)),
+            CaptureFiles::Trace(_) | CaptureFiles::Standalone(_) => None,
+        }
     }
 }
 
 #[derive(Clone, Debug)]
 pub enum CaptureFiles {
     Trace(TraceFiles),
-    Run(Arc<Origin>),
+    Run(Arc<SharedRun>),
     Standalone(StandaloneFile),
 }
 
@@ -59,7 +67,7 @@ impl CaptureFiles {
     pub(super) fn path(&self) -> &Path {
         match self {
             Self::Trace(trace) => trace.path(),
-            Self::Run(origin) => &origin.run.main().1.path,
+            Self::Run(shared) => shared.run.path(),
             Self::Standalone(standalone) => &standalone.file.path,
         }
     }

@@ -6,6 +6,7 @@ mod folders;
 mod listing;
 #[cfg(feature = "cloud")]
 mod remote;
+mod run_folder;
 mod runs;
 mod search;
 mod shard;

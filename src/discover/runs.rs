@@ -1,8 +1,5 @@
-//! Groups the files of each profiled process, finds `.rgp` files, and looks for the run that a thread trace is from.
-//!
-//! The files of one process share a folder and a prefix. So each `pmc_N` folder is a run of its own, as it was.
+//! Finds the runs in a folder or behind a file, and the runs that a thread trace may come from.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,149 +8,139 @@ use rustc_hash::FxHashMap;
 
 use super::capture::{CaptureFiles, Find};
 use super::folders::Folders;
+use super::run_folder::{RunFolder, name_matches};
 use super::traces::TraceFiles;
 use crate::Error;
 use crate::import::raw::trace_name;
-use crate::import::run::{self, Kind, Link, Origin, Run};
+use crate::import::run::{
+    Evidence, FileKind, FormatFiles, NamedProcess, Run, RunFiles, RunFormat, RunLink, SharedRun,
+    formats,
+};
 use crate::import::ui;
 use crate::model::InputFile;
 
-/// The runs of one folder, and the `.att` files that may be theirs.
-#[derive(Default)]
-struct Place {
-    origins: Vec<Arc<Origin>>,
-    /// Files that look like a run's, with what they are instead.
-    refusals: Vec<(PathBuf, String)>,
-    /// By prefix and agent handle: the file of the first dispatch.
-    traces: BTreeMap<String, BTreeMap<Option<i64>, InputFile>>,
+/// The folder and prefix of a process's `.att` files.
+#[derive(Clone)]
+struct TraceHome {
+    folder: PathBuf,
+    prefix: String,
 }
 
-/// What a `ui_output` folder without `.att` files can find in its parent and in the folders beside it.
+/// What a `ui_output` folder without `.att` files can find in its parent and beside it.
 #[derive(Default)]
 struct Neighbours {
-    /// By agent handle: the folder and prefix of other dispatches' `.att` files.
-    traces: FxHashMap<i64, Vec<(PathBuf, String)>>,
-    /// Those whose format records agent handles.
-    origins: Vec<Arc<Origin>>,
+    /// Where other dispatches have their `.att` files, by agent handle.
+    homes: FxHashMap<i64, Vec<TraceHome>>,
+    /// The runs whose format records agent handles.
+    runs: Vec<Arc<SharedRun>>,
 }
 
+/// Caches what is known of each folder.
 #[derive(Default)]
 pub struct Runs {
-    places: FxHashMap<PathBuf, Rc<Place>>,
+    surveyed: FxHashMap<PathBuf, Rc<RunFolder>>,
     neighbours: FxHashMap<PathBuf, Rc<Neighbours>>,
 }
 
 impl Runs {
-    /// For a walk, which goes by names and says nothing of unrelated files.
+    /// For a walk, which says nothing of unrelated files.
     pub fn with_files_in(&mut self, folder: &Path, folders: &mut Folders) -> Vec<Find> {
-        let place = self.place(folder, folders);
-        let runs = place.origins.iter().cloned().map(find_of);
-        let refusals = place.refusals.iter();
-        let look_alikes = refusals.map(|(path, reason)| Error::input(path.display(), reason));
-        runs.chain(look_alikes.map(Find::LookAlike)).collect()
+        let folder = self.survey(folder, folders);
+        let mut finds: Vec<_> = folder.runs.iter().map(capture_of).collect();
+        for (path, reason) in &folder.refusals {
+            finds.push(Find::LookAlike(Error::input(path.display(), reason)));
+        }
+        finds.extend(folder.unclaimed.iter().filter_map(explain));
+        finds
     }
 
+    /// The runs that a file belongs to by its name.
     pub fn by_name(&mut self, file: &InputFile, folders: &mut Folders) -> Vec<Find> {
-        let place = self.place(file.path.parent().unwrap_or(&file.path), folders);
-        let origins = place
-            .origins
-            .iter()
-            .filter(|origin| origin.run.contains(&file.path));
-        origins.cloned().map(find_of).collect()
+        let folder = self.survey(file.path.parent().unwrap_or(&file.path), folders);
+        let mut finds = Vec::new();
+        for shared in &folder.runs {
+            for FormatFiles { format, files } in shared.run.formats() {
+                let own = files.files.iter().find(|(_, own)| own.path == file.path);
+                let Some(&(kind, _)) = own else { continue };
+                // Before its name was known, such a file was a capture of its own when it was named
+                // outright. It keeps that `capture_id`.
+                if kind.evidence == Evidence::Supplement && shared.run.path() != file.path {
+                    return alone(*format, kind, file, Some(shared.run.path()));
+                }
+                finds.push(capture_of(shared));
+            }
+        }
+        finds
     }
 
+    /// For a file that was named outright, and whose name makes it part of no capture.
     pub fn by_content(&mut self, file: &InputFile, folders: &mut Folders) -> Vec<Find> {
         let name = file.plain_name();
-        let named = run::classify(&name).map(|(kind, _)| kind);
-        if let Some(kind) = run::recognise(file).or(named) {
-            let run = Run {
-                prefix: name,
-                files: [(kind, file.clone())].into(),
-                process: None,
-            };
-            return match run::count_processes(kind, file) {
-                Ok(count) => split(run, Some(count), None).map(find_of).collect(),
-                Err(explanation) => vec![Find::LookAlike(explanation)],
-            };
-        }
-        // rocprofv3 writes more CSV than is read, such as statistics and API calls.
-        let is_beside = |origin: &&Arc<Origin>| {
-            name.starts_with(&format!("{}_", origin.run.prefix)) && name.ends_with(".csv")
-        };
-        let place = self.place(file.path.parent().unwrap_or(&file.path), folders);
-        place
-            .origins
+        let recognised = formats::ALL
             .iter()
-            .rfind(is_beside)
-            .cloned()
-            .map(find_of)
-            .into_iter()
-            .collect()
+            .find_map(|&format| Some((format, format.recognise(file)?)));
+        // The format that the name suggests can say what the file is instead.
+        let suggested = name_matches(&name).first().map(|found| (found.format(), found.kind));
+        if let Some((format, kind)) = recognised.or(suggested) {
+            return alone(format, kind, file, None);
+        }
+        // A CSV file that is not read, such as one of statistics, stands for its run.
+        let folder = self.survey(file.path.parent().unwrap_or(&file.path), folders);
+        let is_owner = |shared: &&Arc<SharedRun>| {
+            name.ends_with(".csv") && shared.run.siblings.iter().any(|own| own.path == file.path)
+        };
+        let owners: Vec<_> = folder.runs.iter().filter(is_owner).map(capture_of).collect();
+        if owners.is_empty() { explain(file).into_iter().collect() } else { owners }
     }
 
-    pub fn link(&mut self, trace: &TraceFiles, folders: &mut Folders) -> Link {
-        let mut link = Link {
+    pub fn link(&mut self, trace: &TraceFiles, folders: &mut Folders) -> RunLink {
+        let mut link = RunLink {
             agent_handle: trace.agent_handle,
             dispatch_id: trace.dispatch_id,
-            ..Link::default()
+            ..RunLink::default()
         };
-        let engine = trace
-            .raw
-            .as_ref()
-            .and_then(|raw| Some(&raw.engines.first()?.1));
-        let mut home = engine.and_then(|file| {
-            Some((
-                file.path.parent()?.to_owned(),
-                trace_name(&file.plain_name())?.0.prefix,
-            ))
-        });
-        if home.is_none()
-            && let (Some(handle), Some(parent)) = (trace.agent_handle, trace.path().parent())
-        {
+        if let Some(home) = home_of(trace) {
+            self.link_by_prefix(&mut link, &home, folders);
+        } else if let (Some(handle), Some(parent)) = (trace.agent_handle, trace.path().parent()) {
             let neighbours = self.neighbours(parent, folders);
-            match neighbours.traces.get(&handle).map(Vec::as_slice) {
-                Some([only]) => home = Some(only.clone()),
-                _ => link.candidates.clone_from(&neighbours.origins),
+            match neighbours.homes.get(&handle).map(Vec::as_slice) {
+                Some([only]) => self.link_by_prefix(&mut link, only, folders),
+                _ => link.candidates.clone_from(&neighbours.runs),
             }
         }
-        if let Some((folder, prefix)) = home {
-            let place = self.place(&folder, folders);
-            let first = place
-                .origins
-                .partition_point(|origin| origin.run.prefix < prefix);
-            link.candidates = place.origins[first..]
-                .iter()
-                .take_while(|origin| origin.run.prefix == prefix)
-                .cloned()
-                .collect();
-            (link.pid, link.host) = run::named_process(&prefix, Some(&folder));
-            if let Some(traces) = place.traces.get(&prefix) {
-                let handles: BTreeSet<_> = traces.keys().flatten().collect();
-                link.handle_spread = Some(
-                    handles
-                        .first()
-                        .zip(handles.last())
-                        .map_or(0, |(low, high)| high.abs_diff(**low)),
-                );
-                let is_near = |handle: Option<i64>| {
-                    handle
-                        .zip(trace.agent_handle)
-                        .is_some_and(|(a, b)| a.abs_diff(b) < Link::MAX_AGENTS)
-                };
-                let first = traces.iter().find(|(handle, _)| is_near(**handle));
-                link.witness = first.map(|(_, file)| format!("{} {}", file.name(), file.size));
-            }
+        if let Some(dispatch_id) = trace.dispatch_id {
+            link.candidates.iter().for_each(|shared| shared.expect_trace(dispatch_id));
         }
-        link.candidates
-            .iter()
-            .for_each(|origin| origin.expect(trace.dispatch_id));
         link
     }
 
-    fn place(&mut self, folder: &Path, folders: &mut Folders) -> Rc<Place> {
-        self.places
+    fn link_by_prefix(&mut self, link: &mut RunLink, home: &TraceHome, folders: &mut Folders) {
+        let folder = self.survey(&home.folder, folders);
+        let prefix = home.prefix.as_str();
+        let start = folder.runs.partition_point(|shared| shared.run.prefix() < prefix);
+        let end = folder.runs.partition_point(|shared| shared.run.prefix() <= prefix);
+        link.candidates = folder.runs[start..end].to_vec();
+        link.named = NamedProcess::new(prefix, Some(&home.folder));
+
+        let Some(traces) = folder.traces.get(prefix) else {
+            return;
+        };
+        let handles = || traces.keys().flatten();
+        let extremes = handles().min().zip(handles().max());
+        link.handle_spread = Some(extremes.map_or(0, |(low, high)| high.abs_diff(*low)));
+
+        let is_of_same_process = |handle: Option<i64>| {
+            let both = handle.zip(link.agent_handle);
+            both.is_some_and(|(a, b)| a.abs_diff(b) < RunLink::MAX_HANDLE_SPREAD)
+        };
+        let first = traces.iter().find(|(handle, _)| is_of_same_process(**handle));
+        link.process_key = first.map(|(_, file)| format!("{} {}", file.name(), file.size));
+    }
+
+    fn survey(&mut self, folder: &Path, folders: &mut Folders) -> Rc<RunFolder> {
+        self.surveyed
             .entry(folder.to_owned())
-            .or_insert_with(|| Rc::new(survey(&folders.peek(folder).files)))
+            .or_insert_with(|| Rc::new(RunFolder::new(&folders.peek(folder).files)))
             .clone()
     }
 
@@ -161,163 +148,61 @@ impl Runs {
         if let Some(known) = self.neighbours.get(parent) {
             return known.clone();
         }
-        let (mut found, listing) = (Neighbours::default(), folders.peek(parent));
-        let is_ui = |folder: &Path| {
-            folder
-                .file_name()
-                .and_then(|name| ui::dispatch_numbers(name.to_str()?))
-                .is_some()
-        };
-        let beside = listing
-            .folders
-            .iter()
-            .map(PathBuf::as_path)
-            .filter(|folder| !is_ui(folder));
-        for folder in std::iter::once(parent).chain(beside) {
-            let place = self.place(folder, folders);
-            for (prefix, handles) in &place.traces {
-                for &handle in handles.keys().flatten() {
-                    found
-                        .traces
-                        .entry(handle)
-                        .or_default()
-                        .push((folder.to_owned(), prefix.clone()));
+        let listing = folders.peek(parent);
+        let beside = listing.folders.iter().map(PathBuf::as_path);
+        let mut found = Neighbours::default();
+        for path in std::iter::once(parent).chain(beside.filter(|path| !is_of_dispatch(path))) {
+            let folder = self.survey(path, folders);
+            for (prefix, by_handle) in &folder.traces {
+                let home = TraceHome { folder: path.to_owned(), prefix: prefix.clone() };
+                for &handle in by_handle.keys().flatten() {
+                    found.homes.entry(handle).or_default().push(home.clone());
                 }
             }
-            found.origins.extend(
-                place
-                    .origins
-                    .iter()
-                    .filter(|origin| origin.run.main().0 <= Kind::Json)
-                    .cloned(),
-            );
+            let has_handles =
+                |shared: &&Arc<SharedRun>| shared.run.preferred().format.has_agent_handles();
+            found.runs.extend(folder.runs.iter().filter(has_handles).cloned());
         }
-        self.neighbours
-            .entry(parent.to_owned())
-            .or_insert(Rc::new(found))
-            .clone()
+        let found = Rc::new(found);
+        self.neighbours.insert(parent.to_owned(), found.clone());
+        found
     }
 }
 
-fn find_of(origin: Arc<Origin>) -> Find {
-    Find::Capture(CaptureFiles::Run(origin))
+fn capture_of(shared: &Arc<SharedRun>) -> Find {
+    Find::Capture(CaptureFiles::Run(shared.clone()))
 }
 
-/// One for each process. Without a count, the file has not been looked into.
-fn split(
-    run: Run,
-    count: Option<usize>,
-    first_trace: Option<String>,
-) -> impl Iterator<Item = Arc<Origin>> {
-    (0..count.unwrap_or(1).max(1)).map(move |process| {
-        Arc::new(Origin::new(
-            Run {
-                process: count.and(Some(process)),
-                ..run.clone()
-            },
-            first_trace.clone(),
-        ))
-    })
+/// The runs in one file, without regard to the files around it.
+fn alone(
+    format: &'static dyn RunFormat,
+    kind: &'static FileKind,
+    file: &InputFile,
+    part_of: Option<&Path>,
+) -> Vec<Find> {
+    let files = RunFiles::of_one(&file.plain_name(), kind, file);
+    let process_count = match format.count_processes(&files) {
+        Ok(count) => count,
+        Err(explanation) => return vec![Find::LookAlike(explanation)],
+    };
+    let mut run = Run::new(vec![FormatFiles { format, files }]);
+    run.part_of = part_of.map(Path::to_owned);
+    let runs = run.split(process_count).map(|run| Arc::new(SharedRun::new(run, None)));
+    runs.map(|shared| capture_of(&shared)).collect()
 }
 
-/// The origins come in the order of their prefixes.
-fn survey(files: &[InputFile]) -> Place {
-    let mut place = Place::default();
-    let mut groups = BTreeMap::<String, BTreeMap<Kind, InputFile>>::new();
-    let mut traces = Vec::new();
-    for file in files {
-        let name = file.plain_name();
-        // A merged database can have any name.
-        if let Some((kind, prefix)) =
-            run::classify(&name).or(name.ends_with(".db").then_some((Kind::Rocpd, &name)))
-        {
-            // Of a file and its gzipped copy, the first is the plain one.
-            groups
-                .entry(prefix.to_owned())
-                .or_default()
-                .entry(kind)
-                .or_insert_with(|| file.clone());
-        } else if let Some((trace, se)) = trace_name(&name) {
-            traces.push((trace, se, file));
-        }
-    }
-    traces.sort_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1)));
-    for (trace, _, file) in traces {
-        place
-            .traces
-            .entry(trace.prefix)
-            .or_default()
-            .entry(trace.agent_handle)
-            .or_insert_with(|| file.clone());
-    }
-    merge_ranks(&mut groups);
-    for (prefix, files) in groups {
-        let first_trace = place
-            .traces
-            .get(&prefix)
-            .and_then(|traces| traces.values().next())
-            .map(InputFile::plain_name);
-        let mut run = Run {
-            prefix,
-            files,
-            process: None,
-        };
-        if let Some(count) = check(&mut run, &mut place.refusals) {
-            place.origins.extend(split(run, count, first_trace));
-        }
-    }
-    place
+fn explain(file: &InputFile) -> Option<Find> {
+    let reason = formats::ALL.iter().find_map(|format| format.explain_look_alike(file))?;
+    Some(Find::LookAlike(Error::input(file.path.display(), reason)))
 }
 
-/// Under MPI, rocprofiler-systems names a trace after the rank, but the same process's database after the pid.
-fn merge_ranks(groups: &mut BTreeMap<String, BTreeMap<Kind, InputFile>>) {
-    if !groups
-        .values()
-        .any(|files| files.contains_key(&Kind::Rocpd) && !files.contains_key(&Kind::Perfetto))
-    {
-        return;
-    }
-    let alone = groups.iter().filter(|(_, files)| files.len() == 1);
-    let moves: Vec<_> = alone
-        .filter_map(|(rank, files)| {
-            Some((
-                rank.clone(),
-                run::first_pid(files.get(&Kind::Perfetto)?)?.to_string(),
-            ))
-        })
-        .filter(|(_, pid)| {
-            groups
-                .get(pid)
-                .is_some_and(|files| files.contains_key(&Kind::Rocpd))
-        })
-        .collect();
-    for (rank, pid) in moves {
-        let files = groups.remove(&rank).unwrap_or_default();
-        groups.entry(pid).or_default().extend(files);
-    }
+fn home_of(trace: &TraceFiles) -> Option<TraceHome> {
+    let (_, file) = trace.raw.as_ref()?.engines.first()?;
+    let (name, _) = trace_name(&file.plain_name())?;
+    Some(TraceHome { folder: file.path.parent()?.to_owned(), prefix: name.prefix })
 }
 
-/// Drops the files that only have the name of a run's, as `test_results.json` does. Unless none is left, returns the
-/// number of processes in the preferred one, where that was looked into.
-fn check(run: &mut Run, refusals: &mut Vec<(PathBuf, String)>) -> Option<Option<usize>> {
-    let is_named_after_pid = run::named_process(&run.prefix, None).0.is_some();
-    while let Some((&kind, file)) = run.files.first_key_value() {
-        if is_named_after_pid && file.fetch.is_some() {
-            return Some(None);
-        }
-        let reason = match run::count_processes(kind, file) {
-            Ok(count) => return Some(Some(count)),
-            Err(Error::Input { reason, .. }) => reason,
-            // The conversion will report it.
-            Err(_) => return Some(None),
-        };
-        let has_others = run.files.len() > 1;
-        if is_named_after_pid && !has_others {
-            return Some(None);
-        } else if has_others || (kind == Kind::Rocpd && run::is_profiler_database(file)) {
-            refusals.push((file.path.clone(), reason));
-        }
-        run.files.pop_first();
-    }
-    None
+fn is_of_dispatch(folder: &Path) -> bool {
+    let name = folder.file_name().and_then(|name| name.to_str());
+    name.and_then(ui::dispatch_numbers).is_some()
 }

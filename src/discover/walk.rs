@@ -73,7 +73,10 @@ impl Walk {
         }
     }
 
-    pub fn finish(self) -> (Discovery, Vec<PendingArchive>) {
+    pub fn finish(mut self) -> (Discovery, Vec<PendingArchive>) {
+        // A part of a run would count twice beside the whole.
+        let is_in_other = |part: &Capture| part.key_of_whole().is_some_and(|key| self.seen.contains(&key));
+        self.found.captures.retain(|capture| !is_in_other(capture));
         (self.found, self.archives)
     }
 

@@ -1,4 +1,5 @@
-//! Gathers records that are read one at a time into batches, and repeated trouble into one diagnostic of each kind.
+//! Gathers records that are read one at a time into batches, and repeated diagnostics into one of
+//! each kind.
 
 use crate::Result;
 use crate::model::{
@@ -54,14 +55,12 @@ impl<'a> Output<'a> {
 
     /// Keeps the first message of each kind and file, and counts the others.
     pub fn report(&mut self, diagnostic: Diagnostic) {
-        match self
-            .diagnostics
-            .iter_mut()
-            .find(|known| known.kind == diagnostic.kind && known.file == diagnostic.file)
-        {
-            Some(known) => known.count += diagnostic.count,
-            None => self.diagnostics.push(diagnostic),
-        }
+        diagnostic.merge_into(&mut self.diagnostics);
+    }
+
+    /// Keeps the message even if there is another of its kind.
+    pub fn report_apart(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
     }
 
     pub fn finish(mut self) -> Result<()> {

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use super::input::InputFile;
+use crate::Error;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     #[default]
@@ -52,6 +55,25 @@ impl Diagnostic {
         Self {
             severity: Severity::DataLoss,
             ..Self::info(kind, message)
+        }
+    }
+
+    /// For one of a capture's files that cannot be read, while others can.
+    pub fn unreadable(file: &InputFile, error: &Error) -> Self {
+        let reason = match error {
+            Error::Input { reason, .. } => reason.clone(),
+            Error::Io { cause, .. } => cause.to_string(),
+            other => other.to_string(),
+        };
+        Self::data_loss("unreadable_file", reason).in_file(&file.name())
+    }
+
+    /// Adds it to the list, or only its count if the list has one of the same kind and file.
+    pub fn merge_into(self, list: &mut Vec<Self>) {
+        let is_alike = |known: &&mut Self| known.kind == self.kind && known.file == self.file;
+        match list.iter_mut().find(is_alike) {
+            Some(known) => known.count += self.count,
+            None => list.push(self),
         }
     }
 

@@ -1,35 +1,14 @@
-//! A device's properties. CSV, results JSON and rocpd all carry the driver's record of it, under the same names.
+//! A device's properties. CSV, results JSON and rocpd all carry the driver's record of it, with
+//! the same names.
 
 use serde_json::Value;
 
-use crate::import::output::Output;
-use crate::model::{Agent, Diagnostic};
+use crate::model::Agent;
 
 /// A machine with eight GPUs, each in eight partitions, has about 70.
 pub const MAX_AGENTS: usize = 256;
 
-/// Adds a device, unless its id is taken. Says whether it did.
-pub fn add(agents: &mut Vec<Agent>, agent: Agent, out: &mut Output) -> bool {
-    if agents.len() == MAX_AGENTS {
-        out.report(Diagnostic::data_loss(
-            "too_many_agents",
-            format!("devices past the first {MAX_AGENTS} are left out"),
-        ));
-        return false;
-    }
-    let is_new = agents.iter().all(|known| known.agent_id != agent.agent_id);
-    if is_new {
-        agents.push(agent);
-    } else if !agents.contains(&agent) {
-        out.report(Diagnostic::data_loss(
-            "repeated_agent",
-            "a second device with the same id is left out",
-        ));
-    }
-    is_new
-}
-
-/// `number` looks a property up by its lower-case name.
+/// Makes a device's row. `number` looks a property up by its name in lower case.
 pub fn describe(
     agent_id: i32,
     kind: &str,

@@ -1,112 +1,136 @@
 //! The files that a profiled process leaves, and their names.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::model::InputFile;
+use crate::model::{Diagnostic, InputFile};
 
-/// In order of preference, since a process can write the same records in several formats.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Rocpd,
-    Json,
-    KernelTrace,
-    Counters,
-    AgentInfo,
-    Perfetto,
+/// One of the files that a format writes for a process.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FileKind {
+    /// The first pattern that matches counts.
+    pub names: &'static [NamePattern],
+    pub evidence: Evidence,
 }
 
-impl Kind {
-    /// The `source` of a capture that is read from such a file.
-    pub fn source(self) -> &'static str {
-        match self {
-            Self::Rocpd => "rocpd",
-            Self::Json => "json",
-            Self::KernelTrace | Self::Counters | Self::AgentInfo => "csv",
-            Self::Perfetto => "perfetto",
-        }
+/// How a name, in lower case, holds the prefix that the files of one process share.
+#[derive(Debug, PartialEq, Eq)]
+pub enum NamePattern {
+    /// The prefix comes first. rocprofv3 puts the pid there, or what the user chose.
+    EndsWith(&'static str),
+    /// The prefix lies in between. rocprofiler-systems puts the pid or the rank there.
+    Surrounds(&'static str, &'static str),
+    /// Any name with this extension. The whole name is the prefix.
+    Extension(&'static str),
+    /// The file `name` repeats the files whose names start with one of `parts`.
+    Merged {
+        name: &'static str,
+        parts: &'static [&'static str],
+    },
+}
+
+/// The part that a file has in its run's `capture_id`. An input keeps its id for ever, so this
+/// never changes for a kind, and a kind that joins a released format is a `Supplement`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// Its content always counts.
+    Primary,
+    /// It is the same for all runs on a machine, so it counts only without a primary file.
+    Machine,
+    /// It counts only if the run has no other kind of file.
+    Supplement,
+}
+
+impl FileKind {
+    /// The prefix of a file of this kind, or `None` if the name is another kind's.
+    pub fn prefix_of<'a>(&self, plain_name: &'a str) -> Option<&'a str> {
+        let trim = |prefix: &'a str| prefix.trim_matches(['_', '-']);
+        self.names.iter().find_map(|pattern| match *pattern {
+            NamePattern::EndsWith(end) => plain_name.strip_suffix(end).map(trim),
+            NamePattern::Surrounds(start, end) => {
+                plain_name.strip_prefix(start)?.strip_suffix(end).map(trim)
+            }
+            NamePattern::Extension(end) => plain_name.ends_with(end).then_some(plain_name),
+            NamePattern::Merged { name, .. } => (plain_name == name).then_some(plain_name),
+        })
+    }
+
+    /// How the names of the files start that this one was merged from. Empty for other files.
+    pub fn merged_parts(&self, plain_name: &str) -> &'static [&'static str] {
+        let parts = self.names.iter().find_map(|pattern| match *pattern {
+            NamePattern::Merged { name, parts } if name == plain_name => Some(parts),
+            _ => None,
+        });
+        parts.unwrap_or_default()
     }
 }
 
-/// rocprofv3 puts the pid, or what the user chose, in front.
-const SUFFIXES: [(&str, Kind); 6] = [
-    ("results.db", Kind::Rocpd),
-    ("results.json", Kind::Json),
-    ("kernel_trace.csv", Kind::KernelTrace),
-    ("counter_collection.csv", Kind::Counters),
-    ("agent_info.csv", Kind::AgentInfo),
-    ("results.pftrace", Kind::Perfetto),
-];
-
-/// rocprofiler-systems puts the pid or the rank in between.
-const FRAMES: [(&str, &str, Kind); 3] = [
-    ("rocpd", ".db", Kind::Rocpd),
-    ("perfetto-trace", ".proto", Kind::Perfetto),
-    ("perfetto-trace", ".pftrace", Kind::Perfetto),
-];
-
-/// What a file is by its name, and the part of the name that the files of one process share.
-pub fn classify(plain_name: &str) -> Option<(Kind, &str)> {
-    let suffixed = SUFFIXES
-        .iter()
-        .find_map(|&(suffix, kind)| Some((kind, plain_name.strip_suffix(suffix)?)));
-    let framed = |&(start, end, kind): &(&str, &str, Kind)| {
-        Some((kind, plain_name.strip_prefix(start)?.strip_suffix(end)?))
-    };
-    let (kind, prefix) = suffixed.or_else(|| FRAMES.iter().find_map(framed))?;
-    Some((kind, prefix.trim_matches(['_', '-'])))
-}
-
-/// The files of one process.
+/// The files that one process wrote in one format.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct RunFiles {
     pub prefix: String,
-    /// Never empty.
-    pub files: BTreeMap<Kind, InputFile>,
-    /// Its position in a file that can hold several, if that file was looked into.
-    pub process: Option<usize>,
+    /// In the order of the format's kinds, each kind at most once. Never empty.
+    pub files: Vec<(&'static FileKind, InputFile)>,
+    /// The process's position, if the files hold several.
+    pub process: usize,
 }
 
-impl Run {
-    pub fn file(&self, kind: Kind) -> Option<&InputFile> {
-        self.files.get(&kind)
+impl RunFiles {
+    pub fn of_one(prefix: &str, kind: &'static FileKind, file: &InputFile) -> Self {
+        Self { prefix: prefix.to_owned(), files: vec![(kind, file.clone())], process: 0 }
     }
 
-    pub fn contains(&self, path: &Path) -> bool {
-        self.files.values().any(|file| file.path == path)
+    pub fn main(&self) -> &InputFile {
+        &self.files[0].1
     }
 
-    /// The file that comes first in the order of preference.
-    pub fn main(&self) -> (Kind, &InputFile) {
-        let (&kind, file) = self
-            .files
-            .first_key_value()
-            .expect("a run is made from a file");
-        (kind, file)
+    pub fn get(&self, kind: &FileKind) -> Option<&InputFile> {
+        let found = self.files.iter().find(|(own, _)| *own == kind);
+        found.map(|(_, file)| file)
     }
 
-    /// The files of the preferred format.
-    pub fn files_read(&self) -> impl Iterator<Item = (Kind, &InputFile)> {
-        let source = self.main().0.source();
-        self.files
-            .iter()
-            .map(|(&kind, file)| (kind, file))
-            .filter(move |(kind, _)| kind.source() == source)
+    pub fn iter(&self) -> impl Iterator<Item = &InputFile> {
+        self.files.iter().map(|(_, file)| file)
+    }
+
+    pub fn with_evidence(&self, evidence: Evidence) -> impl Iterator<Item = &InputFile> {
+        let found = self.files.iter().filter(move |(kind, _)| kind.evidence == evidence);
+        found.map(|(_, file)| file)
+    }
+
+    pub fn has_only_supplements(&self) -> bool {
+        self.with_evidence(Evidence::Supplement).count() == self.files.len()
     }
 }
 
-/// The pid and host that rocprofv3's default layout, `<host>/<pid>_<kind>`, spells out.
-pub fn named_process(prefix: &str, folder: Option<&Path>) -> (Option<i32>, Option<String>) {
-    let pid = prefix.parse().ok().filter(|&pid| pid > 0);
-    let is_pass = |name: &&str| {
-        ["pmc_", "pass_"]
-            .iter()
-            .any(|start| name.starts_with(start))
-    };
-    let host = folder
-        .and_then(|folder| folder.file_name()?.to_str())
-        .filter(|name| pid.is_some() && !is_pass(name));
-    (pid, host.map(str::to_owned))
+/// What a path says of a process, if it has rocprofv3's default layout `<host>/<pid>_<kind>`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NamedProcess {
+    pub pid: Option<i32>,
+    pub host: Option<String>,
+}
+
+impl NamedProcess {
+    pub fn new(prefix: &str, folder: Option<&Path>) -> Self {
+        let pid = Self::pid_in(prefix);
+        let is_pass = |name: &str| name.starts_with("pmc_") || name.starts_with("pass_");
+        let host = folder
+            .and_then(|folder| folder.file_name()?.to_str())
+            .filter(|name| pid.is_some() && !is_pass(name));
+        Self { pid, host: host.map(str::to_owned) }
+    }
+
+    pub fn pid_in(prefix: &str) -> Option<i32> {
+        prefix.parse().ok().filter(|&pid| pid > 0)
+    }
+
+    /// For a capture whose host is this one's.
+    pub fn guessed_host_note() -> Diagnostic {
+        Diagnostic::info(
+            "guessed_host",
+            "no file records the host, so it is guessed from the folder's name, as in rocprofv3's \
+             default layout <host>/<pid>_*",
+        )
+    }
 }
 
 #[cfg(test)]
@@ -114,34 +138,31 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_formats_of_one_process_share_a_prefix() {
-        let names = [
-            "my_run_results.db",
-            "my_run_counter_collection.csv",
-            "rocpd-41.db",
-            "perfetto-trace-41.proto",
-        ];
+    fn the_first_matching_pattern_gives_the_prefix() {
+        let kind = FileKind {
+            names: &[
+                NamePattern::EndsWith("results.db"),
+                NamePattern::Surrounds("rocpd", ".db"),
+                NamePattern::Extension(".db"),
+            ],
+            evidence: Evidence::Primary,
+        };
+        let names = ["my_run_results.db", "rocpd-41.db", "all.db", "results.csv"];
         assert_eq!(
-            names.map(|name| classify(name).unwrap().1),
-            ["my_run", "my_run", "41", "41"]
-        );
-        assert_eq!(
-            ["kernel_stats.csv", "api.proto", "result.db"].map(classify),
-            [None; 3]
+            names.map(|name| kind.prefix_of(name)),
+            [Some("my_run"), Some("41"), Some("all.db"), None]
         );
     }
 
     #[test]
     fn only_the_default_layout_names_a_host() {
-        let named = |prefix, folder| named_process(prefix, Some(Path::new(folder)));
-        assert_eq!(
-            named("4100", "out/pmc_2/node7"),
-            (Some(4100), Some("node7".into()))
-        );
+        let named = |prefix, folder| {
+            let process = NamedProcess::new(prefix, Some(Path::new(folder)));
+            (process.pid, process.host)
+        };
+        assert_eq!(named("4100", "out/pmc_2/node7"), (Some(4100), Some("node7".into())));
         assert_eq!(named("4100", "out/pmc_2"), (Some(4100), None));
-        assert_eq!(
-            [named("gemm", "out"), named("0", "ranks")],
-            [(None, None), (None, None)]
-        );
+        assert_eq!(named("gemm", "out"), (None, None));
+        assert_eq!(named("0", "ranks"), (None, None));
     }
 }

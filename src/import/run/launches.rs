@@ -1,10 +1,10 @@
 //! Makes one row of each launch, although both kernel tracing and counter collection record it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::text::non_empty;
 use crate::Result;
 use crate::import::output::Output;
 use crate::model::{Diagnostic, Dispatch};
@@ -16,36 +16,40 @@ pub const UNKNOWN_KERNEL: &str = "(unknown kernel)";
 pub struct Launches {
     /// Launches with counters that kernel tracing has not mentioned yet.
     counted: BTreeMap<i64, Dispatch>,
-    /// The oldest kernel traces have no dispatch id.
+    /// Their dispatch ids by correlation id, since the oldest kernel traces have no dispatch id.
     by_correlation: FxHashMap<i64, i64>,
     traced: FxHashSet<i64>,
 }
 
 impl Launches {
-    pub fn counted(&mut self, dispatch_id: i64, dispatch: Dispatch) {
-        if !self.traced.contains(&dispatch_id) {
-            self.by_correlation.extend(
-                dispatch
-                    .correlation_id
-                    .map(|correlation| (correlation, dispatch_id)),
-            );
-            self.counted.entry(dispatch_id).or_insert(dispatch);
+    /// Takes a launch as counter collection recorded it.
+    pub fn counted(&mut self, dispatch: Dispatch) {
+        let Some(id) = dispatch.dispatch_id.filter(|id| !self.traced.contains(id)) else {
+            return;
+        };
+        if let Some(correlation) = dispatch.correlation_id {
+            self.by_correlation.insert(correlation, id);
         }
+        self.counted.entry(id).or_insert(dispatch);
     }
 
+    /// Takes a launch as kernel tracing recorded it.
     pub fn traced(&mut self, mut dispatch: Dispatch, out: &mut Output) -> Result<()> {
-        dispatch.dispatch_id = dispatch.dispatch_id.or_else(|| {
-            let id = self.by_correlation.get(&dispatch.correlation_id?)?;
-            (self.counted.get(id)?.kernel_name == dispatch.kernel_name).then_some(*id)
-        });
-        self.traced.extend(dispatch.dispatch_id);
-        if let Some(counted) = dispatch.dispatch_id.and_then(|id| self.counted.remove(&id)) {
+        dispatch.dispatch_id = dispatch.dispatch_id.or_else(|| self.counted_id_of(&dispatch));
+        let Some(id) = dispatch.dispatch_id else {
+            return emit(dispatch, out);
+        };
+        if !self.traced.insert(id) {
+            let message = "a dispatch id comes again, as from --replay-mode kernel or from files \
+                           that were joined. Each record is a row, and counts as a call";
+            out.report(Diagnostic::warning("repeated_dispatch", message));
+        }
+        if let Some(counted) = self.counted.remove(&id) {
             if counted.kernel_name != dispatch.kernel_name {
-                out.report(Diagnostic::warning(
-                    "mixed_runs",
-                    "the kernel trace and the counters name different kernels for one dispatch id, so they come from \
-                     different runs; give each run its own prefix or folder",
-                ));
+                let message = "the kernel trace and the counters name different kernels for one \
+                               dispatch id. Unless the kernels were renamed, they come from \
+                               different runs; give each run its own prefix or folder";
+                out.report(Diagnostic::warning("mixed_runs", message));
             }
             dispatch.tid = dispatch.tid.or(counted.tid);
             dispatch.vgpr_count = dispatch.vgpr_count.or(counted.vgpr_count);
@@ -55,65 +59,84 @@ impl Launches {
         emit(dispatch, out)
     }
 
+    fn counted_id_of(&self, traced: &Dispatch) -> Option<i64> {
+        let id = self.by_correlation.get(&traced.correlation_id?)?;
+        (self.counted.get(id)?.kernel_name == traced.kernel_name).then_some(*id)
+    }
+
+    /// Sends the launches that only counter collection recorded.
     pub fn finish(self, out: &mut Output) -> Result<()> {
-        self.counted
-            .into_values()
-            .try_for_each(|dispatch| emit(dispatch, out))
+        self.counted.into_values().try_for_each(|dispatch| emit(dispatch, out))
     }
 }
 
-/// Completes the sizes, and checks the times.
-pub fn emit(mut row: Dispatch, out: &mut Output) -> Result<()> {
-    let product =
-        |x: Option<i64>, y: Option<i64>, z: Option<i64>| x?.checked_mul(y?)?.checked_mul(z?);
-    row.grid_size = row
-        .grid_size
-        .or(product(row.grid_size_x, row.grid_size_y, row.grid_size_z));
-    row.workgroup_size = row.workgroup_size.or(product(
-        row.workgroup_size_x,
-        row.workgroup_size_y,
-        row.workgroup_size_z,
-    ));
-    // The profiler writes 0 for a time that it did not take.
-    row.begin_ns = row
-        .begin_ns
-        .filter(|&time| time != 0 || row.end_ns.is_some_and(|end| end != 0));
-    row.end_ns = row.end_ns.filter(|&time| time != 0);
-    if row
-        .begin_ns
-        .zip(row.end_ns)
-        .is_some_and(|(begin, end)| end < begin)
-    {
-        out.report(Diagnostic::warning(
-            "negative_duration",
-            "a dispatch ends before it begins; its times are kept",
-        ));
-    }
+fn emit(mut row: Dispatch, out: &mut Output) -> Result<()> {
+    let grid = [row.grid_size_x, row.grid_size_y, row.grid_size_z];
+    let workgroup = [row.workgroup_size_x, row.workgroup_size_y, row.workgroup_size_z];
+    row.grid_size = row.grid_size.or(product(grid));
+    row.workgroup_size = row.workgroup_size.or(product(workgroup));
+    check_times(&mut row, out);
     if &*row.kernel_name == UNKNOWN_KERNEL {
-        let message = format!(
-            "the run records no name for a launched kernel, which is listed as {UNKNOWN_KERNEL}"
-        );
+        let message =
+            format!("the run records no name for a kernel, which is listed as {UNKNOWN_KERNEL}");
         out.report(Diagnostic::warning("unknown_kernel", message));
     }
     out.dispatch(row)
 }
 
-/// The columns that all launches of a kernel share. `symbol` is mangled, and `shown` is what CSV would hold.
+fn product([x, y, z]: [Option<i64>; 3]) -> Option<i64> {
+    x?.checked_mul(y?)?.checked_mul(z?)
+}
+
+/// Clears the times that were not taken, and warns of those that give no duration.
+fn check_times(row: &mut Dispatch, out: &mut Output) {
+    for time in [&mut row.begin_ns, &mut row.end_ns] {
+        if time.take_if(|time| *time < 0).is_some() {
+            let message = "a time of a dispatch is negative or above 2^63, and is left out";
+            out.report(Diagnostic::data_loss("bad_time", message));
+        }
+    }
+    // The profiler writes 0 for a time that it did not take.
+    row.end_ns = row.end_ns.filter(|&end| end != 0);
+    match (row.begin_ns, row.end_ns) {
+        (Some(0), None) => row.begin_ns = None,
+        (Some(0), Some(_)) => {
+            let message = "a dispatch begins at 0, so its start was not recorded; its times are \
+                           kept, but give no duration";
+            out.report(Diagnostic::warning("zero_begin", message));
+        }
+        (Some(begin), Some(end)) if end < begin => {
+            let message = "a dispatch ends before it begins; its times are kept, but give no \
+                           duration";
+            out.report(Diagnostic::warning("negative_duration", message));
+        }
+        _ => {}
+    }
+}
+
+/// A kernel's name, from that of its descriptor, which is what the profilers record.
+pub fn kernel_name(descriptor: &str) -> &str {
+    descriptor.trim_end_matches(" [clone .kd]").trim_end_matches(".kd")
+}
+
+/// The columns that all launches of a kernel share. `symbol` is mangled, and `shown` is the name
+/// that CSV would hold.
 pub fn of_kernel(symbol: &str, shown: &str) -> Dispatch {
-    // Both name the kernel's descriptor, not the kernel.
-    let symbol = symbol.trim_end_matches(".kd");
-    let shown = shown
-        .trim_end_matches(" [clone .kd]")
-        .trim_end_matches(".kd");
+    let (symbol, shown) = (kernel_name(symbol), kernel_name(shown));
     let name = [shown, symbol].into_iter().find(|name| !name.is_empty());
     Dispatch {
         kernel_name: name.unwrap_or(UNKNOWN_KERNEL).into(),
-        kernel_symbol: text(symbol),
+        kernel_symbol: non_empty(symbol),
         ..Dispatch::default()
     }
 }
 
-/// Null for empty text.
-pub fn text(text: &str) -> Option<Arc<str>> {
-    (!text.is_empty()).then(|| text.into())
+/// Gives a launch the name of the range around it, as `--kernel-rename` asks. Its symbol stays.
+pub fn rename(dispatch: &mut Dispatch, range: &str) {
+    let name = kernel_name(range);
+    // Without that option the profilers repeat the kernel's own name here.
+    let is_own = name == &*dispatch.kernel_name || Some(name) == dispatch.kernel_symbol.as_deref();
+    if !name.is_empty() && !is_own {
+        dispatch.kernel_name = name.into();
+    }
 }

@@ -1,16 +1,16 @@
-//! Rebuilds host call stacks. rocprofiler-systems stores each frame on its own, outermost first, with nothing but
-//! the thread and the sample's interval to tie them together.
+//! Rebuilds host call stacks. rocprofiler-systems stores each frame on its own, outermost first,
+//! and only the thread and the sample's interval tie them together.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::launches::text;
+use super::text::non_empty;
 use crate::import::output::Output;
 use crate::model::{Diagnostic, StackFrame, StackSample};
 use crate::{Result, isa};
 
-/// The `trigger` of the events of a category, if they are frames of samples.
+/// The `trigger` of the samples in a category, or `None` if it holds no samples.
 pub fn trigger(category: &str) -> Option<&'static str> {
     match category {
         "timer_sampling" | "sampling" => Some("timer"),
@@ -19,12 +19,12 @@ pub fn trigger(category: &str) -> Option<&'static str> {
     }
 }
 
-/// Older writers put one such region around all samples of a thread.
+/// Whether this is the region that older writers put around all samples of a thread.
 pub fn is_enclosing(name: &str) -> bool {
     name.ends_with("samples [rocprof-sys]") || name.ends_with("samples [omnitrace]")
 }
 
-/// Always hexadecimal, with or without a prefix.
+/// Reads a hexadecimal address, with or without `0x`. `None` for 0, which stands for unknown.
 pub fn parse_address(text: &str) -> Option<i64> {
     let digits = text.trim_start_matches("0x").trim_start_matches("0X");
     u64::from_str_radix(digits, 16)
@@ -33,8 +33,9 @@ pub fn parse_address(text: &str) -> Option<i64> {
         .map(|address| address as i64)
 }
 
+/// A frame as the profiler wrote it.
 #[derive(Default)]
-pub struct Frame {
+pub struct RecordedFrame {
     pub name: String,
     pub address: Option<i64>,
     pub file: String,
@@ -43,14 +44,14 @@ pub struct Frame {
 
 /// What the profiler's own filter would remove on meeting a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Internal {
+enum ProfilerCode {
     No,
     Frame,
     FrameAndDeeper,
 }
 
 /// The first rule that matches counts.
-const RULES: [(&[&str], Internal); 4] = [
+const RULES: [(&[&str], ProfilerCode); 4] = [
     (
         &[
             "rocprofsys_main",
@@ -58,10 +59,10 @@ const RULES: [(&[&str], Internal); 4] = [
             "omnitrace_main",
             "omnitrace::",
         ],
-        Internal::Frame,
+        ProfilerCode::Frame,
     ),
-    (&["tim::openmp::"], Internal::FrameAndDeeper),
-    (&["tim::", "DYNINST_"], Internal::Frame),
+    (&["tim::openmp::"], ProfilerCode::FrameAndDeeper),
+    (&["tim::", "DYNINST_"], ProfilerCode::Frame),
     (
         &[
             "rocprofsys_",
@@ -71,18 +72,18 @@ const RULES: [(&[&str], Internal); 4] = [
             "perfetto::",
             "gotcha_",
         ],
-        Internal::FrameAndDeeper,
+        ProfilerCode::FrameAndDeeper,
     ),
 ];
 
-fn classify(function: &str) -> Internal {
+fn classify(function: &str) -> ProfilerCode {
     match RULES
         .iter()
         .find(|(parts, _)| parts.iter().any(|part| function.contains(part)))
     {
         Some(&(_, effect)) => effect,
-        None if function.starts_with("protozero::") => Internal::FrameAndDeeper,
-        None => Internal::No,
+        None if function.starts_with("protozero::") => ProfilerCode::FrameAndDeeper,
+        None => ProfilerCode::No,
     }
 }
 
@@ -90,12 +91,13 @@ fn clean(name: &str) -> String {
     isa::demangle(&name.replacen("_dyninst", "", 1))
 }
 
+/// `None` for the marks of an unknown name.
 fn known(name: &str) -> Option<Arc<str>> {
-    text(name).filter(|name| !["?", "??"].contains(&&**name))
+    non_empty(name).filter(|name| !["?", "??"].contains(&&**name))
 }
 
 /// The sample that a thread's next frame may continue.
-struct Open {
+struct OpenSample {
     sample_id: i32,
     interval: (i64, i64),
     depth: i32,
@@ -104,45 +106,30 @@ struct Open {
 
 #[derive(Default)]
 pub struct Stacks {
-    open: FxHashMap<(i32, i64, &'static str), Open>,
-    functions: FxHashMap<String, (Option<Arc<str>>, Internal)>,
+    open: FxHashMap<(i32, i64, &'static str), OpenSample>,
+    functions: FxHashMap<String, (Option<Arc<str>>, ProfilerCode)>,
     files: FxHashMap<String, Option<Arc<str>>>,
     samples: i32,
 }
 
 impl Stacks {
     /// Adds the next frame in file order. The `sample_id` of `sample` is ignored.
-    pub fn add(&mut self, sample: StackSample, frame: Frame, out: &mut Output) -> Result<()> {
-        let (thread, interval) = (
-            (sample.pid, sample.tid, sample.trigger),
-            (sample.begin_ns, sample.end_ns),
-        );
-        let open = match self
-            .open
-            .get_mut(&thread)
-            .filter(|open| open.interval == interval)
-        {
+    pub fn add(&mut self, sample: StackSample, frame: RecordedFrame, out: &mut Output) -> Result<()> {
+        let thread = (sample.pid, sample.tid, sample.trigger);
+        let interval = (sample.begin_ns, sample.end_ns);
+        let continued = self.open.get_mut(&thread).filter(|open| open.interval == interval);
+        let open = match continued {
             Some(open) => open,
+            None if self.samples == i32::MAX => {
+                let message = "stacks past the first 2^31 are left out";
+                out.report(Diagnostic::data_loss("too_many_samples", message));
+                return Ok(());
+            }
             None => {
                 let sample_id = self.samples;
-                let Some(samples) = sample_id.checked_add(1) else {
-                    out.report(Diagnostic::data_loss(
-                        "too_many_samples",
-                        "stacks past the first 2^31 are left out",
-                    ));
-                    return Ok(());
-                };
-                self.samples = samples;
-                out.sample(StackSample {
-                    sample_id,
-                    ..sample
-                })?;
-                let open = Open {
-                    sample_id,
-                    interval,
-                    depth: 0,
-                    under_profiler: false,
-                };
+                self.samples += 1;
+                out.sample(StackSample { sample_id, ..sample })?;
+                let open = OpenSample { sample_id, interval, depth: 0, under_profiler: false };
                 self.open.entry(thread).insert_entry(open).into_mut()
             }
         };
@@ -150,7 +137,7 @@ impl Stacks {
             let function = clean(name);
             (known(&function), classify(&function))
         });
-        open.under_profiler |= *internal == Internal::FrameAndDeeper;
+        open.under_profiler |= *internal == ProfilerCode::FrameAndDeeper;
         let depth = open.depth;
         open.depth = depth.saturating_add(1);
         out.frame(StackFrame {
@@ -164,7 +151,7 @@ impl Stacks {
                 .or_insert_with_key(|file| known(file))
                 .clone(),
             line: frame.line.filter(|&line| line > 0),
-            is_profiler: open.under_profiler || *internal == Internal::Frame,
+            is_profiler: open.under_profiler || *internal == ProfilerCode::Frame,
         })
     }
 }
@@ -175,15 +162,15 @@ mod tests {
 
     #[test]
     fn the_first_matching_rule_wins() {
-        assert_eq!(classify("rocprofsys_main"), Internal::Frame);
-        assert_eq!(classify("rocprofsys_push_trace"), Internal::FrameAndDeeper);
-        assert_eq!(classify("tim::openmp::start()"), Internal::FrameAndDeeper);
-        assert_eq!(classify("tim::wrap<gotcha_data>()"), Internal::Frame);
+        assert_eq!(classify("rocprofsys_main"), ProfilerCode::Frame);
+        assert_eq!(classify("rocprofsys_push_trace"), ProfilerCode::FrameAndDeeper);
+        assert_eq!(classify("tim::openmp::start()"), ProfilerCode::FrameAndDeeper);
+        assert_eq!(classify("tim::wrap<gotcha_data>()"), ProfilerCode::Frame);
         assert_eq!(
             classify("protozero::Message::Finalize()"),
-            Internal::FrameAndDeeper
+            ProfilerCode::FrameAndDeeper
         );
-        assert_eq!(classify("encode(protozero::Message&)"), Internal::No);
+        assert_eq!(classify("encode(protozero::Message&)"), ProfilerCode::No);
     }
 
     #[test]

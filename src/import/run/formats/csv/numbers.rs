@@ -1,9 +1,11 @@
-//! Numbers as the profiler or a spreadsheet spells them. What may have lost digits, or has two readings, is refused.
+//! Numbers as the profiler or a spreadsheet spells them. A number that may have lost digits, or
+//! that has two readings, is refused.
 
 /// Completes the sentence `"text" ...`.
 type Refusal = &'static str;
 
 const NOT_A_NUMBER: Refusal = "is not a plain number; use the file as the profiler wrote it";
+const NOT_WHOLE: Refusal = "is not a whole number; use the file as the profiler wrote it";
 const AMBIGUOUS: Refusal =
     "may have a decimal mark or a thousands separator; save numbers without digit grouping";
 const ROUNDED: Refusal = "was rounded by a spreadsheet; use the file as the profiler wrote it";
@@ -22,7 +24,7 @@ pub fn ungroup(text: &str, mark: char) -> Option<String> {
     (is_grouped && whole.split(mark).all(is_group)).then(|| text.replace(mark, ""))
 }
 
-/// The thousands separator of a cell that can be read in no other way, such as a timestamp.
+/// The thousands separator of a cell that has no other reading, such as a long timestamp.
 pub fn grouping(text: &str) -> Option<char> {
     let is_clear =
         |mark: char| !['.', ','].contains(&mark) || text.matches(GROUP_MARKS).count() > 1;
@@ -31,44 +33,47 @@ pub fn grouping(text: &str) -> Option<char> {
         .find(|&mark| is_clear(mark) && ungroup(text, mark).is_some())
 }
 
+/// Reads `1024`, `1024.0` and `1.024E+03`. Thousands separators must be gone.
 pub fn integer(text: &str) -> Result<i64, Refusal> {
-    // An address keeps its bits.
-    if let Ok(value) = text
-        .parse()
-        .or_else(|_| text.parse::<u64>().map(|value| value as i64))
-    {
+    if let Ok(value) = text.parse() {
         return Ok(value);
+    }
+    // An address above 2^63 keeps its bits.
+    if let Ok(value) = text.parse::<u64>() {
+        return Ok(value as i64);
+    }
+    if has_two_readings(text) {
+        return Err(AMBIGUOUS);
     }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let exponent: usize = exponent.parse().map_err(|_| NOT_A_NUMBER)?;
     let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
-    if exponent == 0 && fraction.len() == 3 {
-        // Only with zeros is it an integer both ways.
-        return if fraction == "000" {
-            Err(AMBIGUOUS)
-        } else {
-            format!("{whole}{fraction}")
-                .parse()
-                .map_err(|_| NOT_A_NUMBER)
-        };
+    let (digits, decimals) = fraction.split_at_checked(exponent).ok_or(ROUNDED)?;
+    let value = format!("{whole}{digits}").parse().map_err(|_| NOT_A_NUMBER)?;
+    if decimals.bytes().all(|digit| digit == b'0') {
+        Ok(value)
+    } else {
+        Err(NOT_WHOLE)
     }
-    let (digits, rest) = fraction.split_at_checked(exponent).ok_or(ROUNDED)?;
-    format!("{whole}{digits}")
-        .parse()
-        .ok()
-        .filter(|_| rest.bytes().all(|digit| digit == b'0'))
-        .ok_or(NOT_A_NUMBER)
 }
 
-/// A file separated by semicolons comes from a place where the comma is the decimal mark.
+/// Reads a number with a decimal point or comma. Thousands separators must be gone.
 pub fn float(text: &str, separator: u8) -> Result<f64, Refusal> {
-    match text.split_once(',') {
-        None => text.parse().map_err(|_| NOT_A_NUMBER),
-        Some(_) if separator != b';' && ungroup(text, ',').is_some() => Err(AMBIGUOUS),
-        Some((whole, fraction)) => format!("{whole}.{fraction}")
-            .parse()
-            .map_err(|_| NOT_A_NUMBER),
+    // Semicolons separate cells where the comma is the decimal mark.
+    let usual_mark = if separator == b';' { ',' } else { '.' };
+    if !text.contains(usual_mark) && has_two_readings(text) {
+        return Err(AMBIGUOUS);
     }
+    text.parse()
+        .or_else(|_| text.replacen(',', ".", 1).parse())
+        .map_err(|_| NOT_A_NUMBER)
+}
+
+/// Whether its one point or comma could separate thousands as well as decimals, as in `1.024`.
+fn has_two_readings(text: &str) -> bool {
+    let unsigned = text.trim_start_matches('-');
+    unsigned.matches(['.', ',']).count() == 1
+        && ['.', ','].into_iter().any(|mark| ungroup(unsigned, mark).is_some())
 }
 
 #[cfg(test)]
@@ -77,19 +82,25 @@ mod tests {
 
     #[test]
     fn an_integer_needs_all_its_digits() {
-        assert_eq!(
-            ["1024", "1024.0", "1024,00", "1.024E+03", "1,024"].map(integer),
-            [Ok(1024); 5]
-        );
+        let spellings = ["1024", "1024.0", "1024,00", "1024.000", "1.024E+03"];
+        assert_eq!(spellings.map(integer), [Ok(1024); 5]);
         assert_eq!(integer("1.24867E+15"), Err(ROUNDED));
-        assert_eq!(integer("1,000"), Err(AMBIGUOUS));
-        assert_eq!(integer("1.5"), Err(NOT_A_NUMBER));
     }
 
     #[test]
-    fn a_comma_is_a_decimal_mark_only_where_it_cannot_group_digits() {
+    fn decimals_never_become_digits_of_an_integer() {
+        assert_eq!(["1234567.891", "0.125", "0,125", "1.5"].map(integer), [Err(NOT_WHOLE); 4]);
+        assert_eq!(["1,000", "1,024", "12.345", "-1.000"].map(integer), [Err(AMBIGUOUS); 4]);
+    }
+
+    #[test]
+    fn an_unusual_decimal_mark_counts_only_where_it_cannot_group_digits() {
         assert_eq!(float("10,625", b';'), Ok(10.625));
+        assert_eq!(float("10.625", b','), Ok(10.625));
         assert_eq!(float("10,625", b','), Err(AMBIGUOUS));
+        assert_eq!(float("10.625", b';'), Err(AMBIGUOUS));
+        assert_eq!(float("10.625000", b';'), Ok(10.625));
+        assert_eq!(float("0.125", b';'), Ok(0.125));
         assert_eq!(float("7,9e-02", b'\t'), Ok(0.079));
     }
 

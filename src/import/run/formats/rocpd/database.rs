@@ -10,18 +10,29 @@ use crate::import::seekable::seekable;
 use crate::model::InputFile;
 use crate::{Error, Result};
 
-/// Of SQLite's virtual machine, for each byte of the file.
+/// How many steps SQLite's virtual machine may take for each byte of the file.
 const MAX_STEPS_PER_BYTE: u64 = 50;
+/// A smaller file gets the steps of one of this size.
+const MIN_BUDGET_BYTES: u64 = 1 << 18;
 
-pub enum Failure {
+const TABLES: &str = "SELECT name FROM sqlite_master";
+const VERSION: &str =
+    "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version' LIMIT 1";
+/// The guid in the metadata cannot be used, since it may be an unfilled template.
+const GUIDS: &str = "SELECT guid FROM rocpd_info_process GROUP BY guid ORDER BY min(pid), guid";
+
+pub type ReadResult<T = ()> = Result<T, ReadError>;
+
+/// A failed query costs only the rest of the capture's rows. A failed output ends the conversion.
+pub enum ReadError {
     Sql(rusqlite::Error),
     Output(Error),
 }
 
-impl From<rusqlite::Error> for Failure {
+impl From<rusqlite::Error> for ReadError {
     fn from(cause: rusqlite::Error) -> Self {
         match cause {
-            // Its message would quote the whole statement.
+            // This error's message would quote the whole statement.
             rusqlite::Error::SqlInputError { error, msg, .. } => {
                 Self::Sql(rusqlite::Error::SqliteFailure(error, Some(msg)))
             }
@@ -30,7 +41,7 @@ impl From<rusqlite::Error> for Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for ReadError {
     fn from(error: Error) -> Self {
         Self::Output(error)
     }
@@ -43,11 +54,7 @@ pub struct Database {
     pub version: String,
     pub process_count: usize,
     /// Schema 4 keeps times in `rocpd_timestamp`, and thread, agent and queue in `rocpd_track`.
-    pub is_normalised: bool,
-    /// The alias in [`Self::spans`] that has the process, agent, queue and stream.
-    pub place: &'static str,
-    /// Selects the begin and end of [`Self::spans`].
-    pub times: &'static str,
+    is_normalised: bool,
 }
 
 impl Database {
@@ -77,39 +84,29 @@ impl Database {
                 "this is {kind}, not rocpd. Profile with rocprofv3 or rocprof-sys"
             )));
         }
-        let version =
-            "SELECT CAST(value AS TEXT) FROM rocpd_metadata WHERE tag = 'schema_version' LIMIT 1";
-        let version = texts(&connection, version)
-            .map_err(damaged)?
-            .pop()
-            .unwrap_or_else(|| "without a version".into());
-        // The guid in the metadata can be an unfilled template.
-        let guids = "SELECT guid FROM rocpd_info_process GROUP BY guid ORDER BY min(pid), guid";
-        let guids = texts(&connection, guids).map_err(damaged)?;
-        let is_normalised = has("rocpd_timestamp");
-        let (place, times) = if is_normalised {
-            ("track", "t0.value, t1.value")
-        } else {
-            ("x", "x.start, x.\"end\"")
-        };
+        let version = texts(&connection, VERSION).map_err(damaged)?.pop();
+        let guids = texts(&connection, GUIDS).map_err(damaged)?;
         Ok(Self {
             connection,
             _unpacked,
             guid: guids.get(process).cloned().unwrap_or_default(),
-            version,
+            version: version.unwrap_or_else(|| "without a version".into()),
             process_count: guids.len(),
-            is_normalised,
-            place,
-            times,
+            is_normalised: has("rocpd_timestamp"),
         })
+    }
+
+    /// The first column of a query without parameters.
+    pub fn texts(&self, sql: &str) -> ReadResult<Vec<String>> {
+        Ok(texts(&self.connection, sql)?)
     }
 
     /// Visits the rows of a query, in which `?1` is the process's guid.
     pub fn each(
         &self,
         sql: &str,
-        mut visit: impl FnMut(&Row) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut visit: impl FnMut(&Row) -> ReadResult,
+    ) -> ReadResult {
         let mut statement = self.connection.prepare(sql)?;
         let mut rows = statement.query([&self.guid])?;
         while let Some(row) = rows.next()? {
@@ -118,7 +115,7 @@ impl Database {
         Ok(())
     }
 
-    /// Version numbers do not tell which columns there are.
+    /// Whether the table has the column. The schema's version number does not tell.
     pub fn has(&self, table: &str, column: &str) -> bool {
         self.connection
             .prepare(&format!("SELECT t.{column} FROM {table} t"))
@@ -141,12 +138,29 @@ impl Database {
             .join(", ")
     }
 
-    /// The table behind the alias [`Self::place`].
-    pub fn placed_by<'a>(&self, table: &'a str) -> &'a str {
-        if self.is_normalised {
-            "rocpd_track"
+    /// The alias in [`Self::spans`] that has the process, thread, agent, queue and stream.
+    pub fn owner(&self) -> &'static str {
+        if self.is_normalised { "track" } else { "x" }
+    }
+
+    /// The table behind the alias [`Self::owner`], for the spans of `table`.
+    pub fn owner_table<'a>(&self, table: &'a str) -> &'a str {
+        if self.is_normalised { "rocpd_track" } else { table }
+    }
+
+    /// Selects the begin and end of [`Self::spans`].
+    pub fn times(&self) -> &'static str {
+        if self.is_normalised { "t0.value, t1.value" } else { "x.start, x.\"end\"" }
+    }
+
+    /// The table that names the categories of events, and its column under the alias `c`.
+    pub fn categories(&self) -> Option<(&'static str, &'static str)> {
+        if !self.has("rocpd_event", "category_id") {
+            None
+        } else if self.has("rocpd_info_category", "name") {
+            Some(("rocpd_info_category", "c.name"))
         } else {
-            table
+            self.has("rocpd_string", "string").then_some(("rocpd_string", "c.string"))
         }
     }
 
@@ -154,13 +168,15 @@ impl Database {
     pub fn spans(&self, table: &str) -> String {
         let mut clause = format!("{table} x");
         if self.is_normalised {
-            clause += " LEFT JOIN rocpd_track track ON track.id = x.track_id AND track.guid = ?1
+            clause += "
+                        LEFT JOIN rocpd_track track ON track.id = x.track_id AND track.guid = ?1
                         LEFT JOIN rocpd_timestamp t0 ON t0.id = x.start_id AND t0.guid = ?1
                         LEFT JOIN rocpd_timestamp t1 ON t1.id = x.end_id AND t1.guid = ?1";
         }
         format!(
-            "{clause} LEFT JOIN rocpd_info_thread thread ON thread.id = {}.tid AND thread.guid = ?1",
-            self.place
+            "{clause}
+             LEFT JOIN rocpd_info_thread thread ON thread.id = {}.tid AND thread.guid = ?1",
+            self.owner()
         )
     }
 
@@ -177,14 +193,12 @@ impl Database {
     }
 }
 
-/// Empty for null.
+/// A column's text, which is empty for null.
 pub fn text_at<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Cow<'a, str>> {
     Ok(String::from_utf8_lossy(
         row.get_ref(index)?.as_bytes().unwrap_or_default(),
     ))
 }
-
-const TABLES: &str = "SELECT name FROM sqlite_master";
 
 fn texts(connection: &Connection, sql: &str) -> rusqlite::Result<Vec<String>> {
     connection
@@ -193,7 +207,7 @@ fn texts(connection: &Connection, sql: &str) -> rusqlite::Result<Vec<String>> {
         .collect()
 }
 
-/// Whether a file that cannot be read as rocpd is still worth a word: it is damaged, or another AMD profiler's.
+/// Whether a file that is not rocpd is a damaged database, or that of another AMD profiler.
 pub fn is_profiler_database(file: &InputFile) -> bool {
     connect(file).is_ok_and(|(connection, _unpacked)| match texts(&connection, TABLES) {
         Ok(tables) => other_profiler(&tables).is_some(),
@@ -219,23 +233,20 @@ fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
             | OpenFlags::SQLITE_OPEN_URI
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let bytes = path.metadata()?.len();
-        let connection =
-            Connection::open_with_flags(immutable_uri(&std::path::absolute(path)?), flags);
-        Ok((
-            connection
-                .and_then(|connection| limit_work(connection, bytes))
-                .map_err(std::io::Error::other)?,
-            unpacked,
-        ))
+        let uri = immutable_uri(&std::path::absolute(path)?);
+        let connection = Connection::open_with_flags(uri, flags)
+            .and_then(|connection| limit_work(connection, bytes))
+            .map_err(std::io::Error::other)?;
+        Ok((connection, unpacked))
     };
     open().map_err(Error::io("read", file.path.display()))
 }
 
-/// The views are the file's own SQL, so they may never end.
+/// Bounds the work of all queries. The views are the file's own SQL, so they may never end.
 fn limit_work(mut connection: Connection, file_bytes: u64) -> rusqlite::Result<Connection> {
     const STEPS_PER_CHECK: u16 = 10_000;
     let mut checks_left =
-        file_bytes.max(1 << 18).saturating_mul(MAX_STEPS_PER_BYTE) / u64::from(STEPS_PER_CHECK);
+        file_bytes.max(MIN_BUDGET_BYTES).saturating_mul(MAX_STEPS_PER_BYTE) / u64::from(STEPS_PER_CHECK);
     let is_spent = move || {
         checks_left = checks_left.saturating_sub(1);
         checks_left == 0

@@ -1,0 +1,106 @@
+//! One row of a CSV file, with its cells as text or numbers.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::numbers;
+
+/// Longer cells are text, and are not searched for a thousands separator.
+const MAX_NUMBER_BYTES: usize = 64;
+
+/// A column that may be absent.
+#[derive(Clone, Copy)]
+pub struct CsvColumn(pub Option<usize>);
+
+impl CsvColumn {
+    pub fn exists(self) -> bool {
+        self.0.is_some()
+    }
+}
+
+/// A file's separator, and the names of its columns.
+pub struct CsvHeader {
+    pub separator: u8,
+    /// As [`normalise`] spells them.
+    pub names: Vec<String>,
+}
+
+impl CsvHeader {
+    pub fn column(&self, name: &str) -> CsvColumn {
+        let name = normalise(name);
+        CsvColumn(self.names.iter().position(|known| *known == name))
+    }
+}
+
+/// One spelling for all the ways to write a column's name.
+pub fn normalise(name: &str) -> String {
+    name.trim().to_ascii_lowercase().replace([' ', '-'], "_")
+}
+
+pub struct CsvRow<'a> {
+    cells: Vec<Cow<'a, str>>,
+    header: &'a CsvHeader,
+    /// Why the first cell that could not be used was left out.
+    refusal: OnceCell<String>,
+}
+
+impl<'a> CsvRow<'a> {
+    /// There must be a cell for each of the header's names.
+    pub fn new(cells: Vec<Cow<'a, str>>, header: &'a CsvHeader) -> Self {
+        Self { cells, header, refusal: OnceCell::new() }
+    }
+
+    pub fn column(&self, name: &str) -> CsvColumn {
+        self.header.column(name)
+    }
+
+    /// Empty if the file lacks the column.
+    pub fn text(&self, column: CsvColumn) -> &str {
+        column.0.map_or("", |index| self.cells[index].trim())
+    }
+
+    /// `None` for an empty cell, and for one that is refused.
+    pub fn integer(&self, column: CsvColumn) -> Option<i64> {
+        let text = self.ungrouped(column);
+        if text.is_empty() {
+            return None;
+        }
+        numbers::integer(&text).inspect_err(|why| self.refuse(column, why)).ok()
+    }
+
+    pub fn small_integer(&self, column: CsvColumn) -> Option<i32> {
+        let small = i32::try_from(self.integer(column)?);
+        small.inspect_err(|_| self.refuse(column, "is too large")).ok()
+    }
+
+    pub fn float(&self, column: CsvColumn) -> Option<f64> {
+        numbers::float(&self.ungrouped(column), self.header.separator)
+            .inspect_err(|why| self.refuse(column, why))
+            .ok()
+    }
+
+    /// The cell without thousands separators, if a number in the row shows which mark they are.
+    fn ungrouped(&self, column: CsvColumn) -> Cow<'_, str> {
+        let text = self.text(column);
+        // The first group has at most three digits.
+        if text.bytes().take(4).all(|byte| byte.is_ascii_digit()) {
+            return text.into();
+        }
+        let mut numbers = self.cells.iter().filter(|cell| cell.len() < MAX_NUMBER_BYTES);
+        numbers
+            .find_map(|cell| numbers::grouping(cell.trim()))
+            .and_then(|mark| numbers::ungroup(text, mark))
+            .map_or(text.into(), Cow::Owned)
+    }
+
+    /// Notes that a cell cannot be used. `why` completes the sentence `"text" ...`.
+    pub fn refuse(&self, column: CsvColumn, why: &str) {
+        let name = column.0.map_or("", |index| &self.header.names[index]);
+        let text = self.text(column);
+        self.refusal.get_or_init(|| format!("{name} is left out, since \"{text:.40}\" {why}"));
+    }
+
+    pub fn into_refusal(self) -> Option<String> {
+        self.refusal.into_inner()
+    }
+}

@@ -1,0 +1,13 @@
+//! The formats of run files. A new one implements [`RunFormat`] and is added to [`ALL`].
+
+mod csv;
+mod json;
+mod perfetto;
+mod rocpd;
+
+use super::format::RunFormat;
+
+/// In order of preference, since a process can write the same records in several formats. The
+/// order is part of the `capture_id`, so a new format goes last.
+pub const ALL: &[&dyn RunFormat] =
+    &[&rocpd::Rocpd, &json::ResultsJson, &csv::Csv, &perfetto::Perfetto];

@@ -1,0 +1,178 @@
+//! One profiled process: which of its files are read, and their import.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use chrono::{DateTime, Utc};
+
+use super::files::{NamedProcess, RunFiles};
+use super::format::{KernelSymbols, RunFormat};
+use super::recorder::Recorder;
+use super::{agents, siblings};
+use crate::Result;
+use crate::model::{Diagnostic, Facts, InputFile, Severity, Sink};
+
+/// A format, and the files that a process wrote in it.
+#[derive(Clone, Debug)]
+pub struct FormatFiles {
+    pub format: &'static dyn RunFormat,
+    pub files: RunFiles,
+}
+
+/// The files of one process.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// In order of preference. Never empty.
+    formats: Vec<FormatFiles>,
+    /// How many processes were found in the files. Each is a run of its own.
+    process_count: usize,
+    /// Files that are named after the run, but that no format reads.
+    pub siblings: Vec<InputFile>,
+    /// For a supplement that was named outright and is read alone: the main file of its run.
+    pub part_of: Option<PathBuf>,
+    /// The position in `formats` of the one that is read.
+    chosen: OnceLock<usize>,
+}
+
+impl Run {
+    pub fn new(formats: Vec<FormatFiles>) -> Self {
+        assert!(!formats.is_empty(), "a run is made from a file");
+        Self {
+            formats,
+            process_count: 1,
+            siblings: Vec::new(),
+            part_of: None,
+            chosen: OnceLock::new(),
+        }
+    }
+
+    /// A run for each of the `count` processes in the files.
+    pub fn split(mut self, count: usize) -> impl Iterator<Item = Self> {
+        self.process_count = count.max(1);
+        (0..self.process_count).map(move |process| {
+            let mut run = self.clone();
+            for written in &mut run.formats {
+                written.files.process = process;
+            }
+            run
+        })
+    }
+
+    /// The files that give the run its path and its `capture_id`.
+    pub fn preferred(&self) -> &FormatFiles {
+        &self.formats[0]
+    }
+
+    /// The files that are read. They are the preferred ones, unless another format knows better.
+    pub fn chosen(&self) -> &FormatFiles {
+        let choose = || {
+            // Two formats need not list several processes in the same order.
+            let mut others = (1..self.formats.len()).filter(|_| self.process_count == 1);
+            let overrides = |&position: &usize| {
+                let FormatFiles { format, files } = &self.formats[position];
+                format.overrides_preference(files)
+            };
+            others.find(overrides).unwrap_or(0)
+        };
+        &self.formats[*self.chosen.get_or_init(choose)]
+    }
+
+    pub fn formats(&self) -> &[FormatFiles] {
+        &self.formats
+    }
+
+    pub fn prefix(&self) -> &str {
+        &self.preferred().files.prefix
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.preferred().files.main().path
+    }
+
+    pub fn process(&self) -> usize {
+        self.preferred().files.process
+    }
+
+    pub fn kernel_symbols(&self) -> KernelSymbols {
+        let FormatFiles { format, files } = self.chosen();
+        format.kernel_symbols(files)
+    }
+
+    /// Sends the process's rows, and a diagnostic for everything that is not read.
+    pub fn import(&self, sink: &mut dyn Sink) -> Result<Facts> {
+        let mut facts = self.import_records(sink)?;
+        let FormatFiles { format, files } = self.chosen();
+        let named = NamedProcess::new(&files.prefix, files.main().path.parent());
+
+        let mut notes = self.notes_on_other_files();
+        if format.guesses_host() && facts.host.is_none() && named.host.is_some() {
+            facts.host = named.host;
+            notes.push(NamedProcess::guessed_host_note());
+        }
+        sink.send(notes)?;
+        if self.process_count == 1 {
+            facts.pid = facts.pid.or(named.pid);
+        }
+        Ok(facts)
+    }
+
+    /// Sends the process's rows. The facts are only those that its files record.
+    pub(super) fn import_records(&self, sink: &mut dyn Sink) -> Result<Facts> {
+        let FormatFiles { format, files } = self.chosen();
+        let mut out = Recorder::new(sink);
+        let info = format.import(files, &mut out)?;
+        if info.process_count > self.process_count {
+            let message = format!(
+                "holds {} processes, and only the first is read; convert a local copy",
+                info.process_count
+            );
+            let lost = Diagnostic::data_loss("several_processes", message);
+            out.report(lost.in_file(&files.main().name()));
+        }
+        let gfx_target = agents::common_target(out.agents());
+        let cause = match out.unread().topics() {
+            Some(topics) => format!("it holds only {topics}, which are not read"),
+            None => "the run recorded no dispatches, counters or call stacks".to_owned(),
+        };
+        let facts = Facts {
+            host: info.host,
+            pid: info.pid,
+            producer: info.producer,
+            gfx_ip: gfx_target.as_deref().and_then(agents::generation),
+            gfx_target,
+            captured_at: self.captured_at(&mut out),
+            why_empty: Some(format!("{cause}. {}", info.advice_if_empty)),
+            ..Facts::default()
+        };
+        out.finish()?;
+        Ok(facts)
+    }
+
+    fn captured_at(&self, out: &mut Recorder) -> Option<DateTime<Utc>> {
+        self.formats.iter().find_map(|FormatFiles { format, files }| {
+            format.captured_at(files).unwrap_or_else(|error| {
+                // No row is lost, only the date.
+                let severity = Severity::Warning;
+                out.report(Diagnostic { severity, ..Diagnostic::unreadable(files.main(), &error) });
+                None
+            })
+        })
+    }
+
+    fn notes_on_other_files(&self) -> Vec<Diagnostic> {
+        let chosen = self.chosen();
+        let read = chosen.files.main().name();
+        let mut notes: Vec<_> = self.siblings.iter().filter_map(siblings::describe).collect();
+        let others = self.formats.iter().filter(|other| !std::ptr::eq(*other, chosen));
+        for file in others.flat_map(|other| other.files.iter()) {
+            let message = format!("its records are not read, since the process is read from {read}");
+            notes.push(Diagnostic::info("other_format", message).in_file(&file.name()));
+        }
+        if self.part_of.is_some() {
+            let message = "is read alone, as a capture of its own. To read it with the other \
+                           files of its run, give their folder instead";
+            notes.push(Diagnostic::warning("part_of_run", message).in_file(&read));
+        }
+        notes
+    }
+}

@@ -1,0 +1,32 @@
+//! Text in run files.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::model::InputFile;
+use crate::{Error, Result};
+
+/// The content as UTF-8, with whatever is not valid replaced.
+pub fn open_text(file: &InputFile) -> Result<Box<dyn Read>> {
+    let bytes = file.open().map_err(Error::io("read", file.path.display()))?;
+    let text = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(bytes);
+    Ok(Box::new(text))
+}
+
+/// The first bytes of a file, which tell its format. Fewer if it is short or unreadable.
+pub fn first_bytes(file: &InputFile) -> Vec<u8> {
+    const LENGTH: u64 = 4096;
+    let mut start = Vec::new();
+    // Whoever reads the file reports the failure.
+    let _ = file.open().and_then(|bytes| bytes.take(LENGTH).read_to_end(&mut start));
+    start
+}
+
+pub fn non_empty(text: &str) -> Option<Arc<str>> {
+    (!text.is_empty()).then(|| text.into())
+}
