@@ -1,99 +1,97 @@
 //! The result of a statement or a summary: its rows, and what to tell the user beside them.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use arrow_array::{
-    ArrayRef, BooleanArray, Float64Array, GenericStringArray, Int32Array, Int64Array,
-    OffsetSizeTrait, RecordBatch,
-};
-use polars::prelude::{
-    BooleanChunked, Column, DataFrame, DataType, IntoLazy, LazyFrame, PolarsResult,
-};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use polars::prelude::{BooleanChunked, Column, DataFrame, DataType};
 
-use crate::catalog::engine::{collect, failed};
+use super::column::SummaryColumn;
+use super::layout::{Layout, RowGroups};
+use crate::catalog::arrow::to_arrow;
+use crate::catalog::engine::failed;
+use crate::catalog::scan::polars_type;
 use crate::{Error, Result};
 
 /// The rows that answer a question, with notes for whoever asked it.
 #[derive(Clone, Debug)]
 pub struct Answer {
-    /// Columns have the five types of the tables, and no others.
+    /// All rows, whatever `top` is. Columns have the five types of the tables, and no others.
     pub(crate) frame: DataFrame,
-    /// Rows are counted apart for each value of this column.
-    group: Option<String>,
-    /// The user said how many rows to show, so `table` format cuts no more.
-    pub(crate) limited: bool,
+    /// How many rows the user asked for.
+    pub(crate) top: Option<usize>,
+    /// `top` counts apart the rows that differ in these columns.
+    pub(crate) top_keys: &'static [&'static str],
     /// Rows of the result beyond those in `frame`.
     pub(crate) unfetched: usize,
-    pub(crate) screen: Option<Vec<String>>,
-    /// The columns that `table` format prints once, as a heading above the rows that share them.
-    pub(crate) heading: Vec<String>,
-    /// Columns that `table` format leaves to the other formats.
-    pub(crate) details: Vec<String>,
+    pub(crate) groups: RowGroups,
+    pub(crate) layout: Layout,
     notes: Vec<String>,
     failure: Option<String>,
 }
 
 impl Answer {
-    /// Runs `plan`. Sort it first: rows stay in the order they come in.
-    pub(crate) fn collect(plan: LazyFrame) -> Result<Self> {
-        Self::new(collect(plan)?)
+    /// Keeps the first `count` rows. A summary that lists captures side by side keeps that many
+    /// of each.
+    pub fn top(self, count: usize) -> Result<Self> {
+        let top = Some(self.top.map_or(count, |earlier| earlier.min(count)));
+        Ok(Self { top, ..self })
+    }
+
+    /// The rows. Columns are `Int32`, `Int64`, `Float64`, `Boolean` or `LargeUtf8`, and all
+    /// nullable.
+    pub fn to_record_batch(&self) -> Result<RecordBatch> {
+        record_batch(&self.rows()?)
+    }
+
+    /// The rows of [`Self::to_record_batch`], for code that takes a stream of batches.
+    pub fn to_reader(&self) -> Result<impl RecordBatchReader + Send + use<>> {
+        let batch = self.to_record_batch()?;
+        let schema = batch.schema();
+        Ok(RecordBatchIterator::new([Ok(batch)], schema))
+    }
+
+    /// How many more rows the statement has than were fetched, as by [`Catalog::sql_preview`].
+    ///
+    /// [`Catalog::sql_preview`]: crate::Catalog::sql_preview
+    pub fn unfetched_rows(&self) -> usize {
+        self.unfetched
+    }
+
+    /// Warnings, and the reason when there are no rows.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Why a check that was asked for, such as a regression limit, did not pass.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
     }
 
     pub(crate) fn new(frame: DataFrame) -> Result<Self> {
-        let columns = frame
-            .columns()
-            .iter()
-            .map(with_table_type)
-            .collect::<Result<_>>()?;
-        let frame = DataFrame::new(frame.height(), columns).map_err(failed)?;
-        let (heading, details, notes) = Default::default();
         Ok(Self {
-            frame,
-            group: None,
-            limited: false,
+            frame: with_table_types(&frame)?,
+            top: None,
+            top_keys: &[],
             unfetched: 0,
-            screen: None,
-            heading,
-            details,
-            notes,
+            groups: RowGroups::default(),
+            layout: Layout::PLAIN,
+            notes: Vec::new(),
             failure: None,
         })
     }
 
-    /// Makes `--top`, and the cut of `table` format, count rows apart for each value of `column`.
-    pub(crate) fn per(self, column: &str) -> Self {
+    /// Makes `top` count rows apart for each value of `keys`.
+    pub(crate) fn with_top_per(self, keys: &'static [&'static str]) -> Self {
         Self {
-            group: Some(column.to_owned()),
+            top_keys: keys,
             ..self
         }
     }
 
-    /// Like `per` with the last of `columns`, and `table` format puts them all in a heading above each group.
-    pub(crate) fn in_sections<const N: usize>(self, columns: [&str; N]) -> Self {
-        Self {
-            heading: columns.map(str::to_owned).into(),
-            ..self.per(columns[N - 1])
-        }
+    pub(crate) fn with_layout(self, layout: Layout) -> Self {
+        Self { layout, ..self }
     }
 
-    /// Lines that `table` format prints in place of the rows. Control characters are escaped for you.
-    pub(crate) fn with_screen(self, lines: Vec<String>) -> Self {
-        Self {
-            screen: Some(lines),
-            ..self
-        }
-    }
-
-    /// Leaves columns out of `table` format, so that a wide summary fits a terminal.
-    pub(crate) fn with_details(self, columns: &[&str]) -> Self {
-        Self {
-            details: columns.iter().map(|&name| name.to_owned()).collect(),
-            ..self
-        }
-    }
-
-    /// Adds lines for stderr. An `Option`, such as that of `Catalog::why_empty`, will do.
     pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
         self.notes.extend(notes);
         self
@@ -107,75 +105,63 @@ impl Answer {
         }
     }
 
-    /// Keeps the first `count` rows. A summary that lists captures side by side keeps that many of each.
-    pub fn top(self, count: usize) -> Result<Self> {
-        Ok(Self {
-            frame: self.first_rows(count).map_err(failed)?,
-            limited: true,
-            ..self
-        })
-    }
-
-    /// The rows. Columns are `Int32`, `Int64`, `Float64`, `Boolean` or `LargeUtf8`, and all nullable.
-    pub fn to_record_batch(&self) -> Result<RecordBatch> {
-        let field = |column: &Column| {
-            Ok((
-                column.name().to_string(),
-                to_arrow::<i64>(column).map_err(failed)?,
-                true,
-            ))
-        };
-        let fields = self
-            .frame
-            .columns()
+    /// Keeps exactly the `declared` columns, in their order.
+    pub(super) fn with_declared_columns(self, declared: &[SummaryColumn]) -> Result<Self> {
+        let columns = declared
             .iter()
-            .map(field)
-            .collect::<Result<Vec<_>>>()?;
-        RecordBatch::try_from_iter_with_nullable(fields)
-            .map_err(|error| Error::Query(error.to_string()))
+            .map(|column| as_declared(&self.frame, column));
+        let columns = columns.collect::<Result<_>>()?;
+        let frame = DataFrame::new(self.frame.height(), columns).map_err(failed)?;
+        Ok(Self { frame, ..self })
     }
 
-    /// Warnings, and the reason when there are no rows.
-    pub fn notes(&self) -> &[String] {
-        &self.notes
+    /// The rows that `top` keeps.
+    pub(crate) fn rows(&self) -> Result<DataFrame> {
+        match self.top {
+            Some(count) => self.first_rows(count),
+            None => Ok(self.frame.clone()),
+        }
     }
 
-    /// Why a check that was asked for, such as a regression limit, did not pass.
-    pub fn failure(&self) -> Option<&str> {
-        self.failure.as_deref()
-    }
-
-    /// The rows, for a summary to derive its notes or its screen from.
-    pub(crate) fn rows(&self) -> LazyFrame {
-        self.frame.clone().lazy()
-    }
-
-    /// Those of `columns` that hold no value.
-    pub(crate) fn all_null<'a>(&self, columns: &[&'a str]) -> Vec<&'a str> {
-        let is_empty = |name: &&str| {
-            self.frame
-                .column(name)
-                .is_ok_and(|column| column.null_count() == column.len())
-        };
-        columns.iter().copied().filter(is_empty).collect()
-    }
-
-    pub(crate) fn first_rows(&self, count: usize) -> PolarsResult<DataFrame> {
-        let Some(group) = &self.group else {
+    /// The first `count` rows for each value of `top_keys`.
+    pub(crate) fn first_rows(&self, count: usize) -> Result<DataFrame> {
+        if self.top_keys.is_empty() {
             return Ok(self.frame.head(Some(count)));
+        }
+        let key_column = |&name| self.frame.column(name)?.str();
+        let keys: Result<Vec<_>, _> = self.top_keys.iter().map(key_column).collect();
+        let keys = keys.map_err(failed)?;
+        let mut seen = HashMap::<Vec<_>, usize>::new();
+        let is_among_first = |row| {
+            let key = keys.iter().map(|column| column.get(row)).collect();
+            let seen = seen.entry(key).or_default();
+            *seen += 1;
+            *seen <= count
         };
-        let groups = self.frame.column(group)?.cast(&DataType::String)?;
-        let mut seen = HashMap::new();
-        let keep = groups
-            .str()?
-            .iter()
-            .map(|group| *seen.entry(group).and_modify(|n| *n += 1).or_insert(1) <= count);
-        self.frame.filter(&keep.collect::<BooleanChunked>())
+        let mask: BooleanChunked = (0..self.frame.height()).map(is_among_first).collect();
+        self.frame.filter(&mask).map_err(failed)
     }
+}
 
-    pub(crate) fn is_grouped(&self) -> bool {
-        self.group.is_some()
+/// Copies a frame whose columns have the types of the tables.
+pub fn record_batch(frame: &DataFrame) -> Result<RecordBatch> {
+    let mut fields = Vec::new();
+    for column in frame.columns() {
+        let array = to_arrow::<i64>(column).map_err(failed)?;
+        fields.push((column.name().as_str(), array, true));
     }
+    RecordBatch::try_from_iter_with_nullable(fields)
+        .map_err(|error| Error::Query(error.to_string()))
+}
+
+/// Casts each column to the nearest of the tables' five types.
+pub fn with_table_types(frame: &DataFrame) -> Result<DataFrame> {
+    let columns = frame
+        .columns()
+        .iter()
+        .map(with_table_type)
+        .collect::<Result<_>>()?;
+    DataFrame::new(frame.height(), columns).map_err(failed)
 }
 
 fn with_table_type(column: &Column) -> Result<Column> {
@@ -193,45 +179,59 @@ fn with_table_type(column: &Column) -> Result<Column> {
     })
 }
 
-/// `O` is the type of a string's offset.
-pub(crate) fn to_arrow<O: OffsetSizeTrait>(column: &Column) -> PolarsResult<ArrayRef> {
-    Ok(match column.dtype() {
-        DataType::Int32 => Arc::new(column.i32()?.iter().collect::<Int32Array>()),
-        DataType::Int64 => Arc::new(column.i64()?.iter().collect::<Int64Array>()),
-        DataType::Float64 => Arc::new(column.f64()?.iter().collect::<Float64Array>()),
-        DataType::Boolean => Arc::new(column.bool()?.iter().collect::<BooleanArray>()),
-        _ => Arc::new(column.str()?.iter().collect::<GenericStringArray<O>>()),
-    })
+/// Polars picks a type of its own for a column without values, and the width of an integer.
+/// Any other difference is a mistake in the summary, which a cast would hide.
+fn as_declared(frame: &DataFrame, declared: &SummaryColumn) -> Result<Column> {
+    let column = frame.column(declared.name).map_err(failed)?;
+    let (found, wanted) = (column.dtype(), polars_type(declared.r#type));
+    let has_values = column.null_count() < column.len();
+    if has_values && *found != wanted && !(found.is_integer() && wanted.is_integer()) {
+        return Err(Error::Query(format!(
+            "column `{}` is {found}, but is declared as {wanted}",
+            declared.name
+        )));
+    }
+    column.strict_cast(&wanted).map_err(failed)
 }
 
 #[cfg(test)]
 mod tests {
     use polars::df;
 
+    use super::super::column::columns;
     use super::*;
 
     #[test]
     fn top_counts_each_group_apart() {
-        let answer =
-            Answer::new(df!("g" => ["a", "a", "b", "a", "b"], "n" => [1, 2, 3, 4, 5]).unwrap())
-                .unwrap();
+        let frame = df!("g" => ["a", "a", "b", "a", "b"], "n" => [1, 2, 3, 4, 5]).unwrap();
+        let answer = Answer::new(frame).unwrap();
+        let first = |answer: Answer| answer.top(1).unwrap().top(3).unwrap().rows().unwrap();
         assert_eq!(
-            answer.clone().top(1).unwrap().frame,
+            first(answer.clone()),
             df!("g" => ["a"], "n" => [1]).unwrap()
         );
         assert_eq!(
-            answer.per("g").top(1).unwrap().frame,
+            first(answer.with_top_per(&["g"])),
             df!("g" => ["a", "b"], "n" => [1, 3]).unwrap()
         );
     }
 
     #[test]
     fn an_unsigned_value_too_large_for_int64_is_an_error() {
-        assert!(
-            Answer::new(df!("n" => [u64::MAX]).unwrap())
-                .unwrap_err()
-                .to_string()
-                .contains("does not fit")
-        );
+        let error = Answer::new(df!("n" => [u64::MAX]).unwrap()).unwrap_err();
+        assert!(error.to_string().contains("does not fit"));
+    }
+
+    #[test]
+    fn a_frame_that_breaks_its_declaration_is_an_error() {
+        let declared = columns! {
+            /// Times executed.
+            hits: Int64,
+        };
+        let check = |frame| Answer::new(frame).unwrap().with_declared_columns(declared);
+        let kept = check(df!("other" => [1.5], "hits" => [2]).unwrap()).unwrap();
+        assert_eq!(kept.frame, df!("hits" => [2_i64]).unwrap());
+        assert!(check(df!("hit" => [2]).unwrap()).is_err());
+        assert!(check(df!("hits" => [2.5]).unwrap()).is_err());
     }
 }

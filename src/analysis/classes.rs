@@ -1,29 +1,48 @@
 //! `classes` and `opcodes`: the cost of each kind of instruction.
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::costs::{self, Costs};
-use super::shared::screen::View;
+use super::shared::costs::{self, COSTS, Costs};
+use super::shared::frames::col_list;
+use super::shared::groups::group_columns;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
-use crate::catalog::frames::cols;
 
-pub fn classes(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    by(&["class"], catalog, options)
-}
+pub const CLASSES: Summary = Summary {
+    name: "classes",
+    question: "Cost by class of instruction: matrix, valu, lds, barrier, ...",
+    operands: &[],
+    flags: &["--by", "--sort"],
+    columns: |options| [group_columns(options), CLASS, COSTS].concat(),
+    run: |catalog, options| costs_by(&["class"], catalog, options),
+};
 
-pub fn opcodes(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    by(&["mnemonic", "class"], catalog, options)
-}
+pub const OPCODES: Summary = Summary {
+    name: "opcodes",
+    question: "Cost by mnemonic",
+    operands: &[],
+    flags: &["--by", "--sort"],
+    columns: |options| [group_columns(options), MNEMONIC, CLASS, COSTS].concat(),
+    run: |catalog, options| costs_by(&["mnemonic", "class"], catalog, options),
+};
 
-fn by(keys: &[&str], catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+const CLASS: Columns = columns! {
+    /// The class of instruction, as in the table `code`, or `unknown`.
+    class: String,
+};
+
+const MNEMONIC: Columns = columns! {
+    /// The first word of the instructions' text, or `unknown`.
+    mnemonic: String,
+};
+
+fn costs_by(keys: &[&str], catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
-    let rows = Costs::read(&scope)?
-        .by(keys)
-        .select(costs::figures(keys, &[]));
-    let ranked = scope.ranked(rows, &costs::order(options, "-total_cycles", keys))?;
-    scope.answer(
-        ranked,
-        View::Sections([cols(keys), costs::shown()].concat()),
-    )
+    let kinds = Costs::read(&scope)?.by(keys);
+    let ranked = scope.ranked(kinds, &costs::order(options, "-total_cycles", keys))?;
+    let shown = [col_list(keys), costs::shown_costs()].concat();
+    scope.answer(ranked, Layout::TablePerGroup(shown))
 }

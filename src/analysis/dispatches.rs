@@ -2,54 +2,73 @@
 
 use polars::prelude::*;
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
+use super::shared::frames::{FrameSteps, count, count_where, integers, only_if, over, percent};
+use super::shared::groups::CAPTURE_COLUMNS;
+use super::shared::scope::Scope;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
-use crate::analysis::named::percent;
 use crate::catalog::Catalog;
-use crate::catalog::engine::{collect, failed};
 use crate::schema::Table;
 
-pub fn run(catalog: &Catalog, _: &SummaryOptions) -> Result<Answer> {
-    let duration = || col("end_ns") - col("begin_ns");
-    let dispatches = catalog.table(Table::Dispatches)?;
-    let capture_total = col("total_ns")
-        .sum()
-        .over([col("capture_id")])
-        .map_err(failed)?;
-    let kernels = dispatches
-        .clone()
-        .group_by([col("capture_id"), col("kernel_name")])
-        .agg([
-            len().alias("calls"),
-            duration().sum().alias("total_ns"),
-            duration().mean().alias("mean_ns"),
-            duration().min().alias("min_ns"),
-            duration().max().alias("max_ns"),
-        ])
-        // A kernel without timestamps took an unknown time, not none.
-        .with_column(
-            when(col("min_ns").is_not_null())
-                .then(col("total_ns"))
-                .otherwise(lit(NULL))
-                .alias("total_ns"),
-        )
-        .with_column(percent(col("total_ns"), capture_total).alias("share_percent"));
+pub const DISPATCHES: Summary = Summary {
+    name: "dispatches",
+    question: "Calls and time of each kernel",
+    operands: &[],
+    flags: &[],
+    columns: |_| [CAPTURE_COLUMNS, KERNEL].concat(),
+    run,
+};
 
-    let untimed = collect(
-        dispatches
-            .filter(duration().is_null())
-            .select([col("capture_id")]),
-    )?
-    .height();
-    let untimed = (untimed > 0)
-        .then(|| format!("dispatches without timestamps count in `calls` only: {untimed}"));
-    Ok(catalog
-        .named(kernels, &["name", "capture_id", "-total_ns", "kernel_name"])?
-        .in_sections(["name", "capture_id"])
-        .with_notes(untimed)
-        .with_notes(catalog.why_empty(
-            Table::Dispatches,
-            "record them with `rocprofv3 --kernel-trace`",
-        )?))
+const KERNEL: Columns = columns! {
+    /// The kernel.
+    kernel_name: String,
+    /// How often it was launched.
+    calls: Int64,
+    /// The sum of `end_ns - begin_ns`, over the launches whose times are known. Null if none's are.
+    total_ns: Int64,
+    /// The mean of those.
+    mean_ns: Float64,
+    /// The shortest.
+    min_ns: Int64,
+    /// The longest.
+    max_ns: Int64,
+    /// The total, as a share of the capture's summed kernel time. Kernels can overlap, so this is
+    /// not a share of wall time.
+    share_percent: Float64,
+};
+
+const REMEDY: &str = "record them with `rocprofv3 --kernel-trace`";
+
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_runs(catalog, options, Table::Dispatches, REMEDY)?;
+    let duration = || col("end_ns") - col("begin_ns");
+    let figures = [
+        count().alias("calls"),
+        count_where(duration().is_null()).alias("untimed"),
+        duration().sum().alias("total_ns"),
+        duration().mean().alias("mean_ns"),
+        duration().min().alias("min_ns"),
+        duration().max().alias("max_ns"),
+    ];
+    // A kernel without timestamps took an unknown time, not none.
+    let total = only_if(col("min_ns").is_not_null(), col("total_ns")).alias("total_ns");
+    let share = percent("total_ns", over(col("total_ns").sum(), &["capture_id"])?);
+    let kernels = scope
+        .table(Table::Dispatches)?
+        .aggregate(&["capture_id", "kernel_name"], figures)
+        .with_column(total)
+        .with_column(share.alias("share_percent"));
+    let ranked = scope.ranked(scope.with_group(kernels), &["-total_ns", "kernel_name"])?;
+
+    if let Some(untimed @ 1..) = integers(&ranked, "untimed")?.sum() {
+        scope.note(format!(
+            "dispatches without timestamps count in `calls` only: {untimed}"
+        ));
+    }
+    let answer = scope.answer(ranked, Layout::TITLED_BY_CAPTURE)?;
+    Ok(answer.with_top_per(scope.group_key()))
 }

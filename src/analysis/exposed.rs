@@ -1,103 +1,136 @@
 //! `exposed`: the part of each instruction's cost during which its SIMD did no other useful work.
 //!
-//! The method is that of AMD's ROCprof Compute Viewer. A unit's work hides the waiting of its own instructions,
-//! and the whole cost of those of a lower rank: matrix, then VALU, then vector memory, then scalar.
+//! The method is that of AMD's ROCprof Compute Viewer. A unit's work hides the waiting of its own
+//! instructions, and the whole cost of those of a lower rank. The ranks are matrix, VALU, vector
+//! memory and scalar.
 
 use std::collections::HashMap;
 
 use polars::prelude::*;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::Deserialize;
 
-use super::hotspots;
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::costs::{self, Costs, PLACE, POSITION};
+use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER};
+use super::shared::frames::{FrameSteps, any_row, col_list, percent};
+use super::shared::groups::group_columns;
 use super::shared::scope::Scope;
-use super::shared::screen::View;
-use super::shared::simds::{self, Busy, Executed, Span, Unit, length};
+use super::shared::simds::{self, Executed, Simd, Unit};
+use super::shared::spans::{Busy, Span, length};
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
-use crate::catalog::frames::{Joins, cols, percent, rows};
+use crate::catalog::records::records;
 use crate::schema::Table;
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::with_instructions(catalog, options)?;
+pub const EXPOSED: Summary = Summary {
+    name: "exposed",
+    question: "Instructions by the latency that no other work hides",
+    operands: &[],
+    flags: &["--by", "--sort"],
+    columns: |options| [group_columns(options), INSTRUCTION, COSTS, EXPOSURE].concat(),
+    run,
+};
+
+const EXPOSURE: Columns = columns! {
+    /// The part of the total during which the SIMD did other useful work.
+    hidden_cycles: Int64,
+    /// Total minus hidden.
+    exposed_cycles: Int64,
+    /// Exposed cycles, as a share of the traced waves' lifetime.
+    exposed_percent: Float64,
+};
+
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_instructions(catalog, options)?;
     let mut costs = Costs::read(&scope)?;
     costs.rows = costs
         .rows
-        .matching(hidden(&scope)?, &["capture_id", "code_id"]);
-    let instructions = (costs.by_instruction(&["hidden_cycles"]))
+        .inner_join_using(hidden(&scope)?, &["capture_id", "code_id"]);
+    let instructions = costs
+        .by_instruction(&["hidden_cycles"])
         .with_column((col("total_cycles") - col("hidden_cycles")).alias("exposed_cycles"))
-        .with_column(percent("exposed_cycles", "lifetime_cycles").alias("exposed_percent"))
-        .select(costs::figures(
-            &PLACE,
-            &["hidden_cycles", "exposed_cycles", "exposed_percent"],
-        ));
-    let ranked = scope.ranked(
-        instructions,
-        &costs::order(options, "-exposed_cycles", &POSITION),
-    )?;
-    if ranked.height() > 0
-        && rows(&collect(scope.table(Table::Captures)?)?)
-            .any(|row| row.integer("gfx_ip") == Some(9))
-    {
-        scope.note("gfx9 traces only the issue of an instruction, so time under a running one can count as exposed");
+        .with_column(percent("exposed_cycles", "lifetime_cycles").alias("exposed_percent"));
+    let order = costs::order(options, "-exposed_cycles", &PROGRAM_ORDER);
+    let ranked = scope.ranked(instructions, &order)?;
+
+    let captures = collect(scope.table(Table::Captures)?)?;
+    if ranked.height() > 0 && any_row(&captures, col("gfx_ip").eq(lit(9)))? {
+        scope.note(
+            "gfx9 traces only the issue of an instruction, so time under a running one can count \
+            as exposed",
+        );
     }
-    let figures = cols(&[
+    let figures = col_list(&[
         "exposed_percent",
         "share_percent",
         "exposed_cycles",
         "hidden_cycles",
     ]);
-    scope.answer(ranked, View::Sections(hotspots::view(figures)?))
+    let shown = costs::shown_instructions(&scope, figures)?;
+    scope.answer(ranked, Layout::TablePerGroup(shown))
+}
+
+/// A memory instruction of the SIMD that shares the traced one's memory pipe.
+#[derive(Deserialize)]
+struct OtherSimdAccess<'a> {
+    capture_id: &'a str,
+    se: i64,
+    cycle: i64,
+    duration_cycles: Option<i64>,
 }
 
 /// `capture_id`, `code_id` and `hidden_cycles`.
 fn hidden(scope: &Scope) -> Result<LazyFrame> {
-    let mut columns: (Vec<String>, Vec<Option<i32>>, Vec<i64>) = Default::default();
+    let (mut capture_ids, mut code_ids, mut hidden_cycles) = (Vec::new(), Vec::new(), Vec::new());
     simds::in_batches(scope, |captures, simds| {
-        let other_simd = collect(captures.table(Table::OtherSimd)?)?;
-        let mut beside = HashMap::<_, Vec<Span>>::new();
-        for row in rows(&other_simd) {
-            let [se, cycle, duration] =
-                ["se", "cycle", "duration_cycles"].map(|name| row.integer(name).unwrap_or(0));
-            beside
-                .entry((row.text("capture_id"), se))
-                .or_default()
-                .push((cycle, cycle.saturating_add(duration)));
+        let accesses = collect(captures.table(Table::OtherSimd)?)?;
+        let mut other_simds = HashMap::<_, Vec<Span>>::new();
+        for access in records::<OtherSimdAccess>(&accesses)? {
+            let end = access
+                .cycle
+                .saturating_add(access.duration_cycles.unwrap_or(0));
+            let spans = other_simds
+                .entry((access.capture_id, access.se))
+                .or_default();
+            spans.push((access.cycle, end));
         }
-
-        let of_simd = |simd: &simds::Simd| {
-            let beside = beside.get(&(Some(simd.capture_id.as_str()), simd.se));
-            let pipes = Pipes::new(&simd.instructions, beside.map_or(&[], Vec::as_slice));
-            let mut totals = FxHashMap::<_, i64>::default();
-            for executed in &simd.instructions {
-                let total = totals.entry(executed.code_id).or_default();
-                *total = total.saturating_add(pipes.hidden(executed));
-            }
-            totals
+        let of_simd = |simd: &Simd| {
+            let other_simd = other_simds.get(&(simd.capture_id.as_str(), simd.se));
+            hidden_by_code_id(simd, other_simd.map_or(&[], Vec::as_slice))
         };
-        for (simd, totals) in simds
-            .iter()
-            .zip(simds.par_iter().map(of_simd).collect::<Vec<_>>())
-        {
-            columns.extend(
-                totals
-                    .into_iter()
-                    .map(|(code_id, hidden)| (simd.capture_id.clone(), code_id, hidden)),
-            );
+        let totals: Vec<_> = simds.par_iter().map(of_simd).collect();
+        for (simd, totals) in simds.iter().zip(totals) {
+            for (code_id, cycles) in totals {
+                capture_ids.push(simd.capture_id.clone());
+                code_ids.push(code_id);
+                hidden_cycles.push(cycles);
+            }
         }
         Ok(())
     })?;
-    let simds =
-        df!("capture_id" => columns.0, "code_id" => columns.1, "hidden_cycles" => columns.2)
-            .map_err(failed)?;
-    Ok(simds
-        .lazy()
-        .group_by(cols(&["capture_id", "code_id"]))
-        .agg([col("hidden_cycles").sum()]))
+    let rows = df!(
+        "capture_id" => capture_ids,
+        "code_id" => code_ids,
+        "hidden_cycles" => hidden_cycles,
+    );
+    let rows = rows.map_err(failed)?.lazy();
+    Ok(rows.aggregate(&["capture_id", "code_id"], [col("hidden_cycles").sum()]))
+}
+
+fn hidden_by_code_id(simd: &Simd, other_simd: &[Span]) -> FxHashMap<Option<i32>, i64> {
+    let pipes = Pipes::new(simd, other_simd);
+    let mut totals = FxHashMap::<_, i64>::default();
+    for executed in &simd.instructions {
+        let total = totals.entry(executed.code_id).or_default();
+        *total = total.saturating_add(pipes.hidden(executed));
+    }
+    totals
 }
 
 /// When the units of one SIMD were busy.
@@ -112,50 +145,41 @@ struct Pipes {
 }
 
 impl Pipes {
-    /// `other_simd` are the memory instructions of the SIMD that shares this one's memory pipe.
-    fn new(instructions: &[Executed], other_simd: &[Span]) -> Self {
-        let work = |units: &'static [Unit]| {
-            let of_units = instructions
-                .iter()
-                .filter(|executed| executed.unit.is_some_and(|unit| units.contains(&unit)));
-            of_units.map(|executed| (executed.issue, executed.end))
-        };
+    fn new(simd: &Simd, other_simd: &[Span]) -> Self {
         // A matrix instruction keeps the VALU for its first three quarters.
-        let shared = work(&[Unit::Matrix]).map(|span| {
-            (
-                span.0,
-                span.0.saturating_add(length(span).saturating_mul(3) / 4),
-            )
+        let valu_of_matrix = simd.work_of(&[Unit::Matrix]).map(|span| {
+            let cycles = length(span).saturating_mul(3) / 4;
+            (span.0, span.0.saturating_add(cycles))
         });
-        let matrix = Busy::queue(work(&[Unit::Matrix]));
-        let valu = Busy::queue(work(&[Unit::Valu]).chain(shared));
-        let memory = Busy::queue(work(&[Unit::Vmem, Unit::Lds]).chain(other_simd.iter().copied()));
-        let scalar = Busy::queue(work(&[Unit::Salu, Unit::Smem]));
-        let matrix_or_valu = matrix.or(&valu);
-        let any_vector = matrix_or_valu.or(&memory);
+        let own_memory = simd.work_of(&[Unit::Vmem, Unit::Lds]);
+
+        let matrix = Busy::queue(simd.work_of(&[Unit::Matrix]));
+        let valu = Busy::queue(simd.work_of(&[Unit::Valu]).chain(valu_of_matrix));
+        let memory = Busy::queue(own_memory.chain(other_simd.iter().copied()));
+        let scalar = Busy::queue(simd.work_of(&[Unit::Salu, Unit::Smem]));
+        let matrix_or_valu = matrix.either(&valu);
+        let any_vector = matrix_or_valu.either(&memory);
+        let any = any_vector.either(&scalar);
         Self {
-            any: any_vector.or(&scalar),
             matrix,
             valu,
             memory,
             scalar,
             matrix_or_valu,
             any_vector,
+            any,
         }
     }
 
     fn hidden(&self, executed: &Executed) -> i64 {
-        // The gap since the previous instruction can be longer than the idle time, which is all that it cost.
-        let idle = |busy: &Busy| {
-            busy.within((executed.previous_end, executed.cycle))
-                .min(executed.idle_cycles)
+        let hidden_until = |end, busy: &Busy| {
+            // The gap since the previous instruction can be longer than the idle time that it cost.
+            let gap = (executed.previous_end, executed.cycle);
+            let idle = busy.within(gap).min(executed.idle_cycles);
+            idle.saturating_add(busy.within((executed.cycle, end)))
         };
-        let until =
-            |end, busy: &Busy| idle(busy).saturating_add(busy.within((executed.cycle, end)));
-        let (waiting, whole) = (
-            |busy| until(executed.issue, busy),
-            |busy| until(executed.end, busy),
-        );
+        let waiting = |busy| hidden_until(executed.issue, busy);
+        let whole = |busy| hidden_until(executed.end, busy);
         match executed.unit {
             Some(Unit::Matrix) => waiting(&self.matrix).max(waiting(&self.valu)),
             Some(Unit::Valu) => waiting(&self.valu).max(whole(&self.matrix)),

@@ -1,34 +1,30 @@
 //! `hotspots`: the instructions at which waves spent most of their lives.
 
-use polars::prelude::*;
-
+use super::answer::Answer;
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::costs::{self, Costs, PLACE, POSITION};
-use super::shared::screen::{View, kernel_if_several};
+use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER};
+use super::shared::groups::group_columns;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
-use crate::catalog::frames::cols;
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+pub const HOTSPOTS: Summary = Summary {
+    name: "hotspots",
+    question: "Instructions by their share of wave lifetime",
+    operands: &[],
+    flags: &["--by", "--sort"],
+    columns: |options| [group_columns(options), INSTRUCTION, COSTS].concat(),
+    run,
+};
+
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
-    let rows = Costs::read(&scope)?
-        .by_instruction(&[])
-        .select(costs::figures(&PLACE, &[]));
-    let ranked = scope.ranked(rows, &costs::order(options, "-total_cycles", &POSITION))?;
-    scope.answer(ranked, View::Sections(view(costs::shown())?))
-}
-
-/// `figures`, between where an instruction is and what it says. One without disassembly shows its class.
-pub fn view(figures: Vec<Expr>) -> Result<Vec<Expr>> {
-    let text = col("text")
-        .fill_null(concat_str([lit("("), col("class"), lit(")")], "", false))
-        .alias("text");
-    Ok([
-        vec![kernel_if_several()?, col("address")],
-        figures,
-        cols(&["source"]),
-        vec![text],
-    ]
-    .concat())
+    let instructions = Costs::read(&scope)?.by_instruction(&[]);
+    let order = costs::order(options, "-total_cycles", &PROGRAM_ORDER);
+    let shown = costs::shown_instructions(&scope, costs::shown_costs())?;
+    scope.answer(
+        scope.ranked(instructions, &order)?,
+        Layout::TablePerGroup(shown),
+    )
 }

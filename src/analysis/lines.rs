@@ -2,73 +2,103 @@
 
 use polars::prelude::*;
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::{Inlined, SummaryOptions};
-use super::shared::costs::{self, Costs, SUMS, UNKNOWN};
-use super::shared::screen::View;
+use super::shared::costs::{self, COSTS, Costs, SUMMABLE, UNKNOWN};
+use super::shared::frames::{FrameSteps, is_all_null, only_if, over, sums};
+use super::shared::groups::group_columns;
+use super::shared::scope::Scope;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
-use crate::catalog::frames::{EACH_ITEM, Joins, cols, only_if, over, sums};
 use crate::schema::Table;
 
-const LINE: [&str; 2] = ["source_file", "source_line"];
+pub const LINES: Summary = Summary {
+    name: "lines",
+    question: "Cost by source line, with its text",
+    operands: &[],
+    flags: &["--by", "--sort", "--inlined"],
+    columns: |options| [group_columns(options), LINE, COSTS, TEXT].concat(),
+    run,
+};
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+const LINE: Columns = columns! {
+    /// `file:line` without the file's folder, or `unknown` for code without a line.
+    source: String,
+    /// The file.
+    source_file: String,
+    /// The line in that file.
+    source_line: Int32,
+};
+
+const TEXT: Columns = columns! {
+    /// The line's text, if the capture has a copy of the file.
+    source_text: String,
+};
+
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
     let costs = Costs::read(&scope)?;
     let charged = match options.inlined {
         Inlined::Innermost => costs.rows.clone(),
         Inlined::Every => every_frame(costs.rows.clone()),
     };
-    let lines = (charged
-        .group_by(cols(&["group", "capture_id", "source_file", "source_line"]))
-        .agg(sums(&SUMS)))
-    .with(
-        numbered(scope.table(Table::SourceFiles)?)?,
-        &["capture_id", "source_file", "source_line"],
-    )
-    .group_by(cols(&["group", "source_file", "source_line"]))
-    .agg([sums(&SUMS), vec![col("source_text").min()]].concat())
-    .with_column(costs::source().fill_null(lit(UNKNOWN)));
-    let rows = costs.with_ratios(lines).select(costs::figures(
-        &["source", "source_file", "source_line"],
-        &["source_text"],
-    ));
-    let ranked = scope.ranked(rows, &costs::order(options, "-total_cycles", &LINE))?;
+    let texts = numbered_lines(scope.table(Table::SourceFiles)?)?;
+    let figures = [sums(&SUMMABLE), vec![col("source_text").min()]].concat();
+    let lines = charged
+        .aggregate(
+            &["group", "capture_id", "source_file", "source_line"],
+            sums(&SUMMABLE),
+        )
+        .left_join_using(texts, &["capture_id", "source_file", "source_line"])
+        .aggregate(&["group", "source_file", "source_line"], figures)
+        .with_column(costs::source().fill_null(lit(UNKNOWN)));
+    let order = costs::order(options, "-total_cycles", &["source_file", "source_line"]);
+    let ranked = scope.ranked(costs.with_ratios(lines), &order)?;
 
-    let lacks = |name| {
-        ranked
-            .column(name)
-            .is_ok_and(|column| !column.is_empty() && column.null_count() == column.len())
-    };
-    if lacks("source_file") {
-        scope.note(
-            "no instruction has a source line; compile the kernel with -g (or -gline-tables-only) and trace it again",
-        );
-    } else if lacks("source_text") {
-        scope.note(
-            "no source text was saved: rocprofv3 copies the files that it finds where the debug information says",
-        );
-    }
+    note_what_is_missing(&scope, &ranked)?;
     if options.inlined == Inlined::Every {
         scope.note(
             "inlined code is charged to every frame, so the rows add up to more than the whole",
         );
     }
-    let view = [
-        cols(&["source"]),
-        costs::shown(),
-        vec![col("source_text").str().strip_chars(lit(NULL))],
-    ];
-    scope.answer(ranked, View::Sections(view.concat()))
+    let text = col("source_text").str().strip_chars(lit(NULL));
+    let shown = [vec![col("source")], costs::shown_costs(), vec![text]].concat();
+    scope.answer(ranked, Layout::TablePerGroup(shown))
 }
 
-/// An inlined instruction gets a row for each distinct frame of its chain.
+fn note_what_is_missing(scope: &Scope, lines: &DataFrame) -> Result<()> {
+    if lines.height() == 0 {
+        return Ok(());
+    }
+    if is_all_null(lines, "source_file")? {
+        scope.note(
+            "no instruction has a source line; compile the kernel with -g (or -gline-tables-only) \
+            and trace it again",
+        );
+    } else if is_all_null(lines, "source_text")? {
+        scope.note(
+            "no source text was saved: rocprofv3 copies the files that it finds where the debug \
+            information says",
+        );
+    }
+    Ok(())
+}
+
+/// Gives an inlined instruction a row for each distinct frame of its chain.
 fn every_frame(instructions: LazyFrame) -> LazyFrame {
+    const FILE_AND_LINE: &str = r"^(.*?)(?::(\d+|\?))?$";
     let chain = || col("source_chain");
-    let part = |group| chain().str().extract(lit(r"^(.*?)(?::(\d+|\?))?$"), group);
+    let frames = chain()
+        .str()
+        .split(lit(" -> "))
+        .list()
+        .eval(element().unique());
+    let [file, line] = [1, 2].map(|group| chain().str().extract(lit(FILE_AND_LINE), group));
     // Line 0 is how debug information says that there is none.
-    let line = only_if(part(2).neq(lit("0")), part(2).cast(DataType::Int32));
+    let line = only_if(line.clone().neq(lit("0")), line.cast(DataType::Int32));
     let of_frame = |name, value| {
         when(chain().is_null())
             .then(col(name))
@@ -76,27 +106,18 @@ fn every_frame(instructions: LazyFrame) -> LazyFrame {
             .alias(name)
     };
     instructions
-        .with_column(
-            chain()
-                .str()
-                .split(lit(" -> "))
-                .list()
-                .eval(element().unique()),
-        )
-        .explode(by_name(["source_chain"], true, false), EACH_ITEM)
-        .with_columns([
-            of_frame("source_file", part(1)),
-            of_frame("source_line", line),
-        ])
+        .with_column(frames)
+        .unnest_list("source_chain")
+        .with_columns([of_frame("source_file", file), of_frame("source_line", line)])
 }
 
-/// `capture_id`, `source_file`, `source_line` and `source_text`.
-fn numbered(files: LazyFrame) -> Result<LazyFrame> {
+/// `capture_id`, `source_file`, `source_line` and `source_text`, from the rows of `source_files`.
+fn numbered_lines(files: LazyFrame) -> Result<LazyFrame> {
     let position = || col("position").cast(DataType::Int64);
     let line = position() - over(position().min(), &["capture_id", "path"])? + lit(1);
     Ok(files
         .with_column(col("content").str().split(lit("\n")))
-        .explode(by_name(["content"], true, false), EACH_ITEM)
+        .unnest_list("content")
         .with_row_index("position", None)
         .select([
             col("capture_id"),

@@ -1,18 +1,22 @@
-//! The registry of named summaries. Each is one file, with one `run` function.
+//! The named summaries, a file for each: a catalog in, a frame and notes out.
+//!
+//! Each file declares its [`Summary`]. Nothing here prints: a [`layout::Layout`] only says which
+//! form the rows take on a terminal.
 
 pub mod answer;
 mod classes;
 mod clocks;
+pub mod column;
 mod compare;
 mod counters;
 mod device_counters;
 mod dispatches;
 mod exposed;
 mod hotspots;
+pub mod layout;
 mod lines;
 mod loops;
 mod matrix_cycles;
-pub mod named;
 mod occupancy;
 pub mod options;
 mod overview;
@@ -21,113 +25,84 @@ mod quality;
 pub mod shared;
 mod stacks;
 mod states;
+pub mod summary;
 mod waits;
 mod waves;
 
-pub use answer::Answer;
-pub use options::{Inlined, Sort, SummaryOptions};
-
+pub use self::answer::Answer;
+use self::options::SummaryOptions;
+use self::summary::Summary;
 use crate::catalog::Catalog;
 use crate::schema::suggest;
 use crate::{Error, Result};
 
-type Run = fn(&Catalog, &SummaryOptions) -> Result<Answer>;
-
-pub struct Summary {
-    pub name: &'static str,
-    /// Names of the words that must follow the name.
-    pub operands: &'static [&'static str],
-    pub help: &'static str,
-    /// Those of [`SummaryOptions::flags`] that it takes.
-    flags: &'static [&'static str],
-    run: Run,
+/// All summaries, in the order that `wavelake query --help` lists them.
+pub fn summaries() -> &'static [Summary] {
+    &[
+        overview::OVERVIEW,
+        hotspots::HOTSPOTS,
+        classes::CLASSES,
+        classes::OPCODES,
+        lines::LINES,
+        loops::LOOPS,
+        waits::WAITS,
+        exposed::EXPOSED,
+        pipes::PIPES,
+        states::STATES,
+        waves::WAVES,
+        occupancy::OCCUPANCY,
+        counters::COUNTERS,
+        compare::COMPARE,
+        quality::QUALITY,
+        matrix_cycles::MATRIX_CYCLES,
+        clocks::CLOCKS,
+        dispatches::DISPATCHES,
+        device_counters::DEVICE_COUNTERS,
+        stacks::STACKS,
+    ]
 }
-
-const fn summary(
-    name: &'static str,
-    flags: &'static [&'static str],
-    run: Run,
-    help: &'static str,
-) -> Summary {
-    Summary {
-        name,
-        operands: &[],
-        help,
-        flags,
-        run,
-    }
-}
-
-const BY: &[&str] = &["--by"];
-const RANKING: &[&str] = &["--by", "--sort"];
-
-/// In the order that `--help` lists them.
-#[rustfmt::skip]
-pub const SUMMARIES: &[Summary] = &[
-    summary("overview", BY, overview::run, "What was traced, where the time went, and what likely limits the kernel"),
-    summary("hotspots", RANKING, hotspots::run, "Instructions by their share of wave lifetime"),
-    summary("classes", RANKING, classes::classes, "The same by class: matrix, valu, lds, barrier, ..."),
-    summary("opcodes", RANKING, classes::opcodes, "The same by mnemonic"),
-    summary("lines", &["--by", "--sort", "--inlined"], lines::run, "The same by source line, with its text"),
-    summary("loops", BY, loops::run, "Iterations, cycles per iteration and matrix efficiency of each loop"),
-    summary("waits", &["--by", "--sort", "--producers"], waits::run, "The costly waits, and the loads that each waits for"),
-    summary("exposed", RANKING, exposed::run, "Instructions by the latency that no other work hides"),
-    summary("pipes", BY, pipes::run, "Busy share of each execution unit"),
-    summary("states", BY, states::run, "Shares of the wave states idle, exec, wait and stall"),
-    summary("waves", BY, waves::run, "Lifetime of each traced wave, outliers first"),
-    summary("occupancy", BY, occupancy::run, "Mean and peak waves on a compute unit"),
-    summary("counters", BY, counters::run, "Counters sampled in the trace, as utilisation of each compute unit"),
-    Summary {
-        operands: &["A", "B"],
-        ..summary("compare", &["--by", "--fail-above"], compare::run, "What changed from capture A to capture B")
-    },
-    summary("quality", BY, quality::run, "What was traced, what is missing, and why"),
-    summary("matrix-cycles", &[], matrix_cycles::run, "The nominal cycles assumed for each matrix instruction"),
-    summary("clocks", &[], clocks::run, "Clock rates, the traced span, and the offset and drift between GPU and host"),
-    summary("dispatches", &[], dispatches::run, "Calls and time of each kernel"),
-    summary("device-counters", &[], device_counters::run, "Counter values of each kernel, passes side by side"),
-    summary("stacks", &["--profiler-frames", "--folded"], stacks::run, "Self and total time of each host function, or folded stacks"),
-];
 
 impl Summary {
-    /// The summary of that name, if the operands suit it.
-    pub fn find(name: &str, operands: &[String]) -> Result<&'static Self> {
+    /// Finds a summary by its name, in any letter case and with `_` for `-`.
+    pub fn named(name: &str) -> Result<&'static Self> {
         let spelled = name.to_lowercase().replace('_', "-");
-        let Some(summary) = SUMMARIES.iter().find(|summary| summary.name == spelled) else {
-            let hint = suggest(name, SUMMARIES.iter().map(|summary| summary.name));
-            return Err(Error::Usage(format!(
-                "there is no summary `{name}`. {hint}"
-            )));
-        };
-        match summary.operands {
-            wanted if wanted.len() == operands.len() => Ok(summary),
-            [] => Err(Error::Usage(format!(
-                "`{name}` takes no further words; choose captures with --capture"
-            ))),
-            wanted => Err(Error::Usage(format!(
-                "write it as `{name} {}`",
-                wanted.join(" ")
-            ))),
+        let found = summaries().iter().find(|summary| summary.name == spelled);
+        found.ok_or_else(|| {
+            let hint = suggest(name, summaries().iter().map(Summary::name));
+            Error::Usage(format!("there is no summary `{name}`. {hint}"))
+        })
+    }
+
+    /// Fails if the operands do not suit the summary, or if it would ignore one of the options.
+    pub fn check(&self, options: &SummaryOptions) -> Result<()> {
+        let name = self.name;
+        if self.operands.len() != options.operands.len() {
+            return Err(Error::Usage(match self.operands {
+                [] => format!("`{name}` takes no further words; choose captures with --capture"),
+                operands => format!("write it as `{name} {}`", operands.join(" ")),
+            }));
         }
+        let Some(flag) = options.flags().find(|flag| !self.flags.contains(flag)) else {
+            return Ok(());
+        };
+        let takers = summaries()
+            .iter()
+            .filter(|other| other.flags.contains(&flag));
+        let takers = takers.map(Summary::name).collect::<Vec<_>>().join(", ");
+        Err(Error::Usage(format!(
+            "`{name}` does not take {flag}, which is for {takers}"
+        )))
     }
 }
 
 impl Catalog {
     /// Runs the summary that `wavelake query` knows by `name`, on the selected captures.
     pub fn summary(&self, name: &str, options: &SummaryOptions) -> Result<Answer> {
-        let summary = Summary::find(name, &options.operands)?;
-        if let Some(flag) = options.flags().find(|flag| !summary.flags.contains(flag)) {
-            let takers: Vec<_> = SUMMARIES
-                .iter()
-                .filter(|other| other.flags.contains(&flag))
-                .map(|other| other.name)
-                .collect();
-            return Err(Error::Usage(format!(
-                "`{name}` does not take {flag}, which is for {}",
-                takers.join(", ")
-            )));
-        }
+        let summary = Summary::named(name)?;
+        summary.check(options)?;
         let answer = self.ask(|| (summary.run)(self, options))?;
+        let answer = answer.with_declared_columns(&summary.columns(options))?;
+        let answer = answer.with_notes(self.uncommitted()?);
         match options.top {
             Some(count) => answer.top(count),
             None => Ok(answer),

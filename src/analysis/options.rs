@@ -1,6 +1,8 @@
 //! What can be asked of a summary, beyond which captures it covers.
 
-/// Options of [`Catalog::summary`](crate::Catalog::summary). One that the summary would ignore is an error.
+/// Options of [`Catalog::summary`](crate::Catalog::summary).
+///
+/// Setting one that the summary would ignore is an error.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SummaryOptions {

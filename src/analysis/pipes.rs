@@ -2,66 +2,102 @@
 
 use polars::prelude::*;
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::matrix::Matrix;
+use super::shared::frames::{FrameSteps, any_row, col_list, only_if, percent, sums};
+use super::shared::groups::group_columns;
+use super::shared::matrix::MatrixWork;
 use super::shared::scope::Scope;
-use super::shared::screen::View;
-use super::shared::simds::{self, Busy, UNITS};
+use super::shared::simds::{self, Unit};
+use super::shared::spans::Busy;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
 use crate::catalog::engine::failed;
-use crate::catalog::frames::{Joins, cols, only_if, percent, rows, sums};
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::with_instructions(catalog, options)?;
-    let mut columns = (Vec::new(), Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    simds::in_batches(&scope, |_, simds| {
-        for simd in simds {
-            columns.extend(UNITS.map(|(unit, name)| {
-                let work = || {
-                    simd.instructions
-                        .iter()
-                        .filter(|executed| executed.unit == Some(unit))
-                };
-                let busy = Busy::union(work().map(|executed| (executed.issue, executed.end)));
-                (
-                    simd.capture_id.clone(),
-                    unit as i32,
-                    name,
-                    work().count() as i64,
-                    busy.within((i64::MIN, i64::MAX)),
-                )
-            }));
-        }
-        Ok(())
-    })?;
-    let (ids, positions, units, hits, busy) = columns;
-    let simds = df!("capture_id" => ids, "position" => positions, "unit" => units, "hits" => hits, "busy_cycles" => busy);
-    let nominal =
-        only_if(col("unit").eq(lit("matrix")), col("matrix_simd_percent")).alias("nominal_percent");
-    let units = (scope
-        .grouped(simds.map_err(failed)?.lazy())
-        .group_by(cols(&["group", "position", "unit"])))
-    .agg(sums(&["hits", "busy_cycles"]))
-    .with(Matrix::read(&scope)?.use_of_simds(&scope)?, &["group"])
-    .with_columns([
-        percent("busy_cycles", "simd_span_cycles").alias("busy_percent"),
-        nominal,
-    ]);
-    let shown = [
+pub const PIPES: Summary = Summary {
+    name: "pipes",
+    question: "Busy share of each execution unit",
+    operands: &[],
+    flags: &["--by"],
+    columns: |options| [group_columns(options), UNIT].concat(),
+    run,
+};
+
+const UNIT: Columns = columns! {
+    /// `matrix`, `valu`, `vmem`, `lds`, `salu` or `smem`.
+    unit: String,
+    /// Instructions that it executed.
+    hits: Int64,
+    /// Cycles in which one of them was between issue and end, summed over the SIMDs.
+    busy_cycles: Int64,
+    /// Busy cycles, as a share of the SIMD span.
+    busy_percent: Float64,
+    /// For the matrix unit, its instructions' nominal cycles as a share of the SIMD span. This is
+    /// the figure to read on gfx9.
+    nominal_percent: Float64,
+    /// SIMDs traced in detail.
+    simds: Int64,
+    /// The last wave's end minus the first one's begin, summed over those SIMDs.
+    simd_span_cycles: Int64,
+};
+
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_instructions(catalog, options)?;
+    let nominal = only_if(
+        col("unit").eq(lit(Unit::Matrix.name())),
+        col("matrix_simd_percent"),
+    );
+    let units = busy_cycles(&scope, &Unit::ALL)?
+        .left_join_using(MatrixWork::read(&scope)?.use_of_simds(&scope)?, &["group"])
+        .with_columns([
+            percent("busy_cycles", "simd_span_cycles").alias("busy_percent"),
+            nominal.alias("nominal_percent"),
+        ]);
+    let ranked = scope.ranked(units, &["position"])?;
+    if any_row(&ranked, col("nominal_percent").gt(col("busy_percent")))? {
+        scope.note(
+            "gfx9 traces only the issue of a matrix instruction; `nominal_percent` counts all its \
+            cycles",
+        );
+    }
+    let shown = col_list(&[
         "unit",
         "hits",
         "busy_cycles",
         "busy_percent",
         "nominal_percent",
-    ];
-    let ranked = scope.ranked(units, &["position"])?;
-    let ranked = ranked
-        .select([&["group"], &shown[..], &["simds", "simd_span_cycles"]].concat())
-        .map_err(failed)?;
-    if rows(&ranked).any(|row| row.number("nominal_percent") > row.number("busy_percent")) {
-        scope.note("gfx9 traces only the issue of a matrix instruction; `nominal_percent` counts all its cycles");
-    }
-    scope.answer(ranked, View::Sections(cols(&shown)))
+    ]);
+    scope.answer(ranked, Layout::TablePerGroup(shown))
+}
+
+/// `hits` and `busy_cycles` for each `group` and `unit`, with the unit's `position` in `units`.
+pub fn busy_cycles(scope: &Scope, units: &[Unit]) -> Result<LazyFrame> {
+    let mut rows = Vec::new();
+    simds::in_batches(scope, |_, simds| {
+        for simd in simds {
+            for (position, &unit) in (0_i32..).zip(units) {
+                let hits = simd.work_of(&[unit]).count() as i64;
+                let busy = Busy::union(simd.work_of(&[unit])).within((i64::MIN, i64::MAX));
+                rows.push((simd.capture_id.clone(), position, unit.name(), hits, busy));
+            }
+        }
+        Ok(())
+    })?;
+    let (capture_ids, positions, names, hits, busy): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        rows.into_iter().collect();
+    let simds = df!(
+        "capture_id" => capture_ids,
+        "position" => positions,
+        "unit" => names,
+        "hits" => hits,
+        "busy_cycles" => busy,
+    );
+    let simds = scope.with_group(simds.map_err(failed)?.lazy());
+    Ok(simds.aggregate(
+        &["group", "position", "unit"],
+        sums(&["hits", "busy_cycles"]),
+    ))
 }

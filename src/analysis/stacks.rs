@@ -4,149 +4,134 @@
 
 use polars::prelude::*;
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
+use super::shared::frames::{FrameSteps, count, over, percent};
+use super::shared::groups::CAPTURE_COLUMNS;
+use super::shared::scope::Scope;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
-use crate::analysis::named::percent;
 use crate::catalog::Catalog;
-use crate::catalog::engine::{collect, failed};
 use crate::schema::Table;
+
+pub const STACKS: Summary = Summary {
+    name: "stacks",
+    question: "Self and total time of each host function, or folded stacks",
+    operands: &[],
+    flags: &["--profiler-frames", "--folded"],
+    columns: |options| {
+        let figures = if options.folded {
+            FOLDED_STACK
+        } else {
+            FUNCTION
+        };
+        [CAPTURE_COLUMNS, TRIGGER, figures].concat()
+    },
+    run,
+};
+
+const TRIGGER: Columns = columns! {
+    /// The sampler: `timer` or `overflow`. Both cover the same time, so they are never added up.
+    trigger: String,
+};
+
+const FUNCTION: Columns = columns! {
+    /// The function. `unknown` stands for frames without a name, and `(profiler)` for samples that
+    /// have only the profiler's frames.
+    function: String,
+    /// Samples in which it appears. Recursion counts once.
+    samples: Int64,
+    /// The time of the samples in which it is the innermost frame shown.
+    self_ns: Int64,
+    /// The time of all samples in which it appears.
+    total_ns: Int64,
+    /// Self time, as a share of the sampler's time.
+    self_percent: Float64,
+    /// Total time, as a share of the sampler's time.
+    total_percent: Float64,
+};
+
+const FOLDED_STACK: Columns = columns! {
+    /// The functions of a stack, outermost first, with `;` between.
+    stack: String,
+    /// Samples that have this stack.
+    samples: Int64,
+    /// Their time.
+    time_ns: Int64,
+};
 
 const REMEDY: &str =
     "record them with `rocprof-sys-sample`, which takes its first sample after half a second";
+const SAMPLE: [&str; 2] = ["capture_id", "sample_id"];
+const SAMPLER: [&str; 2] = ["capture_id", "trigger"];
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let samples = catalog
-        .table(Table::StackSamples)?
-        .with_column((col("end_ns") - col("begin_ns")).alias("time_ns"));
-    let mut frames = catalog
-        .table(Table::StackFrames)?
-        .with_column(col("function").fill_null(lit("unknown")));
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_runs(catalog, options, Table::StackSamples, REMEDY)?;
+    let time = (col("end_ns") - col("begin_ns")).alias("time_ns");
+    let samples = scope.table(Table::StackSamples)?.with_column(time);
+    let function = col("function").fill_null(lit("unknown"));
+    let mut frames = scope.table(Table::StackFrames)?.with_column(function);
     if !options.profiler_frames {
         frames = frames.filter(col("is_profiler").not());
     }
     // A sample with no frame left keeps its time.
     let frames = samples
         .clone()
-        .join(frames, sample(), sample(), JoinArgs::new(JoinType::Left));
-    let frames = frames.with_columns([
-        col("function").fill_null(lit("(profiler)")),
-        col("depth").fill_null(lit(0)),
-    ]);
-    let answer = if options.folded {
-        folded(catalog, frames, options.top)
-    } else {
-        functions(catalog, samples, frames)
-    };
-    Ok(answer?.with_notes(catalog.why_empty(Table::StackSamples, REMEDY)?))
-}
-
-fn sample() -> [Expr; 2] {
-    [col("capture_id"), col("sample_id")]
-}
-
-fn sampler() -> [Expr; 2] {
-    [col("capture_id"), col("trigger")]
-}
-
-fn functions(catalog: &Catalog, samples: LazyFrame, frames: LazyFrame) -> Result<Answer> {
-    let innermost = col("depth").eq(col("depth").max().over(sample()).map_err(failed)?);
-    let sampled = samples
-        .group_by(sampler())
-        .agg([col("time_ns").sum().alias("sampled_ns")]);
-    let rows = frames
-        .with_column((col("time_ns") * innermost.cast(DataType::Int64)).alias("self_ns"))
-        // A recursive function counts once in a sample.
-        .group_by(["capture_id", "trigger", "function", "sample_id"].map(col))
-        .agg([col("self_ns").max(), col("time_ns").max()])
-        .group_by(["capture_id", "trigger", "function"].map(col))
-        .agg([
-            len().alias("samples"),
-            col("self_ns").sum(),
-            col("time_ns").sum().alias("total_ns"),
-        ])
-        .join(
-            sampled,
-            sampler(),
-            sampler(),
-            JoinArgs::new(JoinType::Inner),
-        )
+        .left_join_using(frames, &SAMPLE)
         .with_columns([
-            percent(col("self_ns"), col("sampled_ns")).alias("self_percent"),
-            percent(col("total_ns"), col("sampled_ns")).alias("total_percent"),
-        ])
-        .drop(cols(["sampled_ns"]));
-    let order = [
-        "name",
-        "capture_id",
-        "-trigger",
-        "-self_ns",
-        "-total_ns",
-        "function",
-    ];
-    Ok(catalog
-        .named(rows, &order)?
-        .in_sections(["name", "capture_id"]))
+            col("function").fill_null(lit("(profiler)")),
+            col("depth").fill_null(lit(0)),
+        ]);
+
+    let answer = if options.folded {
+        let stacks = scope.with_group(folded(frames));
+        let ranked = scope.ranked(stacks, &["-trigger", "-time_ns", "stack"])?;
+        scope.answer(ranked, Layout::FoldedStacks)?
+    } else {
+        let functions = scope.with_group(functions(samples, frames)?);
+        let ranked = scope.ranked(
+            functions,
+            &["-trigger", "-self_ns", "-total_ns", "function"],
+        )?;
+        scope.answer(ranked, Layout::TITLED_BY_CAPTURE)?
+    };
+    Ok(answer.with_top_per(scope.group_key()))
 }
 
-fn folded(catalog: &Catalog, frames: LazyFrame, top: Option<usize>) -> Result<Answer> {
-    let frame = col("function").str().replace_all(lit(";"), lit(":"), true);
-    let stacks = frames
-        .group_by(["capture_id", "trigger", "sample_id"].map(col))
-        .agg([
-            frame
-                .sort_by([col("depth")], Default::default())
-                .str()
-                .join(";", true)
-                .alias("stack"),
-            col("time_ns").max(),
-        ])
-        .group_by(["capture_id", "trigger", "stack"].map(col))
-        .agg([len().alias("samples"), col("time_ns").sum()]);
-    let mut answer = catalog
-        .named(
-            stacks,
-            &["name", "capture_id", "-trigger", "-time_ns", "stack"],
-        )?
-        .per("capture_id");
-    if let Some(count) = top {
-        answer = answer.top(count)?;
-    }
+fn functions(samples: LazyFrame, frames: LazyFrame) -> Result<LazyFrame> {
+    let is_innermost = col("depth").eq(over(col("depth").max(), &SAMPLE)?);
+    let sampled = samples.aggregate(&SAMPLER, [col("time_ns").sum().alias("sampled_ns")]);
+    let figures = [
+        count().alias("samples"),
+        col("self_ns").sum(),
+        col("time_ns").sum().alias("total_ns"),
+    ];
+    Ok(frames
+        .with_column((col("time_ns") * is_innermost.cast(DataType::Int64)).alias("self_ns"))
+        // A recursive function counts once in a sample.
+        .aggregate(
+            &["capture_id", "trigger", "function", "sample_id"],
+            [col("self_ns").max(), col("time_ns").max()],
+        )
+        .aggregate(&["capture_id", "trigger", "function"], figures)
+        .inner_join_using(sampled, &SAMPLER)
+        .with_columns([
+            percent("self_ns", "sampled_ns").alias("self_percent"),
+            percent("total_ns", "sampled_ns").alias("total_percent"),
+        ]))
+}
 
-    // Where there are several captures or samplers, each gets a root frame of its own.
-    let root = |key, label: Expr| {
-        when(col(key).n_unique().gt(lit(1)))
-            .then(label)
-            .otherwise(lit(NULL))
-    };
-    let capture = concat_str(
-        [
-            col("name").str().replace_all(lit(";"), lit(":"), true),
-            col("capture_id"),
-        ],
-        " ",
-        true,
-    );
-    let stack = concat_str(
-        [
-            root("capture_id", capture),
-            root("trigger", col("trigger")),
-            col("stack"),
-        ],
-        ";",
-        true,
-    );
-    let lines = collect(answer.rows().select([concat_str(
-        [stack, col("time_ns").cast(DataType::String)],
-        " ",
-        true,
-    )]))?;
-    let lines = lines.columns()[0]
+fn folded(frames: LazyFrame) -> LazyFrame {
+    let function = col("function").str().replace_all(lit(";"), lit(":"), true);
+    let stack = function
+        .sort_by([col("depth")], Default::default())
         .str()
-        .map_err(failed)?
-        .iter()
-        .flatten()
-        .map(str::to_owned)
-        .collect();
-    Ok(answer.with_screen(lines))
+        .join(";", true);
+    let of_sample = [stack.alias("stack"), col("time_ns").max()];
+    let of_stack = [count().alias("samples"), col("time_ns").sum()];
+    frames
+        .aggregate(&["capture_id", "trigger", "sample_id"], of_sample)
+        .aggregate(&["capture_id", "trigger", "stack"], of_stack)
 }

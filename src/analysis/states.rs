@@ -1,49 +1,38 @@
 //! `states`: how the traced waves' time divides between idle, exec, wait and stall.
 
-use polars::prelude::*;
-
+use super::answer::Answer;
+use super::column::{Columns, columns, names};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::scope::{STATE_CYCLES, Scope, TRACE_REMEDY};
-use super::shared::screen::View;
+use super::shared::frames::col_list;
+use super::shared::groups::group_columns;
+use super::shared::scope::{Scope, TRACE_REMEDY};
+use super::shared::wave_totals::{STATE_CYCLES, STATE_SHARES, shown_state_shares, state_shares};
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
-use crate::analysis::named::percent;
 use crate::catalog::Catalog;
-use crate::catalog::frames::cols;
 use crate::schema::Table;
 
-pub const SHARES: [&str; 4] = [
-    "state_idle_percent",
-    "state_exec_percent",
-    "state_wait_percent",
-    "state_stall_percent",
-];
+pub const STATES: Summary = Summary {
+    name: "states",
+    question: "Shares of the wave states idle, exec, wait and stall",
+    operands: &[],
+    flags: &["--by"],
+    columns: |options| [group_columns(options), TOTALS, STATE_CYCLES, STATE_SHARES].concat(),
+    run,
+};
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::new(catalog, options, &[Table::Waves], TRACE_REMEDY)?;
-    let rows = scope
-        .totals(&[&["waves", "lifetime_cycles"][..], &STATE_CYCLES].concat())?
-        .with_columns(shares());
-    scope.answer(
-        scope.ranked(rows, &[])?,
-        View::Rows([cols(&["waves", "lifetime_cycles"]), shown()].concat()),
-    )
-}
+const TOTALS: Columns = columns! {
+    /// Waves traced in detail.
+    waves: Int64,
+    /// End minus begin, summed over those waves.
+    lifetime_cycles: Int64,
+};
 
-/// The columns [`SHARES`]. They divide by the sum of the four states, which can exceed lifetime by a few cycles.
-pub fn shares() -> Vec<Expr> {
-    let whole = STATE_CYCLES
-        .into_iter()
-        .fold(lit(0), |sum, state| sum + col(state));
-    STATE_CYCLES
-        .into_iter()
-        .zip(SHARES)
-        .map(|(state, share)| percent(col(state), whole.clone()).alias(share))
-        .collect()
-}
-
-pub fn shown() -> Vec<Expr> {
-    SHARES
-        .map(|share| col(share).alias(share.trim_start_matches("state_")))
-        .into()
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_traces(catalog, options, &[Table::Waves], TRACE_REMEDY)?;
+    let totals = scope.group_totals(&[names(TOTALS), names(STATE_CYCLES)].concat())?;
+    let ranked = scope.ranked(totals.with_columns(state_shares()), &[])?;
+    let shown = [col_list(&names(TOTALS)), shown_state_shares()].concat();
+    scope.answer(ranked, Layout::RowPerGroup(shown))
 }

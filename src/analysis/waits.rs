@@ -2,163 +2,183 @@
 
 use polars::prelude::*;
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::costs::{self, Costs, PLACE, POSITION, UNKNOWN};
+use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER, UNKNOWN};
+use super::shared::frames::{FrameSteps, count, is_all_null, null_id};
+use super::shared::groups::group_columns;
 use super::shared::scope::Scope;
-use super::shared::screen::View;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
-use crate::catalog::frames::{Joins, cols, count, rows, sorted};
 use crate::schema::Table;
+
+pub const WAITS: Summary = Summary {
+    name: "waits",
+    question: "The costly waits, and the loads that each waits for",
+    operands: &[],
+    flags: &["--by", "--sort", "--producers"],
+    columns: |options| {
+        let producers = if options.producers {
+            PRODUCER
+        } else {
+            PRODUCER_LISTS
+        };
+        [
+            group_columns(options),
+            INSTRUCTION,
+            COSTS,
+            PRODUCER_COUNTS,
+            producers,
+        ]
+        .concat()
+    },
+    run,
+};
+
+const PRODUCER_COUNTS: Columns = columns! {
+    /// The distinct memory instructions that the wait retired.
+    producers: Int64,
+    /// How many executions of them it retired.
+    edges: Int64,
+};
+
+const PRODUCER_LISTS: Columns = columns! {
+    /// The producers by mnemonic, such as `4 buffer_load_dword, 1 ds_read_b32`.
+    waits_for: String,
+    /// Their addresses in decimal, commonest first, with spaces between.
+    producer_addresses: String,
+};
+
+const PRODUCER: Columns = columns! {
+    /// The producer's row in the table `code`. Null with `--by`.
+    producer_code_id: Int32,
+    /// Its address.
+    producer_address: Int64,
+    /// Its disassembly.
+    producer_text: String,
+    /// Its `file:line`.
+    producer_source: String,
+    /// How many executions of it the wait retired.
+    producer_edges: Int64,
+};
 
 const REMEDY: &str =
     "`rocprofv3 --att` records them, for instructions found in the kernel's code object";
-const WAIT: [&str; 2] = ["group", "site"];
-const PRODUCER: [&str; 4] = [
-    "producer_code_id",
-    "producer_address",
-    "producer_text",
-    "producer_source",
-];
+const WAIT_KEY: [&str; 2] = ["group", "site"];
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::new(
-        catalog,
-        options,
-        &[Table::Waits, Table::Waves, Table::Code],
-        REMEDY,
-    )?;
-    let pairs = collect(pairs(&scope)?)?.lazy();
-    let waits = (Costs::read(&scope)?
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let tables = [Table::Waits, Table::Waves, Table::Code];
+    let scope = Scope::of_traces(catalog, options, &tables, REMEDY)?;
+    let pairs = collect(wait_producer_pairs(&scope)?)?.lazy();
+    let is_wait = col("class")
+        .str()
+        .starts_with(lit("wait_"))
+        .or(col("edges").is_not_null());
+    let mut waits = Costs::read(&scope)?
         .by_instruction(&[])
-        .with(of_each_wait(pairs.clone()), &WAIT))
-    .filter(
-        col("class")
-            .str()
-            .starts_with(lit("wait_"))
-            .or(col("edges").is_not_null()),
-    );
-    let mut order = costs::order(options, "-total_cycles", &POSITION);
-    let (columns, shown) = if options.producers {
+        .left_join_using(producers_of_each_wait(pairs.clone()), &WAIT_KEY)
+        .filter(is_wait);
+    let mut order = costs::order(options, "-total_cycles", &PROGRAM_ORDER);
+    if options.producers {
+        waits = waits.left_join_using(pairs, &WAIT_KEY);
         order.extend([
             "-producer_edges",
             "producer_code_id",
             "producer_address",
             "producer_text",
         ]);
-        let producer = [
-            col("producer_edges").alias("edges"),
-            col("producer_address"),
-            col("producer_source"),
-            col("producer_text"),
-        ];
-        let columns = [&["producers", "edges"], &PRODUCER[..], &["producer_edges"]].concat();
-        (
-            columns,
-            [&cols(&["address", "share_percent"])[..], &producer].concat(),
-        )
-    } else {
-        let figures = [
-            col("address"),
-            col("share_percent"),
-            col("hits"),
-            col("cycles_per_hit").alias("per_hit"),
-        ];
-        let text = col("text")
-            .str()
-            .strip_prefix(lit("s_waitcnt "))
-            .fill_null(col("class"));
-        (
-            vec!["producers", "edges", "waits_for", "producer_addresses"],
-            [&figures[..], &[text, col("waits_for")]].concat(),
-        )
-    };
-    let waits = if options.producers {
-        waits.with(pairs, &WAIT)
-    } else {
-        waits
-    };
-    let ranked = scope.ranked(waits.select(costs::figures(&PLACE, &columns)), &order)?;
-    if ranked.height() > 0 && rows(&ranked).all(|row| row.integer("edges").is_none()) {
+    }
+    let ranked = scope.ranked(waits, &order)?;
+    if ranked.height() > 0 && is_all_null(&ranked, "edges")? {
         scope.note(format!(
             "what these waits waited for is not known; {REMEDY}"
         ));
     }
-    scope.answer(ranked, View::Sections(shown))
+    scope.answer(ranked, Layout::TablePerGroup(shown(options)))
 }
 
-/// [`WAIT`], [`PRODUCER`], `producer_mnemonic` and `producer_edges`.
-fn pairs(scope: &Scope) -> Result<LazyFrame> {
-    let code = costs::described(
-        scope,
-        scope.table(Table::Code)?.filter(col("hits").gt(lit(0))),
-    )?;
-    let as_producer = ["code_id", "site", "address", "text", "source"]
-        .map(|name| col(name).alias(format!("producer_{name}")));
-    let mnemonic =
-        coalesce(&[col("mnemonic"), col("class"), lit(UNKNOWN)]).alias("producer_mnemonic");
-    let producers = code
+fn shown(options: &SummaryOptions) -> Vec<Expr> {
+    let mut shown = vec![col("address"), col("share_percent")];
+    shown.extend(if options.producers {
+        [
+            col("producer_edges").alias("edges"),
+            col("producer_address"),
+            col("producer_source"),
+            col("producer_text"),
+        ]
+    } else {
+        [
+            col("hits"),
+            col("cycles_per_hit").alias("per_hit"),
+            col("text")
+                .str()
+                .strip_prefix(lit("s_waitcnt "))
+                .fill_null(col("class")),
+            col("waits_for"),
+        ]
+    });
+    shown
+}
+
+/// A row for each wait and producer: [`WAIT_KEY`], [`PRODUCER`] and `producer_mnemonic`.
+fn wait_producer_pairs(scope: &Scope) -> Result<LazyFrame> {
+    let executed = scope.table(Table::Code)?.filter(col("hits").gt(lit(0)));
+    let code = costs::described(scope, executed)?;
+    let sites = code
         .clone()
-        .select([&[col("capture_id"), mnemonic][..], &as_producer].concat());
-    let pairs =
-        (scope
-            .table(Table::Waits)?
-            .group_by(cols(&["capture_id", "code_id", "producer_code_id"])))
-        .agg([col("count").sum()])
-        .with(
-            code.select(cols(&["capture_id", "code_id", "site"])),
-            &["capture_id", "code_id"],
+        .select_named(&["capture_id", "code_id", "site"]);
+
+    let as_producer = |name| col(name).alias(format!("producer_{name}"));
+    let mnemonic = coalesce(&[col("mnemonic"), col("class"), lit(UNKNOWN)]);
+    let mut producers = vec![col("capture_id"), mnemonic.alias("producer_mnemonic")];
+    producers.extend(["code_id", "site", "address", "text", "source"].map(as_producer));
+
+    let pairs = scope
+        .table(Table::Waits)?
+        .aggregate(
+            &["capture_id", "code_id", "producer_code_id"],
+            [col("count").sum()],
         )
-        .with(producers, &["capture_id", "producer_code_id"]);
-    let described = PRODUCER
-        .iter()
-        .chain(&["producer_mnemonic"])
-        .map(|&name| col(name).min());
-    let pairs = (scope
-        .grouped(pairs)
-        .group_by(cols(&["group", "site", "producer_site"])))
-    .agg(
-        described
-            .chain([col("count").sum().alias("producer_edges")])
-            .collect::<Vec<_>>(),
-    );
-    let no_id = lit(NULL).cast(DataType::Int32).alias("producer_code_id");
+        .left_join_using(sites, &["capture_id", "code_id"])
+        .left_join_using(code.select(producers), &["capture_id", "producer_code_id"]);
+
+    let description = ["code_id", "address", "text", "source", "mnemonic"];
+    let mut figures = description
+        .map(|name| col(format!("producer_{name}")).min())
+        .to_vec();
+    figures.push(col("count").sum().alias("producer_edges"));
+    let pairs = scope
+        .with_group(pairs)
+        .aggregate(&["group", "site", "producer_site"], figures);
     Ok(if scope.is_pooled() {
-        pairs.with_column(no_id)
+        pairs.with_column(null_id("producer_code_id"))
     } else {
         pairs
     })
 }
 
-/// [`WAIT`], `producers`, `edges`, `producer_addresses` and `waits_for`, such as `4 buffer_load_dword, 1 ds_read_b32`.
-fn of_each_wait(pairs: LazyFrame) -> LazyFrame {
-    let listed = |item: Expr, separator| item.str().join(separator, true);
-    let counted = || {
-        [
-            count().alias("producers"),
-            col("producer_edges").sum().alias("edges"),
-        ]
-    };
+/// [`WAIT_KEY`], [`PRODUCER_COUNTS`] and [`PRODUCER_LISTS`].
+fn producers_of_each_wait(pairs: LazyFrame) -> LazyFrame {
+    let mut figures = vec![
+        count().alias("producers"),
+        col("producer_edges").sum().alias("edges"),
+    ];
+    let number = col("producers").cast(DataType::String);
+    let kind = concat_str([number, col("producer_mnemonic")], " ", false);
     let kinds = pairs
         .clone()
-        .group_by(cols(&["group", "site", "producer_mnemonic"]))
-        .agg(counted());
-    let kind = concat_str(
-        [
-            col("producers").cast(DataType::String),
-            col("producer_mnemonic"),
-        ],
-        " ",
-        false,
-    );
-    let kinds = sorted(kinds, &["-edges", "producer_mnemonic"])
-        .group_by(cols(&WAIT))
-        .agg([listed(kind, ", ").alias("waits_for")]);
-    let addresses =
-        listed(col("producer_address").cast(DataType::String), " ").alias("producer_addresses");
-    (sorted(pairs, &["-producer_edges", "producer_address"]).group_by(cols(&WAIT)))
-        .agg([&counted()[..], &[addresses]].concat())
-        .with(kinds, &WAIT)
+        .aggregate(&["group", "site", "producer_mnemonic"], &figures)
+        .order_by(&["-edges", "producer_mnemonic"])
+        .aggregate(&WAIT_KEY, [kind.str().join(", ", true).alias("waits_for")]);
+
+    let address = col("producer_address").cast(DataType::String);
+    figures.push(address.str().join(" ", true).alias("producer_addresses"));
+    pairs
+        .order_by(&["-producer_edges", "producer_address"])
+        .aggregate(&WAIT_KEY, figures)
+        .left_join_using(kinds, &WAIT_KEY)
 }

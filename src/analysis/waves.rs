@@ -2,128 +2,150 @@
 
 use polars::prelude::*;
 
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::scope::{STATE_CYCLES, Scope, TRACE_REMEDY};
-use super::shared::screen::{View, counted};
-use super::states;
+use super::shared::costs::with_kernel_name;
+use super::shared::frames::{FrameSteps, col_list, integers, only_if, percent};
+use super::shared::groups::group_columns;
+use super::shared::scope::{Scope, TRACE_REMEDY};
+use super::shared::wave_totals::{STATE_CYCLES, STATE_SHARES, shown_state_shares, state_shares};
+use super::shared::words::counted;
+use super::summary::Summary;
 use crate::Result;
-use crate::analysis::Answer;
 use crate::catalog::Catalog;
-use crate::catalog::frames::{Joins, cols, percent, rows};
 use crate::schema::Table;
+
+pub const WAVES: Summary = Summary {
+    name: "waves",
+    question: "Lifetime of each traced wave, outliers first",
+    operands: &[],
+    flags: &["--by"],
+    columns: |options| {
+        let capture = if options.by.is_some() {
+            POOLED_CAPTURE
+        } else {
+            &[]
+        };
+        [
+            group_columns(options),
+            capture,
+            WAVE,
+            STATE_CYCLES,
+            STATE_SHARES,
+        ]
+        .concat()
+    },
+    run,
+};
+
+const POOLED_CAPTURE: Columns = columns! {
+    /// The capture.
+    capture_id: String,
+};
+
+const WAVE: Columns = columns! {
+    /// The wave's row in the table `waves`.
+    wave_id: Int32,
+    /// Its shader engine.
+    se: Int32,
+    /// Its compute unit in that engine.
+    cu: Int32,
+    /// Its SIMD in that unit.
+    simd: Int32,
+    /// Its slot in that SIMD.
+    slot: Int32,
+    /// The kernel that it ran.
+    kernel_name: String,
+    /// When it began, in its engine's cycles.
+    begin_cycle: Int64,
+    /// Its end minus its begin.
+    lifetime_cycles: Int64,
+    /// The median lifetime of that kernel's waves.
+    median_cycles: Float64,
+    /// How much longer than the median it lived.
+    from_median_percent: Float64,
+    /// Whether it lies more than 1.5 interquartile ranges outside the quartiles, and at least 10%
+    /// from the median.
+    outlier: Bool,
+    /// Instructions that it executed.
+    instruction_count: Int64,
+};
 
 /// Tukey's fences lie this many interquartile ranges outside the quartiles.
 const FENCE: f64 = 1.5;
 /// Waves in lockstep have quartiles so close that a few cycles would pass the fences.
 const LEAST_DIFFERENCE_PERCENT: f64 = 10.0;
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::new(catalog, options, &[Table::Waves], TRACE_REMEDY)?;
-    let lifetime = || col("lifetime_cycles");
-    let kernels = scope.table(Table::Kernels)?.select([
-        col("capture_id"),
-        col("kernel_id"),
-        col("name").alias("kernel_name"),
-    ]);
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_traces(catalog, options, &[Table::Waves], TRACE_REMEDY)?;
     // Ids are local to a capture, and names can be missing.
-    let kernel = col("kernel_name")
-        .fill_null(col("kernel_id").cast(DataType::String))
-        .alias("kernel");
-    let waves = (scope
-        .grouped(scope.table(Table::Waves)?)
-        .with(kernels, &["capture_id", "kernel_id"]))
-    .with_columns([
+    let kernel = col("kernel_name").fill_null(col("kernel_id").cast(DataType::String));
+    let waves = with_kernel_name(&scope, scope.with_group(scope.table(Table::Waves)?))?;
+    let waves = waves.with_columns([
         (col("end_cycle") - col("begin_cycle")).alias("lifetime_cycles"),
-        kernel,
+        kernel.alias("kernel"),
     ]);
-    let quantile = |rank: f64, name| {
-        lifetime()
-            .quantile(lit(rank), QuantileMethod::Linear)
-            .alias(name)
-    };
-    let quartiles = [
-        quantile(0.25, "lower"),
-        quantile(0.5, "median_cycles"),
-        quantile(0.75, "upper"),
-    ];
-    let quartiles = waves
-        .clone()
-        .group_by(cols(&["group", "kernel"]))
-        .agg(quartiles);
-
-    let reach = || (col("upper") - col("lower")) * lit(FENCE);
-    let is_outside = lifetime()
-        .lt(col("lower") - reach())
-        .or(lifetime().gt(col("upper") + reach()));
-    let is_far = col("from_median_percent")
-        .abs()
-        .gt_eq(lit(LEAST_DIFFERENCE_PERCENT))
-        .fill_null(lit(true));
-    let capture: &[&str] = if scope.is_pooled() {
-        &["capture_id"]
-    } else {
-        &[]
-    };
-    let place = [capture, &["wave_id", "se", "cu", "simd", "slot"]].concat();
-    let figures = [
-        "kernel_name",
-        "begin_cycle",
-        "lifetime_cycles",
-        "median_cycles",
-        "from_median_percent",
-        "outlier",
-    ];
-    let waves = (waves.with(quartiles, &["group", "kernel"]))
-        .with_column(
-            (percent("lifetime_cycles", "median_cycles") - lit(100.0)).alias("from_median_percent"),
-        )
-        .with_column(is_outside.and(is_far).alias("outlier"))
-        .select(cols(
-            &[
-                &["group"],
-                &place[..],
-                &figures,
-                &["instruction_count"],
-                &STATE_CYCLES,
-            ]
-            .concat(),
-        ))
-        .with_columns(states::shares());
+    let waves = with_outliers(waves).with_columns(state_shares());
     let ranked = scope.ranked(
         waves,
-        &[&["-outlier", "-lifetime_cycles"], &place[..]].concat(),
+        &["-outlier", "-lifetime_cycles", "capture_id", "wave_id"],
     )?;
+    if scope.groups.len() == 1 {
+        note_range(&scope, &ranked)?;
+    }
 
-    let lifetimes = || rows(&ranked).filter_map(|row| row.integer("lifetime_cycles"));
-    if let (1, Some(least), Some(most)) = (scope.groups.len(), lifetimes().min(), lifetimes().max())
-    {
-        let outliers = counted(
-            rows(&ranked)
-                .filter(|row| row.integer("outlier") == Some(1))
-                .count(),
-            "outlier",
-        );
+    let mut shown = col_list(&[
+        "wave_id",
+        "se",
+        "simd",
+        "lifetime_cycles",
+        "from_median_percent",
+    ]);
+    shown.push(col("instruction_count").alias("executed"));
+    shown.extend(shown_state_shares());
+    shown.push(only_if(col("outlier"), lit("yes")).alias("outlier"));
+    scope.answer(ranked, Layout::TablePerGroup(shown))
+}
+
+/// Adds `median_cycles`, `from_median_percent` and `outlier`, within each group and `kernel`.
+fn with_outliers(waves: LazyFrame) -> LazyFrame {
+    let lifetime = || col("lifetime_cycles");
+    let quartiles =
+        [(0.25, "lower"), (0.5, "median_cycles"), (0.75, "upper")].map(|(rank, name)| {
+            lifetime()
+                .quantile(lit(rank), QuantileMethod::Linear)
+                .alias(name)
+        });
+    let quartiles = waves.clone().aggregate(&["group", "kernel"], quartiles);
+
+    let reach = || (col("upper") - col("lower")) * lit(FENCE);
+    let is_below = lifetime().lt(col("lower") - reach());
+    let is_above = lifetime().gt(col("upper") + reach());
+    let from_median = percent("lifetime_cycles", "median_cycles") - lit(100.0);
+    let is_far = col("from_median_percent")
+        .abs()
+        .gt_eq(lit(LEAST_DIFFERENCE_PERCENT));
+    waves
+        .left_join_using(quartiles, &["group", "kernel"])
+        .with_column(from_median.alias("from_median_percent"))
+        .with_column(
+            is_below
+                .or(is_above)
+                .and(is_far.fill_null(lit(true)))
+                .alias("outlier"),
+        )
+}
+
+fn note_range(scope: &Scope, waves: &DataFrame) -> Result<()> {
+    let lifetimes = integers(waves, "lifetime_cycles")?;
+    if let Some((least, most)) = lifetimes.min_max() {
+        let outliers = counted(integers(waves, "outlier")?.sum().unwrap_or(0), "outlier");
+        let waves = counted(waves.height(), "wave");
         scope.note(format!(
-            "{} lived {least} to {most} cycles, with {outliers}",
-            counted(ranked.height(), "wave")
+            "{waves} lived {least} to {most} cycles, with {outliers}"
         ));
     }
-    let shown = [
-        cols(&[
-            "wave_id",
-            "se",
-            "simd",
-            "lifetime_cycles",
-            "from_median_percent",
-        ]),
-        vec![col("instruction_count").alias("executed")],
-        states::shown(),
-        vec![
-            when(col("outlier"))
-                .then(lit("yes"))
-                .otherwise(lit(NULL))
-                .alias("outlier"),
-        ],
-    ];
-    scope.answer(ranked, View::Sections(shown.concat()))
+    Ok(())
 }

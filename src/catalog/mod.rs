@@ -1,25 +1,26 @@
-//! The selected captures of a dataset, and their tables as lazy frames.
+//! Which files and captures a question sees, and their tables as Polars frames.
 
 pub mod arrow;
+mod completeness;
 pub mod engine;
-pub mod frames;
 pub mod records;
 pub mod scan;
+mod selection;
+mod stored_capture;
 pub mod stream;
 pub mod timeline;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use arrow_array::RecordBatch;
-use arrow_array::cast::AsArray;
 use polars::prelude::LazyFrame;
-use rayon::prelude::*;
 
 use self::engine::{GAVE_UP, guarded};
 use self::scan::IdSource;
+pub use self::stored_capture::StoredCapture;
+use crate::cancel::Cancellation;
 use crate::dataset::{Dataset, TableFile};
-use crate::schema::{Table, suggest};
+use crate::schema::Table;
 use crate::{Error, Result};
 
 /// A dataset opened for questions, or some of its captures.
@@ -33,128 +34,74 @@ use crate::{Error, Result};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Catalog {
+    snapshot: Arc<Snapshot>,
+    /// The selected captures, or `None` for all.
+    selection: Option<Vec<StoredCapture>>,
+    cancellation: Option<Cancellation>,
+}
+
+/// The dataset as it was when opened. All catalogs made from one share it.
+struct Snapshot {
     dataset: Dataset,
-    /// The files of the `captures` table, where `captures` is not yet filled from them.
-    unread: Vec<TableFile>,
-    captures: OnceLock<Vec<Capture>>,
-    /// The tables opened so far, by this catalog or one made from it.
-    opened: Arc<Mutex<BTreeSet<Table>>>,
+    /// The files of the table `captures`.
+    capture_files: Vec<TableFile>,
+    /// Their rows, which are read when first needed.
+    captures: OnceLock<Vec<StoredCapture>>,
+    /// The number of captures that were begun but have no row.
+    uncommitted: OnceLock<usize>,
+    /// The tables scanned so far, in which damage is looked for if a query fails.
+    scanned: Mutex<BTreeSet<Table>>,
 }
-
-/// What is known of a capture without running a query.
-#[derive(Clone, Debug)]
-pub(crate) struct Capture {
-    pub id: String,
-    pub name: String,
-    row_counts: String,
-}
-
-impl Capture {
-    /// `None` if the table was left out of the conversion.
-    pub fn row_count(&self, table: Table) -> Option<u64> {
-        serde_json::from_str::<HashMap<&str, u64>>(&self.row_counts)
-            .ok()?
-            .get(table.name())
-            .copied()
-    }
-}
-
-fn matches(id: &str, name: &str, text: &str) -> bool {
-    id.starts_with(text) || name.contains(text)
-}
-
-/// Takes a capture's id and name.
-type Filter<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
 impl Catalog {
     /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
     pub fn open(location: &str) -> Result<Self> {
         let dataset = Dataset::open(location)?;
-        Ok(Self {
-            unread: dataset.capture_files()?,
+        let snapshot = Snapshot {
+            capture_files: dataset.capture_files()?,
             dataset,
             captures: OnceLock::new(),
-            opened: Arc::default(),
+            uncommitted: OnceLock::new(),
+            scanned: Mutex::default(),
+        };
+        Ok(Self {
+            snapshot: snapshot.into(),
+            selection: None,
+            cancellation: None,
         })
     }
 
-    /// Keeps each capture whose id starts with, or whose name contains, one of `texts`.
-    /// A text that selects nothing is an error.
-    pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Self> {
-        // Whole ids name their files, which saves reading every capture's name.
-        let file_of = |text: &str| {
-            self.unread
-                .iter()
-                .find(|file| file.capture_id.as_deref() == Some(text))
-        };
-        let named: Option<Vec<_>> = texts
-            .iter()
-            .map(|text| file_of(text.as_ref()).cloned())
-            .collect();
-        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
-        let is_wanted = |id: &str, name: &str| texts.iter().any(|text| matches(id, name, text));
-        let selected = match self.captures.get() {
-            Some(all) => all
-                .iter()
-                .filter(|capture| is_wanted(&capture.id, &capture.name))
-                .cloned()
-                .collect(),
-            None => self.read(named.as_ref().unwrap_or(&self.unread), &is_wanted)?,
-        };
-        match texts.iter().find(|text| {
-            !selected
-                .iter()
-                .any(|capture| matches(&capture.id, &capture.name, text))
-        }) {
-            Some(text) => Err(no_such_capture(text, self.captures()?)),
-            None => Ok(self.of(selected)),
-        }
-    }
-
-    /// The same dataset with exactly these captures selected.
-    pub(crate) fn of(&self, captures: Vec<Capture>) -> Self {
+    /// Makes every question to this catalog stop soon after `cancellation` is cancelled.
+    #[must_use]
+    pub fn cancellation(self, cancellation: Cancellation) -> Self {
         Self {
-            dataset: self.dataset.clone(),
-            unread: Vec::new(),
-            captures: captures.into(),
-            opened: self.opened.clone(),
+            cancellation: Some(cancellation),
+            ..self
         }
     }
 
     /// The selected captures, by name and then id.
-    pub(crate) fn captures(&self) -> Result<&[Capture]> {
-        if let Some(captures) = self.captures.get() {
-            return Ok(captures);
+    pub fn captures(&self) -> Result<&[StoredCapture]> {
+        let Snapshot {
+            dataset,
+            capture_files,
+            captures,
+            ..
+        } = &*self.snapshot;
+        if let Some(known) = self.selection.as_ref().or(captures.get()) {
+            return Ok(known);
         }
-        let captures = self.read(&self.unread, &|_, _| true)?;
-        Ok(self.captures.get_or_init(|| captures))
+        let all = stored_capture::read(dataset, capture_files, &|_, _| true)?;
+        Ok(captures.get_or_init(|| all))
     }
 
-    fn read(&self, files: &[TableFile], is_wanted: Filter) -> Result<Vec<Capture>> {
-        let read = |file| -> Result<Vec<Capture>> {
-            let batches = self
-                .dataset
-                .read(file, &["capture_id", "name", "row_counts"])?;
-            let captures = batches
-                .iter()
-                .map(|batch| captures_in(batch, is_wanted))
-                .collect::<Option<Vec<_>>>();
-            let damaged = || {
-                Error::damaged(format!(
-                    "{} is not a file of the `captures` table",
-                    file.uri
-                ))
-            };
-            Ok(captures.ok_or_else(damaged)?.concat())
-        };
-        let mut captures = files
-            .par_iter()
-            .map(read)
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        captures.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-        captures.dedup_by(|a, b| a.id == b.id);
-        Ok(captures)
+    /// The same dataset with exactly these captures selected.
+    pub(crate) fn of(&self, captures: Vec<StoredCapture>) -> Self {
+        Self {
+            snapshot: self.snapshot.clone(),
+            selection: Some(captures),
+            cancellation: self.cancellation.clone(),
+        }
     }
 
     /// The rows that the selected captures have in `table`, with the declared schema.
@@ -163,146 +110,63 @@ impl Catalog {
     }
 
     pub(crate) fn scan(&self, table: Table, id_source: IdSource) -> Result<LazyFrame> {
-        self.opened
+        self.scanned().insert(table);
+        let selection = self.selection.as_ref();
+        let ids = selection.map(|all| all.iter().map(|one| one.id.as_str()).collect::<Vec<_>>());
+        let rows = scan::table(table, &self.files(table)?, ids.as_deref(), id_source)?;
+        Ok(match &self.cancellation {
+            Some(cancellation) => scan::cancellable(rows, cancellation.clone()),
+            None => rows,
+        })
+    }
+
+    /// The files with the selected captures' rows of `table`. One that is missing, or whose rows
+    /// are not those that `captures.row_counts` promises, is an error.
+    fn files(&self, table: Table) -> Result<Vec<TableFile>> {
+        let captures = self.captures()?.iter();
+        let mut expected: Vec<_> = captures
+            .map(|one| (one.id.as_str(), one.row_count(table).unwrap_or(0)))
+            .collect();
+        expected.sort_unstable();
+        self.snapshot.dataset.checked_files(table, &expected)
+    }
+
+    fn scanned(&self) -> std::sync::MutexGuard<'_, BTreeSet<Table>> {
+        self.snapshot
+            .scanned
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .insert(table);
-        let ids = self.ids()?;
-        let is_selection = self.unread.is_empty();
-        scan::table(
-            table,
-            &self.dataset.table_files(table, &ids)?,
-            is_selection.then_some(&ids),
-            id_source,
-        )
     }
 
-    /// Why `table` has no rows for the selected captures, or `None` if it has some.
-    /// `remedy` says which profiler option records them.
-    pub(crate) fn why_empty(&self, table: Table, remedy: &str) -> Result<Option<String>> {
-        let (captures, name) = (self.captures()?, table.name());
-        if captures
-            .iter()
-            .any(|capture| capture.row_count(table) > Some(0))
-        {
-            return Ok(None);
-        }
-        Ok(Some(if captures.is_empty() {
-            "the dataset has no captures; add some with `wavelake convert`".to_owned()
-        } else if captures
-            .iter()
-            .any(|capture| capture.row_count(table).is_none())
-        {
-            format!("`{name}` was left out by --tables; convert again with `--tables {name}`")
-        } else {
-            format!("no selected capture has rows in `{name}`; {remedy}")
-        }))
-    }
-
-    /// A warning if `--tables` left `table` out for a selected capture, whose rows would otherwise be missed unseen.
-    pub(crate) fn left_out(&self, table: Table) -> Result<Option<String>> {
-        let (ids, name) = (self.ids()?, table.name());
-        let own_files = || {
-            Ok::<_, Error>(
-                self.dataset
-                    .table_files(table, &ids)?
-                    .iter()
-                    .flat_map(|file| &file.capture_id)
-                    .count(),
-            )
-        };
-        if table == Table::Captures || self.captures.get().is_none() && own_files()? == ids.len() {
-            return Ok(None);
-        }
-        let lacking = self
-            .captures()?
-            .iter()
-            .filter(|capture| capture.row_count(table).is_none())
-            .count();
-        let remedy = format!("convert again with `--tables {name}`");
-        Ok((lacking > 0).then(|| {
-            format!(
-                "`{name}` was left out for {lacking} of {} captures; {remedy}",
-                ids.len()
-            )
-        }))
-    }
-
-    /// Runs a question. Polars does not say which file it could not decode, so such an error has it looked for.
+    /// Runs a question, and names the cause if Polars fails for a reason that it cannot know.
     pub(crate) fn ask<T>(&self, question: impl FnOnce() -> Result<T>) -> Result<T> {
+        let check_cancellation = || self.cancellation.iter().try_for_each(Cancellation::check);
+        check_cancellation()?;
         let error = match guarded(question) {
-            Err(Error::Query(cause))
-                if cause.starts_with("parquet:") || cause.starts_with(GAVE_UP) =>
-            {
-                cause
-            }
-            answer => return answer,
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
         };
-        let opened = self
-            .opened
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
-        for table in opened {
-            let files = self.dataset.table_files(table, &self.ids()?)?;
-            if let Some(file) = files.iter().find(|file| scan::is_damaged(table, file)) {
-                let remedy = "Convert its capture again with --force";
-                return Err(Error::damaged(format!(
-                    "{} is damaged ({error}). {remedy}",
-                    file.uri
-                )));
+        check_cancellation()?;
+        match &error {
+            Error::Query(cause) if cause.starts_with("parquet:") || cause.starts_with(GAVE_UP) => {
+                Err(self
+                    .damaged_file()?
+                    .map(|file| file.damaged(cause))
+                    .unwrap_or(error))
+            }
+            _ => Err(error),
+        }
+    }
+
+    /// Polars does not say which file it could not decode, so each is decoded by itself.
+    fn damaged_file(&self) -> Result<Option<TableFile>> {
+        let tables = self.scanned().clone();
+        for table in tables {
+            let mut files = self.files(table)?.into_iter();
+            if let Some(file) = files.find(|file| scan::is_damaged(table, file)) {
+                return Ok(Some(file));
             }
         }
-        Err(Error::Query(error))
+        Ok(None)
     }
-
-    /// File names give the ids unless the table is compacted, so most statements never read `captures`.
-    fn ids(&self) -> Result<Vec<&str>> {
-        let named = self
-            .unread
-            .iter()
-            .map(|file| file.capture_id.as_deref())
-            .collect::<Option<Vec<_>>>();
-        let mut ids = match named {
-            Some(ids) if !ids.is_empty() => ids,
-            _ => self
-                .captures()?
-                .iter()
-                .map(|capture| capture.id.as_str())
-                .collect(),
-        };
-        ids.sort_unstable();
-        Ok(ids)
-    }
-}
-
-fn captures_in(batch: &RecordBatch, is_wanted: Filter) -> Option<Vec<Capture>> {
-    let column = |name| batch.column_by_name(name)?.as_string_opt::<i32>();
-    let (ids, names, counts) = (
-        column("capture_id")?,
-        column("name")?,
-        column("row_counts")?,
-    );
-    let capture = |row| Capture {
-        id: ids.value(row).to_owned(),
-        name: names.value(row).to_owned(),
-        row_counts: counts.value(row).to_owned(),
-    };
-    Some(
-        (0..batch.num_rows())
-            .filter(|&row| is_wanted(ids.value(row), names.value(row)))
-            .map(capture)
-            .collect(),
-    )
-}
-
-fn no_such_capture(text: &str, all: &[Capture]) -> Error {
-    let hint = match all.len() {
-        0 => "The dataset is empty".to_owned(),
-        1..=20 => suggest(text, all.iter().map(|capture| capture.name.as_str())),
-        _ => "List them with --sql 'SELECT capture_id, name FROM captures'".to_owned(),
-    };
-    Error::Query(format!(
-        "no capture has an id that starts with, or a name that contains, `{text}`. {hint}"
-    ))
 }

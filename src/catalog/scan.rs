@@ -10,6 +10,7 @@ use polars::prelude::*;
 
 use super::engine::{collect, failed};
 use crate::Result;
+use crate::cancel::Cancellation;
 use crate::dataset::TableFile;
 use crate::schema::{Table, Type};
 
@@ -52,7 +53,7 @@ pub fn table(
     }
 }
 
-/// Decodes the whole file to find out.
+/// Whether Polars fails to decode the file.
 pub fn is_damaged(table: Table, file: &TableFile) -> bool {
     let rows = scan(
         std::slice::from_ref(file),
@@ -81,18 +82,31 @@ fn id_in_path() -> Expr {
         .alias("capture_id")
 }
 
-fn declared_schema(table: Table) -> Schema {
-    let data_type = |declared| match declared {
+/// Makes `rows` fail at their next batch once `cancellation` is cancelled.
+pub fn cancellable(rows: LazyFrame, cancellation: Cancellation) -> LazyFrame {
+    let check = move |batch| {
+        polars_ensure!(!cancellation.is_cancelled(), ComputeError: "cancelled");
+        Ok(batch)
+    };
+    let transparent =
+        OptFlags::PROJECTION_PUSHDOWN | OptFlags::PREDICATE_PUSHDOWN | OptFlags::STREAMING;
+    rows.map(check, transparent, None, Some("CHECK CANCELLATION"))
+}
+
+pub fn polars_type(declared: Type) -> DataType {
+    match declared {
         Type::Int32 => DataType::Int32,
         Type::Int64 => DataType::Int64,
         Type::Float64 => DataType::Float64,
         Type::Bool => DataType::Boolean,
         Type::String => DataType::String,
-    };
-    table
-        .columns()
-        .iter()
-        .map(|column| Field::new(column.name.as_str().into(), data_type(column.r#type)))
+    }
+}
+
+fn declared_schema(table: Table) -> Schema {
+    let columns = table.columns().iter();
+    columns
+        .map(|column| Field::new(column.name.as_str().into(), polars_type(column.r#type)))
         .collect()
 }
 

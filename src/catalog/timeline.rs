@@ -5,12 +5,12 @@ use std::fmt;
 use std::ops::Range;
 
 use polars::prelude::*;
+use serde::Deserialize;
 
-use crate::catalog::Capture;
-use crate::catalog::Catalog;
-use crate::catalog::engine::collect;
-use crate::catalog::frames::rows;
-use crate::catalog::stream::each_row;
+use super::engine::collect;
+use super::records::records;
+use super::stream::each_row;
+use super::{Catalog, StoredCapture};
 use crate::schema::Table;
 use crate::{Error, Result};
 
@@ -23,7 +23,7 @@ pub struct Slot {
     pub slot: i64,
 }
 
-/// Its place in its engine.
+/// Names the slot within its engine.
 impl fmt::Display for Slot {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if let Some(cu) = self.cu {
@@ -53,17 +53,14 @@ pub struct Timeline {
 
 impl Catalog {
     /// The selected captures that have something to show over time.
-    pub(crate) fn traced(&self) -> Result<Vec<Capture>> {
+    pub(crate) fn traced(&self) -> Result<Vec<StoredCapture>> {
         let tables = [Table::Waves, Table::Occupancy, Table::Perfcounters];
-        let is_traced = |capture: &&Capture| {
-            tables
-                .iter()
-                .any(|&table| capture.row_count(table) > Some(0))
-        };
+        let is_traced =
+            |capture: &&StoredCapture| tables.iter().any(|&table| capture.has_rows(table));
         Ok(self.captures()?.iter().filter(is_traced).cloned().collect())
     }
 
-    /// Why there is no such capture.
+    /// The error for a catalog in which [`Self::traced`] finds no capture.
     pub(crate) fn nothing_traced(&self) -> Error {
         let reason = self.why_empty(Table::Waves, "record a thread trace with `rocprofv3 --att`");
         reason.map_or_else(
@@ -71,6 +68,14 @@ impl Catalog {
             |reason| Error::Query(reason.unwrap_or_default()),
         )
     }
+}
+
+/// A row of `timebases`.
+#[derive(Deserialize)]
+struct EngineClock {
+    se: i64,
+    origin_ns: Option<f64>,
+    shader_hz: Option<f64>,
 }
 
 impl Timeline {
@@ -133,12 +138,12 @@ impl Timeline {
         }
 
         let timebases = collect(capture.table(Table::Timebases)?)?;
+        let timebases: Vec<EngineClock> = records(&timebases)?;
         let shift = |&se: &i64| {
-            let timebase = rows(&timebases).find(|row| row.integer("se") == Some(se))?;
+            let clock = timebases.iter().find(|clock| clock.se == se)?;
             Some((
                 se,
-                (timebase.number("origin_ns")? * timebase.number("shader_hz")? / 1e9).round()
-                    as i64,
+                (clock.origin_ns? * clock.shader_hz? / 1e9).round() as i64,
             ))
         };
         Ok(Self {

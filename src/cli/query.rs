@@ -11,11 +11,7 @@ use clap::ValueEnum;
 use super::source::Source;
 use super::summary_options::SummaryFlags;
 use super::text::{complain, printable};
-use crate::analysis::Answer;
-use crate::analysis::{SUMMARIES, Summary};
-use crate::render::Format;
-use crate::sql::Fetch;
-use crate::{Error, Result};
+use crate::{Answer, Catalog, Error, Format, Result, Summary, SummaryOptions, summaries};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,71 +60,83 @@ pub struct Args {
 
 fn after_help() -> String {
     let mut help = "Summaries:\n".to_owned();
-    for summary in SUMMARIES {
-        let _ = writeln!(
-            help,
-            "  {:<17}{}",
-            [&[summary.name], summary.operands].concat().join(" "),
-            summary.help
-        );
+    for summary in summaries() {
+        let usage = [&[summary.name()], summary.operands()].concat().join(" ");
+        let _ = writeln!(help, "  {usage:<17}{}", summary.question());
     }
     format!("{help}\n{EXAMPLES}")
 }
 
+enum Question<'a> {
+    Statement(&'a str),
+    Summary(&'a str, SummaryOptions),
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
-    let format = args
-        .format
-        .or_else(|| format_of(args.output.as_deref()?))
-        .unwrap_or(Format::Table);
+    let format = args.format.or_else(|| format_of(args.output.as_deref()?));
+    let format = format.unwrap_or(Format::Table);
     if format == Format::Parquet && args.output.is_none() && io::stdout().is_terminal() {
         return Err(Error::Usage(
             "Parquet is not text; name a file with -o".to_owned(),
         ));
     }
-    // Wrong usage is reported before a trace folder is converted.
-    let summary = args.summary.as_deref().unwrap_or("overview");
-    if args.sql.is_none() {
-        Summary::find(summary, &args.operands)?;
-    }
+    let question = match &args.sql {
+        Some(statement) => Question::Statement(statement),
+        None => {
+            let name = args.summary.as_deref().unwrap_or("overview");
+            let options = args.summary_flags.into_options(args.operands, args.top);
+            // Wrong usage is reported before a trace folder is converted.
+            Summary::named(name)?.check(&options)?;
+            Question::Summary(name, options)
+        }
+    };
 
     let source = Source::open(&args.dataset, &args.captures)?;
-    // The library turns a panic of the engine into an error, which is then the only report.
-    let report_panic = std::panic::take_hook();
-    std::panic::set_hook(Box::new(|_| {}));
-    let answer = match (&args.sql, args.top) {
-        (Some(statement), Some(count)) => source.catalog.fetch(statement, Fetch::Top(count)),
-        (Some(statement), None) if format == Format::Table => {
-            source.catalog.fetch(statement, Fetch::Screen)
-        }
-        (Some(statement), None) => source.catalog.sql(statement),
-        (None, top) => source.catalog.summary(
-            summary,
-            &args.summary_flags.into_options(args.operands, top),
-        ),
-    };
-    std::panic::set_hook(report_panic);
-    let answer = answer?;
-
+    let answer = without_panic_messages(|| ask(&source.catalog, &question, args.top, format))?;
     let (written, target) = match &args.output {
-        Some(path) => (
-            File::create(path).and_then(|file| answer.write(format, file)),
-            path.display().to_string(),
-        ),
+        Some(path) => {
+            let written = File::create(path).and_then(|file| answer.write(format, file));
+            (written, path.display().to_string())
+        }
         None => (print(&answer, format), "stdout".to_owned()),
     };
-    if !written
-        .as_ref()
-        .is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        written.map_err(Error::io("write", target))?;
-        answer
+    match written {
+        Ok(()) => answer
             .notes()
             .iter()
-            .for_each(|note| complain("note", note));
+            .for_each(|note| complain("note", note)),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        Err(error) => return Err(Error::io("write", target)(error)),
     }
-    answer.failure().map_or(Ok(source.status()), |reason| {
-        Err(Error::Query(reason.to_owned()))
-    })
+    match answer.failure() {
+        Some(reason) => Err(Error::Query(reason.to_owned())),
+        None => Ok(source.status()),
+    }
+}
+
+fn ask(
+    catalog: &Catalog,
+    question: &Question,
+    top: Option<usize>,
+    format: Format,
+) -> Result<Answer> {
+    match (question, top) {
+        (Question::Summary(name, options), _) => catalog.summary(name, options),
+        (Question::Statement(statement), Some(count)) => catalog.sql_top(statement, count),
+        (Question::Statement(statement), None) if format == Format::Table => {
+            catalog.sql_preview(statement, Format::TABLE_ROWS)
+        }
+        (Question::Statement(statement), None) => catalog.sql(statement),
+    }
+}
+
+/// The library turns a panic of the query engine into an error, which should be the only report.
+fn without_panic_messages<T>(work: impl FnOnce() -> T) -> T {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|_| {}));
+    let outcome = work();
+    std::panic::set_hook(report_panic);
+    outcome
 }
 
 fn format_of(file: &Path) -> Option<Format> {

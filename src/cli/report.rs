@@ -9,10 +9,7 @@ use indicatif::DecimalBytes;
 use super::source::Source;
 use super::summary_options::matrix_cycles;
 use super::text::complain;
-use crate::analysis::SummaryOptions;
-use crate::catalog::engine::guarded;
-use crate::render::report::Report;
-use crate::{Error, Result};
+use crate::{Error, ReportOptions, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,11 +45,10 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         args.captures.extend(args.baseline.clone());
     }
     let source = Source::open(&args.dataset, &args.captures)?;
-    let options = SummaryOptions {
+    let report = source.catalog.report(&ReportOptions {
+        baseline: args.baseline,
         matrix_cycles: args.matrix_cycles,
-        ..SummaryOptions::default()
-    };
-    let report = guarded(|| Report::of(&source.catalog, args.baseline.as_deref(), &options))?;
+    })?;
     fs::write(&args.output, &report.html).map_err(Error::io("write", args.output.display()))?;
     report.notes.iter().for_each(|note| complain("note", note));
     complain(

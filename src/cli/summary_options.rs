@@ -1,8 +1,6 @@
 //! The flags of `query` that belong to particular summaries.
 
-use crate::analysis::Inlined;
-use crate::analysis::Sort;
-use crate::analysis::SummaryOptions;
+use crate::{Inlined, Sort, SummaryOptions};
 
 /// Far above any instruction's, and low enough that no total overflows.
 const MAX_MATRIX_CYCLES: i64 = 65_536;

@@ -1,16 +1,13 @@
-//! Writes an answer as a table for people, or as CSV, JSON or Parquet for programs.
+//! Writes answers: as text for a terminal, as CSV, JSON or Parquet, and as an HTML report.
 
-mod records;
+mod cell;
+mod machine;
+mod names;
 pub mod report;
-pub(crate) mod table;
+mod summary_rows;
+mod terminal;
 
 use std::io::{self, BufWriter, Write};
-
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef};
-use arrow_schema::DataType;
-use serde::Serialize;
 
 use crate::analysis::Answer;
 
@@ -20,12 +17,18 @@ use crate::analysis::Answer;
 pub enum Format {
     /// Aligned text for people. The only format that rounds numbers and cuts text or rows.
     Table,
-    /// A header and one line per row. Text that a spreadsheet would run as a formula gets a leading `'`.
+    /// A header and one line per row.
+    /// Text that a spreadsheet would run as a formula gets a leading `'`.
     Csv,
     /// An array of row objects.
     Json,
     /// One Parquet file.
     Parquet,
+}
+
+impl Format {
+    /// The most rows of a statement that [`Format::Table`] shows without [`Answer::top`].
+    pub const TABLE_ROWS: usize = terminal::TABLE_ROWS;
 }
 
 impl Answer {
@@ -34,36 +37,12 @@ impl Answer {
         let mut out = BufWriter::new(out);
         let rows = || self.to_record_batch().map_err(io::Error::other);
         match format {
-            Format::Table => table::write(self, &mut out),
-            Format::Csv => records::write_csv(&rows()?, &mut out),
-            Format::Json => records::write_json(&rows()?, &mut out),
-            Format::Parquet => records::write_parquet(&rows()?, &mut out),
+            Format::Table => terminal::write(self, &mut out),
+            Format::Csv => machine::write_csv(&rows()?, &mut out),
+            Format::Json => machine::write_json(&rows()?, &mut out),
+            Format::Parquet => machine::write_parquet(&rows()?, &mut out),
         }?;
         out.flush()
-    }
-}
-
-/// One value of an answer.
-#[derive(Clone, Copy, Serialize)]
-#[serde(untagged)]
-enum Cell<'a> {
-    Null,
-    Bool(bool),
-    Integer(i64),
-    Float(f64),
-    Text(&'a str),
-}
-
-impl<'a> Cell<'a> {
-    fn of(column: &'a ArrayRef, row: usize) -> Self {
-        match column.data_type() {
-            _ if column.is_null(row) => Self::Null,
-            DataType::Boolean => Self::Bool(column.as_boolean().value(row)),
-            DataType::Int32 => Self::Integer(column.as_primitive::<Int32Type>().value(row).into()),
-            DataType::Int64 => Self::Integer(column.as_primitive::<Int64Type>().value(row)),
-            DataType::Float64 => Self::Float(column.as_primitive::<Float64Type>().value(row)),
-            _ => Self::Text(column.as_string::<i64>().value(row)),
-        }
     }
 }
 

@@ -34,102 +34,140 @@ pub struct Loop {
     pub matrix_cycles: Option<i64>,
 }
 
+/// The steps from one instruction. A node's position is its place in the program.
+type Node<'a> = &'a [Step];
+
+/// Where control went from a node, and how often.
+#[derive(Clone, Copy)]
+struct Edge {
+    to: usize,
+    count: i64,
+}
+
+/// The nodes from `head` to `tail`, and how often control went back to `head`.
+struct Extent {
+    head: usize,
+    tail: usize,
+    back_edges: i64,
+}
+
 /// `steps` are those of one capture, ordered by `code_id`.
 pub fn loops(steps: &[Step]) -> Vec<Loop> {
-    let nodes: Vec<_> = steps.chunk_by(|a, b| a.code_id == b.code_id).collect();
-    let edges = edges(&nodes);
-    let mut sources = BTreeMap::<usize, BTreeMap<usize, i64>>::new();
-    for (from, edges) in edges.iter().enumerate() {
-        for &(to, count) in edges.iter().filter(|&&(to, _)| to <= from) {
-            sources.entry(to).or_default().insert(from, count);
-        }
-    }
-    let extents = sources.into_iter().filter_map(|(head, sources)| {
-        let closing = reached(&edges, head, sources);
-        Some((
-            head,
-            closing.last()?.0,
-            total(closing.iter().map(|&(_, count)| count)),
-        ))
-    });
-    let extents: Vec<_> = extents.collect();
+    let nodes: Vec<Node> = steps.chunk_by(|a, b| a.code_id == b.code_id).collect();
+    let extents = extents(&edges(&nodes));
 
     // Heads ascend, so the innermost loop claims an instruction last.
-    let mut owners = vec![None; nodes.len()];
-    extents
-        .iter()
-        .for_each(|&(head, tail, _)| owners[head..=tail].fill(Some(head)));
-    let measure = |(position, &(head, tail, back_edges)): (usize, &(usize, usize, i64))| {
+    let mut innermost_head = vec![None; nodes.len()];
+    for extent in &extents {
+        innermost_head[extent.head..=extent.tail].fill(Some(extent.head));
+    }
+    let mut loops = Vec::new();
+    for (
+        position,
+        &Extent {
+            head,
+            tail,
+            back_edges,
+        },
+    ) in extents.iter().enumerate()
+    {
         let body = || nodes[head..=tail].iter().copied().flatten();
-        let own = (head..=tail)
-            .filter(|&node| owners[node] == Some(head))
-            .flat_map(|node| nodes[node]);
+        let own_nodes = (head..=tail).filter(|&node| innermost_head[node] == Some(head));
         let matrix = || body().filter(|step| step.is_matrix);
-        Loop {
+        let outer_loops = extents[..position]
+            .iter()
+            .filter(|outer| outer.tail >= tail);
+        loops.push(Loop {
             head_code_id: nodes[head][0].code_id,
             tail_code_id: nodes[tail][0].code_id,
-            depth: extents[..position]
-                .iter()
-                .filter(|outer| outer.1 >= tail)
-                .count() as i64,
+            depth: outer_loops.count() as i64,
             back_edges,
             iterations: total(nodes[head].iter().map(|step| step.count)),
             cycles: total(body().map(|step| step.cycles)),
-            self_cycles: total(own.map(|step| step.cycles)),
+            self_cycles: total(
+                own_nodes
+                    .flat_map(|node| nodes[node])
+                    .map(|step| step.cycles),
+            ),
             matrix_instructions: total(matrix().map(|step| step.count)),
             matrix_cycles: matrix().try_fold(0_i64, |sum, step| {
                 sum.checked_add(step.count.checked_mul(step.nominal_cycles?)?)
             }),
-        }
-    };
-    extents.iter().enumerate().map(measure).collect()
+        });
+    }
+    loops
 }
 
 fn total(terms: impl Iterator<Item = i64>) -> i64 {
     terms.fold(0, i64::saturating_add)
 }
 
-/// For each node, where control went and how often. A call leads to the instruction after it, and a return nowhere.
-fn edges(nodes: &[&[Step]]) -> Vec<Vec<(usize, i64)>> {
-    let edge = |from: usize, step: &Step| {
+/// The edges from each node. A call leads to the instruction after it, and a return nowhere.
+fn edges(nodes: &[Node]) -> Vec<Vec<Edge>> {
+    let target = |from: usize, step: &Step| {
         if step.is_call {
-            return (from + 1 < nodes.len()).then_some((from + 1, step.count));
+            return Some(from + 1).filter(|&next| next < nodes.len());
         }
         let to = nodes
             .binary_search_by_key(&step.next_code_id?, |node| node[0].code_id)
             .ok()?;
         let is_return = to > 0 && nodes[to - 1][0].is_call && step.is_indirect;
         let is_to_other_function = to <= from && nodes[to][0].kernel_id != step.kernel_id;
-        (!is_return && !is_to_other_function).then_some((to, step.count))
+        (!is_return && !is_to_other_function).then_some(to)
     };
-    nodes
-        .iter()
-        .enumerate()
-        .map(|(from, steps)| steps.iter().filter_map(|step| edge(from, step)).collect())
-        .collect()
+    let edges_from = |(from, steps): (usize, &Node)| {
+        let edge = |step: &Step| {
+            Some(Edge {
+                to: target(from, step)?,
+                count: step.count,
+            })
+        };
+        steps.iter().filter_map(edge).collect()
+    };
+    nodes.iter().enumerate().map(edges_from).collect()
 }
 
-/// The `sources` to which control can get from `head` without passing before it. The others only rejoin the main
-/// path from code that the compiler put out of line.
-fn reached(
-    edges: &[Vec<(usize, i64)>],
-    head: usize,
-    mut sources: BTreeMap<usize, i64>,
-) -> Vec<(usize, i64)> {
-    let (mut seen, mut pending, mut found) =
-        (BTreeSet::from([head]), BTreeSet::from([head]), Vec::new());
-    // Lowest first, so that the search seldom leaves the loop's body.
-    while let Some(node) = pending.pop_first().filter(|_| !sources.is_empty()) {
-        found.extend(sources.remove_entry(&node));
-        pending.extend(
-            edges[node]
-                .iter()
-                .map(|&(to, _)| to)
-                .filter(|&to| to > head && seen.insert(to)),
-        );
+/// A loop for each node that back edges lead to, in the order of those heads.
+fn extents(edges: &[Vec<Edge>]) -> Vec<Extent> {
+    let mut back_edges_by_head = BTreeMap::<usize, BTreeMap<usize, i64>>::new();
+    for (from, edges) in edges.iter().enumerate() {
+        for edge in edges.iter().filter(|edge| edge.to <= from) {
+            back_edges_by_head
+                .entry(edge.to)
+                .or_default()
+                .insert(from, edge.count);
+        }
     }
-    found.sort_unstable();
-    found
+    let extent = |(head, back_edges)| {
+        let closing = closing_edges(edges, head, back_edges);
+        let tail = *closing.keys().next_back()?;
+        Some(Extent {
+            head,
+            tail,
+            back_edges: total(closing.into_values()),
+        })
+    };
+    back_edges_by_head.into_iter().filter_map(extent).collect()
+}
+
+/// Keeps the back edges, by their source, that control can reach from `head` without passing before
+/// it. The others only rejoin the main path from code that the compiler put out of line.
+fn closing_edges(
+    edges: &[Vec<Edge>],
+    head: usize,
+    mut back_edges: BTreeMap<usize, i64>,
+) -> BTreeMap<usize, i64> {
+    let (mut seen, mut pending) = (BTreeSet::from([head]), BTreeSet::from([head]));
+    let mut closing = BTreeMap::new();
+    // Lowest first, so that the search seldom leaves the loop's body.
+    while !back_edges.is_empty()
+        && let Some(node) = pending.pop_first()
+    {
+        closing.extend(back_edges.remove_entry(&node));
+        let targets = edges[node].iter().map(|edge| edge.to);
+        pending.extend(targets.filter(|&to| to > head && seen.insert(to)));
+    }
+    closing
 }
 
 #[cfg(test)]

@@ -1,282 +1,152 @@
 //! `loops`: the loops that ran, what an iteration cost, and how much of that was matrix work.
 
+mod find;
 mod graph;
 
 use polars::prelude::*;
 
-use self::graph::{Loop, Step};
+pub use self::find::find;
+use super::answer::Answer;
+use super::column::{Columns, columns, names};
+use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::costs;
-use super::shared::matrix::Matrix;
-use super::shared::scope::Scope;
-use super::shared::screen::{View, first_of_each, kernel_if_several};
-use crate::Result;
-use crate::analysis::Answer;
-use crate::catalog::Catalog;
-use crate::catalog::engine::{collect, failed};
-use crate::catalog::frames::{
-    Joins, cols, count, integers, only_if, percent, ratio, sorted, stacked, sums,
+use super::shared::frames::{
+    FrameSteps, first_of_each_group, null_id, only_if, percent, ratio, sums,
 };
-use crate::schema::Table;
+use super::shared::groups::group_columns;
+use super::shared::matrix::MatrixWork;
+use super::shared::scope::Scope;
+use super::summary::Summary;
+use crate::Result;
+use crate::catalog::Catalog;
+use crate::catalog::engine::collect;
 
-const SUMS: [&str; 7] = [
-    "waves",
-    "back_edges",
-    "iterations",
-    "loop_cycles",
-    "self_cycles",
-    "matrix_instructions",
-    "matrix_cycles",
-];
-const PLACE: [&str; 7] = [
-    "head_code_id",
-    "tail_code_id",
-    "kernel_name",
-    "head_address",
-    "tail_address",
-    "depth",
-    "source",
-];
-/// The main loop is the first: in a persistent kernel, the outer loop has more cycles but few of its own.
-const MAIN_FIRST: &str = "-self_cycles";
+pub const LOOPS: Summary = Summary {
+    name: "loops",
+    question: "Iterations, cycles per iteration and matrix efficiency of each loop",
+    operands: &[],
+    flags: &["--by"],
+    columns: |options| [group_columns(options), IDS, LOCATION, TOTALS, RATIOS].concat(),
+    run,
+};
+
+const IDS: Columns = columns! {
+    /// The loop's first instruction, in the table `code`. Null with `--by`.
+    head_code_id: Int32,
+    /// Its last instruction. Null with `--by`.
+    tail_code_id: Int32,
+};
+
+const LOCATION: Columns = columns! {
+    /// The kernel or function that holds it.
+    kernel_name: String,
+    /// The address of its first instruction.
+    head_address: Int64,
+    /// The address of its last instruction.
+    tail_address: Int64,
+    /// The number of loops around it.
+    depth: Int64,
+    /// The `file:line` of its last instruction.
+    source: String,
+};
+
+const TOTALS: Columns = columns! {
+    /// Traced waves that ran it.
+    waves: Int64,
+    /// Times that a wave jumped back to its head.
+    back_edges: Int64,
+    /// Times that its head was executed.
+    iterations: Int64,
+    /// From each instruction's start to the next one's, summed from head to tail.
+    loop_cycles: Int64,
+    /// Those of them outside inner loops.
+    self_cycles: Int64,
+    /// Matrix instructions executed in it.
+    matrix_instructions: Int64,
+    /// Their nominal cycles.
+    matrix_cycles: Int64,
+};
+
+const RATIOS: Columns = columns! {
+    /// Iterations / waves.
+    iterations_per_wave: Float64,
+    /// Loop cycles / iterations.
+    cycles_per_iteration: Float64,
+    /// Loop cycles, as a share of the traced waves' lifetime.
+    share_percent: Float64,
+    /// Matrix cycles, as a share of the loop cycles: the efficiency of one wave.
+    matrix_wave_percent: Float64,
+    /// The figure of `overview` for the whole capture, the same in each of its rows.
+    matrix_simd_percent: Float64,
+};
 
 /// A kernel whose costliest loop takes less of its waves' lifetime has no main loop.
-const MAIN_PERCENT: f64 = 10.0;
+const MAIN_LOOP_PERCENT: f64 = 10.0;
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::with_instructions(catalog, options)?;
-    let ranked = scope.ranked(
-        all(&scope, &Matrix::read(&scope)?)?,
-        &[&[MAIN_FIRST], &PLACE[..]].concat(),
-    )?;
-    let unknown = collect(
-        scope
-            .wave_totals()?
-            .filter(col("stitched_instructions").lt(col("instructions"))),
-    )?;
-    if unknown.height() > 0 {
-        scope.note("loops among instructions whose address is unknown cannot be found; see the summary `quality`");
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_instructions(catalog, options)?;
+    let matrix = MatrixWork::read(&scope)?;
+    let loops = of_each_group(&scope, find(&scope, &matrix)?)?;
+    let whole = matrix
+        .use_of_simds(&scope)?
+        .select_named(&["group", "matrix_simd_percent"]);
+    let ranked = scope.ranked(loops.left_join_using(whole, &["group"]), &order())?;
+
+    let has_unknown = col("stitched_instructions").lt(col("instructions"));
+    if collect(scope.wave_totals()?.filter(has_unknown))?.height() > 0 {
+        scope.note(
+            "loops among instructions whose address is unknown cannot be found; see the summary \
+            `quality`",
+        );
     } else if ranked.height() == 0 && !scope.groups.is_empty() {
         scope.note("no traced wave ran a loop; `overview` has the matrix use of the whole kernel");
     }
-    let of_matrix = |name| only_if(col("matrix_instructions").gt(lit(0)), col(name));
-    let shown = [
-        vec![kernel_if_several()?, col("head_address").alias("address")],
-        cols(&["depth", "share_percent", "iterations"]),
-        vec![
-            col("iterations_per_wave").alias("per_wave"),
-            col("cycles_per_iteration").alias("cycles/iter"),
-        ],
-        vec![
-            of_matrix("matrix_wave_percent").alias("matrix/wave%"),
-            of_matrix("matrix_simd_percent").alias("matrix/simd%"),
-        ],
-        cols(&["source"]),
-    ];
-    scope.answer(ranked, View::Sections(shown.concat()))
+    scope.answer(ranked, Layout::TablePerGroup(shown(&scope)?))
 }
 
-/// The row of [`all`] for each group's main loop.
-pub fn main(scope: &Scope, matrix: &Matrix) -> Result<DataFrame> {
-    let candidates = all(scope, matrix)?.filter(col("share_percent").gt_eq(lit(MAIN_PERCENT)));
-    first_of_each(
-        &scope.ranked(candidates, &[&[MAIN_FIRST], &PLACE[..]].concat())?,
-        1,
-        usize::MAX,
-    )
+fn shown(scope: &Scope) -> Result<Vec<Expr>> {
+    let if_matrix_work = |name| only_if(col("matrix_instructions").gt(lit(0)), col(name));
+    Ok(vec![
+        scope.kernel_if_several()?,
+        col("head_address").alias("address"),
+        col("depth"),
+        col("share_percent"),
+        col("iterations"),
+        col("iterations_per_wave").alias("per_wave"),
+        col("cycles_per_iteration").alias("cycles/iter"),
+        if_matrix_work("matrix_wave_percent").alias("matrix/wave%"),
+        if_matrix_work("matrix_simd_percent").alias("matrix/simd%"),
+        col("source"),
+    ])
 }
 
-fn all(scope: &Scope, matrix: &Matrix) -> Result<LazyFrame> {
-    let batches = scope
-        .batches()?
-        .iter()
-        .map(|batch| of_batch(scope, batch, matrix))
-        .collect::<Result<_>>()?;
-    let mut loops = scope.grouped(stacked(batches)?);
+/// The main loop comes first. In a persistent kernel the outer loop has more cycles, but few of
+/// its own.
+fn order() -> Vec<&'static str> {
+    [vec!["-self_cycles"], names(IDS), names(LOCATION)].concat()
+}
+
+/// The main loop of each group that has one. `found` are the rows of [`find`].
+pub fn main_loops(scope: &Scope, found: LazyFrame) -> Result<DataFrame> {
+    let is_large = col("share_percent").gt_eq(lit(MAIN_LOOP_PERCENT));
+    let candidates = of_each_group(scope, found)?.filter(is_large);
+    first_of_each_group(&scope.ranked(candidates, &order())?)
+}
+
+/// Pools the rows of [`find`] by group, and adds the ratios that need only the loop and its waves.
+fn of_each_group(scope: &Scope, found: LazyFrame) -> Result<LazyFrame> {
+    let mut loops = scope.with_group(found);
     if scope.is_pooled() {
-        let no_id = |name| lit(NULL).cast(DataType::Int32).alias(name);
-        loops = (loops
-            .group_by(cols(&[&["group"], &PLACE[2..]].concat()))
-            .agg(sums(&SUMS)))
-        .with_columns([no_id("head_code_id"), no_id("tail_code_id")]);
+        let keys = [vec!["group"], names(LOCATION)].concat();
+        loops = loops
+            .aggregate(&keys, sums(&names(TOTALS)))
+            .with_columns([null_id("head_code_id"), null_id("tail_code_id")]);
     }
-    let ratios = [
+    let lifetimes = scope.group_totals(&["lifetime_cycles"])?;
+    Ok(loops.left_join_using(lifetimes, &["group"]).with_columns([
         ratio("iterations", "waves").alias("iterations_per_wave"),
         ratio("loop_cycles", "iterations").alias("cycles_per_iteration"),
         percent("loop_cycles", "lifetime_cycles").alias("share_percent"),
         percent("matrix_cycles", "loop_cycles").alias("matrix_wave_percent"),
-        col("matrix_simd_percent"),
-    ];
-    Ok(loops
-        .with(scope.totals(&["lifetime_cycles"])?, &["group"])
-        .with(
-            matrix
-                .use_of_simds(scope)?
-                .select(cols(&["group", "matrix_simd_percent"])),
-            &["group"],
-        )
-        .select(
-            [
-                &cols(&[&["group"], &PLACE[..], &SUMS].concat())[..],
-                &ratios,
-            ]
-            .concat(),
-        ))
-}
-
-/// `capture_id`, [`PLACE`] and [`SUMS`].
-fn of_batch(scope: &Scope, batch: &Catalog, matrix: &Matrix) -> Result<LazyFrame> {
-    let steps = steps(batch, matrix)?;
-    let (ids, steps) = (
-        steps
-            .column("capture_id")
-            .and_then(Column::str)
-            .map_err(failed)?,
-        as_steps(&steps)?,
-    );
-    let (ids, mut rest) = (ids.iter().flatten().collect::<Vec<_>>(), &steps[..]);
-    let mut found: Vec<(&str, Loop)> = Vec::new();
-    for capture in ids.chunk_by(|a, b| a == b) {
-        let steps = rest.split_off(..capture.len()).unwrap_or_default();
-        found.extend(
-            graph::loops(steps)
-                .into_iter()
-                .map(|found| (capture[0], found)),
-        );
-    }
-    let column = |value: fn(&Loop) -> i64| {
-        found
-            .iter()
-            .map(|(_, found)| value(found))
-            .collect::<Vec<_>>()
-    };
-    let loops = df!(
-        "capture_id" => found.iter().map(|&(id, _)| id).collect::<Vec<_>>(),
-        "head_code_id" => column(|found| found.head_code_id),
-        "tail_code_id" => column(|found| found.tail_code_id),
-        "depth" => column(|found| found.depth),
-        "back_edges" => column(|found| found.back_edges),
-        "iterations" => column(|found| found.iterations),
-        "loop_cycles" => column(|found| found.cycles),
-        "self_cycles" => column(|found| found.self_cycles),
-        "matrix_instructions" => column(|found| found.matrix_instructions),
-        "matrix_cycles" => found.iter().map(|(_, found)| found.matrix_cycles).collect::<Vec<_>>(),
-    );
-    let loops = loops.map_err(failed)?;
-    let looping = scope.only(&loops)?;
-    let loops = loops
-        .lazy()
-        .with_columns(["head_code_id", "tail_code_id"].map(|id| col(id).cast(DataType::Int32)));
-
-    let (head, tail) = (
-        ["capture_id", "head_code_id"],
-        ["capture_id", "tail_code_id"],
-    );
-    let as_id = |name| [col("capture_id"), col("code_id").alias(name)];
-    let code = costs::described(scope, looping.table(Table::Code)?)?;
-    let heads = code.clone().select(
-        [
-            &as_id(head[1])[..],
-            &[col("kernel_name"), col("address").alias("head_address")],
-        ]
-        .concat(),
-    );
-    // The closing branch carries the line of the loop statement.
-    let tails = code.select(
-        [
-            &as_id(tail[1])[..],
-            &[col("source"), col("address").alias("tail_address")],
-        ]
-        .concat(),
-    );
-    let waves = (looping
-        .table(Table::Instructions)?
-        .select([&as_id(head[1])[..], &[col("wave_id")]].concat()))
-    .matching(loops.clone().select(cols(&head)), &head)
-    .group_by(cols(&head))
-    .agg([col("wave_id")
-        .n_unique()
-        .cast(DataType::Int64)
-        .alias("waves")]);
-    Ok(collect(
-        loops
-            .with(heads, &head)
-            .with(tails, &tail)
-            .with(waves, &head),
-    )?
-    .lazy())
-}
-
-/// The fields of [`Step`] for each capture, in its order. An unknown instruction's time goes to the one before it.
-fn steps(batch: &Catalog, matrix: &Matrix) -> Result<DataFrame> {
-    // A wave's rows are stored together and in order.
-    let next = |name| col(name).shift(lit(-1));
-    let goes_on = || {
-        next("wave_id")
-            .eq(col("wave_id"))
-            .and(next("capture_id").eq(col("capture_id")))
-    };
-    let is = |pattern| col("mnemonic").str().contains(lit(pattern), true);
-    let kinds = [
-        is("^s_(swap_?pc|call)").alias("is_call"),
-        is("^s_set_?pc").alias("is_indirect"),
-    ];
-    let code = batch
-        .table(Table::Code)?
-        .select([&cols(&["capture_id", "code_id", "kernel_id"])[..], &kinds].concat());
-    let steps = (batch
-        .table(Table::Instructions)?
-        .filter(col("code_id").is_not_null()))
-    .with_columns([
-        only_if(goes_on(), next("code_id")).alias("next_code_id"),
-        only_if(goes_on(), next("cycle") - col("cycle")).alias("cycles"),
-    ])
-    .group_by(cols(&["capture_id", "code_id", "next_code_id"]))
-    .agg([count().alias("count"), col("cycles").sum()])
-    .with(code, &["capture_id", "code_id"])
-    .with(matrix.instructions(), &["capture_id", "code_id"]);
-    collect(sorted(steps, &["capture_id", "code_id", "next_code_id"]))
-}
-
-fn as_steps(frame: &DataFrame) -> Result<Vec<Step>> {
-    let names = [
-        "code_id",
-        "count",
-        "cycles",
-        "next_code_id",
-        "kernel_id",
-        "nominal_cycles",
-        "is_call",
-        "is_indirect",
-        "is_matrix",
-    ];
-    let columns = names
-        .iter()
-        .map(|name| integers(frame, name))
-        .collect::<Result<Vec<_>>>()?;
-    let step = |row| {
-        let [
-            code_id,
-            count,
-            cycles,
-            next_code_id,
-            kernel_id,
-            nominal_cycles,
-            flags @ ..,
-        ] = std::array::from_fn::<_, 9, _>(|column| columns[column].get(row));
-        let [code_id, count, cycles] = [code_id, count, cycles].map(Option::unwrap_or_default);
-        let [is_call, is_indirect, is_matrix] = flags.map(|flag| flag == Some(1));
-        Step {
-            code_id,
-            next_code_id,
-            count,
-            cycles,
-            kernel_id,
-            is_call,
-            is_indirect,
-            is_matrix,
-            nominal_cycles,
-        }
-    };
-    Ok((0..frame.height()).map(step).collect())
+    ]))
 }

@@ -1,26 +1,85 @@
-//! `overview`: a row for each capture, and a screen if there is only one.
+//! `overview`: a row for each capture, and a screen if there is only one thread trace.
 
 mod limiter;
-mod screen;
 
 use polars::prelude::*;
 
+use self::limiter::{ClassCost, Evidence, KernelFigures};
+use super::answer::Answer;
+use super::column::{Columns, columns};
+use super::layout::{Layout, OverviewDetails};
+use super::loops;
 use super::options::SummaryOptions;
-use super::shared::costs::{Costs, POSITION};
-use super::shared::facts::{facts, instruction_cycles};
-use super::shared::matrix::Matrix;
-use super::shared::scope::{Group, STATE_CYCLES, Scope, is_trace, left_out};
-use super::shared::screen::{View, first_of_each};
-use super::{loops, states};
-use crate::analysis::Answer;
-use crate::catalog::Catalog;
+use super::shared::costs::{self, Costs, PROGRAM_ORDER};
+use super::shared::facts::{EXTENT, ORIGIN, facts, instruction_cycles};
+use super::shared::frames::{FrameSteps, first_of_each_group};
+use super::shared::groups::{Group, group_columns};
+use super::shared::matrix::{MATRIX_USE, MatrixWork};
+use super::shared::scope::{Scope, left_out};
+use super::shared::wave_totals::{STATE_SHARES, state_shares};
+use super::summary::Summary;
 use crate::catalog::engine::failed;
-use crate::catalog::frames::{Joins, cols, integers, rows};
+use crate::catalog::records::records;
+use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::Table;
 use crate::{Result, isa};
 
+pub const OVERVIEW: Summary = Summary {
+    name: "overview",
+    question: "What was traced, where the time went, and what likely limits the kernel",
+    operands: &[],
+    flags: &["--by"],
+    columns: |options| {
+        let traced = [group_columns(options), ORIGIN, EXTENT].concat();
+        [
+            &traced,
+            CYCLES,
+            STATE_SHARES,
+            MAIN_LOOP,
+            MATRIX_USE,
+            CONCLUSIONS,
+        ]
+        .concat()
+    },
+    run,
+};
+
+const CYCLES: Columns = columns! {
+    /// The duration of all executed instructions, which includes their stall.
+    duration_cycles: Int64,
+    /// Their stall.
+    stall_cycles: Int64,
+    /// The gaps before them.
+    idle_cycles: Int64,
+};
+
+const MAIN_LOOP: Columns = columns! {
+    /// The main loop's iterations, for each wave that ran it.
+    iterations_per_wave: Float64,
+    /// The cycles of one such iteration.
+    cycles_per_iteration: Float64,
+    /// The main loop's matrix cycles, as a share of its cycles.
+    matrix_wave_percent: Float64,
+};
+
+const CONCLUSIONS: Columns = columns! {
+    /// The costliest class of instruction.
+    top_class: String,
+    /// Its share of the waves' lifetime.
+    top_class_percent: Float64,
+    /// What most likely limits the kernel.
+    limiter: String,
+    /// The figures behind that, and the summary to read next.
+    limiter_reason: String,
+    /// The capture's rows of counters, dispatches and call stacks, such as `12 dispatches`.
+    holds: String,
+    /// The kernel's name as C++ spells it.
+    demangled_name: String,
+};
+
 /// Finding loops reads every instruction, which the first look at a large dataset should not.
-const MAX_LOOP_INSTRUCTIONS: u64 = 50_000_000;
+const MAX_INSTRUCTIONS_READ: u64 = 50_000_000;
+
 /// What a capture can hold beside a thread trace, and the summary of it.
 const OTHER_TABLES: [(Table, &str); 4] = [
     (Table::Perfcounters, "counters"),
@@ -29,87 +88,94 @@ const OTHER_TABLES: [(Table, &str); 4] = [
     (Table::StackSamples, "stacks"),
 ];
 
-pub fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::all(catalog, options)?;
-    let (costs, matrix) = (Costs::read(&scope)?, Matrix::read(&scope)?);
+fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    let scope = Scope::of_all(catalog, options)?;
+    let (costs, matrix) = (Costs::read(&scope)?, MatrixWork::read(&scope)?);
     let classes = scope.ranked(costs.by(&["class"]), &["-total_cycles", "class"])?;
     let main_loops = main_loops(&scope, &matrix)?;
 
-    let loop_columns = [
+    let main_loop = [
         "group",
         "iterations_per_wave",
         "cycles_per_iteration",
         "matrix_wave_percent",
     ];
-    let top_class = [
+    let top_classes = first_of_each_group(&classes)?.lazy().select([
         col("group"),
         col("class").alias("top_class"),
         col("share_percent").alias("top_class_percent"),
-    ];
-    let groups = (facts(&scope)?.with(instruction_cycles(&classes), &["group"]))
-        .with_columns(states::shares())
-        .drop(by_name(STATE_CYCLES, true, false))
-        .with(
-            main_loops.clone().lazy().select(cols(&loop_columns)),
+    ]);
+    let groups = facts(&scope)?
+        .with_columns(state_shares())
+        .left_join_using(instruction_cycles(&classes), &["group"])
+        .left_join_using(
+            main_loops.clone().lazy().select_named(&main_loop),
             &["group"],
         )
-        .with(matrix.use_of_simds(&scope)?, &["group"])
-        .with(
-            first_of_each(&classes, 1, usize::MAX)?
-                .lazy()
-                .select(top_class),
-            &["group"],
-        );
+        .left_join_using(matrix.use_of_simds(&scope)?, &["group"])
+        .left_join_using(top_classes, &["group"]);
     let groups = with_conclusions(&scope, scope.ranked(groups, &[])?, &classes)?;
 
     // A profiled run leaves other files beside its trace, which must not cost it its screen.
-    let traces: Vec<_> = rows(&groups).filter(|&row| is_trace(row)).collect();
-    explain(&scope, traces.len())?;
-    let [row] = traces[..] else {
-        return scope.answer(groups, View::Rows(listing()));
+    let is_trace = |group: &&Group| group.captures.iter().any(StoredCapture::is_trace);
+    let traces: Vec<_> = scope.groups.iter().filter(is_trace).collect();
+    note_what_to_try(&scope, traces.len())?;
+    let [trace] = traces[..] else {
+        return scope.answer(groups, Layout::RowPerGroup(shown()));
     };
-    let instructions = scope.ranked(
-        costs.by_instruction(&[]),
-        &[&["-total_cycles"], &POSITION[..]].concat(),
-    )?;
-    let lines = screen::lines(&scope, row, &main_loops, &classes, &instructions)?;
-    Ok(scope.rows_as_answer(groups)?.with_screen(lines))
+    let order = [&["-total_cycles"], &PROGRAM_ORDER[..]].concat();
+    let details = OverviewDetails {
+        main_loop: main_loops,
+        has_instructions: trace.row_count(Table::Instructions).is_some(),
+        classes,
+        hotspots: scope.with_group_names(&scope.ranked(costs.by_instruction(&[]), &order)?)?,
+        hotspot_columns: costs::shown_instructions(&scope, costs::shown_costs())?,
+    };
+    scope.answer(groups, Layout::Overview(Box::new(details)))
 }
 
-fn main_loops(scope: &Scope, matrix: &Matrix) -> Result<DataFrame> {
-    let counts = scope
-        .catalog
-        .captures()?
+/// Whether the instructions are few enough to read. Those of a single capture always are.
+fn may_read_instructions(captures: &[StoredCapture]) -> bool {
+    let counts = captures
         .iter()
         .filter_map(|capture| capture.row_count(Table::Instructions));
     let counts: Vec<_> = counts.filter(|&count| count > 0).collect();
-    if counts.len() <= 1 || counts.into_iter().fold(0, u64::saturating_add) <= MAX_LOOP_INSTRUCTIONS
-    {
-        return loops::main(scope, matrix);
+    counts.len() <= 1 || counts.into_iter().fold(0, u64::saturating_add) <= MAX_INSTRUCTIONS_READ
+}
+
+fn main_loops(scope: &Scope, matrix: &MatrixWork) -> Result<DataFrame> {
+    if may_read_instructions(scope.catalog.captures()?) {
+        return loops::main_loops(scope, loops::find(scope, matrix)?);
     }
-    scope.note("the loop columns are null, so as not to read every instruction; the summary `loops` has them");
-    loops::main(
-        &Scope::of_groups(&scope.catalog, Vec::new(), scope.options)?,
-        matrix,
-    )
+    scope.note(
+        "the loop columns are null, so as not to read every instruction; the summary `loops` has \
+        them",
+    );
+    let no_captures = Scope::of_groups(&scope.catalog, scope.options, Vec::new())?;
+    loops::main_loops(scope, loops::find(&no_captures, matrix)?)
 }
 
 /// Adds `limiter`, `limiter_reason`, `holds` and `demangled_name`.
 fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Result<DataFrame> {
-    let mut classes_of = vec![Vec::new(); groups.height()];
-    for (group, class) in integers(classes, "group")?
-        .iter()
-        .flatten()
-        .zip(rows(classes))
-    {
-        classes_of[group as usize].push(class);
+    let classes: Vec<ClassCost> = records(classes)?;
+    let mut classes_of = vec![&[][..]; groups.height()];
+    for of_group in classes.chunk_by(|a, b| a.group == b.group) {
+        classes_of[of_group[0].group] = of_group;
     }
-    let limiters = rows(&groups)
-        .zip(&classes_of)
-        .map(|(group, classes)| limiter::find(group, classes).unzip());
-    let (limiters, reasons): (Vec<_>, Vec<_>) = limiters.unzip();
-    let demangled: Vec<_> = rows(&groups)
-        .map(|group| group.text("kernel_name").map(isa::demangle))
+    let (mut limiters, mut reasons) = (Vec::new(), Vec::new());
+    for (kernel, classes) in records::<KernelFigures>(&groups)?.iter().zip(classes_of) {
+        let limiter = Evidence { kernel, classes }.limiter();
+        limiters.push(limiter.as_ref().map(|limiter| limiter.name));
+        reasons.push(limiter.map(|limiter| limiter.reason));
+    }
+
+    let symbols = groups
+        .column("kernel_name")
+        .and_then(Column::str)
+        .map_err(failed)?;
+    let demangled: Vec<_> = symbols
+        .iter()
+        .map(|symbol| symbol.map(isa::demangle))
         .collect();
     let holds: Vec<_> = scope.groups.iter().map(holds).collect();
     let columns = [
@@ -123,75 +189,67 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
 
 /// Such as `12 dispatches, 96 device_counters`.
 fn holds(group: &Group) -> Option<String> {
-    let rows = |table| {
-        group
+    let mut parts = Vec::new();
+    for (table, _) in OTHER_TABLES {
+        let counts = group
             .captures
             .iter()
-            .filter_map(|capture| capture.row_count(table))
-            .fold(0, u64::saturating_add)
-    };
-    let held = OTHER_TABLES
-        .iter()
-        .map(|&(table, _)| (rows(table), table.name()))
-        .filter(|&(rows, _)| rows > 0);
-    Some(
-        held.map(|(rows, table)| format!("{rows} {table}"))
-            .collect::<Vec<_>>()
-            .join(", "),
-    )
-    .filter(|text| !text.is_empty())
+            .filter_map(|capture| capture.row_count(table));
+        if let rows @ 1.. = counts.fold(0, u64::saturating_add) {
+            parts.push(format!("{rows} {}", table.name()));
+        }
+    }
+    (!parts.is_empty()).then(|| parts.join(", "))
 }
 
 /// Says what is not there, and where to look next.
-fn explain(scope: &Scope, traces: usize) -> Result<()> {
+fn note_what_to_try(scope: &Scope, traces: usize) -> Result<()> {
     let captures = scope.catalog.captures()?;
-    let held = OTHER_TABLES
+    let trace_tables = [Table::Waves, Table::Code, Table::Instructions];
+    if let Some(remedy) = left_out(captures, &trace_tables).filter(|_| traces > 0) {
+        scope.note(remedy);
+    }
+    if traces == 0 && !captures.is_empty() {
+        scope.note("there is no thread trace here; `rocprofv3 --att` records one");
+    } else if traces > 1 {
+        scope.note("--capture NAME gives one capture a whole screen");
+    }
+    let others: Vec<_> = OTHER_TABLES
         .iter()
-        .filter(|(table, _)| captures.iter().any(|c| c.row_count(*table) > Some(0)));
-    let others = held
+        .filter(|(table, _)| captures.iter().any(|capture| capture.has_rows(*table)))
         .map(|(_, summary)| format!("`{summary}`"))
-        .collect::<Vec<_>>()
-        .join(", ");
-    let notes = [
-        left_out(captures, &[Table::Waves, Table::Code, Table::Instructions])
-            .filter(|_| traces > 0),
-        (traces == 0 && !captures.is_empty())
-            .then(|| "there is no thread trace here; `rocprofv3 --att` records one".into()),
-        (traces > 1).then(|| "--capture NAME gives one capture a whole screen".into()),
-        (!others.is_empty()).then(|| format!("other summaries with rows here: {others}")),
-    ];
-    notes
-        .into_iter()
-        .flatten()
-        .for_each(|note| scope.note(note));
+        .collect();
+    if !others.is_empty() {
+        scope.note(format!(
+            "other summaries with rows here: {}",
+            others.join(", ")
+        ));
+    }
     Ok(())
 }
 
-fn listing() -> Vec<Expr> {
+/// The terminal's columns when there are several captures.
+fn shown() -> Vec<Expr> {
     let generation = concat_str(
         [lit("gfx"), col("gfx_ip").cast(DataType::String)],
         "",
         false,
     );
-    let has_waves = || col("waves").gt(lit(0));
-    let or_blank = |value: Expr| {
-        value
+    // As text, a null is shown blank.
+    let whole_number = |name| {
+        let rounded = col(name)
             .round(0, RoundMode::HalfToEven)
-            .cast(DataType::Int64)
-            .cast(DataType::String)
+            .cast(DataType::Int64);
+        rounded.cast(DataType::String)
     };
-    let finding = when(has_waves())
-        .then(col("limiter"))
-        .otherwise(col("status"));
+    let if_waves = |value, other| when(col("waves").gt(lit(0))).then(value).otherwise(other);
+    let contents = col("holds").fill_null(col("demangled_name"));
     vec![
         col("gfx_target").fill_null(generation).alias("gpu"),
         col("waves"),
-        or_blank(col("span_cycles")).alias("span"),
-        or_blank(col("cycles_per_iteration")).alias("per_iter"),
-        finding.alias("limiter"),
-        when(has_waves())
-            .then(col("demangled_name"))
-            .otherwise(col("holds").fill_null(col("demangled_name")))
-            .alias("kernel or rows"),
+        whole_number("span_cycles").alias("span"),
+        whole_number("cycles_per_iteration").alias("per_iter"),
+        if_waves(col("limiter"), col("status")).alias("limiter"),
+        if_waves(col("demangled_name"), contents).alias("kernel or rows"),
     ]
 }

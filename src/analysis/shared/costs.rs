@@ -1,46 +1,80 @@
-//! What each static instruction cost, from the totals in `code`, and the columns of every ranking by cost.
+//! What each static instruction cost, from the totals in `code`.
 
 use polars::prelude::*;
 
+use super::frames::{FrameSteps, col_list, null_id, percent, ratio, sums, union_by_name};
 use super::scope::{Scope, TRACE_REMEDY};
 use crate::Result;
-use crate::analysis::Sort;
-use crate::analysis::SummaryOptions;
+use crate::analysis::column::{Columns, columns, names};
+use crate::analysis::options::{Sort, SummaryOptions};
 use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
-use crate::catalog::frames::{Joins, cols, percent, ratio, stacked, sums};
 use crate::schema::Table;
 
 /// Stands for the text, mnemonic and class of instructions whose address was not found.
 pub const UNKNOWN: &str = "unknown";
 
-pub const SUMS: [&str; 5] = [
+/// What tells a reader which instruction a row is about.
+pub(in crate::analysis) const INSTRUCTION: Columns = columns! {
+    /// The instruction's row in the table `code`. Null with `--by`, since ids are local to a
+    /// capture.
+    code_id: Int32,
+    /// The kernel or function that holds it.
+    kernel_name: String,
+    /// Its address in its code object.
+    address: Int64,
+    /// Its disassembly, or `unknown` for all instructions whose address was not found.
+    text: String,
+    /// Its class, as in the table `code`.
+    class: String,
+    /// `file:line`, without the file's folder.
+    source: String,
+    /// The file that it was written in.
+    source_file: String,
+    /// Its line in that file.
+    source_line: Int32,
+};
+
+/// The figures of every ranking by cost.
+pub(in crate::analysis) const COSTS: Columns = columns! {
+    /// Times executed.
+    hits: Int64,
+    /// Stall plus issue on gfx9; stall plus execution on RDNA.
+    duration_cycles: Int64,
+    /// From the first attempt to issue until the issue.
+    stall_cycles: Int64,
+    /// The gap before the instruction.
+    idle_cycles: Int64,
+    /// Duration plus idle.
+    total_cycles: Int64,
+    /// Total, as a share of the traced waves' lifetime.
+    share_percent: Float64,
+    /// Stall, as a share of that lifetime.
+    stall_percent: Float64,
+    /// Total / hits.
+    cycles_per_hit: Float64,
+};
+
+/// Those of [`COSTS`] that can be added up.
+pub const SUMMABLE: [&str; 5] = [
     "hits",
     "duration_cycles",
     "stall_cycles",
     "idle_cycles",
     "total_cycles",
 ];
-const RATIOS: [&str; 3] = ["share_percent", "stall_percent", "cycles_per_hit"];
-/// What tells a reader which instruction a row is about.
-pub const PLACE: [&str; 8] = [
-    "code_id",
-    "kernel_name",
-    "address",
-    "text",
-    "class",
-    "source",
-    "source_file",
-    "source_line",
-];
 
+/// Orders instructions as they stand in the program.
+pub const PROGRAM_ORDER: [&str; 4] = ["code_id", "kernel_name", "address", "text"];
+
+/// The captures that have costs.
 pub fn scope<'a>(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Scope<'a>> {
-    Scope::new(catalog, options, &[Table::Waves, Table::Code], TRACE_REMEDY)
+    Scope::of_traces(catalog, options, &[Table::Waves, Table::Code], TRACE_REMEDY)
 }
 
 pub struct Costs {
     /// A row for each executed instruction of each capture, and one for all that are unknown:
-    /// the columns of [`described`], [`SUMS`] and `group`.
+    /// the columns of [`described`], [`SUMMABLE`] and `group`.
     pub rows: LazyFrame,
     /// `group` and `lifetime_cycles`.
     lifetimes: LazyFrame,
@@ -49,115 +83,100 @@ pub struct Costs {
 
 impl Costs {
     pub fn read(scope: &Scope) -> Result<Self> {
-        let waves = scope.wave_totals()?;
-        let mut parts = vec![
-            executed(scope, &scope.catalog, "hits", "total")?,
-            unstitched(scope)?,
-        ];
-        let mut lifetimes = vec![waves.select(cols(&["capture_id", "lifetime_cycles"]))];
+        let traced = executed(scope, &scope.catalog, Totals::Traced)?;
+        let mut parts = vec![traced, unstitched(scope)?];
+        let lifetimes = scope
+            .wave_totals()?
+            .select_named(&["capture_id", "lifetime_cycles"]);
+        let mut lifetimes = vec![lifetimes];
 
-        let waveless = collect(
-            scope
-                .table(Table::Captures)?
-                .filter(col("wave_count").eq(lit(0))),
-        )?;
-        let recorded = collect(executed(
-            scope,
-            &scope.only(&waveless)?,
-            "recorded_hits",
-            "recorded",
-        )?)?;
+        let without_waves = scope
+            .table(Table::Captures)?
+            .filter(col("wave_count").eq(lit(0)));
+        let without_waves = scope.captures_in(&collect(without_waves)?)?;
+        let recorded = collect(executed(scope, &without_waves, Totals::Recorded)?)?;
         if recorded.height() > 0 {
-            scope.note("where no wave file is left, totals are those of code.json, and shares are of their sum");
-            let whole = col("total_cycles").sum().alias("lifetime_cycles");
-            lifetimes.push(
-                recorded
-                    .clone()
-                    .lazy()
-                    .group_by([col("capture_id")])
-                    .agg([whole]),
+            scope.note(
+                "where no wave file is left, totals are those of code.json, and shares are of \
+                their sum",
             );
+            let whole = col("total_cycles").sum().alias("lifetime_cycles");
+            lifetimes.push(recorded.clone().lazy().aggregate(&["capture_id"], [whole]));
             parts.push(recorded.lazy());
         }
-        let known = |name| col(name).fill_null(lit(UNKNOWN));
+
+        let or_unknown = ["class", "mnemonic"].map(|name| col(name).fill_null(lit(UNKNOWN)));
         Ok(Self {
             rows: scope
-                .grouped(stacked(parts)?)
-                .with_columns([known("class"), known("mnemonic")]),
-            lifetimes: scope
-                .grouped(stacked(lifetimes)?)
-                .group_by([col("group")])
-                .agg(sums(&["lifetime_cycles"])),
+                .with_group(union_by_name(parts)?)
+                .with_columns(or_unknown),
+            lifetimes: scope.per_group(union_by_name(lifetimes)?, sums(&["lifetime_cycles"])),
             is_pooled: scope.is_pooled(),
         })
     }
 
-    /// A row for each group and value of `keys`, with the columns of [`figures`].
+    /// A row for each group and value of `keys`, with [`COSTS`].
     pub fn by(&self, keys: &[&str]) -> LazyFrame {
-        self.with_ratios(
-            self.rows
-                .clone()
-                .group_by(cols(&[&["group"], keys].concat()))
-                .agg(sums(&SUMS)),
-        )
+        let keys = [&["group"], keys].concat();
+        self.with_ratios(self.rows.clone().aggregate(&keys, sums(&SUMMABLE)))
     }
 
-    /// A row for each group and `site`, with [`PLACE`], the columns of [`figures`] and the sums of `more`.
+    /// A row for each group and `site`, with [`INSTRUCTION`], [`COSTS`] and the sums of `more`.
     pub fn by_instruction(&self, more: &[&str]) -> LazyFrame {
         if !self.is_pooled {
             return self.with_ratios(self.rows.clone());
         }
-        let place = PLACE[1..].iter().map(|&name| col(name).min()).collect();
-        let pooled = self
-            .rows
-            .clone()
-            .group_by(cols(&["group", "site"]))
-            .agg([place, sums(&SUMS), sums(more)].concat());
-        self.with_ratios(pooled.with_column(lit(NULL).cast(DataType::Int32).alias("code_id")))
+        let description = names(INSTRUCTION)
+            .into_iter()
+            .filter(|&name| name != "code_id");
+        let description = description.map(|name| col(name).min()).collect();
+        let figures = [description, sums(&SUMMABLE), sums(more)].concat();
+        let pooled = self.rows.clone().aggregate(&["group", "site"], figures);
+        self.with_ratios(pooled.with_column(null_id("code_id")))
     }
 
+    /// Adds `lifetime_cycles` and the rest of [`COSTS`] to rows that have [`SUMMABLE`].
     pub fn with_ratios(&self, rows: LazyFrame) -> LazyFrame {
-        rows.with(self.lifetimes.clone(), &["group"]).with_columns([
-            percent("total_cycles", "lifetime_cycles").alias("share_percent"),
-            percent("stall_cycles", "lifetime_cycles").alias("stall_percent"),
-            ratio("total_cycles", "hits").alias("cycles_per_hit"),
-        ])
+        rows.left_join_using(self.lifetimes.clone(), &["group"])
+            .with_columns([
+                percent("total_cycles", "lifetime_cycles").alias("share_percent"),
+                percent("stall_cycles", "lifetime_cycles").alias("stall_percent"),
+                ratio("total_cycles", "hits").alias("cycles_per_hit"),
+            ])
     }
 }
 
-/// `group`, then `leading`, the sums, the ratios and `trailing`.
-pub fn figures(leading: &[&str], trailing: &[&str]) -> Vec<Expr> {
-    cols(&[&["group"], leading, &SUMS, &RATIOS, trailing].concat())
+/// Those of [`COSTS`] that a terminal shows.
+pub fn shown_costs() -> Vec<Expr> {
+    let mut shown = col_list(&["share_percent", "hits", "stall_cycles", "idle_cycles"]);
+    shown.push(col("cycles_per_hit").alias("per_hit"));
+    shown
 }
 
-/// The figures that a terminal shows.
-pub fn shown() -> Vec<Expr> {
-    let per_hit = col("cycles_per_hit").alias("per_hit");
-    [
-        cols(&["share_percent", "hits", "stall_cycles", "idle_cycles"]),
-        vec![per_hit],
-    ]
-    .concat()
+/// The terminal's columns for a ranking of instructions, with `figures` in the middle.
+pub fn shown_instructions(scope: &Scope, figures: Vec<Expr>) -> Result<Vec<Expr>> {
+    let class = concat_str([lit("("), col("class"), lit(")")], "", false);
+    let text = col("text").fill_null(class).alias("text");
+    let leading = vec![scope.kernel_if_several()?, col("address")];
+    Ok([leading, figures, vec![col("source"), text]].concat())
 }
 
-/// The keys of `--sort`, or else `usual`. `place` settles ties, and is the whole order of `--sort position`.
-pub fn order<'a>(options: &SummaryOptions, usual: &'a str, place: &[&'a str]) -> Vec<&'a str> {
-    let first = options.sort.map_or(Some(usual), |sort| match sort {
-        Sort::Total => Some("-total_cycles"),
-        Sort::Duration => Some("-duration_cycles"),
-        Sort::Stall => Some("-stall_cycles"),
-        Sort::Idle => Some("-idle_cycles"),
-        Sort::Hits => Some("-hits"),
-        Sort::PerHit => Some("-cycles_per_hit"),
-        Sort::Position => None,
-    });
-    first.into_iter().chain(place.iter().copied()).collect()
+/// The sort keys of a ranking: that of `--sort`, or else `usual`, and then `position`.
+pub fn order<'a>(options: &SummaryOptions, usual: &'a str, position: &[&'a str]) -> Vec<&'a str> {
+    let first = match options.sort {
+        None => usual,
+        Some(Sort::Total) => "-total_cycles",
+        Some(Sort::Duration) => "-duration_cycles",
+        Some(Sort::Stall) => "-stall_cycles",
+        Some(Sort::Idle) => "-idle_cycles",
+        Some(Sort::Hits) => "-hits",
+        Some(Sort::PerHit) => "-cycles_per_hit",
+        Some(Sort::Position) => return position.to_vec(),
+    };
+    [&[first], position].concat()
 }
 
-/// Orders instructions as they stand in the program.
-pub const POSITION: [&str; 4] = ["code_id", "kernel_name", "address", "text"];
-
-/// `file:line`, without the file's folder.
+/// The column `source`: `file:line`, without the file's folder.
 pub fn source() -> Expr {
     let file = col("source_file")
         .str()
@@ -168,73 +187,76 @@ pub fn source() -> Expr {
     concat_str([file, line], ":", false).alias("source")
 }
 
-/// `code` with `kernel_name`, `source` and `site`. Within a group, rows of one `site` are one instruction.
-pub fn described(scope: &Scope, code: LazyFrame) -> Result<LazyFrame> {
+/// Adds `kernel_name` to rows that have `capture_id` and `kernel_id`.
+pub fn with_kernel_name(scope: &Scope, rows: LazyFrame) -> Result<LazyFrame> {
     let kernels = scope.table(Table::Kernels)?.select([
         col("capture_id"),
         col("kernel_id"),
         col("name").alias("kernel_name"),
     ]);
-    // Ids are local to a capture.
-    let place = [
-        col("kernel_name"),
-        col("address")
-            .fill_null(col("code_id"))
-            .cast(DataType::String),
-        col("text"),
-    ];
+    Ok(rows.left_join_using(kernels, &["capture_id", "kernel_id"]))
+}
+
+/// Adds `kernel_name`, `source` and `site` to rows of `code`. The rows of a group that share a
+/// `site` are one instruction.
+pub fn described(scope: &Scope, code: LazyFrame) -> Result<LazyFrame> {
+    // Ids are local to a capture, so pooled captures are matched by what the instruction is.
     let site = if scope.is_pooled() {
-        concat_str(place, " ", true)
+        let address = col("address")
+            .fill_null(col("code_id"))
+            .cast(DataType::String);
+        concat_str([col("kernel_name"), address, col("text")], " ", true)
     } else {
         col("code_id")
     };
-    Ok(code
-        .with(kernels, &["capture_id", "kernel_id"])
-        .with_columns([source(), site.alias("site")]))
+    Ok(with_kernel_name(scope, code)?.with_columns([source(), site.alias("site")]))
 }
 
-fn executed(scope: &Scope, catalog: &Catalog, hits: &str, prefix: &str) -> Result<LazyFrame> {
-    let cycles = ["duration", "stall", "idle"]
-        .map(|part| col(format!("{prefix}_{part}_cycles")).alias(format!("{part}_cycles")));
-    let code = described(
-        scope,
-        catalog.table(Table::Code)?.filter(col(hits).gt(lit(0))),
-    )?;
-    let kept = cols(
-        &[
-            &["capture_id", "site", "mnemonic", "source_chain"][..],
-            &PLACE,
-        ]
-        .concat(),
-    );
-    Ok(code
-        .select([&kept[..], &[col(hits).alias("hits")], &cycles].concat())
-        .with_column(total()))
+/// The two sets of totals in `code`.
+#[derive(Clone, Copy)]
+enum Totals {
+    /// Added up from the waves.
+    Traced,
+    /// Copied from `code.json`.
+    Recorded,
 }
 
-/// An older `code.json` has no idle time.
-fn total() -> Expr {
+fn executed(scope: &Scope, catalog: &Catalog, totals: Totals) -> Result<LazyFrame> {
+    let (hits, prefix) = match totals {
+        Totals::Traced => ("hits", "total"),
+        Totals::Recorded => ("recorded_hits", "recorded"),
+    };
+    let mut selected = col_list(&["capture_id", "site", "mnemonic", "source_chain"]);
+    selected.extend(col_list(&names(INSTRUCTION)));
+    selected.push(col(hits).alias("hits"));
+    for name in ["duration_cycles", "stall_cycles", "idle_cycles"] {
+        selected.push(col(format!("{prefix}_{name}")).alias(name));
+    }
+    let code = catalog.table(Table::Code)?.filter(col(hits).gt(lit(0)));
+    Ok(described(scope, code)?
+        .select(selected)
+        .with_column(total_cycles()))
+}
+
+fn total_cycles() -> Expr {
+    // An older `code.json` has no idle time.
     (col("duration_cycles") + col("idle_cycles").fill_null(lit(0))).alias("total_cycles")
 }
 
-/// Only the captures that have such instructions have their `instructions` read.
+/// One row for the instructions of a capture whose address was not found. Only captures that have
+/// any get their `instructions` read.
 fn unstitched(scope: &Scope) -> Result<LazyFrame> {
     let hits = (col("instructions") - col("stitched_instructions")).alias("hits");
-    let counts = collect(
-        scope
-            .wave_totals()?
-            .select([col("capture_id"), hits])
-            .filter(col("hits").gt(lit(0))),
-    )?;
-    let cycles = (scope
-        .only(&counts)?
+    let counts = scope.wave_totals()?.select([col("capture_id"), hits]);
+    let counts = collect(counts.filter(col("hits").gt(lit(0))))?;
+    let sums = ["duration_cycles", "stall_cycles", "idle_cycles"].map(|name| col(name).sum());
+    let cycles = scope
+        .captures_in(&counts)?
         .table(Table::Instructions)?
-        .filter(col("code_id").is_null()))
-    .group_by([col("capture_id")])
-    .agg(["duration_cycles", "stall_cycles", "idle_cycles"].map(|name| col(name).sum()));
-    let text = lit(UNKNOWN).alias("text");
+        .filter(col("code_id").is_null())
+        .aggregate(&["capture_id"], sums);
     Ok(counts
         .lazy()
-        .with(cycles, &["capture_id"])
-        .with_columns([total(), text]))
+        .left_join_using(cycles, &["capture_id"])
+        .with_columns([total_cycles(), lit(UNKNOWN).alias("text")]))
 }

@@ -1,139 +1,153 @@
-//! The nominal cycles of the matrix instructions that ran, and the share of each SIMD's time that they fill.
+//! The nominal cycles of the matrix instructions that ran, and how much of a SIMD's time they fill.
 
 use std::collections::BTreeSet;
 
 use polars::prelude::*;
+use serde::Deserialize;
 
+use super::frames::{FrameSteps, only_if, percent, sums};
 use super::scope::Scope;
-use crate::analysis::SummaryOptions;
+use super::words::gpu_name;
+use crate::analysis::column::{Columns, columns};
+use crate::analysis::options::SummaryOptions;
 use crate::catalog::engine::{collect, failed};
-use crate::catalog::frames::{Joins, Row, cols, only_if, percent, rows, sums};
+use crate::catalog::records::records;
 use crate::schema::Table;
 use crate::{Result, isa};
 
-pub const USE: [&str; 5] = [
-    "matrix_instructions",
-    "matrix_cycles",
-    "simds",
-    "simd_span_cycles",
-    "matrix_simd_percent",
-];
+pub(in crate::analysis) const MATRIX_USE: Columns = columns! {
+    /// Matrix instructions executed.
+    matrix_instructions: Int64,
+    /// Their nominal cycles. Null if those of one instruction are not known.
+    matrix_cycles: Int64,
+    /// SIMDs traced in detail.
+    simds: Int64,
+    /// The last wave's end minus the first one's begin, summed over those SIMDs.
+    simd_span_cycles: Int64,
+    /// Matrix cycles, as a share of the SIMD span.
+    matrix_simd_percent: Float64,
+};
 
-pub struct Matrix {
-    /// `capture_id`, `code_id`, `hits` and `nominal_cycles`, which is null for an unknown instruction.
+/// The matrix instructions that ran in a scope's captures.
+pub struct MatrixWork {
+    /// `capture_id`, `code_id`, `hits` and `nominal_cycles`, which is null where not known.
     instructions: DataFrame,
 }
 
-impl Matrix {
+#[derive(Deserialize)]
+struct MatrixInstruction<'a> {
+    text: Option<&'a str>,
+    mnemonic: Option<&'a str>,
+    matrix_cycles: Option<i64>,
+    gfx_target: Option<&'a str>,
+    gfx_ip: Option<i64>,
+}
+
+impl MatrixWork {
     pub fn read(scope: &Scope) -> Result<Self> {
-        let gpus =
-            scope
-                .table(Table::Captures)?
-                .select(cols(&["capture_id", "gfx_target", "gfx_ip"]));
+        let gpus = scope.table(Table::Captures)?;
+        let gpus = gpus.select_named(&["capture_id", "gfx_target", "gfx_ip"]);
         let code = scope
             .table(Table::Code)?
-            .filter(col("class").eq(lit("matrix")).and(col("hits").gt(lit(0))));
-        let wanted = cols(&[
-            "capture_id",
-            "code_id",
-            "hits",
-            "text",
-            "mnemonic",
-            "matrix_cycles",
-        ]);
-        let code = collect(code.select(wanted).with(gpus, &["capture_id"]))?;
-        let cycles: Vec<_> = rows(&code)
-            .map(|row| nominal_cycles(row, scope.options))
-            .collect();
+            .filter(col("class").eq(lit("matrix")).and(col("hits").gt(lit(0))))
+            .select_named(&[
+                "capture_id",
+                "code_id",
+                "hits",
+                "text",
+                "mnemonic",
+                "matrix_cycles",
+            ])
+            .left_join_using(gpus, &["capture_id"]);
+        let code = collect(code)?;
 
-        let unknown = rows(&code)
-            .zip(&cycles)
-            .filter(|(_, cycles)| cycles.is_none());
-        for mnemonic in unknown
-            .map(|(row, _)| row.text("mnemonic"))
-            .collect::<BTreeSet<_>>()
-        {
-            scope.note(match mnemonic {
-                Some(name) => format!(
-                    "the cycles of `{name}` on this GPU are not known, so matrix figures are null; \
-                    give them with --matrix-cycles {name}=N"
-                ),
-                None => {
-                    "matrix instructions without disassembly have no known cycles, so matrix figures are null".into()
-                }
-            });
+        let (mut cycles, mut unknown) = (Vec::new(), BTreeSet::new());
+        for instruction in records::<MatrixInstruction>(&code)? {
+            let nominal = instruction.nominal_cycles(scope.options);
+            if nominal.is_none() {
+                unknown.insert(instruction.mnemonic);
+            }
+            cycles.push(nominal);
         }
+        for mnemonic in unknown {
+            scope.note(unknown_cycles(mnemonic));
+        }
+
+        let cycles = Column::new("nominal_cycles".into(), cycles);
         let code = code
             .select(["capture_id", "code_id", "hits"])
             .map_err(failed)?;
         Ok(Self {
-            instructions: code
-                .hstack(&[Column::new("nominal_cycles".into(), cycles)])
-                .map_err(failed)?,
+            instructions: code.hstack(&[cycles]).map_err(failed)?,
         })
     }
 
     /// `capture_id`, `code_id`, `is_matrix` and `nominal_cycles`.
     pub fn instructions(&self) -> LazyFrame {
-        let columns = [
-            cols(&["capture_id", "code_id", "nominal_cycles"]),
-            vec![lit(true).alias("is_matrix")],
-        ];
-        self.instructions.clone().lazy().select(columns.concat())
+        let instructions = self.instructions.clone().lazy();
+        instructions
+            .select_named(&["capture_id", "code_id", "nominal_cycles"])
+            .with_column(lit(true).alias("is_matrix"))
     }
 
-    /// `group` and [`USE`].
+    /// `group` and [`MATRIX_USE`].
     pub fn use_of_simds(&self, scope: &Scope) -> Result<LazyFrame> {
-        let cycles = (col("hits") * col("nominal_cycles")).alias("matrix_cycles");
-        let work = (self
-            .instructions
-            .clone()
-            .lazy()
-            .with_columns([col("hits").alias("matrix_instructions"), cycles]))
-        .group_by([col("capture_id")])
-        .agg(sums(&USE[..2]));
-        // With no instruction identified, finding no matrix instruction says nothing.
-        let is_identified = col("identified").gt(lit(0));
-        let identified = scope
-            .table(Table::Code)?
-            .group_by([col("capture_id")])
-            .agg([col("hits").sum().alias("identified")]);
+        let work = self.instructions.clone().lazy().with_columns([
+            col("hits").alias("matrix_instructions"),
+            (col("hits") * col("nominal_cycles")).alias("matrix_cycles"),
+        ]);
+        let work = work.aggregate(
+            &["capture_id"],
+            sums(&["matrix_instructions", "matrix_cycles"]),
+        );
+        let code = scope.table(Table::Code)?;
+        let identified = code.aggregate(&["capture_id"], [col("hits").sum().alias("identified")]);
+
+        // Finding no matrix instruction means 0 only if any instruction was identified.
         let or_zero = |name| {
-            let zero = only_if(is_identified.clone(), lit(0));
             when(col("matrix_instructions").is_null())
-                .then(zero)
+                .then(only_if(col("identified").gt(lit(0)), lit(0)))
                 .otherwise(col(name))
                 .alias(name)
         };
         let captures = scope
             .wave_totals()?
-            .with(identified, &["capture_id"])
-            .with(work, &["capture_id"]);
-        let captures =
-            captures.with_columns([or_zero("matrix_instructions"), or_zero("matrix_cycles")]);
-        Ok((scope
-            .grouped(captures)
-            .group_by([col("group")])
-            .agg(sums(&USE[..4])))
-        .with_column(percent("matrix_cycles", "simd_span_cycles").alias("matrix_simd_percent")))
+            .left_join_using(identified, &["capture_id"])
+            .left_join_using(work, &["capture_id"])
+            .with_columns([or_zero("matrix_instructions"), or_zero("matrix_cycles")]);
+        let totals = sums(&[
+            "matrix_instructions",
+            "matrix_cycles",
+            "simds",
+            "simd_span_cycles",
+        ]);
+        let share = percent("matrix_cycles", "simd_span_cycles").alias("matrix_simd_percent");
+        Ok(scope.per_group(captures, totals).with_column(share))
     }
 }
 
-/// The user's figure, then this release's table, then what the converter stored.
-fn nominal_cycles(row: Row, options: &SummaryOptions) -> Option<i64> {
-    let mnemonic = row.text("mnemonic");
-    let given = options
-        .matrix_cycles
-        .iter()
-        .rfind(|(name, _)| Some(name.as_str()) == mnemonic);
-    let listed = || {
-        isa::matrix::cycles_on(
-            row.text("text").or(mnemonic)?,
-            &row.gpu().unwrap_or_default(),
-        )
-    };
-    given
-        .map(|&(_, cycles)| cycles)
-        .or_else(listed)
-        .or_else(|| row.integer("matrix_cycles"))
+impl MatrixInstruction<'_> {
+    /// The user's figure, or else this release's table, or else what the converter stored.
+    fn nominal_cycles(&self, options: &SummaryOptions) -> Option<i64> {
+        let mut given = options.matrix_cycles.iter();
+        if let Some(&(_, cycles)) = given.rfind(|(name, _)| Some(name.as_str()) == self.mnemonic) {
+            return Some(cycles);
+        }
+        let gpu = gpu_name(self.gfx_target, self.gfx_ip).unwrap_or_default();
+        let text = self.text.or(self.mnemonic);
+        let listed = text.and_then(|text| isa::matrix::cycles_on(text, &gpu));
+        listed.or(self.matrix_cycles)
+    }
+}
+
+fn unknown_cycles(mnemonic: Option<&str>) -> String {
+    match mnemonic {
+        Some(name) => format!(
+            "the cycles of `{name}` on this GPU are not known, so matrix figures are null; \
+            give them with --matrix-cycles {name}=N"
+        ),
+        None => "matrix instructions without disassembly have no known cycles, so matrix figures \
+            are null"
+            .to_owned(),
+    }
 }

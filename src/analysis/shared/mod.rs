@@ -1,8 +1,13 @@
-//! What the summaries of thread traces have in common.
+//! What the summaries have in common.
 
 pub mod costs;
 pub mod facts;
+pub mod frames;
+pub mod groups;
 pub mod matrix;
+pub mod residency;
 pub mod scope;
-pub mod screen;
 pub mod simds;
+pub mod spans;
+pub mod wave_totals;
+pub mod words;

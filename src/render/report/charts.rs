@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::over_time::{COUNTERS, Engine, OverTime, SLOTS, Units, Waves};
+use super::over_time::{COUNTERS, EnginePlots, OverTime, SLOTS, UnitSeries, WaveSeries};
 use super::palette::{ACCENT, Colour, FAMILIES, STATES, family};
 use super::plot;
-use super::series::{COLUMNS, Series};
+use super::series::{COLUMNS, TimeSeries};
 use super::words::{counted, decimal, grouped, shown, tabs};
 use crate::Result;
 
@@ -70,7 +70,7 @@ impl Charts<'_> {
         })
     }
 
-    fn engine(&self, Engine { se, units, waves }: &Engine) -> Result<Markup> {
+    fn engine(&self, EnginePlots { se, units, waves }: &EnginePlots) -> Result<Markup> {
         Ok(html! {
             p.axis { "Cycles of shader engine " (se) ", as the tables have them. " (self.reduction(units)) }
             @match waves {
@@ -83,7 +83,7 @@ impl Charts<'_> {
         })
     }
 
-    fn reduction(&self, units: &Units) -> Markup {
+    fn reduction(&self, units: &UnitSeries) -> Markup {
         let cycles = units.axis.len() as f64 * self.grain as f64 / COLUMNS as f64;
         html! {
             @if cycles > 1.0 {
@@ -93,7 +93,7 @@ impl Charts<'_> {
         }
     }
 
-    fn states(&self, units: &Units, waves: &Waves) -> Result<Markup> {
+    fn states(&self, units: &UnitSeries, waves: &WaveSeries) -> Result<Markup> {
         if waves
             .in_state
             .iter()
@@ -121,7 +121,7 @@ impl Charts<'_> {
         Ok(html! { figure { (tabs(heading, panes)) } })
     }
 
-    fn timelines(&self, units: &Units, waves: &Waves) -> Result<Markup> {
+    fn timelines(&self, units: &UnitSeries, waves: &WaveSeries) -> Result<Markup> {
         let rows = waves
             .slots
             .iter()
@@ -148,7 +148,7 @@ impl Charts<'_> {
         })
     }
 
-    fn close_up(&self, se: i64, waves: &Waves) -> Result<Markup> {
+    fn close_up(&self, se: i64, waves: &WaveSeries) -> Result<Markup> {
         let is_seen = |family: usize| {
             waves
                 .slots
@@ -186,7 +186,7 @@ impl Charts<'_> {
         })
     }
 
-    fn occupancy(&self, units: &Units) -> Result<Markup> {
+    fn occupancy(&self, units: &UnitSeries) -> Result<Markup> {
         if units.count == 0 {
             return Ok(html! { p.note { "The table occupancy has no rows here." } });
         }
@@ -202,7 +202,7 @@ impl Charts<'_> {
         })
     }
 
-    fn counters(&self, units: &Units) -> Result<Markup> {
+    fn counters(&self, units: &UnitSeries) -> Result<Markup> {
         Ok(html! {
             @for (name, series) in units.counters.values() {
                 figure.counter {
@@ -234,7 +234,7 @@ fn swatch(colour: Colour) -> Markup {
     html! { i class={ "c-" (colour.name) } {} (colour.name) }
 }
 
-fn figures(series: &Series) -> Markup {
+fn figures(series: &TimeSeries) -> Markup {
     let whole = series.whole();
     html! { .legend { small { "mean " (decimal(whole.mean())) } small { "peak " (grouped(whole.peak() as i64)) } } }
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::palette::{FAMILIES, STATES, family};
 use super::plot::Mark;
-use super::series::{Axis, COLUMNS, Series};
+use super::series::{Axis, COLUMNS, TimeSeries};
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::stream::each_row;
@@ -27,43 +27,43 @@ const CLOSE_UP_CYCLES_WITHOUT_LOOP: i64 = 6_000;
 
 pub struct OverTime {
     /// Those with waves traced in detail, if any has some.
-    pub engines: Vec<Engine>,
+    pub engines: Vec<EnginePlots>,
     pub engine_count: usize,
     /// All engines on one axis, if there are several.
-    pub together: Option<Units>,
+    pub together: Option<UnitSeries>,
     /// Clock samples relate the engines. If not, each starts at 0 in `together`.
     pub related: bool,
 }
 
-pub struct Engine {
+pub struct EnginePlots {
     pub se: i64,
-    pub units: Units,
-    pub waves: Option<Waves>,
+    pub units: UnitSeries,
+    pub waves: Option<WaveSeries>,
 }
 
 /// What is known of every compute unit.
-pub struct Units {
+pub struct UnitSeries {
     pub axis: Axis,
     pub count: usize,
-    pub resident: Series,
+    pub resident: TimeSeries,
     /// By `counter_index`: its name, and its samples on all units.
-    pub counters: BTreeMap<i64, (String, Series)>,
+    pub counters: BTreeMap<i64, (String, TimeSeries)>,
     pub has_more_counters: bool,
 }
 
 /// What is known of the waves traced in detail.
-pub struct Waves {
+pub struct WaveSeries {
     pub count: usize,
     pub slot_count: usize,
     /// How many are in each of [`STATES`].
-    pub in_state: [Series; 4],
-    pub slots: BTreeMap<Slot, SlotRow>,
+    pub in_state: [TimeSeries; 4],
+    pub slots: BTreeMap<Slot, SlotSeries>,
     pub close_up: Axis,
 }
 
 #[derive(Default)]
-pub struct SlotRow {
-    pub states: [Series; 4],
+pub struct SlotSeries {
+    pub states: [TimeSeries; 4],
     pub begins: Vec<i64>,
     pub instructions: [Vec<Mark>; FAMILIES.len()],
 }
@@ -85,11 +85,11 @@ impl OverTime {
 
         let mut engines = Vec::new();
         for &se in shown.take(ENGINES) {
-            let units = Units::read(capture, &timeline, &stays, &BTreeMap::from([(se, 0)]))?;
+            let units = UnitSeries::read(capture, &timeline, &stays, &BTreeMap::from([(se, 0)]))?;
             let waves = waves_of
                 .get(&se)
-                .map(|waves| Waves::read(capture, waves, &units.axis, cycles_per_iteration));
-            engines.push(Engine {
+                .map(|waves| WaveSeries::read(capture, waves, &units.axis, cycles_per_iteration));
+            engines.push(EnginePlots {
                 se,
                 waves: waves.transpose()?,
                 units,
@@ -104,7 +104,7 @@ impl OverTime {
         };
         let shifts = timeline.shifts.clone().unwrap_or_else(from_zero);
         let together = (engine_count > 1)
-            .then(|| Units::read(capture, &timeline, &stays, &shifts))
+            .then(|| UnitSeries::read(capture, &timeline, &stays, &shifts))
             .transpose()?;
         Ok(Self {
             engines,
@@ -115,7 +115,7 @@ impl OverTime {
     }
 }
 
-impl Units {
+impl UnitSeries {
     /// Of the engines in `shifts`, each moved by that many cycles.
     fn read(
         capture: &Catalog,
@@ -142,7 +142,7 @@ impl Units {
         let steps = open_counts(
             units().flat_map(|(&(se, _), stays)| stays.iter().filter_map(move |at| moved(se, at))),
         );
-        let mut resident = Series::default();
+        let mut resident = TimeSeries::default();
         resident.add_steps(&axis, axis.cycles(), &steps);
 
         // A unit's first sample does not say when its interval began; it is drawn as long as the longest known.
@@ -174,7 +174,7 @@ impl Units {
                 };
                 let (_, series) = counters
                     .entry(index)
-                    .or_insert_with(|| (name(), Series::default()));
+                    .or_insert_with(|| (name(), TimeSeries::default()));
                 // A sample at the very start has its interval off the plot, and must still count as a peak.
                 series.add(
                     &axis,
@@ -194,7 +194,7 @@ impl Units {
     }
 }
 
-impl Waves {
+impl WaveSeries {
     /// `waves` are of one engine, by their begin.
     fn read(
         capture: &Catalog,
@@ -208,7 +208,7 @@ impl Waves {
         let mut rows: Vec<_> = all_slots
             .iter()
             .take(SLOTS)
-            .map(|_| SlotRow::default())
+            .map(|_| SlotSeries::default())
             .collect();
         let row_of = |wave: &&Wave| (wave.id, all_slots.partition_point(|slot| *slot < wave.slot));
         let row_of: FxHashMap<_, _> = waves.iter().map(row_of).collect();
@@ -233,7 +233,7 @@ impl Waves {
             ))
         };
 
-        let mut in_state = <[Series; 4]>::default();
+        let mut in_state = <[TimeSeries; 4]>::default();
         let stretches = capture
             .captures()?
             .iter()

@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::palette::{Colour, FAMILIES, GRID, MUTED, STATES, SURFACE};
-use super::series::{Axis, COLUMNS, Column, LARGEST, Series};
+use super::series::{Axis, Bin, COLUMNS, LARGEST, TimeSeries};
 use super::words::grouped;
 use crate::catalog::timeline::Slot;
 use crate::{Error, Result};
@@ -31,9 +31,9 @@ pub enum Mark {
 }
 
 /// The means of `layers`, one on top of the other.
-pub fn stack(axis: &Axis, layers: &[Series; 4], grain: usize) -> Result<Markup> {
+pub fn stack(axis: &Axis, layers: &[TimeSeries; 4], grain: usize) -> Result<Markup> {
     let tops = cumulated(layers, |series| {
-        series.merged(grain).map(Column::mean).collect()
+        series.merged(grain).map(Bin::mean).collect()
     });
     let top = scale(tops.iter().flatten().copied().fold(0.0, f64::max));
     plot(axis, 132, Some(top), |_, area| {
@@ -48,7 +48,7 @@ pub fn stack(axis: &Axis, layers: &[Series; 4], grain: usize) -> Result<Markup> 
 /// The mean as a line, in a band from the least to the peak of each column.
 pub fn envelope(
     axis: &Axis,
-    series: &Series,
+    series: &TimeSeries,
     colour: Colour,
     height: u32,
     grain: usize,
@@ -56,8 +56,8 @@ pub fn envelope(
     let top = scale(series.whole().peak());
     plot(axis, height, Some(top), |_, area| {
         let (band, colour) = (Band::whole(area, top, grain), colour.rgb());
-        let of = |value: fn(Column) -> f64| series.merged(grain).map(value).collect::<Vec<_>>();
-        let (least, mean, peak) = (of(Column::least), of(Column::mean), of(Column::peak));
+        let of = |value: fn(Bin) -> f64| series.merged(grain).map(value).collect::<Vec<_>>();
+        let (least, mean, peak) = (of(Bin::least), of(Bin::mean), of(Bin::peak));
         band.fill(&least, colour.mix(0.12).into())?;
         let outline = band
             .steps(&peak)
@@ -71,7 +71,7 @@ pub fn envelope(
 /// A row for each slot, in which each column is divided among the states. A gap marks where a wave begins.
 pub fn state_rows<'a>(
     axis: &Axis,
-    slots: impl ExactSizeIterator<Item = (Slot, (&'a [Series; 4], &'a [i64]))>,
+    slots: impl ExactSizeIterator<Item = (Slot, (&'a [TimeSeries; 4], &'a [i64]))>,
     grain: usize,
 ) -> Result<Markup> {
     rows(axis, slots, grain, |band, (states, begins)| {
@@ -237,7 +237,7 @@ fn scale(peak: f64) -> i64 {
 }
 
 /// The top of each layer, when each lies on the ones before.
-fn cumulated(layers: &[Series; 4], values: impl Fn(&Series) -> Vec<f64>) -> [Vec<f64>; 4] {
+fn cumulated(layers: &[TimeSeries; 4], values: impl Fn(&TimeSeries) -> Vec<f64>) -> [Vec<f64>; 4] {
     let mut below = vec![0.0; COLUMNS];
     layers.each_ref().map(|layer| {
         below = values(layer)
@@ -311,7 +311,7 @@ mod tests {
     #[test]
     fn the_extreme_axes_can_be_drawn() {
         for cycles in [i64::MIN..i64::MAX, i64::MAX..i64::MAX, 0..0] {
-            let (axis, mut series) = (Axis::new(cycles), Series::default());
+            let (axis, mut series) = (Axis::new(cycles), TimeSeries::default());
             series.add(&axis, axis.cycles(), i64::MAX);
             assert!(
                 envelope(&axis, &series, MUTED, 50, 1)

@@ -50,7 +50,7 @@ impl Axis {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Column {
+pub struct Bin {
     /// The sum of each value times the part of the column that it covers.
     pub area: f64,
     covered: f64,
@@ -58,7 +58,7 @@ pub struct Column {
     peak: f64,
 }
 
-impl Column {
+impl Bin {
     const EMPTY: Self = Self {
         area: 0.0,
         covered: 0.0,
@@ -96,19 +96,19 @@ impl Column {
 
 /// A quantity over time that is never negative.
 #[derive(Clone)]
-pub struct Series(Vec<Column>);
+pub struct TimeSeries(Vec<Bin>);
 
-impl Default for Series {
+impl Default for TimeSeries {
     fn default() -> Self {
-        Self(vec![Column::EMPTY; COLUMNS])
+        Self(vec![Bin::EMPTY; COLUMNS])
     }
 }
 
-impl Series {
+impl TimeSeries {
     pub fn add(&mut self, axis: &Axis, cycles: Range<i64>, value: i64) {
         let value = value as f64;
         for (column, covered) in axis.columns(cycles) {
-            self.0[column] = self.0[column].with(Column {
+            self.0[column] = self.0[column].with(Bin {
                 area: value * covered,
                 covered,
                 least: value,
@@ -127,14 +127,14 @@ impl Series {
     }
 
     /// Each `grain` columns as one.
-    pub fn merged(&self, grain: usize) -> impl Iterator<Item = Column> {
+    pub fn merged(&self, grain: usize) -> impl Iterator<Item = Bin> {
         self.0
             .chunks(grain)
-            .map(|columns| columns.iter().copied().fold(Column::EMPTY, Column::with))
+            .map(|columns| columns.iter().copied().fold(Bin::EMPTY, Bin::with))
     }
 
-    pub fn whole(&self) -> Column {
-        self.merged(COLUMNS).next().unwrap_or(Column::EMPTY)
+    pub fn whole(&self) -> Bin {
+        self.merged(COLUMNS).next().unwrap_or(Bin::EMPTY)
     }
 }
 
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_peak_of_one_cycle_in_a_billion_survives_any_grain() {
-        let (axis, mut series) = (Axis::new(0..1_000_000_000), Series::default());
+        let (axis, mut series) = (Axis::new(0..1_000_000_000), TimeSeries::default());
         series.add_steps(
             &axis,
             axis.cycles(),
@@ -153,7 +153,7 @@ mod tests {
         for grain in [1, 8, COLUMNS] {
             let peaks: Vec<_> = series
                 .merged(grain)
-                .map(Column::peak)
+                .map(Bin::peak)
                 .filter(|&peak| peak != 2.0)
                 .collect();
             assert_eq!(peaks, [90.0]);
@@ -162,7 +162,7 @@ mod tests {
 
     #[test]
     fn the_mean_is_weighted_by_time() {
-        let (axis, mut series) = (Axis::new(100..110), Series::default());
+        let (axis, mut series) = (Axis::new(100..110), TimeSeries::default());
         series.add_steps(&axis, axis.cycles(), &[(101, 10), (102, 1)]);
         let whole = series.whole();
         assert_eq!(

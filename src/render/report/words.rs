@@ -16,7 +16,7 @@ pub fn grouped(number: i64) -> String {
     )
 }
 
-/// With one decimal, if that still tells something.
+/// With one decimal below 1,000, and with none from there on.
 pub fn decimal(number: f64) -> String {
     if number.abs() >= 999.95 {
         grouped(number.round() as i64)
@@ -42,7 +42,7 @@ pub fn counted(number: usize, noun: &str) -> String {
     )
 }
 
-/// At most `limit` characters of `text`, with those spelled out that would hide or reorder others.
+/// At most `limit` characters of `text`. Those that could hide or reorder others are escaped.
 pub fn shown(text: &str, limit: usize) -> String {
     let (kept, mark) = text
         .char_indices()
@@ -64,6 +64,16 @@ pub fn sentence(text: &str) -> Markup {
     }
 }
 
+/// A paragraph for each of the first notes.
+pub fn notes<'a>(notes: impl Iterator<Item = &'a String>) -> Markup {
+    const MOST_NOTES: usize = 30;
+    html! {
+        @for note in notes.take(MOST_NOTES) {
+            p.note { "Note: " (sentence(note.trim_end_matches('.'))) "." }
+        }
+    }
+}
+
 /// `panes` of which one is seen at a time, with their names to the right of `heading`.
 pub fn tabs(heading: Markup, panes: Vec<(String, Markup)>) -> Markup {
     html! {
@@ -71,7 +81,11 @@ pub fn tabs(heading: Markup, panes: Vec<(String, Markup)>) -> Markup {
             header {
                 (heading)
                 @if panes.len() > 1 {
-                    nav { @for (at, (name, _)) in panes.iter().enumerate() { button.on[at == 0] { (name) } } }
+                    nav {
+                        @for (at, (name, _)) in panes.iter().enumerate() {
+                            button.on[at == 0] { (name) }
+                        }
+                    }
                 }
             }
             @for (at, (_, pane)) in panes.iter().enumerate() { .pane.on[at == 0] { (pane) } }

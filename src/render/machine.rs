@@ -10,7 +10,7 @@ use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::WriterProperties;
 use serde::Serializer;
 
-use super::Cell;
+use super::cell::Cell;
 
 pub fn write_csv(rows: &RecordBatch, out: impl Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
@@ -74,7 +74,7 @@ pub fn write_parquet(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> 
     let options = ArrowWriterOptions::new()
         .with_properties(properties)
         .with_skip_arrow_metadata(true);
-    // Encoded in memory, which keeps the kind of an I/O error; the bytes are far smaller than `rows`.
+    // The file is made in memory, since the Parquet writer would hide the kind of an I/O error.
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
     writer.write(rows)?;
     out.write_all(&writer.into_inner()?)

@@ -1,0 +1,96 @@
+//! The forms that an answer can take on a terminal. `render` draws them.
+
+use polars::prelude::{DataFrame, Expr};
+
+/// Which of an answer's columns a terminal shows, and in what arrangement.
+#[derive(Clone, Debug)]
+pub enum Layout {
+    /// One table of all columns but the `hidden` ones, under their full names. The values of the
+    /// `title` columns are printed once, above the rows that share them.
+    Table {
+        title: &'static [&'static str],
+        hidden: Vec<&'static str>,
+    },
+    /// One narrow table of these columns, each row after the name of its group.
+    RowPerGroup(Vec<Expr>),
+    /// A narrow table of these columns for each group.
+    TablePerGroup(Vec<Expr>),
+    /// The findings of `quality`, with their messages wrapped.
+    Checks,
+    /// The screen of `compare`.
+    Comparison(ComparisonDetails),
+    /// A line for each stack, as flame-graph tools read it.
+    FoldedStacks,
+    /// The screen of `overview` for a single thread trace.
+    Overview(Box<OverviewDetails>),
+}
+
+impl Layout {
+    /// Every column, with no title.
+    pub const PLAIN: Self = Self::Table {
+        title: &[],
+        hidden: Vec::new(),
+    };
+
+    /// Every column, under a title for each capture.
+    pub const TITLED_BY_CAPTURE: Self = Self::Table {
+        title: &["name", "capture_id"],
+        hidden: Vec::new(),
+    };
+}
+
+/// What the screen of `overview` shows beside the answer's first row, which is the thread trace's.
+#[derive(Clone, Debug)]
+pub struct OverviewDetails {
+    /// The main loop's row of `loops`, or no row.
+    pub main_loop: DataFrame,
+    /// Whether the capture's `instructions` were converted, without which no loop is found.
+    pub has_instructions: bool,
+    /// The rows of `classes`.
+    pub classes: DataFrame,
+    /// The rows of `hotspots`, and which of their columns to show.
+    pub hotspots: DataFrame,
+    pub hotspot_columns: Vec<Expr>,
+}
+
+/// What the screen of `compare` shows beside the answer's rows.
+#[derive(Clone, Debug)]
+pub struct ComparisonDetails {
+    pub sides: [GroupName; 2],
+}
+
+/// What a group of captures is called.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GroupName {
+    Capture {
+        id: String,
+        name: String,
+    },
+    /// The captures that have this value of the label `key`.
+    Label {
+        key: String,
+        value: String,
+        captures: usize,
+    },
+}
+
+impl GroupName {
+    /// The capture's name, or the label's value.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Capture { name, .. } => name,
+            Self::Label { value, .. } => value,
+        }
+    }
+}
+
+/// The groups that an answer's rows belong to.
+#[derive(Clone, Debug, Default)]
+pub struct RowGroups {
+    /// The label that `--by` names.
+    pub label_key: Option<String>,
+    /// The summary's groups, also those without a row.
+    pub names: Vec<GroupName>,
+    /// For each row, its group's position in `names`.
+    pub of_row: Vec<usize>,
+}

@@ -1,0 +1,87 @@
+//! Selects captures by the start of their id, or by a part of their name.
+
+use super::stored_capture::{self, StoredCapture};
+use super::{Catalog, Snapshot};
+use crate::dataset::TableFile;
+use crate::schema::suggest;
+use crate::{Error, Result};
+
+/// The most captures whose names an error lists.
+const MOST_SUGGESTED: usize = 20;
+
+impl Catalog {
+    /// Keeps each capture whose id starts with, or whose name contains, one of `texts`.
+    /// A text that selects nothing is an error.
+    pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Self> {
+        let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
+        let is_wanted = |id: &str, name: &str| texts.iter().any(|text| matches(id, name, text));
+        let Snapshot {
+            dataset,
+            capture_files,
+            captures,
+            ..
+        } = &*self.snapshot;
+        let selected: Vec<_> = match self.selection.as_ref().or(captures.get()) {
+            Some(all) => all
+                .iter()
+                .filter(|one| is_wanted(&one.id, &one.name))
+                .cloned()
+                .collect(),
+            None => {
+                let own_files = files_of_ids(capture_files, &texts);
+                stored_capture::read(
+                    dataset,
+                    own_files.as_ref().unwrap_or(capture_files),
+                    &is_wanted,
+                )?
+            }
+        };
+        for text in texts {
+            if !selected.iter().any(|one| matches(&one.id, &one.name, text)) {
+                return Err(no_such_capture(text, self.captures()?));
+            }
+        }
+        Ok(self.of(selected))
+    }
+
+    /// The captures with waves and code that `text` selects, where a user means just one.
+    ///
+    /// A whole id or folder name wins over a part of one, so `v1` does not also mean `v10`.
+    pub(crate) fn traces_named(&self, text: &str) -> Result<Vec<StoredCapture>> {
+        // A run's other files lie in the same folder as its trace, and so match the same names.
+        let mut traces = self.select(&[text])?.captures()?.to_vec();
+        traces.retain(StoredCapture::has_waves_and_code);
+        let folder = format!("/{}/", text.trim_matches('/'));
+        let is_exact =
+            |one: &StoredCapture| one.id == text || format!("/{}/", one.name).contains(&folder);
+        if traces.iter().any(is_exact) {
+            traces.retain(is_exact);
+        }
+        Ok(traces)
+    }
+}
+
+fn matches(id: &str, name: &str, text: &str) -> bool {
+    id.starts_with(text) || name.contains(text)
+}
+
+/// The files of `captures` that `texts` name, if all are whole ids. No others need reading then.
+fn files_of_ids(files: &[TableFile], texts: &[&str]) -> Option<Vec<TableFile>> {
+    let file_of = |&text| {
+        files
+            .iter()
+            .find(|file| file.capture_id.as_deref() == Some(text))
+    };
+    texts.iter().map(|text| file_of(text).cloned()).collect()
+}
+
+fn no_such_capture(text: &str, all: &[StoredCapture]) -> Error {
+    let hint = match all.len() {
+        0 => "The dataset is empty".to_owned(),
+        1..=MOST_SUGGESTED => suggest(text, all.iter().map(|capture| capture.name.as_str())),
+        _ => "List them with --sql 'SELECT capture_id, name FROM captures'".to_owned(),
+    };
+    Error::Query(format!(
+        "no capture has an id that starts with, or a name that contains, `{text}`. {hint}"
+    ))
+}
