@@ -60,7 +60,7 @@ mod vector;
 pub use arrow_array;
 pub use arrow_schema;
 pub use cancel::Cancellation;
-pub use convert::{Action, CaptureBatches, Conversion, Converter, Outcome, Source, TableReader};
+pub use convert::{Action, CaptureBatches, Conversion, Converter, Outcome, Source, CaptureTableReader};
 pub use dataset::{
     Compaction, Compactor, Ddl, Dialect, Finding, FindingKind, TemporaryDataset, Verification,
     Verifier, is_dataset,

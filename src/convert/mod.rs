@@ -22,7 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::batch::BatchRun;
 pub use self::outcome::{Action, Conversion, Outcome};
-pub use self::stream::{CaptureBatches, TableReader};
+pub use self::stream::{CaptureBatches, CaptureTableReader};
 use self::workers::Workers;
 use crate::dataset::Dataset;
 use crate::discover::{Capture, Discovery};

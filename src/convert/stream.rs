@@ -38,7 +38,7 @@ impl Converter {
     }
 
     /// The batches of one table of a capture, as Arrow's reader. An unknown table is an error.
-    pub fn reader(&self, capture: &Capture, table: &str) -> Result<TableReader> {
+    pub fn reader(&self, capture: &Capture, table: &str) -> Result<CaptureTableReader> {
         let table = Table::named(table)?;
         let wanted = match table {
             // Its row counts the rows of the other tables.
@@ -48,7 +48,7 @@ impl Converter {
                 .filter(|&table| is_imported(table))
                 .collect(),
         };
-        Ok(TableReader {
+        Ok(CaptureTableReader {
             table,
             batches: CaptureBatches::start(self, capture, wanted),
         })
@@ -153,12 +153,12 @@ impl Drop for CaptureBatches {
 ///
 /// It works as [`CaptureBatches`] does. An [`Error`] comes as [`ArrowError::ExternalError`].
 #[derive(Debug)]
-pub struct TableReader {
+pub struct CaptureTableReader {
     table: Table,
     batches: CaptureBatches,
 }
 
-impl Iterator for TableReader {
+impl Iterator for CaptureTableReader {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -169,7 +169,7 @@ impl Iterator for TableReader {
     }
 }
 
-impl RecordBatchReader for TableReader {
+impl RecordBatchReader for CaptureTableReader {
     fn schema(&self) -> SchemaRef {
         self.table.arrow_schema()
     }
