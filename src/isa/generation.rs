@@ -64,6 +64,73 @@ impl Generation {
             Gfx10 | Gfx11 | Gfx12 | Gfx1250 => false,
         }
     }
+
+    /// Whether `ds_bvh_stack*` is traced as ray tracing, and not as LDS.
+    pub(super) fn traces_bvh_stack_as_bvh(self) -> bool {
+        match self {
+            Gfx9 | Gfx10 | Gfx11 => false,
+            Gfx12 | Gfx1250 => true,
+        }
+    }
+
+    /// Whether `s_barrier` is traced as a message and then a wait.
+    pub(super) fn traces_barrier_as_message(self) -> bool {
+        match self {
+            Gfx9 => true,
+            Gfx10 | Gfx11 | Gfx12 | Gfx1250 => false,
+        }
+    }
+
+    /// Whether `s_wait_alu` leaves a token.
+    pub(super) fn traces_alu_waits(self) -> bool {
+        match self {
+            Gfx9 | Gfx10 | Gfx11 => true,
+            Gfx12 | Gfx1250 => false,
+        }
+    }
+
+    /// Whether a trace's header can say that `s_barrier_wait` leaves no token.
+    pub fn may_omit_barrier_waits(self) -> bool {
+        match self {
+            Gfx12 => true,
+            Gfx9 | Gfx10 | Gfx11 | Gfx1250 => false,
+        }
+    }
+
+    /// Whether ROCm sends clock readings as markers. Later hardware has a token for them.
+    pub fn has_clock_markers(self) -> bool {
+        match self {
+            Gfx9 => true,
+            Gfx10 | Gfx11 | Gfx12 | Gfx1250 => false,
+        }
+    }
+
+    /// The size of a launch's granules of registers and LDS, as a multiple of gfx10's. `None` if
+    /// it differs between chips that a trace does not tell apart.
+    pub fn granule_scale(self) -> Option<u64> {
+        match self {
+            Gfx9 => None,
+            Gfx10 | Gfx11 | Gfx12 => Some(1),
+            Gfx1250 => Some(2),
+        }
+    }
+
+    /// The versions of the token format that a trace's header may state.
+    fn trace_versions(self) -> &'static [u64] {
+        match self {
+            Gfx9 => &[0],
+            Gfx10 => &[1, 2],
+            Gfx11 => &[3],
+            Gfx12 => &[4],
+            Gfx1250 => &[5],
+        }
+    }
+
+    /// The generation whose traces have this version of the token format.
+    pub fn with_trace_version(version: u64) -> Option<Self> {
+        let mut generations = CHIPS.iter().map(|chip| chip.generation);
+        generations.find(|generation| generation.trace_versions().contains(&version))
+    }
 }
 
 /// A target that a code object can be built for.

@@ -1,6 +1,6 @@
 //! An instruction's [`Op`] from its disassembly, for code that is known only from a listing.
 
-use super::generation::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
+use super::generation::Generation;
 use super::op::{CounterEffect, Op, OpKind, WaitCounter};
 
 impl Op {
@@ -40,10 +40,7 @@ fn kind_of(generation: Generation, name: &str) -> OpKind {
         _ if starts("v_") => OpKind::Valu,
         "exp" | "export" | "buffer_nop" => OpKind::Silent,
         _ if starts("image_bvh") => OpKind::Bvh,
-        _ if starts("ds_bvh") => match generation {
-            Gfx9 | Gfx10 | Gfx11 => OpKind::Lds,
-            Gfx12 | Gfx1250 => OpKind::Bvh,
-        },
+        _ if starts("ds_bvh") && generation.traces_bvh_stack_as_bvh() => OpKind::Bvh,
         _ if starts(VECTOR_MEMORY) => OpKind::Vmem,
         _ if starts("flat_") => OpKind::Flat,
         _ if starts("ds_ lds_") => OpKind::Lds,
@@ -60,18 +57,12 @@ fn scalar_kind(generation: Generation, name: &str) -> OpKind {
     match name {
         "branch" => OpKind::Goto,
         "cbranch_i_fork" | "cbranch_g_fork" | "cbranch_join" => OpKind::Unknown,
-        "barrier" => match generation {
-            Gfx9 => OpKind::Barrier,
-            Gfx10 | Gfx11 | Gfx12 | Gfx1250 => OpKind::Immediate,
-        },
+        "barrier" if generation.traces_barrier_as_message() => OpKind::Barrier,
         "barrier_wait" => OpKind::BarrierWait,
         "memtime" | "gl1_inv" => OpKind::OddSmem,
         "setprio_inc_wg" => OpKind::Salu,
         // One encoding under two names.
-        "wait_alu" | "waitcnt_depctr" => match generation {
-            Gfx9 | Gfx10 | Gfx11 => OpKind::Immediate,
-            Gfx12 | Gfx1250 => OpKind::Silent,
-        },
+        "wait_alu" | "waitcnt_depctr" if !generation.traces_alu_waits() => OpKind::Silent,
         _ if starts("prefetch buffer_prefetch") => OpKind::OddSmem,
         _ if starts("cbranch") => OpKind::Branch,
         _ if starts("call_") => OpKind::Call,

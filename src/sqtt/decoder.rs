@@ -8,7 +8,6 @@ use super::options::DecodeOptions;
 use super::output::DecodedRecords;
 use super::rdna::RdnaDecoder;
 use super::trouble::Trouble;
-use crate::isa::Generation;
 
 /// Records and timeline entries that the running waves of one stream may hold: up to 4 GiB.
 const MAX_HELD_ROWS: usize = 1 << 27;
@@ -28,12 +27,9 @@ impl Decoder {
     pub fn new(header: Header, options: DecodeOptions) -> Self {
         let timing = options.timing;
         Self {
-            tokens: match header.generation {
-                Generation::Gfx9 => Box::new(Gfx9Decoder::new(header, timing)),
-                Generation::Gfx10 => Box::new(RdnaDecoder::gfx10(header, timing)),
-                Generation::Gfx11 => Box::new(RdnaDecoder::gfx11(header, timing)),
-                Generation::Gfx12 => Box::new(RdnaDecoder::gfx12(header, timing)),
-                Generation::Gfx1250 => Box::new(RdnaDecoder::gfx1250(header, timing)),
+            tokens: match RdnaDecoder::new(header, timing) {
+                Some(rdna) => Box::new(rdna),
+                None => Box::new(Gfx9Decoder::new(header, timing)),
             },
             engine: EngineState::new(header.generation, options),
             pending: Vec::new(),

@@ -13,7 +13,7 @@ use super::options::{DecodeOptions, Producer};
 use super::output::{DecodedRecords, Pc, TracedWave, UserData, WaveEvent};
 use super::registers::{ComputeRegisters, INITIATOR_LAUNCHES, QUEUES};
 use super::trouble::Trouble;
-use crate::isa::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
+use crate::isa::Generation;
 use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
 
 /// Notices of objects loaded before the trace can trail its first waves, so this many wave events
@@ -230,7 +230,7 @@ impl EngineState {
                     self.apply(cycle, notice);
                 }
             }
-            (Producer::Rocm, _) if has_clock_markers(self.generation) => {
+            (Producer::Rocm, _) if self.generation.has_clock_markers() => {
                 if let Some(ticks) = self.markers.clock_word(value)
                     && self.pending_clocks.len() < MAX_PENDING_CLOCKS
                 {
@@ -439,13 +439,5 @@ impl EngineState {
             .map(|(trouble, &count)| trouble.diagnostic(count))
             .collect();
         self.output
-    }
-}
-
-/// Whether ROCm sends clock readings as markers. Later hardware has a token for them.
-fn has_clock_markers(generation: Generation) -> bool {
-    match generation {
-        Gfx9 => true,
-        Gfx10 | Gfx11 | Gfx12 | Gfx1250 => false,
     }
 }

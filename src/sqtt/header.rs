@@ -8,12 +8,6 @@ const HEADER_MAGIC: u64 = 0x11;
 /// The version of the token format. ROCm's header for gfx9 has 0 here.
 const VERSION: BitField = BitField::new(12, 7);
 const GFX9_VERSION: u64 = 0;
-const GFX10_FIRST_VERSION: u64 = 1;
-const GFX10_SECOND_VERSION: u64 = 2;
-const GFX11_VERSION: u64 = 3;
-const GFX12_VERSION: u64 = 4;
-const GFX1250_VERSION: u64 = 5;
-const FIRST_UNKNOWN_VERSION: u64 = 6;
 
 /// The product that a gfx9 header names. They all have the same tokens.
 const GFX9_PRODUCT: BitField = BitField::new(15, 13);
@@ -63,12 +57,8 @@ impl Header {
         );
         let generation = match (MAGIC.of(word), VERSION.of(word), GFX9_PRODUCT.of(word)) {
             (0 | HEADER_MAGIC, GFX9_VERSION, MI200..=MI350) => Generation::Gfx9,
-            (HEADER_MAGIC, GFX10_FIRST_VERSION | GFX10_SECOND_VERSION, _) => Generation::Gfx10,
-            (HEADER_MAGIC, GFX11_VERSION, _) => Generation::Gfx11,
-            (HEADER_MAGIC, GFX12_VERSION, _) => Generation::Gfx12,
-            (HEADER_MAGIC, GFX1250_VERSION, _) => Generation::Gfx1250,
-            (HEADER_MAGIC, version @ FIRST_UNKNOWN_VERSION.., _) => {
-                return Err(NotATrace::UnknownVersion(version));
+            (HEADER_MAGIC, version, _) if version != GFX9_VERSION => {
+                Generation::with_trace_version(version).ok_or(NotATrace::UnknownVersion(version))?
             }
             _ if word == 0 => return Err(NotATrace::Blank),
             _ => return Err(NotATrace::Unknown(word)),
@@ -97,9 +87,6 @@ impl Header {
 
     /// Whether `s_barrier_wait` may leave no token, so that stitching has to insert its record.
     pub fn omits_barrier_waits(self) -> bool {
-        match self.generation {
-            Generation::Gfx12 => GFX12_OMITS_BARRIER_WAITS.is_set(self.word),
-            Generation::Gfx9 | Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx1250 => false,
-        }
+        self.generation.may_omit_barrier_waits() && GFX12_OMITS_BARRIER_WAITS.is_set(self.word)
     }
 }

@@ -1,7 +1,6 @@
 //! The compute registers that describe a launch.
 
-use crate::isa::BitField;
-use crate::isa::Generation::{self, Gfx9, Gfx10, Gfx11, Gfx12, Gfx1250};
+use crate::isa::{BitField, Generation};
 
 /// Two micro-engines with four pipes each. Each has its own registers.
 pub const QUEUES: usize = 8;
@@ -56,12 +55,7 @@ impl ComputeRegisters {
     }
 
     pub fn resources(&self, generation: Generation, initiator: u64) -> Option<LaunchResources> {
-        let scale = match generation {
-            // The granules differ between GPUs that the stream does not tell apart.
-            Gfx9 => return None,
-            Gfx10 | Gfx11 | Gfx12 => 1,
-            Gfx1250 => 2,
-        };
+        let scale = generation.granule_scale()?;
         let vgpr_granule = if INITIATOR_WAVE32.is_set(initiator) {
             8
         } else {

@@ -1,6 +1,7 @@
 //! RDNA streams (gfx10 to gfx1250). The scanner cuts them into tokens, and the interpreter turns
-//! those into records. Neither knows the generation: `layout` has what differs.
+//! those into records. Neither knows the generation: `generations` has what differs.
 
+mod generations;
 mod interpreter;
 mod layout;
 mod ops;
@@ -9,16 +10,13 @@ mod scan;
 mod tokens;
 mod wave;
 
+use self::generations::InterpreterLoop;
 use self::interpreter::Interpreter;
-use self::layout::{GFX10, GFX11, GFX12, GFX1250, StreamLayout};
-use self::scan::{RdnaScanner, RdnaToken};
+use self::scan::RdnaScanner;
 use super::block::{StreamBlock, TokenDecoder};
 use super::engine::EngineState;
 use super::header::Header;
 use super::options::Timing;
-
-/// [`Interpreter::run`], compiled with the positions of one generation's fields as constants.
-type InterpreterLoop = fn(&mut Interpreter, &[RdnaToken], &mut EngineState);
 
 pub struct RdnaDecoder {
     scanner: RdnaScanner,
@@ -27,41 +25,14 @@ pub struct RdnaDecoder {
 }
 
 impl RdnaDecoder {
-    pub fn gfx10(header: Header, timing: Timing) -> Self {
-        Self::new(&GFX10, header, timing, |interpreter, tokens, engine| {
-            interpreter.run(GFX10.instruction, tokens, engine)
-        })
-    }
-
-    pub fn gfx11(header: Header, timing: Timing) -> Self {
-        Self::new(&GFX11, header, timing, |interpreter, tokens, engine| {
-            interpreter.run(GFX11.instruction, tokens, engine)
-        })
-    }
-
-    pub fn gfx12(header: Header, timing: Timing) -> Self {
-        Self::new(&GFX12, header, timing, |interpreter, tokens, engine| {
-            interpreter.run(GFX12.instruction, tokens, engine)
-        })
-    }
-
-    pub fn gfx1250(header: Header, timing: Timing) -> Self {
-        Self::new(&GFX1250, header, timing, |interpreter, tokens, engine| {
-            interpreter.run(GFX1250.instruction, tokens, engine)
-        })
-    }
-
-    fn new(
-        layout: &'static StreamLayout,
-        header: Header,
-        timing: Timing,
-        run: InterpreterLoop,
-    ) -> Self {
-        Self {
+    /// `None` if the stream is not RDNA's.
+    pub fn new(header: Header, timing: Timing) -> Option<Self> {
+        let (layout, run) = generations::format_of(header.generation)?;
+        Some(Self {
             scanner: RdnaScanner::new(layout),
             interpreter: Interpreter::new(layout, header, timing),
             run,
-        }
+        })
     }
 }
 

@@ -1,5 +1,5 @@
-//! The RDNA token formats. A token's first eight bits tell its type, its length and where its time
-//! delta lies.
+//! Tables of RDNA token formats. A token's first eight bits tell its type, its length and where its
+//! time delta lies.
 
 /// The scanner handles the types from `LateReady` on itself, so the interpreter never sees them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -97,16 +97,11 @@ pub struct TokenFormats {
     pub steps: [ScanStep; STEPS],
 }
 
-pub static GFX10: TokenFormats = TokenFormats::new(PrefixTable::gfx10());
-pub static GFX11: TokenFormats = TokenFormats::new(PrefixTable::gfx11());
-pub static GFX12: TokenFormats = TokenFormats::new(PrefixTable::gfx12());
-pub static GFX1250: TokenFormats = TokenFormats::new(PrefixTable::gfx1250());
-
 /// The format for each first byte of a token.
-struct PrefixTable([TokenFormat; 256]);
+pub struct PrefixTable([TokenFormat; 256]);
 
 impl TokenFormats {
-    const fn new(PrefixTable(by_first_byte): PrefixTable) -> Self {
+    pub const fn new(PrefixTable(by_first_byte): PrefixTable) -> Self {
         // For each first nibble, the format of its tokens if they all have the same.
         let mut by_nibble = [None::<TokenFormat>; 16];
         let mut first = 0;
@@ -159,89 +154,15 @@ impl TokenFormats {
     }
 }
 
-const NO_DELTA: (u8, u8) = (0, 0);
+pub const NO_DELTA: (u8, u8) = (0, 0);
 
 impl PrefixTable {
-    const fn gfx10() -> Self {
-        use TokenType::*;
-        let mut all = Self([TokenFormat::new(Unknown, 4, NO_DELTA); 256]);
-        // The prefix, highest bit first; the type; its length; and the position and width of its
-        // delta.
-        all.set("0000", Filler, 4, NO_DELTA);
-        all.set("1000", Filler, 8, (4, 4)).add_to_delta("1000", 4);
-        all.set("1110", Filler, 8, (4, 2)); // An ALU executed something.
-        all.set("1111", Filler, 8, (4, 2)); // A memory unit did.
-        all.set("00101", Filler, 20, (5, 3)); // Wave allocation.
-        all.set("0110001", Unread, 64, (7, 2)); // Utilisation counters.
-        all.set("11100001", Filler, 32, (8, 3)); // Event synchronisation.
-        all.set("0010001", Header, 64, NO_DELTA);
-        all.set("0000001", Timestamp, 64, NO_DELTA);
-        all.set("1010001", Misc, 24, (7, 9));
-        all.set("01100", WaveStart, 32, (5, 2));
-        all.set("11100", WaveStart, 48, (5, 2));
-        all.set("10101", WaveEnd, 20, (5, 3));
-        all.set("010", Instruction, 20, (4, 3));
-        all.set("011", Valu, 12, (3, 3));
-        all.set("1101", ImmediateOne, 12, (4, 3));
-        all.set("00100", ImmediateMask, 24, (5, 3));
-        all.set("10100", LateReady, 24, (5, 3));
-        all.set("0100001", NewPc, 64, (8, 3));
-        all.set("1001", Register, 64, (4, 3));
-        all.set("1110001", RegisterInit, 64, (7, 3));
-        all.set("01100001", Event, 24, (8, 3));
-        all.set("00110", Data, 52, (5, 3));
-        all.set("10110", ShortData, 28, (5, 3));
-        all
+    /// A table in which every token is unknown.
+    pub const fn new() -> Self {
+        Self([TokenFormat::new(TokenType::Unknown, 4, NO_DELTA); 256])
     }
 
-    const fn gfx11() -> Self {
-        use TokenType::*;
-        let mut all = Self::gfx10();
-        all.set("0110001", Unread, 48, (7, 2));
-        all.set("0000001", Timestamp, 48, NO_DELTA);
-        all
-    }
-
-    const fn gfx12() -> Self {
-        use TokenType::*;
-        let mut all = Self::gfx11();
-        all.set("0000001", Timestamp, 64, NO_DELTA);
-        all.set("11100", ExtendedWaveStart, 40, (5, 2));
-        all.set("00101", Filler, 24, (5, 3));
-        all.set("010", Instruction, 20, (3, 3));
-        all.set("10100", Ready, 24, (5, 3));
-        all.set("0100001", NewPc, 72, (8, 3));
-        all.set("0110", Unknown, 4, NO_DELTA);
-        all.set("0000110", Data, 56, (7, 3));
-        all.set("1000110", ShortData, 32, (7, 3));
-        all.set("1100110", Unread, 24, (7, 3)); // This and the next count active lanes.
-        all.set("010110", Unread, 48, (6, 3));
-        all
-    }
-
-    const fn gfx1250() -> Self {
-        use TokenType::*;
-        let mut all = Self::gfx12();
-        all.set("1110", Filler, 8, (4, 4)).add_to_delta("1110", 1);
-        all.set("1111", Unknown, 8, NO_DELTA);
-        all.set("10100110", Filler, 16, (8, 8));
-        all.set("00100110", Filler, 24, (8, 2)); // LDS configuration.
-        all.set("0010", Instruction, 24, (4, 2));
-        all.set("011", RecentValu, 8, (4, 2)).add_to_delta("011", 1);
-        all.set("11xxx011", RecentValu, 8, (4, 1))
-            .add_to_delta("11xxx011", 1);
-        all.set("1101", ImmediateOne, 16, (7, 3));
-        all.set("1000001", WaveEnd, 24, (7, 3));
-        all.set("1010001", Misc, 24, (7, 3));
-        // Nothing is known of what gfx1250 means by these, which gfx12 uses for instructions and
-        // wave ends.
-        all.set("1010", Unknown, 8, NO_DELTA);
-        all.set("10101", Unknown, 8, NO_DELTA);
-        all.round_to_bytes();
-        all
-    }
-
-    const fn round_to_bytes(&mut self) {
+    pub const fn round_to_bytes(&mut self) {
         let mut first = 0;
         while first < 256 {
             self.0[first].bits = self.0[first].bits.next_multiple_of(8);
@@ -249,7 +170,13 @@ impl PrefixTable {
         }
     }
 
-    const fn set(&mut self, prefix: &str, kind: TokenType, bits: u8, delta: (u8, u8)) -> &mut Self {
+    pub const fn set(
+        &mut self,
+        prefix: &str,
+        kind: TokenType,
+        bits: u8,
+        delta: (u8, u8),
+    ) -> &mut Self {
         let mut first = 0;
         while first < 256 {
             if starts_with(first, prefix) {
@@ -260,7 +187,7 @@ impl PrefixTable {
         self
     }
 
-    const fn add_to_delta(&mut self, prefix: &str, cycles: u8) {
+    pub const fn add_to_delta(&mut self, prefix: &str, cycles: u8) {
         let mut first = 0;
         while first < 256 {
             if starts_with(first, prefix) {
