@@ -22,8 +22,6 @@ pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-pub use with_avx2 as widened;
-
 /// Asks the processor to fetch the memory a little past the end of `list`, where later pushes will
 /// go.
 #[inline(always)]

@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 
 use super::rows::{Job, Preparation};
-use super::store::Destination;
+use super::store::TargetDataset;
 use super::workers::Workers;
 use super::{Action, Converter, Outcome};
 use crate::dataset::{Dataset, Recipe};
@@ -25,7 +25,7 @@ const MAX_CAPTURES: usize = 32;
 
 /// The conversion of many captures into one dataset.
 pub struct BatchRun<'a> {
-    destination: Destination<'a>,
+    target: TargetDataset<'a>,
     first_copies: Mutex<FirstCopies>,
     next_turn: Condvar,
 }
@@ -53,7 +53,7 @@ impl<'a> BatchRun<'a> {
         meter: &'a Meter<'a>,
     ) -> Self {
         Self {
-            destination: Destination {
+            target: TargetDataset {
                 converter,
                 dataset,
                 workers,
@@ -70,12 +70,12 @@ impl<'a> BatchRun<'a> {
         captures: impl Iterator<Item: Borrow<Capture>> + Send,
         report: &(dyn Fn(&Outcome) + Sync),
     ) -> Vec<Outcome> {
-        let Destination {
+        let TargetDataset {
             converter,
             dataset,
             workers,
             meter,
-        } = self.destination;
+        } = self.target;
         let cancellation = &converter.monitor.cancellation;
         let most_captures = captures.size_hint().1.unwrap_or(usize::MAX);
         let threads = (CAPTURES_PER_JOB * workers.count())
@@ -115,9 +115,9 @@ impl<'a> BatchRun<'a> {
     }
 
     fn convert_one(&self, position: usize, capture: &Capture) -> Outcome {
-        let Destination {
+        let TargetDataset {
             converter, workers, ..
-        } = self.destination;
+        } = self.target;
         let prepared = guarded(capture, || workers.run(|| Job::prepare(capture, converter)));
         let first_copy = self.register(position, &prepared);
         let mut outcome = Outcome::of(capture);
@@ -139,7 +139,7 @@ impl<'a> BatchRun<'a> {
     }
 
     fn store(&self, job: &Job) -> Outcome {
-        let stored = guarded(job.capture, || self.destination.store(job));
+        let stored = guarded(job.capture, || self.target.store(job));
         stored.unwrap_or_else(|error| Outcome {
             error: Some(error.to_string()),
             ..Outcome::of(job.capture)

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::discover::{CaptureFiles, TraceFiles};
-use crate::import::run::{Evidence, SharedRun};
+use crate::import::run::{IdRole, SharedRun};
 use crate::import::ui::{self, UiFolder};
 use crate::model::InputFile;
 use crate::{Error, Result};
@@ -23,9 +23,10 @@ pub fn capture_id(files: &CaptureFiles) -> Result<String> {
     match files {
         CaptureFiles::Trace(trace) => trace_id(trace),
         CaptureFiles::Run(shared) => run_id(shared),
-        CaptureFiles::Standalone(standalone) => {
-            hash_of_files(standalone.format.source, &[(String::new(), &standalone.file)])
-        }
+        CaptureFiles::Standalone(standalone) => hash_of_files(
+            standalone.format.source,
+            &[(String::new(), &standalone.file)],
+        ),
     }
 }
 
@@ -35,7 +36,7 @@ pub fn run_id(shared: &SharedRun) -> Result<String> {
         return Ok(id.clone());
     }
     let files = &shared.run.preferred().files;
-    let mut evidence: Vec<_> = files.with_evidence(Evidence::Primary).collect();
+    let mut evidence: Vec<_> = files.with_role(IdRole::Primary).collect();
     let mut names = None;
     if evidence.is_empty() {
         evidence.push(files.main());
@@ -62,7 +63,11 @@ fn trace_id(trace: &TraceFiles) -> Result<String> {
     let [agent, dispatch] = [trace.agent_handle, trace.dispatch_id]
         .map(|number| number.map(|number| number.to_string()).unwrap_or_default());
     let evidence = match (&trace.raw, &trace.ui) {
-        (Some(raw), _) => raw.engines.iter().map(|(se, file)| (se.to_string(), file)).collect(),
+        (Some(raw), _) => raw
+            .engines
+            .iter()
+            .map(|(se, file)| (se.to_string(), file))
+            .collect(),
         (None, Some(folder)) => ui_evidence(folder),
         (None, None) => Vec::new(),
     };
@@ -76,14 +81,20 @@ fn ui_evidence(folder: &UiFolder) -> Vec<RoleAndFile<'_>> {
         return vec![named(occupancy), named(index)];
     }
     let is_snapshot = |name: &str| name.starts_with("source_") || name == "snapshots.json";
-    folder.files().map(named).filter(|(name, _)| !is_snapshot(name)).collect()
+    folder
+        .files()
+        .map(named)
+        .filter(|(name, _)| !is_snapshot(name))
+        .collect()
 }
 
 /// Hashes a heading, and each file's role and content.
 fn hash_of_files(heading: &str, files: &[RoleAndFile]) -> Result<String> {
     let line = |(role, file): &RoleAndFile| Ok(format!("{role} {:032x}", content_digest(file)?));
     let lines: Vec<_> = files.par_iter().map(line).collect::<Result<_>>()?;
-    Ok(hash_of_lines(std::iter::once(heading.to_owned()).chain(lines)))
+    Ok(hash_of_lines(
+        std::iter::once(heading.to_owned()).chain(lines),
+    ))
 }
 
 /// Hashes the content with gzip undone, so that a compressed copy is the same capture. A damaged
@@ -104,7 +115,11 @@ fn content_digest(file: &InputFile) -> Result<u128> {
 
 /// Hashes names and sizes alone, so that a rerun need not read what it has converted.
 pub fn fingerprint<'a>(files: impl IntoIterator<Item = &'a InputFile>) -> String {
-    hash_of_lines(files.into_iter().map(|file| format!("{} {}", file.name(), file.size)))
+    hash_of_lines(
+        files
+            .into_iter()
+            .map(|file| format!("{} {}", file.name(), file.size)),
+    )
 }
 
 fn hash_of_lines(lines: impl IntoIterator<Item = String>) -> String {

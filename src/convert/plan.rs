@@ -78,7 +78,7 @@ impl<'a> Plan<'a> {
         Recipe {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            disassembler: None,
+            disassembler: self.decodes_tokens().then(|| converter.raw.disassembler()),
             fingerprint: identity::fingerprint(self.files()),
             options: if self.decodes_tokens() {
                 converter.raw.flags()
@@ -99,7 +99,9 @@ impl<'a> Plan<'a> {
         let (facts, why_empty) = match *self {
             Self::Run(shared) => return shared.run.import(sink),
             Self::Ui(folder) => (ui::import(folder, sink)?, NO_TRACED_WAVE),
-            Self::Raw(files, folder) => (raw::import(files, folder, options, sink)?, NO_TRACED_WAVE),
+            Self::Raw(files, folder) => {
+                (raw::import(files, folder, options, sink)?, NO_TRACED_WAVE)
+            }
             Self::Standalone(StandaloneFile { format, file }) => {
                 ((format.import)(file, options, sink)?, format.why_empty)
             }

@@ -29,7 +29,12 @@ impl Job<'_> {
     /// Adds the files of a trace's run to its fingerprint. The trace reads them too, so it has
     /// changed when they come or go.
     pub fn with_linked_files(mut self) -> Self {
-        if let Some(link) = self.capture.link.as_ref().filter(|link| !link.candidates.is_empty()) {
+        if let Some(link) = self
+            .capture
+            .link
+            .as_ref()
+            .filter(|link| !link.candidates.is_empty())
+        {
             let files = self.plan.files().into_iter().chain(link.files());
             self.recipe.fingerprint = identity::fingerprint(files);
         }

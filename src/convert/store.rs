@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// A dataset, and the means to convert into it.
 #[derive(Clone, Copy)]
-pub struct Destination<'a> {
+pub struct TargetDataset<'a> {
     pub converter: &'a Converter,
     pub dataset: &'a Dataset,
     /// Only reading and encoding run on them, so that waiting for a disk holds no core.
@@ -22,7 +22,7 @@ pub struct Destination<'a> {
     pub meter: &'a Meter<'a>,
 }
 
-impl Destination<'_> {
+impl TargetDataset<'_> {
     pub fn store(&self, job: &Job) -> Result<Outcome> {
         // What --force replaces is not read, since it may be damaged.
         let earlier = if self.converter.force {

@@ -96,11 +96,11 @@ impl Converter {
 pub struct CaptureBatches {
     cancellation: Cancellation,
     /// `None` once the reading has ended.
-    producer: Option<Producer>,
+    reading: Option<ReadingThread>,
 }
 
 #[derive(Debug)]
-struct Producer {
+struct ReadingThread {
     batches: Receiver<(Table, RecordBatch)>,
     thread: JoinHandle<Result<()>>,
 }
@@ -118,7 +118,7 @@ impl CaptureBatches {
         });
         Self {
             cancellation,
-            producer: Some(Producer { batches, thread }),
+            reading: Some(ReadingThread { batches, thread }),
         }
     }
 }
@@ -127,10 +127,10 @@ impl Iterator for CaptureBatches {
     type Item = Result<(&'static str, RecordBatch)>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if let Ok((table, batch)) = self.producer.as_ref()?.batches.recv() {
+        if let Ok((table, batch)) = self.reading.as_ref()?.batches.recv() {
             return Some(Ok((table.name(), batch)));
         }
-        let ended = self.producer.take()?.thread.join();
+        let ended = self.reading.take()?.thread.join();
         ended
             .unwrap_or_else(|panic| resume_unwind(panic))
             .err()
@@ -140,7 +140,7 @@ impl Iterator for CaptureBatches {
 
 impl Drop for CaptureBatches {
     fn drop(&mut self) {
-        if let Some(Producer { batches, thread }) = self.producer.take() {
+        if let Some(ReadingThread { batches, thread }) = self.reading.take() {
             self.cancellation.cancel();
             // This wakes the thread if it waits to hand over a batch.
             drop(batches);

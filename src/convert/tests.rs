@@ -16,7 +16,7 @@ use crate::{Compaction, Compactor, Error, FindingKind, Verification, Verifier};
 type Files = BTreeMap<String, Bytes>;
 
 /// What a test does with a dataset.
-type Command = Arc<dyn Fn(Arc<dyn Storage>) -> Result<()> + Send + Sync>;
+type DatasetWork = Arc<dyn Fn(Arc<dyn Storage>) -> Result<()> + Send + Sync>;
 
 /// One small generated capture, with or without the file that fills `clocks`. Both have one id.
 fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
@@ -41,7 +41,7 @@ fn capture(folder: &Path, sample: &str, has_clocks: bool) -> Capture {
     crate::discover([target]).captures.remove(0)
 }
 
-fn convert(converter: Converter, capture: &Capture) -> Command {
+fn convert(converter: Converter, capture: &Capture) -> DatasetWork {
     let (capture, workers) = (
         capture.clone(),
         Workers::new(1, &Monitor::default()).unwrap(),
@@ -143,8 +143,8 @@ fn assert_whole(storage: &Arc<dyn Storage>, versions: &[Files]) {
 
 /// Calls `check` for each kind of storage and each step of `command`, with `setup` done.
 fn at_each_step(
-    setup: &[&Command],
-    command: &Command,
+    setup: &[&DatasetWork],
+    command: &DatasetWork,
     check: impl Fn(Arc<dyn Storage>, usize, &[Files]),
 ) {
     let folder = tempfile::tempdir().unwrap();
@@ -180,7 +180,7 @@ fn restore(storage: &dyn Storage, wanted: &Files) {
 
 /// From the step on every operation fails, as after a crash. Then `repair` must give the files of
 /// a clean run.
-fn crash_at_each_step(setup: &[&Command], command: &Command, repair: &Command) {
+fn crash_at_each_step(setup: &[&DatasetWork], command: &DatasetWork, repair: &DatasetWork) {
     at_each_step(setup, command, |storage, step, versions| {
         assert!(
             command(Faulty::new(storage.clone(), move |now| now < step)).is_err(),
@@ -196,7 +196,7 @@ fn crash_at_each_step(setup: &[&Command], command: &Command, repair: &Command) {
 }
 
 /// `other` runs from start to end within `command`. The result must be that of one after the other.
-fn race_at_each_step(setup: &[&Command], command: &Command, other: &Command) {
+fn race_at_each_step(setup: &[&DatasetWork], command: &DatasetWork, other: &DatasetWork) {
     let folder = tempfile::tempdir().unwrap();
     let in_turn = storages(folder.path()).remove(0);
     setup
@@ -287,7 +287,8 @@ fn a_replacement_survives_a_crash_at_each_step() {
     );
     crash_at_each_step(&[&first], &force, &force);
 
-    // Whatever a run without --force then does, it must not leave files of the two recipes together.
+    // Whatever a run without --force then does, it must not leave files of the two recipes
+    // together.
     let plain = convert(few_tables(), &new);
     at_each_step(&[&first], &force, |storage, step, versions| {
         let _ = force(Faulty::new(storage.clone(), move |now| now < step));
@@ -325,9 +326,9 @@ fn compact_survives_a_crash_at_each_step() {
         convert(few_tables(), &capture(folder.path(), sample, true))(source.clone()).unwrap();
     }
     // The last step loses only the answer, and the dataset is then there.
-    let compact: Command = Arc::new(move |target| compact(source.clone(), target).map(drop));
+    let compact: DatasetWork = Arc::new(move |target| compact(source.clone(), target).map(drop));
     let again = compact.clone();
-    let repair: Command = Arc::new(move |target| match Dataset::existing(target.clone()) {
+    let repair: DatasetWork = Arc::new(move |target| match Dataset::existing(target.clone()) {
         Ok(Some(_)) => Ok(()),
         _ => again(target),
     });
@@ -339,7 +340,7 @@ fn compact_takes_a_capture_that_arrives_meanwhile_whole_or_not_at_all() {
     let folder = tempfile::tempdir().unwrap();
     let [first, late] = ["baseline", "tuned"]
         .map(|sample| convert(few_tables(), &capture(folder.path(), sample, true)));
-    let compact: Command = Arc::new(move |source| {
+    let compact: DatasetWork = Arc::new(move |source| {
         let target = storages(folder.path()).remove(0);
         let done = compact(source, target.clone())?;
         let report = verify(&target, false)?;
@@ -391,7 +392,7 @@ fn cleaning_at_any_step_of_a_conversion_takes_nothing_from_it() {
             &capture(folder.path(), sample, true),
         )
     });
-    let clean: Command = Arc::new(|storage| verify(&storage, true).map(drop));
+    let clean: DatasetWork = Arc::new(|storage| verify(&storage, true).map(drop));
     race_at_each_step(&[&first], &second, &clean);
 }
 

@@ -16,11 +16,11 @@ use crate::progress::Monitor;
 /// More threads than any machine has cores would only exhaust it.
 const MAX_JOBS: usize = 1024;
 
-type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
+type PoolTask<'a> = Box<dyn FnOnce() + Send + 'a>;
 
 #[derive(Default)]
 struct Queue {
-    tasks: VecDeque<Task<'static>>,
+    tasks: VecDeque<PoolTask<'static>>,
     /// Threads that take tasks until there is none. The others help with pieces of theirs.
     takers: usize,
 }
@@ -47,11 +47,11 @@ impl Workers {
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let (mut work, mut outcome) = (Some(work), None);
         let (done, is_done) = sync_channel(1);
-        let task: Task =
+        let task: PoolTask =
             Box::new(|| outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work))));
         // SAFETY: only the lifetime changes. This function waits until the task has been called
         // or dropped.
-        let task = unsafe { std::mem::transmute::<Task, Task<'static>>(task) };
+        let task = unsafe { std::mem::transmute::<PoolTask, PoolTask<'static>>(task) };
         self.enqueue(Box::new(move || {
             task();
             _ = done.send(());
@@ -62,7 +62,7 @@ impl Workers {
             .unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    fn enqueue(&self, task: Task<'static>) {
+    fn enqueue(&self, task: PoolTask<'static>) {
         let mut queue = lock(&self.queue);
         queue.tasks.push_back(task);
         if queue.takers < self.count() {
@@ -74,7 +74,7 @@ impl Workers {
     }
 }
 
-fn take(queue: &Mutex<Queue>) -> Option<Task<'static>> {
+fn take(queue: &Mutex<Queue>) -> Option<PoolTask<'static>> {
     let mut queue = lock(queue);
     let task = queue.tasks.pop_front();
     queue.takers -= usize::from(task.is_none());

@@ -69,14 +69,14 @@ fn with_row_counts(row: &RecordBatch, counts: &RowCounts) -> RecordBatch {
 }
 
 /// A small file as it was read, to be replaced only if it has not changed since.
-struct Snapshot<'a> {
+struct SeenFile<'a> {
     dataset: &'a Dataset,
     table: Table,
     file: TableFile,
     content: Option<Bytes>,
 }
 
-impl Snapshot<'_> {
+impl SeenFile<'_> {
     fn batches(&self) -> Result<Vec<RecordBatch>> {
         let Some(content) = self.content.clone() else {
             return Ok(Vec::new());
@@ -124,9 +124,9 @@ impl NewRow<'_> {
 }
 
 impl Dataset {
-    fn snapshot(&self, table: Table, capture_id: &str) -> Result<Snapshot<'_>> {
+    fn snapshot(&self, table: Table, capture_id: &str) -> Result<SeenFile<'_>> {
         let file = self.file(table, capture_id);
-        Ok(Snapshot {
+        Ok(SeenFile {
             dataset: self,
             table,
             content: self.storage.read(&file.key)?,

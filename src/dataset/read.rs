@@ -162,7 +162,7 @@ impl Dataset {
         let wanted = Vec::from_iter((0..newest.fields().len()).filter(is_wanted));
         let schema = newest.project(&wanted).expect("the indices are its own");
         let wanted_and_stored = wanted.into_iter().filter(|&index| index < stored);
-        let mut groups = RowGroups {
+        let mut groups = RowGroupBatches {
             projection: ProjectionMask::roots(metadata.parquet_schema(), wanted_and_stored),
             unread: 0..metadata.metadata().num_row_groups(),
             current: None,
@@ -180,7 +180,7 @@ impl Dataset {
 }
 
 /// Reads a file so that no batch spans two row groups.
-struct RowGroups<F> {
+struct RowGroupBatches<F> {
     open: F,
     metadata: ArrowReaderMetadata,
     projection: ProjectionMask,
@@ -190,7 +190,7 @@ struct RowGroups<F> {
     current: Option<ParquetRecordBatchReader>,
 }
 
-impl<R: ChunkReader + 'static, F: Fn() -> ParquetResult<R>> RowGroups<F> {
+impl<R: ChunkReader + 'static, F: Fn() -> ParquetResult<R>> RowGroupBatches<F> {
     fn next_batch(&mut self) -> ParquetResult<Option<RecordBatch>> {
         loop {
             if let Some(batch) = self.current.as_mut().and_then(Iterator::next) {

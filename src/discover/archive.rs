@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::model::{Fetch, InputFile};
-use crate::storage::Scratch;
+use crate::scratch::Scratch;
 use crate::{Error, Result};
 
 const MAX_BYTES: u64 = 64 << 30;

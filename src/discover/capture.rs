@@ -32,7 +32,13 @@ impl Capture {
     pub fn input_bytes(&self) -> u64 {
         match &self.files {
             CaptureFiles::Trace(trace) => trace.own_files().map(|file| file.size).sum(),
-            CaptureFiles::Run(shared) => shared.run.preferred().files.iter().map(|file| file.size).sum(),
+            CaptureFiles::Run(shared) => shared
+                .run
+                .preferred()
+                .files
+                .iter()
+                .map(|file| file.size)
+                .sum(),
             CaptureFiles::Standalone(standalone) => standalone.file.size,
         }
     }

@@ -167,6 +167,10 @@ impl Folders {
         Ok(ResolvedInput::Folder(url))
     }
 
+    pub fn take_unreadable_keys(&self) -> Vec<Error> {
+        self.remote.take_unreadable_keys()
+    }
+
     /// Fails if any request failed while the captures at `root` were searched for.
     pub fn check(&mut self, root: &Path) -> Result<()> {
         if is_url(root) && !self.is_archive {
@@ -181,6 +185,10 @@ impl Folders {
 impl Folders {
     fn resolve_url(&mut self, _: &Path) -> Result<ResolvedInput> {
         Err(storage::without_cloud())
+    }
+
+    pub fn take_unreadable_keys(&self) -> Vec<Error> {
+        Vec::new()
     }
 
     pub fn check(&mut self, _: &Path) -> Result<()> {

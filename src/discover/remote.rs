@@ -10,7 +10,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::listing::FolderListing;
 use crate::model::{Fetch, InputFile};
-use crate::storage::Scratch;
+use crate::scratch::Scratch;
 use crate::storage::cloud::{Bucket, Object, split_url};
 use crate::{Error, Result};
 
@@ -103,6 +103,14 @@ impl Buckets {
                 .map(|key| source.bucket.url_of(key).into())
                 .collect(),
         })
+    }
+
+    /// Explains the keys that the listings since the last call could not include.
+    pub fn take_unreadable_keys(&self) -> Vec<Error> {
+        let buckets = self.by_url.values();
+        buckets
+            .flat_map(|source| source.bucket.take_unreadable_keys())
+            .collect()
     }
 
     /// Fails if any request to the bucket has failed, since files may then be grouped wrongly.

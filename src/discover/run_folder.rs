@@ -10,7 +10,9 @@ use std::sync::Arc;
 use super::archive::has_archive_name;
 use crate::Error;
 use crate::import::raw::{code_object_name, trace_name};
-use crate::import::run::{FileKind, FormatFiles, NamedProcess, Run, RunFiles, RunFormat, SharedRun, formats};
+use crate::import::run::{
+    FileKind, FormatFiles, NamedProcess, Run, RunFiles, RunFormat, SharedRun, formats,
+};
 use crate::import::standalone;
 use crate::model::InputFile;
 
@@ -100,20 +102,28 @@ impl RunFolder {
         let mut claimed = BTreeMap::new();
         for ((file, name), matches) in files.iter().zip(names).zip(&matches) {
             // `a_spm_counter_collection_trace.csv` is of the run `a`, unless there is an `a_spm`.
-            let known = matches.iter().rfind(|found| known_prefixes.contains(found.prefix));
+            let known = matches
+                .iter()
+                .rfind(|found| known_prefixes.contains(found.prefix));
             let Some(found) = known.or(matches.first()) else {
-                self.unclaimed.extend((!is_of_other_capture(file, name)).then(|| file.clone()));
+                self.unclaimed
+                    .extend((!is_of_other_capture(file, name)).then(|| file.clone()));
                 continue;
             };
             let parts = found.kind.merged_parts(name);
-            if parts.iter().any(|part| names.iter().any(|other| other.starts_with(part))) {
+            if parts
+                .iter()
+                .any(|part| names.iter().any(|other| other.starts_with(part)))
+            {
                 let reason = "it repeats the files of each rank beside it, which are read instead. \
                               To convert it too, name it outright";
                 self.refusals.push((file.path.clone(), reason.to_owned()));
                 continue;
             }
             // Of a file and its gzipped copy, the first is the plain one.
-            let (_, first) = claimed.entry((found.prefix, found.rank)).or_insert((found, file));
+            let (_, first) = claimed
+                .entry((found.prefix, found.rank))
+                .or_insert((found, file));
             if first.plain_name() != *name {
                 self.unclaimed.push(file.clone());
             }
@@ -123,7 +133,10 @@ impl RunFolder {
         for (found, file) in claimed.into_values() {
             let written = groups.entry(found.prefix.to_owned()).or_default();
             let format = found.format();
-            match written.last_mut().filter(|last| last.format.source() == format.source()) {
+            match written
+                .last_mut()
+                .filter(|last| last.format.source() == format.source())
+            {
                 Some(last) => last.files.files.push((found.kind, file.clone())),
                 None => {
                     let files = RunFiles::of_one(found.prefix, found.kind, file);
@@ -140,12 +153,15 @@ impl RunFolder {
 
     fn note_traces(&mut self, files: &[InputFile], names: &[String]) {
         let named = files.iter().zip(names);
-        let mut traces: Vec<_> =
-            named.filter_map(|(file, name)| Some((trace_name(name)?, file))).collect();
+        let mut traces: Vec<_> = named
+            .filter_map(|(file, name)| Some((trace_name(name)?, file)))
+            .collect();
         traces.sort_by(|(a, _), (b, _)| a.cmp(b));
         for ((trace, _), file) in traces {
             let by_handle = self.traces.entry(trace.prefix).or_default();
-            by_handle.entry(trace.agent_handle).or_insert_with(|| file.clone());
+            by_handle
+                .entry(trace.agent_handle)
+                .or_insert_with(|| file.clone());
         }
     }
 
@@ -180,13 +196,17 @@ fn is_of_other_capture(file: &InputFile, plain_name: &str) -> bool {
     trace_name(plain_name).is_some()
         || code_object_name(plain_name).is_some()
         || has_archive_name(&file.path)
-        || standalone::FORMATS.iter().any(|format| (format.has_name)(file))
+        || standalone::FORMATS
+            .iter()
+            .any(|format| (format.has_name)(file))
 }
 
 /// The prefixes of the runs that a file may be named after, the likeliest first. rocprofv3 starts
 /// a name with the prefix, and rocprofiler-systems puts the pid before the extension.
 fn prefixes_in(plain_name: &str) -> impl Iterator<Item = &str> {
-    let leading = plain_name.rmatch_indices('_').map(|(end, _)| &plain_name[..end]);
+    let leading = plain_name
+        .rmatch_indices('_')
+        .map(|(end, _)| &plain_name[..end]);
     let stem = plain_name.rsplit_once('.').map(|(stem, _)| stem);
     let trailing = stem.and_then(|stem| Some(stem.rsplit_once('-')?.1));
     // A merged database's whole name is its prefix.
@@ -197,7 +217,9 @@ fn prefixes_in(plain_name: &str) -> impl Iterator<Item = &str> {
 /// Moves the files that are named after an MPI rank to the group that is named after their pid.
 fn join_ranks(groups: &mut Groups) {
     let has = |written: &[FormatFiles], source: &str| {
-        written.iter().any(|written| written.format.source() == source)
+        written
+            .iter()
+            .any(|written| written.format.source() == source)
     };
     let mut moves = Vec::new();
     for (rank, written) in &*groups {

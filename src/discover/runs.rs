@@ -13,7 +13,7 @@ use super::traces::TraceFiles;
 use crate::Error;
 use crate::import::raw::trace_name;
 use crate::import::run::{
-    Evidence, FileKind, FormatFiles, NamedProcess, Run, RunFiles, RunFormat, RunLink, SharedRun,
+    FileKind, FormatFiles, IdRole, NamedProcess, Run, RunFiles, RunFormat, RunLink, SharedRun,
     formats,
 };
 use crate::import::ui;
@@ -64,7 +64,7 @@ impl Runs {
                 let Some(&(kind, _)) = own else { continue };
                 // Before its name was known, such a file was a capture of its own when it was named
                 // outright. It keeps that `capture_id`.
-                if kind.evidence == Evidence::Supplement && shared.run.path() != file.path {
+                if kind.id_role == IdRole::Supplement && shared.run.path() != file.path {
                     return alone(*format, kind, file, Some(shared.run.path()));
                 }
                 finds.push(capture_of(shared));
@@ -80,7 +80,9 @@ impl Runs {
             .iter()
             .find_map(|&format| Some((format, format.recognise(file)?)));
         // The format that the name suggests can say what the file is instead.
-        let suggested = name_matches(&name).first().map(|found| (found.format(), found.kind));
+        let suggested = name_matches(&name)
+            .first()
+            .map(|found| (found.format(), found.kind));
         if let Some((format, kind)) = recognised.or(suggested) {
             return alone(format, kind, file, None);
         }
@@ -89,8 +91,17 @@ impl Runs {
         let is_owner = |shared: &&Arc<SharedRun>| {
             name.ends_with(".csv") && shared.run.siblings.iter().any(|own| own.path == file.path)
         };
-        let owners: Vec<_> = folder.runs.iter().filter(is_owner).map(capture_of).collect();
-        if owners.is_empty() { explain(file).into_iter().collect() } else { owners }
+        let owners: Vec<_> = folder
+            .runs
+            .iter()
+            .filter(is_owner)
+            .map(capture_of)
+            .collect();
+        if owners.is_empty() {
+            explain(file).into_iter().collect()
+        } else {
+            owners
+        }
     }
 
     pub fn link(&mut self, trace: &TraceFiles, folders: &mut Folders) -> RunLink {
@@ -109,7 +120,9 @@ impl Runs {
             }
         }
         if let Some(dispatch_id) = trace.dispatch_id {
-            link.candidates.iter().for_each(|shared| shared.expect_trace(dispatch_id));
+            link.candidates
+                .iter()
+                .for_each(|shared| shared.expect_trace(dispatch_id));
         }
         link
     }
@@ -117,8 +130,12 @@ impl Runs {
     fn link_by_prefix(&mut self, link: &mut RunLink, home: &TraceHome, folders: &mut Folders) {
         let folder = self.survey(&home.folder, folders);
         let prefix = home.prefix.as_str();
-        let start = folder.runs.partition_point(|shared| shared.run.prefix() < prefix);
-        let end = folder.runs.partition_point(|shared| shared.run.prefix() <= prefix);
+        let start = folder
+            .runs
+            .partition_point(|shared| shared.run.prefix() < prefix);
+        let end = folder
+            .runs
+            .partition_point(|shared| shared.run.prefix() <= prefix);
         link.candidates = folder.runs[start..end].to_vec();
         link.named = NamedProcess::new(prefix, Some(&home.folder));
 
@@ -133,7 +150,9 @@ impl Runs {
             let both = handle.zip(link.agent_handle);
             both.is_some_and(|(a, b)| a.abs_diff(b) < RunLink::MAX_HANDLE_SPREAD)
         };
-        let first = traces.iter().find(|(handle, _)| is_of_same_process(**handle));
+        let first = traces
+            .iter()
+            .find(|(handle, _)| is_of_same_process(**handle));
         link.process_key = first.map(|(_, file)| format!("{} {}", file.name(), file.size));
     }
 
@@ -154,14 +173,19 @@ impl Runs {
         for path in std::iter::once(parent).chain(beside.filter(|path| !is_of_dispatch(path))) {
             let folder = self.survey(path, folders);
             for (prefix, by_handle) in &folder.traces {
-                let home = TraceHome { folder: path.to_owned(), prefix: prefix.clone() };
+                let home = TraceHome {
+                    folder: path.to_owned(),
+                    prefix: prefix.clone(),
+                };
                 for &handle in by_handle.keys().flatten() {
                     found.homes.entry(handle).or_default().push(home.clone());
                 }
             }
             let has_handles =
                 |shared: &&Arc<SharedRun>| shared.run.preferred().format.has_agent_handles();
-            found.runs.extend(folder.runs.iter().filter(has_handles).cloned());
+            found
+                .runs
+                .extend(folder.runs.iter().filter(has_handles).cloned());
         }
         let found = Rc::new(found);
         self.neighbours.insert(parent.to_owned(), found.clone());
@@ -187,19 +211,26 @@ fn alone(
     };
     let mut run = Run::new(vec![FormatFiles { format, files }]);
     run.part_of = part_of.map(Path::to_owned);
-    let runs = run.split(process_count).map(|run| Arc::new(SharedRun::new(run, None)));
+    let runs = run
+        .split(process_count)
+        .map(|run| Arc::new(SharedRun::new(run, None)));
     runs.map(|shared| capture_of(&shared)).collect()
 }
 
 fn explain(file: &InputFile) -> Option<Find> {
-    let reason = formats::ALL.iter().find_map(|format| format.explain_look_alike(file))?;
+    let reason = formats::ALL
+        .iter()
+        .find_map(|format| format.explain_look_alike(file))?;
     Some(Find::LookAlike(Error::input(file.path.display(), reason)))
 }
 
 fn home_of(trace: &TraceFiles) -> Option<TraceHome> {
     let (_, file) = trace.raw.as_ref()?.engines.first()?;
     let (name, _) = trace_name(&file.plain_name())?;
-    Some(TraceHome { folder: file.path.parent()?.to_owned(), prefix: name.prefix })
+    Some(TraceHome {
+        folder: file.path.parent()?.to_owned(),
+        prefix: name.prefix,
+    })
 }
 
 fn is_of_dispatch(folder: &Path) -> bool {

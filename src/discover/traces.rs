@@ -57,14 +57,14 @@ impl TraceFiles {
 /// Agent handle and dispatch id.
 type DispatchNumbers = (i64, i64);
 
-type RawByNumbers = FxHashMap<DispatchNumbers, Vec<Rc<RawTrace>>>;
+type RawByNumbers = FxHashMap<DispatchNumbers, Vec<Rc<NamedTrace>>>;
 
-struct RawTrace {
+struct NamedTrace {
     name: TraceName,
     files: RawFiles,
 }
 
-impl RawTrace {
+impl NamedTrace {
     fn numbers(&self) -> Option<DispatchNumbers> {
         self.name.agent_handle.zip(self.name.dispatch_id)
     }
@@ -73,7 +73,7 @@ impl RawTrace {
 /// The raw traces in one folder, and its subfolders that may be their `ui_output`.
 #[derive(Default)]
 struct TraceFolder {
-    raw: Vec<Rc<RawTrace>>,
+    raw: Vec<Rc<NamedTrace>>,
     raw_by_numbers: RawByNumbers,
     /// Folders in it that are named after a dispatch.
     named: FxHashMap<DispatchNumbers, Vec<PathBuf>>,
@@ -135,8 +135,8 @@ impl Traces {
     }
 
     /// The nearest raw trace of the folder's dispatch. If two are equally near, neither is taken.
-    fn raw_for(&mut self, ui: &Path, folders: &mut Folders) -> Option<Rc<RawTrace>> {
-        let only = |traces: &[Rc<RawTrace>]| (traces.len() == 1).then(|| traces[0].clone());
+    fn raw_for(&mut self, ui: &Path, folders: &mut Folders) -> Option<Rc<NamedTrace>> {
+        let only = |traces: &[Rc<NamedTrace>]| (traces.len() == 1).then(|| traces[0].clone());
         let Some(numbers) = numbers_of(ui) else {
             return only(&self.survey(ui, folders).raw);
         };
@@ -154,7 +154,7 @@ impl Traces {
     /// The `ui_output` folder that is paired with a raw trace in `folder`.
     fn ui_for(
         &mut self,
-        raw: &Rc<RawTrace>,
+        raw: &Rc<NamedTrace>,
         folder: &Path,
         folders: &mut Folders,
     ) -> Option<UiFolder> {
@@ -218,7 +218,7 @@ fn ui_folder(folder: &Path, folders: &mut Folders) -> Option<UiFolder> {
     UiFolder::recognise(folder.to_owned(), &folders.peek(folder).files)
 }
 
-fn files_of(raw: Option<&RawTrace>, ui: Option<UiFolder>) -> TraceFiles {
+fn files_of(raw: Option<&NamedTrace>, ui: Option<UiFolder>) -> TraceFiles {
     let from_raw = raw.map(|raw| (raw.name.agent_handle, raw.name.dispatch_id));
     let (agent_handle, dispatch_id) =
         from_raw.unwrap_or_else(|| ui.as_ref().and_then(|ui| numbers_of(&ui.path)).unzip());
@@ -230,7 +230,7 @@ fn files_of(raw: Option<&RawTrace>, ui: Option<UiFolder>) -> TraceFiles {
     }
 }
 
-fn raw_traces(files: &[InputFile]) -> Vec<Rc<RawTrace>> {
+fn raw_traces(files: &[InputFile]) -> Vec<Rc<NamedTrace>> {
     let mut traces = BTreeMap::<TraceName, BTreeMap<i32, InputFile>>::new();
     let mut objects = BTreeMap::<String, BTreeMap<i64, InputFile>>::new();
     // Of a file and its gzipped copy, the first is the plain one.
@@ -264,7 +264,7 @@ fn raw_traces(files: &[InputFile]) -> Vec<Rc<RawTrace>> {
             .flatten()
             .map(|(&id, file)| (id, file.clone()))
             .collect();
-        Rc::new(RawTrace {
+        Rc::new(NamedTrace {
             name,
             files: RawFiles {
                 engines: engines.into_iter().collect(),

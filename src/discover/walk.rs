@@ -75,7 +75,10 @@ impl Walk {
 
     pub fn finish(mut self) -> (Discovery, Vec<PendingArchive>) {
         // A part of a run would count twice beside the whole.
-        let is_in_other = |part: &Capture| part.key_of_whole().is_some_and(|key| self.seen.contains(&key));
+        let is_in_other = |part: &Capture| {
+            part.key_of_whole()
+                .is_some_and(|key| self.seen.contains(&key))
+        };
         self.found.captures.retain(|capture| !is_in_other(capture));
         (self.found, self.archives)
     }
@@ -159,6 +162,8 @@ impl Walk {
                 Find::LookAlike(explanation) => findings.look_alikes.push(explanation),
             }
         }
+        let unreadable = self.folders.take_unreadable_keys();
+        findings.look_alikes.extend(unreadable);
         self.folders.check(&findings.path)?;
 
         if request.name.is_some() {

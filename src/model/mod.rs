@@ -1,4 +1,5 @@
-//! Plain records, and the [`Sink`] that importers push them into. Nothing here knows a file format or Arrow.
+//! Plain records, and the [`Sink`] that importers push them into. Nothing here knows a file format
+//! or Arrow.
 //!
 //! A field has the name and meaning of its column in `schemas/`.
 

@@ -5,8 +5,9 @@ use crate::Result;
 
 /// Receives the records of one capture.
 ///
-/// Rows reach the tables in the order pushed, so that order must not depend on the number of threads. Push long
-/// tables in pieces of about [`BATCH_ROWS`] rows. An error means that the output failed: stop and return it.
+/// Rows reach the tables in the order pushed, so that order must not depend on the number of
+/// threads. Push long tables in pieces of about [`BATCH_ROWS`] rows. An error means that the output
+/// failed: stop and return it.
 pub trait Sink: Send {
     fn push(&mut self, rows: Rows) -> Result<()>;
 }

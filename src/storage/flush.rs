@@ -8,10 +8,10 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 const THREADS: usize = 8;
 
-type Task = Box<dyn FnOnce() + Send>;
+type FlushTask = Box<dyn FnOnce() + Send>;
 
-static QUEUE: LazyLock<Sender<Task>> = LazyLock::new(|| {
-    let (queue, tasks) = channel::<Task>();
+static QUEUE: LazyLock<Sender<FlushTask>> = LazyLock::new(|| {
+    let (queue, tasks) = channel::<FlushTask>();
     let tasks = Arc::new(Mutex::new(tasks));
     for tasks in std::iter::repeat_n(tasks, THREADS) {
         let next = move || tasks.lock().ok()?.recv().ok();

@@ -18,12 +18,12 @@ use bytes::Bytes;
 use tempfile::NamedTempFile;
 
 use crate::Result;
-pub use crate::scratch::Scratch;
 
 /// The folder of a dataset in which local files are written before they get their names.
 pub const STAGING_FOLDER: &str = "_wavelake/tmp";
 
 /// The last bytes of a file.
+#[cfg_attr(not(feature = "query"), allow(dead_code))]
 pub struct FileEnd {
     pub bytes: Bytes,
     /// Of the whole file.
@@ -61,6 +61,8 @@ pub trait Storage: Debug + Send + Sync {
     /// `None` if there is no such file, here and below.
     fn read(&self, key: &str) -> Result<Option<Bytes>>;
 
+    /// Only a query's check of its files needs it.
+    #[cfg_attr(not(feature = "query"), allow(dead_code))]
     fn read_end(&self, key: &str, length: EndLength) -> Result<Option<FileEnd>>;
 
     /// The content as a local file, for what may not fit in memory.

@@ -8,7 +8,7 @@ use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, 
 use crate::model::{Category, Class, Severity};
 
 /// The type of a record's field: a [`Value`], or an `Option` of one.
-pub trait Cell: 'static {
+pub trait RecordField: 'static {
     /// The type behind any `Option`.
     type Value: Value;
 
@@ -25,7 +25,7 @@ pub trait Value: 'static {
     }
 }
 
-impl<V: Value> Cell for Option<V> {
+impl<V: Value> RecordField for Option<V> {
     type Value = V;
 
     fn value(&self) -> Option<&V> {
@@ -46,7 +46,7 @@ macro_rules! values {
             })?
         }
 
-        impl Cell for $type {
+        impl RecordField for $type {
             type Value = Self;
 
             fn value(&self) -> Option<&Self> {
@@ -70,10 +70,10 @@ values! {
     Severity => StringArray, |value| value.name();
 }
 
-pub fn column<'a, C: Cell>(cells: impl Iterator<Item = &'a C>) -> ArrayRef {
+pub fn column<'a, C: RecordField>(cells: impl Iterator<Item = &'a C>) -> ArrayRef {
     C::Value::column(cells.map(C::value))
 }
 
-pub fn text_bytes(cell: &impl Cell) -> usize {
+pub fn text_bytes(cell: &impl RecordField) -> usize {
     cell.value().map_or(0, Value::text_bytes)
 }

@@ -5,17 +5,19 @@ use crate::model::*;
 
 records! {
     Agent => Agents [
-        agent_id, r#type, name, product_name, cu_count, agent_handle, node_id, gpu_id, pci_device_id, xcc_count,
-        se_count, simd_count, slots_per_simd, wave_size, lds_bytes, vram_bytes, max_clock_hz, nominal_shader_hz, gpu_hz,
+        agent_id, r#type, name, product_name, cu_count, agent_handle, node_id, gpu_id,
+        pci_device_id, xcc_count, se_count, simd_count, slots_per_simd, wave_size, lds_bytes,
+        vram_bytes, max_clock_hz, nominal_shader_hz, gpu_hz,
     ];
     Dispatch => Dispatches [
-        dispatch_id, agent_id, kernel_name, begin_ns, end_ns, kernel_symbol, tid, queue_id, stream_id, correlation_id,
-        grid_size, grid_size_x, grid_size_y, grid_size_z, workgroup_size, workgroup_size_x, workgroup_size_y,
-        workgroup_size_z, lds_bytes, scratch_bytes, vgpr_count, accum_vgpr_count, sgpr_count,
+        dispatch_id, agent_id, kernel_name, begin_ns, end_ns, kernel_symbol, tid, queue_id,
+        stream_id, correlation_id, grid_size, grid_size_x, grid_size_y, grid_size_z, workgroup_size,
+        workgroup_size_x, workgroup_size_y, workgroup_size_z, lds_bytes, scratch_bytes, vgpr_count,
+        accum_vgpr_count, sgpr_count,
     ];
     DeviceCounter => DeviceCounters [
-        dispatch_id, agent_id, counter, block, counter_index, instance, event_index, time_ns, value, spm_ticks, unit,
-        expression, xcc, se,
+        dispatch_id, agent_id, counter, block, counter_index, instance, event_index, time_ns, value,
+        spm_ticks, unit, expression, xcc, se,
     ];
     StackSample => StackSamples [sample_id, pid, tid, trigger, begin_ns, end_ns];
     StackFrame => StackFrames [sample_id, depth, function, address, file, line, is_profiler];

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use tempfile::NamedTempFile;
 
 use super::kernels::KernelTable;
 use super::library::{CodeLibrary, LoadedFunction};
@@ -15,6 +14,7 @@ use super::options::RawOptions;
 use crate::Result;
 use crate::isa::{CodeObject, LineTable, SourceLine, matrix, objdump};
 use crate::model::{Code, Diagnostic, Sink};
+use crate::scratch::ScratchFile;
 use crate::sqtt::Pc;
 
 /// The kernel that each function belongs to.
@@ -225,7 +225,7 @@ impl<'a> ObjectRows<'a> {
     fn add_text(
         &mut self,
         programs: &[PathBuf],
-        copy: &mut Option<NamedTempFile>,
+        copy: &mut Option<ScratchFile>,
         from: &LoadedFunction,
         rows: &mut [Code],
     ) {
@@ -255,14 +255,14 @@ impl<'a> ObjectRows<'a> {
 
     /// The code object as a file that another program can read. `copy` keeps it, if it had to be
     /// made.
-    fn path(&self, copy: &mut Option<NamedTempFile>) -> std::io::Result<PathBuf> {
+    fn path(&self, copy: &mut Option<ScratchFile>) -> std::io::Result<PathBuf> {
         match (&self.source.content, &copy) {
             (CodeLocation::File(file), _) if !file.is_gzipped() => {
                 Ok(file.local_path()?.into_owned())
             }
             (_, Some(copy)) => Ok(copy.path().to_owned()),
             (_, None) => {
-                let mut file = NamedTempFile::new()?;
+                let mut file = ScratchFile::new()?;
                 file.write_all(self.object.bytes())?;
                 Ok(copy.insert(file).path().to_owned())
             }

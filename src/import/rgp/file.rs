@@ -5,17 +5,16 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use tempfile::NamedTempFile;
-
 use crate::import::seekable::seekable;
 use crate::model::InputFile;
+use crate::scratch::ScratchFile;
 
 /// For a chunk that is held in memory. Token streams are not.
 const MAX_CHUNK_BYTES: u64 = 512 << 20;
 
 pub struct RgpFile {
     path: PathBuf,
-    _unpacked: Option<NamedTempFile>,
+    _unpacked: Option<ScratchFile>,
     pub size: u64,
 }
 

@@ -10,8 +10,15 @@ const MAX_COUNTERS_PER_DISPATCH: usize = 1024;
 
 const FIRST_RDNA_GENERATION: i32 = 10;
 
-/// Counters that count on RDNA in any power state.
-const ALWAYS_COUNTING: [&str; 2] = ["SQ_WAVES", "GRBM_"];
+/// How the names start of counters that may count on RDNA in any power state.
+const ALWAYS_COUNTING: [&str; 6] = [
+    "SQ_WAVES",
+    "SQ_BUSY_CYCLES",
+    "GRBM_",
+    "Wavefronts",
+    "GPUBusy",
+    "GPU_UTIL",
+];
 
 #[derive(Default)]
 pub struct CounterChecks {
@@ -64,6 +71,10 @@ impl CounterChecks {
 
 /// True also if the run does not say which GPUs it had.
 fn may_have_rdna(agents: &[Agent]) -> bool {
-    let generations = agents.iter().filter_map(|agent| agents::generation(&agent.name));
-    generations.max().is_none_or(|newest| newest >= FIRST_RDNA_GENERATION)
+    let generations = agents
+        .iter()
+        .filter_map(|agent| agents::generation(&agent.name));
+    generations
+        .max()
+        .is_none_or(|newest| newest >= FIRST_RDNA_GENERATION)
 }

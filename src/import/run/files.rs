@@ -9,7 +9,7 @@ use crate::model::{Diagnostic, InputFile};
 pub struct FileKind {
     /// The first pattern that matches counts.
     pub names: &'static [NamePattern],
-    pub evidence: Evidence,
+    pub id_role: IdRole,
 }
 
 /// How a name, in lower case, holds the prefix that the files of one process share.
@@ -31,7 +31,7 @@ pub enum NamePattern {
 /// The part that a file has in its run's `capture_id`. An input keeps its id for ever, so this
 /// never changes for a kind, and a kind that joins a released format is a `Supplement`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Evidence {
+pub enum IdRole {
     /// Its content always counts.
     Primary,
     /// It is the same for all runs on a machine, so it counts only without a primary file.
@@ -76,7 +76,11 @@ pub struct RunFiles {
 
 impl RunFiles {
     pub fn of_one(prefix: &str, kind: &'static FileKind, file: &InputFile) -> Self {
-        Self { prefix: prefix.to_owned(), files: vec![(kind, file.clone())], process: 0 }
+        Self {
+            prefix: prefix.to_owned(),
+            files: vec![(kind, file.clone())],
+            process: 0,
+        }
     }
 
     pub fn main(&self) -> &InputFile {
@@ -92,13 +96,16 @@ impl RunFiles {
         self.files.iter().map(|(_, file)| file)
     }
 
-    pub fn with_evidence(&self, evidence: Evidence) -> impl Iterator<Item = &InputFile> {
-        let found = self.files.iter().filter(move |(kind, _)| kind.evidence == evidence);
+    pub fn with_role(&self, id_role: IdRole) -> impl Iterator<Item = &InputFile> {
+        let found = self
+            .files
+            .iter()
+            .filter(move |(kind, _)| kind.id_role == id_role);
         found.map(|(_, file)| file)
     }
 
     pub fn has_only_supplements(&self) -> bool {
-        self.with_evidence(Evidence::Supplement).count() == self.files.len()
+        self.with_role(IdRole::Supplement).count() == self.files.len()
     }
 }
 
@@ -116,7 +123,10 @@ impl NamedProcess {
         let host = folder
             .and_then(|folder| folder.file_name()?.to_str())
             .filter(|name| pid.is_some() && !is_pass(name));
-        Self { pid, host: host.map(str::to_owned) }
+        Self {
+            pid,
+            host: host.map(str::to_owned),
+        }
     }
 
     pub fn pid_in(prefix: &str) -> Option<i32> {
@@ -145,7 +155,7 @@ mod tests {
                 NamePattern::Surrounds("rocpd", ".db"),
                 NamePattern::Extension(".db"),
             ],
-            evidence: Evidence::Primary,
+            id_role: IdRole::Primary,
         };
         let names = ["my_run_results.db", "rocpd-41.db", "all.db", "results.csv"];
         assert_eq!(
@@ -160,7 +170,10 @@ mod tests {
             let process = NamedProcess::new(prefix, Some(Path::new(folder)));
             (process.pid, process.host)
         };
-        assert_eq!(named("4100", "out/pmc_2/node7"), (Some(4100), Some("node7".into())));
+        assert_eq!(
+            named("4100", "out/pmc_2/node7"),
+            (Some(4100), Some("node7".into()))
+        );
         assert_eq!(named("4100", "out/pmc_2"), (Some(4100), None));
         assert_eq!(named("gemm", "out"), (None, None));
         assert_eq!(named("0", "ranks"), (None, None));

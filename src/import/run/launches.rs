@@ -35,7 +35,9 @@ impl Launches {
 
     /// Takes a launch as kernel tracing recorded it.
     pub fn traced(&mut self, mut dispatch: Dispatch, out: &mut Output) -> Result<()> {
-        dispatch.dispatch_id = dispatch.dispatch_id.or_else(|| self.counted_id_of(&dispatch));
+        dispatch.dispatch_id = dispatch
+            .dispatch_id
+            .or_else(|| self.counted_id_of(&dispatch));
         let Some(id) = dispatch.dispatch_id else {
             return emit(dispatch, out);
         };
@@ -66,13 +68,19 @@ impl Launches {
 
     /// Sends the launches that only counter collection recorded.
     pub fn finish(self, out: &mut Output) -> Result<()> {
-        self.counted.into_values().try_for_each(|dispatch| emit(dispatch, out))
+        self.counted
+            .into_values()
+            .try_for_each(|dispatch| emit(dispatch, out))
     }
 }
 
 fn emit(mut row: Dispatch, out: &mut Output) -> Result<()> {
     let grid = [row.grid_size_x, row.grid_size_y, row.grid_size_z];
-    let workgroup = [row.workgroup_size_x, row.workgroup_size_y, row.workgroup_size_z];
+    let workgroup = [
+        row.workgroup_size_x,
+        row.workgroup_size_y,
+        row.workgroup_size_z,
+    ];
     row.grid_size = row.grid_size.or(product(grid));
     row.workgroup_size = row.workgroup_size.or(product(workgroup));
     check_times(&mut row, out);
@@ -116,7 +124,9 @@ fn check_times(row: &mut Dispatch, out: &mut Output) {
 
 /// A kernel's name, from that of its descriptor, which is what the profilers record.
 pub fn kernel_name(descriptor: &str) -> &str {
-    descriptor.trim_end_matches(" [clone .kd]").trim_end_matches(".kd")
+    descriptor
+        .trim_end_matches(" [clone .kd]")
+        .trim_end_matches(".kd")
 }
 
 /// The columns that all launches of a kernel share. `symbol` is mangled, and `shown` is the name

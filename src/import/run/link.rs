@@ -30,7 +30,9 @@ impl RunLink {
     pub const MAX_HANDLE_SPREAD: u64 = agents::MAX_AGENTS as u64;
 
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
-        self.candidates.iter().flat_map(|shared| shared.run.chosen().files.iter())
+        self.candidates
+            .iter()
+            .flat_map(|shared| shared.run.chosen().files.iter())
     }
 
     /// Runs the trace's importer, and adds what its run knows. Also returns that run.
@@ -70,7 +72,9 @@ impl RunLink {
         for shared in &self.candidates {
             readable.extend(shared.extract().map(|extract| (&**shared, extract)));
         }
-        let mut fitting = readable.iter().filter(|(_, extract)| self.belongs_to(extract));
+        let mut fitting = readable
+            .iter()
+            .filter(|(_, extract)| self.belongs_to(extract));
         if let (Some(&only), None) = (fitting.next(), fitting.next()) {
             return Ok(Some(only));
         }
@@ -95,12 +99,15 @@ impl RunLink {
             0 => Self::MAX_HANDLE_SPREAD,
             count => count as u64,
         };
-        self.handle_spread.is_some_and(|spread| spread < agent_count)
+        self.handle_spread
+            .is_some_and(|spread| spread < agent_count)
     }
 
     fn agent_in<'a>(&self, run: &'a RunExtract) -> Option<&'a Agent> {
         let handle = Some(self.agent_handle?);
-        run.agents.iter().find(|agent| agent.agent_handle == handle && agents::is_gpu(agent))
+        run.agents
+            .iter()
+            .find(|agent| agent.agent_handle == handle && agents::is_gpu(agent))
     }
 
     /// What the run knows of the trace. The dispatch is left out if the trace contradicts it.
@@ -126,7 +133,10 @@ impl RunLink {
         let agent_id = traced_agent
             .or(launch.map(|launch| launch.agent_id))
             .or_else(|| only_gpu(&run.agents));
-        let agent = run.agents.iter().find(|agent| Some(agent.agent_id) == agent_id);
+        let agent = run
+            .agents
+            .iter()
+            .find(|agent| Some(agent.agent_id) == agent_id);
         let gfx_target = agent
             .map(|agent| agent.name.clone())
             .filter(|name| name.starts_with("gfx"))
@@ -154,7 +164,11 @@ fn only_gpu(agents: &[Agent]) -> Option<i32> {
 }
 
 fn symbol_or_name(launch: &Dispatch) -> String {
-    launch.kernel_symbol.as_ref().unwrap_or(&launch.kernel_name).to_string()
+    launch
+        .kernel_symbol
+        .as_ref()
+        .unwrap_or(&launch.kernel_name)
+        .to_string()
 }
 
 /// Passes a trace's rows on. It names the kernels whose code objects are missing from the run's

@@ -17,7 +17,7 @@ mod text;
 mod unread;
 mod witness;
 
-pub use self::files::{Evidence, FileKind, NamedProcess, RunFiles};
+pub use self::files::{FileKind, IdRole, NamedProcess, RunFiles};
 pub use self::format::RunFormat;
 pub use self::link::RunLink;
 pub use self::process::{FormatFiles, Run};

@@ -130,7 +130,8 @@ impl Run {
             out.report(lost.in_file(&files.main().name()));
         }
         let gfx_target = agents::common_target(out.agents());
-        let cause = match out.unread().topics() {
+        let beside = self.siblings.iter().filter_map(siblings::topic);
+        let cause = match out.unread().topics(beside) {
             Some(topics) => format!("it holds only {topics}, which are not read"),
             None => "the run recorded no dispatches, counters or call stacks".to_owned(),
         };
@@ -149,23 +150,36 @@ impl Run {
     }
 
     fn captured_at(&self, out: &mut Recorder) -> Option<DateTime<Utc>> {
-        self.formats.iter().find_map(|FormatFiles { format, files }| {
-            format.captured_at(files).unwrap_or_else(|error| {
-                // No row is lost, only the date.
-                let severity = Severity::Warning;
-                out.report(Diagnostic { severity, ..Diagnostic::unreadable(files.main(), &error) });
-                None
+        self.formats
+            .iter()
+            .find_map(|FormatFiles { format, files }| {
+                format.captured_at(files).unwrap_or_else(|error| {
+                    // No row is lost, only the date.
+                    let severity = Severity::Warning;
+                    out.report(Diagnostic {
+                        severity,
+                        ..Diagnostic::unreadable(files.main(), &error)
+                    });
+                    None
+                })
             })
-        })
     }
 
     fn notes_on_other_files(&self) -> Vec<Diagnostic> {
         let chosen = self.chosen();
         let read = chosen.files.main().name();
-        let mut notes: Vec<_> = self.siblings.iter().filter_map(siblings::describe).collect();
-        let others = self.formats.iter().filter(|other| !std::ptr::eq(*other, chosen));
+        let mut notes: Vec<_> = self
+            .siblings
+            .iter()
+            .filter_map(siblings::describe)
+            .collect();
+        let others = self
+            .formats
+            .iter()
+            .filter(|other| !std::ptr::eq(*other, chosen));
         for file in others.flat_map(|other| other.files.iter()) {
-            let message = format!("its records are not read, since the process is read from {read}");
+            let message =
+                format!("its records are not read, since the process is read from {read}");
             notes.push(Diagnostic::info("other_format", message).in_file(&file.name()));
         }
         if self.part_of.is_some() {

@@ -51,7 +51,10 @@ impl<'a> Recorder<'a> {
             self.report(Diagnostic::data_loss("too_many_agents", message));
             return false;
         }
-        let is_new = self.agents.iter().all(|known| known.agent_id != agent.agent_id);
+        let is_new = self
+            .agents
+            .iter()
+            .all(|known| known.agent_id != agent.agent_id);
         if is_new {
             self.agents.push(agent);
         } else if !self.agents.contains(&agent) {

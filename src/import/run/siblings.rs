@@ -2,9 +2,15 @@
 
 use std::io::{BufRead, BufReader};
 
-use super::text::open_text;
+use super::text::{first_bytes, open_text};
 use super::unread;
 use crate::model::{Diagnostic, InputFile};
+
+/// What the file's rows are, if it is a CSV of records that has any.
+pub fn topic(file: &InputFile) -> Option<&'static str> {
+    let has_rows = |_: &&str| first_bytes(file).trim_ascii_end().contains(&b'\n');
+    unread::topic_of_csv(&file.plain_name()).filter(has_rows)
+}
 
 /// Says what is left unread in the file. `None` if it holds nothing.
 pub fn describe(file: &InputFile) -> Option<Diagnostic> {

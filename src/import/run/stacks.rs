@@ -114,10 +114,18 @@ pub struct Stacks {
 
 impl Stacks {
     /// Adds the next frame in file order. The `sample_id` of `sample` is ignored.
-    pub fn add(&mut self, sample: StackSample, frame: RecordedFrame, out: &mut Output) -> Result<()> {
+    pub fn add(
+        &mut self,
+        sample: StackSample,
+        frame: RecordedFrame,
+        out: &mut Output,
+    ) -> Result<()> {
         let thread = (sample.pid, sample.tid, sample.trigger);
         let interval = (sample.begin_ns, sample.end_ns);
-        let continued = self.open.get_mut(&thread).filter(|open| open.interval == interval);
+        let continued = self
+            .open
+            .get_mut(&thread)
+            .filter(|open| open.interval == interval);
         let open = match continued {
             Some(open) => open,
             None if self.samples == i32::MAX => {
@@ -128,8 +136,16 @@ impl Stacks {
             None => {
                 let sample_id = self.samples;
                 self.samples += 1;
-                out.sample(StackSample { sample_id, ..sample })?;
-                let open = OpenSample { sample_id, interval, depth: 0, under_profiler: false };
+                out.sample(StackSample {
+                    sample_id,
+                    ..sample
+                })?;
+                let open = OpenSample {
+                    sample_id,
+                    interval,
+                    depth: 0,
+                    under_profiler: false,
+                };
                 self.open.entry(thread).insert_entry(open).into_mut()
             }
         };
@@ -163,8 +179,14 @@ mod tests {
     #[test]
     fn the_first_matching_rule_wins() {
         assert_eq!(classify("rocprofsys_main"), ProfilerCode::Frame);
-        assert_eq!(classify("rocprofsys_push_trace"), ProfilerCode::FrameAndDeeper);
-        assert_eq!(classify("tim::openmp::start()"), ProfilerCode::FrameAndDeeper);
+        assert_eq!(
+            classify("rocprofsys_push_trace"),
+            ProfilerCode::FrameAndDeeper
+        );
+        assert_eq!(
+            classify("tim::openmp::start()"),
+            ProfilerCode::FrameAndDeeper
+        );
         assert_eq!(classify("tim::wrap<gotcha_data>()"), ProfilerCode::Frame);
         assert_eq!(
             classify("protozero::Message::Finalize()"),

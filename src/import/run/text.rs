@@ -10,7 +10,9 @@ use crate::{Error, Result};
 
 /// The content as UTF-8, with whatever is not valid replaced.
 pub fn open_text(file: &InputFile) -> Result<Box<dyn Read>> {
-    let bytes = file.open().map_err(Error::io("read", file.path.display()))?;
+    let bytes = file
+        .open()
+        .map_err(Error::io("read", file.path.display()))?;
     let text = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
@@ -23,7 +25,9 @@ pub fn first_bytes(file: &InputFile) -> Vec<u8> {
     const LENGTH: u64 = 4096;
     let mut start = Vec::new();
     // Whoever reads the file reports the failure.
-    let _ = file.open().and_then(|bytes| bytes.take(LENGTH).read_to_end(&mut start));
+    let _ = file
+        .open()
+        .and_then(|bytes| bytes.take(LENGTH).read_to_end(&mut start));
     start
 }
 

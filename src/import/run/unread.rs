@@ -10,7 +10,7 @@ const MAX_NAMES: usize = 64;
 const MAX_NAME_CHARS: usize = 64;
 
 /// What the profilers' names for lists, tables and categories stand for. The first match counts.
-const TOPICS: [(&[&str], &str); 8] = [
+const TOPICS: [(&[&str], &str); 9] = [
     (&["pc_sampl"], "PC samples"),
     (&["marker", "roctx"], "ranges and marks"),
     (&["region"], "API calls and ranges"),
@@ -18,13 +18,16 @@ const TOPICS: [(&[&str], &str); 8] = [
     (&["rocpd_arg"], "arguments of API calls"),
     (&["memory_copy"], "memory copies"),
     (&["alloc", "scratch"], "memory allocations"),
+    (&["kernel_dispatch"], "dispatches"),
     (&["counter"], "counter values"),
 ];
 const UNKNOWN_TOPIC: &str = "records";
 
 fn topic(name: &str) -> &'static str {
     let name = name.to_ascii_lowercase();
-    let found = TOPICS.iter().find(|(parts, _)| parts.iter().any(|part| name.contains(part)));
+    let found = TOPICS
+        .iter()
+        .find(|(parts, _)| parts.iter().any(|part| name.contains(part)));
     found.map_or(UNKNOWN_TOPIC, |&(_, topic)| topic)
 }
 
@@ -55,16 +58,23 @@ impl UnreadCounts {
         if let Some(known) = self.0.get_mut(name) {
             *known += count;
         } else if count > 0 {
-            let name = if self.0.len() < MAX_NAMES { name } else { "others" };
+            let name = if self.0.len() < MAX_NAMES {
+                name
+            } else {
+                "others"
+            };
             let name = name.chars().take(MAX_NAME_CHARS).collect();
             *self.0.entry(name).or_default() += count;
         }
     }
 
-    /// The kinds of record in words, or `None` if all were read.
-    pub fn topics(&self) -> Option<String> {
+    /// The kinds of record in words, with those of other files. `None` if all were read.
+    pub fn topics(&self, of_other_files: impl Iterator<Item = &'static str>) -> Option<String> {
         let mut topics: BTreeSet<_> = self.0.keys().map(|name| topic(name)).collect();
-        let others = topics.remove(UNKNOWN_TOPIC).then_some("records of other kinds");
+        topics.extend(of_other_files);
+        let others = topics
+            .remove(UNKNOWN_TOPIC)
+            .then_some("records of other kinds");
         let topics: Vec<_> = topics.into_iter().chain(others).collect();
         (!topics.is_empty()).then(|| topics.join(", "))
     }
@@ -83,8 +93,14 @@ mod tests {
 
     #[test]
     fn a_prefix_does_not_change_what_a_csv_file_holds() {
-        assert_eq!(topic_of_csv("marker_test_hip_api_trace.csv"), Some("API calls"));
-        assert_eq!(topic_of_csv("api_memory_copy_trace.csv"), Some("memory copies"));
+        assert_eq!(
+            topic_of_csv("marker_test_hip_api_trace.csv"),
+            Some("API calls")
+        );
+        assert_eq!(
+            topic_of_csv("api_memory_copy_trace.csv"),
+            Some("memory copies")
+        );
         assert_eq!(topic_of_csv("1_hip_api_stats.csv"), None);
     }
 

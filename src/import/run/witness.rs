@@ -26,7 +26,9 @@ impl TraceWitness {
                 self.kernel_names.extend(names);
             }
             Rows::Waves(waves) => {
-                let cycles = waves.iter().map(|it| it.end_cycle.saturating_sub(it.begin_cycle));
+                let cycles = waves
+                    .iter()
+                    .map(|it| it.end_cycle.saturating_sub(it.begin_cycle));
                 self.shortest_wave_cycles = cycles.chain(self.shortest_wave_cycles).min();
             }
             _ => {}
@@ -38,16 +40,23 @@ impl TraceWitness {
         if agent_id.is_some_and(|traced| traced != dispatch.agent_id) {
             return Some("it ran on another GPU".to_owned());
         }
-        self.objection_by_name(dispatch).or_else(|| self.objection_by_time(dispatch))
+        self.objection_by_name(dispatch)
+            .or_else(|| self.objection_by_time(dispatch))
     }
 
     /// A trace may hold further kernels, so one that fits is enough.
     fn objection_by_name(&self, dispatch: &Dispatch) -> Option<String> {
-        let launched = dispatch.kernel_symbol.as_ref().unwrap_or(&dispatch.kernel_name);
+        let launched = dispatch
+            .kernel_symbol
+            .as_ref()
+            .unwrap_or(&dispatch.kernel_name);
         let traced = self.kernel_names.first()?;
+        let fits = |name: &String| {
+            may_be_same_kernel(name, launched) || may_be_same_kernel(name, &dispatch.kernel_name)
+        };
         let may_fit = self.has_unnamed_kernel
             || &**launched == UNKNOWN_KERNEL
-            || self.kernel_names.iter().any(|name| may_be_same_kernel(name, launched));
+            || self.kernel_names.iter().any(fits);
         (!may_fit).then(|| format!("it launched {launched:.80}, and the trace ran {traced:.80}"))
     }
 
@@ -114,7 +123,12 @@ mod tests {
             "scale",
         ];
         for name in spellings {
-            assert!(spellings.iter().all(|other| may_be_same_kernel(name, other)), "{name}");
+            assert!(
+                spellings
+                    .iter()
+                    .all(|other| may_be_same_kernel(name, other)),
+                "{name}"
+            );
             for other in ["scale_rows", "_Z7rescalePf", "fill<scale>(scale*)"] {
                 assert!(!may_be_same_kernel(name, other), "{name} {other}");
             }

@@ -17,7 +17,7 @@ pub type Settings = HashMap<Key, String>;
 type Variables = BTreeMap<String, String>;
 
 /// The entries of one profile in `~/.aws`.
-type Profile<'a> = HashMap<&'a str, &'a str>;
+type AwsProfile<'a> = HashMap<&'a str, &'a str>;
 
 const KEY_ENTRIES: [(&str, Key); 3] = [
     ("aws_access_key_id", Key::AccessKeyId),
@@ -122,7 +122,7 @@ fn needs_instance_role(settings: &Settings) -> bool {
 /// Copies the profile's keys. Refuses a profile that means another identity than the client would
 /// sign as: that of its keys or, without any, of the machine's role.
 fn take_keys(
-    profile: &Profile,
+    profile: &AwsProfile,
     name: &str,
     is_chosen: bool,
     settings: &mut Settings,
@@ -164,8 +164,8 @@ fn set_endpoint(endpoint: &str, settings: &mut Settings) -> Result<()> {
 }
 
 /// The entries under `[name]` and `[profile name]`. Later ones win.
-fn parse_profile<'a>(text: &'a str, name: &str) -> Profile<'a> {
-    let (mut entries, mut is_inside) = (Profile::new(), false);
+fn parse_profile<'a>(text: &'a str, name: &str) -> AwsProfile<'a> {
+    let (mut entries, mut is_inside) = (AwsProfile::new(), false);
     for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
         if let Some((section, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             is_inside = section.strip_prefix("profile ").unwrap_or(section).trim() == name;

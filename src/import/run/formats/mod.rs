@@ -9,5 +9,9 @@ use super::format::RunFormat;
 
 /// In order of preference, since a process can write the same records in several formats. The
 /// order is part of the `capture_id`, so a new format goes last.
-pub const ALL: &[&dyn RunFormat] =
-    &[&rocpd::Rocpd, &json::ResultsJson, &csv::Csv, &perfetto::Perfetto];
+pub const ALL: &[&dyn RunFormat] = &[
+    &rocpd::Rocpd,
+    &json::ResultsJson,
+    &csv::Csv,
+    &perfetto::Perfetto,
+];

@@ -31,7 +31,10 @@ fn split_around(
     free_text: usize,
 ) -> Option<Vec<Cow<'_, str>>> {
     let mut before: Vec<_> = line.splitn(free_text + 1, separator).collect();
-    let mut after: Vec<_> = before.pop()?.rsplitn(count - free_text, separator).collect();
+    let mut after: Vec<_> = before
+        .pop()?
+        .rsplitn(count - free_text, separator)
+        .collect();
     let text = after.pop()?.trim().strip_prefix('"')?.strip_suffix('"')?;
 
     let unquote = |cell| Cow::Borrowed(str::trim(cell).trim_matches('"'));

@@ -42,7 +42,13 @@ impl LastCells {
 
     pub fn judge(&self, line: &str, row: &CsvRow, header: &CsvHeader) -> LastRow {
         let cell = last_cell(line, header);
-        let is_whole_if = |is_whole| if is_whole { LastRow::Whole } else { LastRow::Cut };
+        let is_whole_if = |is_whole| {
+            if is_whole {
+                LastRow::Whole
+            } else {
+                LastRow::Cut
+            }
+        };
         if cell.is_empty() {
             return is_whole_if(self.any_empty);
         }
@@ -75,7 +81,11 @@ fn last_cell<'a>(line: &'a str, header: &CsvHeader) -> &'a str {
 /// Whether it is spelled like `512.000000` or `7.96993434e-02`.
 fn is_printed_float(cell: &str) -> bool {
     cell.split_once('.').is_some_and(|(_, fraction)| {
-        let printed = if fraction.contains('e') { "96993434e-02" } else { "000000" };
+        let printed = if fraction.contains('e') {
+            "96993434e-02"
+        } else {
+            "000000"
+        };
         fraction.len() == printed.len()
     })
 }

@@ -1,7 +1,7 @@
 //! The kinds of CSV file that are read.
 
 use crate::import::run::files::NamePattern::EndsWith;
-use crate::import::run::files::{Evidence, FileKind};
+use crate::import::run::files::{FileKind, IdRole};
 
 pub struct CsvKind {
     pub file: FileKind,
@@ -21,23 +21,34 @@ pub const FILE_KINDS: &[&FileKind] = &[
 pub const KERNEL_TRACE: CsvKind = CsvKind {
     file: FileKind {
         names: &[EndsWith("kernel_trace.csv")],
-        evidence: Evidence::Primary,
+        id_role: IdRole::Primary,
     },
-    required: &["Agent_Id", "Kernel_Name", "Start_Timestamp", "End_Timestamp"],
+    required: &[
+        "Agent_Id",
+        "Kernel_Name",
+        "Start_Timestamp",
+        "End_Timestamp",
+    ],
 };
 
 pub const COUNTERS: CsvKind = CsvKind {
     file: FileKind {
         names: &[EndsWith("counter_collection.csv")],
-        evidence: Evidence::Primary,
+        id_role: IdRole::Primary,
     },
-    required: &["Dispatch_Id", "Agent_Id", "Kernel_Name", "Counter_Name", "Counter_Value"],
+    required: &[
+        "Dispatch_Id",
+        "Agent_Id",
+        "Kernel_Name",
+        "Counter_Name",
+        "Counter_Value",
+    ],
 };
 
 pub const AGENTS: CsvKind = CsvKind {
     file: FileKind {
         names: &[EndsWith("agent_info.csv")],
-        evidence: Evidence::Machine,
+        id_role: IdRole::Machine,
     },
     required: &["Node_Id", "Agent_Type", "Name"],
 };
@@ -46,7 +57,7 @@ pub const AGENTS: CsvKind = CsvKind {
 pub const CONVERTED_COUNTERS: CsvKind = CsvKind {
     file: FileKind {
         names: &[EndsWith("counter_collection_trace.csv")],
-        evidence: Evidence::Supplement,
+        id_role: IdRole::Supplement,
     },
     required: COUNTERS.required,
 };
@@ -55,7 +66,7 @@ pub const CONVERTED_COUNTERS: CsvKind = CsvKind {
 pub const STREAMED_COUNTERS: CsvKind = CsvKind {
     file: FileKind {
         names: &[EndsWith("spm_counter_collection_trace.csv")],
-        evidence: Evidence::Supplement,
+        id_role: IdRole::Supplement,
     },
     required: &["Counter_Name"],
 };

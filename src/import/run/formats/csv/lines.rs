@@ -21,7 +21,10 @@ pub struct LineReader {
 
 impl LineReader {
     pub fn new(text: Box<dyn Read>) -> Self {
-        Self { reader: BufReader::with_capacity(BUFFER_BYTES, text), number: 0 }
+        Self {
+            reader: BufReader::with_capacity(BUFFER_BYTES, text),
+            number: 0,
+        }
     }
 
     /// Puts the next line into `line`. Returns `None` if there is none.
@@ -38,10 +41,13 @@ impl LineReader {
             let length = memchr::memchr2(b'\n', b'\r', buffer).unwrap_or(buffer.len());
             let line_break = buffer.get(length).copied();
             line.extend_from_slice(&buffer[..length]);
-            self.reader.consume(length + usize::from(line_break.is_some()));
+            self.reader
+                .consume(length + usize::from(line_break.is_some()));
             if line.len() > MAX_LINE_BYTES {
                 let limit = MAX_LINE_BYTES >> 20;
-                return Err(io::Error::other(format!("a line is longer than {limit} MiB")));
+                return Err(io::Error::other(format!(
+                    "a line is longer than {limit} MiB"
+                )));
             }
             if line_break == Some(b'\r') && self.reader.fill_buf()?.first() == Some(&b'\n') {
                 self.reader.consume(1);

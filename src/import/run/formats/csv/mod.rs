@@ -47,7 +47,9 @@ impl RunFormat for Csv {
 
     fn recognise(&self, file: &InputFile) -> Option<&'static FileKind> {
         let kinds: [&'static CsvKind; 3] = [&COUNTERS, &KERNEL_TRACE, &AGENTS];
-        let found = kinds.into_iter().find(|kind| CsvTable::open(file, kind.required).is_ok());
+        let found = kinds
+            .into_iter()
+            .find(|kind| CsvTable::open(file, kind.required).is_ok());
         found.map(|kind| &kind.file)
     }
 

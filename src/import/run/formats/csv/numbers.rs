@@ -49,7 +49,9 @@ pub fn integer(text: &str) -> Result<i64, Refusal> {
     let exponent: usize = exponent.parse().map_err(|_| NOT_A_NUMBER)?;
     let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
     let (digits, decimals) = fraction.split_at_checked(exponent).ok_or(ROUNDED)?;
-    let value = format!("{whole}{digits}").parse().map_err(|_| NOT_A_NUMBER)?;
+    let value = format!("{whole}{digits}")
+        .parse()
+        .map_err(|_| NOT_A_NUMBER)?;
     if decimals.bytes().all(|digit| digit == b'0') {
         Ok(value)
     } else {
@@ -73,7 +75,9 @@ pub fn float(text: &str, separator: u8) -> Result<f64, Refusal> {
 fn has_two_readings(text: &str) -> bool {
     let unsigned = text.trim_start_matches('-');
     unsigned.matches(['.', ',']).count() == 1
-        && ['.', ','].into_iter().any(|mark| ungroup(unsigned, mark).is_some())
+        && ['.', ',']
+            .into_iter()
+            .any(|mark| ungroup(unsigned, mark).is_some())
 }
 
 #[cfg(test)]
@@ -89,8 +93,14 @@ mod tests {
 
     #[test]
     fn decimals_never_become_digits_of_an_integer() {
-        assert_eq!(["1234567.891", "0.125", "0,125", "1.5"].map(integer), [Err(NOT_WHOLE); 4]);
-        assert_eq!(["1,000", "1,024", "12.345", "-1.000"].map(integer), [Err(AMBIGUOUS); 4]);
+        assert_eq!(
+            ["1234567.891", "0.125", "0,125", "1.5"].map(integer),
+            [Err(NOT_WHOLE); 4]
+        );
+        assert_eq!(
+            ["1,000", "1,024", "12.345", "-1.000"].map(integer),
+            [Err(AMBIGUOUS); 4]
+        );
     }
 
     #[test]

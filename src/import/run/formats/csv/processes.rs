@@ -22,7 +22,10 @@ impl Processes {
     /// the import to report.
     pub fn find(files: &RunFiles) -> Self {
         let mut positions = FxHashMap::default();
-        for table in files.iter().filter_map(|file| CsvTable::open(file, &[GUID]).ok()) {
+        for table in files
+            .iter()
+            .filter_map(|file| CsvTable::open(file, &[GUID]).ok())
+        {
             let guid = table.column(&[GUID]);
             let device = table.column(&["Agent_Id", "Node_Id"]);
             let free_text = table.column(&["Kernel_Name", "Product_Name"]);

@@ -76,7 +76,12 @@ pub struct CsvReader {
 
 impl CsvReader {
     pub fn new(processes: Processes, process: usize) -> Self {
-        Self { processes, process, names: FxHashSet::default(), pid: None }
+        Self {
+            processes,
+            process,
+            names: FxHashSet::default(),
+            pid: None,
+        }
     }
 
     pub fn read_agents(&mut self, table: CsvTable, out: &mut Recorder) -> Result<()> {
@@ -85,7 +90,11 @@ impl CsvReader {
         let id = table.column(&["Logical_Node_Id", "Node_Id"]);
         let diagnostics = table.each(product, |row| {
             // A device that names no process belongs to all.
-            if self.processes.of_row(row, guid).is_some_and(|own| own != self.process) {
+            if self
+                .processes
+                .of_row(row, guid)
+                .is_some_and(|own| own != self.process)
+            {
                 return Ok(());
             }
             let Some(id) = row.small_integer(id) else {
@@ -170,7 +179,10 @@ impl CsvReader {
             return self.read_counters(table, out);
         }
         self.each_own_row(table, out, |_, _, out| {
-            out.unread().add("spm_counter_collection_trace.csv without a Timestamp column", 1);
+            out.unread().add(
+                "spm_counter_collection_trace.csv without a Timestamp column",
+                1,
+            );
             Ok(())
         })
     }

@@ -47,7 +47,11 @@ pub struct CsvRow<'a> {
 impl<'a> CsvRow<'a> {
     /// There must be a cell for each of the header's names.
     pub fn new(cells: Vec<Cow<'a, str>>, header: &'a CsvHeader) -> Self {
-        Self { cells, header, refusal: OnceCell::new() }
+        Self {
+            cells,
+            header,
+            refusal: OnceCell::new(),
+        }
     }
 
     pub fn column(&self, name: &str) -> CsvColumn {
@@ -65,12 +69,16 @@ impl<'a> CsvRow<'a> {
         if text.is_empty() {
             return None;
         }
-        numbers::integer(&text).inspect_err(|why| self.refuse(column, why)).ok()
+        numbers::integer(&text)
+            .inspect_err(|why| self.refuse(column, why))
+            .ok()
     }
 
     pub fn small_integer(&self, column: CsvColumn) -> Option<i32> {
         let small = i32::try_from(self.integer(column)?);
-        small.inspect_err(|_| self.refuse(column, "is too large")).ok()
+        small
+            .inspect_err(|_| self.refuse(column, "is too large"))
+            .ok()
     }
 
     pub fn float(&self, column: CsvColumn) -> Option<f64> {
@@ -86,7 +94,10 @@ impl<'a> CsvRow<'a> {
         if text.bytes().take(4).all(|byte| byte.is_ascii_digit()) {
             return text.into();
         }
-        let mut numbers = self.cells.iter().filter(|cell| cell.len() < MAX_NUMBER_BYTES);
+        let mut numbers = self
+            .cells
+            .iter()
+            .filter(|cell| cell.len() < MAX_NUMBER_BYTES);
         numbers
             .find_map(|cell| numbers::grouping(cell.trim()))
             .and_then(|mark| numbers::ungroup(text, mark))
@@ -97,7 +108,8 @@ impl<'a> CsvRow<'a> {
     pub fn refuse(&self, column: CsvColumn, why: &str) {
         let name = column.0.map_or("", |index| &self.header.names[index]);
         let text = self.text(column);
-        self.refusal.get_or_init(|| format!("{name} is left out, since \"{text:.40}\" {why}"));
+        self.refusal
+            .get_or_init(|| format!("{name} is left out, since \"{text:.40}\" {why}"));
     }
 
     pub fn into_refusal(self) -> Option<String> {

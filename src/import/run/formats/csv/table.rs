@@ -53,7 +53,12 @@ impl CsvTable {
                 missing.retain(|name| !header.column(name).exists());
                 if missing.is_empty() {
                     let file_name = file.name().into_owned();
-                    return Ok(Self { lines, file_name, header, header_end });
+                    return Ok(Self {
+                        lines,
+                        file_name,
+                        header,
+                        header_end,
+                    });
                 }
                 if missing.len() < fewest_missing.len() {
                     fewest_missing = missing;
@@ -97,7 +102,8 @@ impl CsvTable {
                 Ok(Some(line_end)) => line_end,
                 Ok(None) => break,
                 Err(cause) => {
-                    let message = format!("cannot be read after line {}: {cause}", self.lines.number);
+                    let message =
+                        format!("cannot be read after line {}: {cause}", self.lines.number);
                     report(Diagnostic::data_loss("damaged_csv", message));
                     break;
                 }
@@ -131,7 +137,10 @@ impl CsvTable {
             last_cells.note(&line, header);
             visit(&row)?;
             if let Some(refusal) = row.into_refusal() {
-                report(Diagnostic::data_loss("bad_value", format!("line {number}: {refusal}")));
+                report(Diagnostic::data_loss(
+                    "bad_value",
+                    format!("line {number}: {refusal}"),
+                ));
             }
         }
         Ok(diagnostics)
@@ -139,7 +148,8 @@ impl CsvTable {
 }
 
 fn is_blank(line: &str, header: &CsvHeader) -> bool {
-    line.bytes().all(|byte| byte == header.separator || byte == b'"' || byte.is_ascii_whitespace())
+    line.bytes()
+        .all(|byte| byte == header.separator || byte == b'"' || byte.is_ascii_whitespace())
 }
 
 /// Files that were joined repeat the header. One column is enough to tell.

@@ -11,7 +11,7 @@ use memchr::memmem;
 use self::reader::JsonReader;
 use self::records::ROOT_KEY;
 use crate::Result;
-use crate::import::run::files::{Evidence, FileKind, NamePattern, RunFiles};
+use crate::import::run::files::{FileKind, IdRole, NamePattern, RunFiles};
 use crate::import::run::format::{KernelSymbols, ProcessInfo, RunFormat};
 use crate::import::run::recorder::Recorder;
 use crate::import::run::text::first_bytes;
@@ -19,7 +19,7 @@ use crate::model::{Diagnostic, InputFile, Rows, Sink};
 
 const RESULTS: FileKind = FileKind {
     names: &[NamePattern::EndsWith("results.json")],
-    evidence: Evidence::Primary,
+    id_role: IdRole::Primary,
 };
 
 #[derive(Debug)]

@@ -92,7 +92,10 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
 
     /// A reader that skips the records.
     pub fn for_lookups(process: usize, out: &'a mut Recorder<'sink>) -> Self {
-        Self { stage: Stage::LookupsOnly, ..Self::new(process, out) }
+        Self {
+            stage: Stage::LookupsOnly,
+            ..Self::new(process, out)
+        }
     }
 
     /// Called at the start of a lookup list. Says whether to read it.
@@ -105,7 +108,11 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
     pub fn takes_records(&mut self) -> bool {
         if self.stage == Stage::Lookups {
             let has_all = self.has_list.iter().all(|&has| has);
-            self.stage = if has_all { Stage::Records } else { Stage::RecordsCameEarly };
+            self.stage = if has_all {
+                Stage::Records
+            } else {
+                Stage::RecordsCameEarly
+            };
         }
         self.stage == Stage::Records
     }
@@ -156,7 +163,9 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
     }
 
     pub fn add_agent(&mut self, record: Value) -> Result<()> {
-        let recorded_id = record["logical_node_id"].as_i64().or(record["node_id"].as_i64());
+        let recorded_id = record["logical_node_id"]
+            .as_i64()
+            .or(record["node_id"].as_i64());
         let agent_id = recorded_id
             .and_then(|id| id.try_into().ok())
             .unwrap_or(self.out.agents().len() as i32);
@@ -169,7 +178,8 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
         };
         let [name, product] =
             ["name", "product_name"].map(|key| record[key].as_str().unwrap_or_default());
-        self.out.agent(agents::from_json(agent_id, kind, name, product, &record));
+        self.out
+            .agent(agents::from_json(agent_id, kind, name, product, &record));
         Ok(())
     }
 
@@ -193,7 +203,9 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
             let entry = descriptor.get().wrapping_add(offset);
             self.entries.push((kernel_id, object.get(), entry));
         }
-        let shown = symbol.formatted_kernel_name.or(symbol.demangled_kernel_name);
+        let shown = symbol
+            .formatted_kernel_name
+            .or(symbol.demangled_kernel_name);
         let kernel = Dispatch {
             vgpr_count: symbol.arch_vgpr_count,
             accum_vgpr_count: symbol.accum_vgpr_count,
@@ -253,7 +265,9 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
         for record in &collection.records {
             // Without its time, a sample would pass for a total.
             let Some(ticks) = record.timestamp else {
-                self.out.unread().add("spm_counter_collection without a timestamp", 1);
+                self.out
+                    .unread()
+                    .add("spm_counter_collection without a timestamp", 1);
                 continue;
             };
             let position = record.instance_id.and_then(|id| self.positions.get(&id));
@@ -292,7 +306,11 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
     fn dispatch(&mut self, launch: &LaunchRecord) -> Option<Dispatch> {
         let info = &launch.dispatch_info;
         let handle = Some(info.agent_id.get());
-        let agent = self.out.agents().iter().find(|agent| agent.agent_handle == handle);
+        let agent = self
+            .out
+            .agents()
+            .iter()
+            .find(|agent| agent.agent_handle == handle);
         let Some(agent_id) = agent.map(|agent| agent.agent_id) else {
             self.out.launch_without_agent();
             return None;

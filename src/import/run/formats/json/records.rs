@@ -13,7 +13,10 @@ use crate::model::InputFile;
 pub const ROOT_KEY: &str = "rocprofiler-sdk-tool";
 
 pub fn not_results(file: &InputFile, cause: String) -> Error {
-    Error::input(file.path.display(), format!("this is not rocprofv3's results JSON: {cause}"))
+    Error::input(
+        file.path.display(),
+        format!("this is not rocprofv3's results JSON: {cause}"),
+    )
 }
 
 /// Ids are often wrapped in an object.

@@ -25,7 +25,9 @@ pub fn count_processes(file: &InputFile) -> Result<usize> {
 pub fn has_replayed_kernels(file: &InputFile) -> bool {
     let mut is_replayed = false;
     let scanned = each_key(file, "\"replay_pass\"", |after| {
-        let value = after.iter().find(|byte| !byte.is_ascii_whitespace() && **byte != b':');
+        let value = after
+            .iter()
+            .find(|byte| !byte.is_ascii_whitespace() && **byte != b':');
         is_replayed |= matches!(value, Some(b'1'..=b'9'));
     });
     scanned.is_ok() && is_replayed
@@ -41,7 +43,10 @@ fn each_key(file: &InputFile, key: &str, mut visit: impl FnMut(&[u8])) -> Result
     };
     let mut has_more = fill(&mut window);
     if memmem::find(&window, ROOT_KEY.as_bytes()).is_none() {
-        return Err(not_results(file, format!("it does not start with the key \"{ROOT_KEY}\"")));
+        return Err(not_results(
+            file,
+            format!("it does not start with the key \"{ROOT_KEY}\""),
+        ));
     }
     loop {
         // A key near the window's end waits for the next window.

@@ -19,7 +19,11 @@ pub fn read(file: &InputFile, reader: &mut JsonReader) -> Result<Option<String>>
     let text = BufReader::with_capacity(BUFFER_BYTES, open_text(file)?);
     let mut json = serde_json::Deserializer::from_reader(text);
     let mut state = PassState::default();
-    let root = SectionVisitor { reader, state: &mut state, section: Section::File };
+    let root = SectionVisitor {
+        reader,
+        state: &mut state,
+        section: Section::File,
+    };
     let outcome = root.deserialize(&mut json).and_then(|()| json.end());
     if let Some(error) = state.output_error {
         return Err(error);
@@ -75,13 +79,21 @@ struct SectionVisitor<'v, 'a, 'sink> {
 
 impl<'a, 'sink> SectionVisitor<'_, 'a, 'sink> {
     fn enter(&mut self, section: Section) -> SectionVisitor<'_, 'a, 'sink> {
-        SectionVisitor { reader: self.reader, state: self.state, section }
+        SectionVisitor {
+            reader: self.reader,
+            state: self.state,
+            section,
+        }
     }
 
     fn handling(&mut self, key: &str) -> Handling {
         let reader = &mut *self.reader;
         let enter_if = |is_wanted, section| {
-            if is_wanted { Handling::Enter(section) } else { Handling::Skip }
+            if is_wanted {
+                Handling::Enter(section)
+            } else {
+                Handling::Skip
+            }
         };
         match self.section {
             Section::Process => match key {

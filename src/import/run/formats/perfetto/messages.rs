@@ -148,4 +148,3 @@ pub struct InternedText {
     #[prost(bytes = "vec", tag = "2")]
     pub text: Vec<u8>,
 }
-

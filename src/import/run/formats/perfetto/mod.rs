@@ -13,7 +13,7 @@ use self::packets::Packets;
 use self::reader::StackReader;
 use self::tracks::Tracks;
 use crate::Result;
-use crate::import::run::files::{Evidence, FileKind, NamePattern, NamedProcess, RunFiles};
+use crate::import::run::files::{FileKind, IdRole, NamePattern, NamedProcess, RunFiles};
 use crate::import::run::format::{ProcessInfo, RunFormat};
 use crate::import::run::recorder::Recorder;
 use crate::model::{Diagnostic, InputFile};
@@ -29,10 +29,16 @@ const TRACE: FileKind = FileKind {
         NamePattern::EndsWith(ROCPROFV3_NAME),
         NamePattern::Surrounds("perfetto-trace", ".proto"),
         NamePattern::Surrounds("perfetto-trace", ".pftrace"),
-        NamePattern::Merged { name: "merged.proto", parts: RANK_FILES },
-        NamePattern::Merged { name: "merged.pftrace", parts: RANK_FILES },
+        NamePattern::Merged {
+            name: "merged.proto",
+            parts: RANK_FILES,
+        },
+        NamePattern::Merged {
+            name: "merged.pftrace",
+            parts: RANK_FILES,
+        },
     ],
-    evidence: Evidence::Primary,
+    id_role: IdRole::Primary,
 };
 
 /// A trace opens with a snapshot of the clocks, so one that is not this early is not there.
@@ -84,12 +90,18 @@ impl RunFormat for Perfetto {
              ROCPROFSYS_USE_ROCPD=ON for its dispatches"
         };
         reader.finish(out);
-        Ok(ProcessInfo { pid, advice_if_empty, ..ProcessInfo::default() })
+        Ok(ProcessInfo {
+            pid,
+            advice_if_empty,
+            ..ProcessInfo::default()
+        })
     }
 
     fn captured_at(&self, files: &RunFiles) -> Result<Option<DateTime<Utc>>> {
         let packets = Packets::open(files.main())?.until_damage::<Packet>();
-        let snapshots = packets.take(MAX_PACKETS_BEFORE_CLOCKS).filter_map(|it| it.snapshot);
+        let snapshots = packets
+            .take(MAX_PACKETS_BEFORE_CLOCKS)
+            .filter_map(|it| it.snapshot);
         let mut clocks = snapshots.flat_map(|snapshot| snapshot.clocks);
         let wall_clock = clocks.find(|clock| clock.id == CLOCK_REALTIME && clock.value > 0);
         let unix_ns = wall_clock.and_then(|clock| i64::try_from(clock.value).ok());
@@ -102,7 +114,9 @@ impl RunFormat for Perfetto {
 
     /// The first process that the trace describes.
     fn recorded_pid(&self, files: &RunFiles) -> Option<i32> {
-        let mut packets = Packets::open(files.main()).ok()?.until_damage::<TrackPacket>();
+        let mut packets = Packets::open(files.main())
+            .ok()?
+            .until_damage::<TrackPacket>();
         packets.find_map(|packet| packet.track?.process?.pid)
     }
 }

@@ -29,7 +29,9 @@ pub struct Packets {
 
 impl Packets {
     pub fn open(file: &InputFile) -> Result<Self> {
-        let bytes = file.open().map_err(Error::io("read", file.path.display()))?;
+        let bytes = file
+            .open()
+            .map_err(Error::io("read", file.path.display()))?;
         Ok(Self {
             file: Box::new(BufReader::with_capacity(BUFFER_BYTES, bytes)),
             inflating: None,

@@ -41,7 +41,12 @@ pub struct StackReader {
 
 impl StackReader {
     pub fn new(tracks: Tracks, default_pid: Option<i32>) -> Self {
-        Self { tracks, default_pid, sequences: FxHashMap::default(), waiting: FxHashMap::default() }
+        Self {
+            tracks,
+            default_pid,
+            sequences: FxHashMap::default(),
+            waiting: FxHashMap::default(),
+        }
     }
 
     pub fn add(&mut self, mut packet: Packet, out: &mut Recorder) -> Result<()> {
@@ -54,7 +59,9 @@ impl StackReader {
         if event.kind == SLICE_END {
             return self.end_slice(track, time, out);
         }
-        let trigger = sequence.categories(&event).find_map(|name| stacks::trigger(&name));
+        let trigger = sequence
+            .categories(&event)
+            .find_map(|name| stacks::trigger(&name));
         match trigger.filter(|_| event.kind == SLICE_BEGIN) {
             Some(trigger) => {
                 if let Some(frame) = sequence.frame(&event) {
@@ -65,7 +72,8 @@ impl StackReader {
             None if event.kind == COUNTER => out.unread().add("counter tracks", 1),
             None => {
                 let category = sequence.categories(&event).next();
-                out.unread().add(category.as_deref().unwrap_or("no category"), 1);
+                out.unread()
+                    .add(category.as_deref().unwrap_or("no category"), 1);
             }
         }
         if event.kind == SLICE_BEGIN
@@ -95,7 +103,14 @@ impl StackReader {
         if waiting.frames.len() >= MAX_OPEN_FRAMES {
             out.report(unfinished_frames(std::mem::take(waiting).frames.len()));
         }
-        let sample = StackSample { sample_id: 0, pid, tid, trigger, begin_ns: time, end_ns: time };
+        let sample = StackSample {
+            sample_id: 0,
+            pid,
+            tid,
+            trigger,
+            begin_ns: time,
+            end_ns: time,
+        };
         waiting.open.push(OpenSlice::Frame(waiting.frames.len()));
         waiting.frames.push((sample, frame));
     }
@@ -117,7 +132,11 @@ impl StackReader {
     }
 
     pub fn finish(self, out: &mut Recorder) {
-        let unfinished = self.waiting.values().map(|waiting| waiting.frames.len()).sum();
+        let unfinished = self
+            .waiting
+            .values()
+            .map(|waiting| waiting.frames.len())
+            .sum();
         if unfinished > 0 {
             out.report(unfinished_frames(unfinished));
         }

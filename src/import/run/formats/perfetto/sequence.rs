@@ -13,12 +13,14 @@ struct InternedTexts(FxHashMap<u64, Vec<u8>>);
 
 impl InternedTexts {
     fn add(&mut self, entries: Vec<InternedText>) {
-        self.0.extend(entries.into_iter().map(|entry| (entry.id, entry.text)));
+        self.0
+            .extend(entries.into_iter().map(|entry| (entry.id, entry.text)));
     }
 
     /// The text with that id, or else the one that the message holds itself.
     fn get_or<'a>(&'a self, id: Option<u64>, inline: &'a [u8]) -> &'a [u8] {
-        id.and_then(|id| self.0.get(&id)).map_or(inline, Vec::as_slice)
+        id.and_then(|id| self.0.get(&id))
+            .map_or(inline, Vec::as_slice)
     }
 }
 
@@ -41,7 +43,10 @@ impl Sequence {
         }
         if let Some(defaults) = packet.defaults.take() {
             self.default_clock = defaults.clock;
-            self.default_track = defaults.event.and_then(|event| event.track).unwrap_or_default();
+            self.default_track = defaults
+                .event
+                .and_then(|event| event.track)
+                .unwrap_or_default();
         }
         if let Some(interned) = packet.interned.take() {
             self.categories.add(interned.categories);
@@ -55,7 +60,11 @@ impl Sequence {
             clock.value = clock.value.wrapping_add(time);
             time = clock.value.wrapping_mul(clock.unit_ns.unwrap_or(1));
         }
-        let mut clocks = packet.snapshot.take().into_iter().flat_map(|snapshot| snapshot.clocks);
+        let mut clocks = packet
+            .snapshot
+            .take()
+            .into_iter()
+            .flat_map(|snapshot| snapshot.clocks);
         if let Some(clock) = clocks.find(|clock| clock.is_incremental) {
             self.incremental = Some(clock);
         }
@@ -63,8 +72,13 @@ impl Sequence {
     }
 
     pub fn categories<'a>(&'a self, event: &'a TrackEvent) -> impl Iterator<Item = Cow<'a, str>> {
-        let interned = event.category_ids.iter().filter_map(|id| self.categories.0.get(id));
-        interned.chain(&event.categories).map(|name| String::from_utf8_lossy(name))
+        let interned = event
+            .category_ids
+            .iter()
+            .filter_map(|id| self.categories.0.get(id));
+        interned
+            .chain(&event.categories)
+            .map(|name| String::from_utf8_lossy(name))
     }
 
     /// The frame that a slice of a sampling category stands for. `None` for the slice around all.
@@ -73,7 +87,10 @@ impl Sequence {
         if stacks::is_enclosing(&name) {
             return None;
         }
-        let mut frame = RecordedFrame { name: name.into(), ..RecordedFrame::default() };
+        let mut frame = RecordedFrame {
+            name: name.into(),
+            ..RecordedFrame::default()
+        };
         for annotation in &event.annotations {
             self.annotate(&mut frame, annotation);
         }
@@ -82,7 +99,10 @@ impl Sequence {
 
     fn annotate(&self, frame: &mut RecordedFrame, annotation: &Annotation) {
         let text = String::from_utf8_lossy(&annotation.text);
-        match self.annotation_names.get_or(annotation.name_id, &annotation.name) {
+        match self
+            .annotation_names
+            .get_or(annotation.name_id, &annotation.name)
+        {
             b"pc" => {
                 frame.address = match annotation.pointer.or(annotation.unsigned) {
                     Some(address) => Some(address as i64),
@@ -95,7 +115,10 @@ impl Sequence {
                 if let Some((location, line)) = text.rsplit_once(':')
                     && let Ok(line @ 1..) = line.parse()
                 {
-                    frame.file = location.split_once('@').map_or(location, |(_, file)| file).into();
+                    frame.file = location
+                        .split_once('@')
+                        .map_or(location, |(_, file)| file)
+                        .into();
                     frame.line = Some(line);
                 }
             }

@@ -45,7 +45,11 @@ impl Tracks {
 
     fn add(&mut self, track: &TrackDescriptor) {
         // The track of a thread's samples is named `Thread 0 (S) <tid>`.
-        let name = if track.name.is_empty() { &track.static_name } else { &track.name };
+        let name = if track.name.is_empty() {
+            &track.static_name
+        } else {
+            &track.name
+        };
         let named_tid = String::from_utf8_lossy(name)
             .rsplit_once("(S) ")
             .and_then(|(_, tid)| tid.trim().parse().ok());
@@ -55,7 +59,9 @@ impl Tracks {
             .and_then(|process| process.pid)
             .or(thread.and_then(|thread| thread.pid))
             .or(owner.pid);
-        owner.tid = named_tid.or(owner.tid).or(thread.and_then(|thread| thread.tid));
+        owner.tid = named_tid
+            .or(owner.tid)
+            .or(thread.and_then(|thread| thread.tid));
         owner.parent = track.parent.or(owner.parent);
     }
 

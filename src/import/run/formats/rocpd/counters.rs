@@ -35,23 +35,26 @@ fn read_counters(db: &Database, agent_ids: &AgentIds) -> ReadResult<FxHashMap<i6
     let columns = "id name block units expression agent_id event_code instance_id";
     let columns = db.pick("rocpd_info_pmc", "c", columns);
     let mut counters = FxHashMap::default();
-    db.each(&format!("SELECT {columns} FROM rocpd_info_pmc c WHERE guid = ?1"), |row| {
-        let block = non_empty(&text_at(row, 2)?);
-        // Readings such as temperature have no block, and 0 in place of null.
-        let is_set = |number: &i32| block.is_some() || *number != 0;
-        let counter = DeviceCounter {
-            counter: non_empty(&text_at(row, 1)?),
-            unit: non_empty(&text_at(row, 3)?),
-            expression: non_empty(&text_at(row, 4)?),
-            agent_id: agent_ids.of_row(row.get(5)?),
-            event_index: row.get::<_, Option<i32>>(6)?.filter(is_set),
-            instance: row.get::<_, Option<i32>>(7)?.filter(is_set),
-            block,
-            ..DeviceCounter::default()
-        };
-        counters.insert(row.get(0)?, counter);
-        Ok(())
-    })?;
+    db.each(
+        &format!("SELECT {columns} FROM rocpd_info_pmc c WHERE guid = ?1"),
+        |row| {
+            let block = non_empty(&text_at(row, 2)?);
+            // Readings such as temperature have no block, and 0 in place of null.
+            let is_set = |number: &i32| block.is_some() || *number != 0;
+            let counter = DeviceCounter {
+                counter: non_empty(&text_at(row, 1)?),
+                unit: non_empty(&text_at(row, 3)?),
+                expression: non_empty(&text_at(row, 4)?),
+                agent_id: agent_ids.of_row(row.get(5)?),
+                event_index: row.get::<_, Option<i32>>(6)?.filter(is_set),
+                instance: row.get::<_, Option<i32>>(7)?.filter(is_set),
+                block,
+                ..DeviceCounter::default()
+            };
+            counters.insert(row.get(0)?, counter);
+            Ok(())
+        },
+    )?;
     Ok(counters)
 }
 
@@ -78,7 +81,11 @@ impl CounterReader<'_> {
 
     /// A counter has one unlabelled row for each hardware instance. Their sum is what CSV holds.
     fn read_totals(&self, out: &mut Recorder) -> ReadResult {
-        let Self { launches, sample_id, .. } = self;
+        let Self {
+            launches,
+            sample_id,
+            ..
+        } = self;
         let sql = format!(
             "SELECT p.pmc_id, sum(p.value), d.dispatch_id, d.agent_id,
                  count(*), max(p.id) - min(p.id) + 1
@@ -105,7 +112,12 @@ impl CounterReader<'_> {
     }
 
     fn read_samples(&self, out: &mut Recorder) -> ReadResult {
-        let Self { db, launches, sample_id, .. } = self;
+        let Self {
+            db,
+            launches,
+            sample_id,
+            ..
+        } = self;
         let samples = db.samples();
         let position = db.pick("rocpd_pmc_event", "p", "xcc shader_engine instance");
         // Several samples share an event, so a plain join would multiply the rows.

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
-use tempfile::NamedTempFile;
 
 use crate::import::seekable::seekable;
 use crate::model::InputFile;
+use crate::scratch::ScratchFile;
 use crate::{Error, Result};
 
 /// How many steps SQLite's virtual machine may take for each byte of the file.
@@ -49,7 +49,7 @@ impl From<Error> for ReadError {
 
 pub struct Database {
     connection: Connection,
-    _unpacked: Option<NamedTempFile>,
+    _unpacked: Option<ScratchFile>,
     guid: String,
     pub version: String,
     pub process_count: usize,
@@ -102,11 +102,7 @@ impl Database {
     }
 
     /// Visits the rows of a query, in which `?1` is the process's guid.
-    pub fn each(
-        &self,
-        sql: &str,
-        mut visit: impl FnMut(&Row) -> ReadResult,
-    ) -> ReadResult {
+    pub fn each(&self, sql: &str, mut visit: impl FnMut(&Row) -> ReadResult) -> ReadResult {
         let mut statement = self.connection.prepare(sql)?;
         let mut rows = statement.query([&self.guid])?;
         while let Some(row) = rows.next()? {
@@ -145,12 +141,20 @@ impl Database {
 
     /// The table behind the alias [`Self::owner`], for the spans of `table`.
     pub fn owner_table<'a>(&self, table: &'a str) -> &'a str {
-        if self.is_normalised { "rocpd_track" } else { table }
+        if self.is_normalised {
+            "rocpd_track"
+        } else {
+            table
+        }
     }
 
     /// Selects the begin and end of [`Self::spans`].
     pub fn times(&self) -> &'static str {
-        if self.is_normalised { "t0.value, t1.value" } else { "x.start, x.\"end\"" }
+        if self.is_normalised {
+            "t0.value, t1.value"
+        } else {
+            "x.start, x.\"end\""
+        }
     }
 
     /// The table that names the categories of events, and its column under the alias `c`.
@@ -160,7 +164,8 @@ impl Database {
         } else if self.has("rocpd_info_category", "name") {
             Some(("rocpd_info_category", "c.name"))
         } else {
-            self.has("rocpd_string", "string").then_some(("rocpd_string", "c.string"))
+            self.has("rocpd_string", "string")
+                .then_some(("rocpd_string", "c.string"))
         }
     }
 
@@ -226,7 +231,7 @@ fn other_profiler(tables: &[String]) -> Option<&'static str> {
     tables.iter().find_map(kind)
 }
 
-fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
+fn connect(file: &InputFile) -> Result<(Connection, Option<ScratchFile>)> {
     let open = || {
         let (path, unpacked) = seekable(file)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
@@ -245,8 +250,10 @@ fn connect(file: &InputFile) -> Result<(Connection, Option<NamedTempFile>)> {
 /// Bounds the work of all queries. The views are the file's own SQL, so they may never end.
 fn limit_work(mut connection: Connection, file_bytes: u64) -> rusqlite::Result<Connection> {
     const STEPS_PER_CHECK: u16 = 10_000;
-    let mut checks_left =
-        file_bytes.max(MIN_BUDGET_BYTES).saturating_mul(MAX_STEPS_PER_BYTE) / u64::from(STEPS_PER_CHECK);
+    let mut checks_left = file_bytes
+        .max(MIN_BUDGET_BYTES)
+        .saturating_mul(MAX_STEPS_PER_BYTE)
+        / u64::from(STEPS_PER_CHECK);
     let is_spent = move || {
         checks_left = checks_left.saturating_sub(1);
         checks_left == 0

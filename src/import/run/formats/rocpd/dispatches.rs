@@ -52,10 +52,17 @@ fn launches_sql(db: &Database) -> String {
                grid_size_x grid_size_y grid_size_z \
                workgroup_size_x workgroup_size_y workgroup_size_z";
     let own = db.pick(TABLE, "x", own);
-    let owner = db.pick(db.owner_table(TABLE), db.owner(), "agent_id queue_id stream_id");
+    let owner = db.pick(
+        db.owner_table(TABLE),
+        db.owner(),
+        "agent_id queue_id stream_id",
+    );
     let correlation = db.pick("rocpd_event", "e", "stack_id correlation_id");
     let (range, range_join) = if db.has(TABLE, "region_name_id") && db.has("rocpd_string", "id") {
-        ("r.string", "LEFT JOIN rocpd_string r ON r.id = x.region_name_id AND r.guid = ?1")
+        (
+            "r.string",
+            "LEFT JOIN rocpd_string r ON r.id = x.region_name_id AND r.guid = ?1",
+        )
     } else {
         ("NULL", "")
     };
@@ -74,16 +81,19 @@ fn read_kernels(db: &Database) -> ReadResult<FxHashMap<i64, Dispatch>> {
     let columns = "id kernel_name display_name arch_vgpr_count accum_vgpr_count sgpr_count";
     let columns = db.pick(table, "k", columns);
     let mut kernels = FxHashMap::default();
-    db.each(&format!("SELECT {columns} FROM {table} k WHERE guid = ?1"), |row| {
-        let kernel = Dispatch {
-            vgpr_count: row.get(3)?,
-            accum_vgpr_count: row.get(4)?,
-            sgpr_count: row.get(5)?,
-            ..launches::of_kernel(&text_at(row, 1)?, &text_at(row, 2)?)
-        };
-        kernels.insert(row.get(0)?, kernel);
-        Ok(())
-    })?;
+    db.each(
+        &format!("SELECT {columns} FROM {table} k WHERE guid = ?1"),
+        |row| {
+            let kernel = Dispatch {
+                vgpr_count: row.get(3)?,
+                accum_vgpr_count: row.get(4)?,
+                sgpr_count: row.get(5)?,
+                ..launches::of_kernel(&text_at(row, 1)?, &text_at(row, 2)?)
+            };
+            kernels.insert(row.get(0)?, kernel);
+            Ok(())
+        },
+    )?;
     Ok(kernels)
 }
 

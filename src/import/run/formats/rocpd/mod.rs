@@ -12,7 +12,7 @@ mod unread;
 
 use self::database::{Database, ReadError, ReadResult, text_at};
 use crate::Result;
-use crate::import::run::files::{Evidence, FileKind, NamePattern, RunFiles};
+use crate::import::run::files::{FileKind, IdRole, NamePattern, RunFiles};
 use crate::import::run::format::{KernelSymbols, ProcessInfo, RunFormat};
 use crate::import::run::recorder::Recorder;
 use crate::import::run::text::first_bytes;
@@ -25,7 +25,7 @@ const DATABASE: FileKind = FileKind {
         // A merged database can have any name.
         NamePattern::Extension(".db"),
     ],
-    evidence: Evidence::Primary,
+    id_role: IdRole::Primary,
 };
 
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
@@ -43,7 +43,9 @@ impl RunFormat for Rocpd {
     }
 
     fn recognise(&self, file: &InputFile) -> Option<&'static FileKind> {
-        first_bytes(file).starts_with(SQLITE_MAGIC).then_some(&DATABASE)
+        first_bytes(file)
+            .starts_with(SQLITE_MAGIC)
+            .then_some(&DATABASE)
     }
 
     fn import(&self, files: &RunFiles, out: &mut Recorder) -> Result<ProcessInfo> {
@@ -96,14 +98,20 @@ impl RunFormat for Rocpd {
 }
 
 fn read(db: &Database, info: &mut ProcessInfo, out: &mut Recorder) -> ReadResult {
-    db.each("SELECT hostname FROM rocpd_info_node WHERE guid = ?1", |row| {
-        info.host = Some(text_at(row, 0)?.into_owned()).filter(|host| !host.is_empty());
-        Ok(())
-    })?;
-    db.each("SELECT pid FROM rocpd_info_process WHERE guid = ?1 ORDER BY id LIMIT 1", |row| {
-        info.pid = row.get(0)?;
-        Ok(())
-    })?;
+    db.each(
+        "SELECT hostname FROM rocpd_info_node WHERE guid = ?1",
+        |row| {
+            info.host = Some(text_at(row, 0)?.into_owned()).filter(|host| !host.is_empty());
+            Ok(())
+        },
+    )?;
+    db.each(
+        "SELECT pid FROM rocpd_info_process WHERE guid = ?1 ORDER BY id LIMIT 1",
+        |row| {
+            info.pid = row.get(0)?;
+            Ok(())
+        },
+    )?;
     let agent_ids = agents::read(db, out)?;
     if db.has("rocpd_kernel_dispatch", "id") {
         dispatches::read(db, &agent_ids, out)?;

@@ -54,9 +54,17 @@ fn parse_frame(name: &str, call_stack: &str, line_info: &str, extdata: &str) -> 
         .or_else(|| FrameJson::parse(line_info).inlined_line())
         .or_else(|| frame.inlined_line());
     let (source_file, line) = source.unzip();
-    let binary = if frame.file.is_empty() { frame.location } else { frame.file };
+    let binary = if frame.file.is_empty() {
+        frame.location
+    } else {
+        frame.file
+    };
     RecordedFrame {
-        name: if name.is_empty() { frame.name } else { name.to_owned() },
+        name: if name.is_empty() {
+            frame.name
+        } else {
+            name.to_owned()
+        },
         address: stacks::parse_address(&frame.pc),
         file: source_file.unwrap_or(binary),
         line,
@@ -90,9 +98,21 @@ pub fn read(db: &Database, out: &mut Recorder) -> ReadResult {
                 address: row.get(13)?,
             }
         } else {
-            parse_frame(&name, &text_at(row, 6)?, &text_at(row, 7)?, &text_at(row, 8)?)
+            parse_frame(
+                &name,
+                &text_at(row, 6)?,
+                &text_at(row, 7)?,
+                &text_at(row, 8)?,
+            )
         };
-        let sample = StackSample { sample_id: 0, pid, tid, trigger, begin_ns, end_ns };
+        let sample = StackSample {
+            sample_id: 0,
+            pid,
+            tid,
+            trigger,
+            begin_ns,
+            end_ns,
+        };
         Ok(out.frame(sample, frame)?)
     })
 }
@@ -142,7 +162,7 @@ mod tests {
             "f",
             call_stack,
             r#"{"inlined":{"name":"g","location":"g.h","line":"7"}}"#,
-"",
+            "",
         );
         assert_eq!(
             (frame.address, frame.file.as_str(), frame.line),
@@ -158,7 +178,7 @@ mod tests {
             "g",
             r#"{"name":"g","location":"g.h","line":"7","inlined":"true"}"#,
             "{}",
-"",
+            "",
         );
         assert_eq!(
             (frame.address, frame.file.as_str(), frame.line),

@@ -81,12 +81,26 @@ fn count_by_category(
     );
     db.each(&sql, |row| {
         let category = text_at(row, 0)?;
-        if stacks::trigger(&category).is_none() {
-            let name = if category.is_empty() { table } else { &category };
-            unread.add(name, row.get::<_, i64>(1)? as usize);
+        let count = row.get::<_, i64>(1)? as usize;
+        if stacks::trigger(&category).is_none() && !repeats_table(db, &category, count) {
+            let name = if category.is_empty() {
+                table
+            } else {
+                &category
+            };
+            unread.add(name, count);
         }
         Ok(())
     })
+}
+
+/// rocprofiler-systems also writes each row of a table such as `rocpd_kernel_dispatch` as a region
+/// of the category `rocm_kernel_dispatch`.
+fn repeats_table(db: &Database, category: &str, count: usize) -> bool {
+    let table = category
+        .strip_prefix("rocm_")
+        .map(|kind| format!("rocpd_{kind}"));
+    table.is_some_and(|table| count_rows(db, &table).is_ok_and(|rows| rows == count))
 }
 
 /// The process's rows, or all if the table does not say whose they are.
@@ -94,9 +108,12 @@ fn count_rows(db: &Database, table: &str) -> ReadResult<usize> {
     let table = format!("\"{}\"", table.replace('"', "\"\""));
     let owner = if db.has(&table, "guid") { "guid" } else { "?1" };
     let mut count = 0;
-    db.each(&format!("SELECT count(*) FROM {table} WHERE {owner} = ?1"), |row| {
-        count = row.get::<_, i64>(0)? as usize;
-        Ok(())
-    })?;
+    db.each(
+        &format!("SELECT count(*) FROM {table} WHERE {owner} = ?1"),
+        |row| {
+            count = row.get::<_, i64>(0)? as usize;
+            Ok(())
+        },
+    )?;
     Ok(count)
 }
