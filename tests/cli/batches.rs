@@ -343,3 +343,46 @@ fn a_url_that_cannot_be_opened_never_becomes_a_folder() {
         .says(reason);
     assert!(!sandbox.path("ftp:").exists());
 }
+
+#[test]
+#[cfg(feature = "cloud")]
+fn a_key_that_cannot_be_addressed_is_named_and_the_rest_is_listed() {
+    use std::io::{BufRead, BufReader};
+
+    let object = |key| {
+        let time = "<LastModified>2026-01-01T00:00:00Z</LastModified>";
+        format!("<Contents><Key>{key}</Key><Size>1</Size>{time}</Contents>")
+    };
+    let objects = ["in//odd.rgp", "in/plain.rgp"].map(object).concat();
+    let listing = format!("<ListBucketResult>{objects}</ListBucketResult>");
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", server.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in server.incoming().map(Result::unwrap) {
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let request = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+            let (status, body) = if request[0].contains("list-type=2") {
+                ("200 OK", listing.as_str())
+            } else {
+                ("404 Not Found", "")
+            };
+            let head = format!("Content-Length: {}\r\nConnection: close", body.len());
+            write!(stream, "HTTP/1.1 {status}\r\n{head}\r\n\r\n{body}").unwrap();
+        }
+    });
+
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["list", "s3://bucket/in"]);
+    command.envs([
+        ("AWS_ENDPOINT_URL", endpoint.as_str()),
+        ("AWS_ENDPOINT_URL_S3", endpoint.as_str()),
+        ("AWS_ACCESS_KEY_ID", "dummy"),
+        ("AWS_SECRET_ACCESS_KEY", "dummy"),
+        ("NO_PROXY", "127.0.0.1"),
+    ]);
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(output.status.success(), "{stderr}");
+    assert!(stdout.contains("s3://bucket/in/plain.rgp"), "{stdout}");
+    assert!(stderr.contains("s3://bucket/in//: left out"), "{stderr}");
+}

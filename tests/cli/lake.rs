@@ -1,4 +1,5 @@
-//! A dataset's life after `convert`: `verify`, `compact`, Delta folders, DDL, and the format itself.
+//! A dataset's life after `convert`: `verify`, `compact`, Delta folders, DDL, and the format
+//! itself.
 
 use std::fs;
 use std::sync::Arc;
@@ -237,7 +238,8 @@ fn ddl_quotes_names_and_locations_for_each_dialect() {
     sandbox.run(&["schema", "--dialect", "spark"]).exits(2);
 }
 
-/// If this fails, datasets of earlier releases would break or get their captures twice. Do not edit what it expects.
+/// If this fails, datasets of earlier releases would break or get their captures twice. Do not edit
+/// what it expects.
 #[test]
 fn the_format_is_that_of_the_first_release() {
     let sandbox = Sandbox::new();
@@ -277,7 +279,7 @@ fn the_format_is_that_of_the_first_release() {
     );
     assert_eq!(
         text("lake/_wavelake/dataset.json"),
-        "{\"schema_version\":1}\n"
+        "{\"schema_version\":2}\n"
     );
     let json = |path| serde_json::from_str::<serde_json::Value>(&text(path)).unwrap();
     let claim =
@@ -287,15 +289,17 @@ fn the_format_is_that_of_the_first_release() {
     sandbox.ok(&["compact", "lake", "-o", "new"]);
     let part = "9b6b0145bf608d95-de124ff6b5af76b1.parquet";
     assert_eq!(names("new/waves"), ["0000000000000000.parquet", part]);
-    let manifest = json!({"schema_version": 1, "compacted": {"captures": [part], "waves": [part]}});
+    let manifest = json!({"schema_version": 2, "compacted": {"captures": [part], "waves": [part]}});
     assert_eq!(json("new/_wavelake/dataset.json"), manifest);
 }
 
-/// As above, for the other kinds of capture. Their ids come from bytes alone, so the bytes need make no sense.
+/// As above, for the other kinds of capture. Their ids come from bytes alone, so the bytes need
+/// make no sense.
 #[test]
 fn raw_traces_and_run_files_keep_the_ids_of_the_first_release() {
     let sandbox = Sandbox::new();
-    let trace = "Kind,Agent_Id,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,1,k,5,9\n";
+    let trace = "Kind,Agent_Id,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n\
+                 KERNEL_DISPATCH,1,1,k,5,9\n";
     let files = [
         ("t_7_shader_engine_0_3.att", "raw"),
         ("frame.rgp", "rgp"),

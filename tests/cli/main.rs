@@ -6,8 +6,10 @@ mod harness;
 
 mod batches;
 mod convert;
+mod converter_api;
 #[cfg(feature = "query")]
 mod export;
+mod integrity;
 mod lake;
 mod project;
 #[cfg(feature = "query")]
@@ -20,6 +22,7 @@ mod report;
 mod rgp;
 mod run_files;
 mod run_links;
+mod run_oddities;
 #[cfg(feature = "query")]
 mod summaries;
 #[cfg(feature = "query")]

@@ -22,7 +22,8 @@ fn a_capture_of_only_zeros_is_partial_and_says_why() {
         capture.select("diagnostics", "severity kind file"),
         json!([
             ["data_loss", "trace_unreadable", engine_name(0)],
-            ["data_loss", "trace_unreadable", engine_name(1)]
+            ["data_loss", "trace_unreadable", engine_name(1)],
+            ["info", "guessed_host", null]
         ])
     );
 }

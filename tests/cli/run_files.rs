@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use crate::generator::run::{GPU, Run, SECRET, Schema, Writer};
 use crate::harness::{Sandbox, files_under};
 
-const LAUNCH: &str = "dispatch_id agent_id kernel_name begin_ns end_ns tid queue_id stream_id correlation_id grid_size \
-                      grid_size_y workgroup_size workgroup_size_x lds_bytes scratch_bytes vgpr_count accum_vgpr_count sgpr_count";
-const COUNT: &str = "dispatch_id agent_id counter value";
+const LAUNCH: &str = "dispatch_id agent_id kernel_name begin_ns end_ns tid queue_id stream_id \
+                      correlation_id grid_size grid_size_y workgroup_size workgroup_size_x \
+                      lds_bytes scratch_bytes vgpr_count accum_vgpr_count sgpr_count";
+const COUNT: [&str; 4] = ["dispatch_id", "agent_id", "counter", "value"];
 const GEMM: &str = "gemm(float*, float*, int)";
 
 fn launches() -> Value {
@@ -62,10 +63,10 @@ fn assert_whole(sandbox: &Sandbox, source: &str) {
         json!([[source, "complete", 4100, "gfx942", 9]])
     );
     assert_eq!(sandbox.select("lake", "dispatches", LAUNCH), launches());
-    assert_eq!(
-        having_first(sandbox.select("lake", "device_counters", COUNT), true),
-        counts()
-    );
+    let mut totals = sandbox.rows("lake", "device_counters");
+    totals.retain(|row| !row["dispatch_id"].is_null() && row["spm_ticks"].is_null());
+    let total = |row: &Value| COUNT.map(|column| row[column].clone());
+    assert_eq!(json!(Vec::from_iter(totals.iter().map(total))), counts());
     let agents = json!([
         [0, "CPU", null, 16, 0],
         [GPU, "GPU", "Generated GPU, rev. 1", 304, 8]
@@ -78,7 +79,9 @@ fn assert_whole(sandbox: &Sandbox, source: &str) {
         ),
         agents
     );
-    assert_eq!(sandbox.select("lake", "diagnostics", "message"), json!([]));
+    let mut diagnostics = sandbox.rows("lake", "diagnostics");
+    diagnostics.retain(|row| row["severity"] != "info");
+    assert_eq!(json!(diagnostics), json!([]));
 }
 
 fn edit(path: &Path, change: impl FnOnce(String) -> Vec<u8>) {
@@ -220,20 +223,22 @@ fn timed_readings_are_neither_multiplied_nor_added_to_a_dispatch() {
             null, GPU, name, 1_005_000, value, unit, null, null, null, null
         ])
     };
-    let streamed = |time, value| json!([null, GPU, "SQ_WAVES", time, value, null, 1, 2, 3, null]);
     let [power, heat] = [
         reading("device_power", 350.0, "W"),
         reading("device_temp", 61.0, "C"),
     ];
     assert_eq!(timed(Schema::V4), json!([power, heat]));
+    assert_eq!(timed(Schema::V3WithStreamedCounters), json!([power, heat]));
+}
+
+#[test]
+fn streamed_values_in_rocpd_have_their_ticks_and_dispatch() {
+    let sandbox = converted(|run, folder| run.write_rocpd(folder, Schema::V3WithStreamedCounters));
+    let columns = "spm_ticks time_ns dispatch_id agent_id counter value xcc se instance";
+    let streamed = |ticks, value| json!([ticks, null, 1, GPU, "SQ_WAVES", value, 1, 2, 3]);
     assert_eq!(
-        timed(Schema::V3WithStreamedCounters),
-        json!([
-            streamed(1_000_100, 1.0),
-            streamed(1_000_200, 2.0),
-            power,
-            heat
-        ])
+        having_first(sandbox.select("lake", "device_counters", columns), true),
+        json!([streamed(1_000_100, 1.0), streamed(1_000_200, 2.0)])
     );
 }
 
@@ -575,7 +580,8 @@ fn other_files_are_passed_over_in_a_walk_and_explained_when_named() {
 fn a_database_with_an_endless_view_is_refused() {
     let sandbox = Sandbox::new();
     let schema = "CREATE TABLE rocpd_metadata (tag, value);
-        CREATE VIEW rocpd_info_process AS WITH RECURSIVE t(guid, pid) AS (SELECT 'a', 1 UNION ALL SELECT * FROM t)
+        CREATE VIEW rocpd_info_process AS
+        WITH RECURSIVE t(guid, pid) AS (SELECT 'a', 1 UNION ALL SELECT * FROM t)
         SELECT * FROM t WHERE pid = 0";
     rusqlite::Connection::open(sandbox.path("1_results.db"))
         .unwrap()

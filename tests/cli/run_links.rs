@@ -24,7 +24,8 @@ fn write_att(sandbox: &Sandbox, prefix: &str, handle: i64, dispatch: i64) {
     fs::write(path, stream.at(100).wave(slot(0), &[Op::Valu]).finish()).unwrap();
 }
 
-/// Of each trace, by handle and dispatch: the source of the capture that its `run_id` names, and these columns.
+/// Of each trace, by handle and dispatch: the source of the capture that its `run_id` names, and
+/// these columns.
 fn traces(sandbox: &Sandbox, columns: &[&str]) -> Value {
     let mut captures = sandbox.rows("lake", "captures");
     captures.sort_by_key(|row| (row["agent_handle"].as_i64(), row["dispatch_id"].as_i64()));
@@ -144,12 +145,14 @@ fn a_folder_without_raw_files_is_linked_by_its_agent_handle() {
         ..Run::example()
     }
     .write_rocpd(&sandbox.path("in/node7"), Schema::V3);
-    Run {
+    let mut own = Run {
         pid: 600,
         handle: AGENT_HANDLE.into(),
         ..Run::example()
-    }
-    .write_json(&sandbox.path("in/node8"));
+    };
+    own.launches[1].kernel = "generated_gemm(float*)";
+    own.launches[1].end_ns += 100_000;
+    own.write_json(&sandbox.path("in/node8"));
     Run {
         pid: 700,
         ..Run::example()
@@ -211,8 +214,10 @@ fn without_dispatch_rows_a_kernel_is_named_by_its_address() {
     let sandbox = Sandbox::new();
     let agent = json!({"id": {"handle": 7001}, "type": 2, "logical_node_id": 1, "name": "gfx942"});
     let object = json!({"code_object_id": 1, "load_delta": LOAD_ADDRESS});
-    let symbol = json!({"kernel_id": 9, "code_object_id": 1, "kernel_name": "by_address.kd",
-                        "kernel_object": LOAD_ADDRESS + 0x600, "kernel_code_entry_byte_offset": 0xa00});
+    let symbol = json!({
+        "kernel_id": 9, "code_object_id": 1, "kernel_name": "by_address.kd",
+        "kernel_object": LOAD_ADDRESS + 0x600, "kernel_code_entry_byte_offset": 0xa00,
+    });
     let process = json!({"agents": [agent], "code_objects": [object], "kernel_symbols": [symbol]});
     write_att(&sandbox, "in/4100", 7001, 1);
     fs::write(
@@ -225,4 +230,28 @@ fn without_dispatch_rows_a_kernel_is_named_by_its_address() {
         traces(&sandbox, &["kernel_name"]),
         json!([["json", "by_address"]])
     );
+}
+
+#[test]
+fn a_trace_is_not_linked_to_a_dispatch_of_another_kernel() {
+    use crate::generator::code_object::Target;
+    use crate::raw::Capture;
+
+    // The trace's name ends in 1, which counts regions in the second case.
+    for (first_kernel, dispatch_id) in [("gemm(float*)", json!(1)), ("fill_buffer", json!(null))] {
+        let capture = Capture::of_gemm(Target::Gfx950);
+        let header = "Agent_Id,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp";
+        capture.file(
+            "7_kernel_trace.csv",
+            format!("{header}\n1,1,{first_kernel},100,9100\n"),
+        );
+        let is_refused = capture
+            .convert(&[])
+            .stderr
+            .contains("is not linked to dispatch 1");
+        assert_eq!(is_refused, dispatch_id.is_null());
+        let captures = capture.sandbox.rows("lake", "captures");
+        let trace = captures.iter().find(|row| row["source"] == "raw").unwrap();
+        assert_eq!(trace["dispatch_id"], dispatch_id);
+    }
 }

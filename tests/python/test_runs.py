@@ -151,3 +151,24 @@ def test_a_stream_gives_the_same_instructions_from_an_rgp_as_from_its_att_file(c
         assert not has_code or all(row[-1] for row in found), folder.name
         compared += len(found)
     assert compared > 10_000
+
+
+def test_calls_and_copies_that_are_not_read_are_counted(convert, captures):
+    calls = "SELECT sum(count) FROM diagnostics WHERE kind = 'not_read' AND message LIKE 'API calls%'"
+    dataset = convert(captures / "runs/adjordje-w7800-hip-api")
+    assert query(dataset, calls) == [(4132,)]
+    ((advice,),) = query(dataset, "SELECT message FROM diagnostics WHERE kind = 'empty_capture'")
+    assert "API calls" in advice and "--kernel-trace" in advice
+    copies = "SELECT count FROM diagnostics WHERE message LIKE 'memory copies%'"
+    for folder in ("adjordje-w7800", "adjordje-w7800-rewritten"):
+        assert query(convert(captures / "runs" / folder), copies) == [(48,)]
+
+
+def test_the_mask_gives_the_active_compute_units(convert, captures):
+    dataset = convert(captures / "rgp/mesa26-mock-gpu/navi21.rgp")
+    assert query(dataset, "SELECT cu_count FROM agents WHERE type = 'GPU'") == [(60,)]
+
+
+def test_a_perfetto_trace_dates_the_database_beside_it(convert, captures):
+    dataset = convert(captures / "runs/adjordje-w7800")
+    assert query(dataset, "SELECT source, captured_at FROM captures") == [("rocpd", "2025-07-11T14:01:28Z")]

@@ -1,4 +1,5 @@
-//! One generated process, written in each format that the profilers have. The files of one [`Run`] all say the same.
+//! One generated process, written in each format that the profilers have. The files of one [`Run`]
+//! all say the same.
 
 mod perfetto;
 mod rocpd;
@@ -27,6 +28,8 @@ pub struct Run {
     pub launches: Vec<Launch>,
     /// Only rocpd and Perfetto hold them.
     pub samples: Vec<Sample>,
+    /// The wall clock at the start. Only Perfetto holds it.
+    pub unix_ns: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -44,7 +47,8 @@ pub struct Sample {
     pub is_overflow: bool,
     pub begin_ns: i64,
     pub end_ns: i64,
-    /// Outermost first. The frame at depth d has address 0x401000 + 16 d, and is in line 10 + d of app.cpp.
+    /// Outermost first. The frame at depth d has address 0x401000 + 16 d, and is in line 10 + d of
+    /// app.cpp.
     pub frames: Vec<&'static str>,
 }
 
@@ -82,6 +86,7 @@ impl Run {
             pid: 4100,
             host: "generated-host",
             handle: 7001,
+            unix_ns: None,
             launches: vec![
                 launch(
                     "gemm(float*, float*, int)",
@@ -175,14 +180,21 @@ impl Run {
 
     fn agents(&self) -> [Value; 2] {
         [
-            json!({"id": {"handle": self.handle - 1}, "type": 1, "node_id": 0, "logical_node_id": 0, "name": "Generated CPU",
-                   "product_name": "unknown", "cu_count": 16, "gpu_id": 0}),
-            json!({"id": {"handle": self.handle}, "type": 2, "node_id": 8, "logical_node_id": GPU, "name": "gfx942",
-                   "product_name": "Generated GPU, rev. 1", "cu_count": 304, "gpu_id": 555}),
+            json!({
+                "id": {"handle": self.handle - 1}, "type": 1, "node_id": 0,
+                "logical_node_id": 0, "name": "Generated CPU", "product_name": "unknown",
+                "cu_count": 16, "gpu_id": 0,
+            }),
+            json!({
+                "id": {"handle": self.handle}, "type": 2, "node_id": 8, "logical_node_id": GPU,
+                "name": "gfx942", "product_name": "Generated GPU, rev. 1", "cu_count": 304,
+                "gpu_id": 555,
+            }),
         ]
     }
 
-    /// `<pid>_agent_info.csv`, `<pid>_kernel_trace.csv` and, if there are counters, `<pid>_counter_collection.csv`.
+    /// `<pid>_agent_info.csv`, `<pid>_kernel_trace.csv` and, if there are counters,
+    /// `<pid>_counter_collection.csv`.
     pub fn write_csv(&self, folder: &Path) {
         let header = |names: &str| {
             format!(
@@ -209,14 +221,15 @@ impl Run {
             .unwrap();
         }
         let mut trace = header(
-            "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Name Correlation_Id Start_Timestamp End_Timestamp
-             LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count Workgroup_Size_X Workgroup_Size_Y
-             Workgroup_Size_Z Grid_Size_X Grid_Size_Y Grid_Size_Z",
+            "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Name Correlation_Id
+             Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count
+             SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y
+             Grid_Size_Z",
         );
         let mut counters = header(
-            "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Name Workgroup_Size
-             LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value
-             Start_Timestamp End_Timestamp",
+            "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size
+             Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count
+             SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp",
         );
         let pid = self.pid;
         // As in real files, the quotes in a kernel's name are not escaped.
@@ -262,18 +275,30 @@ impl Run {
     /// The process's object in a results JSON, with its keys in the profiler's order.
     pub fn json(&self) -> String {
         let record = |id: i64, launch: &Launch| {
-            json!({"thread_id": self.pid, "stream_id": {"handle": 0}, "correlation_id": {"internal": id, "external": 0},
-                   "start_timestamp": launch.begin_ns, "end_timestamp": launch.end_ns,
-                   "dispatch_info": {"agent_id": {"handle": self.handle}, "queue_id": {"handle": 1}, "kernel_id": id,
-                                     "dispatch_id": id, "private_segment_size": 0, "group_segment_size": 512,
-                                     "workgroup_size": {"x": 64, "y": 2, "z": 1}, "grid_size": {"x": 1024, "y": 4, "z": 1}}})
+            json!({
+                "thread_id": self.pid, "stream_id": {"handle": 0},
+                "correlation_id": {"internal": id, "external": 0},
+                "start_timestamp": launch.begin_ns, "end_timestamp": launch.end_ns,
+                "dispatch_info": {
+                    "agent_id": {"handle": self.handle}, "queue_id": {"handle": 1}, "kernel_id": id,
+                    "dispatch_id": id, "private_segment_size": 0, "group_segment_size": 512,
+                    "workgroup_size": {"x": 64, "y": 2, "z": 1},
+                    "grid_size": {"x": 1024, "y": 4, "z": 1},
+                },
+            })
         };
         let symbols = self.numbered().map(|(id, launch)| {
-            json!({"kernel_id": id, "kernel_name": format!("symbol{id}.kd"), "formatted_kernel_name": launch.kernel,
-                   "arch_vgpr_count": 24, "accum_vgpr_count": 4, "sgpr_count": 32})
+            json!({
+                "kernel_id": id, "kernel_name": format!("symbol{id}.kd"),
+                "formatted_kernel_name": launch.kernel, "arch_vgpr_count": 24,
+                "accum_vgpr_count": 4, "sgpr_count": 32,
+            })
         });
         let counters = (0..).zip(self.counter_names()).map(|(id, name): (i64, _)| {
-            json!({"id": {"handle": id}, "name": name, "block": name.split('_').next(), "expression": ""})
+            json!({
+                "id": {"handle": id}, "name": name, "block": name.split('_').next(),
+                "expression": "",
+            })
         });
         let collections = self.numbered().map(|(id, launch)| {
             let instances = self.instances(launch).into_iter();
@@ -289,7 +314,10 @@ impl Run {
         let members = [
             (
                 "metadata",
-                json!({"pid": self.pid, "node": {"hostname": self.host}, "config": {"environment": SECRET}}),
+                json!({
+                    "pid": self.pid, "node": {"hostname": self.host},
+                    "config": {"environment": SECRET},
+                }),
             ),
             ("agents", json!(self.agents())),
             ("counters", counters.collect()),

@@ -6,7 +6,8 @@ use super::{Run, address};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writer {
-    /// Interned names, a slice around each thread's samples, and omnitrace's stray NUL between packets.
+    /// Interned names, a slice around each thread's samples, and omnitrace's stray NUL between
+    /// packets.
     Direct,
     /// Inline names, and tracks that are described after their events.
     Cached,
@@ -41,6 +42,11 @@ pub fn encode(run: &Run, writer: Writer) -> Vec<u8> {
         .concat(),
     );
     let (mut tracks, mut events) = (packet(1, &[process]), Vec::new());
+    let wall_clock = run.unix_ns.map(|time| {
+        let reading = nested(1, [number(1, 1), number(2, time)].concat());
+        packet(1, &[nested(6, reading)])
+    });
+    let start = wall_clock.unwrap_or_default();
     for sample in &run.samples {
         let track = 2 * sample.tid as u64 + u64::from(sample.is_overflow);
         let name = format!(
@@ -112,9 +118,9 @@ pub fn encode(run: &Run, writer: Writer) -> Vec<u8> {
         }
     }
     if writer == Writer::Direct {
-        [tracks, vec![0], events]
+        [start, tracks, vec![0], events]
     } else {
-        [events, vec![], tracks]
+        [start, events, vec![], tracks]
     }
     .concat()
 }

@@ -1,4 +1,5 @@
-//! Generated rocpd databases. Row ids differ from the ids they stand for, and tables lie behind views, as in real ones.
+//! Generated rocpd databases. Row ids differ from the ids they stand for, and tables lie behind
+//! views, as in real ones.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -67,7 +68,10 @@ impl Tables {
     fn sample(&mut self, event: usize, time: i64) -> usize {
         let row = match self.schema {
             Schema::V4 => {
-                json!({"event_id": event, "timestamp_id": self.add("timestamp", json!({"value": time}))})
+                json!({
+                    "event_id": event,
+                    "timestamp_id": self.add("timestamp", json!({"value": time})),
+                })
             }
             _ => json!({"event_id": event, "timestamp": time}),
         };
@@ -91,8 +95,11 @@ pub fn write(run: &Run, path: &Path, schema: Schema) {
     );
     tables.add("info_thread", json!({"tid": run.pid}));
     for (agent, kind) in run.agents().iter().zip(["CPU", "GPU"]) {
-        let row = json!({"type": kind, "logical_index": agent["logical_node_id"], "absolute_index": agent["node_id"],
-                         "name": agent["name"], "product_name": agent["product_name"], "extdata": agent.to_string()});
+        let row = json!({
+            "type": kind, "logical_index": agent["logical_node_id"],
+            "absolute_index": agent["node_id"], "name": agent["name"],
+            "product_name": agent["product_name"], "extdata": agent.to_string(),
+        });
         tables.add("info_agent", row);
     }
     add_launches(run, &mut tables);
@@ -110,15 +117,21 @@ fn add_launches(run: &Run, tables: &mut Tables) {
         );
     }
     for (id, launch) in run.numbered() {
-        let symbol = json!({"kernel_name": format!("symbol{id}.kd"), "display_name": format!("{} [clone .kd]", launch.kernel),
-                            "arch_vgpr_count": 24, "accum_vgpr_count": 4, "sgpr_count": 32});
+        let symbol = json!({
+            "kernel_name": format!("symbol{id}.kd"),
+            "display_name": format!("{} [clone .kd]", launch.kernel), "arch_vgpr_count": 24,
+            "accum_vgpr_count": 4, "sgpr_count": 32,
+        });
         let event = tables.event(
             "KERNEL_DISPATCH",
             json!({"stack_id": id, "correlation_id": 0}),
         );
-        let row = json!({"kernel_id": tables.add("info_kernel_symbol", symbol), "dispatch_id": id, "event_id": event,
-                         "private_segment_size": 0, "group_segment_size": 512, "workgroup_size_x": 64, "workgroup_size_y": 2,
-                         "workgroup_size_z": 1, "grid_size_x": 1024, "grid_size_y": 4, "grid_size_z": 1});
+        let row = json!({
+            "kernel_id": tables.add("info_kernel_symbol", symbol), "dispatch_id": id,
+            "event_id": event, "private_segment_size": 0, "group_segment_size": 512,
+            "workgroup_size_x": 64, "workgroup_size_y": 2, "workgroup_size_z": 1,
+            "grid_size_x": 1024, "grid_size_y": 4, "grid_size_z": 1,
+        });
         let place = json!({"pid": 1, "tid": 1, "agent_id": 2, "queue_id": 1, "stream_id": 0});
         tables.span(
             "kernel_dispatch",
@@ -135,8 +148,10 @@ fn add_launches(run: &Run, tables: &mut Tables) {
         if id == 1 && tables.schema == Schema::V3WithStreamedCounters {
             for step in 1..=2 {
                 let sample = tables.sample(event, launch.begin_ns + 100 * step);
-                let row = json!({"event_id": event, "pmc_id": 1, "value": step, "sample_id": sample, "xcc": 1,
-                                 "shader_engine": 2, "instance": 3});
+                let row = json!({
+                    "event_id": event, "pmc_id": 1, "value": step, "sample_id": sample,
+                    "xcc": 1, "shader_engine": 2, "instance": 3,
+                });
                 tables.add("pmc_event", row);
             }
         }
@@ -146,7 +161,10 @@ fn add_launches(run: &Run, tables: &mut Tables) {
 fn add_readings(tables: &mut Tables) {
     let event = tables.event("amd_smi", json!({}));
     for (name, unit, value) in [("device_power", "W", 350), ("device_temp", "C", 61)] {
-        let counter = json!({"name": name, "units": unit, "block": "", "event_code": 0, "instance_id": 0, "agent_id": 2});
+        let counter = json!({
+            "name": name, "units": unit, "block": "", "event_code": 0, "instance_id": 0,
+            "agent_id": 2,
+        });
         let counter = tables.add("info_pmc", counter);
         tables.add(
             "pmc_event",
@@ -177,7 +195,10 @@ fn add_samples(run: &Run, tables: &mut Tables) {
                     tables.add("info_address_range", json!({"address_low": address(depth)}));
                 let pc = tables.add(
                     "info_pc",
-                    json!({"function": name, "file": "app.cpp", "line": 10 + depth, "address_id": range}),
+                    json!({
+                        "function": name, "file": "app.cpp", "line": 10 + depth,
+                        "address_id": range,
+                    }),
                 );
                 tables.add(
                     "call_stack",
@@ -194,7 +215,9 @@ fn add_samples(run: &Run, tables: &mut Tables) {
         for (depth, name) in sample.frames.iter().enumerate() {
             let call_stack =
                 json!({"name": name, "pc": format!("{:X}", address(depth)), "file": "/bin/app"});
-            let line_info = json!({"inlined": {"name": name, "location": "app.cpp", "line": (10 + depth).to_string()}});
+            let line_info = json!({
+                "inlined": {"name": name, "location": "app.cpp", "line": (10 + depth).to_string()},
+            });
             region(
                 tables,
                 name,
@@ -216,12 +239,14 @@ fn save(tables: &Tables, path: &Path, guid: &str) {
         columns.dedup();
         let names: String = columns.iter().map(|name| format!(", \"{name}\"")).collect();
         let real = format!("rocpd_{table}_{guid}");
-        let earlier = "SELECT substr(sql, instr(sql, 'SELECT')) || ' UNION ALL ' FROM sqlite_master WHERE name = 'rocpd_' || ?";
+        let earlier = "SELECT substr(sql, instr(sql, 'SELECT')) || ' UNION ALL '
+                       FROM sqlite_master WHERE name = 'rocpd_' || ?";
         let earlier: String = db
             .query_row(earlier, [table], |row| row.get(0))
             .unwrap_or_default();
         db.execute_batch(&format!(
-            "CREATE TABLE {real} (id INTEGER PRIMARY KEY, guid TEXT{names}); DROP VIEW IF EXISTS rocpd_{table};
+            "CREATE TABLE {real} (id INTEGER PRIMARY KEY, guid TEXT{names});
+             DROP VIEW IF EXISTS rocpd_{table};
              CREATE VIEW rocpd_{table} AS {earlier}SELECT * FROM {real}"
         ))
         .unwrap();
