@@ -5,8 +5,8 @@ use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 
 use crate::Result;
 
-/// Hands `take` what `make` gives for each item, in order, while the pool's other threads make the
-/// next ones.
+/// A parallel map that keeps the order: passes the results of `make` to `take`, while the pool's
+/// other threads work on later items.
 ///
 /// `take` gets all results that are ready at once. Items are started while those under way weigh
 /// less than `weight_per_thread` for each thread, or are fewer than the threads. `make` must not
@@ -30,7 +30,7 @@ pub fn make_ahead<T: Send, R: Send>(
                 under_way.push_back((weight, receiver));
                 held += weight;
             }
-            // Only now, so that the other threads have work meanwhile.
+            // This comes after starting more items, so that the other threads have work.
             if !ready.is_empty() {
                 take(ready)?;
             }

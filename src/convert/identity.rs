@@ -122,6 +122,12 @@ pub fn fingerprint<'a>(files: impl IntoIterator<Item = &'a InputFile>) -> String
     )
 }
 
+/// Differs from the fingerprint of the capture that held all processes of these files. A rerun then
+/// warns of that capture, whose rows the other processes would repeat.
+pub fn fingerprint_of_split(fingerprint: &str) -> String {
+    hash_of_lines([format!("split {fingerprint}")])
+}
+
 fn hash_of_lines(lines: impl IntoIterator<Item = String>) -> String {
     let mut hasher = Xxh3::new();
     for line in lines {

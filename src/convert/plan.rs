@@ -74,12 +74,22 @@ impl<'a> Plan<'a> {
         }
     }
 
+    fn fingerprint(&self) -> String {
+        let of_files = identity::fingerprint(self.files());
+        match self {
+            Self::Run(shared) if shared.run.is_newly_split() => {
+                identity::fingerprint_of_split(&of_files)
+            }
+            _ => of_files,
+        }
+    }
+
     pub fn recipe(&self, converter: &Converter) -> Recipe {
         Recipe {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             disassembler: self.decodes_tokens().then(|| converter.raw.disassembler()),
-            fingerprint: identity::fingerprint(self.files()),
+            fingerprint: self.fingerprint(),
             options: if self.decodes_tokens() {
                 converter.raw.flags()
             } else {

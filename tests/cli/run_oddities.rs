@@ -139,6 +139,17 @@ fn a_guid_column_gives_a_capture_for_each_process() {
 }
 
 #[test]
+fn a_split_file_has_another_fingerprint_than_one_process_of_that_name_and_size() {
+    let fingerprint = |second_guid: &str| {
+        let trace = format!("Guid,{TRACE_HEADER}g,1,1,k,10,20\n{second_guid},1,2,k,30,40\n");
+        let sandbox = with_files(&[("out_kernel_trace.csv", &trace)]);
+        convert(&sandbox);
+        sandbox.select("lake", "captures", "input_fingerprint")[0].take()
+    };
+    assert_ne!(fingerprint("g"), fingerprint("h"));
+}
+
+#[test]
 fn each_pass_of_a_replayed_kernel_is_a_row() {
     let counters = COUNTER_HEADER.to_owned() + &"1,1,k,SQ_WAVES,64.000000\n".repeat(3);
     let from_csv = with_files(&[("41_counter_collection.csv", &counters)]);

@@ -16,7 +16,7 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    /// Takes the place from an earlier attempt, if there is one, and deletes that one's files.
+    /// Reserves the location. An unfinished earlier attempt loses it, and its files are deleted.
     pub fn new(storage: Arc<dyn Storage>) -> Result<Self> {
         refuse_delta_tables(&*storage)?;
         let manifest = Manifest {

@@ -1,8 +1,8 @@
 //! `wstates` from the timelines: how many waves are in each state, at each cycle at which one
 //! enters or leaves it.
 //!
-//! That is a sort of all stretches of a capture. Changes are dealt into windows of time, which
-//! spill to a temporary file, and each window is then netted in an array with one place per cycle.
+//! That is a sort of all stretches of a capture. Changes are bucketed into windows of time,
+//! which spill to a temporary file. Each window is then summed in an array with one slot per cycle.
 
 mod change;
 mod net;
@@ -17,7 +17,7 @@ use crate::ahead::make_ahead;
 use crate::model::{BATCH_ROWS, Sink, Wave, WaveState};
 use crate::{Error, Result};
 
-/// One thread nets windows with about this many changes at a time.
+/// One thread sums windows with about this many changes at a time.
 const GROUP_CHANGES: usize = 1 << 17;
 
 #[derive(Default)]
@@ -86,11 +86,11 @@ impl StateChanges {
             while changes < GROUP_CHANGES
                 && let Some(window) = windows.next()
             {
-                // Even an empty window has its bits to look through.
+                // An empty window still costs a scan of its bitmap.
                 changes += WINDOW / 64 + window.iter().map(WindowPart::len).sum::<usize>();
                 group.push(window);
             }
-            // A window gives only so many rows, however many changes it has.
+            // A window gives at most one row per cycle and state, however many changes it has.
             (!group.is_empty()).then_some((changes.min(GROUP_CHANGES) as u64, group))
         };
         let net_group = |group: Vec<&[WindowPart]>| {

@@ -7,7 +7,7 @@ use crate::model::{BATCH_ROWS, Rows, WaveCounts, WaveState};
 /// window began.
 pub type WindowSteps = [WaveCounts; LANES];
 
-/// Nets the changes of one window at a time.
+/// Sums the changes of one window at a time.
 pub struct NetChanges {
     /// By place in the window, then by lane.
     net: Box<[[i32; LANES]]>,

@@ -57,6 +57,11 @@ pub trait RunFormat: Debug + Sync {
         Ok(1)
     }
 
+    /// Whether release 0.1.0 read all processes in such files as one capture.
+    fn was_read_as_one_process(&self) -> bool {
+        false
+    }
+
     /// Whether a walk should mention a file that [`Self::count_processes`] refused.
     fn is_worth_mentioning(&self, _file: &InputFile) -> bool {
         false

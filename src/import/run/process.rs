@@ -93,6 +93,11 @@ impl Run {
         self.preferred().files.process
     }
 
+    /// Whether release 0.1.0 gave the first process's id to the rows of all processes in the files.
+    pub fn is_newly_split(&self) -> bool {
+        self.process_count > 1 && self.preferred().format.was_read_as_one_process()
+    }
+
     pub fn kernel_symbols(&self) -> KernelSymbols {
         let FormatFiles { format, files } = self.chosen();
         format.kernel_symbols(files)

@@ -96,6 +96,10 @@ impl RunFormat for Csv {
         Ok(Processes::find(files).count())
     }
 
+    fn was_read_as_one_process(&self) -> bool {
+        true
+    }
+
     fn explain_look_alike(&self, file: &InputFile) -> Option<String> {
         look_alikes::explain(file)
     }
