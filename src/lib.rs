@@ -42,10 +42,10 @@ pub mod fuzzing;
 mod import;
 mod isa;
 mod model;
+#[cfg(feature = "query")]
+mod open;
 mod printable;
 mod progress;
-#[cfg(feature = "query")]
-mod query_api;
 #[cfg(feature = "query")]
 mod render;
 mod schema;
@@ -60,19 +60,31 @@ mod vector;
 pub use arrow_array;
 pub use arrow_schema;
 pub use cancel::Cancellation;
-pub use convert::{Action, CaptureBatches, Conversion, Converter, Outcome, Source, CaptureTableReader};
+pub use convert::{
+    Action, CaptureBatches, CaptureTableReader, Conversion, Converter, Outcome, Source,
+};
 pub use dataset::{
     Compaction, Compactor, Ddl, Dialect, Finding, FindingKind, TemporaryDataset, Verification,
     Verifier, is_dataset,
 };
 pub use discover::{Capture, Discovery, Input, Search, Shard, discover};
 pub use error::{Error, ErrorKind, Result};
+pub use printable::printable;
 pub use progress::Progress;
-#[cfg(feature = "query")]
-pub use query_api::*;
 pub use schema::{ColumnDeclaration, TableDeclaration, Type as ColumnType};
 pub use scratch::remove_temporary_files;
 pub use sqtt::Timing;
+#[cfg(feature = "query")]
+pub use {
+    analysis::column::SummaryColumn,
+    analysis::options::{Inlined, Sort, SummaryOptions},
+    analysis::summary::Summary,
+    analysis::{Answer, summaries},
+    catalog::{Catalog, StoredCapture},
+    export::{ArrowFraming, Export, PerfettoOptions, StackWeight, TableReader},
+    render::Format,
+    render::report::{Report, ReportOptions},
+};
 
 /// The names of all tables.
 pub fn table_names() -> impl Iterator<Item = &'static str> {

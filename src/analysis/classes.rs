@@ -1,7 +1,7 @@
 //! `classes` and `opcodes`: the cost of each kind of instruction.
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs};
@@ -29,12 +29,12 @@ pub const OPCODES: Summary = Summary {
     run: |catalog, options| costs_by(&["mnemonic", "class"], catalog, options),
 };
 
-const CLASS: Columns = columns! {
+const CLASS: SummaryColumns = columns! {
     /// The class of instruction, as in the table `code`, or `unknown`.
     class: String,
 };
 
-const MNEMONIC: Columns = columns! {
+const MNEMONIC: SummaryColumns = columns! {
     /// The first word of the instructions' text, or `unknown`.
     mnemonic: String,
 };

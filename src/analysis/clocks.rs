@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::{FrameSteps, all_null, any_row, count};
@@ -23,7 +23,7 @@ pub const CLOCKS: Summary = Summary {
     run,
 };
 
-const FIGURES: Columns = columns! {
+const FIGURES: SummaryColumns = columns! {
     /// First to last wave event within one shader engine, for the longest engine.
     span_cycles: Int64,
     /// First to last wave event over all traced engines. It is not the launch's duration.

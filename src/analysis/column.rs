@@ -1,7 +1,5 @@
 //! The declaration of a summary's columns.
 
-use arrow_schema::DataType;
-
 use crate::schema::Type;
 
 /// A column of a summary's answer. Any column can be null.
@@ -18,15 +16,9 @@ impl SummaryColumn {
         self.name
     }
 
-    /// Its type in the answer's record batch.
-    pub fn data_type(&self) -> DataType {
-        match self.r#type {
-            Type::Int32 => DataType::Int32,
-            Type::Int64 => DataType::Int64,
-            Type::Float64 => DataType::Float64,
-            Type::Bool => DataType::Boolean,
-            Type::String => DataType::LargeUtf8,
-        }
+    /// The type of its values.
+    pub fn column_type(&self) -> Type {
+        self.r#type
     }
 
     /// What it holds, in a sentence or two.
@@ -35,9 +27,9 @@ impl SummaryColumn {
     }
 }
 
-pub(super) type Columns = &'static [SummaryColumn];
+pub(super) type SummaryColumns = &'static [SummaryColumn];
 
-/// Declares [`Columns`] like the fields of a struct. A column's doc comment is its meaning.
+/// Declares [`SummaryColumns`] like the fields of a struct. A column's doc comment is its meaning.
 macro_rules! columns {
     ($($(#[doc = $meaning:literal])+ $name:ident: $type:ident,)+) => {
         &[$($crate::analysis::column::SummaryColumn {
@@ -49,6 +41,6 @@ macro_rules! columns {
 }
 pub(super) use columns;
 
-pub(super) fn names(columns: Columns) -> Vec<&'static str> {
+pub(super) fn names(columns: SummaryColumns) -> Vec<&'static str> {
     columns.iter().map(SummaryColumn::name).collect()
 }

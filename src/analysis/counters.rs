@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::{FrameSteps, any_row, count, only_if, percent, sums, union_by_name};
@@ -25,7 +25,7 @@ pub const COUNTERS: Summary = Summary {
     run,
 };
 
-const COUNTER: Columns = columns! {
+const COUNTER: SummaryColumns = columns! {
     /// Whether the row is over all compute units.
     all_cus: Bool,
     /// Otherwise, the shader engine.

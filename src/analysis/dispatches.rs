@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::{FrameSteps, count, count_where, integers, only_if, over, percent};
@@ -23,12 +23,13 @@ pub const DISPATCHES: Summary = Summary {
     run,
 };
 
-const KERNEL: Columns = columns! {
+const KERNEL: SummaryColumns = columns! {
     /// The kernel.
     kernel_name: String,
     /// How often it was launched.
     calls: Int64,
-    /// The sum of `end_ns - begin_ns`, over the launches whose times are known. Null if none's are.
+    /// The sum of `end_ns - begin_ns`, over the launches that have times. One that begins at 0, or
+    /// ends before it begins, has none. Null if no launch has.
     total_ns: Int64,
     /// The mean of those.
     mean_ns: Float64,
@@ -45,10 +46,22 @@ const REMEDY: &str = "record them with `rocprofv3 --kernel-trace`";
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_runs(catalog, options, Table::Dispatches, REMEDY)?;
-    let duration = || col("end_ns") - col("begin_ns");
+    // The profiler sometimes fails to read a clock, which gives 0 or a time out of order.
+    let is_possible = || {
+        col("begin_ns")
+            .gt(lit(0))
+            .and(col("end_ns").gt_eq(col("begin_ns")))
+    };
+    let duration = || only_if(is_possible(), col("end_ns") - col("begin_ns"));
+    let is_timed = || {
+        col("begin_ns")
+            .is_not_null()
+            .and(col("end_ns").is_not_null())
+    };
     let figures = [
         count().alias("calls"),
-        count_where(duration().is_null()).alias("untimed"),
+        count_where(is_timed().not()).alias("untimed"),
+        count_where(is_timed().and(is_possible().not())).alias("mistimed"),
         duration().sum().alias("total_ns"),
         duration().mean().alias("mean_ns"),
         duration().min().alias("min_ns"),
@@ -67,6 +80,12 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     if let Some(untimed @ 1..) = integers(&ranked, "untimed")?.sum() {
         scope.note(format!(
             "dispatches without timestamps count in `calls` only: {untimed}"
+        ));
+    }
+    if let Some(mistimed @ 1..) = integers(&ranked, "mistimed")?.sum() {
+        scope.note(format!(
+            "dispatches that begin at 0, or end before they begin, count in `calls` only: \
+            {mistimed}"
         ));
     }
     let answer = scope.answer(ranked, Layout::TITLED_BY_CAPTURE)?;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER};
@@ -37,7 +37,7 @@ pub const EXPOSED: Summary = Summary {
     run,
 };
 
-const EXPOSURE: Columns = columns! {
+const EXPOSURE: SummaryColumns = columns! {
     /// The part of the total during which the SIMD did other useful work.
     hidden_cycles: Int64,
     /// Total minus hidden.

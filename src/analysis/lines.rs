@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::{Inlined, SummaryOptions};
 use super::shared::costs::{self, COSTS, Costs, SUMMABLE, UNKNOWN};
@@ -24,7 +24,7 @@ pub const LINES: Summary = Summary {
     run,
 };
 
-const LINE: Columns = columns! {
+const LINE: SummaryColumns = columns! {
     /// `file:line` without the file's folder, or `unknown` for code without a line.
     source: String,
     /// The file.
@@ -33,7 +33,7 @@ const LINE: Columns = columns! {
     source_line: Int32,
 };
 
-const TEXT: Columns = columns! {
+const TEXT: SummaryColumns = columns! {
     /// The line's text, if the capture has a copy of the file.
     source_text: String,
 };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::options::SummaryOptions;
 use super::summary::Summary;
 use crate::Result;
@@ -22,7 +22,7 @@ pub const MATRIX_CYCLES: Summary = Summary {
     run,
 };
 
-const COLUMNS: Columns = columns! {
+const COLUMNS: SummaryColumns = columns! {
     /// The instruction.
     mnemonic: String,
     /// How the names of the targets begin that the figure is for, with spaces between. Null if it

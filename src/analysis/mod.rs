@@ -12,6 +12,7 @@ mod counters;
 mod device_counters;
 mod dispatches;
 mod exposed;
+mod gate;
 mod hotspots;
 pub mod layout;
 mod lines;

@@ -3,16 +3,19 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::frames::{FrameSteps, any_row, col_list, union_by_name};
+use super::shared::frames::{
+    FrameSteps, any_row, col_list, count_where, ratio, sums, union_by_name,
+};
 use super::shared::groups::group_columns;
 use super::shared::residency::{self, COMPUTE_UNIT};
 use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
+use crate::catalog::engine::collect;
 use crate::schema::Table;
 
 pub const OCCUPANCY: Summary = Summary {
@@ -24,7 +27,7 @@ pub const OCCUPANCY: Summary = Summary {
     run,
 };
 
-const FIGURES: Columns = columns! {
+const FIGURES: SummaryColumns = columns! {
     /// Waves seen to start.
     waves_started: Int64,
     /// Waves whose start or end was not traced.
@@ -41,6 +44,9 @@ const FIGURES: Columns = columns! {
     peak_waves_per_cu: Int64,
     /// First to last wave event within one shader engine, for the longest engine.
     span_cycles: Int64,
+    /// Wave cycles / (CUs × span): the mean over the whole capture, in which a unit that has
+    /// finished counts as empty. This is the figure to read first.
+    mean_waves_over_span: Float64,
 };
 
 const REMEDY: &str =
@@ -52,29 +58,54 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         scope.table(Table::Captures)?,
         [residency::mean_span_cycles()],
     );
-    let groups = residency::totals(&scope)?
-        .left_join_using(peaks(&scope)?, &["group"])
+    let stays = collect(residency::stays(&scope)?)?.lazy();
+    let groups = residency::waves_seen(&scope)?
+        .left_join_using(means(&scope, stays.clone())?, &["group"])
+        .left_join_using(peaks(&scope, stays)?, &["group"])
         .left_join_using(spans, &["group"]);
     let ranked = scope.ranked(groups, &[])?;
     if any_row(&ranked, col("cut_waves").gt(lit(0)))? {
         scope.note(
-            "a wave whose start or end was not traced counts from its unit's first event, or up \
-            to its last",
+            "a wave whose start or end was not traced counts from the previous event in its slot, \
+            or up to the next",
         );
     }
     let shown = vec![
+        col("mean_waves_over_span").alias("mean_per_cu"),
+        col("mean_waves_per_cu").alias("while_in_use"),
+        col("peak_waves_per_cu").alias("peak_per_cu"),
         col("waves_started"),
         col("cus"),
-        col("mean_waves_per_cu").alias("mean_per_cu"),
-        col("peak_waves_per_cu").alias("peak_per_cu"),
         col("span_cycles"),
     ];
     scope.answer(ranked, Layout::RowPerGroup(shown))
 }
 
+/// `group`, `cut_waves`, and the two means with their terms.
+fn means(scope: &Scope, stays: LazyFrame) -> Result<LazyFrame> {
+    let is_cut = col("begin_cycle").is_null().or(col("end_cycle").is_null());
+    let of_unit = [
+        count_where(is_cut).alias("cut_waves"),
+        (col("to") - col("from")).sum().alias("wave_cycles"),
+        (col("to").max() - col("from").min()).alias("cu_span_cycles"),
+    ];
+    let spans = scope.table(Table::Captures)?;
+    let units = stays.aggregate(&COMPUTE_UNIT, of_unit).left_join_using(
+        spans.select_named(&["capture_id", "span_cycles"]),
+        &["capture_id"],
+    );
+    let totals = sums(&["cut_waves", "wave_cycles", "cu_span_cycles", "span_cycles"]);
+    Ok(scope
+        .per_group(units, totals)
+        .with_columns([
+            ratio("wave_cycles", "cu_span_cycles").alias("mean_waves_per_cu"),
+            ratio("wave_cycles", "span_cycles").alias("mean_waves_over_span"),
+        ])
+        .drop(cols(["span_cycles"])))
+}
+
 /// `group` and `peak_waves_per_cu`.
-fn peaks(scope: &Scope) -> Result<LazyFrame> {
-    let stays = residency::stays(scope)?;
+fn peaks(scope: &Scope, stays: LazyFrame) -> Result<LazyFrame> {
     let events = |cycle, change: i64| {
         let mut selected = col_list(&COMPUTE_UNIT);
         selected.extend([col(cycle).alias("cycle"), lit(change).alias("change")]);

@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::{FrameSteps, any_row, col_list, only_if, percent, sums};
@@ -26,7 +26,7 @@ pub const PIPES: Summary = Summary {
     run,
 };
 
-const UNIT: Columns = columns! {
+const UNIT: SummaryColumns = columns! {
     /// `matrix`, `valu`, `vmem`, `lds`, `salu` or `smem`.
     unit: String,
     /// Instructions that it executed.

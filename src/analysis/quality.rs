@@ -4,7 +4,7 @@ use polars::prelude::*;
 use serde::Deserialize;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::facts::{Coverage, facts};
@@ -28,7 +28,7 @@ pub const QUALITY: Summary = Summary {
     run,
 };
 
-const CHECK: Columns = columns! {
+const CHECK: SummaryColumns = columns! {
     /// What was checked, or a kind of row in the table `diagnostics`.
     check: String,
     /// `ok`, `partial` or `missing`. For `capture` it is the status, and for a diagnostic its

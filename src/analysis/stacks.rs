@@ -5,7 +5,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::{FrameSteps, count, over, percent};
@@ -32,12 +32,12 @@ pub const STACKS: Summary = Summary {
     run,
 };
 
-const TRIGGER: Columns = columns! {
+const TRIGGER: SummaryColumns = columns! {
     /// The sampler: `timer` or `overflow`. Both cover the same time, so they are never added up.
     trigger: String,
 };
 
-const FUNCTION: Columns = columns! {
+const FUNCTION: SummaryColumns = columns! {
     /// The function. `unknown` stands for frames without a name, and `(profiler)` for samples that
     /// have only the profiler's frames.
     function: String,
@@ -53,7 +53,7 @@ const FUNCTION: Columns = columns! {
     total_percent: Float64,
 };
 
-const FOLDED_STACK: Columns = columns! {
+const FOLDED_STACK: SummaryColumns = columns! {
     /// The functions of a stack, outermost first, with `;` between.
     stack: String,
     /// Samples that have this stack.

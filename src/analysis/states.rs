@@ -1,7 +1,7 @@
 //! `states`: how the traced waves' time divides between idle, exec, wait and stall.
 
 use super::answer::Answer;
-use super::column::{Columns, columns, names};
+use super::column::{SummaryColumns, columns, names};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::col_list;
@@ -22,7 +22,7 @@ pub const STATES: Summary = Summary {
     run,
 };
 
-const TOTALS: Columns = columns! {
+const TOTALS: SummaryColumns = columns! {
     /// Waves traced in detail.
     waves: Int64,
     /// End minus begin, summed over those waves.

@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER, UNKNOWN};
@@ -39,21 +39,21 @@ pub const WAITS: Summary = Summary {
     run,
 };
 
-const PRODUCER_COUNTS: Columns = columns! {
+const PRODUCER_COUNTS: SummaryColumns = columns! {
     /// The distinct memory instructions that the wait retired.
     producers: Int64,
     /// How many executions of them it retired.
     edges: Int64,
 };
 
-const PRODUCER_LISTS: Columns = columns! {
+const PRODUCER_LISTS: SummaryColumns = columns! {
     /// The producers by mnemonic, such as `4 buffer_load_dword, 1 ds_read_b32`.
     waits_for: String,
     /// Their addresses in decimal, commonest first, with spaces between.
     producer_addresses: String,
 };
 
-const PRODUCER: Columns = columns! {
+const PRODUCER: SummaryColumns = columns! {
     /// The producer's row in the table `code`. Null with `--by`.
     producer_code_id: Int32,
     /// Its address.

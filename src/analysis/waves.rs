@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::costs::with_kernel_name;
@@ -40,12 +40,12 @@ pub const WAVES: Summary = Summary {
     run,
 };
 
-const POOLED_CAPTURE: Columns = columns! {
+const POOLED_CAPTURE: SummaryColumns = columns! {
     /// The capture.
     capture_id: String,
 };
 
-const WAVE: Columns = columns! {
+const WAVE: SummaryColumns = columns! {
     /// The wave's row in the table `waves`.
     wave_id: Int32,
     /// Its shader engine.

@@ -3,6 +3,7 @@
 pub mod arrow;
 mod completeness;
 pub mod engine;
+mod occupancy;
 pub mod records;
 pub mod scan;
 mod selection;
@@ -19,7 +20,7 @@ use self::engine::{GAVE_UP, guarded};
 use self::scan::IdSource;
 pub use self::stored_capture::StoredCapture;
 use crate::cancel::Cancellation;
-use crate::dataset::{Dataset, TableFile};
+use crate::dataset::{Dataset, TableFile, TemporaryDataset};
 use crate::schema::Table;
 use crate::{Error, Result};
 
@@ -33,6 +34,7 @@ use crate::{Error, Result};
 /// kernels.write(Format::Csv, std::io::stdout())?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(Clone)]
 pub struct Catalog {
     snapshot: Arc<Snapshot>,
     /// The selected captures, or `None` for all.
@@ -51,18 +53,28 @@ struct Snapshot {
     uncommitted: OnceLock<usize>,
     /// The tables scanned so far, in which damage is looked for if a query fails.
     scanned: Mutex<BTreeSet<Table>>,
+    /// Keeps a temporary dataset from being removed.
+    _temporary: Option<TemporaryDataset>,
 }
 
 impl Catalog {
     /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
     pub fn open(location: &str) -> Result<Self> {
-        let dataset = Dataset::open(location)?;
+        Self::of_dataset(Dataset::open(location)?, None)
+    }
+
+    pub(crate) fn of_temporary(temporary: TemporaryDataset) -> Result<Self> {
+        Self::of_dataset(Dataset::open(temporary.location())?, Some(temporary))
+    }
+
+    fn of_dataset(dataset: Dataset, temporary: Option<TemporaryDataset>) -> Result<Self> {
         let snapshot = Snapshot {
             capture_files: dataset.capture_files()?,
             dataset,
             captures: OnceLock::new(),
             uncommitted: OnceLock::new(),
             scanned: Mutex::default(),
+            _temporary: temporary,
         };
         Ok(Self {
             snapshot: snapshot.into(),

@@ -120,11 +120,7 @@ fn scan(files: &[TableFile], schema: SchemaRef, path_column: Option<&str>) -> Re
         allow_missing_columns: true,
         include_file_paths: path_column.map(Into::into),
         #[cfg(feature = "cloud")]
-        cloud_options: files
-            .first()
-            .filter(|file| file.uri.starts_with("s3") && file.uri.contains("://"))
-            .map(|_| s3_options())
-            .transpose()?,
+        cloud_options: files.first().and_then(s3_options),
         ..ScanArgsParquet::default()
     };
     LazyFrame::scan_parquet_files(
@@ -137,32 +133,22 @@ fn scan(files: &[TableFile], schema: SchemaRef, path_column: Option<&str>) -> Re
     .map_err(failed)
 }
 
-/// Gives Polars the settings that the dataset was opened with. By itself it would take the first region, keys and
-/// session token in `~/.aws`, from whatever profile.
+/// Makes Polars sign as the client that opened the dataset does. By itself it would take the first
+/// region and keys in `~/.aws`, from whatever profile.
 #[cfg(feature = "cloud")]
-fn s3_options() -> Result<CloudOptions> {
-    use object_store::aws::{AmazonS3ConfigKey as Key, AwsCredential};
+fn s3_options(file: &TableFile) -> Option<CloudOptions> {
     use polars::io::cloud::credential_provider::{ObjectStoreCredential, PlCredentialProvider};
 
-    let settings = crate::storage::cloud::aws::settings()?;
-    let [key_id, secret_key, token] =
-        [Key::AccessKeyId, Key::SecretAccessKey, Key::Token].map(|key| settings.get(&key).cloned());
-    let provider = key_id.zip(secret_key).map(|(key_id, secret_key)| {
-        let keys = Arc::new(AwsCredential {
-            key_id,
-            secret_key,
-            token,
-        });
-        PlCredentialProvider::from_func(move || {
-            Box::pin(std::future::ready(Ok((
-                ObjectStoreCredential::Aws(keys.clone()),
-                u64::MAX,
-            ))))
-        })
+    /// The client caches and renews its credential, so Polars is told to ask every time.
+    const EXPIRED: u64 = 0;
+
+    let access = file.s3_access()?;
+    let options = CloudOptions::default().with_aws(access.settings.clone());
+    let provider = PlCredentialProvider::from_func(move || {
+        let credential = access.credential();
+        Box::pin(async move { Ok((ObjectStoreCredential::Aws(credential.await?), EXPIRED)) })
     });
-    Ok(CloudOptions::default()
-        .with_aws(settings)
-        .with_credential_provider(provider))
+    Some(options.with_credential_provider(Some(provider)))
 }
 
 fn is_one_of(ids: &[&str]) -> Expr {

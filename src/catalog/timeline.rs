@@ -33,7 +33,7 @@ impl fmt::Display for Slot {
     }
 }
 
-pub struct Wave {
+pub struct DetailedWave {
     pub id: i64,
     pub slot: Slot,
     pub cycles: Range<i64>,
@@ -42,9 +42,9 @@ pub struct Wave {
 /// When each wave was resident, by (engine, compute unit).
 pub type Stays = BTreeMap<(i64, i64), Vec<Range<i64>>>;
 
-pub struct Timeline {
+pub struct CaptureTimeline {
     /// The waves traced in detail, by their begin.
-    pub waves: Vec<Wave>,
+    pub waves: Vec<DetailedWave>,
     /// For each shader engine, its first to last wave event or counter sample, in its own cycles.
     pub engines: BTreeMap<i64, Range<i64>>,
     /// What to add to each engine's cycles to relate them. `None` unless each has clock samples.
@@ -78,7 +78,7 @@ struct EngineClock {
     shader_hz: Option<f64>,
 }
 
-impl Timeline {
+impl CaptureTimeline {
     /// `capture` has one capture selected.
     pub fn of(capture: &Catalog) -> Result<Self> {
         let mut waves = Vec::new();
@@ -96,7 +96,7 @@ impl Timeline {
             columns,
             None,
             |[id, se, cu, simd, slot, begin, end], _| {
-                waves.push(Wave {
+                waves.push(DetailedWave {
                     id,
                     slot: Slot {
                         se,
@@ -153,20 +153,17 @@ impl Timeline {
         })
     }
 
-    /// The stays of all waves on any compute unit.
-    /// One whose begin or end was not traced is there from its engine's first event, or until its last.
+    /// The stays of all waves on any compute unit. Where a slot's events do not bound a wave, its
+    /// engine's first or last event does.
     pub fn stays(&self, capture: &Catalog) -> Result<Stays> {
         let ends = [
-            col("begin_cycle").fill_null(lit(i64::MIN)),
-            col("end_cycle").fill_null(lit(i64::MAX)),
+            col("from").fill_null(lit(i64::MIN)),
+            col("to").fill_null(lit(i64::MAX)),
         ];
-        let (occupancy, mut stays) = (
-            capture.table(Table::Occupancy)?.with_columns(ends),
-            Stays::new(),
-        );
+        let mut stays = Stays::new();
         each_row(
-            occupancy,
-            ["se", "cu", "begin_cycle", "end_cycle"],
+            capture.slot_stays()?.with_columns(ends),
+            ["se", "cu", "from", "to"],
             None,
             |[se, cu, begin, end], _| {
                 if let Some(traced) = self.engines.get(&se) {

@@ -6,10 +6,11 @@ use std::time::Instant;
 use clap::builder::NonEmptyStringValueParser;
 use indicatif::DecimalBytes;
 
+use super::failure::Result;
 use super::progress::Bar;
 use super::signals::cancellable;
 use super::text::{count, print, printable};
-use crate::{Compactor, Result};
+use crate::Compactor;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use clap::builder::NonEmptyStringValueParser;
 use indicatif::DecimalBytes;
 
+use super::failure::Result;
 use super::inputs::InputArgs;
 use super::progress::Bar;
 use super::signals::cancellable;
 use super::text::{complain, count, exit_code, print, printable, shell_word};
-use crate::{Action, Conversion, Converter, Outcome, Result, Search, Source};
+use crate::{Action, Conversion, Converter, Outcome, Search, Source};
 
 const EXAMPLES: &str = "\
 Examples:

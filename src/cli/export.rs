@@ -1,15 +1,17 @@
 //! `wavelake export`: a dataset in, a file for another tool out.
 
 use std::fs;
+use std::io::ErrorKind::BrokenPipe;
 use std::io::{self, IsTerminal};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::source::Source;
+use super::failure::{Failure, Result};
+use super::source::OpenedCatalog;
 use super::text::{complain, count};
-use crate::export::{ArrowFraming, Export, PerfettoOptions, StackWeight};
-use crate::{Catalog, Error, Result};
+use crate::{ArrowFraming, Export, PerfettoOptions, StackWeight};
+use crate::{Catalog, Error};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,9 +73,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let format = args.format()?;
     args.check_flags(format)?;
 
-    let source = Source::open(&args.dataset, &args.captures)?;
+    let source = OpenedCatalog::open(&args.dataset, &args.captures)?;
     match args.export(&source.catalog, format) {
-        Err(Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {}
+        Err(Failure::Library(Error::Io { cause, .. })) if cause.kind() == BrokenPipe => {}
         notes => notes?.iter().for_each(|note| complain("note", note)),
     }
     Ok(source.status())
@@ -88,7 +90,7 @@ impl Args {
         self.format.or(self.format_of_output()).ok_or_else(|| {
             let advice = "choose --format perfetto, folded, arrow or arrow-stream, \
                           or name a .pftrace, .folded, .arrow or .arrows file with -o";
-            Error::Usage(advice.to_owned())
+            Failure::Usage(advice.to_owned())
         })
     }
 
@@ -112,9 +114,9 @@ impl Args {
             "this format is not text; name a file with -o"
         } else {
             let mut table = self.table.iter();
-            return table.try_for_each(|name| crate::schema(name).map(drop));
+            return Ok(table.try_for_each(|name| crate::schema(name).map(drop))?);
         };
-        Err(Error::Usage(mistake.to_owned()))
+        Err(Failure::Usage(mistake.to_owned()))
     }
 
     /// Returns the notes for the user.
@@ -143,7 +145,7 @@ impl Args {
             return self.write(catalog.export_arrow(table, framing)?);
         }
         let folder = self.output.as_deref().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).map_err(Error::io("create the folder", folder.display()))?;
+        fs::create_dir_all(folder).map_err(Failure::io("create the folder", folder.display()))?;
         let mut written = 0;
         for table in crate::table_names() {
             // A table that cannot be read has an item too, and its export then gives the error.
@@ -159,10 +161,10 @@ impl Args {
     }
 
     fn write(&self, export: Export) -> Result<Vec<String>> {
-        match &self.output {
-            Some(file) => export.save(file),
-            None => export.write(io::stdout().lock()),
-        }
+        Ok(match &self.output {
+            Some(file) => export.save(file)?,
+            None => export.write(io::stdout().lock())?,
+        })
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::failure::{Failure, Result};
 use super::text::complain;
-use crate::discover::{Input, Search, Shard};
-use crate::{Capture, Discovery, Error, Result};
+use crate::{Capture, Discovery, Input, Search, Shard};
 
 /// A million lines of `wavelake list` take about a third of this.
 const MAX_LIST_BYTES: u64 = 1 << 30;
@@ -49,7 +49,7 @@ impl InputArgs {
         if let Some(file) = &self.inputs_from {
             inputs.extend(read_list(file)?);
             if inputs.is_empty() {
-                return Err(Error::input(file.display(), "it lists no input"));
+                return Err(Failure::input(file.display(), "it lists no input"));
             }
         }
         Ok(Search::new(inputs, self.shard.unwrap_or(Shard::WHOLE)))
@@ -65,8 +65,8 @@ fn read_list(file: &Path) -> Result<Vec<Input>> {
     } else {
         std::fs::File::open(file).and_then(|mut file| read(&mut file))
     };
-    if length.map_err(Error::io("read", file.display()))? as u64 > MAX_LIST_BYTES {
-        return Err(Error::input(
+    if length.map_err(Failure::io("read", file.display()))? as u64 > MAX_LIST_BYTES {
+        return Err(Failure::input(
             file.display(),
             "a list of inputs is limited to 1 GiB. Split it",
         ));
@@ -76,7 +76,7 @@ fn read_list(file: &Path) -> Result<Vec<Input>> {
             return Ok(Input::new(line.trim()));
         }
         let unlisted = |cause| {
-            Error::input(
+            Failure::input(
                 file.display(),
                 format!("line {} is not from `wavelake list` ({cause})", index + 1),
             )

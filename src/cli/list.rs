@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
+use super::failure::Result;
 use super::inputs::{InputArgs, Listed, captures_of};
 use super::text::print;
-use crate::{Capture, Result};
+use crate::Capture;
 
 const EXAMPLES: &str = "\
 Examples:

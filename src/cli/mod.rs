@@ -4,6 +4,7 @@ mod compact;
 mod convert;
 #[cfg(feature = "query")]
 mod export;
+mod failure;
 mod inputs;
 mod list;
 mod progress;
@@ -18,6 +19,8 @@ mod signals;
 mod source;
 #[cfg(feature = "query")]
 mod summary_options;
+#[cfg(feature = "query")]
+mod summary_schema;
 mod text;
 mod verify;
 
@@ -25,7 +28,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{ErrorKind, Result};
+use self::failure::Result;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,9 +41,6 @@ Examples:
 const COMPLETIONS_EXAMPLE: &str = "\
 Example:
   wavelake completions bash > ~/.local/share/bash-completion/completions/wavelake";
-
-/// The exit status for wrong usage, as clap has it.
-const USAGE_STATUS: u8 = 2;
 
 /// Turns AMD GPU profiler output into Parquet tables, and answers questions about them
 #[derive(Parser)]
@@ -95,12 +95,9 @@ pub fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     signals::stop_if_signalled();
-    outcome.unwrap_or_else(|error| {
-        text::complain("error", &error);
-        match error.kind() {
-            ErrorKind::Usage => ExitCode::from(USAGE_STATUS),
-            _ => ExitCode::FAILURE,
-        }
+    outcome.unwrap_or_else(|failure| {
+        text::complain("error", &failure);
+        failure.exit_code()
     })
 }
 

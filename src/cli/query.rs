@@ -8,10 +8,11 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
-use super::source::Source;
+use super::failure::{Failure, Result};
+use super::source::OpenedCatalog;
 use super::summary_options::SummaryFlags;
 use super::text::{complain, printable};
-use crate::{Answer, Catalog, Error, Format, Result, Summary, SummaryOptions, summaries};
+use crate::{Answer, Catalog, Format, Summary, SummaryOptions, summaries};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -76,7 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let format = args.format.or_else(|| format_of(args.output.as_deref()?));
     let format = format.unwrap_or(Format::Table);
     if format == Format::Parquet && args.output.is_none() && io::stdout().is_terminal() {
-        return Err(Error::Usage(
+        return Err(Failure::Usage(
             "Parquet is not text; name a file with -o".to_owned(),
         ));
     }
@@ -91,7 +92,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
 
-    let source = Source::open(&args.dataset, &args.captures)?;
+    let source = OpenedCatalog::open(&args.dataset, &args.captures)?;
     let answer = without_panic_messages(|| ask(&source.catalog, &question, args.top, format))?;
     let (written, target) = match &args.output {
         Some(path) => {
@@ -106,10 +107,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .iter()
             .for_each(|note| complain("note", note)),
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-        Err(error) => return Err(Error::io("write", target)(error)),
+        Err(error) => return Err(Failure::io("write", target)(error)),
     }
     match answer.failure() {
-        Some(reason) => Err(Error::Query(reason.to_owned())),
+        Some(reason) => Err(Failure::Other(reason.to_owned())),
         None => Ok(source.status()),
     }
 }
@@ -119,7 +120,7 @@ fn ask(
     question: &Question,
     top: Option<usize>,
     format: Format,
-) -> Result<Answer> {
+) -> crate::Result<Answer> {
     match (question, top) {
         (Question::Summary(name, options), _) => catalog.summary(name, options),
         (Question::Statement(statement), Some(count)) => catalog.sql_top(statement, count),

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 
 use indicatif::DecimalBytes;
 
-use super::source::Source;
+use super::failure::{Failure, Result};
+use super::source::OpenedCatalog;
 use super::summary_options::matrix_cycles;
 use super::text::complain;
-use crate::{Error, ReportOptions, Result};
+use crate::ReportOptions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,12 +45,12 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     if !args.captures.is_empty() {
         args.captures.extend(args.baseline.clone());
     }
-    let source = Source::open(&args.dataset, &args.captures)?;
+    let source = OpenedCatalog::open(&args.dataset, &args.captures)?;
     let report = source.catalog.report(&ReportOptions {
         baseline: args.baseline,
         matrix_cycles: args.matrix_cycles,
     })?;
-    fs::write(&args.output, &report.html).map_err(Error::io("write", args.output.display()))?;
+    fs::write(&args.output, &report.html).map_err(Failure::io("write", args.output.display()))?;
     report.notes.iter().for_each(|note| complain("note", note));
     complain(
         "note",

@@ -4,22 +4,23 @@ use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 
+use super::failure::{Failure, Result};
 use super::text::{complain, print};
-use crate::{
-    ColumnDeclaration, Dialect, Error, Result, TableDeclaration, declaration, table_names,
-};
+use crate::{ColumnDeclaration, Dialect, TableDeclaration, declaration, table_names};
 
 const EXAMPLES: &str = "\
 Examples:
   wavelake schema
   wavelake schema instructions
+  wavelake schema summary.hotspots
   wavelake schema --format json
   wavelake schema --format ddl --dialect spark --dataset s3a://bucket/lake";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The table to describe [default: all]
+    /// The table to describe, `summary.NAME` for a summary, or `summary` for all of those
+    /// [default: all tables]
     table: Option<String>,
 
     /// How to write it
@@ -43,7 +44,7 @@ struct DdlArgs {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum SchemaFormat {
+pub enum SchemaFormat {
     Table,
     Json,
     Markdown,
@@ -51,13 +52,19 @@ enum SchemaFormat {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    #[cfg(feature = "query")]
+    if let Some(name) = &args.table
+        && let Some(paragraphs) = super::summary_schema::paragraphs(name, args.format)?
+    {
+        return print(&paragraphs.join("\n")).map(|()| ExitCode::SUCCESS);
+    }
     let tables = match &args.table {
         Some(name) => vec![declaration(name)?],
-        None => table_names().map(declaration).collect::<Result<_>>()?,
+        None => table_names().map(declaration).collect::<Result<_, _>>()?,
     };
     let has_ddl_options = args.ddl.dialect.is_some() || args.ddl.dataset.is_some();
     if has_ddl_options && args.format != SchemaFormat::Ddl {
-        return Err(Error::Usage(
+        return Err(Failure::Usage(
             "--dialect and --dataset need --format ddl".to_owned(),
         ));
     }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-pub use crate::printable::printable;
-use crate::{Error, Result};
+use super::failure::{Failure, Result};
+pub use crate::printable;
 
 /// Writes to stdout. A reader that has gone away is no error.
 pub fn print(text: &str) -> Result<()> {
@@ -15,7 +15,7 @@ pub fn print(text: &str) -> Result<()> {
         .and_then(|()| stdout.flush())
     {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::io("write", "stdout")(error))
+            Err(Failure::io("write", "stdout")(error))
         }
         _ => Ok(()),
     }

@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
+use super::failure::Result;
 use super::progress::Bar;
 use super::signals::cancellable;
 use super::text::{complain, count, exit_code, print, printable};
-use crate::{Finding, FindingKind, Result, Verification, Verifier};
+use crate::{Finding, FindingKind, Verification, Verifier};
 
 const EXAMPLES: &str = "\
 It reads every row. It exits with 1 if there is damage; leftovers alone are no failure.

@@ -95,6 +95,7 @@ impl<'a> Export<'a> {
             }
         }
         destination.finish()?;
+        notes.extend(self.catalog.uncommitted()?);
         Ok(notes)
     }
 }

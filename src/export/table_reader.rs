@@ -77,7 +77,7 @@ fn record_batch(rows: &DataFrame, schema: &SchemaRef) -> Result<RecordBatch> {
         .map(|field| to_arrow::<i32>(rows.column(field.name())?))
         .collect();
     RecordBatch::try_new(schema.clone(), columns.map_err(failed)?)
-        .map_err(|error| Error::Dataset(format!("a file does not fit its table: {error}")))
+        .map_err(|error| Error::damaged(format!("a file does not fit its table: {error}")))
 }
 
 impl TableReader {

@@ -1,4 +1,4 @@
-//! The rows of `overview`, `loops` and `classes`, as the terminal and the report read them.
+//! The rows of some summaries, as the terminal and the report read them.
 
 use serde::Deserialize;
 
@@ -70,4 +70,34 @@ pub struct LoopRow<'a> {
 pub struct ClassRow<'a> {
     pub class: &'a str,
     pub share_percent: Option<f64>,
+}
+
+/// The judgement in a row of `compare`.
+#[derive(Deserialize)]
+pub struct VerdictRow<'a> {
+    pub kernel_name: Option<&'a str>,
+    pub verdict: &'a str,
+    pub measure: &'a str,
+    pub reason: &'a str,
+    judged_percent: Option<f64>,
+    low_percent: Option<f64>,
+    high_percent: Option<f64>,
+}
+
+impl VerdictRow<'_> {
+    /// Such as `B is slower: span_cycles changed by +8.10%`.
+    pub fn sentence(&self) -> String {
+        let mut text = match self.verdict {
+            "same" => "B is as fast as A".to_owned(),
+            "unclear" => "Unclear".to_owned(),
+            verdict => format!("B is {verdict}"),
+        };
+        if let Some(change) = self.judged_percent {
+            text += &format!(": {} changed by {change:+.2}%", self.measure);
+        }
+        if let Some((low, high)) = self.low_percent.zip(self.high_percent) {
+            text += &format!(" (95% interval {low:+.2}% to {high:+.2}%)");
+        }
+        text
+    }
 }

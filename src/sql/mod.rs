@@ -72,14 +72,6 @@ use crate::{Error, Result};
 /// Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
 
-/// How much of a result is fetched. It may be a whole table of a lake.
-#[derive(Clone, Copy)]
-pub enum Fetch {
-    Top(usize),
-    /// What `table` format shows, and the number of the other rows.
-    Screen,
-}
-
 impl Catalog {
     /// Runs one SELECT statement over the selected captures' tables, or SHOW TABLES or DESCRIBE.
     /// A statement can read nothing else, and changes nothing.
@@ -104,13 +96,6 @@ impl Catalog {
         })
     }
 
-    pub(crate) fn fetch(&self, statement: &str, fetch: Fetch) -> Result<Answer> {
-        match fetch {
-            Fetch::Top(rows) => self.sql_top(statement, rows),
-            Fetch::Screen => self.sql_preview(statement, 40),
-        }
-    }
-
     /// Plans a statement, and lets `fetch` run the plan.
     fn run_statement(
         &self,
@@ -129,7 +114,7 @@ impl Catalog {
             for table in named.take() {
                 answer = answer.with_notes(self.left_out(table)?);
             }
-            Ok(answer)
+            Ok(answer.with_notes(self.uncommitted()?))
         };
         thread::scope(|scope| {
             let planner = thread::Builder::new().stack_size(STACK_BYTES);

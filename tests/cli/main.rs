@@ -9,8 +9,11 @@ mod convert;
 mod converter_api;
 #[cfg(feature = "query")]
 mod export;
+#[cfg(feature = "query")]
+mod gate;
 mod integrity;
 mod lake;
+mod layers;
 mod project;
 #[cfg(feature = "query")]
 mod query;

@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Run, SAMPLE, Sandbox};
+use crate::harness::{Run, SAMPLE, Sandbox, files_under};
 
 /// Neither a glob nor a Hive partition, though it looks like both.
 const LAKE: &str = "la[k]e */se=1";
@@ -96,7 +96,10 @@ fn rows_of_a_capture_that_was_never_committed_are_not_seen() {
         &format!("SELECT count(*) AS n FROM waves WHERE capture_id = '{id}'"),
         &["--format", "json"],
     );
-    assert_eq!(rows(run), json!([{"n": 0}]));
+    assert_eq!(
+        rows(run.says("not committed are left out: 1")),
+        json!([{"n": 0}])
+    );
 }
 
 #[test]
@@ -233,6 +236,64 @@ fn a_damaged_file_is_an_error_that_names_it() {
         .exits(1)
         .says(&format!("waves/{id}.parquet"));
     assert!(!run.stderr.contains("panicked"), "{run:?}");
+}
+
+#[test]
+fn a_missing_or_exchanged_file_fails_each_question_that_needs_it() {
+    let sandbox = converted();
+    sandbox.ok(&["compact", LAKE, "-o", "compacted"]);
+    for dataset in [LAKE, "compacted"] {
+        let folder = sandbox.path(dataset).join("instructions");
+        let names: Vec<_> = files_under(&folder).into_keys().collect();
+        let (placeholder, last) = (&names[0], &names[names.len() - 1]);
+        let fails = |cause: &str| {
+            let count = ["--sql", "SELECT count(*) FROM instructions"];
+            for question in [&count[..], &["pipes"], &["loops"]] {
+                let run = sandbox.run(&[&["query", dataset], question].concat());
+                run.exits(1).says(last.to_str().unwrap()).says(cause);
+            }
+            sandbox.ok(&["query", dataset, "states"]);
+        };
+        fs::copy(folder.join(placeholder), folder.join(last)).unwrap();
+        fails("where row_counts says");
+        fs::remove_file(folder.join(last)).unwrap();
+        fails("is missing");
+    }
+}
+
+#[test]
+fn a_summary_has_the_columns_that_it_declares() {
+    let sandbox = converted();
+    let catalog = wavelake::Catalog::open(sandbox.path(LAKE).to_str().unwrap()).unwrap();
+    for summary in wavelake::summaries() {
+        let mut options = wavelake::SummaryOptions::default();
+        if !summary.operands().is_empty() {
+            options.operands = vec!["baseline".into(), "tuned".into()];
+        }
+        let answer = catalog.summary(summary.name(), &options).unwrap();
+        let schema = answer.to_record_batch().unwrap().schema();
+        let found = schema.fields().iter().map(|field| field.name().as_str());
+        let declared = summary.columns(&options);
+        assert!(
+            found.eq(declared.iter().map(|column| column.name())),
+            "{}",
+            summary.name()
+        );
+    }
+}
+
+#[test]
+fn top_also_cuts_the_screen_of_a_summary() {
+    let sandbox = converted();
+    let catalog = wavelake::Catalog::open(sandbox.path(LAKE).to_str().unwrap()).unwrap();
+    let answer = catalog.summary("hotspots", &Default::default()).unwrap();
+    let mut screen = Vec::new();
+    answer
+        .top(1)
+        .unwrap()
+        .write(wavelake::Format::Table, &mut screen)
+        .unwrap();
+    assert_eq!(String::from_utf8(screen).unwrap().matches(" 0x").count(), 2);
 }
 
 #[test]

@@ -208,3 +208,18 @@ fn many_large_captures_stay_within_the_limit_and_all_pages_have_plots() {
     assert_eq!(html.matches("<h3>Wave timelines").count(), 8);
     assert_shows(&html, &["8 of 9 thread traces have a page", "dispatch_9"]);
 }
+
+#[test]
+fn a_baseline_is_found_beside_a_name_that_starts_like_it() {
+    let sandbox = Sandbox::new();
+    for (seed, name) in [(1, "in/v1"), (2, "in/v10")] {
+        Gemm {
+            seed,
+            ..Gemm::default()
+        }
+        .trace()
+        .write_ui(&sandbox.path(name), 1);
+    }
+    let html = report(&sandbox, &["in", "--baseline", "v1"]);
+    assert_shows(&html, &[">A</span>in/v1/", ">B</span>in/v10/"]);
+}

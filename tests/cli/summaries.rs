@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::generator::known::{self, MFMA};
-use crate::generator::trace::{Gemm, LOOP_LINES, MFMAS_PER_ITERATION, Trace, VALU};
+use crate::generator::trace::{
+    Gemm, IMMED, JUMP, LOOP_LINES, MFMAS_PER_ITERATION, Trace, VALU, Wave,
+};
 use crate::harness::{Run, Sandbox};
 
 /// The dataset `lake`, with each trace under its name.
@@ -302,7 +304,7 @@ fn a_wait_names_the_loads_that_it_waited_for() {
 
 #[test]
 fn occupancy_is_weighted_by_time_and_nets_the_events_of_one_cycle() {
-    let lasting = |slot, begin, end| crate::generator::trace::Wave {
+    let lasting = |slot, begin, end| Wave {
         begin,
         end,
         ..known::wave(slot, &[])
@@ -316,6 +318,86 @@ fn occupancy_is_weighted_by_time_and_nets_the_events_of_one_cycle() {
         "waves_started wave_cycles mean_waves_per_cu peak_waves_per_cu",
     );
     assert_eq!(found, json!([[3, 120, 1.5, 2]]));
+}
+
+#[test]
+fn occupancy_over_the_span_counts_a_unit_that_has_finished_as_empty() {
+    let on = |cu, end| Wave {
+        cu,
+        begin: 0,
+        end,
+        ..known::wave(0, &[])
+    };
+    let mut trace = known::program(&[], vec![on(1, 800)]);
+    trace.other_waves = vec![on(2, 200)];
+    let lake = Lake::of(&[("a", &trace)]);
+    let means = lake.select("occupancy", "mean_waves_per_cu mean_waves_over_span");
+    assert_eq!(means, json!([[1.0, 0.63]]));
+}
+
+#[test]
+fn waves_without_a_start_follow_one_another_in_their_slot() {
+    let lake = Lake::of(&[]);
+    let mut trace = known::hidden_wait();
+    let lasting = |n| Wave {
+        cu: 2,
+        begin: 1000 + 16 * n,
+        end: 1008 + 16 * n,
+        ..Wave::default()
+    };
+    trace.other_waves = (0..6).map(lasting).collect();
+    let file = trace.write_ui(&lake.0.path("a"), 1).join("occupancy.json");
+    let mut events: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    // An event is its cycle, compute unit, SIMD, slot, and whether it is a start.
+    events["0"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|event| event[1] != 2 || event[4] == 0);
+    std::fs::write(file, events.to_string()).unwrap();
+    lake.0.ok(&["convert", "a", "-o", "lake"]);
+    assert_eq!(
+        lake.select("occupancy", "cut_waves peak_waves_per_cu"),
+        json!([[6, 2]])
+    );
+}
+
+#[test]
+fn overview_gives_the_busy_share_that_pipes_gives() {
+    let waves = (0..2).map(|slot| known::wave(slot, &[(1, VALU, 0, 80), (2, IMMED, 20, 20)]));
+    let trace = known::program(&["v_exp_f32 v0, v0", "s_barrier"], waves.collect());
+    let lake = Lake::of(&[("a", &trace)]);
+    assert_eq!(
+        lake.select("pipes --top 2", "busy_percent"),
+        json!([[0.0], [80.0]])
+    );
+    lake.query("overview").prints("busy for 80% of");
+
+    let without_instructions = Lake::of(&[]);
+    without_instructions.add("a", &trace, 1, &["--tables", "waves,code"]);
+    without_instructions
+        .query("overview")
+        .prints("busy for at most 100% of");
+}
+
+#[test]
+fn each_loop_has_its_own_part_of_the_matrix_use() {
+    let repeated = |line, times| [(line, VALU, 56, 60), (line + 1, JUMP, 0, 4)].repeat(times);
+    let wave = known::wave(0, &[repeated(1, 6), repeated(3, 2)].concat());
+    let texts = [MFMA, "s_cbranch_scc1 65534", MFMA, "s_cbranch_scc1 65534"];
+    let lake = Lake::of(&[("a", &known::program(&texts, vec![wave]))]);
+    assert_eq!(
+        lake.select("loops", "matrix_simd_percent own_matrix_simd_percent"),
+        json!([[50.0, 37.5], [50.0, 12.5]])
+    );
+    lake.query("loops").prints("12.50");
+}
+
+#[test]
+fn shares_that_add_up_to_more_than_the_whole_get_a_note() {
+    let mut wave = known::wave(0, &[(1, VALU, 0, 50), (1, VALU, 0, 50)]);
+    wave.instructions[0][3] = 80;
+    let lake = Lake::of(&[("a", &known::program(&["v_exp_f32 v0, v0"], vec![wave]))]);
+    lake.query("hotspots").says("add up to as much as 130%");
 }
 
 #[test]

@@ -169,10 +169,10 @@ fn compare_works_per_wave_and_fails_above_the_limit() {
         ["class", "branch", 40.0, 40.0, 0.0, 0.0],
     ]);
     assert_eq!(json!(of("class").collect::<Vec<_>>()), classes);
-    lake.query("compare v1 v10 --fail-above 10")
+    lake.query("compare v1 v10 --fail-above 9.9")
         .exits(1)
         .prints("s_barrier")
-        .says("cycles_per_iteration changed by +10.05%");
+        .says("span_cycles changed by +10.00%");
     lake.query("compare v1 v10 --fail-above 10.1%").exits(0);
     lake.query("compare v10 v1 --fail-above 0").exits(0);
     lake.query("compare v1 v1 --fail-above 0").exits(0);
@@ -185,7 +185,7 @@ fn compare_works_per_wave_and_fails_above_the_limit() {
 }
 
 #[test]
-fn compare_warns_of_unlike_captures_and_judges_by_lifetime_without_a_loop() {
+fn compare_warns_of_unlike_captures_and_judges_by_span_without_a_loop() {
     let other = Trace {
         kernel: "other".into(),
         ..known::ping_pong(72)
@@ -205,7 +205,7 @@ fn compare_warns_of_unlike_captures_and_judges_by_lifetime_without_a_loop() {
     let run = lake
         .query("compare a/ b/ --fail-above 5")
         .exits(1)
-        .says("lifetime_cycles_per_wave changed by +700.00%");
+        .says("span_cycles changed by +700.00%");
     run.says("GPU differs (gfx9 against gfx12)")
         .says("kernel differs (known against other)")
         .says("timing style differs");

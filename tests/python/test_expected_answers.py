@@ -206,6 +206,22 @@ def test_compare(wavelake, real, traced):
     assert (falls, round(change["stall_cycles_per_wave"], 2)) == ([-4.1, -1.1, -4.1], 0.08)
 
 
+def test_the_gate_judges_real_kernels_by_the_time_for_their_work(wavelake, real):
+    def gate(a, b):
+        done = wavelake("query", real, "compare", a, b, "--fail-above", 2, "--format", "json", check=False)
+        row = json.loads(done.stdout)[0]
+        return done.returncode, row["measure"], row["verdict"], round(row["judged_percent"])
+
+    assert gate("hk-mi325x-cpp", "hk-no-swizzle") == (1, "span_cycles", "slower", 8)
+    assert gate("hk-no-swizzle", "hk-mi325x-cpp")[:3] == (0, "span_cycles", "faster")
+    assert gate("aiter-orig", "aiter-hack2") == (0, "cycles_per_iteration", "same", -1)
+
+
+def test_occupancy_over_the_span_shows_the_tail(wavelake, real, traced):
+    done = wavelake("query", real, "occupancy", "--capture", traced["orig"]["capture_id"], "--format", "json")
+    assert round(json.loads(done.stdout)[0]["mean_waves_over_span"], 2) == 3.24
+
+
 def busy_cycles(spans):
     """Every cycle in which a unit works, if it takes one span after the other."""
     cycles, free = [], 0

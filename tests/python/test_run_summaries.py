@@ -69,9 +69,26 @@ def run(sample, tmp_path_factory):
         dataset,
         "b" * 16,
         "hand/pmc_2",
-        dispatches=launches(("gemm", 0, 8)),
+        dispatches=launches(("gemm", 1, 9)),
         device_counters=counters((1, "MISS", None, 2), (1, "HIT", None, 6)),
         stack_samples=[],
+    )
+    write_capture(
+        dataset,
+        "c" * 16,
+        "odd/times",
+        dispatches=launches(("a", 1000, 2000), ("a", 20_000, 10_000), ("b", 0, 10**12), ("b", 5000, 6000)),
+    )
+    write_capture(
+        dataset,
+        "d" * 16,
+        "odd/counters",
+        dispatches=launches(("gemm", 1, 9)),
+        device_counters=[
+            *counters(*[(1, "REPLAYED", None, 512)] * 3, *[(1, "SPLIT", 0, 1), (1, "SPLIT", 1, 2)] * 2),
+            *({"dispatch_id": 1, "counter": "STREAMED", "spm_ticks": value, "value": value} for value in (10, 20)),
+            *({"agent_id": gpu, "counter": "power", "time_ns": 5, "value": 100 * gpu} for gpu in (1, 2)),
+        ],
     )
     return dataset
 
@@ -114,6 +131,21 @@ def test_device_counters_sum_instances_and_list_passes_together(summary):
         ("gemm", "HIT", "hand/pmc_2", None, 1, 6, 6, 6, 6),
         ("gemm", "MISS", "hand/pmc_2", None, 1, 2, 2, 2, 2),
         (None, "SPM", "hand/pmc_1", 2, 1, 9, 9, 9, 9),
+    ]
+
+
+def test_impossible_times_stay_out_of_the_sums(wavelake, run, summary):
+    assert summary("dispatches", "kernel_name calls total_ns", capture="odd/times") == [("a", 2, 1000), ("b", 2, 1000)]
+    assert "count in `calls` only: 2" in wavelake("query", run, "dispatches", "--capture", "odd/times").stderr
+
+
+def test_device_counters_keep_passes_samples_and_gpus_apart(summary):
+    assert summary("device-counters", "kernel_name counter agent_id streamed samples mean", capture="odd/counters") == [
+        ("gemm", "REPLAYED", None, False, 3, 512),
+        ("gemm", "SPLIT", None, False, 2, 3),
+        ("gemm", "STREAMED", None, True, 2, 15),
+        (None, "power", 1, True, 1, 100),
+        (None, "power", 2, True, 1, 200),
     ]
 
 

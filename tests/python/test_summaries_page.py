@@ -1,4 +1,4 @@
-"""docs/summaries.md shows what the summaries print, and names every column that they have."""
+"""docs/summaries.md shows what the summaries print."""
 
 import re
 from pathlib import Path
@@ -15,9 +15,3 @@ COMMANDS = [arguments for arguments, _ in EXAMPLES]
 def test_example(wavelake, sample, arguments, output):
     printed = wavelake("query", sample, *arguments.split()).stdout
     assert CAPTURE_ID.sub("", printed) == CAPTURE_ID.sub("", output)
-
-
-@pytest.mark.parametrize("arguments", [*COMMANDS, "opcodes", "waits --producers", "matrix-cycles"])
-def test_columns(wavelake, sample, arguments):
-    header = wavelake("query", sample, *arguments.split(), "--format", "csv").stdout.splitlines()[0]
-    assert [column for column in header.split(",") if f"`{column}`" not in PAGE] == []

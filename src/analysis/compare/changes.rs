@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::analysis::gate::measure::Measure;
+
 /// The figures of one side.
 #[derive(Deserialize)]
 pub struct Side<'a> {
@@ -13,7 +15,6 @@ pub struct Side<'a> {
     pub producer: Option<&'a str>,
     pub cycles_per_iteration: Option<f64>,
     pub iterations_per_wave: Option<f64>,
-    pub share_percent: Option<f64>,
     waves: f64,
     lifetime_cycles: Option<f64>,
     instructions: Option<f64>,
@@ -23,9 +24,7 @@ pub struct Side<'a> {
     span_cycles: Option<f64>,
 }
 
-pub const CYCLES_PER_ITERATION: &str = "cycles_per_iteration";
 pub const LIFETIME_PER_WAVE: &str = "lifetime_cycles_per_wave";
-pub const SPAN: &str = "span_cycles";
 
 impl Side<'_> {
     fn per_wave(&self, total: Option<f64>) -> Option<f64> {
@@ -34,14 +33,17 @@ impl Side<'_> {
 
     fn figures(&self) -> [(&'static str, Option<f64>); 9] {
         [
-            (CYCLES_PER_ITERATION, self.cycles_per_iteration),
+            (
+                Measure::CyclesPerIteration.name(),
+                self.cycles_per_iteration,
+            ),
             (LIFETIME_PER_WAVE, self.per_wave(self.lifetime_cycles)),
             ("iterations_per_wave", self.iterations_per_wave),
             ("instructions_per_wave", self.per_wave(self.instructions)),
             ("stall_cycles_per_wave", self.per_wave(self.stall_cycles)),
             ("idle_cycles_per_wave", self.per_wave(self.idle_cycles)),
             ("matrix_simd_percent", self.matrix_simd_percent),
-            (SPAN, self.span_cycles),
+            (Measure::Span.name(), self.span_cycles),
             ("waves", Some(self.waves)),
         ]
     }
@@ -98,6 +100,16 @@ pub fn of_kernel([a, b]: [&Side; 2]) -> Vec<Change<'static>> {
         .zip(b.figures())
         .map(change)
         .collect()
+}
+
+/// The one row of a kernel that only one side has.
+pub fn of_unmatched_kernel([a, b]: [Option<f64>; 2]) -> Change<'static> {
+    Change {
+        level: "kernel",
+        item: Measure::Span.name(),
+        value: Pair { a, b },
+        ..Change::default()
+    }
 }
 
 /// The cost of each item for one traced wave, largest change first. What a side never ran cost 0.

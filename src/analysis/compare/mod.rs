@@ -1,233 +1,193 @@
-//! `compare A B`: what changed from one capture to another, for one traced wave.
+//! `compare A B`: what changed in each kernel, and whether it got slower.
 
 mod changes;
+mod notes;
+mod rows;
+mod sides;
+mod spread;
 
 use polars::prelude::*;
 
-use self::changes::{Change, ItemCost, Pair, Side};
+use self::changes::{Change, ItemCost, Side};
+use self::rows::{CHANGE, JUDGEMENT, Judged, SPREAD};
+use self::sides::MatchedKernel;
+use self::spread::Spreads;
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::gate::Judgement;
+use super::gate::measure::Measure;
+use super::gate::samples::{Sample, Samples};
+use super::gate::statistics::median;
 use super::layout::{ComparisonDetails, Layout};
 use super::loops;
 use super::options::SummaryOptions;
 use super::shared::costs::Costs;
 use super::shared::facts::{facts, instruction_cycles};
-use super::shared::frames::FrameSteps;
-use super::shared::groups::{Group, by_label};
+use super::shared::frames::{FrameSteps, union_by_name};
+use super::shared::groups::Group;
 use super::shared::matrix::MatrixWork;
 use super::shared::scope::Scope;
-use super::shared::words::gpu_name;
+use super::shared::words::counted;
 use super::summary::Summary;
+use crate::Result;
 use crate::catalog::Catalog;
-use crate::catalog::engine::failed;
+use crate::catalog::engine::collect;
 use crate::catalog::records::records;
-use crate::schema::suggest;
-use crate::{Error, Result};
 
 pub const COMPARE: Summary = Summary {
     name: "compare",
-    question: "What changed from capture A to capture B",
+    question: "What changed from A to B, and whether a kernel got slower",
     operands: &["A", "B"],
     flags: &["--by", "--fail-above"],
-    columns: |_| [CHANGE].concat(),
+    columns: |_| [CHANGE, JUDGEMENT, SPREAD].concat(),
     run,
 };
 
-const CHANGE: Columns = columns! {
-    /// `kernel`, `class` or `opcode`.
-    level: String,
-    /// A figure of the whole kernel, or the class or mnemonic.
-    item: String,
-    /// A's figure. For a class or an opcode it is the total cycles of one traced wave.
-    a: Float64,
-    /// B's figure.
-    b: Float64,
-    /// B minus A.
-    change: Float64,
-    /// The change, as a share of A. Null if A is 0.
-    change_percent: Float64,
-    /// For a class or an opcode, its executions in one wave of A.
-    a_hits: Float64,
-    /// The same in B.
-    b_hits: Float64,
-    /// B minus A.
-    change_hits: Float64,
-    /// Its stall in one wave of A.
-    a_stall_cycles: Float64,
-    /// The same in B.
-    b_stall_cycles: Float64,
-    /// B minus A.
-    change_stall_cycles: Float64,
-    /// Its idle time in one wave of A.
-    a_idle_cycles: Float64,
-    /// The same in B.
-    b_idle_cycles: Float64,
-    /// B minus A.
-    change_idle_cycles: Float64,
-};
-
-/// The gate judges by cycles per iteration if the main loop has this share of both sides.
-const JUDGING_LOOP_PERCENT: f64 = 50.0;
-
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let groups = options
-        .operands
-        .iter()
-        .map(|operand| side(catalog, operand, options));
-    let scope = Scope::of_groups(catalog, options, groups.collect::<Result<_>>()?)?;
-    let (costs, matrix) = (Costs::read(&scope)?, MatrixWork::read(&scope)?);
-    let by_item = |key| scope.ranked(costs.by(&[key]).with_column(col(key).alias("item")), &[]);
-    let (classes, opcodes) = (by_item("class")?, by_item("mnemonic")?);
-    let main_loops = loops::main_loops(&scope, loops::find(&scope, &matrix)?)?;
-    let of_loop = [
-        "group",
-        "cycles_per_iteration",
-        "iterations_per_wave",
-        "share_percent",
-    ];
-    let sides = facts(&scope)?
-        .left_join_using(instruction_cycles(&classes), &["group"])
-        .left_join_using(main_loops.lazy().select_named(&of_loop), &["group"])
-        .left_join_using(matrix.use_of_simds(&scope)?, &["group"]);
-    let sides = scope.ranked(sides, &[])?;
-    let sides: Vec<Side> = records(&sides)?;
-    let sides = [&sides[0], &sides[1]];
-    warn_of_differences(&scope, sides);
+    let a = sides::select(catalog, &options.operands[0], options)?;
+    let b = sides::select(catalog, &options.operands[1], options)?;
+    let names = [a.group.name.clone(), b.group.name.clone()];
 
-    let mut rows = changes::of_kernel(sides);
-    let is_loop_bound = sides
-        .iter()
-        .all(|side| side.share_percent >= Some(JUDGING_LOOP_PERCENT));
-    let judged = &rows[usize::from(!is_loop_bound)];
-    let failure = options
-        .fail_above
-        .and_then(|limit| regression(&scope, judged, limit));
-    for (level, costs) in [("class", &classes), ("opcode", &opcodes)] {
-        let costs: Vec<ItemCost> = records(costs)?;
-        let (a, b) = costs.split_at(costs.partition_point(|cost| cost.group == 0));
-        rows.extend(changes::of_items(level, sides, [a, b]));
-    }
-    let details = ComparisonDetails {
-        sides: [0, 1].map(|side| scope.groups[side].name.clone()),
+    let unpooled = SummaryOptions {
+        by: None,
+        ..options.clone()
     };
-    Ok(Answer::new(to_frame(&rows)?)?
-        .with_top_per(&["level"])
-        .with_layout(Layout::Comparison(details))
-        .with_notes(scope.notes()?)
+    let mut members = a.group.captures.clone();
+    if names[0] != names[1] {
+        members.extend_from_slice(&b.group.captures);
+    }
+    let captures = Scope::of_captures(catalog, &unpooled, members)?;
+    if let left_out @ 1.. = a.left_out + b.left_out {
+        let left_out = counted(left_out, "capture");
+        captures.note(format!(
+            "left out, with no traced waves and code: {left_out}"
+        ));
+    }
+    let matrix = MatrixWork::read(&captures)?;
+    let loops = loops::find(&captures, &matrix)?;
+    let samples = Samples::read(&captures, loops.clone())?;
+    let kernels = sides::match_kernels([&a.group, &b.group], &samples);
+    let kernels = judge(&captures, kernels, &samples);
+
+    let matched = kernels
+        .iter()
+        .filter(|judged| judged.kernel.is_on_both_sides());
+    let groups: Vec<Group> = matched
+        .flat_map(|judged| judged.kernel.groups(&names))
+        .collect();
+    let figures = Figures::read(&Scope::of_groups(catalog, options, groups)?, &matrix, loops)?;
+    let rows = to_frame(&captures, &kernels, &figures, &samples)?;
+
+    notes::note_limits(&captures, &kernels);
+    let limit = options.fail_above;
+    let failure = limit.and_then(|limit| notes::failure(&captures, &kernels, limit));
+    Ok(Answer::new(rows)?
+        .with_top_per(&["kernel_name", "level"])
+        .with_layout(Layout::Comparison(ComparisonDetails { sides: names }))
+        .with_notes(captures.notes()?)
         .with_failure(failure))
 }
 
-fn to_frame(rows: &[Change]) -> Result<DataFrame> {
-    let texts = |name: &str, text: for<'a> fn(&Change<'a>) -> &'a str| {
-        Column::new(name.into(), rows.iter().map(text).collect::<Vec<_>>())
-    };
-    let mut columns = vec![
-        texts("level", |row| row.level),
-        texts("item", |row| row.item),
-    ];
-    let mut add_pair = |suffix: &str, pair: fn(&Change) -> Pair| {
-        let mut add = |name: &str, figure: fn(Pair) -> Option<f64>| {
-            let figures: Vec<_> = rows.iter().map(pair).map(figure).collect();
-            columns.push(Column::new(format!("{name}{suffix}").into(), figures));
-        };
-        add("a", |pair| pair.a);
-        add("b", |pair| pair.b);
-        add("change", Pair::change);
-        add("change_percent", Pair::change_percent);
-    };
-    add_pair("", |row| row.value);
-    add_pair("_hits", |row| row.hits);
-    add_pair("_stall_cycles", |row| row.stall_cycles);
-    add_pair("_idle_cycles", |row| row.idle_cycles);
-    DataFrame::new(rows.len(), columns).map_err(failed)
+fn samples_of<'a>(kernel: &MatchedKernel, samples: &'a Samples) -> [Vec<&'a Sample>; 2] {
+    let sides = kernel.sides.each_ref();
+    sides.map(|side| {
+        side.iter()
+            .map(|capture| &samples.by_id[&capture.id])
+            .collect()
+    })
 }
 
-/// The one capture that `operand` selects or, with `--by`, those that have it as their label.
-fn side(catalog: &Catalog, operand: &str, options: &SummaryOptions) -> Result<Group> {
-    if let Some(key) = &options.by {
-        let traces = catalog
-            .captures()?
-            .iter()
-            .filter(|capture| capture.has_waves_and_code());
-        let mut groups = by_label(catalog, traces.cloned().collect(), key)?;
-        return match groups
-            .iter()
-            .position(|group| group.name.as_str() == operand)
-        {
-            Some(position) => Ok(groups.swap_remove(position)),
-            None => {
-                let hint = suggest(operand, groups.iter().map(|group| group.name.as_str()));
-                Err(Error::Query(format!(
-                    "no capture with traced waves has the label {key}={operand}. {hint}"
-                )))
-            }
+/// Judges each kernel by itself. The worst comes first, and those without a change last.
+fn judge(scope: &Scope, kernels: Vec<MatchedKernel>, samples: &Samples) -> Vec<Judged> {
+    let limit = scope.options.fail_above;
+    let mut all = Vec::new();
+    for kernel in kernels {
+        let [a, b] = samples_of(&kernel, samples);
+        let judgement = Judgement::of([&a, &b]);
+        let judged = Judged {
+            verdict: judgement.verdict(limit),
+            kernel,
+            judgement,
         };
-    }
-    match &catalog.traces_named(operand)?[..] {
-        [only] => Ok(Group::of_capture(only.clone())),
-        [] => Err(Error::Query(format!(
-            "`{operand}` has no traced waves and code to compare; the summary `quality` says why"
-        ))),
-        all @ [first, second, ..] => Err(Error::Query(format!(
-            "`{operand}` matches {} captures, such as {} ({}) and {} ({}); give an id, or pool \
-            them with --by LABEL",
-            all.len(),
-            first.name,
-            first.id,
-            second.name,
-            second.id
-        ))),
-    }
-}
-
-fn warn_of_differences(scope: &Scope, sides: [&Side; 2]) {
-    let warn = |what: &str, values: [Option<String>; 2], consequence: &str| {
-        let [a, b] = values.map(|value| value.unwrap_or("not known".to_owned()));
-        if a != b {
-            scope.note(format!(
-                "warning: the {what} differs ({a} against {b}){consequence}"
-            ));
+        if let Some(limit) = limit {
+            let by_span = Judgement::by(Measure::Span, String::new(), [&a, &b]);
+            notes::warn_of_span(scope, &judged, &by_span, limit);
         }
-    };
-    // A target and a generation are not told apart.
-    let has_targets = sides.iter().all(|side| side.gfx_target.is_some());
-    let gpu = |side: &Side| gpu_name(side.gfx_target.filter(|_| has_targets), side.gfx_ip);
-    warn("GPU", sides.map(gpu), "");
-    warn(
-        "kernel",
-        sides.map(|side| side.kernel_name.map(str::to_owned)),
-        "",
-    );
-    warn(
-        "timing style",
-        sides.map(|side| side.producer.map(str::to_owned)),
-        ", which can move cycles between stall and idle",
-    );
-    let iterations = |side: &Side| match side.iterations_per_wave {
-        Some(count) => Some(format!("{count:.1}")),
-        None => Some("no loop".to_owned()),
-    };
-    warn(
-        "main loop's count of iterations",
-        sides.map(iterations),
-        ", so an iteration may not be the same work",
-    );
-    if scope.groups.iter().all(|side| side.captures.len() == 1) {
-        scope.note(
-            "with one capture a side, a small change may be noise; --by LABEL pools repeated runs",
-        );
+        all.push(judged);
+    }
+    let change = |judged: &Judged| judged.judgement.change_percent.unwrap_or(f64::NEG_INFINITY);
+    all.sort_by(|first, second| change(second).total_cmp(&change(first)));
+    all
+}
+
+/// The pooled figures of the kernels that both sides have. Groups come in pairs, A and then B.
+struct Figures {
+    /// A row for each group, with the fields of [`Side`].
+    sides: DataFrame,
+    /// The fields of [`ItemCost`], in the order of the groups.
+    classes: DataFrame,
+    opcodes: DataFrame,
+}
+
+impl Figures {
+    fn read(scope: &Scope, matrix: &MatrixWork, loops: LazyFrame) -> Result<Self> {
+        let costs = Costs::read(scope)?;
+        let by_item = |key| scope.ranked(costs.by(&[key]).with_column(col(key).alias("item")), &[]);
+        let (classes, opcodes) = (by_item("class")?, by_item("mnemonic")?);
+        let main_loops = loops::main_loops(scope, loops)?.lazy();
+        let of_loop = ["group", "cycles_per_iteration", "iterations_per_wave"];
+        let sides = facts(scope)?
+            .left_join_using(instruction_cycles(&classes), &["group"])
+            .left_join_using(main_loops.select_named(&of_loop), &["group"])
+            .left_join_using(matrix.use_of_simds(scope)?, &["group"]);
+        Ok(Self {
+            sides: scope.ranked(sides, &[])?,
+            classes,
+            opcodes,
+        })
     }
 }
 
-fn regression(scope: &Scope, judged: &Change, limit: f64) -> Option<String> {
-    let Some(change) = judged.value.change_percent() else {
-        return Some("--fail-above has nothing to judge by: A's waves have no lifetime".to_owned());
-    };
-    let measure = judged.item;
-    let verdict =
-        |word| format!("{measure} changed by {change:+.2}%, which is {word} the limit of {limit}%");
-    if change <= limit {
-        scope.note(verdict("not above"));
+fn to_frame(
+    captures: &Scope,
+    kernels: &[Judged],
+    figures: &Figures,
+    samples: &Samples,
+) -> Result<DataFrame> {
+    let spreads = Spreads::read(captures, samples)?;
+    let sides: Vec<Side> = records(&figures.sides)?;
+    let items: [(_, Vec<ItemCost>); 2] = [
+        ("class", records(&figures.classes)?),
+        ("opcode", records(&figures.opcodes)?),
+    ];
+    let (mut frames, mut group) = (Vec::new(), 0);
+    for judged in kernels {
+        let changes = if judged.kernel.is_on_both_sides() {
+            let groups = [group, group + 1];
+            group += 2;
+            notes::warn_of_differences(captures, groups.map(|at| &sides[at]));
+            changes_between(groups, &sides, &items)
+        } else {
+            let span = |side: Vec<&Sample>| median(side.iter().filter_map(|one| one.span_cycles));
+            vec![changes::of_unmatched_kernel(
+                samples_of(&judged.kernel, samples).map(span),
+            )]
+        };
+        frames.push(rows::to_frame(judged, &changes, &spreads)?.lazy());
     }
-    (change > limit).then(|| verdict("above"))
+    collect(union_by_name(frames)?)
+}
+
+fn changes_between<'a>(
+    groups: [usize; 2],
+    sides: &[Side],
+    items: &[(&'static str, Vec<ItemCost<'a>>)],
+) -> Vec<Change<'a>> {
+    let sides = groups.map(|group| &sides[group]);
+    let mut rows = changes::of_kernel(sides);
+    for (level, costs) in items {
+        let start_of = |group| costs.partition_point(|cost| cost.group < group);
+        let costs = groups.map(|group| &costs[start_of(group)..start_of(group + 1)]);
+        rows.extend(changes::of_items(level, sides, costs));
+    }
+    rows
 }

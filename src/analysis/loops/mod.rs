@@ -5,9 +5,9 @@ mod graph;
 
 use polars::prelude::*;
 
-pub use self::find::find;
+pub use self::find::{find, with_successors};
 use super::answer::Answer;
-use super::column::{Columns, columns, names};
+use super::column::{SummaryColumns, columns, names};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::frames::{
@@ -30,14 +30,14 @@ pub const LOOPS: Summary = Summary {
     run,
 };
 
-const IDS: Columns = columns! {
+const IDS: SummaryColumns = columns! {
     /// The loop's first instruction, in the table `code`. Null with `--by`.
     head_code_id: Int32,
     /// Its last instruction. Null with `--by`.
     tail_code_id: Int32,
 };
 
-const LOCATION: Columns = columns! {
+const LOCATION: SummaryColumns = columns! {
     /// The kernel or function that holds it.
     kernel_name: String,
     /// The address of its first instruction.
@@ -50,7 +50,7 @@ const LOCATION: Columns = columns! {
     source: String,
 };
 
-const TOTALS: Columns = columns! {
+const TOTALS: SummaryColumns = columns! {
     /// Traced waves that ran it.
     waves: Int64,
     /// Times that a wave jumped back to its head.
@@ -67,7 +67,7 @@ const TOTALS: Columns = columns! {
     matrix_cycles: Int64,
 };
 
-const RATIOS: Columns = columns! {
+const RATIOS: SummaryColumns = columns! {
     /// Iterations / waves.
     iterations_per_wave: Float64,
     /// Loop cycles / iterations.
@@ -78,6 +78,8 @@ const RATIOS: Columns = columns! {
     matrix_wave_percent: Float64,
     /// The figure of `overview` for the whole capture, the same in each of its rows.
     matrix_simd_percent: Float64,
+    /// The loop's own matrix cycles, as a share of the SIMD span: its part of that figure.
+    own_matrix_simd_percent: Float64,
 };
 
 /// A kernel whose costliest loop takes less of its waves' lifetime has no main loop.
@@ -87,10 +89,16 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_instructions(catalog, options)?;
     let matrix = MatrixWork::read(&scope)?;
     let loops = of_each_group(&scope, find(&scope, &matrix)?)?;
-    let whole = matrix
-        .use_of_simds(&scope)?
-        .select_named(&["group", "matrix_simd_percent"]);
-    let ranked = scope.ranked(loops.left_join_using(whole, &["group"]), &order())?;
+    let whole = matrix.use_of_simds(&scope)?.select_named(&[
+        "group",
+        "matrix_simd_percent",
+        "simd_span_cycles",
+    ]);
+    let own_share = percent("matrix_cycles", "simd_span_cycles").alias("own_matrix_simd_percent");
+    let loops = loops
+        .left_join_using(whole, &["group"])
+        .with_column(own_share);
+    let ranked = scope.ranked(loops, &order())?;
 
     let has_unknown = col("stitched_instructions").lt(col("instructions"));
     if collect(scope.wave_totals()?.filter(has_unknown))?.height() > 0 {
@@ -115,7 +123,7 @@ fn shown(scope: &Scope) -> Result<Vec<Expr>> {
         col("iterations_per_wave").alias("per_wave"),
         col("cycles_per_iteration").alias("cycles/iter"),
         if_matrix_work("matrix_wave_percent").alias("matrix/wave%"),
-        if_matrix_work("matrix_simd_percent").alias("matrix/simd%"),
+        if_matrix_work("own_matrix_simd_percent").alias("matrix/simd%"),
         col("source"),
     ])
 }

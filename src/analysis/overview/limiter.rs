@@ -119,6 +119,8 @@ const GAPS: Cause = Cause {
 pub struct Evidence<'a> {
     pub kernel: &'a KernelFigures,
     pub classes: &'a [ClassCost<'a>],
+    /// The VALU's busy cycles as `pipes` counts them, if the instructions were read.
+    pub valu_busy_cycles: Option<i64>,
 }
 
 /// An execution unit, and the share of the SIMDs' time in which it is busy.
@@ -220,13 +222,23 @@ impl Evidence<'_> {
             .max_by(|a, b| a.percent.total_cmp(&b.percent))
     }
 
+    /// Whether the VALU may be the limit, which only its busy cycles can settle.
+    pub fn may_be_valu_bound(&self) -> bool {
+        self.valu().is_some_and(|unit| unit.percent >= BUSY_PERCENT)
+    }
+
     fn valu(&self) -> Option<BusyUnit> {
         let span = self.kernel.simd_span_cycles.filter(|&span| span > 0.0)?;
-        let cycles = self.sum(&["valu"], |cost| cost.duration_cycles)
+        // Instructions can overlap, so the sum of their times is only an upper bound.
+        let summed = self.sum(&["valu"], |cost| cost.duration_cycles)
             - self.sum(&["valu"], |cost| cost.stall_cycles);
+        let (words, cycles) = match self.valu_busy_cycles {
+            Some(busy) => ("The vector units are busy for", busy as f64),
+            None => ("The vector units are busy for at most", summed.min(span)),
+        };
         Some(BusyUnit {
             name: "valu",
-            words: "Vector instructions add up to",
+            words,
             percent: 100.0 * cycles / span,
         })
     }

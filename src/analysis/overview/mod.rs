@@ -3,12 +3,12 @@
 mod limiter;
 
 use polars::prelude::*;
+use serde::Deserialize;
 
 use self::limiter::{ClassCost, Evidence, KernelFigures};
 use super::answer::Answer;
-use super::column::{Columns, columns};
+use super::column::{SummaryColumns, columns};
 use super::layout::{Layout, OverviewDetails};
-use super::loops;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, Costs, PROGRAM_ORDER};
 use super::shared::facts::{EXTENT, ORIGIN, facts, instruction_cycles};
@@ -16,9 +16,11 @@ use super::shared::frames::{FrameSteps, first_of_each_group};
 use super::shared::groups::{Group, group_columns};
 use super::shared::matrix::{MATRIX_USE, MatrixWork};
 use super::shared::scope::{Scope, left_out};
+use super::shared::simds::Unit;
 use super::shared::wave_totals::{STATE_SHARES, state_shares};
 use super::summary::Summary;
-use crate::catalog::engine::failed;
+use super::{loops, pipes};
+use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
 use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::Table;
@@ -44,7 +46,7 @@ pub const OVERVIEW: Summary = Summary {
     run,
 };
 
-const CYCLES: Columns = columns! {
+const CYCLES: SummaryColumns = columns! {
     /// The duration of all executed instructions, which includes their stall.
     duration_cycles: Int64,
     /// Their stall.
@@ -53,7 +55,7 @@ const CYCLES: Columns = columns! {
     idle_cycles: Int64,
 };
 
-const MAIN_LOOP: Columns = columns! {
+const MAIN_LOOP: SummaryColumns = columns! {
     /// The main loop's iterations, for each wave that ran it.
     iterations_per_wave: Float64,
     /// The cycles of one such iteration.
@@ -62,7 +64,7 @@ const MAIN_LOOP: Columns = columns! {
     matrix_wave_percent: Float64,
 };
 
-const CONCLUSIONS: Columns = columns! {
+const CONCLUSIONS: SummaryColumns = columns! {
     /// The costliest class of instruction.
     top_class: String,
     /// Its share of the waves' lifetime.
@@ -162,9 +164,20 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
     for of_group in classes.chunk_by(|a, b| a.group == b.group) {
         classes_of[of_group[0].group] = of_group;
     }
+    let kernels: Vec<KernelFigures> = records(&groups)?;
+    let evidence = kernels
+        .iter()
+        .zip(classes_of)
+        .map(|(kernel, classes)| Evidence {
+            kernel,
+            classes,
+            valu_busy_cycles: None,
+        });
+    let mut evidence: Vec<_> = evidence.collect();
+    measure_valu(scope, &mut evidence)?;
+
     let (mut limiters, mut reasons) = (Vec::new(), Vec::new());
-    for (kernel, classes) in records::<KernelFigures>(&groups)?.iter().zip(classes_of) {
-        let limiter = Evidence { kernel, classes }.limiter();
+    for limiter in evidence.iter().map(Evidence::limiter) {
         limiters.push(limiter.as_ref().map(|limiter| limiter.name));
         reasons.push(limiter.map(|limiter| limiter.reason));
     }
@@ -185,6 +198,40 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
         Column::new("demangled_name".into(), demangled),
     ];
     groups.hstack(&columns).map_err(failed)
+}
+
+/// Counts the VALU's busy cycles in the groups that it may limit, if that is not too much to read.
+fn measure_valu(scope: &Scope, evidence: &mut [Evidence]) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Measured {
+        group: usize,
+        busy_cycles: Option<i64>,
+    }
+
+    let is_candidate = |&position: &usize| {
+        let has_instructions = scope.groups[position]
+            .row_count(Table::Instructions)
+            .is_some();
+        has_instructions && evidence[position].may_be_valu_bound()
+    };
+    let positions: Vec<_> = (0..evidence.len()).filter(is_candidate).collect();
+    let groups: Vec<_> = positions
+        .iter()
+        .map(|&at| scope.groups[at].clone())
+        .collect();
+    let captures: Vec<_> = groups
+        .iter()
+        .flat_map(|group| group.captures.clone())
+        .collect();
+    if groups.is_empty() || !may_read_instructions(&captures) {
+        return Ok(());
+    }
+    let candidates = Scope::of_groups(&scope.catalog, scope.options, groups)?;
+    let busy = collect(pipes::busy_cycles(&candidates, &[Unit::Valu])?)?;
+    for Measured { group, busy_cycles } in records(&busy)? {
+        evidence[positions[group]].valu_busy_cycles = busy_cycles;
+    }
+    Ok(())
 }
 
 /// Such as `12 dispatches, 96 device_counters`.

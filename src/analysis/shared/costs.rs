@@ -5,17 +5,17 @@ use polars::prelude::*;
 use super::frames::{FrameSteps, col_list, null_id, percent, ratio, sums, union_by_name};
 use super::scope::{Scope, TRACE_REMEDY};
 use crate::Result;
-use crate::analysis::column::{Columns, columns, names};
+use crate::analysis::column::{SummaryColumns, columns, names};
 use crate::analysis::options::{Sort, SummaryOptions};
 use crate::catalog::Catalog;
-use crate::catalog::engine::collect;
+use crate::catalog::engine::{collect, failed};
 use crate::schema::Table;
 
 /// Stands for the text, mnemonic and class of instructions whose address was not found.
 pub const UNKNOWN: &str = "unknown";
 
 /// What tells a reader which instruction a row is about.
-pub(in crate::analysis) const INSTRUCTION: Columns = columns! {
+pub(in crate::analysis) const INSTRUCTION: SummaryColumns = columns! {
     /// The instruction's row in the table `code`. Null with `--by`, since ids are local to a
     /// capture.
     code_id: Int32,
@@ -36,7 +36,7 @@ pub(in crate::analysis) const INSTRUCTION: Columns = columns! {
 };
 
 /// The figures of every ranking by cost.
-pub(in crate::analysis) const COSTS: Columns = columns! {
+pub(in crate::analysis) const COSTS: SummaryColumns = columns! {
     /// Times executed.
     hits: Int64,
     /// Stall plus issue on gfx9; stall plus execution on RDNA.
@@ -106,13 +106,32 @@ impl Costs {
         }
 
         let or_unknown = ["class", "mnemonic"].map(|name| col(name).fill_null(lit(UNKNOWN)));
-        Ok(Self {
+        let costs = Self {
             rows: scope
                 .with_group(union_by_name(parts)?)
                 .with_columns(or_unknown),
             lifetimes: scope.per_group(union_by_name(lifetimes)?, sums(&["lifetime_cycles"])),
             is_pooled: scope.is_pooled(),
-        })
+        };
+        costs.note_overlap(scope)?;
+        Ok(costs)
+    }
+
+    /// Says so if the shares of a group add up to clearly more than 100%.
+    fn note_overlap(&self, scope: &Scope) -> Result<()> {
+        // A wave's last instruction can end a few cycles after the wave.
+        const OVERLAP_PERCENT: f64 = 100.5;
+        let totals = collect(self.by(&[]).select_named(&["share_percent"]))?;
+        let totals = totals.column("share_percent").and_then(Column::f64);
+        if let Some(most) = totals.map_err(failed)?.max()
+            && most > OVERLAP_PERCENT
+        {
+            scope.note(format!(
+                "shares of lifetime add up to as much as {most:.0}%, since a wave's instructions \
+                overlap: on RDNA a duration includes the execution"
+            ));
+        }
+        Ok(())
     }
 
     /// A row for each group and value of `keys`, with [`COSTS`].

@@ -9,11 +9,11 @@ use super::scope::Scope;
 use super::wave_totals::STATE_CYCLES;
 use super::words::counted;
 use crate::Result;
-use crate::analysis::column::{Columns, columns, names};
+use crate::analysis::column::{SummaryColumns, columns, names};
 use crate::schema::Table;
 
 /// Taken from `captures`, if all captures of the group agree.
-pub(in crate::analysis) const ORIGIN: Columns = columns! {
+pub(in crate::analysis) const ORIGIN: SummaryColumns = columns! {
     /// The kind of files that were read, as in the table `captures`.
     source: String,
     /// `complete`, `partial` or `empty`.
@@ -28,7 +28,7 @@ pub(in crate::analysis) const ORIGIN: Columns = columns! {
     producer: String,
 };
 
-pub(in crate::analysis) const EXTENT: Columns = columns! {
+pub(in crate::analysis) const EXTENT: SummaryColumns = columns! {
     /// Waves traced in detail.
     waves: Int64,
     /// First to last wave event within one shader engine, for the longest engine.
@@ -73,7 +73,7 @@ pub fn facts(scope: &Scope) -> Result<LazyFrame> {
         col("assumed").max().alias("clock_assumed"),
     ]);
 
-    let seen = residency::totals(scope)?.select_named(&["group", "waves_started", "cus"]);
+    let seen = residency::waves_seen(scope)?;
     let mut traced = vec![
         "traced_cus",
         "instructions",

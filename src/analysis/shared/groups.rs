@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Deserialize;
 
-use crate::analysis::column::{Columns, columns};
+use crate::analysis::column::{SummaryColumns, columns};
 use crate::analysis::layout::GroupName;
 use crate::analysis::options::SummaryOptions;
 use crate::catalog::engine::collect;
@@ -13,14 +13,14 @@ use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::{Table, suggest};
 use crate::{Error, Result};
 
-pub(in crate::analysis) const CAPTURE_COLUMNS: Columns = columns! {
+pub(in crate::analysis) const CAPTURE_COLUMNS: SummaryColumns = columns! {
     /// The capture.
     capture_id: String,
     /// The capture's name.
     name: String,
 };
 
-const LABEL_COLUMNS: Columns = columns! {
+const LABEL_COLUMNS: SummaryColumns = columns! {
     /// The value of the label that `--by` names.
     label: String,
     /// How many captures have that value.
@@ -28,7 +28,7 @@ const LABEL_COLUMNS: Columns = columns! {
 };
 
 /// The first columns of a summary that takes `--by`, which name each row's group.
-pub(in crate::analysis) fn group_columns(options: &SummaryOptions) -> Columns {
+pub(in crate::analysis) fn group_columns(options: &SummaryOptions) -> SummaryColumns {
     match options.by {
         Some(_) => LABEL_COLUMNS,
         None => CAPTURE_COLUMNS,
@@ -36,6 +36,7 @@ pub(in crate::analysis) fn group_columns(options: &SummaryOptions) -> Columns {
 }
 
 /// Captures whose figures a summary adds up.
+#[derive(Clone)]
 pub struct Group {
     pub name: GroupName,
     pub captures: Vec<StoredCapture>,

@@ -8,14 +8,14 @@ use serde::Deserialize;
 use super::frames::{FrameSteps, only_if, percent, sums};
 use super::scope::Scope;
 use super::words::gpu_name;
-use crate::analysis::column::{Columns, columns};
+use crate::analysis::column::{SummaryColumns, columns};
 use crate::analysis::options::SummaryOptions;
 use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
 use crate::schema::Table;
 use crate::{Result, isa};
 
-pub(in crate::analysis) const MATRIX_USE: Columns = columns! {
+pub(in crate::analysis) const MATRIX_USE: SummaryColumns = columns! {
     /// Matrix instructions executed.
     matrix_instructions: Int64,
     /// Their nominal cycles. Null if those of one instruction are not known.
@@ -127,7 +127,8 @@ impl MatrixWork {
 }
 
 impl MatrixInstruction<'_> {
-    /// The user's figure, or else this release's table, or else what the converter stored.
+    /// The user's figure, or else this release's table. What the converter stored counts only for
+    /// an instruction that the table lacks, since an older one may have used another GPU's figure.
     fn nominal_cycles(&self, options: &SummaryOptions) -> Option<i64> {
         let mut given = options.matrix_cycles.iter();
         if let Some(&(_, cycles)) = given.rfind(|(name, _)| Some(name.as_str()) == self.mnemonic) {
@@ -136,7 +137,11 @@ impl MatrixInstruction<'_> {
         let gpu = gpu_name(self.gfx_target, self.gfx_ip).unwrap_or_default();
         let text = self.text.or(self.mnemonic);
         let listed = text.and_then(|text| isa::matrix::cycles_on(text, &gpu));
-        listed.or(self.matrix_cycles)
+        let is_in_table = || {
+            let mut entries = isa::matrix::TABLE.iter();
+            entries.any(|entry| Some(entry.mnemonic.as_str()) == self.mnemonic)
+        };
+        listed.or_else(|| self.matrix_cycles.filter(|_| !is_in_table()))
     }
 }
 

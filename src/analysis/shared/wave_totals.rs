@@ -3,9 +3,9 @@
 use polars::prelude::*;
 
 use super::frames::{FrameSteps, count, percent};
-use crate::analysis::column::{Columns, columns, names};
+use crate::analysis::column::{SummaryColumns, columns, names};
 
-pub(in crate::analysis) const STATE_CYCLES: Columns = columns! {
+pub(in crate::analysis) const STATE_CYCLES: SummaryColumns = columns! {
     /// Cycles in the state idle.
     state_idle_cycles: Int64,
     /// Cycles in the state exec.
@@ -16,7 +16,7 @@ pub(in crate::analysis) const STATE_CYCLES: Columns = columns! {
     state_stall_cycles: Int64,
 };
 
-pub(in crate::analysis) const STATE_SHARES: Columns = columns! {
+pub(in crate::analysis) const STATE_SHARES: SummaryColumns = columns! {
     /// The state idle, as a share of the sum of the four states.
     state_idle_percent: Float64,
     /// The same for the state exec.

@@ -18,7 +18,7 @@ use self::writer::{TraceWriter, TrackPosition};
 use super::RECORD_A_TRACE;
 use super::destination::Destination;
 use crate::catalog::Catalog;
-use crate::catalog::timeline::Timeline;
+use crate::catalog::timeline::CaptureTimeline;
 use crate::schema::Table;
 use crate::{Error, Result};
 
@@ -39,7 +39,7 @@ pub struct PerfettoOptions {
 pub struct PerfettoTrace {
     capture: Catalog,
     name: String,
-    timeline: Timeline,
+    timeline: CaptureTimeline,
     window: Range<i64>,
 }
 
@@ -47,7 +47,7 @@ impl PerfettoTrace {
     pub fn select(catalog: &Catalog, options: &PerfettoOptions) -> Result<Self> {
         let capture = the_traced_capture(catalog)?;
         let name = capture.captures()?[0].name.clone();
-        let mut timeline = Timeline::of(&capture)?;
+        let mut timeline = CaptureTimeline::of(&capture)?;
         let traced = describe_engines(&timeline);
         let refusal = |cause: &str| {
             let message = format!("{cause}. {name} has the shader engines {traced}");
@@ -142,7 +142,7 @@ impl PerfettoTrace {
     }
 }
 
-fn describe_engines(timeline: &Timeline) -> String {
+fn describe_engines(timeline: &CaptureTimeline) -> String {
     let engines = timeline.engines.iter();
     let described: Vec<_> = engines
         .map(|(se, cycles)| format!("{se} (cycles {}..{})", cycles.start, cycles.end))

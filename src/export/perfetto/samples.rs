@@ -10,7 +10,7 @@ use super::proto::{DebugAnnotation, TrackEvent};
 use super::writer::{TrackId, TrackPosition};
 use crate::Result;
 use crate::catalog::stream::each_row;
-use crate::catalog::timeline::{Timeline, open_counts};
+use crate::catalog::timeline::{CaptureTimeline, open_counts};
 use crate::schema::Table;
 
 // The first rank of each group of tracks. Wave slots count from 0.
@@ -23,7 +23,7 @@ const COUNTER_RANKS_PER_CU: i64 = 64;
 type MarkerTracks = FxHashMap<i64, TrackId>;
 
 impl TraceBuilder<'_, '_> {
-    pub fn add_occupancy(&mut self, timeline: &Timeline) -> Result<()> {
+    pub fn add_occupancy(&mut self, timeline: &CaptureTimeline) -> Result<()> {
         for ((se, cu), stays) in timeline.stays(self.capture)? {
             let Some(EngineTrack { track, axis }) = self.engines.get(&se) else {
                 continue;

@@ -12,13 +12,13 @@ use crate::Result;
 use crate::catalog::engine::collect;
 use crate::catalog::records::records;
 use crate::catalog::stream::each_row;
-use crate::catalog::timeline::{Slot, Timeline};
+use crate::catalog::timeline::{CaptureTimeline, Slot};
 use crate::schema::Table;
 
 /// The tracks under a wave slot, in the order shown.
 #[derive(Clone, Copy)]
 enum SliceKind {
-    Wave,
+    DetailedWave,
     State,
     Instruction,
 }
@@ -64,14 +64,14 @@ struct InternedCode {
 }
 
 impl TraceBuilder<'_, '_> {
-    pub fn add_wave_slots(&mut self, timeline: &Timeline) -> Result<()> {
+    pub fn add_wave_slots(&mut self, timeline: &CaptureTimeline) -> Result<()> {
         let mut slots = self.slot_tracks(timeline)?;
         self.add_waves(timeline, &mut slots)?;
         self.add_states(&mut slots)?;
         self.add_instructions(&mut slots)
     }
 
-    fn slot_tracks(&mut self, timeline: &Timeline) -> Result<WaveSlots> {
+    fn slot_tracks(&mut self, timeline: &CaptureTimeline) -> Result<WaveSlots> {
         let mut slots: Vec<Slot> = timeline.waves.iter().map(|wave| wave.slot).collect();
         slots.retain(|slot| self.engines.contains_key(&slot.se));
         slots.sort_unstable();
@@ -98,20 +98,25 @@ impl TraceBuilder<'_, '_> {
         })
     }
 
-    fn add_waves(&mut self, timeline: &Timeline, slots: &mut WaveSlots) -> Result<()> {
+    fn add_waves(&mut self, timeline: &CaptureTimeline, slots: &mut WaveSlots) -> Result<()> {
         let category = self.writer.intern("wave")?;
         let wave_id = self.writer.intern("wave_id")?;
         for wave in &timeline.waves {
             let duration = wave.cycles.end.saturating_sub(wave.cycles.start);
             let cycles = [wave.cycles.start, duration];
-            self.add_slice(slots.of_wave(wave.id), SliceKind::Wave, cycles, |_| {
-                Ok(TrackEvent {
-                    name: Some(format!("wave {}", wave.id)),
-                    category_iids: Some(category),
-                    debug_annotations: vec![DebugAnnotation::new(wave_id, wave.id)],
-                    ..Default::default()
-                })
-            })?;
+            self.add_slice(
+                slots.of_wave(wave.id),
+                SliceKind::DetailedWave,
+                cycles,
+                |_| {
+                    Ok(TrackEvent {
+                        name: Some(format!("wave {}", wave.id)),
+                        category_iids: Some(category),
+                        debug_annotations: vec![DebugAnnotation::new(wave_id, wave.id)],
+                        ..Default::default()
+                    })
+                },
+            )?;
         }
         Ok(())
     }

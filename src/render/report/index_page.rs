@@ -12,7 +12,7 @@ use crate::analysis::options::SummaryOptions;
 use crate::catalog::engine::collect;
 use crate::catalog::records::records;
 use crate::catalog::{Catalog, StoredCapture};
-use crate::render::summary_rows::OverviewRow;
+use crate::render::summary_rows::{OverviewRow, VerdictRow};
 
 const LIST_BYTES: usize = 400_000;
 const LIST_ROWS: usize = 500;
@@ -116,6 +116,7 @@ impl IndexPage<'_> {
         };
         let catalog = self.catalog.of(sides.map(StoredCapture::clone).into());
         let answer = catalog.summary("compare", &options)?;
+        let verdict: &VerdictRow = &records(&answer.frame)?[0];
         let level = |name: &str, columns| {
             let is_measured = col("a").is_not_null().or(col("b").is_not_null());
             let rows = answer
@@ -133,6 +134,10 @@ impl IndexPage<'_> {
                         span.tag { (letter) }
                         (shown(&side.name, 200)) " · " code { (shown(&side.id, 16)) }
                     }
+                }
+                p.verdict {
+                    b { (verdict.sentence()) ". " }
+                    "That is the measure because " (verdict.reason) "."
                 }
                 (notes(answer.notes().iter()))
                 .pair { div { (level("kernel", KERNEL)?) } div { (level("class", CLASSES)?) } }

@@ -12,7 +12,7 @@ use super::series::{Axis, COLUMNS, TimeSeries};
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::stream::each_row;
-use crate::catalog::timeline::{Slot, Stays, Timeline, Wave, open_counts};
+use crate::catalog::timeline::{CaptureTimeline, DetailedWave, Slot, Stays, open_counts};
 use crate::schema::Table;
 
 /// Engines that get plots of their own, and rows and counters of each.
@@ -70,9 +70,9 @@ pub struct SlotSeries {
 
 impl OverTime {
     pub fn read(capture: &Catalog, cycles_per_iteration: Option<f64>) -> Result<Self> {
-        let timeline = Timeline::of(capture)?;
+        let timeline = CaptureTimeline::of(capture)?;
         let stays = timeline.stays(capture)?;
-        let mut waves_of = BTreeMap::<i64, Vec<&Wave>>::new();
+        let mut waves_of = BTreeMap::<i64, Vec<&DetailedWave>>::new();
         timeline
             .waves
             .iter()
@@ -119,7 +119,7 @@ impl UnitSeries {
     /// Of the engines in `shifts`, each moved by that many cycles.
     fn read(
         capture: &Catalog,
-        timeline: &Timeline,
+        timeline: &CaptureTimeline,
         stays: &Stays,
         shifts: &BTreeMap<i64, i64>,
     ) -> Result<Self> {
@@ -198,7 +198,7 @@ impl WaveSeries {
     /// `waves` are of one engine, by their begin.
     fn read(
         capture: &Catalog,
-        waves: &[&Wave],
+        waves: &[&DetailedWave],
         axis: &Axis,
         cycles_per_iteration: Option<f64>,
     ) -> Result<Self> {

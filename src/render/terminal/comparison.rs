@@ -1,23 +1,100 @@
 //! The screen of `compare`.
 
 use polars::prelude::{DataFrame, Expr, IntoLazy, col, lit};
+use serde::Deserialize;
 
 use super::grid::Grid;
-use super::text::heading;
+use super::text::{WIDTH, heading, labelled};
 use crate::Result;
 use crate::analysis::Answer;
 use crate::analysis::layout::ComparisonDetails;
 use crate::analysis::shared::words::counted;
 use crate::catalog::engine::collect;
+use crate::catalog::records::records;
+use crate::render::names::cut;
+use crate::render::summary_rows::VerdictRow;
 
 /// The classes and opcodes shown when `--top` is not given.
 const ITEMS: usize = 8;
+const INDENT: usize = 9;
 
+/// The range of one figure on each side.
+#[derive(Deserialize)]
+struct SpreadRow<'a> {
+    item: &'a str,
+    a_min: Option<f64>,
+    a_max: Option<f64>,
+    b_min: Option<f64>,
+    b_max: Option<f64>,
+}
+
+/// Several kernels get a row each, and the first, which is the worst, gets the details.
 pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>> {
     let [a, b] = details.sides.each_ref().map(heading);
-    let mut lines = vec![format!("a: {a}"), format!("b: {b}")];
-    lines.extend(changes(&answer.frame, answer.top)?);
+    let mut lines = vec![format!("a: {a}"), format!("b: {b}"), String::new()];
+
+    let rows = || answer.frame.clone().lazy();
+    let is_judged = col("level")
+        .eq(lit("kernel"))
+        .and(col("item").eq(col("measure")));
+    let kernels = collect(rows().filter(is_judged))?;
+    let worst: &VerdictRow = &records(&kernels)?[0];
+    if kernels.height() > 1 {
+        lines.extend(Grid::narrow(&kernels, &kernel_columns())?.into_lines());
+        lines.push(String::new());
+        let name = worst.kernel_name.unwrap_or("not known");
+        lines.extend(labelled("Worst", INDENT, &cut(name, WIDTH - INDENT)));
+    }
+    lines.extend(labelled("Verdict", INDENT, &worst.sentence()));
+    lines.extend(labelled(
+        "Measure",
+        INDENT,
+        &format!("{}, as {}", worst.measure, worst.reason),
+    ));
+
+    let of_worst =
+        collect(rows().filter(col("kernel_name").eq_missing(col("kernel_name").first())))?;
+    for spread in records::<SpreadRow>(&of_worst)?
+        .iter()
+        .filter_map(SpreadRow::sentence)
+    {
+        lines.extend(labelled("Spread", INDENT, &spread));
+    }
+    lines.extend(changes(&of_worst, answer.top)?);
     Ok(lines)
+}
+
+fn kernel_columns() -> [Expr; 8] {
+    [
+        col("verdict"),
+        col("judged_percent").alias("change%"),
+        col("low_percent"),
+        col("high_percent"),
+        col("measure"),
+        col("a_captures").alias("in a"),
+        col("b_captures").alias("in b"),
+        col("kernel_name").alias("kernel"),
+    ]
+}
+
+impl SpreadRow<'_> {
+    /// `None` if there is no range, or each side has just one value.
+    fn sentence(&self) -> Option<String> {
+        let ranges = [self.a_min.zip(self.a_max)?, self.b_min.zip(self.b_max)?];
+        if ranges.iter().all(|(least, greatest)| least == greatest) {
+            return None;
+        }
+        let [a, b] = ranges.map(|(least, greatest)| {
+            let apart = 100.0 * (greatest - least) / least.max(1.0);
+            format!("{least:.0} to {greatest:.0} ({apart:.0}%)")
+        });
+        let of = if self.item == "span_cycles" {
+            "captures"
+        } else {
+            "waves"
+        };
+        Some(format!("{} of single {of}: {a} in a, {b} in b", self.item))
+    }
 }
 
 /// A table for each level of one kernel's rows.
@@ -47,6 +124,9 @@ fn changes(rows: &DataFrame, top: Option<usize>) -> Result<Vec<String>> {
         ("opcode", "by opcode"),
     ] {
         let items = collect(level(name))?;
+        if items.height() == 0 {
+            continue;
+        }
         let shown = items.head(Some(top.unwrap_or(ITEMS)));
         lines.push(String::new());
         lines.extend(Grid::narrow(&shown, &columns(title, &parts))?.into_lines());

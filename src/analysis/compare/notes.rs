@@ -1,0 +1,140 @@
+//! What `compare` says beside its rows: what limits the comparison, and whether the gate passed.
+
+use super::changes::Side;
+use super::rows::Judged;
+use crate::analysis::gate::statistics::ENOUGH_CAPTURES;
+use crate::analysis::gate::{Judgement, Verdict};
+use crate::analysis::shared::scope::Scope;
+use crate::analysis::shared::words::{counted, gpu_name};
+use crate::isa;
+
+/// The most kernels that a note names.
+const NAMED_KERNELS: usize = 5;
+
+pub fn warn_of_differences(scope: &Scope, sides: [&Side; 2]) {
+    let warn = |what: &str, values: [Option<String>; 2], consequence: &str| {
+        let [a, b] = values.map(|value| value.unwrap_or("not known".to_owned()));
+        if a != b {
+            scope.note(format!(
+                "warning: the {what} differs ({a} against {b}){consequence}"
+            ));
+        }
+    };
+    // A target and a generation are not told apart.
+    let has_targets = sides.iter().all(|side| side.gfx_target.is_some());
+    let gpu = |side: &Side| gpu_name(side.gfx_target.filter(|_| has_targets), side.gfx_ip);
+    warn("GPU", sides.map(gpu), "");
+    warn(
+        "kernel",
+        sides.map(|side| side.kernel_name.map(str::to_owned)),
+        "",
+    );
+    warn(
+        "timing style",
+        sides.map(|side| side.producer.map(str::to_owned)),
+        ", which can move cycles between stall and idle",
+    );
+}
+
+/// Says which verdicts rest on little, and which kernels have none.
+pub fn note_limits(scope: &Scope, kernels: &[Judged]) {
+    let is_point = |judged: &&Judged| {
+        judged.judgement.change_percent.is_some() && judged.judgement.interval.is_none()
+    };
+    if let Some(few) = kernels.iter().find(is_point) {
+        let [a, b] = few.judgement.captures;
+        scope.note(format!(
+            "with {} against {b}, the change is judged as it stands and may be noise; --by LABEL \
+            with {ENOUGH_CAPTURES} captures a side gives an interval",
+            counted(a, "capture")
+        ));
+    }
+    for (side, letter) in ["B", "A"].into_iter().enumerate() {
+        let unmatched = kernels
+            .iter()
+            .filter(|judged| judged.kernel.sides[side].is_empty());
+        if let Some(names) = names(unmatched) {
+            scope.note(format!("not judged, since only {letter} has them: {names}"));
+        }
+    }
+    let is_unnamed_pool = |judged: &Judged| {
+        judged.kernel.name.is_none() && judged.kernel.sides.iter().any(|side| side.len() > 1)
+    };
+    if kernels.iter().any(is_unnamed_pool) {
+        scope.note(
+            "warning: captures without a kernel name are taken for one kernel; keep the code \
+            objects beside the .att files, or choose captures with --capture",
+        );
+    }
+}
+
+/// Warns of a span above the limit, where cycles per iteration decide and pass.
+pub fn warn_of_span(scope: &Scope, judged: &Judged, by_span: &Judgement, limit: f64) {
+    if let Some(change) = by_span.describe_change()
+        && by_span.exceeds(limit)
+        && !judged.judgement.exceeds(limit)
+    {
+        scope.note(format!(
+            "warning: {} passes by its loop, but its {change}; `occupancy` shows whether more \
+            waves ran, or later",
+            name(judged)
+        ));
+    }
+}
+
+/// Why the gate fails, if it does. `kernels` are in order, the worst first.
+pub fn failure(scope: &Scope, kernels: &[Judged], limit: f64) -> Option<String> {
+    let changes = kernels
+        .iter()
+        .filter_map(|one| Some((one, one.judgement.describe_change()?)));
+    let (failed, passed): (Vec<_>, Vec<_>) =
+        changes.partition(|(judged, _)| judged.judgement.exceeds(limit));
+    let sentence = |(judged, change): &(&Judged, String), word: &str| {
+        let text = format!("{change}, which is {word} the limit of {limit}%");
+        match kernels {
+            [_] => text,
+            _ => format!("in {}, {text}", name(judged)),
+        }
+    };
+    let judged = counted(failed.len() + passed.len(), "kernel");
+    match (&failed[..], &passed[..]) {
+        ([], []) => {
+            let reason = "--fail-above has nothing to judge: no kernel has a time on both sides";
+            return Some(reason.to_owned());
+        }
+        ([only], []) => return Some(sentence(only, "above")),
+        ([worst, ..], _) => {
+            let (count, worst) = (failed.len(), sentence(worst, "above"));
+            return Some(format!("{count} of {judged} regressed; {worst}"));
+        }
+        ([], [only]) if only.0.verdict != Verdict::Unclear => {
+            scope.note(sentence(only, "not above"));
+        }
+        ([], _) => scope.note(format!(
+            "none of {judged} is surely above the limit of {limit}%"
+        )),
+    }
+    let is_doubtful = |one: &&(&Judged, String)| one.0.judgement.change_percent > Some(limit);
+    for (judged, change) in passed.iter().filter(is_doubtful).take(NAMED_KERNELS) {
+        scope.note(format!(
+            "warning: in {}, {change}, which may be above the limit; more captures would tell",
+            name(judged)
+        ));
+    }
+    None
+}
+
+fn name(judged: &Judged) -> String {
+    let symbol = judged.kernel.name.as_deref();
+    symbol.map_or("the unnamed kernel".to_owned(), isa::demangle)
+}
+
+/// `None` if there is no kernel.
+fn names<'a>(kernels: impl Iterator<Item = &'a Judged>) -> Option<String> {
+    let mut names: Vec<_> = kernels.map(name).collect();
+    if let more @ 1.. = names.len().saturating_sub(NAMED_KERNELS) {
+        names.truncate(NAMED_KERNELS);
+        names.push(format!("and {more} more"));
+    }
+    (!names.is_empty()).then(|| names.join("; "))
+}
