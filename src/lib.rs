@@ -46,6 +46,8 @@ mod model;
 mod open;
 mod printable;
 mod progress;
+#[cfg(feature = "python")]
+mod python;
 #[cfg(feature = "query")]
 mod render;
 mod schema;
@@ -80,7 +82,7 @@ pub use {
     analysis::options::{Inlined, Sort, SummaryOptions},
     analysis::summary::Summary,
     analysis::{Answer, summaries},
-    catalog::{Catalog, StoredCapture},
+    catalog::{Catalog, StoredCapture, TableFiles},
     export::{ArrowFraming, Export, PerfettoOptions, StackWeight, TableReader},
     render::Format,
     render::report::{Report, ReportOptions},

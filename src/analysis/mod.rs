@@ -77,6 +77,7 @@ impl Summary {
     /// Fails if the operands do not suit the summary, or if it would ignore one of the options.
     pub fn check(&self, options: &SummaryOptions) -> Result<()> {
         let name = self.name;
+        options.check_values()?;
         if self.operands.len() != options.operands.len() {
             return Err(Error::Usage(match self.operands {
                 [] => format!("`{name}` takes no further words; choose captures with --capture"),

@@ -1,5 +1,7 @@
 //! What can be asked of a summary, beyond which captures it covers.
 
+use crate::{Error, Result};
+
 /// Options of [`Catalog::summary`](crate::Catalog::summary).
 ///
 /// Setting one that the summary would ignore is an error.
@@ -61,7 +63,26 @@ pub enum Inlined {
     Every,
 }
 
+/// Far above any instruction's, and low enough that no total overflows.
+const MAX_MATRIX_CYCLES: i64 = 65_536;
+
 impl SummaryOptions {
+    /// Fails if a number is out of its range.
+    pub(super) fn check_values(&self) -> Result<()> {
+        let mut cycles = self.matrix_cycles.iter();
+        if let Some((name, _)) = cycles.find(|(_, n)| !(1..=MAX_MATRIX_CYCLES).contains(n)) {
+            return Err(Error::Usage(format!(
+                "give `{name}` 1 to {MAX_MATRIX_CYCLES} cycles"
+            )));
+        }
+        if self.fail_above.is_some_and(|limit| !limit.is_finite()) {
+            return Err(Error::Usage(
+                "--fail-above takes a number, such as 2.5".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
     /// The flags of those options that are set and that only some summaries take.
     pub(super) fn flags(&self) -> impl Iterator<Item = &'static str> {
         let flags = [

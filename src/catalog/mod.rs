@@ -9,6 +9,7 @@ pub mod scan;
 mod selection;
 mod stored_capture;
 pub mod stream;
+mod table_files;
 pub mod timeline;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use polars::prelude::LazyFrame;
 use self::engine::{GAVE_UP, guarded};
 use self::scan::IdSource;
 pub use self::stored_capture::StoredCapture;
+pub use self::table_files::TableFiles;
 use crate::cancel::Cancellation;
 use crate::dataset::{Dataset, TableFile, TemporaryDataset};
 use crate::schema::Table;

@@ -24,6 +24,7 @@ mod summary_schema;
 mod text;
 mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -78,7 +79,12 @@ enum Command {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    run(std::env::args_os())
+}
+
+/// Runs a command line, which starts with the program's name. It takes over the process's signals.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let command = Cli::parse_from(arguments).command;
     signals::handle();
     let outcome = match command {
         Command::Convert(args) => convert::run(args),

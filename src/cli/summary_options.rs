@@ -2,9 +2,6 @@
 
 use crate::{Inlined, Sort, SummaryOptions};
 
-/// Far above any instruction's, and low enough that no total overflows.
-const MAX_MATRIX_CYCLES: i64 = 65_536;
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Summary options")]
 pub struct SummaryFlags {
@@ -74,20 +71,18 @@ impl SummaryFlags {
     }
 }
 
-pub fn matrix_cycles(text: &str) -> Result<(String, i64), String> {
+pub fn matrix_cycles(text: &str) -> Result<(String, i64), &'static str> {
     let (mnemonic, cycles) = text.split_once('=').unwrap_or_default();
-    match cycles.trim().parse() {
-        Ok(cycles @ 1..=MAX_MATRIX_CYCLES) => Ok((mnemonic.trim().to_lowercase(), cycles)),
-        _ => Err(format!(
-            "write it as v_mfma_f32_16x16x16_f16=16, with 1 to {MAX_MATRIX_CYCLES} cycles"
-        )),
-    }
+    let cycles = cycles
+        .trim()
+        .parse()
+        .or(Err("write it as v_mfma_f32_16x16x16_f16=16"))?;
+    Ok((mnemonic.trim().to_lowercase(), cycles))
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
     text.trim_end_matches('%')
         .parse()
         .ok()
-        .filter(|limit: &f64| limit.is_finite())
         .ok_or("write a number, such as 2.5")
 }

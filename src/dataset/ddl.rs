@@ -54,23 +54,20 @@ impl Dialect {
                 ));
                 continue;
             }
-            let folder = root
-                .as_ref()
-                .map(|root| format!("{}/{name}", root.trim_end_matches('/')));
-            ddl.statements.push(self.statement(table, version, folder));
+            let root = root.as_deref().map(|root| root.trim_end_matches('/'));
+            ddl.statements.push(self.statement(table, version, root));
         }
         Ok(ddl)
     }
 
-    fn statement(self, table: Table, version: u32, folder: Option<String>) -> String {
+    fn statement(self, table: Table, version: u32, root: Option<&str>) -> String {
         let name = self.identifier(table.name());
+        let folder = root.map(|root| format!("{root}/{}", table.name()));
         let clause = match (self, folder) {
-            (Self::Duckdb, None) => String::new(),
-            (Self::Duckdb, Some(folder)) => {
-                let files = self.literal(&format!("{}/*.parquet", escape_glob(&folder)));
-                let rows = format!("read_parquet({files}, hive_partitioning = false)");
-                return format!("CREATE OR REPLACE VIEW {name} AS FROM {rows};");
-            }
+            (Self::Duckdb, _) => match root {
+                Some(root) => return committed_view(table, root),
+                None => String::new(),
+            },
             (Self::Spark, None) => " USING parquet".to_owned(),
             (Self::Spark, Some(folder)) => {
                 format!(" USING parquet LOCATION {}", self.literal(&folder))
@@ -94,15 +91,19 @@ impl Dialect {
         format!("CREATE TABLE IF NOT EXISTS {name} (\n  {columns}\n){clause};")
     }
 
-    fn column(self, column: &ColumnDeclaration) -> String {
-        let sql_type = match column.r#type {
+    fn sql_type(self, column: &ColumnDeclaration) -> &'static str {
+        match column.r#type {
             Type::Int32 => "INTEGER",
             Type::Int64 => "BIGINT",
             Type::Float64 => "DOUBLE",
             Type::Bool => "BOOLEAN",
             Type::String if self == Self::Spark => "STRING",
             Type::String => "VARCHAR",
-        };
+        }
+    }
+
+    fn column(self, column: &ColumnDeclaration) -> String {
+        let sql_type = self.sql_type(column);
         // The other engines have no such constraint on tables over plain Parquet files.
         let is_constrained = self == Self::Duckdb && !column.nullable;
         let constraint = if is_constrained { " NOT NULL" } else { "" };
@@ -122,6 +123,61 @@ impl Dialect {
             Self::Duckdb | Self::Trino => format!("'{}'", text.replace('\'', "''")),
         }
     }
+}
+
+/// A DuckDB view of whatever captures are committed when it is read.
+fn committed_view(table: Table, root: &str) -> String {
+    let rows_of = |table: Table| {
+        let pattern = format!("{}/{}/*.parquet", escape_glob(root), table.name());
+        read_parquet(&Dialect::Duckdb.literal(&pattern))
+    };
+    let mut query = format!("FROM {}", rows_of(table));
+    if table != Table::Captures {
+        let committed = rows_of(Table::Captures);
+        query += &format!("\nWHERE capture_id IN (SELECT capture_id FROM {committed})");
+    }
+    view(table, &query)
+}
+
+/// A DuckDB view of some files of a schema version, with today's columns. With `capture_ids` it has
+/// only the rows of those captures.
+#[cfg(feature = "query")]
+pub fn duckdb_view(
+    table: Table,
+    version: u32,
+    files: &[String],
+    capture_ids: Option<&[String]>,
+) -> String {
+    let duckdb = Dialect::Duckdb;
+    let column = |column: &ColumnDeclaration| {
+        let name = duckdb.identifier(&column.name);
+        if files.is_empty() || column.since > version {
+            format!("NULL::{} AS {name}", duckdb.sql_type(column))
+        } else {
+            name
+        }
+    };
+    let columns = Vec::from_iter(table.columns().iter().map(column)).join(", ");
+    if files.is_empty() {
+        return view(table, &format!("SELECT {columns} WHERE false"));
+    }
+    let files = Vec::from_iter(files.iter().map(|file| duckdb.literal(&escape_glob(file))));
+    let rows = read_parquet(&format!("[{}]", files.join(", ")));
+    let mut query = format!("SELECT {columns} FROM {rows}");
+    if let Some(ids) = capture_ids {
+        let ids = Vec::from_iter(ids.iter().map(|id| duckdb.literal(id)));
+        query += &format!(" WHERE capture_id IN ({})", ids.join(", "));
+    }
+    view(table, &query)
+}
+
+fn read_parquet(files: &str) -> String {
+    format!("read_parquet({files}, hive_partitioning = false)")
+}
+
+fn view(table: Table, query: &str) -> String {
+    let name = Dialect::Duckdb.identifier(table.name());
+    format!("CREATE OR REPLACE VIEW {name} AS {query};")
 }
 
 /// The dataset's schema version, or the newest with a warning. The statements are often for

@@ -33,6 +33,8 @@ pub use self::check::rows_in;
 pub use self::claim::Recipe;
 pub use self::commit::label_batch;
 pub use self::compact::{Compaction, Compactor};
+#[cfg(feature = "query")]
+pub use self::ddl::duckdb_view;
 pub use self::ddl::{Ddl, Dialect};
 pub use self::file::TableFile;
 use self::layout::{MANIFEST, capture_id_of, key};
@@ -121,24 +123,6 @@ impl Dataset {
         let ids = names.iter().filter_map(|name| capture_id_of(name));
         let loose = ids.map(|id| self.file(Table::Captures, id));
         Ok(self.compacted_files(Table::Captures).chain(loose).collect())
-    }
-
-    /// The files that may hold these captures' rows of `table`, the compacted ones first.
-    #[cfg(feature = "query")]
-    pub fn table_files(&self, table: Table, capture_ids: &[&str]) -> Result<Vec<TableFile>> {
-        let names = rustc_hash::FxHashSet::from_iter(self.storage.list(table.name())?);
-        let indices = capture_ids
-            .iter()
-            .filter_map(|id| self.manifest.index_of(table, id));
-        let compacted = std::collections::BTreeSet::from_iter(indices)
-            .into_iter()
-            .map(|index| self.compacted_file(table, &self.manifest.files(table)[index]));
-        let loose = capture_ids
-            .iter()
-            .filter(|id| names.contains(&layout::file_name(id)));
-        Ok(compacted
-            .chain(loose.map(|id| self.file(table, id)))
-            .collect())
     }
 
     /// The loose file of one capture, which may not exist.

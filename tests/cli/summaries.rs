@@ -339,7 +339,7 @@ fn occupancy_over_the_span_counts_a_unit_that_has_finished_as_empty() {
 fn waves_without_a_start_follow_one_another_in_their_slot() {
     let lake = Lake::of(&[]);
     let mut trace = known::hidden_wait();
-    let lasting = |n| Wave {
+    let lasting = |n: i64| Wave {
         cu: 2,
         begin: 1000 + 16 * n,
         end: 1008 + 16 * n,

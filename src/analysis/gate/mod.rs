@@ -127,7 +127,8 @@ mod tests {
 
     #[test]
     fn a_faster_iteration_does_not_hide_a_longer_span_if_anything_else_changed() {
-        let changes: [(&str, fn(&mut Sample)); 7] = [
+        type Change = fn(&mut Sample);
+        let changes: [(&str, Change); 7] = [
             ("traced waves", |b| b.waves = Some(16.0)),
             ("iterations", |b| b.iterations_per_wave = Some(20.0)),
             ("matrix instructions", |b| {
