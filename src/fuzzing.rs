@@ -1,4 +1,4 @@
-//! Entry points for the targets in `tests/fuzz`. Each panics if its input breaks a promise of the
+//! Entry points for the targets in `.fuzz/`. Each panics if its input breaks a promise of the
 //! parsers.
 
 use bytes::Bytes;

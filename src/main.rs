@@ -9,5 +9,11 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    // Unoptimised, Polars needs more than its threads' usual stack for the deepest statements.
+    #[cfg(debug_assertions)]
+    // SAFETY: there is no other thread yet.
+    unsafe {
+        std::env::set_var("RUST_MIN_STACK", (64 << 20).to_string());
+    }
     wavelake::cli::main()
 }

@@ -74,7 +74,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         col("mean_waves_over_span").alias("mean_per_cu"),
         col("mean_waves_per_cu").alias("while_in_use"),
         col("peak_waves_per_cu").alias("peak_per_cu"),
-        col("waves_started"),
+        col("waves_started").alias("started"),
         col("cus"),
         col("span_cycles"),
     ];

@@ -42,7 +42,10 @@ impl StoredCapture {
 
     /// `None` if the table was left out of the conversion.
     pub(crate) fn row_count(&self, table: Table) -> Option<u64> {
-        rows_in(&self.row_counts, table)
+        match table {
+            Table::Captures => Some(1),
+            _ => rows_in(&self.row_counts, table),
+        }
     }
 
     pub(crate) fn has_rows(&self, table: Table) -> bool {

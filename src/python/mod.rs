@@ -23,13 +23,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::arrow::{ArrowBatch, empty_table};
+    use crate::python::arrow::{ArrowBatch, empty_table};
     #[pymodule_export]
-    use super::catalog::NativeCatalog;
+    use crate::python::catalog::NativeCatalog;
     #[pymodule_export]
-    use super::convert::{BatchIterator, NativeConverter};
+    use crate::python::convert::{BatchIterator, NativeConverter};
     #[pymodule_export]
-    use super::{main, summaries, table_names};
+    use crate::python::{main, summaries, table_names};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -29,11 +29,10 @@ fn kernel(name: &str, waves: Vec<Wave>) -> Trace {
 
 /// Adds a capture of one wave for each kernel and cycles per iteration, with the label `commit`.
 fn add_commit(lake: &Lake, commit: &str, captures: &[(&str, i64)]) {
-    for (dispatch, &(name, cycles)) in (1..).zip(captures) {
-        let mut trace = kernel(name, vec![looping(0, 10, cycles, 8)]);
-        // Captures with the same content would be one.
-        trace.sources = vec![(format!("/{commit}/{dispatch}.hip"), String::new())];
-        trace.code[3].source = format!("/{commit}/{dispatch}.hip:1");
+    // Captures with the same content and dispatch number would be one.
+    let first_dispatch = commit.bytes().map(u32::from).sum::<u32>() * 100;
+    for (dispatch, &(name, cycles)) in (first_dispatch..).zip(captures) {
+        let trace = kernel(name, vec![looping(0, 10, cycles, 8)]);
         trace.write_ui(&lake.0.path(commit), dispatch);
     }
     let label = format!("commit={commit}");

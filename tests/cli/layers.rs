@@ -127,8 +127,8 @@ fn each_part_imports_what_the_architecture_page_says() {
         {
             let is_module = modules.contains_key(&path[..1]);
             if FRONTS.contains(&part.as_str()) {
-                // `cli` is public too, and `schema` is also the name of a public function.
-                let is_public = !is_module || path == &["schema"] || path[0] == "cli";
+                // `cli` is public too, and some public functions have their module's name.
+                let is_public = !is_module || path.len() == 1 || path[0] == "cli";
                 assert!(is_public, "{module:?} uses the private {path:?}");
                 imports.insert("the public API".to_owned());
             } else {

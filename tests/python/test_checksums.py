@@ -21,7 +21,7 @@ def test_three_engines_read_the_same_rows(dataset):
     for file in files:
         expected = pq.read_table(file, page_checksum_verification=True).to_pydict()
         assert pl.read_parquet(file).to_dict(as_series=False) == expected, file
-        assert duckdb.read_parquet(str(file)).fetchall() == list(zip(*expected.values())), file
+        assert duckdb.read_parquet(str(file)).fetchall() == list(zip(*expected.values(), strict=True)), file
 
 
 def test_pyarrow_finds_a_flipped_bit_in_each_column(dataset, tmp_path):

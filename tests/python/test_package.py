@@ -17,9 +17,8 @@ import nbformat
 import polars as pl
 import pyarrow as pa
 import pytest
-from polars.testing import assert_frame_equal
-
 import wavelake as package
+from polars.testing import assert_frame_equal
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "examples/sample"
@@ -99,7 +98,7 @@ def test_a_failed_input_raises_after_the_others_are_converted(tmp_path):
 def test_a_batch_goes_to_any_arrow_library():
     batch = next(batch for table, batch in package.read(SAMPLE) if table == "waves")
     assert pa.record_batch(batch).num_rows == pa.table(batch).num_rows == len(batch) == 16
-    assert duckdb.sql("SELECT count(*) FROM batch").fetchone() == (16,)
+    assert duckdb.sql("SELECT count(*) FROM batch").fetchall() == [(16,)]
 
 
 @BOTH
@@ -137,14 +136,14 @@ def test_uncommitted_captures_are_seen_by_no_table_and_no_view(wavelake, sample,
         assert lake.table("waves").collect().height == 16
     defined = duckdb.connect().execute(wavelake("schema", "--format", "ddl", "--dataset", path).stdout)
     for connection in [lake.duckdb(), defined]:
-        assert connection.sql("SELECT count(*) FROM waves").fetchone() == (16,)
+        assert connection.sql("SELECT count(*) FROM waves").fetchall() == [(16,)]
 
 
 def test_a_selection_holds_in_compacted_files(wavelake, sample, tmp_path):
     wavelake("compact", sample, "-o", tmp_path / "compacted")
     tuned = package.open(tmp_path / "compacted", capture="tuned")
     assert tuned.table("waves").collect().height == 16
-    assert tuned.duckdb().sql("SELECT count(*) FROM waves").fetchone() == (16,)
+    assert tuned.duckdb().sql("SELECT count(*) FROM waves").fetchall() == [(16,)]
 
 
 def test_a_dataset_of_the_first_release_has_nulls_for_newer_columns(tmp_path):

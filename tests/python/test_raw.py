@@ -22,10 +22,7 @@ def both(wavelake, captures, tmp_path_factory):
 def test_raw_files_give_the_rows_of_the_json(both, query):
     raw_ids = f"SELECT capture_id FROM '{both}/raw/captures/*.parquet'"
     has_raw = f"WHERE capture_id IN ({raw_ids}) ORDER BY ALL"
-    raw, ui = (
-        duckdb.sql(f"FROM ({query.format(both / source)}) {has_raw}").fetchall()
-        for source in ("raw", "ui")
-    )
+    raw, ui = (duckdb.sql(f"FROM ({query.format(both / source)}) {has_raw}").fetchall() for source in ("raw", "ui"))
     assert raw
     assert raw == ui
 
@@ -37,9 +34,7 @@ def test_no_real_instruction_misses_its_code(both):
 
 
 @pytest.mark.parametrize(("folder", "count"), [("old-raw-names", 49_576), ("rocprofv2", 11_844)])
-def test_older_files_give_the_instruction_counts_of_amds_decoder(
-    wavelake, captures, tmp_path, folder, count
-):
+def test_older_files_give_the_instruction_counts_of_amds_decoder(wavelake, captures, tmp_path, folder, count):
     wavelake("convert", captures / "odd" / folder, "-o", tmp_path / "lake")
     query = f"SELECT count(*) FROM '{tmp_path}/lake/instructions/*.parquet'"
     assert duckdb.sql(query).fetchall() == [(count,)]

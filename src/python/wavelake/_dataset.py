@@ -243,7 +243,9 @@ class Dataset:
         labels = self._scan("labels")[0].collect()
         known = sorted(set(labels["key"]))
         if unknown := [key for key in keys or [] if key not in known]:
-            raise QueryError(f"no selected capture has the label `{unknown[0]}`. There are: {', '.join(known) or 'none'}")
+            raise QueryError(
+                f"no selected capture has the label `{unknown[0]}`. There are: {', '.join(known) or 'none'}"
+            )
         columns = [
             pl.col("value").filter(pl.col("key") == key).first().alias(f"{key}_label" if key == "capture_id" else key)
             for key in (known if keys is None else keys)

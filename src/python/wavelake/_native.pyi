@@ -1,7 +1,17 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias, final
 
-__all__ = ["VERSION", "ArrowBatch", "BatchIterator", "Catalog", "Converter", "empty_table", "main", "summaries", "table_names"]
+__all__ = [
+    "VERSION",
+    "ArrowBatch",
+    "BatchIterator",
+    "Catalog",
+    "Converter",
+    "empty_table",
+    "main",
+    "summaries",
+    "table_names",
+]
 
 _Show: TypeAlias = Callable[[int, int, int], object] | None
 _Answer: TypeAlias = tuple[ArrowBatch, list[str], str | None]

@@ -210,7 +210,8 @@ impl WaveSeries {
             .take(SLOTS)
             .map(|_| SlotSeries::default())
             .collect();
-        let row_of = |wave: &&DetailedWave| (wave.id, all_slots.partition_point(|slot| *slot < wave.slot));
+        let row_of =
+            |wave: &&DetailedWave| (wave.id, all_slots.partition_point(|slot| *slot < wave.slot));
         let row_of: FxHashMap<_, _> = waves.iter().map(row_of).collect();
         for wave in waves {
             rows.get_mut(row_of[&wave.id])

@@ -185,7 +185,8 @@ fn plot(
         (chart
             .configure_mesh()
             .x_labels(10)
-            .y_labels(0)
+            // They are not drawn, but plotters overflows in looking for none.
+            .y_labels(2)
             .disable_y_axis()
             .disable_y_mesh())
         .x_label_formatter(&|&cycle| grouped(cycle))

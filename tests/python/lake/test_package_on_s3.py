@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import polars as pl
-
 import wavelake as package
 
 
@@ -16,7 +15,7 @@ def test_tables_views_and_summaries_work_in_a_bucket(batch, bucket, local):
     assert lake.table("waves", labels=True).collect().equals(expected.table("waves", labels=True).collect())
     assert lake.summary("states").equals(expected.summary("states"))
     statement = "SELECT count(*), sum(stall_cycles) FROM instructions JOIN waves USING (capture_id, wave_id)"
-    assert lake.duckdb().sql(statement).fetchone() == expected.duckdb().sql(statement).fetchone()
+    assert lake.duckdb().sql(statement).fetchall() == expected.duckdb().sql(statement).fetchall()
 
 
 def test_every_reader_signs_with_the_chosen_profile(wavelake, batch, bucket, monkeypatch, tmp_path):
