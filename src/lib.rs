@@ -66,8 +66,8 @@ pub use convert::{
     Action, CaptureBatches, CaptureTableReader, Conversion, Converter, Outcome, Source,
 };
 pub use dataset::{
-    Compaction, Compactor, Ddl, Dialect, Finding, FindingKind, TemporaryDataset, Verification,
-    Verifier, is_dataset,
+    Compaction, Compactor, Condition, Ddl, Dialect, Finding, FindingKind, TemporaryDataset,
+    Verification, Verifier, is_dataset,
 };
 pub use discover::{Capture, Discovery, Input, Search, Shard, discover};
 pub use error::{Error, ErrorKind, Result};

@@ -2,6 +2,7 @@
 
 use crate::schema::Table;
 
+pub const METADATA_FOLDER: &str = "_wavelake";
 pub const MANIFEST: &str = "_wavelake/dataset.json";
 pub const CLAIMS: &str = "_wavelake/claims";
 

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
-use super::{EndLength, FileEnd, Storage};
+use super::{EndLength, Entries, FileEnd, Storage};
 use crate::{Error, Result};
 
 pub struct Faulty {
@@ -75,6 +75,14 @@ impl Storage for Faulty {
 
     fn read_end(&self, key: &str, length: EndLength) -> Result<Option<FileEnd>> {
         self.step().and_then(|()| self.inner.read_end(key, length))
+    }
+
+    fn entries(&self, folder: &str) -> Result<Entries> {
+        self.step().and_then(|()| self.inner.entries(folder))
+    }
+
+    fn below(&self, folder: &str) -> Arc<dyn Storage> {
+        self.inner.below(folder)
     }
 
     fn exists(&self, key: &str) -> Result<bool> {

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
 use super::flush::run_together;
-use super::{EndLength, FileEnd, STAGING_FOLDER, Storage};
+use super::{EndLength, Entries, FileEnd, STAGING_FOLDER, Storage};
 use crate::scratch::Scratch;
 use crate::{Error, Result};
 
@@ -82,6 +82,28 @@ impl Storage for Local {
             .iter()
             .filter_map(with_time)
             .collect())
+    }
+
+    fn entries(&self, folder: &str) -> Result<Entries> {
+        let listed = fs::read_dir(self.root.join(folder)).and_then(Iterator::collect);
+        let listed: Option<Vec<fs::DirEntry>> =
+            unless_absent(listed).map_err(Error::io("list", self.uri(folder)))?;
+        let mut entries = Entries::default();
+        for entry in listed.unwrap_or_default() {
+            let is_file = match entry.file_type() {
+                Ok(kind) if !kind.is_symlink() => !kind.is_dir(),
+                _ => fs::metadata(entry.path()).is_ok_and(|target| !target.is_dir()),
+            };
+            match is_file {
+                true => entries.files.push(name_of(&entry)),
+                false => entries.folders.push(name_of(&entry)),
+            }
+        }
+        Ok(entries)
+    }
+
+    fn below(&self, folder: &str) -> Arc<dyn Storage> {
+        Arc::new(Self::new(&self.uri(folder)))
     }
 
     fn exists(&self, key: &str) -> Result<bool> {

@@ -30,6 +30,14 @@ pub struct FileEnd {
     pub size: u64,
 }
 
+/// The names of what lies directly in a folder, in no order.
+#[derive(Default)]
+pub struct Entries {
+    pub files: Vec<String>,
+    /// With links to folders, and links to nothing.
+    pub folders: Vec<String>,
+}
+
 /// Chooses from a file's size how many bytes of its end to read.
 pub type EndLength<'a> = &'a dyn Fn(u64) -> u64;
 
@@ -53,6 +61,12 @@ pub trait Storage: Debug + Send + Sync {
 
     /// As [`Storage::list`], with the time at which each file was written.
     fn list_with_times(&self, folder: &str) -> Result<Vec<(String, SystemTime)>>;
+
+    /// The files and folders directly in `folder`. Empty if there is no such folder.
+    fn entries(&self, folder: &str) -> Result<Entries>;
+
+    /// The storage of a folder within this one. It shares this one's connections.
+    fn below(&self, folder: &str) -> Arc<dyn Storage>;
 
     fn exists(&self, key: &str) -> Result<bool>;
 

@@ -11,6 +11,7 @@ mod tests;
 
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
@@ -21,7 +22,7 @@ use tempfile::NamedTempFile;
 
 pub use self::bucket::{Bucket, Object, split_url};
 use self::bucket::{unless_absent, until_answered, wait};
-use super::{EndLength, FileEnd, Storage};
+use super::{EndLength, Entries, FileEnd, Storage};
 use crate::scratch::Scratch;
 use crate::{Error, Result};
 
@@ -78,6 +79,21 @@ impl Storage for Cloud {
         let (objects, _) = self.bucket.list_folder(&self.bucket_key(folder))?;
         let named = |object: &Object| Some((object.key.rsplit_once('/')?.1.into(), object.written));
         Ok(objects.iter().filter_map(named).collect())
+    }
+
+    fn entries(&self, folder: &str) -> Result<Entries> {
+        let folder = self.bucket_key(folder);
+        let (objects, folders) = self.bucket.list_folder(folder.trim_end_matches('/'))?;
+        let name = |key: &str| key.rsplit('/').next().unwrap_or(key).to_owned();
+        Ok(Entries {
+            files: objects.iter().map(|object| name(&object.key)).collect(),
+            folders: folders.iter().map(|key| name(key)).collect(),
+        })
+    }
+
+    fn below(&self, folder: &str) -> Arc<dyn Storage> {
+        let prefix = self.bucket_key(folder);
+        Arc::new(Self::new(self.bucket.clone(), prefix.trim_end_matches('/')))
     }
 
     fn exists(&self, key: &str) -> Result<bool> {
