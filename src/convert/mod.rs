@@ -77,8 +77,8 @@ impl Converter {
         self
     }
 
-    /// Fills only these tables, and always `captures`, `labels` and `diagnostics`. An unknown name
-    /// is an error.
+    /// Fills only these tables, and always `captures`, `labels` and `diagnostics`. With `waves`
+    /// come `trace_totals`, `class_totals` and `loop_totals`. An unknown name is an error.
     pub fn tables(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let named = names.into_iter().map(|name| Table::named(name.as_ref()));
         self.tables = Some(
@@ -215,7 +215,10 @@ impl Converter {
 
     /// The tables of a schema version that importers are to fill.
     fn wanted(&self, version: u32) -> BTreeSet<Table> {
-        let is_chosen = |table: &Table| self.tables.as_ref().is_none_or(|it| it.contains(table));
+        let is_named = |table: &Table| self.tables.as_ref().is_none_or(|it| it.contains(table));
+        let is_chosen = |table: &Table| {
+            is_named(table) || (Table::TOTALS.contains(table) && is_named(&Table::Waves))
+        };
         let imported = Table::all_in(version).filter(|&table| is_imported(table));
         imported.filter(is_chosen).collect()
     }

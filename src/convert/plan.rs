@@ -66,6 +66,10 @@ impl<'a> Plan<'a> {
         }
     }
 
+    pub fn is_thread_trace(&self) -> bool {
+        matches!(self, Self::Ui(_)) || self.decodes_tokens()
+    }
+
     fn decodes_tokens(&self) -> bool {
         match self {
             Self::Ui(_) | Self::Run(_) => false,

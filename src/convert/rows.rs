@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::plan::Plan;
 use super::{Converter, Source, identity};
 use crate::dataset::{Recipe, RowCounts};
-use crate::derive::Derive;
+use crate::derive::{Derive, Wanted};
 use crate::discover::{Capture, fetch_all};
 use crate::model::{Diagnostic, Rows, Severity, Sink};
 use crate::schema::Table;
@@ -87,7 +87,12 @@ impl<'a> Job<'a> {
             receiver(batch)
         };
         let mut tables = Tables::new(&self.id, wanted, &mut counting);
-        let mut derive = Derive::new(&mut tables, wanted.contains(&Table::Wstates));
+        let derived = Wanted {
+            wstates: wanted.contains(&Table::Wstates),
+            trace_totals: wanted.contains(&Table::TraceTotals) && self.plan.is_thread_trace(),
+            loop_totals: wanted.contains(&Table::LoopTotals),
+        };
+        let mut derive = Derive::new(&mut tables, derived);
         let mut sink = CancellableSink {
             sink: &mut derive,
             cancellation,
@@ -121,6 +126,10 @@ impl<'a> Job<'a> {
         };
         tables.push(diagnostics.clone().into())?;
         tables.finish()?;
+        if totals.lacks_loops {
+            // A count of 0 would say that there is no loop.
+            row_counts.remove(Table::LoopTotals.name());
+        }
 
         let trace = self.capture.files.trace();
         // Whole seconds give all times one length, so that they sort as text.

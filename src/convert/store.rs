@@ -41,6 +41,11 @@ impl TargetDataset<'_> {
             ..Outcome::of(job.capture)
         };
         if earlier.is_compacted {
+            // A capture that was upgraded from version 1 has no totals, and queries do without.
+            let named = self.converter.tables.as_ref();
+            missing.retain(|table| {
+                !Table::TOTALS.contains(table) || named.is_some_and(|it| it.contains(table))
+            });
             outcome
                 .warnings
                 .extend(self.leave_compacted(job, &earlier, &missing)?);

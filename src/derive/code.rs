@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::isa;
-use crate::model::{Code, NO_CODE, Wave};
+use crate::model::{ClassTotal, Code, NO_CODE, Wave};
 
 /// Totals of lower ids lie in a list. A damaged file may have any id, so the others go to a map.
 const LISTED_IDS: usize = 1 << 20;
@@ -22,6 +22,7 @@ pub struct CodeTable {
     described: Vec<Code>,
     listed: Vec<CodeTotal>,
     unlisted: FxHashMap<i32, CodeTotal>,
+    without_address: CodeTotal,
 }
 
 impl CodeTable {
@@ -39,7 +40,7 @@ impl CodeTable {
             for (&id, ((&duration, &stall), &idle)) in list.code_id.iter().zip(costs) {
                 let total = match self.listed.get_mut(id as u32 as usize) {
                     Some(total) => total,
-                    None if id == NO_CODE => continue,
+                    None if id == NO_CODE => &mut self.without_address,
                     None => self.total_beyond_list(id),
                 };
                 total.hits += 1;
@@ -58,6 +59,18 @@ impl CodeTable {
         }
         self.listed.resize(place + 1, CodeTotal::default());
         &mut self.listed[place]
+    }
+
+    /// The totals of the instructions that have no row.
+    pub fn without_address(&self) -> ClassTotal {
+        ClassTotal {
+            class: None,
+            has_address: false,
+            hits: self.without_address.hits,
+            duration_cycles: self.without_address.duration,
+            stall_cycles: self.without_address.stall,
+            idle_cycles: self.without_address.idle,
+        }
     }
 
     /// The rows in the order of their ids. An id that ran but was never described gets a row of

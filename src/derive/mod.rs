@@ -1,9 +1,10 @@
 //! What every source shares: a [`Sink`] wrapper that numbers waves, and works out idle cycles, code
-//! totals, `wstates`, occupancy spans and timebases.
+//! totals, `wstates`, occupancy spans, timebases and the totals of a trace.
 
 mod code;
 mod occupancy;
 mod timebases;
+mod totals;
 mod wstates;
 
 use std::collections::BTreeMap;
@@ -14,14 +15,24 @@ use rustc_hash::FxHashMap;
 use self::code::CodeTable;
 use self::occupancy::Residencies;
 use self::timebases::ClockSamples;
+use self::totals::{WaveTotals, class_totals, loop_totals};
 use self::wstates::StateChanges;
-use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Sink, Wave};
+use crate::isa::flow::Flow;
+use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Severity, Sink, Wave};
 use crate::vector::with_avx2;
 use crate::{Error, Result, isa};
 
 /// Waves go through all steps in groups of this many instructions, which stay in the processor's
 /// cache.
 const GROUP_ROWS: usize = 1 << 14;
+
+/// The tables that are worked out only on request.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    pub wstates: bool,
+    pub trace_totals: bool,
+    pub loop_totals: bool,
+}
 
 pub struct Derive<'a> {
     inner: &'a mut dyn Sink,
@@ -30,6 +41,10 @@ pub struct Derive<'a> {
     clocks: ClockSamples,
     /// `None` when nobody wants `wstates`.
     state_changes: Option<StateChanges>,
+    /// `None` when nobody wants `trace_totals`.
+    wave_totals: Option<WaveTotals>,
+    /// `None` when nobody wants `loop_totals`.
+    flow: Option<Flow>,
     kernel_names: BTreeMap<i32, String>,
     /// Instructions traced in each kernel.
     kernel_weights: BTreeMap<i32, usize>,
@@ -44,6 +59,8 @@ pub struct CaptureTotals {
     pub wave_count: i32,
     /// Whether any dispatches, device counters or stack samples came.
     pub has_run_rows: bool,
+    /// Whether `loop_totals` was wanted, but could not be worked out.
+    pub lacks_loops: bool,
     pub kernel_name: Option<String>,
     pub span_cycles: Option<i64>,
     pub shader_hz: Option<f64>,
@@ -53,13 +70,15 @@ pub struct CaptureTotals {
 }
 
 impl<'a> Derive<'a> {
-    pub fn new(inner: &'a mut dyn Sink, wants_wstates: bool) -> Self {
+    pub fn new(inner: &'a mut dyn Sink, wanted: Wanted) -> Self {
         Self {
             inner,
             code: CodeTable::default(),
             spans: Residencies::default(),
             clocks: ClockSamples::default(),
-            state_changes: wants_wstates.then(StateChanges::default),
+            state_changes: wanted.wstates.then(StateChanges::default),
+            wave_totals: wanted.trace_totals.then(WaveTotals::default),
+            flow: wanted.loop_totals.then(Flow::default),
             kernel_names: BTreeMap::new(),
             kernel_weights: BTreeMap::new(),
             counter_samples: FxHashMap::default(),
@@ -69,10 +88,10 @@ impl<'a> Derive<'a> {
 
     /// Pushes the rows that need the whole capture.
     pub fn finish(mut self) -> Result<CaptureTotals> {
-        if let Some(changes) = self.state_changes {
+        if let Some(changes) = self.state_changes.take() {
             changes.finish(self.inner)?;
         }
-        self.inner.send(self.code.finish())?;
+        self.push_code_and_totals()?;
 
         let timebases = self.clocks.timebases(&mut self.totals.diagnostics);
         let extents = self.spans.extents();
@@ -95,6 +114,31 @@ impl<'a> Derive<'a> {
             .max_by_key(|(id, _)| weight(id));
         self.totals.kernel_name = busiest.map(|(_, name)| name.clone());
         Ok(self.totals)
+    }
+
+    fn push_code_and_totals(&mut self) -> Result<()> {
+        let without_address = self.code.without_address();
+        let code = std::mem::take(&mut self.code).finish();
+        self.inner.send(class_totals(&code, without_address))?;
+        if let Some(wave_totals) = self.wave_totals.take() {
+            let mut row = wave_totals.finish(&code);
+            (row.waves_started, row.cus) = self.spans.starts_and_compute_units().unzip();
+            self.inner.send(vec![row])?;
+        }
+        match self.flow.take().map(|flow| loop_totals(&flow, &code)) {
+            Some(Some(loops)) => self.inner.send(loops)?,
+            Some(None) => {
+                self.totals.lacks_loops = true;
+                let message = "its jumps are too tangled to find loops in, so `loop_totals` is \
+                               left out. The trace is most likely damaged";
+                self.totals.diagnostics.push(Diagnostic {
+                    severity: Severity::Warning,
+                    ..Diagnostic::info("tangled_jumps", message)
+                });
+            }
+            None => {}
+        }
+        self.inner.send(code)
     }
 
     fn push_waves(&mut self, waves: Vec<Wave>) -> Result<()> {
@@ -123,10 +167,20 @@ impl<'a> Derive<'a> {
             }
         }
         waves.par_iter_mut().for_each(add_idle_and_state_cycles);
+        if let Some(totals) = &mut self.wave_totals {
+            waves.iter().for_each(|wave| totals.add(wave));
+        }
         let changes = self.state_changes.as_mut();
         rayon::join(
             || changes.map_or(Ok(()), |changes| changes.note(waves)),
-            || self.code.count(waves),
+            || {
+                self.code.count(waves);
+                if let Some(flow) = &mut self.flow {
+                    for list in waves.iter().map(|wave| &wave.instructions) {
+                        flow.add_wave(&list.code_id, &list.cycle);
+                    }
+                }
+            },
         )
         .0
     }

@@ -1,6 +1,6 @@
 //! Pairs wave starts with wave ends, and finds among them the waves traced in detail.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -98,6 +98,15 @@ impl Residencies {
             .chain(&self.event_extents)
             .map(|(&se, &extent)| (se, extent))
             .collect()
+    }
+
+    /// The waves that were seen to start, and the compute units with events. `None` without events.
+    pub fn starts_and_compute_units(&self) -> Option<(i64, i64)> {
+        let with_events = self.slots.iter().filter(|(_, slot)| !slot.spans.is_empty());
+        let units = BTreeSet::from_iter(with_events.map(|(&(se, cu, ..), _)| (se, cu)));
+        let spans = self.slots.values().flat_map(|slot| &slot.spans);
+        let starts = spans.filter(|span| span.begin != UNKNOWN).count();
+        (!units.is_empty()).then_some((starts as i64, units.len() as i64))
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {

@@ -5,6 +5,7 @@ mod against_llvm;
 mod bit_field;
 mod code_object;
 mod encoding;
+pub mod flow;
 mod generation;
 mod lines;
 pub mod matrix;

@@ -8,6 +8,7 @@ mod diagnostic;
 mod input;
 mod run;
 mod sink;
+mod totals;
 mod trace;
 mod wave;
 
@@ -16,5 +17,6 @@ pub use diagnostic::*;
 pub use input::*;
 pub use run::*;
 pub use sink::*;
+pub use totals::*;
 pub use trace::*;
 pub use wave::*;

@@ -80,6 +80,12 @@ rows! {
     ShaderData(Vec<ShaderData>),
     OtherSimd(Vec<OtherSimd>),
     Events(Vec<Event>),
+    /// Made by `derive`.
+    TraceTotals(Vec<TraceTotal>),
+    /// Made by `derive`.
+    ClassTotals(Vec<ClassTotal>),
+    /// Made by `derive`.
+    LoopTotals(Vec<LoopTotal>),
     Agents(Vec<Agent>),
     Dispatches(Vec<Dispatch>),
     DeviceCounters(Vec<DeviceCounter>),

@@ -70,9 +70,15 @@ tables! {
     DeviceCounters = "device_counters",
     StackSamples = "stack_samples",
     StackFrames = "stack_frames",
+    TraceTotals = "trace_totals",
+    ClassTotals = "class_totals",
+    LoopTotals = "loop_totals",
 }
 
 impl Table {
+    /// The tables that sum up a thread trace. They are filled whenever `waves` is.
+    pub const TOTALS: [Self; 3] = [Self::TraceTotals, Self::ClassTotals, Self::LoopTotals];
+
     /// The table of that name, in any letter case, or an error with the near names.
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL

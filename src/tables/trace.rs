@@ -22,4 +22,17 @@ records! {
     ShaderData => ShaderData [se, cu, simd, slot, cycle, value, flags];
     OtherSimd => OtherSimd [se, cu, cycle, category, duration_cycles];
     Event => Events [kind, name, se, cycle, host_ns, gpu_ticks, detail];
+    TraceTotal => TraceTotals [
+        waves, simds, traced_cus, instructions, stitched_instructions, lifetime_cycles,
+        simd_span_cycles, state_idle_cycles, state_exec_cycles, state_wait_cycles,
+        state_stall_cycles, min_lifetime_cycles, max_lifetime_cycles, waves_started, cus,
+    ];
+    ClassTotal => ClassTotals [
+        class, has_address, hits, duration_cycles, stall_cycles, idle_cycles,
+    ];
+    LoopTotal => LoopTotals [
+        head_code_id, tail_code_id, kernel_id, head_address, tail_address, source_file, source_line,
+        depth, waves, back_edges, iterations, loop_cycles, self_cycles,
+        min_wave_cycles_per_iteration, max_wave_cycles_per_iteration,
+    ];
 }

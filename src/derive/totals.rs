@@ -1,0 +1,117 @@
+//! The tables that sum up a thread trace in a few rows: `trace_totals`, `class_totals` and
+//! `loop_totals`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use crate::isa::flow::{Flow, Instruction, Loop};
+use crate::model::{ClassTotal, Code, LoopTotal, TraceTotal, Wave, WaveState};
+
+/// (engine, compute unit, SIMD).
+type Simd = (i32, Option<i32>, i32);
+
+/// Adds up the waves that were traced in detail.
+#[derive(Default)]
+pub struct WaveTotals {
+    row: TraceTotal,
+    /// The first and last cycle of each SIMD.
+    extents: FxHashMap<Simd, (i64, i64)>,
+}
+
+fn add(total: &mut i64, amount: i64) {
+    *total = total.wrapping_add(amount);
+}
+
+impl WaveTotals {
+    pub fn add(&mut self, wave: &Wave) {
+        let (row, begin, end) = (&mut self.row, wave.begin_cycle, wave.end_cycle);
+        let in_state = |state: WaveState| wave.state_cycles[usize::from(state.0)];
+        let lifetime = end.wrapping_sub(begin);
+        row.waves += 1;
+        row.instructions += wave.instructions.len() as i64;
+        add(&mut row.lifetime_cycles, lifetime);
+        add(&mut row.state_idle_cycles, in_state(WaveState::IDLE));
+        add(&mut row.state_exec_cycles, in_state(WaveState::EXEC));
+        add(&mut row.state_wait_cycles, in_state(WaveState::WAIT));
+        add(&mut row.state_stall_cycles, in_state(WaveState::STALL));
+        let shortest = row.min_lifetime_cycles.unwrap_or(lifetime);
+        row.min_lifetime_cycles = Some(shortest.min(lifetime));
+        row.max_lifetime_cycles = row.max_lifetime_cycles.max(Some(lifetime));
+
+        let simd = (wave.se, wave.cu, wave.simd);
+        let extent = self.extents.entry(simd).or_insert((begin, end));
+        *extent = (extent.0.min(begin), extent.1.max(end));
+    }
+
+    /// The row of `trace_totals`, without what `occupancy` tells.
+    pub fn finish(mut self, code: &[Code]) -> TraceTotal {
+        for &(first, last) in self.extents.values() {
+            add(&mut self.row.simd_span_cycles, last.wrapping_sub(first));
+        }
+        let compute_units = BTreeSet::from_iter(self.extents.keys().map(|&(se, cu, _)| (se, cu)));
+        TraceTotal {
+            simds: self.extents.len() as i64,
+            traced_cus: compute_units.len() as i64,
+            stitched_instructions: code.iter().map(|row| row.hits).sum(),
+            ..self.row
+        }
+    }
+}
+
+/// A row for each class that was executed, and `without_address` if it has hits.
+pub fn class_totals(code: &[Code], without_address: ClassTotal) -> Vec<ClassTotal> {
+    let mut by_name = BTreeMap::new();
+    for row in code.iter().filter(|row| row.hits > 0) {
+        let name = row.class.map(|class| class.name());
+        let total = by_name.entry(name).or_insert(ClassTotal {
+            class: row.class,
+            has_address: true,
+            ..ClassTotal::default()
+        });
+        total.hits += row.hits;
+        add(&mut total.duration_cycles, row.total_duration_cycles);
+        add(&mut total.stall_cycles, row.total_stall_cycles);
+        add(&mut total.idle_cycles, row.total_idle_cycles);
+    }
+    let without_address = (without_address.hits > 0).then_some(without_address);
+    by_name.into_values().chain(without_address).collect()
+}
+
+/// `code` is in the order of its ids. `None` if the jumps are too tangled.
+pub fn loop_totals(flow: &Flow, code: &[Code]) -> Option<Vec<LoopTotal>> {
+    let undescribed = Code::default();
+    let row_of = |code_id| {
+        let found = code.binary_search_by_key(&code_id, |row| row.code_id);
+        found.map_or(&undescribed, |index| &code[index])
+    };
+    let loops = flow.loops(|code_id| {
+        let row = row_of(code_id);
+        Instruction {
+            kernel_id: row.kernel_id,
+            mnemonic: row.mnemonic.as_deref(),
+        }
+    })?;
+    let with_place = |found: Loop| {
+        let (head, tail) = (row_of(found.head_code_id), row_of(found.tail_code_id));
+        LoopTotal {
+            head_code_id: found.head_code_id,
+            tail_code_id: found.tail_code_id,
+            kernel_id: head.kernel_id,
+            head_address: head.address,
+            tail_address: tail.address,
+            // The closing branch carries the line of the loop statement.
+            source_file: tail.source_file.clone(),
+            source_line: tail.source_line,
+            depth: found.depth,
+            waves: found.waves,
+            back_edges: found.back_edges,
+            iterations: found.iterations,
+            loop_cycles: found.loop_cycles,
+            self_cycles: found.self_cycles,
+            min_wave_cycles_per_iteration: found.min_wave_cycles_per_iteration,
+            max_wave_cycles_per_iteration: found.max_wave_cycles_per_iteration,
+        }
+    };
+    Some(loops.into_iter().map(with_place).collect())
+}

@@ -1,0 +1,223 @@
+//! Finds loops from the order in which waves executed instructions.
+//!
+//! A wave is cut into runs of consecutive `code_id`s, so the work for each instruction is one
+//! addition, and only jumps are looked up. Memory follows the program, not the trace.
+
+mod blocks;
+mod cycles;
+mod graph;
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashMap;
+
+use self::blocks::{Block, blocks};
+use self::cycles::{CyclesByCode, LISTED_IDS};
+use crate::model::NO_CODE;
+
+/// What the search for loops must know of a static instruction.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Instruction<'a> {
+    pub kernel_id: Option<i32>,
+    pub mnemonic: Option<&'a str>,
+}
+
+/// The instructions from a head to the last one that jumps back to it. The fields are columns of
+/// `loop_totals`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Loop {
+    pub head_code_id: i32,
+    pub tail_code_id: i32,
+    pub depth: i64,
+    pub waves: i64,
+    pub back_edges: i64,
+    pub iterations: i64,
+    pub loop_cycles: i64,
+    pub self_cycles: i64,
+    pub min_wave_cycles_per_iteration: Option<f64>,
+    pub max_wave_cycles_per_iteration: Option<f64>,
+}
+
+/// Instructions with consecutive ids that ran one after the other.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Run {
+    first: i32,
+    last: i32,
+    /// Where control went then. `None` at the end of a wave.
+    next: Option<i32>,
+}
+
+#[derive(Default)]
+struct RunCount {
+    in_all_waves: i64,
+    in_this_wave: i64,
+}
+
+/// A jump back that a wave took. Only the whole graph tells whether it closes a loop.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct JumpBack {
+    head: i32,
+    source: i32,
+    /// The next higher instruction from which the same wave jumped to `head`.
+    higher_source: Option<i32>,
+}
+
+/// The control flow of one capture, added up wave by wave.
+#[derive(Default)]
+pub struct Flow {
+    runs: FxHashMap<Run, RunCount>,
+    cycles: CyclesByCode,
+    /// By first and last id: the waves that had this block.
+    waves: FxHashMap<(i32, i32), i64>,
+    /// The least and most cycles from head to source that a wave took for each hit of the head.
+    cycles_per_iteration: FxHashMap<JumpBack, (f64, f64)>,
+    /// All zero between waves.
+    wave_cycles: CyclesByCode,
+}
+
+impl Flow {
+    /// Adds a whole wave: each instruction's id and starting cycle, in order. The time of one with
+    /// [`NO_CODE`] goes to the one before. The last has none.
+    pub fn add_wave(&mut self, code_ids: &[i32], cycles: &[i64]) {
+        // A search that cannot end early is vectorised.
+        let has_unknown = code_ids
+            .iter()
+            .fold(false, |any, &id| any | (id == NO_CODE));
+        if has_unknown || code_ids.len() != cycles.len() {
+            let pairs = code_ids.iter().copied().zip(cycles.iter().copied());
+            let (code_ids, cycles): (Vec<_>, Vec<_>) =
+                pairs.filter(|&(id, _)| id != NO_CODE).unzip();
+            return self.add_wave(&code_ids, &cycles);
+        }
+        let runs = self.count_runs(code_ids, cycles);
+        let blocks = blocks(
+            runs.iter()
+                .map(|(run, count)| (run.first, run.last, *count)),
+        );
+        let mut cycles_before = Vec::with_capacity(blocks.len() + 1);
+        let mut sum = 0_i64;
+        for &Block { first, last, .. } in &blocks {
+            cycles_before.push(sum);
+            let totals = self.cycles.range(first, last).iter_mut();
+            for (total, own) in totals.zip(self.wave_cycles.range(first, last)) {
+                sum = sum.wrapping_add(*own);
+                *total = total.wrapping_add(std::mem::take(own));
+            }
+            *self.waves.entry((first, last)).or_default() += 1;
+        }
+        cycles_before.push(sum);
+        self.note_jumps_back(&runs, &blocks, &cycles_before);
+    }
+
+    /// Fills `wave_cycles`, and returns the wave's distinct runs with their counts.
+    fn count_runs(&mut self, code_ids: &[i32], cycles: &[i64]) -> Vec<(Run, i64)> {
+        let (mut distinct, mut start) = (Vec::new(), 0);
+        while start < code_ids.len() {
+            let end = start + run_length(&code_ids[start..]);
+            let run = Run {
+                first: code_ids[start],
+                last: code_ids[end - 1],
+                next: code_ids.get(end).copied(),
+            };
+            let times = cycles[start..].iter().zip(&cycles[start + 1..]);
+            let totals = self.wave_cycles.range(run.first, run.last).iter_mut();
+            for (total, (begin, next)) in totals.zip(times) {
+                *total = total.wrapping_add(next.wrapping_sub(*begin));
+            }
+            let count = self.runs.entry(run).or_default();
+            if count.in_this_wave == 0 {
+                distinct.push((run, 0));
+            }
+            count.in_this_wave += 1;
+            start = end;
+        }
+        for (run, in_this_wave) in &mut distinct {
+            let count = self.runs.entry(*run).or_default();
+            *in_this_wave = std::mem::take(&mut count.in_this_wave);
+            count.in_all_waves += *in_this_wave;
+        }
+        distinct
+    }
+
+    /// `cycles_before` has the wave's cycles below each of its `blocks`, and then in all of them.
+    fn note_jumps_back(&mut self, runs: &[(Run, i64)], blocks: &[Block], cycles_before: &[i64]) {
+        let jumps = runs
+            .iter()
+            .filter_map(|(run, _)| Some((run.next?, run.last)));
+        let mut jumps = Vec::from_iter(jumps.filter(|(head, source)| head <= source));
+        jumps.sort_unstable();
+        jumps.dedup();
+        for (index, &(head, source)) in jumps.iter().enumerate() {
+            let start = blocks.partition_point(|block| block.first < head);
+            let end = blocks.partition_point(|block| block.last <= source);
+            let cycles = cycles_before[end].wrapping_sub(cycles_before[start]);
+            let mean = cycles as f64 / blocks[start].hits as f64;
+            let higher = jumps.get(index + 1).filter(|higher| higher.0 == head);
+            let jump = JumpBack {
+                head,
+                source,
+                higher_source: higher.map(|higher| higher.1),
+            };
+            let (least, most) = self
+                .cycles_per_iteration
+                .entry(jump)
+                .or_insert((mean, mean));
+            (*least, *most) = (least.min(mean), most.max(mean));
+        }
+    }
+
+    /// The loops in the order of their heads. `describe` looks up a `code_id`.
+    ///
+    /// `None` if the jumps are too tangled to sort out in a few seconds, as only damage makes them.
+    pub fn loops<'a>(&self, describe: impl Fn(i32) -> Instruction<'a>) -> Option<Vec<Loop>> {
+        if self.cycles_per_iteration.is_empty() {
+            return Some(Vec::new());
+        }
+        let runs = self.runs.iter();
+        let runs = Vec::from_iter(runs.map(|(run, count)| (*run, count.in_all_waves)));
+        let mut loops = graph::loops(&runs, &self.cycles, describe)?;
+
+        let waves = self.waves.iter();
+        let waves = blocks(waves.map(|(&(first, last), &count)| (first, last, count)));
+        for found in &mut loops {
+            let head = waves.partition_point(|block| block.last < found.head_code_id);
+            found.waves = waves[head].hits;
+        }
+        for (jump, &(least, most)) in &self.cycles_per_iteration {
+            let Ok(index) = loops.binary_search_by_key(&jump.head, |it| it.head_code_id) else {
+                continue;
+            };
+            // A wave counts with its highest jump from within the loop.
+            let found = &mut loops[index];
+            let is_within = |source| source <= found.tail_code_id;
+            if is_within(jump.source) && !jump.higher_source.is_some_and(is_within) {
+                let min = found.min_wave_cycles_per_iteration.get_or_insert(least);
+                *min = min.min(least);
+                let max = found.max_wave_cycles_per_iteration.get_or_insert(most);
+                *max = max.max(most);
+            }
+        }
+        Some(loops)
+    }
+}
+
+/// How many ids at the start are consecutive. An id that is not listed is a run by itself.
+fn run_length(ids: &[i32]) -> usize {
+    const STEPS: [i32; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
+    let first = ids[0];
+    if !(0..LISTED_IDS).contains(&first) {
+        return 1;
+    }
+    let ids = &ids[..ids.len().min((LISTED_IDS - first) as usize)];
+    let mut expected = first;
+    for chunk in ids.as_chunks::<8>().0 {
+        let differences = chunk.iter().zip(STEPS).map(|(id, n)| id ^ (expected + n));
+        if differences.fold(0, |all, difference| all | difference) != 0 {
+            break;
+        }
+        expected += STEPS.len() as i32;
+    }
+    let whole_chunks = (expected - first) as usize;
+    let rest = ids[whole_chunks..].iter().zip(expected..);
+    whole_chunks + rest.take_while(|&(&id, expected)| id == expected).count()
+}

@@ -1,0 +1,89 @@
+use proptest::prelude::*;
+
+use super::*;
+
+/// Each instruction takes one cycle.
+fn loops_of(waves: &[&[i32]], calls: &[i32], returns: &[i32]) -> Vec<Loop> {
+    let mut flow = Flow::default();
+    for wave in waves {
+        flow.add_wave(wave, &Vec::from_iter(0..wave.len() as i64));
+    }
+    let describe = |id| Instruction {
+        kernel_id: None,
+        mnemonic: match (calls.contains(&id), returns.contains(&id)) {
+            (true, _) => Some("s_swappc_b64"),
+            (_, true) => Some("s_setpc_b64"),
+            _ => None,
+        },
+    };
+    flow.loops(describe).unwrap()
+}
+
+/// (head, tail, depth, iterations) of the loops of one wave.
+fn found(path: &[i32], calls: &[i32], returns: &[i32]) -> Vec<(i32, i32, i64, i64)> {
+    let loops = loops_of(&[path], calls, returns).into_iter();
+    loops
+        .map(|it| (it.head_code_id, it.tail_code_id, it.depth, it.iterations))
+        .collect()
+}
+
+#[test]
+fn an_instruction_that_follows_itself_is_a_loop() {
+    assert_eq!(found(&[1, 5, 5, NO_CODE, 5, 9], &[], &[]), [(5, 5, 0, 3)]);
+}
+
+#[test]
+fn a_jump_back_from_code_out_of_line_is_no_loop() {
+    let path = [1, 2, 90, 3, 4, 1, 2, 90, 3, 4, 5];
+    assert_eq!(found(&path, &[], &[]), [(1, 4, 0, 2)]);
+}
+
+#[test]
+fn calls_and_returns_are_no_loops_wherever_the_function_lies() {
+    assert_eq!(found(&[1, 90, 91, 2, 3, 90, 91, 4], &[1, 3], &[91]), []);
+    let path = [10, 11, 1, 2, 12, 10, 11, 1, 2, 12, 13];
+    assert_eq!(found(&path, &[11], &[2]), [(10, 12, 0, 2)]);
+}
+
+#[test]
+fn a_wave_s_time_for_an_iteration_is_that_within_the_loop() {
+    let after_a_call = [1, 90, 91, 2, 3, 2, 3, 4];
+    let with_an_unknown = [2, NO_CODE, 3, 2, 3, 4];
+    let expected = Loop {
+        head_code_id: 2,
+        tail_code_id: 3,
+        depth: 0,
+        waves: 3,
+        back_edges: 2,
+        iterations: 5,
+        loop_cycles: 10,
+        self_cycles: 10,
+        min_wave_cycles_per_iteration: Some(2.0),
+        max_wave_cycles_per_iteration: Some(2.5),
+    };
+    let waves: [&[i32]; 4] = [&after_a_call, &with_an_unknown, &[2, 3], &[]];
+    assert_eq!(loops_of(&waves, &[1], &[91]), [expected]);
+}
+
+proptest! {
+    /// Ids beyond the list are blocks of one instruction each.
+    #[test]
+    fn the_size_of_the_ids_changes_nothing(
+        runs in prop::collection::vec(prop::collection::vec((0..30, 1..20), 0..12), 1..4),
+        offset in prop::sample::select(vec![i32::MIN, LISTED_IDS - 20, i32::MAX - 47]),
+    ) {
+        let loops_at = |offset: i32| {
+            let ids = |&(first, length): &(i32, i32)| (first..first + length).map(|id| id + offset);
+            let waves = runs.iter().map(|wave| Vec::from_iter(wave.iter().flat_map(ids)));
+            let waves = Vec::from_iter(waves);
+            let waves = Vec::from_iter(waves.iter().map(Vec::as_slice));
+            let mut loops = loops_of(&waves, &[offset + 7], &[offset + 25]);
+            for found in &mut loops {
+                found.head_code_id -= offset;
+                found.tail_code_id -= offset;
+            }
+            loops
+        };
+        prop_assert_eq!(loops_at(0), loops_at(offset));
+    }
+}
