@@ -129,20 +129,20 @@ impl Dialect {
 fn committed_view(table: Table, root: &str) -> String {
     let rows_of = |table: Table| {
         let pattern = format!("{}/{}/*.parquet", escape_glob(root), table.name());
-        read_parquet(&Dialect::Duckdb.literal(&pattern))
+        read_parquet(&duckdb_literal(&pattern))
     };
     let mut query = format!("FROM {}", rows_of(table));
     if table != Table::Captures {
         let committed = rows_of(Table::Captures);
         query += &format!("\nWHERE capture_id IN (SELECT capture_id FROM {committed})");
     }
-    view(table, &query)
+    duckdb_view(table, &query)
 }
 
-/// A DuckDB view of some files of a schema version, with today's columns. With `capture_ids` it has
+/// A DuckDB query of some files of a schema version, with today's columns. With `capture_ids` it has
 /// only the rows of those captures.
 #[cfg(feature = "query")]
-pub fn duckdb_view(
+pub fn duckdb_select(
     table: Table,
     version: u32,
     files: &[String],
@@ -159,7 +159,7 @@ pub fn duckdb_view(
     };
     let columns = Vec::from_iter(table.columns().iter().map(column)).join(", ");
     if files.is_empty() {
-        return view(table, &format!("SELECT {columns} WHERE false"));
+        return format!("SELECT {columns} WHERE false");
     }
     let files = Vec::from_iter(files.iter().map(|file| duckdb.literal(&escape_glob(file))));
     let rows = read_parquet(&format!("[{}]", files.join(", ")));
@@ -168,14 +168,18 @@ pub fn duckdb_view(
         let ids = Vec::from_iter(ids.iter().map(|id| duckdb.literal(id)));
         query += &format!(" WHERE capture_id IN ({})", ids.join(", "));
     }
-    view(table, &query)
+    query
+}
+
+pub fn duckdb_literal(text: &str) -> String {
+    Dialect::Duckdb.literal(text)
 }
 
 fn read_parquet(files: &str) -> String {
     format!("read_parquet({files}, hive_partitioning = false)")
 }
 
-fn view(table: Table, query: &str) -> String {
+pub fn duckdb_view(table: Table, query: &str) -> String {
     let name = Dialect::Duckdb.identifier(table.name());
     format!("CREATE OR REPLACE VIEW {name} AS {query};")
 }

@@ -37,7 +37,7 @@ pub use self::commit::label_batch;
 pub use self::compact::{Compaction, Compactor};
 pub use self::condition::Condition;
 #[cfg(feature = "query")]
-pub use self::ddl::duckdb_view;
+pub use self::ddl::{duckdb_literal, duckdb_select, duckdb_view};
 pub use self::ddl::{Ddl, Dialect};
 pub use self::file::TableFile;
 use self::layout::{MANIFEST, capture_id_of, key};
