@@ -23,6 +23,8 @@ except ImportError as error:
 
 # With retries, delta-rs would put a commit on top of versions that the sync has not seen.
 _NO_RETRY = CommitProperties(max_commit_retries=0)
+# delta-rs queues a number of record batches, whatever their size.
+_STREAM_ROWS = 16_384
 # delta-rs panics on these, or writes to one place and reads from another.
 _UNUSABLE_IN_PATH = re.compile(r"[\[\]|\\]|%[0-9a-fA-F]{2}")
 
@@ -95,7 +97,7 @@ class _Table:
         return False
 
     def replace(self, captures: list[str], rows: Iterable[pl.DataFrame]) -> bool:
-        batches = (batch for chunk in rows for batch in _to_arrow(chunk).to_batches())
+        batches = (batch for chunk in rows for batch in _to_arrow(chunk).to_batches(_STREAM_ROWS))
         stream = pa.RecordBatchReader.from_batches(_to_arrow(self.schema().to_frame()).schema, batches)
         version = self._table.version()
         try:
