@@ -3,16 +3,17 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
 import pandas
 import polars
+import pyarrow
 import pytest
-from deltalake import DeltaTable
+import wavelake as package
+from deltalake import DeltaTable, convert_to_deltalake
 from pyiceberg.catalog import load_catalog
+from spark_runner import spark
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parents[2] / "examples"
@@ -96,62 +97,23 @@ def test_duckdb_makes_empty_tables_from_the_ddl(wavelake, datasets):
     assert connection.sql("SELECT count(*) FROM waves").fetchall()[0][0] > 0
 
 
-def test_delta_agrees_and_then_owns_the_folder(wavelake, inputs, datasets, tables, expected, tmp_path):
-    dataset = shutil.copytree(datasets["compacted"], tmp_path / "published")
-    subprocess.run([sys.executable, EXAMPLES / "register_delta.py", dataset], check=True)
-    assert_totals(lambda table: DeltaTable(dataset / table).to_pyarrow_table(), tables, expected)
-    assert "_delta_log" in wavelake("convert", inputs, "-o", dataset, check=False).stderr
-    assert "0 damaged files, 0 leftovers" in wavelake("verify", dataset).stdout
+def test_delta_agrees(datasets, tables, expected, tmp_path):
+    package.open(datasets["plain"]).sync_delta(tmp_path)
+    assert_totals(lambda table: pyarrow.table(DeltaTable(tmp_path / table).scan()), tables, expected)
 
 
 def test_iceberg_agrees_also_after_a_second_run(datasets, tables, expected, tmp_path):
-    for _ in range(2):
-        subprocess.run([sys.executable, EXAMPLES / "register_iceberg.py", datasets["compacted"], tmp_path], check=True)
-    catalog = load_catalog("local", type="sql", uri=f"sqlite:///{tmp_path}/catalog.db")
+    catalog = load_catalog("local", type="sql", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=str(tmp_path))
+    package.open(datasets["compacted"]).sync_iceberg(catalog, "wavelake")
+    assert package.open(datasets["plain"]).sync_iceberg(catalog, "wavelake") == (0, 0, 0)
     assert_totals(lambda table: catalog.load_table(("wavelake", table)).scan().to_arrow(), tables, expected)
 
 
-def spark(version, master, script, *arguments, folder, stdin=None):
-    """The lines of JSON that a script prints."""
-    python = os.environ.get(f"WAVELAKE_SPARK_{version}") or pytest.skip(f"WAVELAKE_SPARK_{version} is not set")
-    (home,) = Path(python).parents[1].glob("lib/*/site-packages/pyspark")
-    settings = {
-        "master": master,
-        "ui.enabled": "false",
-        "ui.showConsoleProgress": "false",
-        "driver.host": "127.0.0.1",
-        "driver.bindAddress": "127.0.0.1",
-        "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-        "executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-        "sql.catalogImplementation": "in-memory",
-        "sql.shuffle.partitions": "2",
-        "eventLog.enabled": "true",
-        "eventLog.dir": folder,
-        "eventLog.compress": "false",
-        "eventLog.rolling.enabled": "false",
-        "scheduler.minRegisteredResourcesRatio": "1",
-        "cores.max": "2",
-    }
-    environment = os.environ | {
-        "PYSPARK_SUBMIT_ARGS": " ".join(f"--conf spark.{name}={value}" for name, value in settings.items())
-        + " pyspark-shell",
-        "PYSPARK_PYTHON": python,
-        "SPARK_HOME": str(home),
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_LOCAL_HOSTNAME": "localhost",
-        "SPARK_SCALA_VERSION": {3: "2.12", 4: "2.13"}[version],
-    }
-    done = subprocess.run(
-        [python, script, *arguments],
-        input=stdin,
-        env=environment,
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr[-5000:]
-    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith(("[", "{"))]
+def test_convert_refuses_a_dataset_that_delta_has_taken_over(wavelake, inputs, datasets, tmp_path):
+    dataset = shutil.copytree(datasets["compacted"], tmp_path / "published")
+    convert_to_deltalake(dataset / "waves")
+    assert "_delta_log" in wavelake("convert", inputs, "-o", dataset, check=False).stderr
+    assert "0 damaged files, 0 leftovers" in wavelake("verify", dataset).stdout
 
 
 @pytest.mark.parametrize("version", [3, 4])
