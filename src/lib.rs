@@ -69,7 +69,7 @@ pub use dataset::{
     Compaction, Compactor, Condition, Ddl, Dialect, Finding, FindingKind, TemporaryDataset,
     Verification, Verifier, is_dataset,
 };
-pub use discover::{Capture, Discovery, Input, Search, Shard, discover};
+pub use discover::{Capture, Discovery, Input, LabelPath, Search, Shard, discover};
 pub use error::{Error, ErrorKind, Result};
 pub use printable::printable;
 pub use progress::Progress;

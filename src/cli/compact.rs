@@ -10,11 +10,12 @@ use super::failure::Result;
 use super::progress::Bar;
 use super::signals::cancellable;
 use super::text::{count, print, printable};
-use crate::Compactor;
+use crate::{Compactor, Condition};
 
 const EXAMPLES: &str = "\
 Examples:
   wavelake compact lake -o lake-2
+  wavelake compact incoming -o lake/date=2026-12-18 --drop-where status=partial
   wavelake compact s3://bucket/incoming -o s3://bucket/2026-12 --drop 3f2a91c0";
 
 #[derive(clap::Args)]
@@ -31,6 +32,11 @@ pub struct Args {
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     drop: Vec<String>,
+
+    /// Leave out the captures for which this holds, such as 'date<2026-12-10'; if repeated, all
+    /// must hold. It takes a label, kernel, host, gfx_target, status or captured_at
+    #[arg(long, value_name = "CONDITION")]
+    drop_where: Vec<Condition>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -41,10 +47,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .cancellation(cancellation)
             .progress(bar.listener());
         let compactor = args.drop.iter().fold(compactor, Compactor::drop_capture);
+        let conditions = args.drop_where.iter().cloned();
+        let compactor = conditions.fold(compactor, Compactor::drop_where);
         compactor.compact(&args.dataset, &args.output)
     })?;
     let mut text = format!("Compacted {}", count(done.captures as u64, "capture"));
-    if done.dropped > 0 {
+    if done.dropped > 0 || !args.drop_where.is_empty() {
         text += &format!(", {} dropped", done.dropped);
     }
     text += &format!(

@@ -1,28 +1,27 @@
 //! `wavelake convert`: profiler output in, a dataset and a short account out.
 
 use std::process::ExitCode;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use clap::builder::NonEmptyStringValueParser;
 use indicatif::DecimalBytes;
 
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::inputs::InputArgs;
 use super::progress::Bar;
 use super::signals::cancellable;
 use super::text::{complain, count, exit_code, print, printable, shell_word};
+use super::warnings::Warnings;
 use crate::{Action, Conversion, Converter, Outcome, Search, Source};
 
 const EXAMPLES: &str = "\
 Examples:
   wavelake convert traces/ -o lake
   wavelake convert run1/ run2/ -o lake --label commit=4f2a --label gpu=mi300x
+  wavelake convert nights/ -o incoming --label-path '{date}/{host}/{config}' --strict
   wavelake convert traces/ -o lake --source raw --tables waves,code --force
   wavelake convert nightly/*.tar.zst -o s3://bucket/lake --shard 3/16 --json";
-
-/// Of each capture's warnings. A folder without its wave files would give thousands.
-const WARNINGS_SHOWN: usize = 3;
 
 /// The tables whose new rows the summary counts, and what it calls a row.
 const COUNTED_TABLES: [(&str, &str); 5] = [
@@ -51,6 +50,11 @@ pub struct Args {
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = parse_label)]
     labels: Vec<(String, String)>,
 
+    /// Take labels from each capture's path below its INPUT, as in '{date}/*/{config}'; --label
+    /// and the labels of --inputs-from win over these
+    #[arg(long, value_name = "PATTERN")]
+    label_path: Option<String>,
+
     /// Fill only these tables, besides captures, labels and diagnostics; a later run can add
     /// the others
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
@@ -63,6 +67,10 @@ pub struct Args {
     /// Replace captures that the dataset has already
     #[arg(long)]
     force: bool,
+
+    /// Exit with 1 if a capture is partial, also one that is there already; it is still converted
+    #[arg(long)]
+    strict: bool,
 
     /// Print one line of JSON for each capture in place of the summary
     #[arg(long)]
@@ -90,6 +98,9 @@ impl Args {
         for (key, value) in &self.labels {
             converter = converter.label(key, value);
         }
+        if let Some(pattern) = &self.label_path {
+            converter = converter.label_path(pattern)?;
+        }
         if let Some(tables) = &self.tables {
             converter = converter.tables(tables)?;
         }
@@ -114,6 +125,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.json && (conversion.is_success() || !conversion.outcomes.is_empty()) {
         print(&summary(&conversion, &args.output, started.elapsed()))?;
     }
+    if args.strict
+        && let partial @ 1.. = conversion.count_partial()
+    {
+        let captures = count(partial as u64, "partial capture");
+        let message = format!("--strict: {captures}. The table `diagnostics` says what was lost");
+        return Err(Failure::Other(message));
+    }
     Ok(exit_code(conversion.is_success()))
 }
 
@@ -132,10 +150,12 @@ pub fn convert(
     };
     let conversion = cancellable(|cancellation| {
         let bar = Bar::new("captures");
+        let gathered = Mutex::new(Warnings::default());
+        let warnings = || gathered.lock().unwrap_or_else(PoisonError::into_inner);
         let search = search.inspect(|found| {
             bar.suspend(|| {
                 for explanation in &found.passed_over {
-                    complain("warning", explanation);
+                    warnings().add_passed_over(explanation);
                 }
                 for failure in &found.failures {
                     complain("error", failure);
@@ -146,33 +166,24 @@ pub fn convert(
         let converter = converter
             .cancellation(cancellation)
             .progress(bar.listener());
-        converter.convert_found(search, dataset, |outcome| {
+        let conversion = converter.convert_found(search, dataset, |outcome| {
+            warnings().add_outcome(outcome);
             bar.suspend(|| {
-                warn_about(outcome);
+                if let Some(error) = &outcome.error {
+                    complain("error", format_args!("{}: {error}", outcome.name));
+                }
                 print_json(outcome);
             });
-        })
+        });
+        drop(bar);
+        // Also after Ctrl-C, since the next run skips these captures without a word.
+        std::mem::take(&mut *warnings()).print();
+        conversion
     })?;
     for warning in &conversion.warnings {
         complain("warning", warning);
     }
     print_failure.into_inner().map_or(Ok(conversion), Err)
-}
-
-fn warn_about(outcome: &Outcome) {
-    let name = &outcome.name;
-    for warning in outcome.warnings.iter().take(WARNINGS_SHOWN) {
-        complain("warning", format_args!("{name}: {warning}"));
-    }
-    if let more @ 1.. = outcome.warnings.len().saturating_sub(WARNINGS_SHOWN) {
-        complain(
-            "warning",
-            format_args!("{name}: {more} more in the table `diagnostics`"),
-        );
-    }
-    if let Some(error) = &outcome.error {
-        complain("error", format_args!("{name}: {error}"));
-    }
 }
 
 fn summary(conversion: &Conversion, dataset: &str, took: Duration) -> String {

@@ -1,13 +1,14 @@
 //! The inputs of `convert` and `list`: arguments, a file that lists more, and this process's share of them.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::failure::{Failure, Result};
-use super::text::complain;
-use crate::{Capture, Discovery, Input, Search, Shard};
+use crate::{Input, Search, Shard};
 
 /// A million lines of `wavelake list` take about a third of this.
 const MAX_LIST_BYTES: u64 = 1 << 30;
@@ -18,7 +19,8 @@ pub struct InputArgs {
     #[arg(value_name = "INPUT", required_unless_present = "inputs_from")]
     inputs: Vec<PathBuf>,
 
-    /// Read more inputs from this file (- for stdin): a path, or a line of `wavelake list`, on each line
+    /// Read more inputs from this file (- for stdin). Each line is a path, or JSON as from
+    /// `wavelake list`: {"path": "run1", "labels": {"commit": "4f2a"}}
     #[arg(long, value_name = "FILE")]
     inputs_from: Option<PathBuf>,
 
@@ -34,6 +36,32 @@ pub struct Listed {
     pub path: String,
     #[serde(skip_deserializing)]
     pub input_bytes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<BTreeMap<String, Value>>,
+}
+
+impl Listed {
+    fn into_input(self) -> Result<Input, String> {
+        let mut input = match self.name {
+            Some(name) => Input::named(self.path, name),
+            None => Input::new(self.path),
+        };
+        for (key, value) in self.labels.unwrap_or_default() {
+            // A number with a fraction is refused, since 1.10 would become 1.1.
+            let value = match value {
+                Value::String(text) => text,
+                Value::Number(number) if !number.is_f64() => number.to_string(),
+                _ => String::new(),
+            };
+            if key.is_empty() || value.is_empty() {
+                return Err(format!(
+                    "the label `{key}` needs a key, and text or a whole number as its value"
+                ));
+            }
+            input = input.label(key, value);
+        }
+        Ok(input)
+    }
 }
 
 fn parse_shard(text: &str) -> Result<Shard, &'static str> {
@@ -81,12 +109,8 @@ fn read_list(file: &Path) -> Result<Vec<Input>> {
                 format!("line {} is not from `wavelake list` ({cause})", index + 1),
             )
         };
-        serde_json::from_str(line)
-            .map(|Listed { name, path, .. }| match name {
-                Some(name) => Input::named(path, name),
-                None => Input::new(path),
-            })
-            .map_err(unlisted)
+        let listed = serde_json::from_str(line).map_err(|cause| cause.to_string());
+        listed.and_then(Listed::into_input).map_err(unlisted)
     };
     let text = encoding_rs::UTF_8.decode(&content).0;
     text.lines()
@@ -94,17 +118,4 @@ fn read_list(file: &Path) -> Result<Vec<Input>> {
         .filter(|(_, line)| !line.trim().is_empty())
         .map(input)
         .collect()
-}
-
-/// Reports all else that was found on stderr.
-pub fn captures_of(found: Discovery) -> Vec<Capture> {
-    found
-        .passed_over
-        .iter()
-        .for_each(|explanation| complain("warning", explanation));
-    found
-        .failures
-        .iter()
-        .for_each(|failure| complain("error", failure));
-    found.captures
 }

@@ -1,11 +1,13 @@
 //! `wavelake list`: the captures that `convert` would find, for a scheduler to hand out.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use super::failure::Result;
-use super::inputs::{InputArgs, Listed, captures_of};
-use super::text::print;
-use crate::Capture;
+use super::inputs::{InputArgs, Listed};
+use super::text::{complain, exit_code, print};
+use super::warnings::Warnings;
+use crate::{Capture, LabelPath};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,32 +19,47 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     inputs: InputArgs,
+
+    /// Give each line the labels in its path below the INPUT, as in '{date}/*/{config}'
+    #[arg(long, value_name = "PATTERN")]
+    label_path: Option<LabelPath>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut all_found = true;
+    let (mut all_found, mut warnings) = (true, Warnings::default());
     for found in args.inputs.search()? {
         all_found &= found.failures.is_empty();
-        print(&captures_of(found).iter().map(line).collect::<String>())?;
+        for explanation in &found.passed_over {
+            warnings.add_passed_over(explanation);
+        }
+        for failure in &found.failures {
+            complain("error", failure);
+        }
+        let mut lines = String::new();
+        for capture in &found.captures {
+            let of_path = args.label_path.as_ref().and_then(|pattern| {
+                let labels = pattern.labels(capture);
+                if labels.is_none() {
+                    warnings.add("capture", capture.name(), &pattern.mismatch());
+                }
+                labels
+            });
+            lines += &line(capture, of_path.unwrap_or_default());
+        }
+        print(&lines)?;
     }
-    Ok(if all_found {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    warnings.print();
+    Ok(exit_code(all_found))
 }
 
-fn line(capture: &Capture) -> String {
-    let (name, path) = (
-        Some(capture.name().to_owned()),
-        capture.path().to_string_lossy().into_owned(),
-    );
-    format!(
-        "{}\n",
-        serde_json::json!(Listed {
-            name,
-            path,
-            input_bytes: capture.input_bytes()
-        })
-    )
+fn line(capture: &Capture, mut labels: BTreeMap<String, String>) -> String {
+    labels.extend(capture.labels().clone());
+    let labels = BTreeMap::from_iter(labels.into_iter().map(|(key, value)| (key, value.into())));
+    let listed = Listed {
+        name: Some(capture.name().to_owned()),
+        path: capture.path().to_string_lossy().into_owned(),
+        input_bytes: capture.input_bytes(),
+        labels: (!labels.is_empty()).then_some(labels),
+    };
+    format!("{}\n", serde_json::json!(listed))
 }

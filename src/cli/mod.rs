@@ -23,6 +23,7 @@ mod summary_options;
 mod summary_schema;
 mod text;
 mod verify;
+mod warnings;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

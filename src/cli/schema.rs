@@ -38,7 +38,7 @@ struct DdlArgs {
     #[arg(long, ignore_case = true)]
     dialect: Option<Dialect>,
 
-    /// Define the tables over this dataset's files, as its schema version has them
+    /// Define the tables over the files of this dataset, or folder of datasets
     #[arg(long, value_name = "DATASET", value_parser = NonEmptyStringValueParser::new())]
     dataset: Option<String>,
 }

@@ -19,7 +19,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The dataset to check; only --clean changes it
+    /// The dataset, or folder of datasets, to check; only --clean changes it
     dataset: String,
 
     /// Remove what stopped writers left behind; this is safe while others run
@@ -57,6 +57,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
         complain("note", note);
     }
+    if report.repeated_captures > 0 {
+        let captures = count(report.repeated_captures as u64, "capture");
+        let note = format!("in more than one dataset, and counted once: {captures}");
+        complain("note", note);
+    }
     if !args.clean && !args.json && report.count(FindingKind::Leftover) > 0 {
         complain(
             "note",
@@ -67,8 +72,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn summary(report: &Verification, clean: bool) -> String {
+    let datasets = match report.datasets {
+        1 => String::new(),
+        many => format!(" of {}", count(many as u64, "dataset")),
+    };
     let mut text = format!(
-        "Checked {} with {} in {}: {}, {}",
+        "Checked {} with {} in {}{datasets}: {}, {}",
         count(report.captures as u64, "capture"),
         count(report.rows, "row"),
         count(report.files as u64, "file"),

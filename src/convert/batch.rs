@@ -2,8 +2,10 @@
 //! for the work.
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Condvar, Mutex};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
@@ -43,6 +45,7 @@ struct FirstCopies {
 struct FirstCopy {
     name: String,
     recipe: Recipe,
+    labels: BTreeMap<String, String>,
 }
 
 impl<'a> BatchRun<'a> {
@@ -118,6 +121,7 @@ impl<'a> BatchRun<'a> {
         let TargetDataset {
             converter, workers, ..
         } = self.target;
+        let started = Instant::now();
         let prepared = guarded(capture, || workers.run(|| Job::prepare(capture, converter)));
         let first_copy = self.register(position, &prepared);
         let mut outcome = Outcome::of(capture);
@@ -133,8 +137,10 @@ impl<'a> BatchRun<'a> {
                     None => self.store(&job),
                 };
                 outcome.capture_id = Some(job.id.clone());
+                outcome.warnings.splice(..0, job.label_warning);
             }
         }
+        outcome.duration_seconds = started.elapsed().as_secs_f64();
         outcome
     }
 
@@ -166,13 +172,19 @@ impl<'a> BatchRun<'a> {
             .or_insert_with(|| FirstCopy {
                 name: job.capture.name().to_owned(),
                 recipe: job.recipe.clone(),
+                labels: job.labels.clone(),
             });
         earlier
     }
 }
 
-fn skip_copy(job: &Job, FirstCopy { name, recipe }: &FirstCopy) -> Outcome {
-    let warning = job.recipe.change_from(recipe).map(|change| {
+fn skip_copy(job: &Job, first: &FirstCopy) -> Outcome {
+    let name = &first.name;
+    let mut labels = job.labels.iter();
+    let has_other_labels = labels.any(|(key, value)| first.labels.get(key) != Some(value));
+    let lost_labels = has_other_labels
+        .then(|| format!("a copy of {name}, and so one capture with the labels of that one"));
+    let warning = job.recipe.change_from(&first.recipe).map(|change| {
         format!(
             "a copy of {name}, which is converted {change}. \
              To use this copy, convert it alone with --force"
@@ -180,7 +192,7 @@ fn skip_copy(job: &Job, FirstCopy { name, recipe }: &FirstCopy) -> Outcome {
     });
     Outcome {
         action: Action::Skipped,
-        warnings: Vec::from_iter(warning),
+        warnings: warning.into_iter().chain(lost_labels).collect(),
         ..Outcome::of(job.capture)
     }
 }

@@ -24,12 +24,12 @@ use self::batch::BatchRun;
 pub use self::outcome::{Action, Conversion, Outcome};
 pub use self::stream::{CaptureBatches, CaptureTableReader};
 use self::workers::Workers;
-use crate::dataset::Dataset;
-use crate::discover::{Capture, Discovery};
+use crate::dataset::{Dataset, lake};
+use crate::discover::{Capture, Discovery, LabelPath};
 use crate::import::raw::RawOptions;
 use crate::progress::{Meter, Monitor};
 use crate::schema::Table;
-use crate::{Cancellation, Progress, Result, storage};
+use crate::{Cancellation, Progress, Result};
 
 /// Which files of a thread trace to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -49,6 +49,7 @@ pub enum Source {
 pub struct Converter {
     source: Source,
     labels: BTreeMap<String, String>,
+    label_path: Option<LabelPath>,
     /// `None` for all.
     tables: Option<BTreeSet<Table>>,
     /// 0 means one for each core.
@@ -70,11 +71,19 @@ impl Converter {
         Self { source, ..self }
     }
 
-    /// Gives each capture a row in `labels`.
+    /// Gives each capture a row in `labels`. It wins over a label from the capture's
+    /// [input](crate::Input::label), which wins over one from its [path](Self::label_path).
     #[must_use]
     pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.labels.insert(key.into(), value.into());
         self
+    }
+
+    /// Takes labels from each capture's path, by a [`LabelPath`] such as `{date}/{host}`. A capture
+    /// whose path does not match gets a warning. A malformed pattern is an error.
+    pub fn label_path(mut self, pattern: &str) -> Result<Self> {
+        self.label_path = Some(pattern.parse()?);
+        Ok(self)
     }
 
     /// Fills only these tables, and always `captures`, `labels` and `diagnostics`. With `waves`
@@ -202,7 +211,7 @@ impl Converter {
     ) -> Result<Conversion> {
         self.monitor.cancellation.check()?;
         let workers = Workers::new(self.jobs, &self.monitor)?;
-        Dataset::write_to(storage::open(location)?, |dataset| {
+        Dataset::write_to(lake::open_output(location)?, |dataset| {
             let outcomes = BatchRun::new(self, dataset, &workers, meter).convert(captures, report);
             self.monitor.cancellation.check()?;
             Ok(Conversion {
@@ -211,6 +220,21 @@ impl Converter {
                 ..Conversion::default()
             })
         })?
+    }
+
+    /// All labels to give a capture, and a warning if its path does not match.
+    fn labels_of(&self, capture: &Capture) -> (BTreeMap<String, String>, Option<String>) {
+        let of_path = self
+            .label_path
+            .as_ref()
+            .map(|pattern| pattern.labels(capture).ok_or_else(|| pattern.mismatch()));
+        let (mut labels, warning) = match of_path.transpose() {
+            Ok(labels) => (labels.unwrap_or_default(), None),
+            Err(warning) => (BTreeMap::new(), Some(warning)),
+        };
+        labels.extend(capture.labels().clone());
+        labels.extend(self.labels.clone());
+        (labels, warning)
     }
 
     /// The tables of a schema version that importers are to fill.

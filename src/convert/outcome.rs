@@ -48,6 +48,10 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// Why it failed.
     pub error: Option<String>,
+    /// Seconds from the start of its turn to the end, with waits for threads, disks and servers.
+    pub duration_seconds: f64,
+    /// Of those, the seconds in which its files were read and its rows encoded.
+    pub read_seconds: f64,
     /// The labels that got another value, with the old one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub replaced_labels: BTreeMap<String, String>,
@@ -78,6 +82,12 @@ impl Conversion {
             .iter()
             .filter(|outcome| outcome.action == action)
             .count()
+    }
+
+    /// The number of captures that have lost data, whether converted now or earlier.
+    pub fn count_partial(&self) -> usize {
+        let statuses = self.outcomes.iter().map(|it| it.status.as_deref());
+        statuses.filter(|&status| status == Some("partial")).count()
     }
 
     /// Whether no input and no capture failed, and not every capture was passed over. Having no
@@ -120,6 +130,8 @@ impl Outcome {
             output_bytes: 0,
             warnings: Vec::new(),
             error: None,
+            duration_seconds: 0.0,
+            read_seconds: 0.0,
             replaced_labels: BTreeMap::new(),
             run_fingerprint: None,
         }

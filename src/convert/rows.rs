@@ -1,6 +1,6 @@
 //! One capture through the pipeline: importer, derived values, record batches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::SecondsFormat;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,9 @@ pub struct Job<'a> {
     pub id: String,
     pub plan: Plan<'a>,
     pub recipe: Recipe,
+    pub labels: BTreeMap<String, String>,
+    /// Says that its path does not match the pattern for labels.
+    pub label_warning: Option<String>,
 }
 
 /// What becomes of a capture before it is read.
@@ -53,11 +56,14 @@ impl<'a> Job<'a> {
             Ok(plan) => plan,
             Err(reason) => return Ok(Preparation::PassedOver(reason)),
         };
+        let (labels, label_warning) = converter.labels_of(capture);
         let job = Self {
             capture,
             id: identity::capture_id(&capture.files)?,
             recipe: plan.recipe(converter),
             plan,
+            labels,
+            label_warning,
         };
         Ok(Preparation::Ready(job.with_linked_files().into()))
     }

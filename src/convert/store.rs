@@ -1,6 +1,7 @@
 //! Brings one capture into a dataset: skips what is there, adds what is missing, or starts again.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use super::rows::Job;
 use super::workers::Workers;
@@ -64,8 +65,8 @@ impl TargetDataset<'_> {
         if adds_tables {
             return self.convert(job, &missing);
         }
-        if !self.has_labels(&earlier)? {
-            let commit = self.dataset.label(&job.id, &self.converter.labels)?;
+        if !self.has_labels(job, &earlier)? {
+            let commit = self.dataset.label(&job.id, &job.labels)?;
             outcome.action = Action::Updated;
             outcome.output_bytes = commit.bytes;
             outcome.replaced_labels = commit.replaced_labels;
@@ -86,17 +87,21 @@ impl TargetDataset<'_> {
             meter.add_rows(batch.rows)?;
             transaction.write(batch.table, batch.rows, &|index| batch.column(index))
         };
-        let imported = workers.run(|| job.import(converter, wanted, write))?;
+        let (imported, read_time) = workers.run(|| {
+            let started = Instant::now();
+            Ok((job.import(converter, wanted, write)?, started.elapsed()))
+        })?;
 
         let is_run = imported.row.run_id.as_ref() == Some(&job.id);
         let mut outcome = Outcome {
             status: Some(imported.row.status.clone()),
             warnings: imported.diagnostics.iter().filter_map(warning_of).collect(),
+            read_seconds: read_time.as_secs_f64(),
             run_fingerprint: is_run.then(|| job.recipe.fingerprint.clone()),
             ..Outcome::of(job.capture)
         };
         let row = tables::to_batch(&job.id, &[imported.row]);
-        let commit = transaction.commit(row, imported.row_counts.clone(), &converter.labels)?;
+        let commit = transaction.commit(row, imported.row_counts.clone(), &job.labels)?;
         outcome.action = match commit.bytes {
             _ if commit.is_first => Action::Converted,
             0 => Action::Skipped,
@@ -111,9 +116,9 @@ impl TargetDataset<'_> {
         Ok(outcome)
     }
 
-    /// Whether the capture has the converter's labels already.
-    fn has_labels(&self, earlier: &CommittedRow) -> Result<bool> {
-        let wanted = &self.converter.labels;
+    /// Whether the capture has the job's labels already.
+    fn has_labels(&self, job: &Job, earlier: &CommittedRow) -> Result<bool> {
+        let wanted = &job.labels;
         if wanted.is_empty() {
             return Ok(true);
         }
@@ -176,7 +181,7 @@ impl TargetDataset<'_> {
         if self.converter.force {
             return Err(Error::dataset(explain("--force cannot replace it")));
         }
-        if !self.has_labels(earlier)? {
+        if !self.has_labels(job, earlier)? {
             return Err(Error::dataset(explain("--label cannot label it")));
         }
         if !missing.is_empty() && self.converter.tables.is_some() {

@@ -74,12 +74,12 @@ impl Converter {
                 meter.add_rows(batch.rows)?;
                 receive(batch.table, batch.to_record_batch())
             })?;
-            if !self.labels.is_empty() {
-                receive(Table::Labels, label_batch(&job.id, &self.labels))?;
+            if !job.labels.is_empty() {
+                receive(Table::Labels, label_batch(&job.id, &job.labels))?;
             }
             let (mut row, mut counts) = (imported.row, imported.row_counts);
             counts.insert(Table::Captures.name().to_owned(), 1);
-            counts.insert(Table::Labels.name().to_owned(), self.labels.len() as u64);
+            counts.insert(Table::Labels.name().to_owned(), job.labels.len() as u64);
             row.row_counts = serde_json::json!(counts).to_string();
             receive(Table::Captures, tables::to_batch(&job.id, &[row]))
         })?;

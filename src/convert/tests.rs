@@ -9,8 +9,8 @@ use bytes::Bytes;
 use tempfile::TempDir;
 
 use super::*;
-use crate::storage::Storage;
 use crate::storage::faulty::Faulty;
+use crate::storage::{self, Storage};
 use crate::{Compaction, Compactor, Error, FindingKind, Verification, Verifier};
 
 type Files = BTreeMap<String, Bytes>;

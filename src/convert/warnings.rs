@@ -18,8 +18,9 @@ pub fn about(
     location: &str,
 ) -> Vec<String> {
     let mut warnings = Vec::from_iter(older_version(outcomes, converter, dataset, location));
-    let labels = converter.labels.iter();
-    warnings.extend(labels.filter_map(|(key, value)| replaced_label(outcomes, key, value)));
+    let keys = BTreeSet::from_iter(outcomes.iter().flat_map(|it| it.replaced_labels.keys()));
+    let replaced = |key: &String| replaced_label(outcomes, key, converter.labels.get(key));
+    warnings.extend(keys.into_iter().map(replaced));
     match reused_paths(outcomes, dataset, location) {
         Ok(reused) => warnings.extend(reused),
         // The captures are committed, so this is no failure.
@@ -55,7 +56,8 @@ fn older_version(
     })
 }
 
-fn replaced_label(outcomes: &[Outcome], key: &str, value: &str) -> Option<String> {
+/// `value` is that of `--label`, if the new values came from there.
+fn replaced_label(outcomes: &[Outcome], key: &str, value: Option<&String>) -> String {
     let mut counts = BTreeMap::<&str, usize>::new();
     for old in outcomes
         .iter()
@@ -69,12 +71,11 @@ fn replaced_label(outcomes: &[Outcome], key: &str, value: &str) -> Option<String
     if let others @ 1.. = counts.values().skip(VALUES_SHOWN).sum() {
         values.push(format!("other values on {}", captures(others)));
     }
-    (!values.is_empty()).then(|| {
-        format!(
-            "--label {key}={value} replaced the old value {}",
-            values.join(", ")
-        )
-    })
+    let new = match value {
+        Some(value) => format!("--label {key}={value}"),
+        None => format!("the label `{key}` of the paths or inputs"),
+    };
+    format!("{new} replaced the old value {}", values.join(", "))
 }
 
 /// Finds earlier captures with the path of a new one. The id follows the content, so a file that

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use crate::{Error, Result};
 
+pub const KERNEL: &str = "kernel";
 const CAPTURED_AT: &str = "captured_at";
 
 /// The form of `captures.captured_at`, with a zero for each digit.
@@ -13,7 +14,7 @@ const TIME_FORM: &str = "0000-00-00T00:00:00Z";
 
 /// The keys that every capture has, and their columns in `captures`. A label of the same name wins.
 pub const FACTS: [(&str, &str); 5] = [
-    ("kernel", "kernel_name"),
+    (KERNEL, "kernel_name"),
     ("host", "host"),
     ("gfx_target", "gfx_target"),
     ("status", "status"),

@@ -36,9 +36,9 @@ pub use self::claim::Recipe;
 pub use self::commit::label_batch;
 pub use self::compact::{Compaction, Compactor};
 pub use self::condition::Condition;
+pub use self::ddl::{Ddl, Dialect};
 #[cfg(feature = "query")]
 pub use self::ddl::{duckdb_literal, duckdb_select, duckdb_view};
-pub use self::ddl::{Ddl, Dialect};
 pub use self::file::TableFile;
 use self::layout::{MANIFEST, capture_id_of, key};
 use self::manifest::{CompactedFile, Manifest};

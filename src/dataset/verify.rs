@@ -9,11 +9,11 @@ use super::layout::{CLAIMS, PLACEHOLDER_ID, capture_id_of, claim_key, is_id};
 use super::leftovers::{Cleaner, Leftover, Removal};
 use super::read::texts;
 use super::row::CaptureCounts;
-use super::{Dataset, TableFile};
+use super::{Dataset, TableFile, is_dataset, lake};
 use crate::cancel::checkpoint;
 use crate::progress::{Meter, Monitor};
 use crate::schema::Table;
-use crate::{Cancellation, Error, Progress, Result};
+use crate::{Cancellation, Error, Progress, Result, storage};
 
 /// Checks datasets. Its methods mirror the options of `wavelake verify`.
 #[derive(Clone, Debug, Default)]
@@ -26,15 +26,19 @@ pub struct Verifier {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Verification {
-    /// The captures in the dataset.
+    /// The datasets: 1, or those of a folder of datasets.
+    pub datasets: usize,
+    /// The distinct captures in them.
     pub captures: usize,
+    /// The captures that are in more than one dataset. A query counts each once.
+    pub repeated_captures: usize,
     /// The files that should hold their rows.
     pub files: usize,
     /// The rows in the sound files.
     pub rows: u64,
     /// Sound files in which a flipped bit can go unnoticed, such as those of the first release.
     pub files_without_checksum: usize,
-    /// The damage, and then the leftovers.
+    /// For each dataset the damage, and then the leftovers.
     pub findings: Vec<Finding>,
 }
 
@@ -110,42 +114,85 @@ impl Verifier {
         self
     }
 
-    /// Reads every row of the dataset at a path or URL.
+    /// Reads every row of the dataset, or folder of datasets, at a path or URL.
     ///
-    /// Damage is a [`Finding`]. It is an error only if it hides the list of captures.
+    /// Damage is a [`Finding`]. It is an error only if it hides the list of captures of a single
+    /// dataset, or the list of datasets of a folder.
     pub fn verify(&self, dataset: &str) -> Result<Verification> {
-        self.verify_dataset(&Dataset::open(dataset)?)
+        let partitions = match is_dataset(dataset)? {
+            true => Vec::new(),
+            false => lake::all_below(&*storage::open(dataset)?)?,
+        };
+        if partitions.is_empty() {
+            return self.verify_dataset(&Dataset::open(dataset)?);
+        }
+        let (meter, mut report) = (self.monitor.meter(), Verification::default());
+        let mut copies = BTreeMap::<String, usize>::new();
+        report.datasets = partitions.len();
+        for (location, partition) in partitions {
+            match partition.and_then(|it| self.inspect(&it.dataset, &meter, &mut report)) {
+                Ok(ids) => ids
+                    .into_iter()
+                    .for_each(|id| *copies.entry(id).or_default() += 1),
+                Err(error) => report.findings.push(Finding {
+                    kind: FindingKind::Damage,
+                    path: location,
+                    message: error.to_string(),
+                }),
+            }
+            self.monitor.cancellation.check()?;
+        }
+        report.captures = copies.len();
+        report.repeated_captures = copies.values().filter(|&&count| count > 1).count();
+        Ok(report)
     }
 
     pub(crate) fn verify_dataset(&self, dataset: &Dataset) -> Result<Verification> {
+        let mut report = Verification {
+            datasets: 1,
+            ..Verification::default()
+        };
+        report.captures = self
+            .inspect(dataset, &self.monitor.meter(), &mut report)?
+            .len();
+        Ok(report)
+    }
+
+    /// Adds a dataset's files and findings to `report`, and returns the ids of its captures.
+    fn inspect(
+        &self,
+        dataset: &Dataset,
+        meter: &Meter,
+        report: &mut Verification,
+    ) -> Result<BTreeSet<String>> {
         let mut inspection = Inspection {
             dataset,
-            meter: self.monitor.meter(),
+            meter,
             captures: Vec::new(),
             unreadable: BTreeSet::new(),
             leftovers: Vec::new(),
-            report: Verification::default(),
+            report,
         };
         let inspected = self.monitor.pool(0)?.install(|| inspection.run(self.clean));
         // A file whose reading was cancelled looks damaged.
         self.monitor.cancellation.check()?;
-        inspected.map(|()| inspection.report)
+        inspected.map(|()| inspection.captures.into_iter().map(|it| it.id).collect())
     }
 }
 
 /// The rows that a file has or should have, by capture id.
 type RowsByCapture = BTreeMap<String, u64>;
 
-/// One run of a [`Verifier`].
+/// The check of one dataset.
 struct Inspection<'a> {
     dataset: &'a Dataset,
-    meter: Meter<'a>,
+    meter: &'a Meter<'a>,
     /// In the order of their ids.
     captures: Vec<CaptureCounts>,
     /// The ids of the captures whose row is damaged. Their other files cannot be judged.
     unreadable: BTreeSet<String>,
     leftovers: Vec<Leftover>,
-    report: Verification,
+    report: &'a mut Verification,
 }
 
 impl Inspection<'_> {
@@ -191,7 +238,6 @@ impl Inspection<'_> {
             let message = format!("{} repeats a capture. Delete its files", file.uri);
             self.report_damage(&file, &Error::damaged(message));
         }
-        self.report.captures = self.captures.len();
         Ok(())
     }
 

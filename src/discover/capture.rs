@@ -1,5 +1,6 @@
 //! What a search finds.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::import::standalone::StandaloneFile;
 #[derive(Clone, Debug)]
 pub struct Capture {
     pub(super) name: String,
+    pub(super) labels: BTreeMap<String, String>,
     pub(crate) files: CaptureFiles,
     /// For a thread trace: the runs that it may come from.
     pub(crate) link: Option<RunLink>,
@@ -21,6 +23,11 @@ impl Capture {
     /// The capture's path from the last component of its input on.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The labels that its [`Input`](crate::Input) gave it.
+    pub fn labels(&self) -> &BTreeMap<String, String> {
+        &self.labels
     }
 
     /// Its folder or main file. Given as an input, it finds this capture again.

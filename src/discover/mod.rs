@@ -3,6 +3,7 @@
 mod archive;
 mod capture;
 mod folders;
+mod label_path;
 mod listing;
 #[cfg(feature = "cloud")]
 mod remote;
@@ -16,6 +17,7 @@ mod walk;
 
 pub use self::capture::{Capture, CaptureFiles, Discovery};
 pub use self::folders::fetch_all;
+pub use self::label_path::LabelPath;
 pub use self::search::{Input, Search, discover};
 pub use self::shard::Shard;
 pub use self::traces::TraceFiles;

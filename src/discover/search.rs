@@ -41,6 +41,7 @@ pub fn discover(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Discovery
 pub struct Input {
     path: PathBuf,
     name: Option<String>,
+    labels: BTreeMap<String, String>,
 }
 
 impl Input {
@@ -49,6 +50,7 @@ impl Input {
         Self {
             path: path.into(),
             name: None,
+            labels: BTreeMap::new(),
         }
     }
 
@@ -56,9 +58,16 @@ impl Input {
     /// [`name`](crate::Capture::name).
     pub fn named(path: impl Into<PathBuf>, name: impl Into<String>) -> Self {
         Self {
-            path: path.into(),
             name: Some(name.into()),
+            ..Self::new(path)
         }
+    }
+
+    /// Gives each capture of this input a row in `labels`.
+    #[must_use]
+    pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.labels.insert(key.into(), value.into());
+        self
     }
 
     /// The share to take of this input's captures. A named capture is in `shard` wholly or not at
@@ -99,6 +108,7 @@ impl Search {
                 path: input.path,
                 root: None,
                 name: input.name,
+                labels: input.labels,
             };
             if !walk.search(&request, shard) {
                 unanswered.insert(position, request.path);

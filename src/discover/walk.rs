@@ -1,5 +1,7 @@
 //! Walks one tree of folders, or one archive, and collects its captures and the archives in it.
 
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,6 +34,7 @@ pub struct SearchRequest {
     pub root: Option<PathBuf>,
     /// The name of the one capture that is wanted, if an earlier search listed it.
     pub name: Option<String>,
+    pub labels: BTreeMap<String, String>,
 }
 
 /// An archive with all that is wanted from it, so that it is unpacked once.
@@ -57,8 +60,8 @@ pub struct Walk {
     folders: Folders,
     traces: Traces,
     runs: Runs,
-    /// The keys of the captures met so far, in all shards.
-    seen: FxHashSet<(PathBuf, usize)>,
+    /// The keys of the captures met so far, in all shards, with their labels.
+    seen: FxHashMap<(PathBuf, usize), BTreeMap<String, String>>,
     found: Discovery,
     archives: Vec<PendingArchive>,
     /// Positions in `archives`, by path.
@@ -77,7 +80,7 @@ impl Walk {
         // A part of a run would count twice beside the whole.
         let is_in_other = |part: &Capture| {
             part.key_of_whole()
-                .is_some_and(|key| self.seen.contains(&key))
+                .is_some_and(|key| self.seen.contains_key(&key))
         };
         self.found.captures.retain(|capture| !is_in_other(capture));
         (self.found, self.archives)
@@ -109,9 +112,7 @@ impl Walk {
         }
 
         for capture in captures {
-            if self.seen.insert(capture.key()) && shard.has(&capture.name, capture.input_bytes()) {
-                self.found.captures.push(capture);
-            }
+            self.add(capture, shard);
         }
         let mut has_other_shards = false;
         for (file, wanted) in archives {
@@ -121,6 +122,7 @@ impl Walk {
                     path: wanted,
                     root: Some(path.clone()),
                     name: request.name.clone(),
+                    labels: request.labels.clone(),
                 };
                 self.defer(file, inner);
             } else {
@@ -128,6 +130,26 @@ impl Walk {
             }
         }
         has_captures || has_other_shards || self.found.failures.len() > earlier_failures
+    }
+
+    /// Keeps a capture of this shard, unless an earlier input had it.
+    fn add(&mut self, capture: Capture, shard: Shard) {
+        match self.seen.entry(capture.key()) {
+            Entry::Vacant(entry) => {
+                entry.insert(capture.labels.clone());
+                if shard.has(&capture.name, capture.input_bytes()) {
+                    self.found.captures.push(capture);
+                }
+            }
+            Entry::Occupied(first)
+                if !capture.labels.is_empty() && capture.labels != *first.get() =>
+            {
+                let reason = "two inputs give it different labels. It gets those of the first";
+                let explanation = Error::input(capture.path().display(), reason);
+                self.found.passed_over.push(explanation);
+            }
+            Entry::Occupied(_) => {}
+        }
     }
 
     fn find(&mut self, request: &SearchRequest) -> Result<Findings> {
@@ -157,7 +179,12 @@ impl Walk {
                     let link = files
                         .trace()
                         .map(|trace| self.runs.link(trace, &mut self.folders));
-                    findings.captures.push(Capture { name, files, link });
+                    findings.captures.push(Capture {
+                        name,
+                        labels: request.labels.clone(),
+                        files,
+                        link,
+                    });
                 }
                 Find::LookAlike(explanation) => findings.look_alikes.push(explanation),
             }

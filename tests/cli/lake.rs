@@ -190,6 +190,9 @@ fn leftovers_are_listed_and_not_compacted() {
         [
             "waves/ID.parquet",
             "code/notes.txt",
+            "trace_totals/ID.parquet",
+            "class_totals/ID.parquet",
+            "loop_totals/ID.parquet",
             "_wavelake/claims/ID",
             "_wavelake/tmp/half"
         ]
@@ -253,10 +256,16 @@ fn the_format_is_that_of_the_first_release() {
         ])
     );
     let counts = r#"{"captures":1,"diagnostics":0,"labels":0,"waves":16}"#;
-    assert_eq!(
-        sandbox.select("lake", "captures", "row_counts"),
-        json!([[counts], [counts]])
-    );
+    // Later versions add tables, which the first release knows nothing of.
+    let of_first_version = |by_table: &mut serde_json::Value| {
+        let by_table = by_table.as_object_mut().unwrap();
+        by_table.retain(|table, _| wavelake::declaration(table).unwrap().since == 1);
+    };
+    for row in sandbox.rows("lake", "captures") {
+        let mut found = serde_json::from_str(row["row_counts"].as_str().unwrap()).unwrap();
+        of_first_version(&mut found);
+        assert_eq!(found.to_string(), counts);
+    }
     let text = |path: &str| {
         fs::read_to_string(sandbox.path(path))
             .unwrap()
@@ -290,7 +299,9 @@ fn the_format_is_that_of_the_first_release() {
     let part = "9b6b0145bf608d95-de124ff6b5af76b1.parquet";
     assert_eq!(names("new/waves"), ["0000000000000000.parquet", part]);
     let manifest = json!({"schema_version": 2, "compacted": {"captures": [part], "waves": [part]}});
-    assert_eq!(json("new/_wavelake/dataset.json"), manifest);
+    let mut found = json("new/_wavelake/dataset.json");
+    of_first_version(&mut found["compacted"]);
+    assert_eq!(found, manifest);
 }
 
 /// As above, for the other kinds of capture. Their ids come from bytes alone, so the bytes need

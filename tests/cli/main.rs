@@ -14,6 +14,7 @@ mod gate;
 mod integrity;
 mod lake;
 mod layers;
+mod nightly;
 mod project;
 #[cfg(feature = "query")]
 mod query;
@@ -30,5 +31,6 @@ mod run_oddities;
 mod summaries;
 #[cfg(feature = "query")]
 mod summaries_across;
+mod totals;
 mod ui;
 mod ui_damage;

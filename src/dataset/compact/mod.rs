@@ -3,6 +3,7 @@
 
 mod reader;
 mod reservation;
+mod selection;
 mod writer;
 
 use std::collections::BTreeSet;
@@ -13,9 +14,10 @@ use rayon::prelude::*;
 use self::reader::CompactedReader;
 use self::reservation::Reservation;
 use self::writer::{CompactedTable, CompactedWriter};
+use super::layout::MANIFEST;
 use super::manifest::Manifest;
 use super::row::CaptureCounts;
-use super::{Dataset, TableFile};
+use super::{Condition, Dataset, TableFile, lake};
 use crate::progress::{Meter, Monitor};
 use crate::schema::{self, Table};
 use crate::storage::{self, Storage, concurrently};
@@ -35,6 +37,7 @@ const TABLES_AT_ONCE: usize = 8;
 pub struct Compactor {
     /// The starts of the ids to leave out.
     dropped: Vec<String>,
+    conditions: Vec<Condition>,
     monitor: Monitor,
 }
 
@@ -67,6 +70,14 @@ impl Compactor {
         self
     }
 
+    /// Leaves out the captures for which this condition, and each other one given, holds. A key
+    /// that no capture has fails the compaction.
+    #[must_use]
+    pub fn drop_where(mut self, condition: Condition) -> Self {
+        self.conditions.push(condition);
+        self
+    }
+
     /// Lets another thread stop the compaction. The new dataset then stays unfinished, and
     /// compacting into it again starts over.
     #[must_use]
@@ -85,8 +96,16 @@ impl Compactor {
     /// Copies the captures that `dataset` has now into a new dataset at `output`, of the newest
     /// schema version. Both are paths or URLs. The old dataset is not changed.
     pub fn compact(&self, dataset: &str, output: &str) -> Result<Compaction> {
-        let target = storage::open(output)?;
-        self.compact_dataset(&Dataset::open(dataset)?, target, FILE_BYTES)
+        let source = storage::open(dataset)?;
+        if !source.exists(MANIFEST)?
+            && let Some(inner) = lake::first_below(&*source)?
+        {
+            return Err(Error::dataset(format!(
+                "{dataset} is a folder of datasets. Compact one at a time, such as {inner}"
+            )));
+        }
+        let source = Dataset::open(dataset)?;
+        self.compact_dataset(&source, lake::open_output(output)?, FILE_BYTES)
     }
 
     pub(crate) fn compact_dataset(
@@ -156,7 +175,11 @@ impl Compactor {
         captures.extend(read(&loose)?);
         captures.sort_by(|a, b| a.id.cmp(&b.id));
         captures.dedup_by(|a, b| a.id == b.id);
-        Ok((captures, dropped.len()))
+
+        let cancellation = &self.monitor.cancellation;
+        let matching = selection::matching(source, &captures, &self.conditions, cancellation)?;
+        captures.retain(|capture| !matching.contains(&capture.id));
+        Ok((captures, dropped.len() + matching.len()))
     }
 }
 

@@ -1,7 +1,13 @@
 //! Folder names of the form `key=value`, as Hive, Spark and DuckDB write them.
 
 /// The value that stands for null.
-const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+pub const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// The key of a folder's name, as it is written.
+pub fn key(folder_name: &str) -> Option<&str> {
+    let (key, _) = folder_name.split_once('=')?;
+    (!key.is_empty()).then_some(key)
+}
 
 /// The label that a folder's name gives, if any.
 pub fn label(folder_name: &str) -> Option<(String, String)> {
@@ -11,7 +17,7 @@ pub fn label(folder_name: &str) -> Option<(String, String)> {
 }
 
 /// Decodes escapes such as `%2F`. Any other `%` stands for itself.
-fn unescape(text: &str) -> String {
+pub fn unescape(text: &str) -> String {
     let mut pieces = text.split('%');
     let mut bytes = Vec::from(pieces.next().unwrap_or_default());
     for piece in pieces {

@@ -44,7 +44,6 @@ const PROFILER_FILE_ENDS: [&str; 16] = [
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ProfilerOutput {
     EndsTheSearch,
-    #[allow(dead_code)]
     IsIgnored,
 }
 
@@ -64,12 +63,20 @@ struct Pending {
     repeated_key: Option<String>,
 }
 
-/// The datasets in the order of their paths. `None` if the tree is no folder of datasets.
+/// What a search found in a folder of datasets.
+pub struct Found {
+    /// In the order of their paths.
+    pub datasets: Vec<DatasetFolder>,
+    /// The first reason why the list may be wrong.
+    pub obstacle: Option<Error>,
+}
+
+/// `None` if the tree is no folder of datasets.
 pub fn datasets_below(
     root: &dyn Storage,
     conditions: &[Condition],
     profiler_output: ProfilerOutput,
-) -> Result<Option<Vec<DatasetFolder>>> {
+) -> Result<Option<Found>> {
     let mut walk = Walk {
         root,
         conditions,
@@ -104,7 +111,7 @@ pub fn datasets_below(
             root.uri(&unread.folder.path)
         )));
     }
-    walk.finish()
+    Ok(walk.finish())
 }
 
 struct Walk<'a> {
@@ -113,7 +120,6 @@ struct Walk<'a> {
     found: Vec<DatasetFolder>,
     /// Whether a condition has ruled out a folder.
     has_skipped: bool,
-    /// The first reason why `found` may be wrong. It matters only in a folder of datasets.
     obstacle: Option<Error>,
     link_targets: HashSet<PathBuf>,
 }
@@ -195,17 +201,17 @@ impl Walk<'_> {
         Ok(!is_in_tree && !root.starts_with(&target) && self.link_targets.insert(target))
     }
 
-    fn finish(mut self) -> Result<Option<Vec<DatasetFolder>>> {
+    fn finish(mut self) -> Option<Found> {
         if self.found.is_empty() && !self.has_skipped {
-            return Ok(None);
-        }
-        if let Some(obstacle) = self.obstacle {
-            return Err(obstacle);
+            return None;
         }
         self.found
             .sort_by(|a, b| a.path.split('/').cmp(b.path.split('/')));
         self.found.dedup_by(|a, b| a.path == b.path);
-        Ok(Some(self.found))
+        Some(Found {
+            datasets: self.found,
+            obstacle: self.obstacle,
+        })
     }
 }
 

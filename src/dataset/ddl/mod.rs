@@ -1,5 +1,11 @@
 //! The tables as SQL definitions for other engines.
 
+mod folder;
+mod folder_duckdb;
+mod folder_spark;
+
+use self::folder::Folder;
+use super::lake::{self, Partition};
 use super::layout::MANIFEST;
 use super::manifest::Manifest;
 use crate::schema::{self, ColumnDeclaration, Table, Type};
@@ -22,7 +28,8 @@ pub enum Dialect {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Ddl {
-    /// One for each table, with its semicolon.
+    /// Each with its semicolon. There is one for each table, but Spark needs more for a folder of
+    /// datasets.
     pub statements: Vec<String>,
     /// What the user should know: tables left out, or a schema version that had to be assumed.
     pub warnings: Vec<String>,
@@ -33,6 +40,9 @@ impl Dialect {
     ///
     /// Over a dataset they follow its schema version. If that cannot be read, as when the dataset
     /// is yet to be made, they are those of the newest version.
+    ///
+    /// Over a folder of datasets they are views, with a text column for the key of each
+    /// `key=value` folder. Trino cannot read one.
     pub fn ddl(
         self,
         tables: impl IntoIterator<Item = impl AsRef<str>>,
@@ -41,23 +51,58 @@ impl Dialect {
         let tables = tables.into_iter().map(|name| Table::named(name.as_ref()));
         let tables = tables.collect::<Result<Vec<_>>>()?;
         let mut ddl = Ddl::default();
-        let version = match dataset {
+        let (version, partitions) = match dataset {
             Some(location) => version_at(location, &mut ddl.warnings)?,
-            None => schema::VERSION,
+            None => (schema::VERSION, Vec::new()),
         };
         let root = dataset.map(absolute).transpose()?;
-        for table in tables {
+        let root = root.as_deref().map(|root| root.trim_end_matches('/'));
+        let (tables, newer): (Vec<_>, _) = tables.into_iter().partition(|it| it.since() <= version);
+        ddl.warnings.extend(newer.iter().map(|table| {
             let name = table.name();
-            if table.since() > version {
-                ddl.warnings.push(format!(
-                    "`{name}` is left out, since the dataset has schema version {version}"
-                ));
-                continue;
+            format!("`{name}` is left out, since the dataset has schema version {version}")
+        }));
+        match root.filter(|_| !partitions.is_empty()) {
+            Some(root) => self.over_folder(&Folder::new(root, &partitions), &tables, &mut ddl)?,
+            None => {
+                let statement = |&table: &Table| self.statement(table, version, root);
+                ddl.statements.extend(tables.iter().map(statement));
             }
-            let root = root.as_deref().map(|root| root.trim_end_matches('/'));
-            ddl.statements.push(self.statement(table, version, root));
         }
         Ok(ddl)
+    }
+
+    fn over_folder(self, folder: &Folder, tables: &[Table], ddl: &mut Ddl) -> Result<()> {
+        let tables = tables.iter().copied();
+        let renamed = tables.clone().flat_map(|table| folder.renamed_keys(table));
+        ddl.warnings.extend(renamed);
+        match self {
+            Self::Duckdb => {
+                let views = tables.map(|table| folder_duckdb::view(folder, table));
+                ddl.statements.extend(views);
+                ddl.warnings
+                    .extend(folder_duckdb::unreachable_datasets(folder));
+            }
+            Self::Spark => {
+                let views = tables.flat_map(|table| folder_spark::view(folder, table));
+                ddl.statements.extend(folder_spark::preamble(folder));
+                ddl.statements.extend(views);
+                if !folder_spark::is_uniform(folder) {
+                    let warning = "the datasets do not all lie in `key=value` folders of the same \
+                                   keys. Spark will read them all for any query, and needs new \
+                                   statements for a dataset that is added";
+                    ddl.warnings.push(warning.to_owned());
+                }
+            }
+            Self::Trino => {
+                return Err(Error::dataset(format!(
+                    "{} is a folder of datasets, which Trino's Hive connector cannot read. Name \
+                     one dataset in it, or publish it to Delta or Iceberg",
+                    folder.root
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn statement(self, table: Table, version: u32, root: Option<&str>) -> String {
@@ -112,8 +157,8 @@ impl Dialect {
 
     fn identifier(self, name: &str) -> String {
         match self {
-            Self::Spark => format!("`{name}`"),
-            Self::Duckdb | Self::Trino => format!("\"{name}\""),
+            Self::Spark => format!("`{}`", name.replace('`', "``")),
+            Self::Duckdb | Self::Trino => format!("\"{}\"", name.replace('"', "\"\"")),
         }
     }
 
@@ -184,22 +229,33 @@ pub fn duckdb_view(table: Table, query: &str) -> String {
     format!("CREATE OR REPLACE VIEW {name} AS {query};")
 }
 
-/// The dataset's schema version, or the newest with a warning. The statements are often for
-/// another machine, so it is no error if this one cannot reach the dataset.
-fn version_at(location: &str, warnings: &mut Vec<String>) -> Result<u32> {
+/// The newest schema version at `location`, and its datasets if it is a folder of them.
+///
+/// The statements are often for another machine, so it is only a warning if this one cannot reach
+/// the dataset.
+fn version_at(location: &str, warnings: &mut Vec<String>) -> Result<(u32, Vec<Partition>)> {
     let read = |storage: std::sync::Arc<dyn storage::Storage>| {
-        Ok((storage.read(MANIFEST)?, storage.uri(MANIFEST)))
+        Ok((storage.read(MANIFEST)?, storage.uri(MANIFEST), storage))
     };
     let cause = match storage::open(location).and_then(read) {
-        Ok((Some(content), uri)) => return Ok(Manifest::parse(&content, &uri)?.schema_version),
-        Ok((None, uri)) => format!("there is no {uri}"),
+        Ok((Some(content), uri, _)) => {
+            return Ok((Manifest::parse(&content, &uri)?.schema_version, Vec::new()));
+        }
+        Ok((None, uri, storage)) => {
+            let partitions = lake::all_below(&*storage)?.into_iter().map(|(_, it)| it);
+            let partitions = partitions.collect::<Result<Vec<_>>>()?;
+            match partitions.iter().map(|it| it.dataset.version()).max() {
+                Some(version) => return Ok((version, partitions)),
+                None => format!("there is no {uri}"),
+            }
+        }
         Err(error) => error.to_string(),
     };
     warnings.push(format!(
         "the dataset is taken to have schema version {}: {cause}",
         schema::VERSION
     ));
-    Ok(schema::VERSION)
+    Ok((schema::VERSION, Vec::new()))
 }
 
 /// Spark would look for a relative path in its warehouse.
