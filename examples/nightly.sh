@@ -16,7 +16,9 @@ date=$(date -u -d "${1:?$usage}" +%F) nights=${2:?$usage} lake=${3:?$usage}
 lake=${lake%/}
 wavelake=${WAVELAKE:-wavelake}
 incoming=${INCOMING:-incoming}/$date
-oldest=$(date -u -d "$date - $((${KEEP_DAYS:-30} - 1)) days" +%F)
+keep=${KEEP_DAYS:-30}
+[[ $keep =~ ^[1-9][0-9]*$ ]] || { echo "KEEP_DAYS is a number from 1 up, and not $keep" >&2; exit 2; }
+oldest=$(date -u -d "$date - $((keep - 1)) days" +%F)
 
 if [[ $lake == s3://* ]]; then
     list() { aws s3 ls "$1/"; }

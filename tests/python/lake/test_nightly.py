@@ -87,6 +87,7 @@ def test_a_night_on_a_disk_may_be_run_twice(nights, local, tmp_path):
     assert run_job(DATES[0], nights, lake, tmp_path).returncode == 0
     files = local.files(lake)
     assert run_job(DATES[0], nights, lake, tmp_path).returncode == 0
+    assert run_job(DATES[1], nights, lake, tmp_path, KEEP_DAYS="0").returncode == 2
     assert local.files(lake) == files
     assert run_job(DATES[1], nights, lake, tmp_path, KEEP_DAYS="1").returncode == 0
     assert os.listdir(lake) == [f"date={DATES[1]}"]
@@ -94,7 +95,8 @@ def test_a_night_on_a_disk_may_be_run_twice(nights, local, tmp_path):
 
 
 def test_duckdb_reads_the_lake_with_its_partitions(wavelake, copy):
-    by_hand = f"CREATE VIEW waves AS FROM read_parquet('{copy}/*/waves/*.parquet', hive_partitioning = true, union_by_name = true)"
+    options = "hive_partitioning = true, union_by_name = true"
+    by_hand = f"CREATE VIEW waves AS FROM read_parquet('{copy}/*/waves/*.parquet', {options})"
     for definition in (by_hand, wavelake("schema", "--format", "ddl", "--dataset", copy).stdout):
         connection = duckdb.connect()
         connection.execute(definition)
