@@ -1,4 +1,5 @@
-//! The inputs of `convert` and `list`: arguments, a file that lists more, and this process's share of them.
+//! The inputs of `convert` and `list`: arguments, a file that lists more, and this process's
+//! share of them.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -15,7 +16,8 @@ const MAX_LIST_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct InputArgs {
-    /// Profiler output: files, folders, archives (.tar, .tar.gz, .tar.zst, .zip) or s3://, gs:// and az:// URLs
+    /// Profiler output: files, folders, archives (.tar, .tar.gz, .tar.zst, .zip) or s3://, gs://
+    /// and az:// URLs
     #[arg(value_name = "INPUT", required_unless_present = "inputs_from")]
     inputs: Vec<PathBuf>,
 

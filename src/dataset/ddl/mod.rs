@@ -184,8 +184,8 @@ fn committed_view(table: Table, root: &str) -> String {
     duckdb_view(table, &query)
 }
 
-/// A DuckDB query of some files of a schema version, with today's columns. With `capture_ids` it has
-/// only the rows of those captures.
+/// A DuckDB query of some files of a schema version, with today's columns. With `capture_ids` it
+/// has only the rows of those captures.
 #[cfg(feature = "query")]
 pub fn duckdb_select(
     table: Table,
