@@ -82,7 +82,7 @@ pub use {
     analysis::options::{Inlined, Sort, SummaryOptions},
     analysis::summary::Summary,
     analysis::{Answer, summaries},
-    catalog::{Catalog, StoredCapture, TableFiles},
+    catalog::{Catalog, FileGroup, StoredCapture, TableFiles},
     export::{ArrowFraming, Export, PerfettoOptions, StackWeight, TableReader},
     render::Format,
     render::report::{Report, ReportOptions},

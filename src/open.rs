@@ -4,12 +4,12 @@ use std::path::Path;
 
 use crate::catalog::Catalog;
 use crate::convert::Conversion;
-use crate::dataset::{TemporaryDataset, is_dataset};
+use crate::dataset::{Condition, TemporaryDataset, lake};
 use crate::discover::{Input, Search, Shard};
 use crate::{Error, Result};
 
 impl Catalog {
-    /// Opens a dataset or, if `location` is profiler output on a disk, converts that first.
+    /// As [`open_where`](Self::open_where), but profiler output on a disk is converted first.
     ///
     /// `convert` gets the search and a temporary dataset, as [`Converter::convert_found`] takes
     /// them. That dataset is removed with the last catalog that uses it.
@@ -17,11 +17,18 @@ impl Catalog {
     /// [`Converter::convert_found`]: crate::Converter::convert_found
     pub fn open_or_convert<E: From<Error>>(
         location: &str,
+        conditions: &[Condition],
         convert: impl FnOnce(Search, &str) -> Result<Conversion, E>,
     ) -> Result<(Self, Option<Conversion>), E> {
         // A bucket is never converted unasked: it may hold terabytes.
-        if location.contains("://") || is_dataset(location)? {
-            return Ok((Self::open(location)?, None));
+        if location.contains("://") {
+            return Ok((Self::open_where(location, conditions)?, None));
+        }
+        if let Some(partitions) = lake::find(location, conditions)? {
+            return Ok((
+                Self::of_partitions(partitions, None)?.filter(conditions)?,
+                None,
+            ));
         }
         Path::new(location)
             .metadata()
@@ -37,6 +44,8 @@ impl Catalog {
             let reason = "is neither a dataset nor profiler output that could be converted";
             return Err(Error::dataset(format!("{location} {reason}")).into());
         }
-        Ok((Self::of_temporary(dataset)?, Some(conversion)))
+        let converted = dataset.location().to_owned();
+        let catalog = Self::of_dataset(&converted, Some(dataset))?;
+        Ok((catalog.filter(conditions)?, Some(conversion)))
     }
 }

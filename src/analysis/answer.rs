@@ -20,7 +20,7 @@ pub struct Answer {
     /// How many rows the user asked for.
     pub(crate) top: Option<usize>,
     /// `top` counts apart the rows that differ in these columns.
-    pub(crate) top_keys: &'static [&'static str],
+    pub(crate) top_keys: Vec<String>,
     /// Rows of the result beyond those in `frame`.
     pub(crate) unfetched: usize,
     pub(crate) groups: RowGroups,
@@ -71,7 +71,7 @@ impl Answer {
         Ok(Self {
             frame: with_table_types(&frame)?,
             top: None,
-            top_keys: &[],
+            top_keys: Vec::new(),
             unfetched: 0,
             groups: RowGroups::default(),
             layout: Layout::PLAIN,
@@ -81,9 +81,9 @@ impl Answer {
     }
 
     /// Makes `top` count rows apart for each value of `keys`.
-    pub(crate) fn with_top_per(self, keys: &'static [&'static str]) -> Self {
+    pub(crate) fn with_top_per(self, keys: &[&str]) -> Self {
         Self {
-            top_keys: keys,
+            top_keys: keys.iter().map(|&key| key.to_owned()).collect(),
             ..self
         }
     }
@@ -92,8 +92,13 @@ impl Answer {
         Self { layout, ..self }
     }
 
+    /// Adds those of `notes` that it does not have yet.
     pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
-        self.notes.extend(notes);
+        for note in notes {
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
         self
     }
 
@@ -115,6 +120,31 @@ impl Answer {
         Ok(Self { frame, ..self })
     }
 
+    /// Appends a column for each key of the groups' labels. A name that is taken gets `_label`.
+    pub(super) fn with_label_columns(mut self) -> Result<Self> {
+        let RowGroups {
+            label_keys,
+            names,
+            of_row,
+        } = &self.groups;
+        for (position, key) in label_keys.iter().enumerate() {
+            let mut name = key.clone();
+            while self.frame.schema().contains(&name) {
+                name += "_label";
+            }
+            let value = |&group: &usize| names[group].labels()[position].1.as_str();
+            let values = Column::new(
+                name.as_str().into(),
+                of_row.iter().map(value).collect::<Vec<_>>(),
+            );
+            self.frame = self.frame.hstack(&[values]).map_err(failed)?;
+            if !self.top_keys.is_empty() {
+                self.top_keys.push(name);
+            }
+        }
+        Ok(self)
+    }
+
     /// The rows that `top` keeps.
     pub(crate) fn rows(&self) -> Result<DataFrame> {
         match self.top {
@@ -128,7 +158,7 @@ impl Answer {
         if self.top_keys.is_empty() {
             return Ok(self.frame.head(Some(count)));
         }
-        let key_column = |&name| self.frame.column(name)?.str();
+        let key_column = |name: &String| self.frame.column(name)?.str();
         let keys: Result<Vec<_>, _> = self.top_keys.iter().map(key_column).collect();
         let keys = keys.map_err(failed)?;
         let mut seen = HashMap::<Vec<_>, usize>::new();

@@ -7,6 +7,7 @@ use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs};
 use super::shared::frames::col_list;
 use super::shared::groups::group_columns;
+use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
@@ -17,7 +18,7 @@ pub const CLASSES: Summary = Summary {
     operands: &[],
     flags: &["--by", "--sort"],
     columns: |options| [group_columns(options), CLASS, COSTS].concat(),
-    run: |catalog, options| costs_by(&["class"], catalog, options),
+    run: |catalog, options| costs_by(&["class"], Costs::read_classes, catalog, options),
 };
 
 pub const OPCODES: Summary = Summary {
@@ -26,7 +27,7 @@ pub const OPCODES: Summary = Summary {
     operands: &[],
     flags: &["--by", "--sort"],
     columns: |options| [group_columns(options), MNEMONIC, CLASS, COSTS].concat(),
-    run: |catalog, options| costs_by(&["mnemonic", "class"], catalog, options),
+    run: |catalog, options| costs_by(&["mnemonic", "class"], Costs::read, catalog, options),
 };
 
 const CLASS: SummaryColumns = columns! {
@@ -39,9 +40,14 @@ const MNEMONIC: SummaryColumns = columns! {
     mnemonic: String,
 };
 
-fn costs_by(keys: &[&str], catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+fn costs_by(
+    keys: &[&str],
+    read: fn(&Scope) -> Result<Costs>,
+    catalog: &Catalog,
+    options: &SummaryOptions,
+) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
-    let kinds = Costs::read(&scope)?.by(keys);
+    let kinds = read(&scope)?.by(keys);
     let ranked = scope.ranked(kinds, &costs::order(options, "-total_cycles", keys))?;
     let shown = [col_list(keys), costs::shown_costs()].concat();
     scope.answer(ranked, Layout::TablePerGroup(shown))

@@ -1,6 +1,6 @@
 //! The forms that an answer can take on a terminal. `render` draws them.
 
-use polars::prelude::{DataFrame, Expr};
+use polars::prelude::{DataFrame, Expr, nth};
 
 /// Which of an answer's columns a terminal shows, and in what arrangement.
 #[derive(Clone, Debug)]
@@ -15,6 +15,8 @@ pub enum Layout {
     RowPerGroup(Vec<Expr>),
     /// A narrow table of these columns for each group.
     TablePerGroup(Vec<Expr>),
+    /// One narrow table of these columns.
+    Narrow(Vec<Expr>),
     /// The findings of `quality`, with their messages wrapped.
     Checks,
     /// The screen of `compare`.
@@ -44,7 +46,7 @@ impl Layout {
 pub struct OverviewDetails {
     /// The main loop's row of `loops`, or no row.
     pub main_loop: DataFrame,
-    /// Whether the capture's `instructions` were converted, without which no loop is found.
+    /// Whether the capture has stored totals or `instructions`, without which no loop is found.
     pub has_instructions: bool,
     /// The rows of `classes`.
     pub classes: DataFrame,
@@ -66,20 +68,29 @@ pub enum GroupName {
         id: String,
         name: String,
     },
-    /// The captures that have this value of the label `key`.
+    /// The captures that have the same value of each key of `--by`.
     Label {
-        key: String,
-        value: String,
+        /// Each key with its value.
+        labels: Vec<(String, String)>,
         captures: usize,
     },
 }
 
 impl GroupName {
-    /// The capture's name, or the label's value.
-    pub fn as_str(&self) -> &str {
+    /// The capture's name, or the labels' values with slashes between.
+    pub fn text(&self) -> String {
         match self {
-            Self::Capture { name, .. } => name,
-            Self::Label { value, .. } => value,
+            Self::Capture { name, .. } => name.clone(),
+            Self::Label { labels, .. } => {
+                Vec::from_iter(labels.iter().map(|(_, value)| value.as_str())).join("/")
+            }
+        }
+    }
+
+    pub fn labels(&self) -> &[(String, String)] {
+        match self {
+            Self::Capture { .. } => &[],
+            Self::Label { labels, .. } => labels,
         }
     }
 }
@@ -87,10 +98,18 @@ impl GroupName {
 /// The groups that an answer's rows belong to.
 #[derive(Clone, Debug, Default)]
 pub struct RowGroups {
-    /// The label that `--by` names.
-    pub label_key: Option<String>,
+    /// The keys of the groups' labels.
+    pub label_keys: Vec<String>,
     /// The summary's groups, also those without a row.
     pub names: Vec<GroupName>,
     /// For each row, its group's position in `names`.
     pub of_row: Vec<usize>,
+}
+
+/// The columns of `count` labels, which are an answer's last. They are taken by their position,
+/// since a label's key could read as a pattern.
+pub fn label_columns(count: usize) -> Vec<Expr> {
+    (-(count as i64)..0)
+        .map(|position| nth(position).as_expr())
+        .collect()
 }

@@ -20,9 +20,11 @@ mod loops;
 mod matrix_cycles;
 mod occupancy;
 pub mod options;
+mod order;
 mod overview;
 mod pipes;
 mod quality;
+mod regressions;
 pub mod shared;
 mod stacks;
 mod states;
@@ -54,6 +56,7 @@ pub fn summaries() -> &'static [Summary] {
         occupancy::OCCUPANCY,
         counters::COUNTERS,
         compare::COMPARE,
+        regressions::REGRESSIONS,
         quality::QUALITY,
         matrix_cycles::MATRIX_CYCLES,
         clocks::CLOCKS,
@@ -74,6 +77,14 @@ impl Summary {
         })
     }
 
+    /// The order of the rows that was asked for, unless `--order-by` has a meaning of its own here.
+    fn row_order<'a>(&self, options: &'a SummaryOptions) -> Option<&'a str> {
+        options
+            .order_by
+            .as_deref()
+            .filter(|_| !self.flags.contains(&"--order-by"))
+    }
+
     /// Fails if the operands do not suit the summary, or if it would ignore one of the options.
     pub fn check(&self, options: &SummaryOptions) -> Result<()> {
         let name = self.name;
@@ -83,6 +94,11 @@ impl Summary {
                 [] => format!("`{name}` takes no further words; choose captures with --capture"),
                 operands => format!("write it as `{name} {}`", operands.join(" ")),
             }));
+        }
+        if let Some(order) = self.row_order(options) {
+            let columns = self.columns(options);
+            let names = columns.iter().map(|column| column.name());
+            order::check(order, names.chain(options.group_keys()))?;
         }
         let Some(flag) = options.flags().find(|flag| !self.flags.contains(flag)) else {
             return Ok(());
@@ -104,7 +120,10 @@ impl Catalog {
         summary.check(options)?;
         let answer = self.ask(|| (summary.run)(self, options))?;
         let answer = answer.with_declared_columns(&summary.columns(options))?;
-        let answer = answer.with_notes(self.uncommitted()?);
+        let mut answer = answer.with_label_columns()?.with_notes(self.omissions()?);
+        if let Some(order) = summary.row_order(options) {
+            answer = answer.ordered_by(order)?;
+        }
         match options.top {
             Some(count) => answer.top(count),
             None => Ok(answer),

@@ -12,8 +12,16 @@ pub struct SummaryOptions {
     pub operands: Vec<String>,
     /// Keep this many rows, of each capture where several are listed side by side.
     pub top: Option<usize>,
-    /// Add up the captures that have the same value of this label.
+    /// Add up the captures that have the same value of this label, or of `kernel`, `host`,
+    /// `gfx_target`, `status` or `captured_at`. The answer gets a column of that name.
     pub by: Option<String>,
+    /// More such keys, which split the groups of `by` further.
+    pub then_by: Vec<String>,
+    /// Order the rows of all captures by this column, so that `top` counts over all. Numbers come
+    /// largest first and text in ascending order, unless `:asc` or `:desc` follows.
+    ///
+    /// For `regressions` it is the label that puts the captures in order.
+    pub order_by: Option<String>,
     /// What to rank rows by, in place of the summary's own measure.
     pub sort: Option<Sort>,
     /// `lines`: where the cost of inlined code goes.
@@ -22,7 +30,7 @@ pub struct SummaryOptions {
     pub producers: bool,
     /// Nominal cycles by mnemonic, in place of the built-in ones. Every summary accepts them.
     pub matrix_cycles: Vec<(String, i64)>,
-    /// `compare`: report a failure if B is slower than A by more than this many percent.
+    /// `compare`, `regressions`: report a failure if a kernel is slower by more percent than this.
     pub fail_above: Option<f64>,
     /// `stacks`: keep the profiler's own frames.
     pub profiler_frames: bool,
@@ -67,8 +75,33 @@ pub enum Inlined {
 const MAX_MATRIX_CYCLES: i64 = 65_536;
 
 impl SummaryOptions {
-    /// Fails if a number is out of its range.
+    /// The keys of `by` and `then_by`.
+    pub(super) fn group_keys(&self) -> Vec<&str> {
+        self.by
+            .iter()
+            .chain(&self.then_by)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The same without groups, so that each capture stands alone.
+    pub(super) fn unpooled(&self) -> Self {
+        Self {
+            by: None,
+            then_by: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// Fails if a value makes no sense for any summary.
     pub(super) fn check_values(&self) -> Result<()> {
+        if self.by.is_none() && !self.then_by.is_empty() {
+            return Err(Error::Usage("`then_by` needs `by`".to_owned()));
+        }
+        let keys = self.group_keys();
+        if let Some(at) = (0..keys.len()).find(|&at| keys[..at].contains(&keys[at])) {
+            return Err(Error::Usage(format!("--by names `{}` twice", keys[at])));
+        }
         let mut cycles = self.matrix_cycles.iter();
         if let Some((name, _)) = cycles.find(|(_, n)| !(1..=MAX_MATRIX_CYCLES).contains(n)) {
             return Err(Error::Usage(format!(

@@ -162,7 +162,8 @@ impl<'a> GroupFacts<'a> {
         let tables = Table::ALL
             .iter()
             .copied()
-            .filter(|&table| table != Table::Captures);
+            // Later tables hold totals, which can be worked out if they are missing.
+            .filter(|table| table.since() == 1);
         if let Some(remedy) = left_out(&group.captures, &tables.collect::<Vec<_>>()) {
             checks.push(Check::new("tables", "partial", remedy));
         }

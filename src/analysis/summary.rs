@@ -39,7 +39,8 @@ impl Summary {
         self.flags
     }
 
-    /// The columns of its answer under these options. Later releases may append more.
+    /// The columns of its answer under these options, after which comes one for each key of `by`
+    /// and `then_by`. Later releases may append more.
     pub fn columns(&self, options: &SummaryOptions) -> Vec<SummaryColumn> {
         (self.columns)(options)
     }

@@ -1,6 +1,7 @@
 //! Notes on what an answer cannot include, so that no row is missed unseen.
 
-use super::{Catalog, Snapshot};
+use super::Catalog;
+use super::snapshot::Census;
 use crate::Result;
 use crate::schema::Table;
 
@@ -31,32 +32,30 @@ impl Catalog {
             .iter()
             .filter(|one| one.row_count(table).is_none())
             .count();
-        Ok((lacking > 0).then(|| {
-            format!(
-                "`{name}` was left out for {lacking} of {} captures; convert again with \
-                `--tables {name}`",
-                captures.len()
-            )
-        }))
+        let remedy = match table.since() {
+            1 => format!("convert again with `--tables {name}`"),
+            since => format!("convert them again, into a dataset of schema version {since}"),
+        };
+        let all = captures.len();
+        Ok((lacking > 0)
+            .then(|| format!("`{name}` was left out for {lacking} of {all} captures; {remedy}")))
     }
 
-    /// A warning if captures were begun in the dataset that have no row in `captures`.
-    pub(crate) fn uncommitted(&self) -> Result<Option<String>> {
-        let Snapshot {
-            dataset,
-            capture_files,
-            uncommitted,
-            ..
-        } = &*self.snapshot;
-        let count = match uncommitted.get() {
-            Some(&count) => count,
-            None => dataset.uncommitted(capture_files)?.len(),
-        };
-        Ok((*uncommitted.get_or_init(|| count) > 0).then(|| {
-            format!(
+    /// Warnings about captures that no answer includes: uncommitted ones, and second copies.
+    pub(crate) fn omissions(&self) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        if let count @ 1.. = self.snapshot.uncommitted()? {
+            notes.push(format!(
                 "captures that are not committed are left out: {count}. They are being written, \
                 their writer stopped, or their file in captures/ is lost. See `wavelake verify`"
-            )
-        }))
+            ));
+        }
+        if let Some(count @ 1..) = self.snapshot.known_census().map(Census::duplicates) {
+            notes.push(format!(
+                "a capture that is in several datasets counts once, in the first of them; copies \
+                left out: {count}"
+            ));
+        }
+        Ok(notes)
     }
 }

@@ -3,30 +3,34 @@
 pub mod arrow;
 mod completeness;
 pub mod engine;
+mod files;
+pub mod labels;
 mod occupancy;
 pub mod records;
 pub mod scan;
 mod selection;
+mod snapshot;
 mod stored_capture;
 pub mod stream;
 mod table_files;
 pub mod timeline;
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
-use polars::prelude::LazyFrame;
+use polars::prelude::{LazyFrame, UnionArgs, concat};
 
-use self::engine::{GAVE_UP, guarded};
+use self::engine::{GAVE_UP, failed, guarded};
 use self::scan::IdSource;
+use self::snapshot::Snapshot;
 pub use self::stored_capture::StoredCapture;
-pub use self::table_files::TableFiles;
+pub use self::table_files::{FileGroup, TableFiles};
 use crate::cancel::Cancellation;
-use crate::dataset::{Dataset, TableFile, TemporaryDataset};
+use crate::dataset::lake::{self, Partition};
+use crate::dataset::{Condition, Dataset, TableFile, TemporaryDataset};
 use crate::schema::Table;
 use crate::{Error, Result};
 
-/// A dataset opened for questions, or some of its captures.
+/// A dataset or a folder of datasets, opened for questions, or some of its captures.
 ///
 /// ```no_run
 /// use wavelake::{Catalog, Format, SummaryOptions};
@@ -44,42 +48,37 @@ pub struct Catalog {
     cancellation: Option<Cancellation>,
 }
 
-/// The dataset as it was when opened. All catalogs made from one share it.
-struct Snapshot {
-    dataset: Dataset,
-    /// The files of the table `captures`.
-    capture_files: Vec<TableFile>,
-    /// Their rows, which are read when first needed.
-    captures: OnceLock<Vec<StoredCapture>>,
-    /// The number of captures that were begun but have no row.
-    uncommitted: OnceLock<usize>,
-    /// The tables scanned so far, in which damage is looked for if a query fails.
-    scanned: Mutex<BTreeSet<Table>>,
-    /// Keeps a temporary dataset from being removed.
-    _temporary: Option<TemporaryDataset>,
-}
-
 impl Catalog {
-    /// Opens the dataset at a local path or an object-store URL, with all its captures selected.
+    /// Opens the dataset at a local path or an object-store URL, or all datasets below it. In such
+    /// a folder, each `key=value` folder is a label of the captures below it.
     pub fn open(location: &str) -> Result<Self> {
-        Self::of_dataset(Dataset::open(location)?, None)
+        Self::open_where(location, &[])
     }
 
-    pub(crate) fn of_temporary(temporary: TemporaryDataset) -> Result<Self> {
-        Self::of_dataset(Dataset::open(temporary.location())?, Some(temporary))
+    /// Like [`open`](Self::open) and then [`filter`](Self::filter), but a folder whose name fails a
+    /// condition is not read.
+    pub fn open_where(location: &str, conditions: &[Condition]) -> Result<Self> {
+        match lake::find(location, conditions)? {
+            Some(partitions) => Self::of_partitions(partitions, None)?.filter(conditions),
+            None => Self::of_dataset(location, None)?.filter(conditions),
+        }
     }
 
-    fn of_dataset(dataset: Dataset, temporary: Option<TemporaryDataset>) -> Result<Self> {
-        let snapshot = Snapshot {
-            capture_files: dataset.capture_files()?,
-            dataset,
-            captures: OnceLock::new(),
-            uncommitted: OnceLock::new(),
-            scanned: Mutex::default(),
-            _temporary: temporary,
+    pub(crate) fn of_dataset(location: &str, temporary: Option<TemporaryDataset>) -> Result<Self> {
+        let only = Partition {
+            dataset: Dataset::open(location)?,
+            location: location.to_owned(),
+            labels: Default::default(),
         };
+        Self::of_partitions(vec![only], temporary)
+    }
+
+    pub(crate) fn of_partitions(
+        partitions: Vec<Partition>,
+        temporary: Option<TemporaryDataset>,
+    ) -> Result<Self> {
         Ok(Self {
-            snapshot: snapshot.into(),
+            snapshot: Snapshot::new(partitions, temporary)?.into(),
             selection: None,
             cancellation: None,
         })
@@ -96,17 +95,16 @@ impl Catalog {
 
     /// The selected captures, by name and then id.
     pub fn captures(&self) -> Result<&[StoredCapture]> {
-        let Snapshot {
-            dataset,
-            capture_files,
-            captures,
-            ..
-        } = &*self.snapshot;
-        if let Some(known) = self.selection.as_ref().or(captures.get()) {
-            return Ok(known);
+        match &self.selection {
+            Some(selection) => Ok(selection),
+            None => Ok(&self.snapshot.census()?.captures),
         }
-        let all = stored_capture::read(dataset, capture_files, &|_, _| true)?;
-        Ok(captures.get_or_init(|| all))
+    }
+
+    /// The selected captures for which `is_wanted` holds.
+    pub(crate) fn only(&self, is_wanted: impl Fn(&StoredCapture) -> bool) -> Result<Self> {
+        let wanted = self.captures()?.iter().filter(|capture| is_wanted(capture));
+        Ok(self.of(wanted.cloned().collect()))
     }
 
     /// The same dataset with exactly these captures selected.
@@ -124,32 +122,27 @@ impl Catalog {
     }
 
     pub(crate) fn scan(&self, table: Table, id_source: IdSource) -> Result<LazyFrame> {
-        self.scanned().insert(table);
-        let selection = self.selection.as_ref();
-        let ids = selection.map(|all| all.iter().map(|one| one.id.as_str()).collect::<Vec<_>>());
-        let rows = scan::table(table, &self.files(table)?, ids.as_deref(), id_source)?;
+        self.snapshot.scanned().insert(table);
+        let mut parts = Vec::new();
+        for set in self.files(table)? {
+            parts.push(scan::table(
+                table,
+                &set.files,
+                set.capture_ids.as_deref(),
+                id_source,
+            )?);
+        }
+        let mut rows = match parts.len() {
+            1 => parts.remove(0),
+            _ => concat(parts, UnionArgs::default()).map_err(failed)?,
+        };
+        if table == Table::Labels {
+            rows = self.with_folder_labels(rows)?;
+        }
         Ok(match &self.cancellation {
             Some(cancellation) => scan::cancellable(rows, cancellation.clone()),
             None => rows,
         })
-    }
-
-    /// The files with the selected captures' rows of `table`. One that is missing, or whose rows
-    /// are not those that `captures.row_counts` promises, is an error.
-    fn files(&self, table: Table) -> Result<Vec<TableFile>> {
-        let captures = self.captures()?.iter();
-        let mut expected: Vec<_> = captures
-            .map(|one| (one.id.as_str(), one.row_count(table).unwrap_or(0)))
-            .collect();
-        expected.sort_unstable();
-        self.snapshot.dataset.checked_files(table, &expected)
-    }
-
-    fn scanned(&self) -> std::sync::MutexGuard<'_, BTreeSet<Table>> {
-        self.snapshot
-            .scanned
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs a question, and names the cause if Polars fails for a reason that it cannot know.
@@ -174,9 +167,9 @@ impl Catalog {
 
     /// Polars does not say which file it could not decode, so each is decoded by itself.
     fn damaged_file(&self) -> Result<Option<TableFile>> {
-        let tables = self.scanned().clone();
+        let tables = self.snapshot.scanned().clone();
         for table in tables {
-            let mut files = self.files(table)?.into_iter();
+            let mut files = self.files(table)?.into_iter().flat_map(|set| set.files);
             if let Some(file) = files.find(|file| scan::is_damaged(table, file)) {
                 return Ok(Some(file));
             }

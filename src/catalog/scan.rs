@@ -26,7 +26,7 @@ pub enum IdSource {
     FileName,
 }
 
-/// The rows in `files` of the captures `ids`, or of all captures.
+/// The rows in `files` of the captures `ids`, or of all captures. Loose files are always read whole.
 pub fn table(
     table: Table,
     files: &[TableFile],

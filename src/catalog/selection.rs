@@ -1,10 +1,9 @@
-//! Selects captures by the start of their id, or by a part of their name.
+//! Selects captures: by the start of their id, by a part of their name, or by conditions.
 
-use super::stored_capture::{self, StoredCapture};
-use super::{Catalog, Snapshot};
-use crate::dataset::TableFile;
+use super::{Catalog, StoredCapture};
+use crate::dataset::{Condition, TableFile};
 use crate::schema::suggest;
-use crate::{Error, Result};
+use crate::{Error, Result, isa};
 
 /// The most captures whose names an error lists.
 const MOST_SUGGESTED: usize = 20;
@@ -15,26 +14,14 @@ impl Catalog {
     pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Self> {
         let texts: Vec<&str> = texts.iter().map(AsRef::as_ref).collect();
         let is_wanted = |id: &str, name: &str| texts.iter().any(|text| matches(id, name, text));
-        let Snapshot {
-            dataset,
-            capture_files,
-            captures,
-            ..
-        } = &*self.snapshot;
-        let selected: Vec<_> = match self.selection.as_ref().or(captures.get()) {
-            Some(all) => all
-                .iter()
-                .filter(|one| is_wanted(&one.id, &one.name))
-                .cloned()
-                .collect(),
-            None => {
-                let own_files = files_of_ids(capture_files, &texts);
-                stored_capture::read(
-                    dataset,
-                    own_files.as_ref().unwrap_or(capture_files),
-                    &is_wanted,
-                )?
-            }
+        let snapshot = &self.snapshot;
+        let own_files = files_of_ids(&snapshot.capture_files, &texts);
+        let selected = match own_files.filter(|_| self.selection.is_none()) {
+            Some(files) => snapshot.read(&[files], &is_wanted)?.captures,
+            None => self
+                .only(|one| is_wanted(&one.id, &one.name))?
+                .captures()?
+                .to_vec(),
         };
         for text in texts {
             if !selected.iter().any(|one| matches(&one.id, &one.name, text)) {
@@ -42,6 +29,37 @@ impl Catalog {
             }
         }
         Ok(self.of(selected))
+    }
+
+    /// Keeps the captures for which all `conditions` hold. It is an error if there is none, or if no
+    /// capture has a condition's key.
+    pub fn filter(&self, conditions: &[Condition]) -> Result<Self> {
+        if conditions.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut kept = self.captures()?.to_vec();
+        if !kept.is_empty() {
+            let labels = self.labels()?;
+            for condition in conditions {
+                let values = labels.values(condition.key())?;
+                let holds = |value: Option<&String>| match value {
+                    Some(symbol) if condition.key() == "kernel" => {
+                        condition.holds_for_names(&[symbol, &isa::demangle(symbol)])
+                    }
+                    value => condition.holds(value.map(String::as_str)),
+                };
+                kept.retain(|capture| holds(values.get(&capture.id)));
+            }
+        }
+        if kept.is_empty() {
+            let all: Vec<_> = conditions.iter().map(|one| format!("`{one}`")).collect();
+            return Err(Error::Query(format!(
+                "no capture has {}. List the values with --sql 'SELECT DISTINCT key, value FROM \
+                labels'",
+                all.join(" and ")
+            )));
+        }
+        Ok(self.of(kept))
     }
 
     /// The captures with waves and code that `text` selects, where a user means just one.
@@ -65,8 +83,12 @@ fn matches(id: &str, name: &str, text: &str) -> bool {
     id.starts_with(text) || name.contains(text)
 }
 
-/// The files of `captures` that `texts` name, if all are whole ids. No others need reading then.
-fn files_of_ids(files: &[TableFile], texts: &[&str]) -> Option<Vec<TableFile>> {
+/// The files of `captures` that `texts` name in a single dataset, if all are whole ids. No others
+/// need reading then.
+fn files_of_ids(partitions: &[Vec<TableFile>], texts: &[&str]) -> Option<Vec<TableFile>> {
+    let [files] = partitions else {
+        return None;
+    };
     let file_of = |&text| {
         files
             .iter()

@@ -16,6 +16,8 @@ pub struct StoredCapture {
     pub id: String,
     /// Its name, which is its path below the input that it was found in.
     pub name: String,
+    /// The position of its dataset, in a folder of them.
+    pub(super) partition: usize,
     is_trace: bool,
     is_partial: bool,
     /// The JSON of `captures.row_counts`.
@@ -52,6 +54,14 @@ impl StoredCapture {
         self.row_count(table) > Some(0)
     }
 
+    /// Whether its totals were stored at conversion. Otherwise they are worked out from its rows.
+    pub(crate) fn has_stored_totals(&self) -> bool {
+        let tables = Table::TOTALS;
+        tables
+            .into_iter()
+            .all(|table| self.row_count(table).is_some())
+    }
+
     /// Whether its costs can be compared with another capture's.
     pub(crate) fn has_waves_and_code(&self) -> bool {
         self.has_rows(Table::Waves) && self.row_count(Table::Code).is_some()
@@ -63,9 +73,10 @@ pub type Filter<'a> = &'a (dyn Fn(&str, &str) -> bool + Sync);
 
 const COLUMNS: [&str; 5] = ["capture_id", "name", "source", "status", "row_counts"];
 
-/// The wanted captures in some `files` of the table `captures`, by name and then id.
+/// The wanted captures in some `files` of one partition's table `captures`.
 pub fn read(
     dataset: &Dataset,
+    partition: usize,
     files: &[TableFile],
     is_wanted: Filter,
 ) -> Result<Vec<StoredCapture>> {
@@ -73,19 +84,23 @@ pub fn read(
         let mut captures = Vec::new();
         for batch in dataset.read(file, &COLUMNS)? {
             let damaged = || file.damaged("it is not a file of the table `captures`");
-            captures.extend(captures_in(&batch, is_wanted).ok_or_else(damaged)?);
+            captures.extend(captures_in(&batch, partition, is_wanted).ok_or_else(damaged)?);
         }
         Ok(captures)
     };
     let of_files: Vec<_> = files.par_iter().map(read_file).collect::<Result<_>>()?;
     let mut captures: Vec<_> = of_files.into_iter().flatten().collect();
-    captures.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+    captures.sort_by(|a, b| a.id.cmp(&b.id));
     captures.dedup_by(|a, b| a.id == b.id);
     Ok(captures)
 }
 
 /// `None` if the batch lacks one of [`COLUMNS`].
-fn captures_in(batch: &RecordBatch, is_wanted: Filter) -> Option<Vec<StoredCapture>> {
+fn captures_in(
+    batch: &RecordBatch,
+    partition: usize,
+    is_wanted: Filter,
+) -> Option<Vec<StoredCapture>> {
     let [ids, names, sources, statuses, row_counts] =
         COLUMNS.map(|name| batch.column_by_name(name)?.as_string_opt::<i32>());
     let (ids, names, sources, statuses, row_counts) =
@@ -93,6 +108,7 @@ fn captures_in(batch: &RecordBatch, is_wanted: Filter) -> Option<Vec<StoredCaptu
     let capture = |row| StoredCapture {
         id: ids.value(row).to_owned(),
         name: names.value(row).to_owned(),
+        partition,
         is_trace: matches!(sources.value(row), "ui" | "raw" | "rgp"),
         is_partial: statuses.value(row) == "partial",
         row_counts: row_counts.value(row).to_owned(),

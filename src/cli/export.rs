@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::failure::{Failure, Result};
-use super::source::OpenedCatalog;
+use super::source::{OpenedCatalog, SelectionArgs};
 use super::text::{complain, count};
 use crate::{ArrowFraming, Export, PerfettoOptions, StackWeight};
 use crate::{Catalog, Error};
@@ -36,7 +36,7 @@ enum ExportFormat {
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A dataset, or profiler output, which is converted for this one export
+    /// A dataset, a folder of datasets, or profiler output, which is converted for this one export
     dataset: String,
 
     /// What to write [default: by the extension of FILE]
@@ -47,9 +47,8 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Keep the captures whose id starts with, or whose name contains, this text; may be repeated
-    #[arg(long = "capture", value_name = "ID_OR_NAME")]
-    captures: Vec<String>,
+    #[command(flatten)]
+    selection: SelectionArgs,
 
     /// perfetto: keep the cycles from FROM up to but not including TO; either may be left out
     #[arg(long, value_name = "FROM..TO", value_parser = cycle_range)]
@@ -73,7 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let format = args.format()?;
     args.check_flags(format)?;
 
-    let source = OpenedCatalog::open(&args.dataset, &args.captures)?;
+    let source = OpenedCatalog::open(&args.dataset, &args.selection)?;
     match args.export(&source.catalog, format) {
         Err(Failure::Library(Error::Io { cause, .. })) if cause.kind() == BrokenPipe => {}
         notes => notes?.iter().for_each(|note| complain("note", note)),

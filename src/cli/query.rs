@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 
 use super::failure::{Failure, Result};
-use super::source::OpenedCatalog;
+use super::source::{OpenedCatalog, SelectionArgs};
 use super::summary_options::SummaryFlags;
 use super::text::{complain, printable};
 use crate::{Answer, Catalog, Format, Summary, SummaryOptions, summaries};
@@ -19,12 +19,14 @@ Examples:
   wavelake query lake
   wavelake query lake hotspots --capture gemm --top 5
   wavelake query traces/ui_output_agent_1_dispatch_1 states
+  wavelake query lake overview --where 'date>=2026-12-10' --by kernel --by date
+  wavelake query lake regressions --order-by date --by config --fail-above 5
   wavelake query lake --sql 'SELECT name, wave_count FROM captures' --format csv";
 
 #[derive(clap::Args)]
 #[command(after_help = after_help())]
 pub struct Args {
-    /// A dataset, or profiler output, which is converted for this one question
+    /// A dataset, a folder of datasets, or profiler output, which is converted for this one question
     dataset: String,
 
     /// The summary to print [default: overview]
@@ -39,9 +41,8 @@ pub struct Args {
     #[arg(long, value_name = "STATEMENT", allow_hyphen_values = true)]
     sql: Option<String>,
 
-    /// Keep the captures whose id starts with, or whose name contains, this text; may be repeated
-    #[arg(long = "capture", value_name = "ID_OR_NAME")]
-    captures: Vec<String>,
+    #[command(flatten)]
+    selection: SelectionArgs,
 
     /// Keep the first N rows (of each capture, where a summary lists several)
     #[arg(long, value_name = "N")]
@@ -92,7 +93,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
 
-    let source = OpenedCatalog::open(&args.dataset, &args.captures)?;
+    let source = OpenedCatalog::open(&args.dataset, &args.selection)?;
     let answer = without_panic_messages(|| ask(&source.catalog, &question, args.top, format))?;
     let (written, target) = match &args.output {
         Some(path) => {

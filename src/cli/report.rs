@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use indicatif::DecimalBytes;
 
 use super::failure::{Failure, Result};
-use super::source::OpenedCatalog;
+use super::source::{OpenedCatalog, SelectionArgs};
 use super::summary_options::matrix_cycles;
 use super::text::complain;
 use crate::ReportOptions;
@@ -21,16 +21,15 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A dataset, or profiler output, which is converted for this one report
+    /// A dataset, a folder of datasets, or profiler output, which is converted for this one report
     dataset: String,
 
     /// The file to write
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
 
-    /// Keep the captures whose id starts with, or whose name contains, this text; may be repeated
-    #[arg(long = "capture", value_name = "ID_OR_NAME")]
-    captures: Vec<String>,
+    #[command(flatten)]
+    selection: SelectionArgs,
 
     /// Compare the other captures with this one [default: each with the first that ran the same kernel]
     #[arg(long, value_name = "ID_OR_NAME")]
@@ -42,10 +41,10 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Result<ExitCode> {
-    if !args.captures.is_empty() {
-        args.captures.extend(args.baseline.clone());
+    if !args.selection.captures.is_empty() {
+        args.selection.captures.extend(args.baseline.clone());
     }
-    let source = OpenedCatalog::open(&args.dataset, &args.captures)?;
+    let source = OpenedCatalog::open(&args.dataset, &args.selection)?;
     let report = source.catalog.report(&ReportOptions {
         baseline: args.baseline,
         matrix_cycles: args.matrix_cycles,

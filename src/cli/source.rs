@@ -6,7 +6,22 @@ use std::process::ExitCode;
 use super::convert::convert;
 use super::failure::Result;
 use super::text::exit_code;
-use crate::{Catalog, Converter};
+use crate::{Catalog, Condition, Converter};
+
+/// The flags that choose captures.
+#[derive(clap::Args)]
+pub struct SelectionArgs {
+    /// Keep the captures whose id starts with, or whose name contains, this text; may be repeated
+    #[arg(long = "capture", value_name = "ID_OR_NAME")]
+    pub captures: Vec<String>,
+
+    /// Keep the captures for which this holds, such as 'date>=2026-12-10'; may be repeated
+    ///
+    /// The key is a label, or kernel, host, gfx_target, status or captured_at. The operator is one
+    /// of = != < <= > >= and ~ (contains).
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
+}
 
 pub struct OpenedCatalog {
     pub catalog: Catalog,
@@ -14,10 +29,13 @@ pub struct OpenedCatalog {
 }
 
 impl OpenedCatalog {
-    /// `captures` are the texts of `--capture`; none selects all.
-    pub fn open(location: &str, captures: &[String]) -> Result<Self> {
+    pub fn open(location: &str, selection: &SelectionArgs) -> Result<Self> {
+        let SelectionArgs {
+            captures,
+            conditions,
+        } = selection;
         let convert = |search, dataset: &str| convert(Converter::new(), search, dataset, false);
-        let (mut catalog, conversion) = Catalog::open_or_convert(location, convert)?;
+        let (mut catalog, conversion) = Catalog::open_or_convert(location, conditions, convert)?;
         if !captures.is_empty() {
             catalog = catalog.select(captures)?;
         }

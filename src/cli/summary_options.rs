@@ -5,9 +5,15 @@ use crate::{Inlined, Sort, SummaryOptions};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Summary options")]
 pub struct SummaryFlags {
-    /// Add up the captures that have the same value of this label
+    /// Add up the captures that have the same value of this label, or of kernel, host, gfx_target,
+    /// status or captured_at; may be repeated
     #[arg(long, value_name = "LABEL", conflicts_with = "sql")]
-    by: Option<String>,
+    by: Vec<String>,
+
+    /// Order the rows of all captures by this column: numbers largest first, unless :asc follows.
+    /// regressions: the label that puts the captures in order [default: date]
+    #[arg(long, value_name = "COLUMN", conflicts_with = "sql")]
+    order_by: Option<String>,
 
     /// hotspots, classes, opcodes, lines, waits, exposed: what to rank by
     #[arg(
@@ -30,7 +36,7 @@ pub struct SummaryFlags {
     #[arg(long, value_name = "MNEMONIC=N", value_parser = matrix_cycles, value_delimiter = ',', conflicts_with = "sql")]
     matrix_cycles: Vec<(String, i64)>,
 
-    /// compare: exit with 1 if B is slower than A by more than this
+    /// compare, regressions: exit with 1 if a kernel is slower by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true, conflicts_with = "sql")]
     fail_above: Option<f64>,
 
@@ -47,6 +53,7 @@ impl SummaryFlags {
     pub fn into_options(self, operands: Vec<String>, top: Option<usize>) -> SummaryOptions {
         let Self {
             by,
+            order_by,
             sort,
             inlined,
             producers,
@@ -56,10 +63,13 @@ impl SummaryFlags {
             folded,
         } = self;
         let inlined = inlined.unwrap_or_default();
+        let mut by = by.into_iter();
         SummaryOptions {
             operands,
             top,
-            by,
+            by: by.next(),
+            then_by: by.collect(),
+            order_by,
             sort,
             inlined,
             producers,

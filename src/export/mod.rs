@@ -95,7 +95,7 @@ impl<'a> Export<'a> {
             }
         }
         destination.finish()?;
-        notes.extend(self.catalog.uncommitted()?);
+        notes.extend(self.catalog.omissions()?);
         Ok(notes)
     }
 }

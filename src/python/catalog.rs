@@ -8,7 +8,7 @@ use super::arrow::ArrowBatch;
 use super::convert::{account, monitored};
 use super::error::choice;
 use super::interrupt::Task;
-use crate::{Answer, Catalog, Converter, ReportOptions, SummaryOptions, TableFiles};
+use crate::{Answer, Catalog, Condition, Converter, ReportOptions, SummaryOptions, TableFiles};
 
 /// The keyword arguments of `Dataset.summary`, as a dictionary.
 #[derive(FromPyObject)]
@@ -16,7 +16,8 @@ use crate::{Answer, Catalog, Converter, ReportOptions, SummaryOptions, TableFile
 struct SummaryArguments {
     operands: Vec<String>,
     top: Option<usize>,
-    by: Option<String>,
+    by: Vec<String>,
+    order_by: Option<String>,
     sort: Option<String>,
     inlined: String,
     producers: bool,
@@ -29,8 +30,11 @@ struct SummaryArguments {
 /// An answer's rows, notes and failure.
 type AnswerParts = (ArrowBatch, Vec<String>, Option<String>);
 
+/// The URIs of some files, and the captures to keep of them.
+type GroupParts = (Vec<String>, Option<Vec<String>>);
+
 /// The fields of [`TableFiles`], in their order.
-type TableFilesParts = (Vec<String>, Option<Vec<String>>, String, Vec<String>);
+type TableFilesParts = (Vec<GroupParts>, String, Vec<String>);
 
 #[pyclass(frozen, name = "Catalog", module = "wavelake._native")]
 pub struct NativeCatalog(Catalog);
@@ -39,18 +43,35 @@ pub struct NativeCatalog(Catalog);
 impl NativeCatalog {
     /// Also returns the [`account`] of the conversion, if `location` was profiler output.
     #[staticmethod]
-    fn open(location: String, show: &Bound<PyAny>) -> PyResult<(Self, Option<String>)> {
+    fn open(
+        location: String,
+        conditions: Vec<String>,
+        show: &Bound<PyAny>,
+    ) -> PyResult<(Self, Option<String>)> {
         let task = Task::default();
         let converter = monitored(Converter::new(), &task);
         task.run(show, move || {
             let convert = |search, dataset: &str| converter.convert_found(search, dataset, |_| {});
-            let (catalog, conversion) = Catalog::open_or_convert(&location, convert)?;
+            let (catalog, conversion) =
+                Catalog::open_or_convert(&location, &parsed(&conditions)?, convert)?;
             Ok((Self(catalog), conversion.as_ref().map(account)))
         })
     }
 
-    fn select(&self, texts: Vec<String>, show: &Bound<PyAny>) -> PyResult<Self> {
-        self.ask(show, move |catalog| catalog.select(&texts).map(Self))
+    fn select(
+        &self,
+        texts: Vec<String>,
+        conditions: Vec<String>,
+        show: &Bound<PyAny>,
+    ) -> PyResult<Self> {
+        self.ask(show, move |catalog| {
+            let catalog = catalog.filter(&parsed(&conditions)?)?;
+            Ok(Self(if texts.is_empty() {
+                catalog
+            } else {
+                catalog.select(&texts)?
+            }))
+        })
     }
 
     fn sql(
@@ -74,7 +95,9 @@ impl NativeCatalog {
         let options = SummaryOptions {
             operands: arguments.operands,
             top: arguments.top,
-            by: arguments.by,
+            by: arguments.by.first().cloned(),
+            then_by: arguments.by.into_iter().skip(1).collect(),
+            order_by: arguments.order_by,
             sort: arguments
                 .sort
                 .map(|name| choice("sort", &name))
@@ -108,12 +131,14 @@ impl NativeCatalog {
 
     fn table_files(&self, name: String, show: &Bound<PyAny>) -> PyResult<TableFilesParts> {
         let TableFiles {
-            uris,
-            capture_ids,
+            groups,
             duckdb_view,
             notes,
         } = self.ask(show, move |catalog| catalog.table_files(&name))?;
-        Ok((uris, capture_ids, duckdb_view, notes))
+        let groups = groups
+            .into_iter()
+            .map(|group| (group.uris, group.capture_ids));
+        Ok((groups.collect(), duckdb_view, notes))
     }
 
     fn storage_options(&self, py: Python) -> PyResult<BTreeMap<String, String>> {
@@ -140,4 +165,8 @@ fn parts(answer: &Answer) -> crate::Result<AnswerParts> {
         answer.notes().to_vec(),
         answer.failure().map(str::to_owned),
     ))
+}
+
+fn parsed(conditions: &[String]) -> crate::Result<Vec<Condition>> {
+    conditions.iter().map(|text| text.parse()).collect()
 }

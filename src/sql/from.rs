@@ -1,6 +1,6 @@
-//! The FROM clause: the dataset's tables, WITH queries and subqueries, and nothing else.
+//! The FROM clause: the dataset's tables and summaries, WITH queries and subqueries, and nothing else.
 
-use polars::prelude::col;
+use polars::prelude::{IntoLazy, col};
 use sqlparser::ast::{TableAlias, TableFactor, TableWithJoins};
 
 use super::errors::{invalid, only_in_duckdb, unsupported};
@@ -11,6 +11,8 @@ use super::relation::{Relation, SqlColumn, Visibility};
 use super::sql_type::SqlType;
 use super::syntax::{same_name, unquoted};
 use crate::Result;
+use crate::analysis::options::SummaryOptions;
+use crate::analysis::summary::Summary;
 use crate::schema::{Table, suggest};
 
 /// One item of the FROM list, with its joins.
@@ -43,7 +45,12 @@ fn factor(tables: &TableScope, factor: &TableFactor) -> Result<Relation> {
             ..
         } => {
             let name = unquoted(name);
-            aliased(named(tables, &name)?, &name, alias.as_ref())
+            match name.split_once('.') {
+                Some((schema, name)) if same_name(schema, "summary") => {
+                    aliased(summary(tables, name)?, name, alias.as_ref())
+                }
+                _ => aliased(named(tables, &name)?, &name, alias.as_ref()),
+            }
         }
         TableFactor::Derived {
             lateral: false,
@@ -91,7 +98,10 @@ fn named(tables: &TableScope, name: &str) -> Result<Relation> {
         );
         return invalid(format!("there is no table `{name}`. {hint}"));
     };
-    tables.named.borrow_mut().insert(table);
+    tables
+        .notes
+        .borrow_mut()
+        .extend(tables.catalog.left_out(table)?);
     let declared = table
         .columns()
         .iter()
@@ -104,6 +114,28 @@ fn named(tables: &TableScope, name: &str) -> Result<Relation> {
         tables.catalog.scan(table, tables.ids)?,
         columns.collect(),
     ))
+}
+
+/// The rows of a summary without options.
+fn summary(tables: &TableScope, name: &str) -> Result<Relation> {
+    let summary = Summary::named(name).or_else(|error| invalid(error.to_string()))?;
+    if !summary.operands().is_empty() {
+        return invalid(format!(
+            "`{}` needs operands, so it is no table",
+            summary.name()
+        ));
+    }
+    let options = SummaryOptions::default();
+    let answer = tables.catalog.summary(name, &options)?;
+    tables.notes.borrow_mut().extend_from_slice(answer.notes());
+    let columns = summary
+        .columns(&options)
+        .into_iter()
+        .map(|column| SqlColumn {
+            id: column.name().into(),
+            ..SqlColumn::new(column.name(), SqlType::of(column.column_type()))
+        });
+    Ok(Relation::new(answer.frame.lazy(), columns.collect()))
 }
 
 /// Gives each column a new id, so that a table can be joined with itself.

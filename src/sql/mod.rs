@@ -103,18 +103,16 @@ impl Catalog {
         fetch: impl FnOnce(Relation) -> Result<Answer> + Send,
     ) -> Result<Answer> {
         let run = || {
-            let named = RefCell::default();
-            let tables = TableScope::new(self, &named);
+            let notes = RefCell::default();
+            let tables = TableScope::new(self, &notes);
             let result = match parse::parse(statement)? {
                 SqlRequest::Rows(query) => tables.query(&query, None)?,
                 SqlRequest::Columns(query) => describe::columns(&tables.query(&query, None)?)?,
                 SqlRequest::Tables => describe::tables()?,
             };
-            let mut answer = fetch(result)?;
-            for table in named.take() {
-                answer = answer.with_notes(self.left_out(table)?);
-            }
-            Ok(answer.with_notes(self.uncommitted()?))
+            Ok(fetch(result)?
+                .with_notes(notes.take())
+                .with_notes(self.omissions()?))
         };
         thread::scope(|scope| {
             let planner = thread::Builder::new().stack_size(STACK_BYTES);

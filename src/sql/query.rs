@@ -1,7 +1,6 @@
 //! A whole query: WITH, its body and LIMIT.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 
 use sqlparser::ast::{Expr, LimitClause, Query, SetExpr, SetQuantifier, With};
 
@@ -14,7 +13,6 @@ use super::{from, select, values};
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::scan::IdSource;
-use crate::schema::Table;
 
 /// The tables that one part of a statement can name.
 #[derive(Clone)]
@@ -26,18 +24,18 @@ pub struct TableScope<'a> {
     pub enclosing: Vec<SqlColumn>,
     /// Where a scan takes `capture_id` from.
     pub ids: IdSource,
-    /// The dataset's tables that the statement has named.
-    pub named: &'a RefCell<BTreeSet<Table>>,
+    /// What to tell the user about the tables that the statement has named.
+    pub notes: &'a RefCell<Vec<String>>,
 }
 
 impl<'a> TableScope<'a> {
-    pub fn new(catalog: &'a Catalog, named: &'a RefCell<BTreeSet<Table>>) -> Self {
+    pub fn new(catalog: &'a Catalog, notes: &'a RefCell<Vec<String>>) -> Self {
         Self {
             catalog,
             defined: Vec::new(),
             enclosing: Vec::new(),
             ids: IdSource::Column,
-            named,
+            notes,
         }
     }
 

@@ -7,7 +7,7 @@ use crate::generator::trace::{IMMED, JUMP, SALU, Trace, VALU, Wave};
 use crate::summaries::Lake;
 
 /// A wave with one matrix instruction in each iteration, and then an `epilogue` of some cycles.
-fn looping(slot: i64, iterations: usize, cycles: i64, epilogue: i64) -> Wave {
+pub fn looping(slot: i64, iterations: usize, cycles: i64, epilogue: i64) -> Wave {
     let iteration = [
         (1, VALU, 0, 4),
         (2, IMMED, cycles - 8, cycles - 8),
@@ -19,7 +19,7 @@ fn looping(slot: i64, iterations: usize, cycles: i64, epilogue: i64) -> Wave {
     )
 }
 
-fn kernel(name: &str, waves: Vec<Wave>) -> Trace {
+pub fn kernel(name: &str, waves: Vec<Wave>) -> Trace {
     let texts = [known::MFMA, "s_barrier", "s_cbranch_scc1 65533", "s_endpgm"];
     Trace {
         kernel: name.into(),

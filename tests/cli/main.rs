@@ -15,6 +15,8 @@ mod integrity;
 mod lake;
 mod layers;
 mod nightly;
+#[cfg(feature = "query")]
+mod nights;
 mod project;
 #[cfg(feature = "query")]
 mod query;

@@ -30,6 +30,12 @@ fn releases() -> impl Iterator<Item = Frozen> {
     RELEASES.iter().copied().map(Frozen::unpack)
 }
 
+/// Puts a dataset of the first release at `path`.
+#[cfg(feature = "query")]
+pub fn unpack_dataset(name: &str, path: &Path) {
+    fs::rename(Frozen::unpack(RELEASES[0]).sandbox.path(name), path).unwrap();
+}
+
 fn list(value: &Value) -> &[Value] {
     value.as_array().expect("a list")
 }

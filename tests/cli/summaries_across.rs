@@ -233,9 +233,7 @@ fn tables_that_were_left_out_are_named_and_not_taken_for_empty() {
     let lake = Lake::of(&[]);
     lake.add("a", &Gemm::default().trace(), 1, &["--tables", "waves"]);
     lake.query("hotspots").exits(0).says("--tables code");
-    lake.query("loops")
-        .exits(0)
-        .says("--tables instructions,code");
+    lake.query("loops").exits(0).says("code");
     assert_eq!(
         lake.select("overview", "waves matrix_instructions limiter"),
         json!([[16, null, null]])

@@ -11,27 +11,26 @@ use polars::prelude::*;
 use self::changes::{Change, ItemCost, Side};
 use self::rows::{CHANGE, JUDGEMENT, Judged, SPREAD};
 use self::sides::MatchedKernel;
-use self::spread::Spreads;
 use super::answer::Answer;
 use super::gate::Judgement;
 use super::gate::measure::Measure;
 use super::gate::samples::{Sample, Samples};
 use super::gate::statistics::median;
-use super::layout::{ComparisonDetails, Layout};
+use super::layout::{ComparisonDetails, Layout, RowGroups};
 use super::loops;
 use super::options::SummaryOptions;
 use super::shared::costs::Costs;
 use super::shared::facts::{facts, instruction_cycles};
 use super::shared::frames::{FrameSteps, union_by_name};
-use super::shared::groups::Group;
+use super::shared::groups::{Group, by_labels, note_on_unlabelled};
 use super::shared::matrix::MatrixWork;
 use super::shared::scope::Scope;
 use super::shared::words::counted;
 use super::summary::Summary;
-use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
 use crate::catalog::records::records;
+use crate::{Error, Result};
 
 pub const COMPARE: Summary = Summary {
     name: "compare",
@@ -47,15 +46,24 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let b = sides::select(catalog, &options.operands[1], options)?;
     let names = [a.group.name.clone(), b.group.name.clone()];
 
-    let unpooled = SummaryOptions {
-        by: None,
-        ..options.clone()
-    };
+    let unpooled = options.unpooled();
     let mut members = a.group.captures.clone();
     if names[0] != names[1] {
         members.extend_from_slice(&b.group.captures);
     }
+    let keys: Vec<_> = options.then_by.iter().map(String::as_str).collect();
+    let pools = match keys[..] {
+        [] => vec![Group::of_labels(Vec::new(), members.clone())],
+        _ => by_labels(&catalog.labels()?, &members, &keys)?,
+    };
+    let unlabelled = note_on_unlabelled(members.len(), &pools, &keys);
+    if let (Some(reason), []) = (&unlabelled, &pools[..]) {
+        return Err(Error::Query(format!(
+            "there is nothing to compare; {reason}"
+        )));
+    }
     let captures = Scope::of_captures(catalog, &unpooled, members)?;
+    unlabelled.into_iter().for_each(|note| captures.note(note));
     if let left_out @ 1.. = a.left_out + b.left_out {
         let left_out = counted(left_out, "capture");
         captures.note(format!(
@@ -65,7 +73,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let matrix = MatrixWork::read(&captures)?;
     let loops = loops::find(&captures, &matrix)?;
     let samples = Samples::read(&captures, loops.clone())?;
-    let kernels = sides::match_kernels([&a.group, &b.group], &samples);
+    let kernels = sides::match_kernels([&a.group, &b.group], &pools, &samples);
     let kernels = judge(&captures, kernels, &samples);
 
     let matched = kernels
@@ -75,12 +83,13 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         .flat_map(|judged| judged.kernel.groups(&names))
         .collect();
     let figures = Figures::read(&Scope::of_groups(catalog, options, groups)?, &matrix, loops)?;
-    let rows = to_frame(&captures, &kernels, &figures, &samples)?;
+    let mut answer = to_answer(&captures, &kernels, &figures, &samples)?;
+    answer.groups.label_keys = options.then_by.clone();
 
     notes::note_limits(&captures, &kernels);
     let limit = options.fail_above;
     let failure = limit.and_then(|limit| notes::failure(&captures, &kernels, limit));
-    Ok(Answer::new(rows)?
+    Ok(answer
         .with_top_per(&["kernel_name", "level"])
         .with_layout(Layout::Comparison(ComparisonDetails { sides: names }))
         .with_notes(captures.notes()?)
@@ -147,19 +156,19 @@ impl Figures {
     }
 }
 
-fn to_frame(
+/// Each kernel is a group of the answer.
+fn to_answer(
     captures: &Scope,
     kernels: &[Judged],
     figures: &Figures,
     samples: &Samples,
-) -> Result<DataFrame> {
-    let spreads = Spreads::read(captures, samples)?;
+) -> Result<Answer> {
     let sides: Vec<Side> = records(&figures.sides)?;
     let items: [(_, Vec<ItemCost>); 2] = [
         ("class", records(&figures.classes)?),
         ("opcode", records(&figures.opcodes)?),
     ];
-    let (mut frames, mut group) = (Vec::new(), 0);
+    let (mut frames, mut of_rows, mut group) = (Vec::new(), RowGroups::default(), 0);
     for judged in kernels {
         let changes = if judged.kernel.is_on_both_sides() {
             let groups = [group, group + 1];
@@ -172,9 +181,17 @@ fn to_frame(
                 samples_of(&judged.kernel, samples).map(span),
             )]
         };
-        frames.push(rows::to_frame(judged, &changes, &spreads)?.lazy());
+        frames.push(rows::to_frame(judged, &changes, &samples_of(&judged.kernel, samples))?.lazy());
+        of_rows
+            .of_row
+            .extend(changes.iter().map(|_| of_rows.names.len()));
+        of_rows
+            .names
+            .push(Group::of_labels(judged.kernel.labels.clone(), Vec::new()).name);
     }
-    collect(union_by_name(frames)?)
+    let mut answer = Answer::new(collect(union_by_name(frames)?)?)?;
+    answer.groups = of_rows;
+    Ok(answer)
 }
 
 fn changes_between<'a>(

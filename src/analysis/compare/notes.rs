@@ -5,8 +5,7 @@ use super::rows::Judged;
 use crate::analysis::gate::statistics::ENOUGH_CAPTURES;
 use crate::analysis::gate::{Judgement, Verdict};
 use crate::analysis::shared::scope::Scope;
-use crate::analysis::shared::words::{counted, gpu_name};
-use crate::isa;
+use crate::analysis::shared::words::{counted, describe_kernel, gpu_name};
 
 /// The most kernels that a note names.
 const NAMED_KERNELS: usize = 5;
@@ -126,7 +125,7 @@ pub fn failure(scope: &Scope, kernels: &[Judged], limit: f64) -> Option<String> 
 
 fn name(judged: &Judged) -> String {
     let symbol = judged.kernel.name.as_deref();
-    symbol.map_or("the unnamed kernel".to_owned(), isa::demangle)
+    describe_kernel(symbol, &judged.kernel.labels)
 }
 
 /// `None` if there is no kernel.

@@ -4,9 +4,10 @@ use polars::prelude::*;
 
 use super::changes::{Change, Pair};
 use super::sides::MatchedKernel;
-use super::spread::Spreads;
+use super::spread::spread;
 use crate::Result;
 use crate::analysis::column::{SummaryColumns, columns};
+use crate::analysis::gate::samples::Sample;
 use crate::analysis::gate::{Judgement, Verdict};
 use crate::catalog::engine::failed;
 
@@ -84,20 +85,18 @@ pub struct Judged {
     pub verdict: Verdict,
 }
 
-pub fn to_frame(judged: &Judged, changes: &[Change], spreads: &Spreads) -> Result<DataFrame> {
+pub fn to_frame(
+    judged: &Judged,
+    changes: &[Change],
+    samples: &[Vec<&Sample>; 2],
+) -> Result<DataFrame> {
     let mut columns = change_columns(changes);
     columns.extend(judgement_columns(judged, changes.len()));
-    for (side, captures) in ["a", "b"].into_iter().zip(&judged.kernel.sides) {
-        let of_kernel = |change: &Change| {
-            spreads
-                .of(change.item, captures)
-                .filter(|_| change.level == "kernel")
-        };
-        let ranges = changes
-            .iter()
-            .map(of_kernel)
-            .map(|range| range.map(|it| (it.low, it.high)));
-        let (least, greatest): (Vec<_>, Vec<_>) = ranges.map(Option::unzip).unzip();
+    for (side, samples) in ["a", "b"].into_iter().zip(samples) {
+        let range =
+            |change: &Change| spread(change.item, samples).filter(|_| change.level == "kernel");
+        let (least, greatest): (Vec<_>, Vec<_>) =
+            changes.iter().map(range).map(Option::unzip).unzip();
         columns.push(Column::new(format!("{side}_min").into(), least));
         columns.push(Column::new(format!("{side}_max").into(), greatest));
     }

@@ -1,11 +1,11 @@
 //! Which captures are side A and side B, and which of them ran the same kernel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::analysis::gate::samples::Samples;
 use crate::analysis::layout::GroupName;
 use crate::analysis::options::SummaryOptions;
-use crate::analysis::shared::groups::{Group, by_label};
+use crate::analysis::shared::groups::{Group, by_labels};
 use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::suggest;
 use crate::{Error, Result};
@@ -47,10 +47,12 @@ fn labelled(catalog: &Catalog, key: &str, value: &str) -> Result<Selected> {
         .captures()?
         .iter()
         .filter(|capture| capture.is_trace());
-    let mut groups = by_label(catalog, traces.cloned().collect(), key)?;
+    let traces: Vec<_> = traces.cloned().collect();
+    let mut groups = by_labels(&catalog.labels()?, &traces, &[key])?;
     groups.retain(|group| group.captures.iter().any(StoredCapture::has_waves_and_code));
-    let Some(group) = groups.iter().find(|group| group.name.as_str() == value) else {
-        let hint = suggest(value, groups.iter().map(|group| group.name.as_str()));
+    let Some(group) = groups.iter().find(|group| group.name.text() == value) else {
+        let values: Vec<_> = groups.iter().map(|group| group.name.text()).collect();
+        let hint = suggest(value, values.iter().map(String::as_str));
         return Err(Error::Query(format!(
             "no capture with traced waves has the label {key}={value}. {hint}"
         )));
@@ -59,13 +61,15 @@ fn labelled(catalog: &Catalog, key: &str, value: &str) -> Result<Selected> {
     captures.retain(StoredCapture::has_waves_and_code);
     Ok(Selected {
         left_out: group.captures.len() - captures.len(),
-        group: Group::of_label(key, value, captures),
+        group: Group::of_labels(group.name.labels().to_vec(), captures),
     })
 }
 
 /// The captures of one kernel on both sides. One of the sides may have none.
 pub struct MatchedKernel {
     pub name: Option<String>,
+    /// The further keys of `--by`, with the values that all these captures have.
+    pub labels: Vec<(String, String)>,
     pub sides: [Vec<StoredCapture>; 2],
 }
 
@@ -83,29 +87,38 @@ impl MatchedKernel {
     }
 }
 
-/// Matches captures by their kernel's name. Where each side has one kernel, those two are meant,
-/// whatever they are called.
-pub fn match_kernels(sides: [&Group; 2], samples: &Samples) -> Vec<MatchedKernel> {
-    let mut by_name = BTreeMap::<_, [Vec<StoredCapture>; 2]>::new();
-    for (side, group) in sides.into_iter().enumerate() {
-        for capture in &group.captures {
-            let name = &samples.by_id[&capture.id].kernel_name;
-            by_name.entry(name).or_default()[side].push(capture.clone());
+/// Matches captures by their kernel's name, within each of `pools`. Where each side has one kernel,
+/// those two are meant, whatever they are called.
+pub fn match_kernels(sides: [&Group; 2], pools: &[Group], samples: &Samples) -> Vec<MatchedKernel> {
+    let name_of = |capture: &StoredCapture| &samples.by_id[&capture.id].kernel_name;
+    let names = sides.map(|side| side.captures.iter().map(name_of).collect::<BTreeSet<_>>());
+    let only_name = match names.each_ref().map(Vec::from_iter) {
+        [a, b] if a.len() == 1 && b.len() == 1 => Some(if b[0].is_some() { *b[0] } else { *a[0] }),
+        _ => None,
+    };
+    let ids = sides.map(|side| {
+        side.captures
+            .iter()
+            .map(|one| &one.id)
+            .collect::<HashSet<_>>()
+    });
+
+    let mut kernels = Vec::new();
+    for pool in pools {
+        let mut by_name = BTreeMap::<_, [Vec<StoredCapture>; 2]>::new();
+        for capture in &pool.captures {
+            let of_kernel = by_name
+                .entry(only_name.unwrap_or(name_of(capture)))
+                .or_default();
+            for side in (0..2).filter(|&side| ids[side].contains(&capture.id)) {
+                of_kernel[side].push(capture.clone());
+            }
         }
+        kernels.extend(by_name.into_iter().map(|(name, sides)| MatchedKernel {
+            name: name.clone(),
+            labels: pool.name.labels().to_vec(),
+            sides,
+        }));
     }
-    let names_on = |side: usize| {
-        let present = by_name.iter().filter(|(_, sides)| !sides[side].is_empty());
-        present.map(|(&name, _)| name).collect::<Vec<_>>()
-    };
-    if let ([a], [b]) = (&names_on(0)[..], &names_on(1)[..]) {
-        return vec![MatchedKernel {
-            name: b.as_ref().or(a.as_ref()).cloned(),
-            sides: sides.map(|group| group.captures.clone()),
-        }];
-    }
-    let kernel = |(name, sides): (&Option<String>, _)| MatchedKernel {
-        name: name.clone(),
-        sides,
-    };
-    by_name.into_iter().map(kernel).collect()
+    kernels
 }

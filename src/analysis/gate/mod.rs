@@ -10,7 +10,7 @@ use self::samples::Sample;
 use self::statistics::{Interval, change_percent, interval_of_change, median};
 
 /// Without a limit, a change up to this many percent counts as none.
-const USUAL_LIMIT_PERCENT: f64 = 2.0;
+pub const USUAL_LIMIT_PERCENT: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {

@@ -23,11 +23,15 @@ pub struct Sample {
     /// The mean number of traced waves on a SIMD at a time.
     pub waves_at_once: Option<f64>,
     pub lifetime_per_wave: Option<f64>,
+    pub min_lifetime_cycles: Option<f64>,
+    pub max_lifetime_cycles: Option<f64>,
 
     // These describe the main loop, and are `None` without one.
     pub share_percent: Option<f64>,
     pub iterations_per_wave: Option<f64>,
     pub cycles_per_iteration: Option<f64>,
+    pub min_wave_cycles_per_iteration: Option<f64>,
+    pub max_wave_cycles_per_iteration: Option<f64>,
     pub matrix_instructions_per_iteration: Option<f64>,
     pub matrix_cycles_per_iteration: Option<f64>,
 }
@@ -35,25 +39,26 @@ pub struct Sample {
 /// The samples of a scope's captures, by their id.
 pub struct Samples {
     pub by_id: HashMap<String, Sample>,
-    /// The rows of [`loops::main_loops`], with `capture_id`.
-    pub main_loops: DataFrame,
 }
 
 impl Samples {
     /// `captures` has a group for each capture, and `loops` are the rows of [`loops::find`].
     pub fn read(captures: &Scope, loops: LazyFrame) -> Result<Self> {
-        let main_loops = loops::main_loops(captures, loops)?;
-        let of_loop = main_loops.clone().lazy().select([
+        let of_loop = loops::main_loops(captures, loops)?.lazy().select([
             col("capture_id"),
             col("share_percent"),
             col("iterations_per_wave"),
             col("cycles_per_iteration"),
+            col("min_wave_cycles_per_iteration"),
+            col("max_wave_cycles_per_iteration"),
             ratio("matrix_instructions", "iterations").alias("matrix_instructions_per_iteration"),
             ratio("matrix_cycles", "iterations").alias("matrix_cycles_per_iteration"),
         ]);
         let of_waves = captures.wave_totals()?.select([
             col("capture_id"),
             col("waves"),
+            col("min_lifetime_cycles"),
+            col("max_lifetime_cycles"),
             ratio("lifetime_cycles", "simd_span_cycles").alias("waves_at_once"),
             ratio("lifetime_cycles", "waves").alias("lifetime_per_wave"),
         ]);
@@ -66,7 +71,6 @@ impl Samples {
         let with_id = |sample: Sample| (sample.capture_id.clone(), sample);
         Ok(Self {
             by_id: samples.into_iter().map(with_id).collect(),
-            main_loops,
         })
     }
 }

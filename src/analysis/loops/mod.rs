@@ -1,11 +1,11 @@
 //! `loops`: the loops that ran, what an iteration cost, and how much of that was matrix work.
 
 mod find;
-mod graph;
+mod replay;
 
 use polars::prelude::*;
 
-pub use self::find::{find, with_successors};
+pub use self::find::{can_be_found, find};
 use super::answer::Answer;
 use super::column::{SummaryColumns, columns, names};
 use super::layout::Layout;
@@ -86,7 +86,7 @@ const RATIOS: SummaryColumns = columns! {
 const MAIN_LOOP_PERCENT: f64 = 10.0;
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::of_instructions(catalog, options)?;
+    let scope = Scope::of_loops(catalog, options)?;
     let matrix = MatrixWork::read(&scope)?;
     let loops = of_each_group(&scope, find(&scope, &matrix)?)?;
     let whole = matrix.use_of_simds(&scope)?.select_named(&[

@@ -18,13 +18,14 @@ use super::shared::matrix::{MATRIX_USE, MatrixWork};
 use super::shared::scope::{Scope, left_out};
 use super::shared::simds::Unit;
 use super::shared::wave_totals::{STATE_SHARES, state_shares};
+use super::shared::words::counted;
 use super::summary::Summary;
 use super::{loops, pipes};
 use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
 use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::Table;
-use crate::{Result, isa};
+use crate::{ErrorKind, Result, isa};
 
 pub const OVERVIEW: Summary = Summary {
     name: "overview",
@@ -79,8 +80,8 @@ const CONCLUSIONS: SummaryColumns = columns! {
     demangled_name: String,
 };
 
-/// Finding loops reads every instruction, which the first look at a large dataset should not.
-const MAX_INSTRUCTIONS_READ: u64 = 50_000_000;
+/// The most instructions of several captures that are read for the VALU's exact share.
+const MAX_INSTRUCTIONS_READ: u64 = 2_000_000;
 
 /// What a capture can hold beside a thread trace, and the summary of it.
 const OTHER_TABLES: [(Table, &str); 4] = [
@@ -91,10 +92,11 @@ const OTHER_TABLES: [(Table, &str); 4] = [
 ];
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let scope = Scope::of_all(catalog, options)?;
-    let (costs, matrix) = (Costs::read(&scope)?, MatrixWork::read(&scope)?);
-    let classes = scope.ranked(costs.by(&["class"]), &["-total_cycles", "class"])?;
-    let main_loops = main_loops(&scope, &matrix)?;
+    let scope = scope(catalog, options)?;
+    let matrix = MatrixWork::read(&scope)?;
+    let classes = Costs::read_classes(&scope)?.by(&["class"]);
+    let classes = scope.ranked(classes, &["-total_cycles", "class"])?;
+    let main_loops = loops::main_loops(&scope, loops::find(&scope, &matrix)?)?;
 
     let main_loop = [
         "group",
@@ -122,15 +124,16 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let is_trace = |group: &&Group| group.captures.iter().any(StoredCapture::is_trace);
     let traces: Vec<_> = scope.groups.iter().filter(is_trace).collect();
     note_what_to_try(&scope, traces.len())?;
-    let [trace] = traces[..] else {
+    let ([trace], None) = (&traces[..], &options.order_by) else {
         return scope.answer(groups, Layout::RowPerGroup(shown()));
     };
     let order = [&["-total_cycles"], &PROGRAM_ORDER[..]].concat();
+    let instructions = Costs::read(&scope)?.by_instruction(&[]);
     let details = OverviewDetails {
         main_loop: main_loops,
-        has_instructions: trace.row_count(Table::Instructions).is_some(),
+        has_instructions: trace.captures.iter().all(loops::can_be_found),
         classes,
-        hotspots: scope.with_group_names(&scope.ranked(costs.by_instruction(&[]), &order)?)?,
+        hotspots: scope.with_group_names(&scope.ranked(instructions, &order)?)?,
         hotspot_columns: costs::shown_instructions(&scope, costs::shown_costs())?,
     };
     scope.answer(groups, Layout::Overview(Box::new(details)))
@@ -145,16 +148,23 @@ fn may_read_instructions(captures: &[StoredCapture]) -> bool {
     counts.len() <= 1 || counts.into_iter().fold(0, u64::saturating_add) <= MAX_INSTRUCTIONS_READ
 }
 
-fn main_loops(scope: &Scope, matrix: &MatrixWork) -> Result<DataFrame> {
-    if may_read_instructions(scope.catalog.captures()?) {
-        return loops::main_loops(scope, loops::find(scope, matrix)?);
+/// All captures but the runs that only list their GPUs, of which a lake has one for each trace.
+fn scope<'a>(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Scope<'a>> {
+    let is_only_agents = |capture: &StoredCapture| {
+        let has_more = OTHER_TABLES
+            .iter()
+            .any(|&(table, _)| capture.has_rows(table));
+        !capture.is_trace() && !capture.is_partial() && capture.has_rows(Table::Agents) && !has_more
+    };
+    let listed = catalog.only(|capture| !is_only_agents(capture))?;
+    let left_out = catalog.captures()?.len() - listed.captures()?.len();
+    if left_out == 0 || listed.captures()?.is_empty() {
+        return Scope::of_all(catalog, options);
     }
-    scope.note(
-        "the loop columns are null, so as not to read every instruction; the summary `loops` has \
-        them",
-    );
-    let no_captures = Scope::of_groups(&scope.catalog, scope.options, Vec::new())?;
-    loops::main_loops(scope, loops::find(&no_captures, matrix)?)
+    let scope = Scope::of_all(&listed, options)?;
+    let runs = counted(left_out, "run");
+    scope.note(format!("left out, with nothing but a list of GPUs: {runs}"));
+    Ok(scope)
 }
 
 /// Adds `limiter`, `limiter_reason`, `holds` and `demangled_name`.
@@ -227,7 +237,14 @@ fn measure_valu(scope: &Scope, evidence: &mut [Evidence]) -> Result<()> {
         return Ok(());
     }
     let candidates = Scope::of_groups(&scope.catalog, scope.options, groups)?;
-    let busy = collect(pipes::busy_cycles(&candidates, &[Unit::Valu])?)?;
+    let busy = match pipes::busy_cycles(&candidates, &[Unit::Valu]) {
+        // The rest of the overview needs no instruction, and the upper bound is still true.
+        Err(error) if error.kind() == ErrorKind::Damaged => {
+            scope.note(format!("warning: {error}"));
+            return Ok(());
+        }
+        busy => collect(busy?)?,
+    };
     for Measured { group, busy_cycles } in records(&busy)? {
         evidence[positions[group]].valu_busy_cycles = busy_cycles;
     }
@@ -252,7 +269,10 @@ fn holds(group: &Group) -> Option<String> {
 /// Says what is not there, and where to look next.
 fn note_what_to_try(scope: &Scope, traces: usize) -> Result<()> {
     let captures = scope.catalog.captures()?;
-    let trace_tables = [Table::Waves, Table::Code, Table::Instructions];
+    let mut trace_tables = vec![Table::Waves, Table::Code];
+    if !captures.iter().all(loops::can_be_found) {
+        trace_tables.push(Table::Instructions);
+    }
     if let Some(remedy) = left_out(captures, &trace_tables).filter(|_| traces > 0) {
         scope.note(remedy);
     }

@@ -7,8 +7,8 @@ use super::scope::{Scope, TRACE_REMEDY};
 use crate::Result;
 use crate::analysis::column::{SummaryColumns, columns, names};
 use crate::analysis::options::{Sort, SummaryOptions};
-use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
+use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::Table;
 
 /// Stands for the text, mnemonic and class of instructions whose address was not found.
@@ -84,7 +84,26 @@ pub struct Costs {
 impl Costs {
     pub fn read(scope: &Scope) -> Result<Self> {
         let traced = executed(scope, &scope.catalog, Totals::Traced)?;
-        let mut parts = vec![traced, unstitched(scope)?];
+        Self::with_the_rest(scope, vec![traced])
+    }
+
+    /// Costs that serve only for [`Self::by`] class. Stored totals spare reading `code`.
+    pub fn read_classes(scope: &Scope) -> Result<Self> {
+        let has_stored = |one: &StoredCapture| one.has_stored_totals() && one.has_waves_and_code();
+        let stored = scope.catalog.only(has_stored)?.table(Table::ClassTotals)?;
+        let stored = stored
+            .filter(col("has_address"))
+            .with_column(total_cycles());
+        let others = scope.catalog.only(|capture| !has_stored(capture))?;
+        Self::with_the_rest(
+            scope,
+            vec![executed(scope, &others, Totals::Traced)?, stored],
+        )
+    }
+
+    /// Adds the instructions without an address, and the captures without waves.
+    fn with_the_rest(scope: &Scope, mut parts: Vec<LazyFrame>) -> Result<Self> {
+        parts.push(unstitched(scope)?);
         let lifetimes = scope
             .wave_totals()?
             .select_named(&["capture_id", "lifetime_cycles"]);
@@ -262,18 +281,25 @@ fn total_cycles() -> Expr {
     (col("duration_cycles") + col("idle_cycles").fill_null(lit(0))).alias("total_cycles")
 }
 
-/// One row for the instructions of a capture whose address was not found. Only captures that have
-/// any get their `instructions` read.
+/// One row for the instructions of a capture whose address was not found. `instructions` is read
+/// only for a capture that has some, and no stored totals.
 fn unstitched(scope: &Scope) -> Result<LazyFrame> {
     let hits = (col("instructions") - col("stitched_instructions")).alias("hits");
     let counts = scope.wave_totals()?.select([col("capture_id"), hits]);
     let counts = collect(counts.filter(col("hits").gt(lit(0))))?;
     let sums = ["duration_cycles", "stall_cycles", "idle_cycles"].map(|name| col(name).sum());
-    let cycles = scope
-        .captures_in(&counts)?
-        .table(Table::Instructions)?
-        .filter(col("code_id").is_null())
-        .aggregate(&["capture_id"], sums);
+    let captures = scope.captures_in(&counts)?;
+    let stored = captures
+        .only(StoredCapture::has_stored_totals)?
+        .table(Table::ClassTotals)?;
+    let others = captures.only(|capture| !capture.has_stored_totals())?;
+    let rows = vec![
+        stored.filter(col("has_address").not()),
+        others
+            .table(Table::Instructions)?
+            .filter(col("code_id").is_null()),
+    ];
+    let cycles = union_by_name(rows)?.aggregate(&["capture_id"], sums);
     Ok(counts
         .lazy()
         .left_join_using(cycles, &["capture_id"])

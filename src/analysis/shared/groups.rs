@@ -1,17 +1,17 @@
 //! Groups of captures: one for each capture, or one for each value of `--by LABEL`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
-use serde::Deserialize;
-
+use super::words::counted;
+use crate::Result;
 use crate::analysis::column::{SummaryColumns, columns};
 use crate::analysis::layout::GroupName;
 use crate::analysis::options::SummaryOptions;
-use crate::catalog::engine::collect;
-use crate::catalog::records::records;
-use crate::catalog::{Catalog, StoredCapture};
-use crate::schema::{Table, suggest};
-use crate::{Error, Result};
+use crate::catalog::StoredCapture;
+use crate::catalog::labels::Labels;
+use crate::catalog::labels::value_order;
+use crate::schema::Table;
 
 pub(in crate::analysis) const CAPTURE_COLUMNS: SummaryColumns = columns! {
     /// The capture.
@@ -21,7 +21,7 @@ pub(in crate::analysis) const CAPTURE_COLUMNS: SummaryColumns = columns! {
 };
 
 const LABEL_COLUMNS: SummaryColumns = columns! {
-    /// The value of the label that `--by` names.
+    /// The value of the label that `--by` names, or the values of several with slashes between.
     label: String,
     /// How many captures have that value.
     captures: Int64,
@@ -51,10 +51,9 @@ impl Group {
         }
     }
 
-    pub fn of_label(key: &str, value: &str, captures: Vec<StoredCapture>) -> Self {
+    pub fn of_labels(labels: Vec<(String, String)>, captures: Vec<StoredCapture>) -> Self {
         let name = GroupName::Label {
-            key: key.to_owned(),
-            value: value.to_owned(),
+            labels,
             captures: captures.len(),
         };
         Self { name, captures }
@@ -67,52 +66,46 @@ impl Group {
     }
 }
 
-#[derive(Deserialize)]
-struct Label<'a> {
-    capture_id: &'a str,
-    key: &'a str,
-    value: &'a str,
-}
-
-/// Groups `captures` by their value of the label `key`, and drops those without it.
+/// Groups `captures` by their values of `keys`, and drops those that lack one.
 ///
-/// Groups are in the order of the values: as numbers if all are, which suits a sweep.
-pub fn by_label(catalog: &Catalog, captures: Vec<StoredCapture>, key: &str) -> Result<Vec<Group>> {
-    let labels = collect(catalog.table(Table::Labels)?)?;
-    let labels: Vec<Label> = records(&labels)?;
-    let values: HashMap<_, _> = labels
+/// Groups are in the order of the values: numbers as numbers, which suits a sweep.
+pub fn by_labels(labels: &Labels, captures: &[StoredCapture], keys: &[&str]) -> Result<Vec<Group>> {
+    let values: Vec<_> = keys
         .iter()
-        .filter(|label| label.key == key)
-        .map(|label| (label.capture_id, label.value))
-        .collect();
-    if values.is_empty() {
-        return Err(no_such_label(key, &labels));
-    }
-
-    let mut members = BTreeMap::<&str, Vec<StoredCapture>>::new();
+        .map(|key| labels.values(key))
+        .collect::<Result<_>>()?;
+    let mut members = BTreeMap::<Vec<&String>, Vec<StoredCapture>>::new();
     for capture in captures {
-        if let Some(value) = values.get(capture.id.as_str()) {
-            members.entry(value).or_default().push(capture);
+        if let Some(own) = values
+            .iter()
+            .map(|of_key| of_key.get(&capture.id))
+            .collect()
+        {
+            members.entry(own).or_default().push(capture.clone());
         }
     }
+
     let mut members: Vec<_> = members.into_iter().collect();
-    if members
-        .iter()
-        .all(|(value, _)| value.parse::<f64>().is_ok())
-    {
-        let number = |value: &str| value.parse::<f64>().unwrap_or_default();
-        members.sort_by(|(a, _), (b, _)| number(a).total_cmp(&number(b)));
-    }
-    let group = |(value, captures)| Group::of_label(key, value, captures);
+    members.sort_by(|(a, _), (b, _)| {
+        let by_key = a.iter().zip(b).map(|(a, b)| value_order(a, b));
+        by_key.fold(Ordering::Equal, Ordering::then)
+    });
+
+    let group = |(own, captures): (Vec<&String>, _)| {
+        let labels = keys
+            .iter()
+            .zip(own)
+            .map(|(&key, value)| (key.to_owned(), value.clone()));
+        Group::of_labels(labels.collect(), captures)
+    };
     Ok(members.into_iter().map(group).collect())
 }
 
-fn no_such_label(key: &str, labels: &[Label]) -> Error {
-    let keys: BTreeSet<_> = labels.iter().map(|label| label.key).collect();
-    let hint = if keys.is_empty() {
-        format!("Add it with `convert --label {key}=VALUE`")
-    } else {
-        suggest(key, keys)
-    };
-    Error::Query(format!("no selected capture has the label `{key}`. {hint}"))
+/// A note if `groups` hold fewer than the `selected` captures.
+pub fn note_on_unlabelled(selected: usize, groups: &[Group], keys: &[&str]) -> Option<String> {
+    let labelled: usize = groups.iter().map(|group| group.captures.len()).sum();
+    (labelled < selected).then(|| {
+        let (keys, captures) = (keys.join("` or `"), counted(selected - labelled, "capture"));
+        format!("left out, for want of the label `{keys}`: {captures}")
+    })
 }

@@ -28,9 +28,12 @@ pub(in crate::analysis) const MATRIX_USE: SummaryColumns = columns! {
     matrix_simd_percent: Float64,
 };
 
+/// The cycles are null where they are not known.
+const WORK: [&str; 2] = ["matrix_instructions", "matrix_cycles"];
+
 /// The matrix instructions that ran in a scope's captures.
 pub struct MatrixWork {
-    /// `capture_id`, `code_id`, `hits` and `nominal_cycles`, which is null where not known.
+    /// `capture_id`, `code_id` and [`WORK`].
     instructions: DataFrame,
 }
 
@@ -45,24 +48,20 @@ struct MatrixInstruction<'a> {
 
 impl MatrixWork {
     pub fn read(scope: &Scope) -> Result<Self> {
+        const KIND: [&str; 5] = ["text", "mnemonic", "matrix_cycles", "gfx_target", "gfx_ip"];
         let gpus = scope.table(Table::Captures)?;
         let gpus = gpus.select_named(&["capture_id", "gfx_target", "gfx_ip"]);
         let code = scope
             .table(Table::Code)?
             .filter(col("class").eq(lit("matrix")).and(col("hits").gt(lit(0))))
-            .select_named(&[
-                "capture_id",
-                "code_id",
-                "hits",
-                "text",
-                "mnemonic",
-                "matrix_cycles",
-            ])
+            .select_named(&[&["capture_id", "code_id", "hits"], &KIND[..3]].concat())
             .left_join_using(gpus, &["capture_id"]);
-        let code = collect(code)?;
+        let code = collect(code)?.lazy();
 
+        // The captures of a lake repeat the same few instructions.
+        let kinds = collect(code.clone().aggregate(&KIND, []))?;
         let (mut cycles, mut unknown) = (Vec::new(), BTreeSet::new());
-        for instruction in records::<MatrixInstruction>(&code)? {
+        for instruction in records::<MatrixInstruction>(&kinds)? {
             let nominal = instruction.nominal_cycles(scope.options);
             if nominal.is_none() {
                 unknown.insert(instruction.mnemonic);
@@ -73,35 +72,64 @@ impl MatrixWork {
             scope.note(unknown_cycles(mnemonic));
         }
 
-        let cycles = Column::new("nominal_cycles".into(), cycles);
+        let kinds = kinds.hstack(&[Column::new("nominal_cycles".into(), cycles)]);
         let code = code
-            .select(["capture_id", "code_id", "hits"])
-            .map_err(failed)?;
+            .left_join_using(kinds.map_err(failed)?.lazy(), &KIND)
+            .select([
+                col("capture_id"),
+                col("code_id"),
+                col("hits").alias("matrix_instructions"),
+                (col("hits") * col("nominal_cycles")).alias("matrix_cycles"),
+            ]);
         Ok(Self {
-            instructions: code.hstack(&[cycles]).map_err(failed)?,
+            instructions: collect(code)?,
         })
     }
 
-    /// `capture_id`, `code_id`, `is_matrix` and `nominal_cycles`.
-    pub fn instructions(&self) -> LazyFrame {
-        let instructions = self.instructions.clone().lazy();
-        instructions
-            .select_named(&["capture_id", "code_id", "nominal_cycles"])
-            .with_column(lit(true).alias("is_matrix"))
+    /// Adds `matrix_instructions` and `matrix_cycles` to rows that each stand for the instructions
+    /// from `head_code_id` to `tail_code_id`.
+    pub fn add_to_loops(&self, loops: LazyFrame) -> LazyFrame {
+        const LOOP: [&str; 3] = ["capture_id", "head_code_id", "tail_code_id"];
+        let code_id = || col("code_id");
+        let is_inside = code_id()
+            .gt_eq(col("head_code_id"))
+            .and(code_id().lt_eq(col("tail_code_id")));
+        let work = (loops.clone().select_named(&LOOP))
+            .inner_join_using(self.instructions.clone().lazy(), &["capture_id"])
+            .filter(is_inside)
+            .aggregate(&LOOP, sums(&WORK));
+        let or_zero = |name| {
+            let has_none = col("matrix_instructions").is_null();
+            when(has_none).then(lit(0)).otherwise(col(name)).alias(name)
+        };
+        loops
+            .left_join_using(work, &LOOP)
+            .with_columns(WORK.map(or_zero))
     }
 
     /// `group` and [`MATRIX_USE`].
     pub fn use_of_simds(&self, scope: &Scope) -> Result<LazyFrame> {
-        let work = self.instructions.clone().lazy().with_columns([
-            col("hits").alias("matrix_instructions"),
-            (col("hits") * col("nominal_cycles")).alias("matrix_cycles"),
+        let work = self
+            .instructions
+            .clone()
+            .lazy()
+            .aggregate(&["capture_id"], sums(&WORK));
+        let with_code = scope
+            .catalog
+            .only(|capture| capture.has_rows(Table::Code))?;
+        let ids: Vec<_> = with_code
+            .captures()?
+            .iter()
+            .map(|one| one.id.as_str())
+            .collect();
+        let with_code = df!("capture_id" => ids).map_err(failed)?.lazy();
+        let identified = (scope
+            .wave_totals()?
+            .inner_join_using(with_code, &["capture_id"]))
+        .select([
+            col("capture_id"),
+            col("stitched_instructions").alias("identified"),
         ]);
-        let work = work.aggregate(
-            &["capture_id"],
-            sums(&["matrix_instructions", "matrix_cycles"]),
-        );
-        let code = scope.table(Table::Code)?;
-        let identified = code.aggregate(&["capture_id"], [col("hits").sum().alias("identified")]);
 
         // Finding no matrix instruction means 0 only if any instruction was identified.
         let or_zero = |name| {

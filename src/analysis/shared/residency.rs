@@ -2,9 +2,10 @@
 
 use polars::prelude::*;
 
-use super::frames::{FrameSteps, count, count_where, sums};
+use super::frames::{FrameSteps, count_where, sums, union_by_name};
 use super::scope::Scope;
 use crate::Result;
+use crate::catalog::StoredCapture;
 use crate::schema::Table;
 
 pub const COMPUTE_UNIT: [&str; 3] = ["capture_id", "se", "cu"];
@@ -31,12 +32,23 @@ pub fn stays(scope: &Scope) -> Result<LazyFrame> {
 
 /// For each group: `waves_started`, and the `cus` on which a wave was seen.
 pub fn waves_seen(scope: &Scope) -> Result<LazyFrame> {
+    let seen = scope
+        .catalog
+        .only(|capture| capture.has_rows(Table::Occupancy))?;
+    let stored = seen
+        .only(StoredCapture::has_stored_totals)?
+        .table(Table::TraceTotals)?;
+    let stored = stored.select_named(&["capture_id", "waves_started", "cus"]);
     let started = count_where(col("begin_cycle").is_not_null()).alias("waves_started");
-    let units = scope
+    let units = seen
+        .only(|capture| !capture.has_stored_totals())?
         .table(Table::Occupancy)?
-        .aggregate(&COMPUTE_UNIT, [started]);
-    let figures = [sums(&["waves_started"]), vec![count().alias("cus")]].concat();
-    Ok(scope.per_group(units, figures))
+        .aggregate(&COMPUTE_UNIT, [started])
+        .with_column(lit(1).cast(DataType::Int64).alias("cus"));
+    Ok(scope.per_group(
+        union_by_name(vec![stored, units])?,
+        sums(&["waves_started", "cus"]),
+    ))
 }
 
 /// The mean of `span_cycles`, since spans do not add up over the captures of a group.

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use polars::prelude::*;
 
 use super::frames::{FrameSteps, integers, only_if, over, sums};
-use super::groups::{Group, by_label};
+use super::groups::{Group, by_labels, note_on_unlabelled};
 use super::wave_totals::wave_totals;
 use super::words::counted;
 use crate::Result;
@@ -23,15 +23,14 @@ use crate::schema::Table;
 pub const TRACE_REMEDY: &str = "`rocprofv3 --att` records them, if a wave runs on the compute \
     unit of --att-target-cu. The summary `quality` says what each capture lacks";
 
-/// A summary that works on single instructions closes a batch once it has this many.
-pub const BATCH_INSTRUCTIONS: u64 = 2_000_000;
-
 /// Which captures a summary has something to say about.
 struct Needs<'a> {
     /// It needs rows in one of these tables.
     rows_in: &'a [Table],
     /// These may be empty, but must not have been left out of the conversion.
     converted: &'a [Table],
+    /// Whether a capture's stored totals, with its waves and code, will do instead.
+    takes_stored_totals: bool,
     /// Whether it is about thread traces, and not about the other files of a run.
     is_for_traces: bool,
     /// What records the rows of the first table.
@@ -66,8 +65,21 @@ impl<'a> Scope<'a> {
         let needs = Needs {
             rows_in: tables,
             converted: &[],
+            takes_stored_totals: false,
             is_for_traces: true,
             remedy,
+        };
+        Self::meeting(catalog, options, needs)
+    }
+
+    /// The thread traces whose loops are stored, or can be found.
+    pub fn of_loops(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Self> {
+        let needs = Needs {
+            rows_in: &[Table::Instructions],
+            converted: &[Table::Waves, Table::Code],
+            takes_stored_totals: true,
+            is_for_traces: true,
+            remedy: TRACE_REMEDY,
         };
         Self::meeting(catalog, options, needs)
     }
@@ -77,6 +89,7 @@ impl<'a> Scope<'a> {
         let needs = Needs {
             rows_in: &[Table::Instructions],
             converted: &[Table::Waves, Table::Code],
+            takes_stored_totals: false,
             is_for_traces: true,
             remedy: TRACE_REMEDY,
         };
@@ -93,6 +106,7 @@ impl<'a> Scope<'a> {
         let needs = Needs {
             rows_in: &[table],
             converted: &[],
+            takes_stored_totals: false,
             is_for_traces: false,
             remedy,
         };
@@ -115,6 +129,9 @@ impl<'a> Scope<'a> {
     fn meeting(catalog: &Catalog, options: &'a SummaryOptions, needs: Needs) -> Result<Self> {
         let needed = [needs.rows_in, needs.converted].concat();
         let meets_needs = |capture: &StoredCapture| {
+            if needs.takes_stored_totals && capture.has_stored_totals() {
+                return capture.has_waves_and_code();
+            }
             needed
                 .iter()
                 .all(|&table| capture.row_count(table).is_some())
@@ -139,20 +156,15 @@ impl<'a> Scope<'a> {
         options: &'a SummaryOptions,
         captures: Vec<StoredCapture>,
     ) -> Result<Self> {
-        let Some(key) = &options.by else {
+        let keys = options.group_keys();
+        if keys.is_empty() {
             let groups = captures.into_iter().map(Group::of_capture).collect();
             return Self::of_groups(catalog, options, groups);
-        };
-        let selected = captures.len();
-        let groups = by_label(catalog, captures, key)?;
-        let labelled: usize = groups.iter().map(|group| group.captures.len()).sum();
-        let scope = Self::of_groups(catalog, options, groups)?;
-        if labelled < selected {
-            let captures = counted(selected - labelled, "capture");
-            scope.note(format!(
-                "left out, for want of the label `{key}`: {captures}"
-            ));
         }
+        let groups = by_labels(&catalog.labels()?, &captures, &keys)?;
+        let unlabelled = note_on_unlabelled(captures.len(), &groups, &keys);
+        let scope = Self::of_groups(catalog, options, groups)?;
+        unlabelled.into_iter().for_each(|note| scope.note(note));
         Ok(scope)
     }
 
@@ -247,21 +259,6 @@ impl<'a> Scope<'a> {
         Ok(self.catalog.of(named.cloned().collect()))
     }
 
-    /// Splits the captures into batches whose instructions fit in memory. There is at least one.
-    pub fn batches(&self) -> Result<Vec<Catalog>> {
-        let (mut batches, mut batch, mut size) = (Vec::new(), Vec::new(), 0_u64);
-        for capture in self.catalog.captures()? {
-            if size >= BATCH_INSTRUCTIONS {
-                batches.push(self.catalog.of(std::mem::take(&mut batch)));
-                size = 0;
-            }
-            size = size.saturating_add(capture.row_count(Table::Instructions).unwrap_or(0));
-            batch.push(capture.clone());
-        }
-        batches.push(self.catalog.of(batch));
-        Ok(batches)
-    }
-
     /// Adds `group` to rows that have `capture_id`.
     pub fn with_group(&self, rows: LazyFrame) -> LazyFrame {
         rows.inner_join_using(self.members.clone().lazy(), &["capture_id"])
@@ -277,7 +274,7 @@ impl<'a> Scope<'a> {
         if let Some(totals) = self.wave_totals.get() {
             return Ok(totals.clone().lazy());
         }
-        let totals = collect(wave_totals(self.table(Table::Waves)?))?;
+        let totals = collect(wave_totals(&self.catalog)?)?;
         Ok(self.wave_totals.get_or_init(|| totals).clone().lazy())
     }
 
@@ -303,7 +300,12 @@ impl<'a> Scope<'a> {
         }
         let names = self.groups.iter().map(|group| group.name.clone()).collect();
         answer.groups = RowGroups {
-            label_key: self.options.by.clone(),
+            label_keys: self
+                .options
+                .group_keys()
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
             names,
             of_row,
         };
@@ -331,7 +333,7 @@ impl<'a> Scope<'a> {
     pub fn with_group_names(&self, rows: &DataFrame) -> Result<DataFrame> {
         let of_row = group_positions(rows)?;
         let groups = || of_row.iter().map(|&at| &self.groups[at]);
-        let names: Vec<_> = groups().map(|group| group.name.as_str()).collect();
+        let names: Vec<_> = groups().map(|group| group.name.text()).collect();
         let frame = if self.is_pooled() {
             let counts: Vec<_> = groups().map(|group| group.captures.len() as i64).collect();
             df!("label" => names, "captures" => counts)

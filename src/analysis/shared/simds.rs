@@ -7,13 +7,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::frames::{FrameSteps, integers};
-use super::scope::{BATCH_INSTRUCTIONS, Scope};
+use super::scope::Scope;
 use super::spans::Span;
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
 use crate::schema::Table;
+
+/// A batch of SIMDs is closed once it has this many instructions.
+const BATCH_INSTRUCTIONS: u64 = 2_000_000;
 
 /// An execution unit of a SIMD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

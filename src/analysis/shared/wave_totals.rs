@@ -2,8 +2,11 @@
 
 use polars::prelude::*;
 
-use super::frames::{FrameSteps, count, percent};
+use super::frames::{FrameSteps, count, percent, union_by_name};
+use crate::Result;
 use crate::analysis::column::{SummaryColumns, columns, names};
+use crate::catalog::{Catalog, StoredCapture};
+use crate::schema::Table;
 
 pub(in crate::analysis) const STATE_CYCLES: SummaryColumns = columns! {
     /// Cycles in the state idle.
@@ -28,8 +31,30 @@ pub(in crate::analysis) const STATE_SHARES: SummaryColumns = columns! {
 };
 
 /// For each capture that has rows in `waves`: their number, `simds`, `traced_cus`, `instructions`,
-/// `stitched_instructions`, `lifetime_cycles`, `simd_span_cycles` and [`STATE_CYCLES`].
-pub fn wave_totals(waves: LazyFrame) -> LazyFrame {
+/// `stitched_instructions`, `lifetime_cycles`, `min_lifetime_cycles`, `max_lifetime_cycles`,
+/// `simd_span_cycles` and [`STATE_CYCLES`].
+pub fn wave_totals(catalog: &Catalog) -> Result<LazyFrame> {
+    let traced = catalog.only(|capture| capture.has_rows(Table::Waves))?;
+    let stored = traced
+        .only(StoredCapture::has_stored_totals)?
+        .table(Table::TraceTotals)?;
+    let stored = stored.drop(cols(["waves_started", "cus"]));
+    let waves = traced
+        .only(|capture| !capture.has_stored_totals())?
+        .table(Table::Waves)?;
+    let lifetime = || col("end_cycle") - col("begin_cycle");
+    let extremes = [
+        lifetime().min().alias("min_lifetime_cycles"),
+        lifetime().max().alias("max_lifetime_cycles"),
+    ];
+    let extremes = waves.clone().aggregate(&["capture_id"], extremes);
+    union_by_name(vec![
+        stored,
+        summed(waves).left_join_using(extremes, &["capture_id"]),
+    ])
+}
+
+fn summed(waves: LazyFrame) -> LazyFrame {
     let mut figures = vec![
         count().alias("waves"),
         col("instruction_count").sum().alias("instructions"),

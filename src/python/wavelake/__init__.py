@@ -24,6 +24,7 @@ from wavelake._errors import (
 from wavelake._native import VERSION
 from wavelake._progress import Progress
 from wavelake._report import Report
+from wavelake._sync import SyncResult
 
 __version__ = VERSION
 
@@ -43,6 +44,7 @@ __all__ = [
     "RegressionError",
     "Report",
     "StorageError",
+    "SyncResult",
     "UsageError",
     "convert",
     "open",

@@ -15,10 +15,12 @@ from wavelake._errors import QueryError, RegressionError
 from wavelake._messages import in_python_terms, warn
 from wavelake._progress import ProgressOption, display
 from wavelake._report import Report
+from wavelake._sync import SyncOptions, SyncResult, sync
 
 if TYPE_CHECKING:
     import duckdb
     import polars as pl
+    from pyiceberg.catalog import Catalog as IcebergCatalog
 
 # A lazy frame or a view can outlive its `Dataset`, and must not lose the files of a temporary one.
 _kept_until_exit: set[_native.Catalog] = set()
@@ -27,22 +29,25 @@ atexit.register(_kept_until_exit.clear)
 _CREDENTIAL_KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 
 
-def open(location: Location, *, capture: str | Iterable[str] = (), progress: ProgressOption = None) -> Dataset:
+def open(location: Location, *, capture: str | Iterable[str] = (), where: str | Iterable[str] = (), progress: ProgressOption = None) -> Dataset:
     """Opens a dataset with the captures that are committed now.
 
     Args:
-        location: A dataset's folder or URL. Profiler output on a disk is converted into a temporary dataset.
+        location: The path or URL of a dataset, or of a folder of datasets. Profiler output on a disk is
+            converted into a temporary dataset.
         capture: Keep only some captures, as `Dataset.select` does.
+        where: Conditions, as for `Dataset.select`. A `key=value` folder that fails one is not read.
         progress: As for `convert`. It also holds for the questions to this dataset.
     """
     place = os.fspath(location)
     if "://" not in place:
         place = os.path.abspath(place)
+    conditions = strings(where)
     with display("Opening", progress) as show:
-        catalog, conversion = _native.Catalog.open(place, show)
+        catalog, conversion = _native.Catalog.open(place, conditions, show)
     if conversion is not None:
         outcomes_of(conversion)
-    dataset = Dataset(catalog, place, is_temporary=conversion is not None, progress=progress)
+    dataset = Dataset(catalog, place, is_temporary=conversion is not None, is_selection=bool(conditions), progress=progress)
     texts = strings(capture)
     return dataset.select(*texts) if texts else dataset
 
@@ -61,21 +66,28 @@ class Dataset:
     """The captures of a dataset, as they were when `wavelake.open` was called."""
 
     def __init__(
-        self, catalog: _native.Catalog, location: str, *, is_temporary: bool, progress: ProgressOption
+        self, catalog: _native.Catalog, location: str, *, is_temporary: bool, is_selection: bool, progress: ProgressOption
     ) -> None:
         self._catalog = catalog
         self._location = location
         self._is_temporary = is_temporary
+        self._is_selection = is_selection
         self._progress = progress
 
     def __repr__(self) -> str:
         return f"<wavelake.Dataset {self._location!r}>"
 
-    def select(self, *captures: str) -> Dataset:
-        """Keeps each capture whose id starts with, or whose name contains, one of the texts."""
+    def select(self, *captures: str, where: str | Iterable[str] = ()) -> Dataset:
+        """Keeps some captures. It is an error if that leaves none.
+
+        Args:
+            captures: Keep each whose id starts with, or whose name contains, one of these texts.
+            where: Conditions that must all hold, such as "date>=2026-12-10". The key is a label, or `kernel`,
+                `host`, `gfx_target`, `status` or `captured_at`. The operators are = != < <= > >= and ~ (contains).
+        """
         with display("Selecting", self._progress) as show:
-            catalog = self._catalog.select(list(captures), show)
-        return Dataset(catalog, self._location, is_temporary=self._is_temporary, progress=self._progress)
+            catalog = self._catalog.select(list(captures), strings(where), show)
+        return Dataset(catalog, self._location, is_temporary=self._is_temporary, is_selection=True, progress=self._progress)
 
     def table(self, name: str, *, labels: bool | str | Iterable[str] = False) -> pl.LazyFrame:
         """A table, of which Polars reads only the columns and row groups that a query needs.
@@ -97,8 +109,10 @@ class Dataset:
         name: str = "overview",
         *operands: str,
         capture: str | Iterable[str] = (),
+        where: str | Iterable[str] = (),
         top: int | None = None,
-        by: str | None = None,
+        by: str | Iterable[str] | None = None,
+        order_by: str | None = None,
         sort: Literal["total", "duration", "stall", "idle", "hits", "per-hit", "position"] | None = None,
         inlined: Literal["innermost", "every"] = "innermost",
         producers: bool = False,
@@ -113,13 +127,16 @@ class Dataset:
             name: One of `wavelake.summaries()`.
             operands: What it works on, as in `summary("compare", "baseline", "tuned")`.
             capture: Keep only some captures, as `select` does.
+            where: Conditions, as for `select`.
             top: Keep this many rows, of each capture where several are listed.
-            by: Add up the captures that have the same value of this label.
+            by: Add up the captures that have the same value of this label, or of each of these.
+            order_by: A column by which to rank the rows of all captures. For `regressions`, the label that
+                puts the captures in order.
             sort: What a ranking by cost is ordered by.
             inlined: For `lines`, where the cost of inlined code goes.
             producers: For `waits`, a row for each wait and memory instruction that it waited for.
             matrix_cycles: Nominal cycles by mnemonic, in place of the built-in ones.
-            fail_above: For `compare`, the most percent by which a kernel may be slower.
+            fail_above: For `compare` and `regressions`, the most percent by which a kernel may be slower.
             profiler_frames: For `stacks`, keep the profiler's own frames.
             folded: For `stacks`, a row for each distinct stack.
 
@@ -129,7 +146,8 @@ class Dataset:
         arguments = {
             "operands": list(operands),
             "top": at_least(0, "top", top),
-            "by": by,
+            "by": strings(by or ()),
+            "order_by": order_by,
             "sort": sort,
             "inlined": inlined,
             "producers": producers,
@@ -139,17 +157,17 @@ class Dataset:
             "folded": folded,
         }
         with display(name, self._progress) as show:
-            rows, notes, failure = self._selected(capture).summary(name, arguments, show)
+            rows, notes, failure = self._selected(capture, where).summary(name, arguments, show)
         warn(notes)
         frame = Batch(rows).to_polars()
         if failure is not None:
             raise RegressionError(in_python_terms(failure), frame)
         return frame
 
-    def sql(self, statement: str, *, capture: str | Iterable[str] = (), top: int | None = None) -> pl.DataFrame:
+    def sql(self, statement: str, *, capture: str | Iterable[str] = (), where: str | Iterable[str] = (), top: int | None = None) -> pl.DataFrame:
         """Runs one SELECT statement, as `wavelake query --sql` does. `duckdb` has all of SQL."""
         with display("SQL", self._progress) as show:
-            rows, notes, _ = self._selected(capture).sql(statement, at_least(0, "top", top), show)
+            rows, notes, _ = self._selected(capture, where).sql(statement, at_least(0, "top", top), show)
         warn(notes)
         return Batch(rows).to_polars()
 
@@ -169,7 +187,7 @@ class Dataset:
                 rows, of_table = self._scan(name)
                 connection.register(name, rows)
             else:
-                _, _, view, of_table = self._files(name)
+                _, view, of_table = self._files(name)
                 connection.execute(view)
             notes += of_table
         warn(dict.fromkeys(notes))
@@ -180,6 +198,7 @@ class Dataset:
         path: Location | None = None,
         *,
         capture: str | Iterable[str] = (),
+        where: str | Iterable[str] = (),
         baseline: str | None = None,
         matrix_cycles: Mapping[str, int] | None = None,
     ) -> Report:
@@ -188,6 +207,7 @@ class Dataset:
         Args:
             path: A file to save it to as well.
             capture: Keep only some captures, as `select` does.
+            where: Conditions, as for `select`.
             baseline: The capture to compare the others with.
             matrix_cycles: Nominal cycles by mnemonic, in place of the built-in ones.
         """
@@ -195,18 +215,73 @@ class Dataset:
         if captures and baseline is not None:
             captures.append(baseline)
         with display("Report", self._progress) as show:
-            page, notes = self._selected(captures).report(baseline, cycles_by_mnemonic(matrix_cycles), show)
+            page, notes = self._selected(captures, where).report(baseline, cycles_by_mnemonic(matrix_cycles), show)
         warn(notes)
         report = Report(page)
         if path is not None:
             report.save(path)
         return report
 
-    def _selected(self, capture: str | Iterable[str]) -> _native.Catalog:
-        texts = strings(capture)
-        return self.select(*texts)._catalog if texts else self._catalog
+    def sync_delta(
+        self,
+        target: Location,
+        *,
+        tables: str | Iterable[str] | None = None,
+        remove_missing: bool = False,
+        max_removed_percent: float = 50,
+        force: bool = False,
+        storage_options: Mapping[str, str] | None = None,
+        progress: ProgressOption = None,
+    ) -> SyncResult:
+        """Copies new and changed captures to Delta tables. It is safe to repeat and to kill, and needs the extra `delta`.
 
-    def _files(self, name: str) -> tuple[list[str], list[str] | None, str, list[str]]:
+        Args:
+            target: A folder or URL. The table `T` lies in `target/T`.
+            tables: The tables to create, of `wavelake.table_names()`, `overview` and `loops`. The default is all.
+                `captures`, and the tables that an earlier sync created, are always kept up to date.
+            remove_missing: Remove the captures that this dataset does not have. A selection refuses it.
+            max_removed_percent: Refuse to remove a larger share of the target's captures, as a wrong source would.
+            force: Also copy the captures that seem unchanged.
+            storage_options: Settings of the target's object store, as the package `deltalake` names them.
+            progress: As for `convert`. The default is that of `open`.
+
+        Raises:
+            BusyError: Another sync writes to the same target.
+            DatasetError: Too much would be removed, or the target holds tables that are not a sync's.
+        """
+        from wavelake._sync_delta import DeltaTarget
+
+        options = SyncOptions(tables, remove_missing, max_removed_percent, force, self._is_selection)
+        return sync(self, DeltaTarget(target, storage_options), options, self._progress if progress is None else progress)
+
+    def sync_iceberg(
+        self,
+        catalog: IcebergCatalog | str,
+        namespace: str | tuple[str, ...],
+        *,
+        tables: str | Iterable[str] | None = None,
+        remove_missing: bool = False,
+        max_removed_percent: float = 50,
+        force: bool = False,
+        progress: ProgressOption = None,
+    ) -> SyncResult:
+        """Does what `sync_delta` does, with the same options, for Iceberg tables. It needs the extra `iceberg`.
+
+        Args:
+            catalog: A catalog of the package `pyiceberg`, or the name of one in its configuration. It holds the
+                settings of the object store.
+            namespace: Where the tables are. It is created if need be.
+        """
+        from wavelake._sync_iceberg import IcebergTarget
+
+        options = SyncOptions(tables, remove_missing, max_removed_percent, force, self._is_selection)
+        return sync(self, IcebergTarget(catalog, namespace), options, self._progress if progress is None else progress)
+
+    def _selected(self, capture: str | Iterable[str], where: str | Iterable[str]) -> _native.Catalog:
+        texts, conditions = strings(capture), strings(where)
+        return self.select(*texts, where=conditions)._catalog if texts or conditions else self._catalog
+
+    def _files(self, name: str) -> tuple[list[tuple[list[str], list[str] | None]], str, list[str]]:
         if self._is_temporary:
             _kept_until_exit.add(self._catalog)
         with display(f"Checking {name}", self._progress) as show:
@@ -215,21 +290,26 @@ class Dataset:
     def _scan(self, name: str) -> tuple[pl.LazyFrame, list[str]]:
         import polars as pl
 
-        uris, capture_ids, _, notes = self._files(name)
+        if name.lower() == "labels":
+            # Those that folders give are in no file.
+            rows, notes, _ = self._catalog.sql("FROM labels", None, None)
+            return Batch(rows).to_polars().lazy(), notes
+        groups, _, notes = self._files(name)
         empty = Batch(_native.empty_table(name)).to_polars()
-        if not uris:
-            return empty.lazy(), notes
         options = self._catalog.storage_options()
-        rows = pl.scan_parquet(
-            uris,
-            schema=empty.schema,
-            missing_columns="insert",
-            glob=False,
-            hive_partitioning=False,
-            storage_options={key: value for key, value in options.items() if key not in _CREDENTIAL_KEYS} or None,
-            credential_provider=self._credential if options else None,
-        )
-        return rows if capture_ids is None else rows.filter(pl.col("capture_id").is_in(capture_ids)), notes
+        parts = []
+        for uris, capture_ids in groups:
+            part = pl.scan_parquet(
+                uris,
+                schema=empty.schema,
+                missing_columns="insert",
+                glob=False,
+                hive_partitioning=False,
+                storage_options={key: value for key, value in options.items() if key not in _CREDENTIAL_KEYS} or None,
+                credential_provider=self._credential if options else None,
+            )
+            parts.append(part if capture_ids is None else part.filter(pl.col("capture_id").is_in(capture_ids)))
+        return pl.concat(parts or [empty.lazy()]), notes
 
     def _credential(self) -> tuple[dict[str, str], int]:
         """The current S3 credential. wavelake renews it, so Polars is told that it has expired and to ask again."""

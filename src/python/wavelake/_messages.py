@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from wavelake._errors import Note
 
 _FLAGS = (
-    "by|capture|baseline|sort|inlined|producers|fail-above|profiler-frames|folded|matrix-cycles"
+    "by|order-by|where|capture|baseline|sort|inlined|producers|fail-above|profiler-frames|folded|matrix-cycles"
     "|force|tables|source|timing|objdump|counter-names|jobs|shard"
 )
 # They apply in order. The flags of other programs, such as rocprofv3, stay as they are.

@@ -83,7 +83,7 @@ fn report(catalog: &Catalog, options: &ReportOptions) -> Result<Report> {
             "left out, with no traced wave or counter: {others}"
         ));
     }
-    notes.extend(catalog.uncommitted()?);
+    notes.extend(catalog.omissions()?);
 
     let has_baseline = options.baseline.is_some();
     let options = &SummaryOptions {

@@ -7,7 +7,7 @@ use super::grid::Grid;
 use super::text::{WIDTH, heading, labelled};
 use crate::Result;
 use crate::analysis::Answer;
-use crate::analysis::layout::ComparisonDetails;
+use crate::analysis::layout::{ComparisonDetails, label_columns};
 use crate::analysis::shared::words::counted;
 use crate::catalog::engine::collect;
 use crate::catalog::records::records;
@@ -40,7 +40,7 @@ pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>
     let kernels = collect(rows().filter(is_judged))?;
     let worst: &VerdictRow = &records(&kernels)?[0];
     if kernels.height() > 1 {
-        lines.extend(Grid::narrow(&kernels, &kernel_columns())?.into_lines());
+        lines.extend(Grid::narrow(&kernels, &kernel_columns(answer))?.into_lines());
         lines.push(String::new());
         let name = worst.kernel_name.unwrap_or("not known");
         lines.extend(labelled("Worst", INDENT, &cut(name, WIDTH - INDENT)));
@@ -52,8 +52,9 @@ pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>
         &format!("{}, as {}", worst.measure, worst.reason),
     ));
 
-    let of_worst =
-        collect(rows().filter(col("kernel_name").eq_missing(col("kernel_name").first())))?;
+    let of_worst = answer.frame.head(Some(
+        answer.groups.of_row.partition_point(|&group| group == 0),
+    ));
     for spread in records::<SpreadRow>(&of_worst)?
         .iter()
         .filter_map(SpreadRow::sentence)
@@ -64,8 +65,8 @@ pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>
     Ok(lines)
 }
 
-fn kernel_columns() -> [Expr; 8] {
-    [
+fn kernel_columns(answer: &Answer) -> Vec<Expr> {
+    let figures = [
         col("verdict"),
         col("judged_percent").alias("change%"),
         col("low_percent"),
@@ -73,8 +74,14 @@ fn kernel_columns() -> [Expr; 8] {
         col("measure"),
         col("a_captures").alias("in a"),
         col("b_captures").alias("in b"),
-        col("kernel_name").alias("kernel"),
+    ];
+    let labels = label_columns(answer.groups.label_keys.len());
+    [
+        &figures,
+        &labels[..],
+        &[col("kernel_name").alias("kernel name")],
     ]
+    .concat()
 }
 
 impl SpreadRow<'_> {

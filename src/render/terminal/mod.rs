@@ -29,6 +29,7 @@ fn lines(answer: &Answer) -> Result<Vec<String>> {
         Layout::Table { title, hidden } => table::lines(answer, title, hidden),
         Layout::RowPerGroup(columns) => per_group::rows(answer, columns),
         Layout::TablePerGroup(columns) => per_group::tables(answer, columns),
+        Layout::Narrow(columns) => per_group::narrow(answer, columns),
         Layout::Checks => checks::lines(answer),
         Layout::Comparison(details) => comparison::lines(answer, details),
         Layout::FoldedStacks => folded::lines(answer),

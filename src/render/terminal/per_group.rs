@@ -9,7 +9,7 @@ use crate::analysis::Answer;
 use crate::analysis::layout::GroupName;
 use crate::analysis::shared::words::counted;
 use crate::catalog::engine::failed;
-use crate::render::names::short_names;
+use crate::render::names::{cut, short_names};
 
 // What is shown when `--top` is not given.
 const GROUPS: usize = 40;
@@ -21,14 +21,37 @@ pub fn rows(answer: &Answer, columns: &[Expr]) -> Result<Vec<String>> {
     let shown = answer.frame.head(Some(answer.top.unwrap_or(GROUPS)));
     let groups = &answer.groups;
     let of_row = groups.of_row.iter().take(shown.height());
-    let names: Vec<_> = of_row.map(|&group| groups.names[group].as_str()).collect();
-    let names = match &groups.label_key {
-        Some(key) => Column::new(format!("{key}=").into(), names),
-        None => Column::new("capture".into(), short_names(&names)),
+    let names: Vec<_> = of_row.map(|&group| groups.names[group].text()).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let names = match &groups.label_keys[..] {
+        [] => Column::new("capture".into(), short_names(&names)),
+        keys => {
+            let of_row = groups.of_row.iter().take(shown.height());
+            let values: Vec<_> = of_row
+                .map(|&group| short_values(&groups.names[group]))
+                .collect();
+            Column::new(format!("{}=", keys.join("/")).into(), values)
+        }
     };
     // The new column is taken by its position, since a label's key could read as a pattern.
     let named = shown.hstack(&[names]).map_err(failed)?;
     let mut lines = Grid::narrow(&named, &[&[nth(-1).as_expr()], columns].concat())?.into_lines();
+    lines.extend(more_rows(answer, &shown, ""));
+    Ok(lines)
+}
+
+/// Cuts each value by itself, so that a long kernel name does not push out the others.
+fn short_values(group: &GroupName) -> String {
+    const VALUE_WIDTH: usize = 40;
+    let labels = group.labels();
+    let width = (VALUE_WIDTH / labels.len().max(1)).max(12);
+    Vec::from_iter(labels.iter().map(|(_, value)| cut(value, width))).join("/")
+}
+
+/// One table of some columns.
+pub fn narrow(answer: &Answer, columns: &[Expr]) -> Result<Vec<String>> {
+    let shown = answer.frame.head(Some(answer.top.unwrap_or(GROUPS)));
+    let mut lines = Grid::narrow(&shown, columns)?.into_lines();
     lines.extend(more_rows(answer, &shown, ""));
     Ok(lines)
 }

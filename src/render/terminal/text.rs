@@ -9,12 +9,12 @@ pub const WIDTH: usize = 100;
 pub fn heading(group: &GroupName) -> String {
     match group {
         GroupName::Capture { id, name } => format!("{name} ({id})"),
-        GroupName::Label {
-            key,
-            value,
-            captures,
-        } => {
-            format!("{key}={value} ({})", counted(captures, "capture"))
+        GroupName::Label { labels, captures } => {
+            let labels: Vec<_> = labels
+                .iter()
+                .map(|(key, value)| format!("{key}={value}"))
+                .collect();
+            format!("{} ({})", labels.join(" "), counted(captures, "capture"))
         }
     }
 }

@@ -1,0 +1,59 @@
+//! `--order-by`: ranks an answer's rows over all its captures.
+
+use polars::prelude::*;
+
+use super::answer::Answer;
+use super::layout::Layout;
+use crate::catalog::engine::failed;
+use crate::schema::suggest;
+use crate::{Error, Result};
+
+/// A column's name, and whether to descend if the user said so.
+fn parse(order: &str) -> (&str, Option<bool>) {
+    match order.rsplit_once([':', ' ']) {
+        Some((name, way)) if way.eq_ignore_ascii_case("asc") => (name, Some(false)),
+        Some((name, way)) if way.eq_ignore_ascii_case("desc") => (name, Some(true)),
+        _ => (order, None),
+    }
+}
+
+/// Fails unless `order` names one of `columns`.
+pub fn check<'a>(order: &str, columns: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+    let (name, _) = parse(order);
+    if columns.clone().any(|column| column == name) {
+        return Ok(());
+    }
+    let hint = suggest(name, columns);
+    Err(Error::Usage(format!(
+        "there is no column `{name}` to order by. {hint}"
+    )))
+}
+
+impl Answer {
+    /// Equal rows keep their order, and nulls come last.
+    pub(super) fn ordered_by(mut self, order: &str) -> Result<Self> {
+        let (name, is_descending) = parse(order);
+        let column = self.frame.column(name).map_err(failed)?;
+        let positions = column.arg_sort(SortOptions {
+            descending: is_descending.unwrap_or(!column.dtype().is_string()),
+            nulls_last: true,
+            maintain_order: true,
+            ..SortOptions::default()
+        });
+        self.frame = self.frame.take(&positions).map_err(failed)?;
+        if !self.groups.of_row.is_empty() {
+            let group = |position| self.groups.of_row[position as usize];
+            self.groups.of_row = positions.into_no_null_iter().map(group).collect();
+        }
+
+        self.top_keys.clear();
+        self.layout = match self.layout {
+            Layout::RowPerGroup(shown) | Layout::TablePerGroup(shown) => {
+                Layout::RowPerGroup([vec![col(name).alias(format!("by {name}"))], shown].concat())
+            }
+            table @ Layout::Table { .. } => table,
+            _ => Layout::PLAIN,
+        };
+        Ok(self)
+    }
+}
