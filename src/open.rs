@@ -44,8 +44,7 @@ impl Catalog {
             let reason = "is neither a dataset nor profiler output that could be converted";
             return Err(Error::dataset(format!("{location} {reason}")).into());
         }
-        let converted = dataset.location().to_owned();
-        let catalog = Self::of_dataset(&converted, Some(dataset))?;
+        let catalog = Self::of_temporary(dataset)?;
         Ok((catalog.filter(conditions)?, Some(conversion)))
     }
 }

@@ -26,7 +26,7 @@ pub use self::stored_capture::StoredCapture;
 pub use self::table_files::{FileGroup, TableFiles};
 use crate::cancel::Cancellation;
 use crate::dataset::lake::{self, Partition};
-use crate::dataset::{Condition, Dataset, TableFile, TemporaryDataset};
+use crate::dataset::{Condition, TableFile, TemporaryDataset, no_dataset};
 use crate::schema::Table;
 use crate::{Error, Result};
 
@@ -58,19 +58,11 @@ impl Catalog {
     /// Like [`open`](Self::open) and then [`filter`](Self::filter), but a folder whose name fails a
     /// condition is not read.
     pub fn open_where(location: &str, conditions: &[Condition]) -> Result<Self> {
-        match lake::find(location, conditions)? {
-            Some(partitions) => Self::of_partitions(partitions, None)?.filter(conditions),
-            None => Self::of_dataset(location, None)?.filter(conditions),
-        }
+        Self::of_partitions(partitions_at(location, conditions)?, None)?.filter(conditions)
     }
 
-    pub(crate) fn of_dataset(location: &str, temporary: Option<TemporaryDataset>) -> Result<Self> {
-        let only = Partition {
-            dataset: Dataset::open(location)?,
-            location: location.to_owned(),
-            labels: Default::default(),
-        };
-        Self::of_partitions(vec![only], temporary)
+    pub(crate) fn of_temporary(dataset: TemporaryDataset) -> Result<Self> {
+        Self::of_partitions(partitions_at(dataset.location(), &[])?, Some(dataset))
     }
 
     pub(crate) fn of_partitions(
@@ -176,4 +168,8 @@ impl Catalog {
         }
         Ok(None)
     }
+}
+
+fn partitions_at(location: &str, conditions: &[Condition]) -> Result<Vec<Partition>> {
+    lake::find(location, conditions)?.ok_or_else(|| no_dataset(location))
 }

@@ -67,14 +67,16 @@ pub fn is_dataset(location: &str) -> Result<bool> {
     storage::open(location)?.exists(MANIFEST)
 }
 
+pub fn no_dataset(location: &str) -> Error {
+    Error::dataset(format!(
+        "{location} is not a wavelake dataset: it has no {MANIFEST}. \
+         Make one with `wavelake convert INPUT -o DATASET`"
+    ))
+}
+
 impl Dataset {
     pub fn open(location: &str) -> Result<Self> {
-        Self::existing(storage::open(location)?)?.ok_or_else(|| {
-            Error::dataset(format!(
-                "{location} is not a wavelake dataset: it has no {MANIFEST}. \
-                 Make one with `wavelake convert INPUT -o DATASET`"
-            ))
-        })
+        Self::existing(storage::open(location)?)?.ok_or_else(|| no_dataset(location))
     }
 
     /// `None` if there is no manifest. One that this version cannot follow is an error.

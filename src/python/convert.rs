@@ -21,6 +21,7 @@ use crate::{
 #[pyo3(from_item_all)]
 struct ConverterOptions {
     labels: BTreeMap<String, String>,
+    label_path: Option<String>,
     tables: Option<Vec<String>>,
     source: String,
     jobs: usize,
@@ -69,6 +70,9 @@ impl NativeConverter {
         }
         for (id, address) in options.load_addresses {
             converter = converter.load_address(id, address);
+        }
+        if let Some(pattern) = options.label_path {
+            converter = converter.label_path(&pattern)?;
         }
         if let Some(tables) = options.tables {
             converter = converter.tables(tables)?;
@@ -127,7 +131,8 @@ pub fn monitored(converter: Converter, task: &Task) -> Converter {
         .progress(task.listener())
 }
 
-/// The `outcomes` as `convert --json` prints them, the `warnings` about the whole, and `is_success`.
+/// The `outcomes` as `convert --json` prints them, the `warnings` about the whole, `is_success`,
+/// and the number of `partial` captures.
 pub fn account(conversion: &Conversion) -> String {
     let failures = conversion.failures.iter().map(Outcome::of_failure);
     let outcomes: Vec<_> = failures
@@ -137,8 +142,13 @@ pub fn account(conversion: &Conversion) -> String {
     let warnings: Vec<_> = passed_over
         .chain(conversion.warnings.iter().cloned())
         .collect();
-    let is_success = conversion.is_success();
-    json!({ "outcomes": outcomes, "warnings": warnings, "is_success": is_success }).to_string()
+    let account = json!({
+        "outcomes": outcomes,
+        "warnings": warnings,
+        "is_success": conversion.is_success(),
+        "partial": conversion.count_partial(),
+    });
+    account.to_string()
 }
 
 /// The batches of all captures that a search finds, one capture after the other.

@@ -15,13 +15,13 @@ mod integrity;
 mod lake;
 mod layers;
 mod nightly;
-#[cfg(feature = "query")]
-mod nights;
 mod project;
 #[cfg(feature = "query")]
 mod query;
 mod raw;
 mod raw_damage;
+#[cfg(feature = "query")]
+mod regressions;
 mod releases;
 #[cfg(feature = "query")]
 mod report;

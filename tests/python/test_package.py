@@ -95,6 +95,30 @@ def test_a_failed_input_raises_after_the_others_are_converted(tmp_path):
         list(package.read(tmp_path / "missing"))
 
 
+def test_strict_raises_for_a_partial_capture(tmp_path):
+    damaged = shutil.copytree(SAMPLE / "tuned", tmp_path / "in")
+    next(damaged.glob("*/se0_sm0_sl0_wv0.json")).unlink()
+    with pytest.warns(package.Note, match="se0_sm0_sl0_wv0.json"):
+        assert package.convert(damaged, tmp_path / "lake")[0].status == "partial"
+    with pytest.raises(package.ConversionError, match="partial captures: 1"):
+        package.convert(damaged, tmp_path / "lake", strict=True)
+
+
+def test_a_folder_of_datasets_has_its_folders_as_labels_and_each_capture_once(wavelake, tmp_path):
+    package.convert(SAMPLE, tmp_path / "incoming", label_path="{version}")
+    wavelake("compact", tmp_path / "incoming", "-o", tmp_path / "lake/date=2")
+    package.convert(SAMPLE / "tuned", tmp_path / "lake/date=1")
+    lake = package.open(tmp_path / "lake")
+    counts = lake.table("waves", labels=True).group_by("date", "version").len().sort("date").collect()
+    assert counts.rows() == [("1", None, 16), ("2", "baseline", 16)]
+    statement = "SELECT value, count(*) FROM waves JOIN labels USING (capture_id) WHERE key = 'date' GROUP BY ALL"
+    assert (
+        sorted(lake.duckdb().sql(statement).fetchall()) == sorted(lake.sql(statement).rows()) == [("1", 16), ("2", 16)]
+    )
+    assert lake.summary("states", by=["date", "kernel"], where="date>1")["waves"].to_list() == [16]
+    assert package.open(tmp_path / "lake", where="date=2").table("waves").collect().height == 32
+
+
 def test_a_batch_goes_to_any_arrow_library():
     batch = next(batch for table, batch in package.read(SAMPLE) if table == "waves")
     assert pa.record_batch(batch).num_rows == pa.table(batch).num_rows == len(batch) == 16

@@ -195,7 +195,9 @@ class Release:
         commands = re.findall(r"^  ([a-z]+)  ", self.succeed("--help")[1].stdout, re.MULTILINE)
         flags = set()
         for command in set(commands) - {"help"}:
-            options = re.findall(r"^ {2,6}(?:(-\w), )?(--[\w-]+)", self.succeed(f"{command} -h")[1].stdout, re.MULTILINE)
+            options = re.findall(
+                r"^ {2,6}(?:(-\w), )?(--[\w-]+)", self.succeed(f"{command} -h")[1].stdout, re.MULTILINE
+            )
             flags |= {(command, flag) for spellings in options for flag in spellings if flag not in ("", "--help")}
         return flags - self.words_used - {("query", "-o")}
 

@@ -38,10 +38,12 @@ def convert(
     dataset: Location,
     *,
     labels: Mapping[str, str | int | float] | None = None,
+    label_path: str | None = None,
     tables: str | Iterable[str] | None = None,
     source: Literal["auto", "ui", "raw"] = "auto",
     jobs: int | None = None,
     force: bool = False,
+    strict: bool = False,
     shard: tuple[int, int] = (0, 1),
     timing: Literal["0.1.6", "0.1.7"] = "0.1.6",
     load_addresses: Mapping[int, int] | None = None,
@@ -57,10 +59,12 @@ def convert(
         inputs: Files, folders, archives, or s3://, gs:// and az:// URLs.
         dataset: A folder or a URL.
         labels: Given to each capture, also to one that is there already. Values are stored as text.
+        label_path: Takes labels from each capture's path below its input, as in "{date}/*/{config}".
         tables: Fill only these, besides `captures`, `labels` and `diagnostics`.
         source: Which files of a thread trace to read: the `ui_output` folder or the `.att` files.
         jobs: Threads that read and encode. By default there is one for each core.
         force: Replace captures that the dataset has already.
+        strict: Also fail if a capture is partial. It is still converted.
         shard: `(i, n)` takes only the i-th of n shares of the captures.
         timing: For raw traces, the release of AMD's decoder whose barriers and wave ends to follow.
         load_addresses: For raw traces that do not say, each code object's address by its id.
@@ -75,16 +79,19 @@ def convert(
     Raises:
         ConversionError: An input or a capture failed. All the others were converted.
     """
-    converter = _converter(labels, tables, source, jobs, force, shard, timing, load_addresses, objdump, counter_names)
+    converter = _converter(
+        labels, label_path, tables, source, jobs, force, shard, timing, load_addresses, objdump, counter_names
+    )
     with display("Converting", progress) as show:
         account = converter.convert(strings(inputs), os.fspath(dataset), show)
-    return outcomes_of(account)
+    return outcomes_of(account, strict=strict)
 
 
 def read(
     inputs: Location | Iterable[Location],
     *,
     labels: Mapping[str, str | int | float] | None = None,
+    label_path: str | None = None,
     tables: str | Iterable[str] | None = None,
     source: Literal["auto", "ui", "raw"] = "auto",
     jobs: int | None = None,
@@ -100,7 +107,9 @@ def read(
     each with its row of `captures` last. The options are those of `convert`. What a capture has lost
     is in its batch of `diagnostics`.
     """
-    converter = _converter(labels, tables, source, jobs, False, shard, timing, load_addresses, objdump, counter_names)
+    converter = _converter(
+        labels, label_path, tables, source, jobs, False, shard, timing, load_addresses, objdump, counter_names
+    )
     return _batches(converter.read(strings(inputs)))
 
 
@@ -116,6 +125,7 @@ def _batches(reading: _native.BatchIterator) -> Iterator[tuple[str, Batch]]:
 
 def _converter(
     labels: Mapping[str, str | int | float] | None,
+    label_path: str | None,
     tables: str | Iterable[str] | None,
     source: str,
     jobs: int | None,
@@ -129,6 +139,7 @@ def _converter(
     return _native.Converter(
         {
             "labels": {key: str(value) for key, value in (labels or {}).items()},
+            "label_path": label_path,
             "tables": None if tables is None else strings(tables),
             "source": source,
             "jobs": at_least(1, "jobs", jobs) or 0,
@@ -142,7 +153,7 @@ def _converter(
     )
 
 
-def outcomes_of(account: str) -> list[Outcome]:
+def outcomes_of(account: str, *, strict: bool = False) -> list[Outcome]:
     """Reads the native module's account of a conversion, shows its warnings, and raises its failures."""
     conversion = json.loads(account)
     outcomes = [Outcome(*(line[field] for field in Outcome._fields)) for line in conversion["outcomes"]]
@@ -160,5 +171,8 @@ def outcomes_of(account: str) -> list[Outcome]:
             message = in_python_terms(error if name in error else f"{name}: {error}")
         if len(failed) > 1:
             message += f" ({len(failed) - 1} more failed: see the exception's `outcomes`)"
+        raise ConversionError(message, outcomes)
+    if strict and conversion["partial"]:
+        message = f"partial captures: {conversion['partial']}. The table `diagnostics` says what was lost"
         raise ConversionError(message, outcomes)
     return outcomes

@@ -29,7 +29,13 @@ atexit.register(_kept_until_exit.clear)
 _CREDENTIAL_KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
 
 
-def open(location: Location, *, capture: str | Iterable[str] = (), where: str | Iterable[str] = (), progress: ProgressOption = None) -> Dataset:
+def open(
+    location: Location,
+    *,
+    capture: str | Iterable[str] = (),
+    where: str | Iterable[str] = (),
+    progress: ProgressOption = None,
+) -> Dataset:
     """Opens a dataset with the captures that are committed now.
 
     Args:
@@ -47,7 +53,9 @@ def open(location: Location, *, capture: str | Iterable[str] = (), where: str | 
         catalog, conversion = _native.Catalog.open(place, conditions, show)
     if conversion is not None:
         outcomes_of(conversion)
-    dataset = Dataset(catalog, place, is_temporary=conversion is not None, is_selection=bool(conditions), progress=progress)
+    dataset = Dataset(
+        catalog, place, is_temporary=conversion is not None, is_selection=bool(conditions), progress=progress
+    )
     texts = strings(capture)
     return dataset.select(*texts) if texts else dataset
 
@@ -66,7 +74,13 @@ class Dataset:
     """The captures of a dataset, as they were when `wavelake.open` was called."""
 
     def __init__(
-        self, catalog: _native.Catalog, location: str, *, is_temporary: bool, is_selection: bool, progress: ProgressOption
+        self,
+        catalog: _native.Catalog,
+        location: str,
+        *,
+        is_temporary: bool,
+        is_selection: bool,
+        progress: ProgressOption,
     ) -> None:
         self._catalog = catalog
         self._location = location
@@ -87,7 +101,9 @@ class Dataset:
         """
         with display("Selecting", self._progress) as show:
             catalog = self._catalog.select(list(captures), strings(where), show)
-        return Dataset(catalog, self._location, is_temporary=self._is_temporary, is_selection=True, progress=self._progress)
+        return Dataset(
+            catalog, self._location, is_temporary=self._is_temporary, is_selection=True, progress=self._progress
+        )
 
     def table(self, name: str, *, labels: bool | str | Iterable[str] = False) -> pl.LazyFrame:
         """A table, of which Polars reads only the columns and row groups that a query needs.
@@ -164,7 +180,14 @@ class Dataset:
             raise RegressionError(in_python_terms(failure), frame)
         return frame
 
-    def sql(self, statement: str, *, capture: str | Iterable[str] = (), where: str | Iterable[str] = (), top: int | None = None) -> pl.DataFrame:
+    def sql(
+        self,
+        statement: str,
+        *,
+        capture: str | Iterable[str] = (),
+        where: str | Iterable[str] = (),
+        top: int | None = None,
+    ) -> pl.DataFrame:
         """Runs one SELECT statement, as `wavelake query --sql` does. `duckdb` has all of SQL."""
         with display("SQL", self._progress) as show:
             rows, notes, _ = self._selected(capture, where).sql(statement, at_least(0, "top", top), show)
@@ -252,7 +275,9 @@ class Dataset:
         from wavelake._sync_delta import DeltaTarget
 
         options = SyncOptions(tables, remove_missing, max_removed_percent, force, self._is_selection)
-        return sync(self, DeltaTarget(target, storage_options), options, self._progress if progress is None else progress)
+        return sync(
+            self, DeltaTarget(target, storage_options), options, self._progress if progress is None else progress
+        )
 
     def sync_iceberg(
         self,

@@ -8,7 +8,7 @@ from wavelake._errors import Note
 
 _FLAGS = (
     "by|order-by|where|capture|baseline|sort|inlined|producers|fail-above|profiler-frames|folded|matrix-cycles"
-    "|force|tables|source|timing|objdump|counter-names|jobs|shard"
+    "|label-path|force|tables|source|timing|objdump|counter-names|jobs|shard"
 )
 # They apply in order. The flags of other programs, such as rocprofv3, stay as they are.
 _REWORDINGS = [
