@@ -1,6 +1,6 @@
 //! The figures that a release got wrong. Nothing else may differ from what it did.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub struct Correction {
     pub release: &'static str,
@@ -13,4 +13,31 @@ pub struct Correction {
     pub correct: fn(subject: &str, frozen: &mut Value),
 }
 
-pub const CORRECTIONS: &[Correction] = &[];
+pub const CORRECTIONS: &[Correction] = &[Correction {
+    release: "0.1.0",
+    reason: "RDNA 3's figures were also taken for gfx117x, and RDNA 4's for gfx1250, which are other \
+        hardware. By LLVM 22, gfx1250 has figures of its own, and gfx950 has the 4x4x4 f64 MFMA too",
+    subjects: &[
+        "query loose matrix-cycles",
+        "query loose matrix-cycles --matrix-cycles v_mfma_f32_16x16x16_f16=8",
+    ],
+    correct: correct_matrix_cycles,
+}];
+
+fn correct_matrix_cycles(_subject: &str, frozen: &mut Value) {
+    let rows = frozen["rows"].as_array_mut().unwrap();
+    for row in rows.iter_mut() {
+        let mnemonic = row["mnemonic"].as_str().unwrap();
+        row["gpu"] = match row["gpu"].as_str() {
+            _ if mnemonic == "v_mfma_f64_4x4x4_4b_f64" => Value::Null,
+            Some("gfx11") => json!("gfx110 gfx115"),
+            _ if mnemonic.contains("wmma") => json!("gfx120"),
+            unchanged => json!(unchanged),
+        };
+    }
+    for line in include_str!("../../src/isa/matrix.csv").lines() {
+        if let [mnemonic, "gfx1250", ..] = line.split(',').collect::<Vec<_>>()[..] {
+            rows.push(json!({ "mnemonic": mnemonic, "gpu": "gfx1250" }));
+        }
+    }
+}

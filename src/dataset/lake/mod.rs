@@ -20,8 +20,6 @@ use crate::{Error, Result};
 #[cfg_attr(not(feature = "query"), allow(dead_code))]
 pub struct Partition {
     pub dataset: Dataset,
-    /// Its path or URL.
-    pub location: String,
     /// From the folder of datasets to it, with `/` between names.
     pub(super) path: String,
     /// From the `key=value` folders on the way to it. They win over a capture's own labels.
@@ -38,7 +36,6 @@ pub fn find(location: &str, conditions: &[Condition]) -> Result<Option<Vec<Parti
     if let Some(dataset) = Dataset::existing(storage.clone())? {
         return Ok(Some(vec![Partition {
             dataset: require_whole(dataset, location)?,
-            location: location.to_owned(),
             path: String::new(),
             labels: BTreeMap::new(),
         }]));
@@ -75,7 +72,6 @@ fn open(root: &dyn Storage, folder: &DatasetFolder) -> Result<Partition> {
     let dataset = dataset.ok_or_else(|| not_whole(&location, MANIFEST))?;
     Ok(Partition {
         dataset: require_whole(dataset, &location)?,
-        location,
         path: folder.path.clone(),
         labels: folder.labels.clone(),
     })
