@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_schema::ArrowError;
 use polars::prelude::{BooleanChunked, Column, DataFrame, DataType};
 
 use super::column::SummaryColumn;
@@ -43,11 +44,16 @@ impl Answer {
         record_batch(&self.rows()?)
     }
 
-    /// The rows of [`Self::to_record_batch`], for code that takes a stream of batches.
+    /// The rows of [`Self::to_record_batch`] in several batches, which are copied one at a time.
     pub fn to_reader(&self) -> Result<impl RecordBatchReader + Send + use<>> {
-        let batch = self.to_record_batch()?;
-        let schema = batch.schema();
-        Ok(RecordBatchIterator::new([Ok(batch)], schema))
+        const BATCH_ROWS: usize = 8192;
+        let rows = self.rows()?;
+        let schema = record_batch(&rows.clear())?.schema();
+        let batches = (0..rows.height()).step_by(BATCH_ROWS).map(move |first| {
+            let batch = record_batch(&rows.slice(first as i64, BATCH_ROWS));
+            batch.map_err(|error| ArrowError::ExternalError(error.into()))
+        });
+        Ok(RecordBatchIterator::new(batches, schema))
     }
 
     /// How many more rows the statement has than were fetched, as by [`Catalog::sql_preview`].

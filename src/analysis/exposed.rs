@@ -48,16 +48,8 @@ const EXPOSURE: SummaryColumns = columns! {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_instructions(catalog, options)?;
-    let mut costs = Costs::read(&scope)?;
-    costs.rows = costs
-        .rows
-        .inner_join_using(hidden(&scope)?, &["capture_id", "code_id"]);
-    let instructions = costs
-        .by_instruction(&["hidden_cycles"])
-        .with_column((col("total_cycles") - col("hidden_cycles")).alias("exposed_cycles"))
-        .with_column(percent("exposed_cycles", "lifetime_cycles").alias("exposed_percent"));
     let order = costs::order(options, "-exposed_cycles", &PROGRAM_ORDER);
-    let ranked = scope.ranked(instructions, &order)?;
+    let ranked = scope.ranked_in_batches(&[Table::Code, Table::Instructions], &order, exposure)?;
 
     let captures = collect(scope.table(Table::Captures)?)?;
     if ranked.height() > 0 && any_row(&captures, col("gfx_ip").eq(lit(9)))? {
@@ -74,6 +66,17 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     ]);
     let shown = costs::shown_instructions(&scope, figures)?;
     scope.answer(ranked, Layout::TablePerGroup(shown))
+}
+
+fn exposure(scope: &Scope) -> Result<LazyFrame> {
+    let mut costs = Costs::read(scope)?;
+    costs.rows = costs
+        .rows
+        .inner_join_using(hidden(scope)?, &["capture_id", "code_id"]);
+    Ok(costs
+        .by_instruction(&["hidden_cycles"])
+        .with_column((col("total_cycles") - col("hidden_cycles")).alias("exposed_cycles"))
+        .with_column(percent("exposed_cycles", "lifetime_cycles").alias("exposed_percent")))
 }
 
 /// A memory instruction of the SIMD that shares the traced one's memory pipe.

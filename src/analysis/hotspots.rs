@@ -5,9 +5,11 @@ use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER};
 use super::shared::groups::group_columns;
+use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
+use crate::schema::Table;
 
 pub const HOTSPOTS: Summary = Summary {
     name: "hotspots",
@@ -20,11 +22,9 @@ pub const HOTSPOTS: Summary = Summary {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
-    let instructions = Costs::read(&scope)?.by_instruction(&[]);
     let order = costs::order(options, "-total_cycles", &PROGRAM_ORDER);
+    let instructions = |batch: &Scope| Ok(Costs::read(batch)?.by_instruction(&[]));
+    let ranked = scope.ranked_in_batches(&[Table::Code], &order, instructions)?;
     let shown = costs::shown_instructions(&scope, costs::shown_costs())?;
-    scope.answer(
-        scope.ranked(instructions, &order)?,
-        Layout::TablePerGroup(shown),
-    )
+    scope.answer(ranked, Layout::TablePerGroup(shown))
 }

@@ -40,8 +40,23 @@ const TEXT: SummaryColumns = columns! {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
-    let costs = Costs::read(&scope)?;
-    let charged = match options.inlined {
+    let order = costs::order(options, "-total_cycles", &["source_file", "source_line"]);
+    let ranked = scope.ranked_in_batches(&[Table::Code], &order, costs_of_lines)?;
+
+    note_what_is_missing(&scope, &ranked)?;
+    if options.inlined == Inlined::Every {
+        scope.note(
+            "inlined code is charged to every frame, so the rows add up to more than the whole",
+        );
+    }
+    let text = col("source_text").str().strip_chars(lit(NULL));
+    let shown = [vec![col("source")], costs::shown_costs(), vec![text]].concat();
+    scope.answer(ranked, Layout::TablePerGroup(shown))
+}
+
+fn costs_of_lines(scope: &Scope) -> Result<LazyFrame> {
+    let costs = Costs::read(scope)?;
+    let charged = match scope.options.inlined {
         Inlined::Innermost => costs.rows.clone(),
         Inlined::Every => every_frame(costs.rows.clone()),
     };
@@ -55,18 +70,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         .left_join_using(texts, &["capture_id", "source_file", "source_line"])
         .aggregate(&["group", "source_file", "source_line"], figures)
         .with_column(costs::source().fill_null(lit(UNKNOWN)));
-    let order = costs::order(options, "-total_cycles", &["source_file", "source_line"]);
-    let ranked = scope.ranked(costs.with_ratios(lines), &order)?;
-
-    note_what_is_missing(&scope, &ranked)?;
-    if options.inlined == Inlined::Every {
-        scope.note(
-            "inlined code is charged to every frame, so the rows add up to more than the whole",
-        );
-    }
-    let text = col("source_text").str().strip_chars(lit(NULL));
-    let shown = [vec![col("source")], costs::shown_costs(), vec![text]].concat();
-    scope.answer(ranked, Layout::TablePerGroup(shown))
+    Ok(costs.with_ratios(lines))
 }
 
 fn note_what_is_missing(scope: &Scope, lines: &DataFrame) -> Result<()> {

@@ -122,7 +122,7 @@ impl Catalog {
         let answer = answer.with_declared_columns(&summary.columns(options))?;
         let mut answer = answer.with_label_columns()?.with_notes(self.omissions()?);
         if let Some(order) = summary.row_order(options) {
-            answer = answer.ordered_by(order)?;
+            answer = answer.ordered_by(order, options.top)?;
         }
         match options.top {
             Some(count) => answer.top(count),

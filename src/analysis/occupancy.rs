@@ -54,16 +54,7 @@ const REMEDY: &str =
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_traces(catalog, options, &[Table::Occupancy], REMEDY)?;
-    let spans = scope.per_group(
-        scope.table(Table::Captures)?,
-        [residency::mean_span_cycles()],
-    );
-    let stays = collect(residency::stays(&scope)?)?.lazy();
-    let groups = residency::waves_seen(&scope)?
-        .left_join_using(means(&scope, stays.clone())?, &["group"])
-        .left_join_using(peaks(&scope, stays)?, &["group"])
-        .left_join_using(spans, &["group"]);
-    let ranked = scope.ranked(groups, &[])?;
+    let ranked = scope.ranked_in_batches(&[Table::Occupancy], &[], figures)?;
     if any_row(&ranked, col("cut_waves").gt(lit(0)))? {
         scope.note(
             "a wave whose start or end was not traced counts from the previous event in its slot, \
@@ -79,6 +70,18 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         col("span_cycles"),
     ];
     scope.answer(ranked, Layout::RowPerGroup(shown))
+}
+
+fn figures(scope: &Scope) -> Result<LazyFrame> {
+    let spans = scope.per_group(
+        scope.table(Table::Captures)?,
+        [residency::mean_span_cycles()],
+    );
+    let stays = collect(residency::stays(scope)?)?.lazy();
+    Ok(residency::waves_seen(scope)?
+        .left_join_using(means(scope, stays.clone())?, &["group"])
+        .left_join_using(peaks(scope, stays)?, &["group"])
+        .left_join_using(spans, &["group"]))
 }
 
 /// `group`, `cut_waves`, and the two means with their terms.

@@ -30,8 +30,8 @@ pub fn check<'a>(order: &str, columns: impl Iterator<Item = &'a str> + Clone) ->
 }
 
 impl Answer {
-    /// Equal rows keep their order, and nulls come last.
-    pub(super) fn ordered_by(mut self, order: &str) -> Result<Self> {
+    /// Equal rows keep their order, and nulls come last. Rows beyond `top` are dropped.
+    pub(super) fn ordered_by(mut self, order: &str, top: Option<usize>) -> Result<Self> {
         let (name, is_descending) = parse(order);
         let column = self.frame.column(name).map_err(failed)?;
         let positions = column.arg_sort(SortOptions {
@@ -40,6 +40,7 @@ impl Answer {
             maintain_order: true,
             ..SortOptions::default()
         });
+        let positions = positions.head(Some(top.unwrap_or(usize::MAX).min(positions.len())));
         self.frame = self.frame.take(&positions).map_err(failed)?;
         if !self.groups.of_row.is_empty() {
             let group = |position| self.groups.of_row[position as usize];

@@ -16,6 +16,7 @@ use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::failed;
+use crate::schema::Table;
 
 pub const PIPES: Summary = Summary {
     name: "pipes",
@@ -46,17 +47,7 @@ const UNIT: SummaryColumns = columns! {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_instructions(catalog, options)?;
-    let nominal = only_if(
-        col("unit").eq(lit(Unit::Matrix.name())),
-        col("matrix_simd_percent"),
-    );
-    let units = busy_cycles(&scope, &Unit::ALL)?
-        .left_join_using(MatrixWork::read(&scope)?.use_of_simds(&scope)?, &["group"])
-        .with_columns([
-            percent("busy_cycles", "simd_span_cycles").alias("busy_percent"),
-            nominal.alias("nominal_percent"),
-        ]);
-    let ranked = scope.ranked(units, &["position"])?;
+    let ranked = scope.ranked_in_batches(&[Table::Instructions], &["position"], shares)?;
     if any_row(&ranked, col("nominal_percent").gt(col("busy_percent")))? {
         scope.note(
             "gfx9 traces only the issue of a matrix instruction; `nominal_percent` counts all its \
@@ -71,6 +62,19 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         "nominal_percent",
     ]);
     scope.answer(ranked, Layout::TablePerGroup(shown))
+}
+
+fn shares(scope: &Scope) -> Result<LazyFrame> {
+    let nominal = only_if(
+        col("unit").eq(lit(Unit::Matrix.name())),
+        col("matrix_simd_percent"),
+    );
+    Ok(busy_cycles(scope, &Unit::ALL)?
+        .left_join_using(MatrixWork::read(scope)?.use_of_simds(scope)?, &["group"])
+        .with_columns([
+            percent("busy_cycles", "simd_span_cycles").alias("busy_percent"),
+            nominal.alias("nominal_percent"),
+        ]))
 }
 
 /// `hits` and `busy_cycles` for each `group` and `unit`, with the unit's `position` in `units`.

@@ -73,18 +73,8 @@ const WAIT_KEY: [&str; 2] = ["group", "site"];
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let tables = [Table::Waits, Table::Waves, Table::Code];
     let scope = Scope::of_traces(catalog, options, &tables, REMEDY)?;
-    let pairs = collect(wait_producer_pairs(&scope)?)?.lazy();
-    let is_wait = col("class")
-        .str()
-        .starts_with(lit("wait_"))
-        .or(col("edges").is_not_null());
-    let mut waits = Costs::read(&scope)?
-        .by_instruction(&[])
-        .left_join_using(producers_of_each_wait(pairs.clone()), &WAIT_KEY)
-        .filter(is_wait);
     let mut order = costs::order(options, "-total_cycles", &PROGRAM_ORDER);
     if options.producers {
-        waits = waits.left_join_using(pairs, &WAIT_KEY);
         order.extend([
             "-producer_edges",
             "producer_code_id",
@@ -92,13 +82,29 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
             "producer_text",
         ]);
     }
-    let ranked = scope.ranked(waits, &order)?;
+    let ranked = scope.ranked_in_batches(&[Table::Code, Table::Waits], &order, waits)?;
     if ranked.height() > 0 && is_all_null(&ranked, "edges")? {
         scope.note(format!(
             "what these waits waited for is not known; {REMEDY}"
         ));
     }
     scope.answer(ranked, Layout::TablePerGroup(shown(options)))
+}
+
+fn waits(scope: &Scope) -> Result<LazyFrame> {
+    let pairs = collect(wait_producer_pairs(scope)?)?.lazy();
+    let is_wait = col("class")
+        .str()
+        .starts_with(lit("wait_"))
+        .or(col("edges").is_not_null());
+    let mut waits = Costs::read(scope)?
+        .by_instruction(&[])
+        .left_join_using(producers_of_each_wait(pairs.clone()), &WAIT_KEY)
+        .filter(is_wait);
+    if scope.options.producers {
+        waits = waits.left_join_using(pairs, &WAIT_KEY);
+    }
+    Ok(waits)
 }
 
 fn shown(options: &SummaryOptions) -> Vec<Expr> {

@@ -151,9 +151,18 @@ fn s3_options(file: &TableFile) -> Option<CloudOptions> {
     Some(options.with_credential_provider(Some(provider)))
 }
 
+/// The range lets Polars pass over row groups by their statistics.
 fn is_one_of(ids: &[&str]) -> Expr {
-    match ids {
-        [id] => col("capture_id").eq(lit(*id)),
-        _ => col("capture_id").is_in(lit(Series::new("ids".into(), ids)).implode(false), false),
+    let id = || col("capture_id");
+    let (first, last) = (ids.iter().min(), ids.iter().max());
+    match first.zip(last) {
+        None => lit(false),
+        Some((first, last)) if first == last => id().eq(lit(*first)),
+        Some((first, last)) => {
+            let is_listed = id().is_in(lit(Series::new("ids".into(), ids)).implode(false), false);
+            id().gt_eq(lit(*first))
+                .and(id().lt_eq(lit(*last)))
+                .and(is_listed)
+        }
     }
 }

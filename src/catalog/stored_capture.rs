@@ -54,6 +54,11 @@ impl StoredCapture {
         self.row_count(table) > Some(0)
     }
 
+    /// Sorts captures as their rows lie in compacted files.
+    pub(crate) fn file_order(&self) -> (usize, &str) {
+        (self.partition, &self.id)
+    }
+
     /// Whether its totals were stored at conversion. Otherwise they are worked out from its rows.
     pub(crate) fn has_stored_totals(&self) -> bool {
         let tables = Table::TOTALS;

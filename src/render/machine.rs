@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, RecordBatchReader};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::{Compression, ZstdLevel};
@@ -12,35 +12,43 @@ use serde::Serializer;
 
 use super::cell::Cell;
 
-pub fn write_csv(rows: &RecordBatch, out: impl Write) -> io::Result<()> {
+pub fn write_csv(batches: impl RecordBatchReader, out: impl Write) -> io::Result<()> {
     let mut csv = csv::Writer::from_writer(out);
-    let mut write = || -> csv::Result<()> {
+    let write = |csv: &mut csv::Writer<_>| -> csv::Result<()> {
+        let schema = batches.schema();
         csv.write_record(
-            rows.schema_ref()
+            schema
                 .fields()
                 .iter()
                 .map(|field| inert(field.name()).into_owned()),
         )?;
-        for row in 0..rows.num_rows() {
-            for column in rows.columns() {
-                match Cell::of(column, row) {
-                    Cell::Null => csv.write_field(""),
-                    Cell::Bool(value) => csv.write_field(value.to_string()),
-                    Cell::Integer(value) => csv.write_field(value.to_string()),
-                    Cell::Float(value) => csv.write_field(format!("{value:?}")),
-                    Cell::Text(text) => csv.write_field(inert(text).as_bytes()),
-                }?;
-            }
-            csv.write_record(None::<&[u8]>)?;
+        for batch in batches {
+            write_csv_rows(&batch.map_err(io::Error::other)?, csv)?;
         }
         Ok(())
     };
     // The caller tells a closed pipe from other failures by the error's kind.
-    write().map_err(|error| match error.kind() {
+    write(&mut csv).map_err(|error| match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),
     })?;
     csv.flush()
+}
+
+fn write_csv_rows(rows: &RecordBatch, csv: &mut csv::Writer<impl Write>) -> csv::Result<()> {
+    for row in 0..rows.num_rows() {
+        for column in rows.columns() {
+            match Cell::of(column, row) {
+                Cell::Null => csv.write_field(""),
+                Cell::Bool(value) => csv.write_field(value.to_string()),
+                Cell::Integer(value) => csv.write_field(value.to_string()),
+                Cell::Float(value) => csv.write_field(format!("{value:?}")),
+                Cell::Text(text) => csv.write_field(inert(text).as_bytes()),
+            }?;
+        }
+        csv.write_record(None::<&[u8]>)?;
+    }
+    Ok(())
 }
 
 /// Spreadsheets show a cell that starts with `'` as text.
@@ -52,22 +60,23 @@ fn inert(text: &str) -> Cow<'_, str> {
     }
 }
 
-pub fn write_json(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> {
+pub fn write_json(batches: impl RecordBatchReader, mut out: impl Write) -> io::Result<()> {
     out.write_all(b"[")?;
-    for row in 0..rows.num_rows() {
-        out.write_all(if row == 0 { b"\n" } else { b",\n" })?;
-        let names = rows.schema_ref().fields().iter().map(|field| field.name());
-        let cells = rows.columns().iter().map(|column| Cell::of(column, row));
-        serde_json::Serializer::new(&mut out).collect_map(names.zip(cells))?;
+    let mut is_empty = true;
+    for rows in batches {
+        let rows = rows.map_err(io::Error::other)?;
+        for row in 0..rows.num_rows() {
+            out.write_all(if is_empty { b"\n" } else { b",\n" })?;
+            is_empty = false;
+            let names = rows.schema_ref().fields().iter().map(|field| field.name());
+            let cells = rows.columns().iter().map(|column| Cell::of(column, row));
+            serde_json::Serializer::new(&mut out).collect_map(names.zip(cells))?;
+        }
     }
-    out.write_all(if rows.num_rows() == 0 {
-        b"]\n"
-    } else {
-        b"\n]\n"
-    })
+    out.write_all(if is_empty { b"]\n" } else { b"\n]\n" })
 }
 
-pub fn write_parquet(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> {
+pub fn write_parquet(batches: impl RecordBatchReader, mut out: impl Write) -> io::Result<()> {
     let properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .build();
@@ -75,7 +84,9 @@ pub fn write_parquet(rows: &RecordBatch, mut out: impl Write) -> io::Result<()> 
         .with_properties(properties)
         .with_skip_arrow_metadata(true);
     // The file is made in memory, since the Parquet writer would hide the kind of an I/O error.
-    let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
-    writer.write(rows)?;
+    let mut writer = ArrowWriter::try_new_with_options(Vec::new(), batches.schema(), options)?;
+    for rows in batches {
+        writer.write(&rows.map_err(io::Error::other)?)?;
+    }
     out.write_all(&writer.into_inner()?)
 }

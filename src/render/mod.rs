@@ -35,12 +35,12 @@ impl Answer {
     /// Writes the rows, without the notes.
     pub fn write(&self, format: Format, out: impl Write + Send) -> io::Result<()> {
         let mut out = BufWriter::new(out);
-        let rows = || self.to_record_batch().map_err(io::Error::other);
+        let rows = || self.to_reader().map_err(io::Error::other);
         match format {
             Format::Table => terminal::write(self, &mut out),
-            Format::Csv => machine::write_csv(&rows()?, &mut out),
-            Format::Json => machine::write_json(&rows()?, &mut out),
-            Format::Parquet => machine::write_parquet(&rows()?, &mut out),
+            Format::Csv => machine::write_csv(rows()?, &mut out),
+            Format::Json => machine::write_json(rows()?, &mut out),
+            Format::Parquet => machine::write_parquet(rows()?, &mut out),
         }?;
         out.flush()
     }

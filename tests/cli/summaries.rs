@@ -397,7 +397,7 @@ fn shares_that_add_up_to_more_than_the_whole_get_a_note() {
     let mut wave = known::wave(0, &[(1, VALU, 0, 50), (1, VALU, 0, 50)]);
     wave.instructions[0][3] = 80;
     let lake = Lake::of(&[("a", &known::program(&["v_exp_f32 v0, v0"], vec![wave]))]);
-    lake.query("hotspots").says("add up to as much as 130%");
+    lake.query("hotspots").says("add up to more than 100%");
 }
 
 #[test]

@@ -74,6 +74,35 @@ fn each_capture_has_the_rows_that_it_has_alone_whatever_lies_beside_it() {
 }
 
 #[test]
+fn captures_too_large_for_one_batch_keep_their_rows_and_their_order() {
+    let large = |seed| {
+        Gemm {
+            seed,
+            engines: 1,
+            waves: 8,
+            iterations: 3200,
+            ..Gemm::default()
+        }
+        .trace()
+    };
+    let lake = Lake::of(&[
+        ("c", &large(1)),
+        ("a", &large(2)),
+        ("b", &known::hidden_wait()),
+    ]);
+    let rows = |words: &str| {
+        let rows = lake.select(&format!("pipes {words}"), "name unit hits busy_cycles");
+        rows.as_array().unwrap().clone()
+    };
+    assert_eq!(
+        rows(""),
+        ["a/", "b/", "c/"]
+            .map(|name| rows(&format!("--capture {name}")))
+            .concat()
+    );
+}
+
+#[test]
 fn a_label_pools_its_captures_and_orders_numbers_as_numbers() {
     let lake = Lake::of(&[("unlabelled", &known::unstitched())]);
     for (dispatch, (name, cycles, label)) in

@@ -142,13 +142,11 @@ impl Costs {
         const OVERLAP_PERCENT: f64 = 100.5;
         let totals = collect(self.by(&[]).select_named(&["share_percent"]))?;
         let totals = totals.column("share_percent").and_then(Column::f64);
-        if let Some(most) = totals.map_err(failed)?.max()
-            && most > OVERLAP_PERCENT
-        {
-            scope.note(format!(
-                "shares of lifetime add up to as much as {most:.0}%, since a wave's instructions \
-                overlap: on RDNA a duration includes the execution"
-            ));
+        if totals.map_err(failed)?.max() > Some(OVERLAP_PERCENT) {
+            scope.note(
+                "shares of lifetime add up to more than 100%, since a wave's instructions overlap: \
+                on RDNA a duration includes the execution",
+            );
         }
         Ok(())
     }

@@ -225,6 +225,11 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The notes that [`Self::note`] added.
+    pub(super) fn into_own_notes(self) -> Vec<String> {
+        self.notes.into_inner()
+    }
+
     /// The notes so far, after one on partial captures if there are any.
     pub fn notes(&self) -> Result<Vec<String>> {
         let captures = self.catalog.captures()?.iter();
@@ -331,18 +336,21 @@ impl<'a> Scope<'a> {
 
     /// Adds the columns that name each row's `group`.
     pub fn with_group_names(&self, rows: &DataFrame) -> Result<DataFrame> {
-        let of_row = group_positions(rows)?;
-        let groups = || of_row.iter().map(|&at| &self.groups[at]);
-        let names: Vec<_> = groups().map(|group| group.name.text()).collect();
+        let names: Vec<_> = self.groups.iter().map(|group| group.name.text()).collect();
         let frame = if self.is_pooled() {
-            let counts: Vec<_> = groups().map(|group| group.captures.len() as i64).collect();
-            df!("label" => names, "captures" => counts)
+            let counts = self.groups.iter().map(|group| group.captures.len() as i64);
+            df!("label" => names, "captures" => counts.collect::<Vec<_>>())
         } else {
-            let ids: Vec<_> = groups()
-                .map(|group| group.captures[0].id.as_str())
-                .collect();
-            df!("capture_id" => ids, "name" => names)
+            let ids = self
+                .groups
+                .iter()
+                .map(|group| group.captures[0].id.as_str());
+            df!("capture_id" => ids.collect::<Vec<_>>(), "name" => names)
         };
+        // Rows that are taken share their text.
+        let of_row = group_positions(rows)?.into_iter().map(|at| at as IdxSize);
+        let frame =
+            frame.and_then(|frame| frame.take(&IdxCa::from_vec("".into(), of_row.collect())));
         // The rows of single captures may have their `capture_id` already.
         let figures = rows.drop_many(self.group_key().iter().copied());
         frame

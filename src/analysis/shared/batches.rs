@@ -1,0 +1,92 @@
+//! Runs a summary's plan on a few groups at a time, so that its memory does not follow the lake.
+
+use polars::prelude::*;
+
+use super::frames::integers;
+use super::groups::Group;
+use super::scope::Scope;
+use crate::Result;
+use crate::catalog::StoredCapture;
+use crate::catalog::engine::failed;
+use crate::schema::Table;
+
+/// A batch is closed once it has this many rows in the tables that the plan reads.
+const BATCH_ROWS: u64 = 150_000;
+/// Instructions are narrow and are not joined, so this many count as one row.
+const INSTRUCTIONS_PER_ROW: u64 = 3;
+
+impl Scope<'_> {
+    /// Like [`Scope::ranked`]. `plan` is given a scope of some groups, and reads `tables`.
+    pub fn ranked_in_batches(
+        &self,
+        tables: &[Table],
+        order: &[&str],
+        plan: impl Fn(&Scope) -> Result<LazyFrame>,
+    ) -> Result<DataFrame> {
+        let batches = self.batches(tables);
+        if batches.len() < 2 {
+            return self.ranked(plan(self)?, order);
+        }
+        let mut of_groups = vec![None; self.groups.len()];
+        let mut all = DataFrame::empty();
+        for positions in batches {
+            let groups = positions.iter().map(|&at| self.groups[at].clone());
+            let batch = Scope::of_groups(&self.catalog, self.options, groups.collect())?;
+            let mut rows = batch.ranked(plan(&batch)?, order)?;
+            batch
+                .into_own_notes()
+                .into_iter()
+                .for_each(|note| self.note(note));
+
+            let own_groups = integers(&rows, "group")?;
+            let groups = own_groups
+                .into_no_null_iter()
+                .map(|own| positions[own as usize] as i32);
+            let groups: Vec<_> = groups.collect();
+            rows.with_column(Column::new("group".into(), &groups))
+                .map_err(failed)?;
+            let mut first = 0;
+            for run in groups.chunk_by(|a, b| a == b) {
+                of_groups[run[0] as usize] = Some(rows.slice(first, run.len()));
+                first += run.len() as i64;
+            }
+            all = rows.clear();
+        }
+        // The slices are strung together, and not copied.
+        for rows in of_groups.iter().flatten() {
+            all.vstack_mut(rows).map_err(failed)?;
+        }
+        Ok(all)
+    }
+
+    /// The positions of the groups, in batches whose captures lie side by side in the files.
+    fn batches(&self, tables: &[Table]) -> Vec<Vec<usize>> {
+        let mut positions: Vec<_> = (0..self.groups.len()).collect();
+        positions.sort_by_key(|&at| {
+            self.groups[at]
+                .captures
+                .first()
+                .map(StoredCapture::file_order)
+        });
+        let (mut batches, mut rows) = (Vec::<Vec<usize>>::new(), 0_u64);
+        for position in positions {
+            match batches.last_mut() {
+                Some(batch) if rows < BATCH_ROWS => batch.push(position),
+                _ => {
+                    batches.push(vec![position]);
+                    rows = 0;
+                }
+            }
+            rows = rows.saturating_add(weight(&self.groups[position], tables));
+        }
+        batches
+    }
+}
+
+fn weight(group: &Group, tables: &[Table]) -> u64 {
+    let rows = |&table: &Table| match (table, group.row_count(table).unwrap_or(0)) {
+        (Table::Instructions, rows) => rows / INSTRUCTIONS_PER_ROW,
+        (_, rows) => rows,
+    };
+    tables.iter().map(rows).fold(0, u64::saturating_add)
+}
