@@ -1,5 +1,7 @@
 //! Notes on what an answer cannot include, so that no row is missed unseen.
 
+use std::sync::atomic::Ordering;
+
 use super::Catalog;
 use super::snapshot::Census;
 use crate::Result;
@@ -41,7 +43,8 @@ impl Catalog {
             .then(|| format!("`{name}` was left out for {lacking} of {all} captures; {remedy}")))
     }
 
-    /// Warnings about captures that no answer includes: uncommitted ones, and second copies.
+    /// Warnings about what no answer includes: uncommitted captures, second copies, and labels that
+    /// a folder overrules.
     pub(crate) fn omissions(&self) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         if let count @ 1.. = self.snapshot.uncommitted()? {
@@ -54,6 +57,12 @@ impl Catalog {
             notes.push(format!(
                 "a capture that is in several datasets counts once, in the first of them; copies \
                 left out: {count}"
+            ));
+        }
+        if let count @ 1.. = self.snapshot.overruled_labels.load(Ordering::Relaxed) {
+            notes.push(format!(
+                "a `key=value` folder wins over a capture's own label; labels with another value \
+                than their folder's: {count}"
             ));
         }
         Ok(notes)

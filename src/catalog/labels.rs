@@ -1,6 +1,7 @@
 //! What captures can be selected and grouped by: their labels, and a few facts from `captures`.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::Ordering;
 
 use polars::prelude::*;
 use serde::Deserialize;
@@ -53,6 +54,18 @@ impl Catalog {
         let of_folders = df!("capture_id" => ids, "key" => keys, "value" => values);
         let of_folders = of_folders.map_err(failed)?.lazy();
         let key = [col("capture_id"), col("key")];
+        let stored = collect(stored)?.lazy();
+        let both = stored.clone().join(
+            of_folders.clone(),
+            &key,
+            &key,
+            JoinArgs::new(JoinType::Inner),
+        );
+        let overruled = collect(both.filter(col("value").neq(col("value_right"))))?;
+        self.snapshot
+            .overruled_labels
+            .fetch_max(overruled.height(), Ordering::Relaxed);
+
         let others = stored.join(
             of_folders.clone(),
             &key,

@@ -1,6 +1,7 @@
 //! The datasets behind a catalog, as they were when it was opened.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::prelude::*;
@@ -20,6 +21,8 @@ pub struct Snapshot {
     /// Their rows, which are read when first needed.
     census: OnceLock<Census>,
     uncommitted: OnceLock<usize>,
+    /// Labels of captures that a folder's label replaced by another value, as far as they were read.
+    pub overruled_labels: AtomicUsize,
     /// The tables scanned so far, in which damage is looked for if a query fails.
     scanned: Mutex<BTreeSet<Table>>,
     /// Keeps a temporary dataset from being removed.
@@ -49,6 +52,7 @@ impl Snapshot {
             partitions,
             census: OnceLock::new(),
             uncommitted: OnceLock::new(),
+            overruled_labels: AtomicUsize::new(0),
             scanned: Mutex::default(),
             _temporary: temporary,
         })

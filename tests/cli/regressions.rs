@@ -158,6 +158,18 @@ fn a_copy_counts_once_and_a_broken_night_fails_only_the_questions_that_need_it()
     assert_eq!(sql(&lake, count), "n\n32\n");
     lake.query("states").says("copies left out: 4");
 
+    lake.0.ok(&[
+        "convert",
+        "in/2",
+        "-o",
+        "lake/date=2026-12-02",
+        "--label",
+        "date=other",
+    ]);
+    lake.query("states --where date=2026-12-02")
+        .exits(0)
+        .says("than their folder's: 4");
+
     fs::remove_dir_all(lake.0.path("lake/date=2026-12-02/_wavelake")).unwrap();
     lake.query("states").exits(1).says("date=2026-12-02");
     lake.query("states --where date!=2026-12-02").exits(0);
