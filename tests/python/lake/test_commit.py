@@ -188,8 +188,10 @@ def test_a_reset_connection_is_tried_again_but_not_for_ever(batch, bucket, throu
 
 
 def test_the_requests_are_those_that_the_docs_count(wavelake, batch, bucket, through_relay):
-    dataset, for_each_run = bucket.new(), 26
+    dataset, for_each_run = bucket.new(), 30
     wavelake("convert", min(batch.iterdir()), "-o", dataset)
     before = len(bucket.files(dataset))
     _, requests = through_relay("convert", batch, "-o", dataset, fails=lambda _: False)
     assert requests == for_each_run + 1 * 2 + 3 * 4 + len(bucket.files(dataset)) - before
+    _, requests = through_relay("convert", batch, "-o", dataset, fails=lambda _: False)
+    assert requests == for_each_run - 1 + 4 * 2
