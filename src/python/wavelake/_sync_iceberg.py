@@ -15,6 +15,7 @@ try:
     from pyiceberg.catalog import Catalog, load_catalog
     from pyiceberg.exceptions import CommitFailedException, NoSuchNamespaceError, NoSuchTableError
     from pyiceberg.expressions import In, Reference
+    from pyiceberg.expressions.literals import literal
     from pyiceberg.table import Table, TableProperties
 except ImportError as error:
     raise UsageError(f"sync_iceberg needs wavelake's extra `iceberg`: {error}") from error
@@ -79,7 +80,7 @@ class _Table:
         if captures:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Delete operation did not match")
-                transaction.delete(In(term=Reference("capture_id"), literals=captures))
+                transaction.delete(In(term=Reference("capture_id"), values={literal(capture) for capture in captures}))
         # Given a stream, pyiceberg would queue all of it in memory. It also reads a file whole to delete from it.
         for chunk in rows:
             transaction.append(_to_arrow(chunk))
