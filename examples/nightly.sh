@@ -36,8 +36,9 @@ fi
 rm -rf "$incoming"
 
 folders=$(list "$lake" | grep -oE 'date=[0-9]{4}-[0-9]{2}-[0-9]{2}/?$')
+kept=0
 for folder in $folders; do
-    if [[ ${folder%/} < date=$oldest ]]; then delete "$lake/${folder%/}"; fi
+    if [[ ${folder%/} < date=$oldest ]]; then delete "$lake/${folder%/}"; else kept=$((kept + 1)); fi
 done
 
 if [[ ${DELTA:-} ]]; then
@@ -47,5 +48,6 @@ print(wavelake.open(sys.argv[1]).sync_delta(sys.argv[2], remove_missing=True))
 PYTHON
 fi
 
-# This comes last, so that a regression holds up nothing else.
+# This comes last, so that a regression holds up nothing else. With one night, the gate would fail.
+((kept > 1)) || { echo "the lake has one night, so there is nothing to compare yet" >&2; exit 0; }
 "$wavelake" query "$lake" regressions --order-by date --by config --fail-above 5 --format csv

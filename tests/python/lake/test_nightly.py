@@ -74,6 +74,7 @@ def test_the_job_fails_from_the_planted_regression_on(runs):
         assert all(float(row["change_percent"]) > 20 for row in rows)
 
 
+@pytest.mark.filterwarnings("ignore::wavelake.Note")
 def test_the_oldest_night_leaves_the_lake_and_the_delta_tables(runs, copy):
     assert sorted(folder.name for folder in copy.iterdir()) == [f"date={date}" for date in KEPT]
     assert "added=2, replaced=0, removed=2" in runs[DATES[-1]].stderr

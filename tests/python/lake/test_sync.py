@@ -72,6 +72,21 @@ def test_source_and_target_may_be_in_a_bucket(wavelake, kind, bucket, traces, tm
     target.assert_equals(fewer)
 
 
+def test_the_folders_of_a_lake_are_labels_and_a_capture_in_two_counts_once(delta, traces, tmp_path):
+    lake = tmp_path / "nights"
+    package.convert(traces[:2], lake / "date=1")
+    package.convert(traces[1:3], lake / "date=2")
+    assert delta.sync(lake) == (3, 0, 0)
+    assert sorted(delta.read("labels")["value"]) == ["1", "1", "2"]
+    for selection in (package.open(lake, where="date=2"), package.open(lake).select(where="date=2")):
+        with pytest.raises(package.UsageError, match="selection"):
+            delta.sync(selection, remove_missing=True)
+    shutil.rmtree(lake / "date=1")
+    assert delta.sync(lake, remove_missing=True) == (0, 1, 1)
+    assert sorted(delta.read("labels")["value"]) == ["2", "2"]
+    delta.assert_equals(lake)
+
+
 def test_a_new_label_rewrites_no_other_table(delta, lake, traces):
     delta.sync(lake)
     version = delta.version("waves")
