@@ -76,7 +76,8 @@ fn exposure(scope: &Scope) -> Result<LazyFrame> {
     Ok(costs
         .by_instruction(&["hidden_cycles"])
         .with_column((col("total_cycles") - col("hidden_cycles")).alias("exposed_cycles"))
-        .with_column(percent("exposed_cycles", "lifetime_cycles").alias("exposed_percent")))
+        .with_column(percent("exposed_cycles", "lifetime_cycles").alias("exposed_percent"))
+        .select(costs::ranking_columns(EXPOSURE)))
 }
 
 /// A memory instruction of the SIMD that shares the traced one's memory pipe.

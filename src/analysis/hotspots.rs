@@ -23,7 +23,11 @@ pub const HOTSPOTS: Summary = Summary {
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
     let order = costs::order(options, "-total_cycles", &PROGRAM_ORDER);
-    let instructions = |batch: &Scope| Ok(Costs::read(batch)?.by_instruction(&[]));
+    let instructions = |batch: &Scope| {
+        Ok(Costs::read(batch)?
+            .by_instruction(&[])
+            .select(costs::ranking_columns(&[])))
+    };
     let ranked = scope.ranked_in_batches(&[Table::Code], &order, instructions)?;
     let shown = costs::shown_instructions(&scope, costs::shown_costs())?;
     scope.answer(ranked, Layout::TablePerGroup(shown))

@@ -54,7 +54,12 @@ const REMEDY: &str =
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_traces(catalog, options, &[Table::Occupancy], REMEDY)?;
-    let ranked = scope.ranked_in_batches(&[Table::Occupancy], &[], figures)?;
+    // A group can be much of a lake, so its captures are worked out apart.
+    let unpooled = options.unpooled();
+    let captures = Scope::of_captures(catalog, &unpooled, scope.catalog.captures()?.to_vec())?;
+    let captures = captures.ranked_in_batches(&[Table::Occupancy], &[], of_each_capture)?;
+    let groups = pooled(&scope, captures.drop_many(["group"]).lazy())?;
+    let ranked = scope.ranked(groups, &[])?;
     if any_row(&ranked, col("cut_waves").gt(lit(0)))? {
         scope.note(
             "a wave whose start or end was not traced counts from the previous event in its slot, \
@@ -72,56 +77,67 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     scope.answer(ranked, Layout::RowPerGroup(shown))
 }
 
-fn figures(scope: &Scope) -> Result<LazyFrame> {
-    let spans = scope.per_group(
-        scope.table(Table::Captures)?,
-        [residency::mean_span_cycles()],
-    );
-    let stays = collect(residency::stays(scope)?)?.lazy();
-    Ok(residency::waves_seen(scope)?
-        .left_join_using(means(scope, stays.clone())?, &["group"])
-        .left_join_using(peaks(scope, stays)?, &["group"])
-        .left_join_using(spans, &["group"]))
-}
+/// The figures that add up. `capacity_cycles` is the capture's span, once for each compute unit.
+const TOTALS: [&str; 6] = [
+    "waves_started",
+    "cut_waves",
+    "cus",
+    "wave_cycles",
+    "cu_span_cycles",
+    "capacity_cycles",
+];
 
-/// `group`, `cut_waves`, and the two means with their terms.
-fn means(scope: &Scope, stays: LazyFrame) -> Result<LazyFrame> {
+/// `group`, `capture_id`, `peak_waves_per_cu` and [`TOTALS`] but the last.
+fn of_each_capture(scope: &Scope) -> Result<LazyFrame> {
+    let stays = collect(residency::stays(scope)?)?.lazy();
     let is_cut = col("begin_cycle").is_null().or(col("end_cycle").is_null());
     let of_unit = [
+        count_where(col("begin_cycle").is_not_null()).alias("waves_started"),
         count_where(is_cut).alias("cut_waves"),
         (col("to") - col("from")).sum().alias("wave_cycles"),
         (col("to").max() - col("from").min()).alias("cu_span_cycles"),
     ];
-    let spans = scope.table(Table::Captures)?;
-    let units = stays.aggregate(&COMPUTE_UNIT, of_unit).left_join_using(
-        spans.select_named(&["capture_id", "span_cycles"]),
-        &["capture_id"],
-    );
-    let totals = sums(&["cut_waves", "wave_cycles", "cu_span_cycles", "span_cycles"]);
-    Ok(scope
-        .per_group(units, totals)
-        .with_columns([
-            ratio("wave_cycles", "cu_span_cycles").alias("mean_waves_per_cu"),
-            ratio("wave_cycles", "span_cycles").alias("mean_waves_over_span"),
-        ])
-        .drop(cols(["span_cycles"])))
+    let captures = (stays.clone().aggregate(&COMPUTE_UNIT, of_unit))
+        .with_column(lit(1).cast(DataType::Int64).alias("cus"))
+        .aggregate(&["capture_id"], sums(&TOTALS[..TOTALS.len() - 1]))
+        .left_join_using(peaks(stays)?, &["capture_id"]);
+    Ok(scope.with_group(captures))
 }
 
-/// `group` and `peak_waves_per_cu`.
-fn peaks(scope: &Scope, stays: LazyFrame) -> Result<LazyFrame> {
+/// A row for each group, from those of [`of_each_capture`].
+fn pooled(scope: &Scope, captures: LazyFrame) -> Result<LazyFrame> {
+    let spans = scope
+        .table(Table::Captures)?
+        .select_named(&["capture_id", "span_cycles"]);
+    let captures = captures
+        .left_join_using(spans, &["capture_id"])
+        .with_column((col("cus") * col("span_cycles")).alias("capacity_cycles"));
+    let others = vec![
+        col("peak_waves_per_cu").max(),
+        residency::mean_span_cycles(),
+    ];
+    Ok(scope
+        .per_group(captures, [sums(&TOTALS), others].concat())
+        .with_columns([
+            ratio("wave_cycles", "cu_span_cycles").alias("mean_waves_per_cu"),
+            ratio("wave_cycles", "capacity_cycles").alias("mean_waves_over_span"),
+        ]))
+}
+
+/// `capture_id` and `peak_waves_per_cu`.
+fn peaks(stays: LazyFrame) -> Result<LazyFrame> {
     let events = |cycle, change: i64| {
         let mut selected = col_list(&COMPUTE_UNIT);
         selected.extend([col(cycle).alias("cycle"), lit(change).alias("change")]);
         stays.clone().select(selected)
     };
     let moment = [&COMPUTE_UNIT[..], &["cycle"]].concat();
-    let peak = || [col("peak_waves_per_cu").max().cast(DataType::Int64)];
+    let peak = col("peak_waves_per_cu").max().cast(DataType::Int64);
     // Each unit's changes add up to 0, so one running sum serves them all.
     let resident = col("change").cum_sum(false).alias("peak_waves_per_cu");
-    let captures = union_by_name(vec![events("from", 1), events("to", -1)])?
+    Ok(union_by_name(vec![events("from", 1), events("to", -1)])?
         .aggregate(&moment, [col("change").sum()])
         .order_by(&moment)
         .select([col("capture_id"), resident])
-        .aggregate(&["capture_id"], peak());
-    Ok(scope.per_group(captures, peak()))
+        .aggregate(&["capture_id"], [peak]))
 }

@@ -8,13 +8,21 @@ use crate::{Error, Result};
 
 pub const GAVE_UP: &str = "the query engine gave up";
 
+/// A result whose chunks have fewer rows on average is made one chunk.
+const SMALL_CHUNK_ROWS: usize = 256;
+
 /// Runs a plan on the streaming engine, whose memory follows the result and not the tables.
 pub fn collect(plan: LazyFrame) -> Result<DataFrame> {
     guarded(|| {
-        Ok(plan
+        let result = plan
             .collect_with_engine(Engine::Streaming)
-            .map_err(failed)?
-            .unwrap_single())
+            .map_err(failed)?;
+        let mut rows = result.unwrap_single();
+        // Loose files give a chunk each, and every later step would pay for each chunk.
+        if rows.height() < rows.max_n_chunks().saturating_mul(SMALL_CHUNK_ROWS) {
+            rows.rechunk_mut();
+        }
+        Ok(rows)
     })
 }
 

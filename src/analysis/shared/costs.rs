@@ -182,6 +182,11 @@ impl Costs {
     }
 }
 
+/// `group`, [`INSTRUCTION`], [`COSTS`] and `more`. A lake's ranking is long, so it keeps no others.
+pub(in crate::analysis) fn ranking_columns(more: SummaryColumns) -> Vec<Expr> {
+    col_list(&[vec!["group"], names(INSTRUCTION), names(COSTS), names(more)].concat())
+}
+
 /// Those of [`COSTS`] that a terminal shows.
 pub fn shown_costs() -> Vec<Expr> {
     let mut shown = col_list(&["share_percent", "hits", "stall_cycles", "idle_cycles"]);

@@ -17,6 +17,8 @@ use crate::schema::Table;
 
 /// A batch of SIMDs is closed once it has this many instructions.
 const BATCH_INSTRUCTIONS: u64 = 2_000_000;
+/// At a capture's end it is closed sooner, since no file is then read twice.
+const BATCH_INSTRUCTIONS_OF_WHOLE_CAPTURES: u64 = 200_000;
 
 /// An execution unit of a SIMD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,10 +96,20 @@ pub fn in_batches(
     let waves = scope.table(Table::Waves)?;
     let simds = waves.aggregate(&SIMD, [col("wave_id"), col("instruction_count").sum()]);
     let simds = collect(simds.order_by(&SIMD))?;
+    let ids = simds
+        .column("capture_id")
+        .and_then(Column::str)
+        .map_err(failed)?;
     let (mut first, mut size) = (0, 0_u64);
     for (last, count) in integers(&simds, "instruction_count")?.iter().enumerate() {
         size = size.saturating_add(count.unwrap_or(0).unsigned_abs());
-        if size < BATCH_INSTRUCTIONS && last + 1 < simds.height() {
+        let ends_capture = last + 1 < simds.height() && ids.get(last + 1) != ids.get(last);
+        let limit = if ends_capture {
+            BATCH_INSTRUCTIONS_OF_WHOLE_CAPTURES
+        } else {
+            BATCH_INSTRUCTIONS
+        };
+        if size < limit && last + 1 < simds.height() {
             continue;
         }
         let batch = simds.slice(first as i64, last + 1 - first);
