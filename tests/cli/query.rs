@@ -248,7 +248,7 @@ fn a_missing_or_exchanged_file_fails_each_question_that_needs_it() {
         let (placeholder, last) = (&names[0], &names[names.len() - 1]);
         let fails = |cause: &str| {
             let count = ["--sql", "SELECT count(*) FROM instructions"];
-            for question in [&count[..], &["pipes"], &["loops"]] {
+            for question in [&count[..], &["pipes"], &["exposed"]] {
                 let run = sandbox.run(&[&["query", dataset], question].concat());
                 run.exits(1).says(last.to_str().unwrap()).says(cause);
             }
