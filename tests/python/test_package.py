@@ -128,18 +128,20 @@ def test_a_batch_goes_to_any_arrow_library():
 @BOTH
 def test_summaries_and_sql_give_the_rows_of_the_command(dataset, request, printed):
     path = request.getfixturevalue(dataset)
-    lake = package.open(path)
     pair = ["baseline", "tuned"] if dataset == "sample" else ["aiter-orig", "aiter-hack2"]
+    # All real captures would take minutes in an unoptimised build.
+    chosen = pair if dataset == "sample" else [*pair, "wave-counters", "runs/"]
+    lake, flags = package.open(path, capture=chosen), [f"--capture={text}" for text in chosen]
     for name in package.summaries():
         operands = pair if name == "compare" else []
-        assert_frame_equal(lake.summary(name, *operands), printed(path, name, *operands))
+        assert_frame_equal(lake.summary(name, *operands), printed(path, name, *operands, *flags))
     assert_frame_equal(
         lake.summary("lines", capture=pair[0], top=2, sort="per-hit", inlined="every"),
         printed(path, "lines", "--capture", pair[0], "--top", 2, "--sort", "per-hit", "--inlined", "every"),
     )
     statement = "SELECT capture_id, count(*) AS n, sum(stall_cycles) FROM instructions GROUP BY ALL ORDER BY ALL"
-    assert_frame_equal(lake.sql(statement), printed(path, "--sql", statement))
-    assert_frame_equal(lake.sql(statement, top=1), printed(path, "--sql", statement, "--top", 1))
+    assert_frame_equal(lake.sql(statement), printed(path, "--sql", statement, *flags))
+    assert_frame_equal(lake.sql(statement, top=1), printed(path, "--sql", statement, "--top", 1, *flags))
 
 
 @BOTH
