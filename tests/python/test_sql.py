@@ -167,7 +167,7 @@ def test_refusal_names_the_cause(wavelake, sample, statement, message):
         ("SELECT (SELECT count(*) FROM b JOIN e ON b.k = a.k) FROM a", "the outer column `k`"),
         ("SELECT (SELECT y FROM b ORDER BY y * a.x LIMIT 1) FROM a", "the outer column `x`"),
         ("SELECT 1 IN (SELECT a.x UNION SELECT 2) FROM a", "the outer column `x`"),
-        ("SELECT (SELECT max(a.x) FROM b) FROM a", "outer query"),
+        ("SELECT (SELECT max(a.x) FROM b LIMIT 1) FROM a", "outer query"),
         ("SELECT k FROM a WHERE k > ALL (SELECT k FROM b)", "min or max"),
         ("SELECT k FROM a WHERE k = ANY (SELECT k FROM b)", "use IN"),
         ("SELECT 2 ^ 3", "pow"),
