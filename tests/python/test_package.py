@@ -250,6 +250,8 @@ def test_ctrl_c_from_another_thread_stops_a_conversion_and_loses_nothing(wavelak
             pass
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A shell starts background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         package.convert(tmp_path / "in", tmp_path / "lake", jobs=1)
@@ -257,6 +259,22 @@ def test_ctrl_c_from_another_thread_stops_a_conversion_and_loses_nothing(wavelak
     assert actions == {"skipped", "converted"}
     assert package.open(tmp_path / "lake").table("waves").select(pl.len()).collect().item() == 300 * 16
     assert "0 damaged files" in wavelake("verify", tmp_path / "lake").stdout
+
+
+def test_ctrl_c_removes_the_temporary_dataset_of_a_query(tmp_path):
+    for dispatch in range(300):
+        shutil.copytree(next(SAMPLE.glob("tuned/ui_*")), tmp_path / f"in/ui_output_agent_1_dispatch_{dispatch}")
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    # If Ctrl-C were ignored here, as in a background job, the commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for command in [os.environ["WAVELAKE"], Path(sys.executable).with_name("wavelake")]:
+        query = subprocess.Popen([command, "query", tmp_path / "in"], env=os.environ | {"TMPDIR": str(scratch)})
+        while not any(Path(folder).name == "captures" for folder, _, _ in os.walk(scratch)) and query.poll() is None:
+            pass
+        query.send_signal(signal.SIGINT)
+        assert query.wait() == -signal.SIGINT
+        assert list(scratch.iterdir()) == []
 
 
 def test_an_interruption_ends_a_long_statement(sample):
