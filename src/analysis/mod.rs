@@ -4,6 +4,7 @@
 //! form the rows take on a terminal.
 
 pub mod answer;
+pub mod causes;
 mod classes;
 mod clocks;
 pub mod column;
@@ -25,12 +26,15 @@ mod overview;
 mod pipes;
 mod quality;
 mod regressions;
+pub mod runs;
 pub mod shared;
 mod stacks;
 mod states;
 pub mod summary;
 mod waits;
 mod waves;
+
+use std::sync::LazyLock;
 
 pub use self::answer::Answer;
 use self::options::SummaryOptions;
@@ -41,30 +45,34 @@ use crate::{Error, Result};
 
 /// All summaries, in the order that `wavelake query --help` lists them.
 pub fn summaries() -> &'static [Summary] {
-    &[
-        overview::OVERVIEW,
-        hotspots::HOTSPOTS,
-        classes::CLASSES,
-        classes::OPCODES,
-        lines::LINES,
-        loops::LOOPS,
-        waits::WAITS,
-        exposed::EXPOSED,
-        pipes::PIPES,
-        states::STATES,
-        waves::WAVES,
-        occupancy::OCCUPANCY,
-        counters::COUNTERS,
-        compare::COMPARE,
-        regressions::REGRESSIONS,
-        quality::QUALITY,
-        matrix_cycles::MATRIX_CYCLES,
-        clocks::CLOCKS,
-        dispatches::DISPATCHES,
-        device_counters::DEVICE_COUNTERS,
-        stacks::STACKS,
-    ]
+    static ALL: LazyLock<Vec<Summary>> =
+        LazyLock::new(|| [OF_TRACES, causes::SUMMARIES, runs::SUMMARIES].concat());
+    &ALL
 }
+
+const OF_TRACES: &[Summary] = &[
+    overview::OVERVIEW,
+    hotspots::HOTSPOTS,
+    classes::CLASSES,
+    classes::OPCODES,
+    lines::LINES,
+    loops::LOOPS,
+    waits::WAITS,
+    exposed::EXPOSED,
+    pipes::PIPES,
+    states::STATES,
+    waves::WAVES,
+    occupancy::OCCUPANCY,
+    counters::COUNTERS,
+    compare::COMPARE,
+    regressions::REGRESSIONS,
+    quality::QUALITY,
+    matrix_cycles::MATRIX_CYCLES,
+    clocks::CLOCKS,
+    dispatches::DISPATCHES,
+    device_counters::DEVICE_COUNTERS,
+    stacks::STACKS,
+];
 
 impl Summary {
     /// Finds a summary by its name, in any letter case and with `_` for `-`.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::catalog::Catalog;
 
 /// A named question about a dataset. [`Catalog::summary`] answers it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Summary {
     pub(super) name: &'static str,
     pub(super) question: &'static str,

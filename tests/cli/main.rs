@@ -4,7 +4,10 @@
 mod generator;
 mod harness;
 
+mod activity;
 mod batches;
+#[cfg(feature = "query")]
+mod causes;
 mod convert;
 mod converter_api;
 #[cfg(feature = "query")]
@@ -12,10 +15,14 @@ mod export;
 #[cfg(feature = "query")]
 mod gate;
 mod integrity;
+#[cfg(feature = "query")]
+mod isa;
 mod lake;
 mod layers;
 mod nightly;
+mod pc_samples;
 mod project;
+mod pytorch;
 #[cfg(feature = "query")]
 mod query;
 mod raw;
@@ -30,9 +37,13 @@ mod run_files;
 mod run_links;
 mod run_oddities;
 #[cfg(feature = "query")]
+mod run_summaries;
+#[cfg(feature = "query")]
 mod summaries;
 #[cfg(feature = "query")]
 mod summaries_across;
+#[cfg(feature = "query")]
+mod terminal;
 mod totals;
 mod ui;
 mod ui_damage;

@@ -5,7 +5,9 @@
 #![allow(dead_code)]
 
 pub mod code_object;
+pub mod kernels;
 pub mod known;
+pub mod pytorch;
 pub mod rgp;
 pub mod run;
 pub mod sqtt;

@@ -1,0 +1,1 @@
+//! A run's API calls, ranges and copies, from each format that holds them.

@@ -1,0 +1,1 @@
+//! `blame`, `barriers` and `findings`, on generated kernels with one planted cause.

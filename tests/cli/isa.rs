@@ -1,0 +1,1 @@
+//! `isa`, and `compare --level instruction`.

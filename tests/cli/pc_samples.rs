@@ -1,0 +1,1 @@
+//! PC samples, from each format that holds them.

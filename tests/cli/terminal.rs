@@ -1,0 +1,1 @@
+//! Help, and tables on a terminal.

@@ -1,0 +1,1 @@
+//! Thread traces of small kernels, each with one planted cause of slowness.
