@@ -1,4 +1,7 @@
-"""Fixtures for the tests that need Python. WAVELAKE names the binary, WAVELAKE_CAPTURES a folder of real captures."""
+"""Fixtures for the tests that need Python.
+
+WAVELAKE names the binary. WAVELAKE_CAPTURES and WAVELAKE_CASES name folders of real profiler output.
+"""
 
 import os
 import subprocess
@@ -33,6 +36,13 @@ def captures():
     if not os.environ.get("WAVELAKE_CAPTURES"):
         pytest.skip("no real captures: WAVELAKE_CAPTURES is not set")
     return Path(os.environ["WAVELAKE_CAPTURES"])
+
+
+@pytest.fixture(scope="session")
+def cases():
+    if not os.environ.get("WAVELAKE_CASES"):
+        pytest.skip("no real files of whole runs: WAVELAKE_CASES is not set")
+    return Path(os.environ["WAVELAKE_CASES"])
 
 
 @pytest.fixture(scope="session")
