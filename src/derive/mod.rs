@@ -57,7 +57,7 @@ pub struct Derive<'a> {
 #[derive(Debug, Default)]
 pub struct CaptureTotals {
     pub wave_count: i32,
-    /// Whether any dispatches, device counters or stack samples came.
+    /// Whether any dispatches, counters, calls, ranges, copies or samples came.
     pub has_run_rows: bool,
     /// Whether `loop_totals` was wanted, but could not be worked out.
     pub lacks_loops: bool,
@@ -223,6 +223,11 @@ impl Sink for Derive<'_> {
             Rows::Dispatches(rows) => self.totals.has_run_rows |= !rows.is_empty(),
             Rows::DeviceCounters(rows) => self.totals.has_run_rows |= !rows.is_empty(),
             Rows::StackSamples(rows) => self.totals.has_run_rows |= !rows.is_empty(),
+            Rows::ApiCalls(rows) => self.totals.has_run_rows |= !rows.is_empty(),
+            Rows::Ranges(rows) => self.totals.has_run_rows |= !rows.is_empty(),
+            Rows::MemoryCopies(rows) => self.totals.has_run_rows |= !rows.is_empty(),
+            Rows::PcSamples(rows) => self.totals.has_run_rows |= !rows.is_empty(),
+            Rows::PcSampleTotals(rows) => self.totals.has_run_rows |= !rows.is_empty(),
             Rows::OccupancyEvents(events) => self.spans.note_events(events),
             Rows::Code(code) => self.code.describe(code),
             Rows::Diagnostics(diagnostics) => self.totals.diagnostics.append(diagnostics),

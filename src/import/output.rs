@@ -2,57 +2,54 @@
 //! each kind.
 
 use crate::Result;
-use crate::model::{
-    BATCH_ROWS, DeviceCounter, Diagnostic, Dispatch, Event, Rows, Sink, StackFrame, StackSample,
-};
+use crate::model::*;
 
 /// These records are wide, so a batch holds fewer than one of instructions.
-const ROWS: usize = BATCH_ROWS / 8;
+const ROWS: usize = BATCH_ROWS / 32;
 
-pub struct Output<'a> {
-    pub sink: &'a mut dyn Sink,
-    dispatches: Vec<Dispatch>,
-    counters: Vec<DeviceCounter>,
-    samples: Vec<StackSample>,
-    frames: Vec<StackFrame>,
-    events: Vec<Event>,
-    diagnostics: Vec<Diagnostic>,
+/// Declares [`Output`] with a batch, and a method that adds to it, for each kind of record.
+macro_rules! output {
+    ($($method:ident($record:ty),)*) => {
+        pub struct Output<'a> {
+            pub sink: &'a mut dyn Sink,
+            $($method: Vec<$record>,)*
+            diagnostics: Vec<Diagnostic>,
+        }
+
+        impl<'a> Output<'a> {
+            pub fn new(sink: &'a mut dyn Sink) -> Self {
+                Self {
+                    sink,
+                    $($method: Vec::new(),)*
+                    diagnostics: Vec::new(),
+                }
+            }
+
+            $(pub fn $method(&mut self, row: $record) -> Result<()> {
+                add(&mut self.$method, row, self.sink)
+            })*
+
+            pub fn finish(mut self) -> Result<()> {
+                $(flush(&mut self.$method, self.sink)?;)*
+                flush(&mut self.diagnostics, self.sink)
+            }
+        }
+    };
 }
 
-impl<'a> Output<'a> {
-    pub fn new(sink: &'a mut dyn Sink) -> Self {
-        let (dispatches, counters, samples, frames, events, diagnostics) = Default::default();
-        Self {
-            sink,
-            dispatches,
-            counters,
-            samples,
-            frames,
-            events,
-            diagnostics,
-        }
-    }
+output! {
+    dispatch(Dispatch),
+    counter(DeviceCounter),
+    sample(StackSample),
+    frame(StackFrame),
+    event(Event),
+    call(ApiCall),
+    range(NamedRange),
+    copy(MemoryCopy),
+    pc_sample(PcSample),
+}
 
-    pub fn dispatch(&mut self, row: Dispatch) -> Result<()> {
-        add(&mut self.dispatches, row, self.sink)
-    }
-
-    pub fn counter(&mut self, row: DeviceCounter) -> Result<()> {
-        add(&mut self.counters, row, self.sink)
-    }
-
-    pub fn sample(&mut self, row: StackSample) -> Result<()> {
-        add(&mut self.samples, row, self.sink)
-    }
-
-    pub fn frame(&mut self, row: StackFrame) -> Result<()> {
-        add(&mut self.frames, row, self.sink)
-    }
-
-    pub fn event(&mut self, row: Event) -> Result<()> {
-        add(&mut self.events, row, self.sink)
-    }
-
+impl Output<'_> {
     /// Keeps the first message of each kind and file, and counts the others.
     pub fn report(&mut self, diagnostic: Diagnostic) {
         diagnostic.merge_into(&mut self.diagnostics);
@@ -61,15 +58,6 @@ impl<'a> Output<'a> {
     /// Keeps the message even if there is another of its kind.
     pub fn report_apart(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.push(diagnostic);
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        flush(&mut self.dispatches, self.sink)?;
-        flush(&mut self.counters, self.sink)?;
-        flush(&mut self.samples, self.sink)?;
-        flush(&mut self.frames, self.sink)?;
-        flush(&mut self.events, self.sink)?;
-        flush(&mut self.diagnostics, self.sink)
     }
 }
 

@@ -3,6 +3,7 @@
 //!
 //! A field has the name and meaning of its column in `schemas/`.
 
+mod activity;
 mod codes;
 mod diagnostic;
 mod input;
@@ -12,6 +13,7 @@ mod totals;
 mod trace;
 mod wave;
 
+pub use activity::*;
 pub use codes::*;
 pub use diagnostic::*;
 pub use input::*;

@@ -91,6 +91,11 @@ rows! {
     DeviceCounters(Vec<DeviceCounter>),
     StackSamples(Vec<StackSample>),
     StackFrames(Vec<StackFrame>),
+    ApiCalls(Vec<ApiCall>),
+    Ranges(Vec<NamedRange>),
+    MemoryCopies(Vec<MemoryCopy>),
+    PcSamples(Vec<PcSample>),
+    PcSampleTotals(Vec<PcSampleTotal>),
     Diagnostics(Vec<Diagnostic>),
 }
 

@@ -73,6 +73,11 @@ tables! {
     TraceTotals = "trace_totals",
     ClassTotals = "class_totals",
     LoopTotals = "loop_totals",
+    ApiCalls = "api_calls",
+    Ranges = "ranges",
+    MemoryCopies = "memory_copies",
+    PcSamples = "pc_samples",
+    PcSampleTotals = "pc_sample_totals",
 }
 
 impl Table {

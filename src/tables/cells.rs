@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
 
-use crate::model::{Category, Class, Severity};
+use crate::model::{Category, Class, CopyDirection, RangeKind, Severity};
 
 /// The type of a record's field: a [`Value`], or an `Option` of one.
 pub trait RecordField: 'static {
@@ -67,6 +67,8 @@ values! {
     &'static str => StringArray, |value| value;
     Category => StringArray, |value| value.name();
     Class => StringArray, |value| value.name();
+    CopyDirection => StringArray, |value| value.name();
+    RangeKind => StringArray, |value| value.name();
     Severity => StringArray, |value| value.name();
 }
 

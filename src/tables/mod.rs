@@ -151,6 +151,11 @@ impl Sink for Tables<'_> {
             Rows::DeviceCounters(rows) => self.add(rows),
             Rows::StackSamples(rows) => self.add(rows),
             Rows::StackFrames(rows) => self.add(rows),
+            Rows::ApiCalls(rows) => self.add(rows),
+            Rows::Ranges(rows) => self.add(rows),
+            Rows::MemoryCopies(rows) => self.add(rows),
+            Rows::PcSamples(rows) => self.add(rows),
+            Rows::PcSampleTotals(rows) => self.add(rows),
             Rows::Diagnostics(rows) => self.add(rows),
         }
     }

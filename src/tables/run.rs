@@ -21,4 +21,19 @@ records! {
     ];
     StackSample => StackSamples [sample_id, pid, tid, trigger, begin_ns, end_ns];
     StackFrame => StackFrames [sample_id, depth, function, address, file, line, is_profiler];
+    ApiCall => ApiCalls [
+        domain, name, tid, begin_ns, end_ns, correlation_id, parent_correlation_id,
+    ];
+    NamedRange => Ranges [kind, name, tid, begin_ns, end_ns, correlation_id, detail];
+    MemoryCopy => MemoryCopies [
+        direction, bytes, source_agent_id, target_agent_id, stream_id, begin_ns, end_ns,
+        correlation_id, tid,
+    ];
+    PcSample => PcSamples [
+        method, dispatch_id, time_ns, code_object_id, address, text, source_file, source_line,
+        issued, instruction_type, stall_reason, active_lanes, agent_id, xcc, se, shader_array, cu,
+        simd, slot, workgroup_x, workgroup_y, workgroup_z, wave_in_workgroup, resident_waves,
+        correlation_id,
+    ];
+    PcSampleTotal => PcSampleTotals [code_id, issued, stall_reason, samples];
 }

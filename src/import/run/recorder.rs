@@ -7,7 +7,10 @@ use super::stacks::{RecordedFrame, Stacks};
 use super::unread::UnreadCounts;
 use crate::Result;
 use crate::import::output::Output;
-use crate::model::{Agent, DeviceCounter, Diagnostic, Dispatch, Sink, StackSample};
+use crate::model::{
+    Agent, ApiCall, DeviceCounter, Diagnostic, Dispatch, MemoryCopy, NamedRange, PcSample, Sink,
+    StackSample,
+};
 
 pub struct Recorder<'a> {
     out: Output<'a>,
@@ -89,6 +92,36 @@ impl<'a> Recorder<'a> {
     /// A counter's value at a moment: a streamed sample, or a reading such as power.
     pub fn counter_sample(&mut self, sample: DeviceCounter) -> Result<()> {
         self.out.counter(sample)
+    }
+
+    pub fn call(&mut self, call: ApiCall) -> Result<()> {
+        self.check_span("call", call.begin_ns, call.end_ns);
+        self.out.call(call)
+    }
+
+    pub fn range(&mut self, range: NamedRange) -> Result<()> {
+        self.check_span("range", range.begin_ns, range.end_ns);
+        self.out.range(range)
+    }
+
+    pub fn copy(&mut self, copy: MemoryCopy) -> Result<()> {
+        self.check_span("copy", copy.begin_ns, copy.end_ns);
+        self.out.copy(copy)
+    }
+
+    pub fn pc_sample(&mut self, sample: PcSample) -> Result<()> {
+        self.out.pc_sample(sample)
+    }
+
+    /// Warns of times that give no duration. The profiler writes 0 for one that it did not take.
+    fn check_span(&mut self, what: &str, begin_ns: i64, end_ns: i64) {
+        if begin_ns <= 0 || end_ns < begin_ns {
+            let message = format!(
+                "a {what} has no start, or ends before it begins; its times are kept, but give no \
+                 duration"
+            );
+            self.report(Diagnostic::warning("bad_span", message));
+        }
     }
 
     /// The next frame of a call stack, in file order. The `sample_id` of `sample` is ignored.

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustc_hash::FxHashSet;
 
 use crate::model::InputFile;
 use crate::{Error, Result};
@@ -33,4 +34,32 @@ pub fn first_bytes(file: &InputFile) -> Vec<u8> {
 
 pub fn non_empty(text: &str) -> Option<Arc<str>> {
     (!text.is_empty()).then(|| text.into())
+}
+
+/// Shares one copy among the rows that repeat a name. It forgets all once it is full, so that ever
+/// new names take no more memory.
+#[derive(Default)]
+pub struct Names {
+    known: FxHashSet<Arc<str>>,
+    bytes: usize,
+}
+
+impl Names {
+    const MAX_BYTES: usize = 4 << 20;
+    /// What the set and the allocator take for a name, besides its text.
+    const OVERHEAD_BYTES: usize = 64;
+
+    pub fn get(&mut self, name: &str) -> Arc<str> {
+        if let Some(known) = self.known.get(name) {
+            return known.clone();
+        }
+        if self.bytes > Self::MAX_BYTES {
+            self.known.clear();
+            self.bytes = 0;
+        }
+        self.bytes += name.len() + Self::OVERHEAD_BYTES;
+        let name: Arc<str> = name.into();
+        self.known.insert(name.clone());
+        name
+    }
 }
