@@ -8,6 +8,7 @@ use polars::prelude::{BooleanChunked, Column, DataFrame, DataType};
 
 use super::column::SummaryColumn;
 use super::layout::{Layout, RowGroups};
+use super::next::NextCommand;
 use crate::catalog::arrow::to_arrow;
 use crate::catalog::engine::failed;
 use crate::catalog::scan::polars_type;
@@ -26,6 +27,9 @@ pub struct Answer {
     pub(crate) unfetched: usize,
     pub(crate) groups: RowGroups,
     pub(crate) layout: Layout,
+    /// The columns of the terminal, if they are known.
+    pub(crate) width: Option<usize>,
+    next: Option<NextCommand>,
     notes: Vec<String>,
     failure: Option<String>,
 }
@@ -36,6 +40,14 @@ impl Answer {
     pub fn top(self, count: usize) -> Result<Self> {
         let top = Some(self.top.map_or(count, |earlier| earlier.min(count)));
         Ok(Self { top, ..self })
+    }
+
+    /// Fits [`Format::Table`](crate::Format::Table) to a terminal of so many columns.
+    pub fn width(self, columns: usize) -> Self {
+        Self {
+            width: Some(columns),
+            ..self
+        }
     }
 
     /// The rows. Columns are `Int32`, `Int64`, `Float64`, `Boolean` or `LargeUtf8`, and all
@@ -73,6 +85,11 @@ impl Answer {
         self.failure.as_deref()
     }
 
+    /// What is worth asking after this summary.
+    pub fn next_command(&self) -> Option<&NextCommand> {
+        self.next.as_ref()
+    }
+
     pub(crate) fn new(frame: DataFrame) -> Result<Self> {
         Ok(Self {
             frame: with_table_types(&frame)?,
@@ -81,6 +98,8 @@ impl Answer {
             unfetched: 0,
             groups: RowGroups::default(),
             layout: Layout::PLAIN,
+            width: None,
+            next: None,
             notes: Vec::new(),
             failure: None,
         })
@@ -96,6 +115,14 @@ impl Answer {
 
     pub(crate) fn with_layout(self, layout: Layout) -> Self {
         Self { layout, ..self }
+    }
+
+    /// Names the command with which a terminal's screen ends.
+    pub(crate) fn with_next(self, next: NextCommand) -> Self {
+        Self {
+            next: Some(next),
+            ..self
+        }
     }
 
     /// Adds those of `notes` that it does not have yet.

@@ -2,6 +2,8 @@
 
 use polars::prelude::{DataFrame, Expr, nth};
 
+use super::shared::words::counted;
+
 /// Which of an answer's columns a terminal shows, and in what arrangement.
 #[derive(Clone, Debug)]
 pub enum Layout {
@@ -17,6 +19,8 @@ pub enum Layout {
     TablePerGroup(Vec<Expr>),
     /// One narrow table of these columns.
     Narrow(Vec<Expr>),
+    /// Titled parts, one below the other, which bring their own rows and text.
+    Sections(Vec<Section>),
     /// The findings of `quality`, with their messages wrapped.
     Checks,
     /// The screen of `compare`.
@@ -39,6 +43,51 @@ impl Layout {
         title: &["name", "capture_id"],
         hidden: Vec::new(),
     };
+}
+
+/// A part of a screen: a title, which may be empty, above tables and text.
+#[derive(Clone, Debug, Default)]
+pub struct Section {
+    pub title: String,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Block {
+    /// Wrapped text after a label, which may be empty. A section's texts start in one column.
+    Text { label: String, text: String },
+    /// A narrow table of these columns. It shows `usual_rows`, unless `--top` is given.
+    Table {
+        rows: DataFrame,
+        columns: Vec<Expr>,
+        usual_rows: usize,
+    },
+}
+
+impl Section {
+    pub fn titled(title: impl Into<String>) -> Self {
+        Self {
+            title: title.into(),
+            blocks: Vec::new(),
+        }
+    }
+
+    /// Appends a [`Block::Text`].
+    pub fn text(mut self, label: impl Into<String>, text: impl Into<String>) -> Self {
+        let (label, text) = (label.into(), text.into());
+        self.blocks.push(Block::Text { label, text });
+        self
+    }
+
+    /// Appends a [`Block::Table`].
+    pub fn table(mut self, rows: DataFrame, columns: Vec<Expr>, usual_rows: usize) -> Self {
+        self.blocks.push(Block::Table {
+            rows,
+            columns,
+            usual_rows,
+        });
+        self
+    }
 }
 
 /// What the screen of `overview` shows beside the answer's first row, which is the thread trace's.
@@ -83,6 +132,18 @@ impl GroupName {
             Self::Capture { name, .. } => name.clone(),
             Self::Label { labels, .. } => {
                 Vec::from_iter(labels.iter().map(|(_, value)| value.as_str())).join("/")
+            }
+        }
+    }
+
+    /// Such as `gemm (4f2a…)` or `config=fp16 (3 captures)`.
+    pub fn heading(&self) -> String {
+        match self {
+            Self::Capture { id, name } => format!("{name} ({id})"),
+            Self::Label { labels, captures } => {
+                let labels = labels.iter().map(|(key, value)| format!("{key}={value}"));
+                let labels = Vec::from_iter(labels).join(" ");
+                format!("{labels} ({})", counted(captures, "capture"))
             }
         }
     }

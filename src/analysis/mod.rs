@@ -19,6 +19,7 @@ pub mod layout;
 mod lines;
 mod loops;
 mod matrix_cycles;
+pub mod next;
 mod occupancy;
 pub mod options;
 mod order;
@@ -111,6 +112,11 @@ impl Summary {
         let Some(flag) = options.flags().find(|flag| !self.flags.contains(flag)) else {
             return Ok(());
         };
+        let levels = self.flags.iter().filter(|own| own.starts_with("--level"));
+        let levels = Vec::from_iter(levels.copied()).join(" or ");
+        if flag.starts_with("--level") && !levels.is_empty() {
+            return Err(Error::Usage(format!("`{name}` takes only {levels}")));
+        }
         let takers = summaries()
             .iter()
             .filter(|other| other.flags.contains(&flag));

@@ -36,6 +36,37 @@ pub struct SummaryOptions {
     pub profiler_frames: bool,
     /// `stacks`: one row per distinct stack, in the form that flame-graph tools read.
     pub folded: bool,
+    /// What a row stands for. [`Summary::flags`](crate::Summary::flags) names a summary's levels.
+    pub level: Option<Level>,
+    /// `isa`: keep one loop: `main`, or the address of a loop's head, such as `0x26cc`.
+    pub r#loop: Option<String>,
+    /// `isa`: list what the wave with this `wave_id` executed, in the order of time.
+    pub wave: Option<u32>,
+    /// `isa`: keep one pass of that wave through the loop. The first is 0.
+    pub iteration: Option<u32>,
+}
+
+/// What a row of a summary stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Level {
+    /// An instruction
+    Instruction,
+    /// A source line
+    Line,
+    /// A kernel
+    Kernel,
+}
+
+impl Level {
+    /// How a summary that has this level lists it among its flags.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Instruction => "--level instruction",
+            Self::Line => "--level line",
+            Self::Kernel => "--level kernel",
+        }
+    }
 }
 
 /// What a summary ranks its rows by, largest first.
@@ -98,6 +129,9 @@ impl SummaryOptions {
         if self.by.is_none() && !self.then_by.is_empty() {
             return Err(Error::Usage("`then_by` needs `by`".to_owned()));
         }
+        if self.iteration.is_some() && self.wave.is_none() {
+            return Err(Error::Usage("--iteration needs --wave".to_owned()));
+        }
         let keys = self.group_keys();
         if let Some(at) = (0..keys.len()).find(|&at| keys[..at].contains(&keys[at])) {
             return Err(Error::Usage(format!("--by names `{}` twice", keys[at])));
@@ -126,9 +160,13 @@ impl SummaryOptions {
             ("--fail-above", self.fail_above.is_some()),
             ("--profiler-frames", self.profiler_frames),
             ("--folded", self.folded),
+            ("--loop", self.r#loop.is_some()),
+            ("--wave", self.wave.is_some()),
+            ("--iteration", self.iteration.is_some()),
         ];
         flags
             .into_iter()
             .filter_map(|(flag, is_set)| is_set.then_some(flag))
+            .chain(self.level.map(Level::flag))
     }
 }

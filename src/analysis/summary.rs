@@ -34,7 +34,8 @@ impl Summary {
         self.operands
     }
 
-    /// The flags that it takes beyond those that every summary takes, such as `--sort`.
+    /// The flags that it takes beyond those that every summary takes, such as `--sort`. Each
+    /// level is one of them, such as `--level line`.
     pub fn flags(&self) -> &'static [&'static str] {
         self.flags
     }

@@ -1,5 +1,6 @@
 //! The flags of `query` that belong to particular summaries.
 
+use crate::analysis::options::Level;
 use crate::{Inlined, Sort, SummaryOptions};
 
 #[derive(clap::Args)]
@@ -47,36 +48,44 @@ pub struct SummaryFlags {
     /// stacks: print one line per distinct stack, for flame-graph tools
     #[arg(long, conflicts_with = "sql")]
     folded: bool,
+
+    /// compare, samples and others: what a row stands for
+    #[arg(long, ignore_case = true, conflicts_with = "sql")]
+    level: Option<Level>,
+
+    /// isa: keep one loop: main, or the address of a loop's head
+    #[arg(long = "loop", value_name = "LOOP", conflicts_with = "sql")]
+    in_loop: Option<String>,
+
+    /// isa: list what the wave with this wave_id executed, in the order of time
+    #[arg(long, value_name = "N", conflicts_with = "sql")]
+    wave: Option<u32>,
+
+    /// isa: keep one pass of that wave through the loop; the first is 0
+    #[arg(long, value_name = "K", conflicts_with = "sql")]
+    iteration: Option<u32>,
 }
 
 impl SummaryFlags {
     pub fn into_options(self, operands: Vec<String>, top: Option<usize>) -> SummaryOptions {
-        let Self {
-            by,
-            order_by,
-            sort,
-            inlined,
-            producers,
-            matrix_cycles,
-            fail_above,
-            profiler_frames,
-            folded,
-        } = self;
-        let inlined = inlined.unwrap_or_default();
-        let mut by = by.into_iter();
+        let mut by = self.by.into_iter();
         SummaryOptions {
             operands,
             top,
             by: by.next(),
             then_by: by.collect(),
-            order_by,
-            sort,
-            inlined,
-            producers,
-            matrix_cycles,
-            fail_above,
-            profiler_frames,
-            folded,
+            order_by: self.order_by,
+            sort: self.sort,
+            inlined: self.inlined.unwrap_or_default(),
+            producers: self.producers,
+            matrix_cycles: self.matrix_cycles,
+            fail_above: self.fail_above,
+            profiler_frames: self.profiler_frames,
+            folded: self.folded,
+            level: self.level,
+            r#loop: self.in_loop,
+            wave: self.wave,
+            iteration: self.iteration,
         }
     }
 }

@@ -25,6 +25,10 @@ struct SummaryArguments {
     fail_above: Option<f64>,
     profiler_frames: bool,
     folded: bool,
+    level: Option<String>,
+    in_loop: Option<String>,
+    wave: Option<u32>,
+    iteration: Option<u32>,
 }
 
 /// An answer's rows, notes and failure.
@@ -108,6 +112,13 @@ impl NativeCatalog {
             fail_above: arguments.fail_above,
             profiler_frames: arguments.profiler_frames,
             folded: arguments.folded,
+            level: arguments
+                .level
+                .map(|name| choice("level", &name))
+                .transpose()?,
+            r#loop: arguments.in_loop,
+            wave: arguments.wave,
+            iteration: arguments.iteration,
         };
         self.ask(show, move |catalog| {
             parts(&catalog.summary(&name, &options)?)

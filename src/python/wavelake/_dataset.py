@@ -136,6 +136,10 @@ class Dataset:
         fail_above: float | None = None,
         profiler_frames: bool = False,
         folded: bool = False,
+        level: str | None = None,
+        loop: Literal["main"] | str | int | None = None,
+        wave: int | None = None,
+        iteration: int | None = None,
     ) -> pl.DataFrame:
         """The rows of a summary, with every column. `wavelake schema summary.NAME` explains those.
 
@@ -155,6 +159,10 @@ class Dataset:
             fail_above: For `compare` and `regressions`, the most percent by which a kernel may be slower.
             profiler_frames: For `stacks`, keep the profiler's own frames.
             folded: For `stacks`, a row for each distinct stack.
+            level: What a row stands for, such as "instruction" for `compare`.
+            loop: For `isa`, the loop to keep: "main", or the address of a loop's head.
+            wave: For `isa`, the `wave_id` of a wave whose instructions to list in the order of time.
+            iteration: For `isa`, the pass of that wave through the loop. The first is 0.
 
         Raises:
             RegressionError: The limit of `fail_above` is not met.
@@ -171,6 +179,10 @@ class Dataset:
             "fail_above": fail_above,
             "profiler_frames": profiler_frames,
             "folded": folded,
+            "level": level,
+            "in_loop": None if loop is None else str(loop),
+            "wave": at_least(0, "wave", wave),
+            "iteration": at_least(0, "iteration", iteration),
         }
         with display(name, self._progress) as show:
             rows, notes, failure = self._selected(capture, where).summary(name, arguments, show)

@@ -8,7 +8,7 @@ from wavelake._errors import Note
 
 _FLAGS = (
     "by|order-by|where|capture|baseline|sort|inlined|producers|fail-above|profiler-frames|folded|matrix-cycles"
-    "|label-path|force|tables|source|timing|objdump|counter-names|jobs|shard"
+    "|label-path|force|tables|source|timing|objdump|counter-names|jobs|shard|level|loop|wave|iteration"
 )
 # They apply in order. The flags of other programs, such as rocprofv3, stay as they are.
 _REWORDINGS = [
@@ -22,6 +22,8 @@ _REWORDINGS = [
     (r"--label(?![\w-])", "labels="),
     (r"--(force|producers|folded)(?![\w-])", r"\1=True"),
     (r"--sort idle\b", 'sort="idle"'),
+    (r"--level ([a-z]+)\b", r'level="\1"'),
+    (r"--loop main\b", 'loop="main"'),
     (r"--source (ui|raw|auto)\b", r'source="\1"'),
     (rf"--({_FLAGS})(?![\w-])(?: [A-Z]+\b)?", lambda found: found[1].replace("-", "_") + "="),
 ]

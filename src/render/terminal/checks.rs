@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::per_group::{first_rows_of_groups, under_headings};
-use super::text::labelled;
+use super::text::Screen;
 use crate::Result;
 use crate::analysis::Answer;
 use crate::analysis::shared::words::counted;
@@ -29,7 +29,7 @@ pub fn lines(answer: &Answer) -> Result<Vec<String>> {
              result,
              message,
          }| {
-            labelled(
+            Screen::of(answer).labelled(
                 &format!("  {check:<width$}  {result}"),
                 width + RESULT_WIDTH,
                 message,

@@ -3,11 +3,10 @@
 use polars::prelude::{DataFrame, Expr, IntoLazy, col, lit};
 use serde::Deserialize;
 
-use super::grid::Grid;
-use super::text::{WIDTH, heading, labelled};
+use super::text::Screen;
 use crate::Result;
 use crate::analysis::Answer;
-use crate::analysis::layout::{ComparisonDetails, label_columns};
+use crate::analysis::layout::{ComparisonDetails, GroupName, label_columns};
 use crate::analysis::shared::words::counted;
 use crate::catalog::engine::collect;
 use crate::catalog::records::records;
@@ -30,7 +29,8 @@ struct SpreadRow<'a> {
 
 /// Several kernels get a row each, and the first, which is the worst, gets the details.
 pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>> {
-    let [a, b] = details.sides.each_ref().map(heading);
+    let screen = Screen::of(answer);
+    let [a, b] = details.sides.each_ref().map(GroupName::heading);
     let mut lines = vec![format!("a: {a}"), format!("b: {b}"), String::new()];
 
     let rows = || answer.frame.clone().lazy();
@@ -40,13 +40,17 @@ pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>
     let kernels = collect(rows().filter(is_judged))?;
     let worst: &VerdictRow = &records(&kernels)?[0];
     if kernels.height() > 1 {
-        lines.extend(Grid::narrow(&kernels, &kernel_columns(answer))?.into_lines());
+        lines.extend(
+            screen
+                .narrow_table(&kernels, &kernel_columns(answer))?
+                .into_lines(),
+        );
         lines.push(String::new());
         let name = worst.kernel_name.unwrap_or("not known");
-        lines.extend(labelled("Worst", INDENT, &cut(name, WIDTH - INDENT)));
+        lines.extend(screen.labelled("Worst", INDENT, &cut(name, screen.width() - INDENT)));
     }
-    lines.extend(labelled("Verdict", INDENT, &worst.sentence()));
-    lines.extend(labelled(
+    lines.extend(screen.labelled("Verdict", INDENT, &worst.sentence()));
+    lines.extend(screen.labelled(
         "Measure",
         INDENT,
         &format!("{}, as {}", worst.measure, worst.reason),
@@ -59,9 +63,9 @@ pub fn lines(answer: &Answer, details: &ComparisonDetails) -> Result<Vec<String>
         .iter()
         .filter_map(SpreadRow::sentence)
     {
-        lines.extend(labelled("Spread", INDENT, &spread));
+        lines.extend(screen.labelled("Spread", INDENT, &spread));
     }
-    lines.extend(changes(&of_worst, answer.top)?);
+    lines.extend(changes(screen, &of_worst, answer.top)?);
     Ok(lines)
 }
 
@@ -105,7 +109,7 @@ impl SpreadRow<'_> {
 }
 
 /// A table for each level of one kernel's rows.
-fn changes(rows: &DataFrame, top: Option<usize>) -> Result<Vec<String>> {
+fn changes(screen: Screen, rows: &DataFrame, top: Option<usize>) -> Result<Vec<String>> {
     let level = |name: &str| rows.clone().lazy().filter(col("level").eq(lit(name)));
     let columns = |title: &str, trailing: &[Expr]| {
         [
@@ -119,7 +123,9 @@ fn changes(rows: &DataFrame, top: Option<usize>) -> Result<Vec<String>> {
         collect(level("kernel").filter(col("a").is_not_null().or(col("b").is_not_null())))?;
     let mut lines = vec![String::new()];
     lines.extend(
-        Grid::narrow(&measured, &columns("kernel", &[col("change_percent")]))?.into_lines(),
+        screen
+            .narrow_table(&measured, &columns("kernel", &[col("change_percent")]))?
+            .into_lines(),
     );
 
     let parts = [
@@ -136,7 +142,11 @@ fn changes(rows: &DataFrame, top: Option<usize>) -> Result<Vec<String>> {
         }
         let shown = items.head(Some(top.unwrap_or(ITEMS)));
         lines.push(String::new());
-        lines.extend(Grid::narrow(&shown, &columns(title, &parts))?.into_lines());
+        lines.extend(
+            screen
+                .narrow_table(&shown, &columns(title, &parts))?
+                .into_lines(),
+        );
         if let (None, left_out @ 1..) = (top, items.height() - shown.height()) {
             lines.push(format!(
                 "({}: --top N shows N)",

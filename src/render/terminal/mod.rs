@@ -4,8 +4,10 @@ mod checks;
 mod comparison;
 mod folded;
 mod grid;
+mod numbers;
 mod overview;
 mod per_group;
+mod sections;
 mod table;
 mod text;
 
@@ -30,6 +32,7 @@ fn lines(answer: &Answer) -> Result<Vec<String>> {
         Layout::RowPerGroup(columns) => per_group::rows(answer, columns),
         Layout::TablePerGroup(columns) => per_group::tables(answer, columns),
         Layout::Narrow(columns) => per_group::narrow(answer, columns),
+        Layout::Sections(sections) => sections::lines(answer, sections),
         Layout::Checks => checks::lines(answer),
         Layout::Comparison(details) => comparison::lines(answer, details),
         Layout::FoldedStacks => folded::lines(answer),

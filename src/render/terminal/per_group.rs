@@ -2,8 +2,7 @@
 
 use polars::prelude::{BooleanChunked, Column, DataFrame, Expr, nth};
 
-use super::grid::Grid;
-use super::text::heading;
+use super::text::Screen;
 use crate::Result;
 use crate::analysis::Answer;
 use crate::analysis::layout::GroupName;
@@ -35,7 +34,9 @@ pub fn rows(answer: &Answer, columns: &[Expr]) -> Result<Vec<String>> {
     };
     // The new column is taken by its position, since a label's key could read as a pattern.
     let named = shown.hstack(&[names]).map_err(failed)?;
-    let mut lines = Grid::narrow(&named, &[&[nth(-1).as_expr()], columns].concat())?.into_lines();
+    let mut lines = Screen::of(answer)
+        .narrow_table(&named, &[&[nth(-1).as_expr()], columns].concat())?
+        .into_lines();
     lines.extend(more_rows(answer, &shown, ""));
     Ok(lines)
 }
@@ -51,7 +52,9 @@ fn short_values(group: &GroupName) -> String {
 /// One table of some columns.
 pub fn narrow(answer: &Answer, columns: &[Expr]) -> Result<Vec<String>> {
     let shown = answer.frame.head(Some(answer.top.unwrap_or(GROUPS)));
-    let mut lines = Grid::narrow(&shown, columns)?.into_lines();
+    let mut lines = Screen::of(answer)
+        .narrow_table(&shown, columns)?
+        .into_lines();
     lines.extend(more_rows(answer, &shown, ""));
     Ok(lines)
 }
@@ -64,12 +67,11 @@ pub fn tables(answer: &Answer, columns: &[Expr]) -> Result<Vec<String>> {
         _ => (ROWS_OF_EACH_GROUP, " of each"),
     };
     let (shown, of_row) = first_rows_of_groups(answer, usual_rows)?;
-    let grid = Grid::narrow(&shown, columns)?;
+    let grid = Screen::of(answer).narrow_table(&shown, columns)?;
     let mut lines = if shown.height() == 0 || matches!(names[..], [GroupName::Capture { .. }]) {
         grid.into_lines()
     } else {
-        let rows = grid.rows.into_iter().map(|row| vec![row]);
-        under_headings(names, &grid.header, of_row.into_iter().zip(rows))
+        under_headings(names, &grid.header, of_row.into_iter().zip(grid.rows))
     };
     lines.extend(more_rows(answer, &shown, each));
     Ok(lines)
@@ -105,7 +107,7 @@ pub fn under_headings(
     for (group, row) in rows {
         if last_group != Some(group) {
             lines.extend(last_group.map(|_| String::new()));
-            lines.push(heading(&names[group]));
+            lines.push(names[group].heading());
             lines.extend_from_slice(header);
             last_group = Some(group);
         }

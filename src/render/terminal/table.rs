@@ -2,7 +2,7 @@
 
 use polars::prelude::DataFrame;
 
-use super::grid::Grid;
+use super::text::Screen;
 use crate::Result;
 use crate::analysis::Answer;
 use crate::analysis::shared::words::counted;
@@ -26,8 +26,8 @@ pub fn lines(answer: &Answer, title: &[&str], hidden: &[&str]) -> Result<Vec<Str
     };
     let shown = shown.drop_many(hidden.iter().copied());
     let mut lines = match title {
-        [] => Grid::full(&shown)?.into_lines(),
-        _ => under_titles(&shown, title)?,
+        [] => Screen::of(answer).full_table(&shown)?.into_lines(),
+        _ => under_titles(Screen::of(answer), &shown, title)?,
     };
     if let left_out @ 1.. = unasked + answer.unfetched {
         let rows = counted(left_out, "more row");
@@ -52,15 +52,15 @@ fn shown_rows(answer: &Answer) -> Result<DataFrame> {
     Ok(rows.head(Some(MOST_ROWS)))
 }
 
-fn under_titles(rows: &DataFrame, title: &[&str]) -> Result<Vec<String>> {
+fn under_titles(screen: Screen, rows: &DataFrame, title: &[&str]) -> Result<Vec<String>> {
     let titles = title.iter().map(|&name| rows.column(name)?.str());
     let titles = titles.collect::<Result<Vec<_>, _>>().map_err(failed)?;
     let mut columns = rows.drop_many(title.iter().copied()).into_columns();
     columns.sort_by_key(|column| LONG_TEXTS.contains(&column.name().as_str()));
-    let grid = Grid::full(&DataFrame::new(rows.height(), columns).map_err(failed)?)?;
+    let grid = screen.full_table(&DataFrame::new(rows.height(), columns).map_err(failed)?)?;
 
     let (mut lines, mut last_title) = (grid.header.to_vec(), String::new());
-    for (row, line) in grid.rows.into_iter().enumerate() {
+    for (row, of_row) in grid.rows.into_iter().enumerate() {
         let parts: Vec<_> = titles
             .iter()
             .map(|part| part.get(row).unwrap_or("null"))
@@ -71,7 +71,7 @@ fn under_titles(rows: &DataFrame, title: &[&str]) -> Result<Vec<String>> {
             lines.push(title.clone());
             last_title = title;
         }
-        lines.push(line);
+        lines.extend(of_row);
     }
     Ok(lines)
 }

@@ -1,33 +1,74 @@
-//! Headings and wrapped paragraphs.
+//! The width of the screen, and paragraphs wrapped to it.
 
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::analysis::Answer;
 use crate::analysis::layout::GroupName;
-use crate::analysis::shared::words::counted;
 
-/// The columns of the terminal that summaries are laid out for.
+/// The columns that a screen is laid out for if the terminal's are not known, as in a pipe.
 pub const WIDTH: usize = 100;
+/// A narrower terminal breaks the lines itself.
+const LEAST_WIDTH: usize = 40;
 
-pub fn heading(group: &GroupName) -> String {
-    match group {
-        GroupName::Capture { id, name } => format!("{name} ({id})"),
-        GroupName::Label { labels, captures } => {
-            let labels: Vec<_> = labels
-                .iter()
-                .map(|(key, value)| format!("{key}={value}"))
-                .collect();
-            format!("{} ({})", labels.join(" "), counted(captures, "capture"))
+/// What an answer is drawn on.
+#[derive(Clone, Copy, Default)]
+pub struct Screen {
+    known_width: Option<usize>,
+}
+
+impl Screen {
+    pub fn of(answer: &Answer) -> Self {
+        Self {
+            known_width: answer.width,
         }
+    }
+
+    pub fn width(self) -> usize {
+        self.known_width.unwrap_or(WIDTH).max(LEAST_WIDTH)
+    }
+
+    pub fn has_known_width(self) -> bool {
+        self.known_width.is_some()
+    }
+
+    /// `label`, and then `text` from the column `indent` on, in as many lines as it takes.
+    pub fn labelled(self, label: &str, indent: usize, text: &str) -> Vec<String> {
+        let labels = std::iter::once(label).chain(std::iter::repeat(""));
+        let lines = labels.zip(wrapped(text, self.width().saturating_sub(indent)));
+        let line = |(label, line)| format!("{label:<indent$}{line}");
+        lines.map(line).collect()
     }
 }
 
-/// `label`, and then `text` from the column `indent` on, in as many lines as it takes.
+pub fn heading(group: &GroupName) -> String {
+    group.heading()
+}
+
 pub fn labelled(label: &str, indent: usize, text: &str) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::new(), format!("{label:<0$}", indent - 1));
-    for (position, word) in text.split(' ').enumerate() {
-        if position > 0 && line.chars().count() + 1 + word.chars().count() > WIDTH {
-            lines.push(std::mem::replace(&mut line, " ".repeat(indent - 1)));
+    Screen::default().labelled(label, indent, text)
+}
+
+/// Breaks text at spaces. A word that is longer than `width` stays whole.
+pub fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= width => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
         }
-        line.extend([" ", word]);
     }
-    lines.push(line);
     lines
+}
+
+/// Cuts text to `limit` columns of the terminal, in which some characters take two.
+pub fn shortened(text: &str, limit: usize) -> String {
+    if text.width() <= limit {
+        return text.to_owned();
+    }
+    let mut width = 0;
+    let fitting = text.chars().take_while(|character| {
+        width += character.width().unwrap_or(0);
+        width < limit
+    });
+    fitting.chain(['…']).collect()
 }
