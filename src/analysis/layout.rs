@@ -174,3 +174,12 @@ pub fn label_columns(count: usize) -> Vec<Expr> {
         .map(|position| nth(position).as_expr())
         .collect()
 }
+
+/// Such as `870 ns` or `1.23 ms`. A narrow table writes its columns of nanoseconds so.
+pub fn duration(ns: f64) -> String {
+    const UNITS: [(f64, &str); 3] = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    match UNITS.iter().find(|(size, _)| ns.abs() >= *size) {
+        Some((size, unit)) => format!("{:.2} {unit}", ns / size),
+        None => format!("{ns:.0} ns"),
+    }
+}

@@ -56,6 +56,10 @@ pub enum Level {
     Line,
     /// A kernel
     Kernel,
+    /// A GPU
+    Gpu,
+    /// A time in which a GPU ran no kernel
+    Gap,
 }
 
 impl Level {
@@ -65,6 +69,8 @@ impl Level {
             Self::Instruction => "--level instruction",
             Self::Line => "--level line",
             Self::Kernel => "--level kernel",
+            Self::Gpu => "--level gpu",
+            Self::Gap => "--level gap",
         }
     }
 }

@@ -49,7 +49,7 @@ pub struct SummaryFlags {
     #[arg(long, conflicts_with = "sql")]
     folded: bool,
 
-    /// compare, samples and others: what a row stands for
+    /// compare, samples, timeline: what a row stands for
     #[arg(long, ignore_case = true, conflicts_with = "sql")]
     level: Option<Level>,
 

@@ -135,6 +135,7 @@ impl NativeCatalog {
         let options = ReportOptions {
             baseline,
             matrix_cycles: matrix_cycles.into_iter().collect(),
+            ..ReportOptions::default()
         };
         let report = self.ask(show, move |catalog| catalog.report(&options))?;
         Ok((report.html, report.notes))

@@ -99,7 +99,7 @@ impl SpreadRow<'_> {
             let apart = 100.0 * (greatest - least) / least.max(1.0);
             format!("{least:.0} to {greatest:.0} ({apart:.0}%)")
         });
-        let of = if self.item == "span_cycles" {
+        let of = if matches!(self.item, "span_cycles" | "mean_ns" | "total_ns") {
             "captures"
         } else {
             "waves"

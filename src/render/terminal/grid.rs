@@ -8,6 +8,7 @@ use super::numbers::Notation;
 use super::text::{Screen, shortened, wrapped};
 use crate::Result;
 use crate::analysis::answer::{record_batch, with_table_types};
+use crate::analysis::layout::duration;
 use crate::catalog::engine::{collect, failed};
 use crate::printable::printable;
 use crate::render::cell::Cell;
@@ -40,9 +41,9 @@ impl Screen {
     pub fn narrow_table(self, frame: &DataFrame, columns: &[Expr]) -> Result<Grid> {
         let selected = collect(frame.clone().lazy().select(columns))?;
         let has_values = |column: &&Column| column.is_empty() || column.null_count() < column.len();
-        let columns = selected.columns().iter().filter(has_values);
-        let shown = DataFrame::new(selected.height(), columns.map(abbreviated).collect());
-        Ok(self.draw(text_columns(&shown.map_err(failed)?, Style::Narrow)?))
+        let columns = selected.columns().iter().filter(has_values).cloned();
+        let shown = DataFrame::new(selected.height(), columns.collect()).map_err(failed)?;
+        Ok(self.draw(text_columns(&shown, Style::Narrow)?))
     }
 
     fn draw(self, columns: Vec<TextColumn>) -> Grid {
@@ -142,6 +143,10 @@ fn text_columns(frame: &DataFrame, style: Style) -> Result<Vec<TextColumn>> {
         let name = printable(field.name()).into_owned();
         let content = Content::of(&name, values);
         let cells = cell_texts(&name, values, style);
+        let name = match style {
+            Style::Full => name,
+            Style::Narrow => abbreviated(&name),
+        };
         let width = cells.iter().map(|cell| cell.width());
         let width = width.fold(name.width(), usize::max);
         let is_last = position + 1 == batch.num_columns();
@@ -204,12 +209,9 @@ fn line_up(columns: &[TextColumn], widths: &[usize], cells: &[Vec<String>]) -> V
     (0..height).map(line).collect()
 }
 
-fn abbreviated(column: &Column) -> Column {
-    let name = column.name();
-    let name = name.strip_suffix("_cycles").unwrap_or(name);
-    column
-        .clone()
-        .with_name(name.replace("_percent", "%").into())
+fn abbreviated(name: &str) -> String {
+    let without_unit = name.strip_suffix("_cycles").or(name.strip_suffix("_ns"));
+    without_unit.unwrap_or(name).replace("_percent", "%")
 }
 
 fn cell_texts(name: &str, values: &ArrayRef, style: Style) -> Vec<String> {
@@ -223,11 +225,14 @@ fn cell_texts(name: &str, values: &ArrayRef, style: Style) -> Vec<String> {
         Style::Narrow => Notation::Brief,
         Style::Full => Notation::showing_all(floats),
     };
+    let is_duration = style == Style::Narrow && name.ends_with("_ns");
     let text = |cell| match cell {
         Cell::Null if style == Style::Narrow => String::new(),
         Cell::Null => "null".to_owned(),
         Cell::Bool(value) => value.to_string(),
         Cell::Integer(value) if last_word(name) == "address" => format!("{value:#x}"),
+        Cell::Integer(value) if is_duration => duration(value as f64),
+        Cell::Float(value) if is_duration => duration(value),
         Cell::Integer(value) => value.to_string(),
         Cell::Float(value) => notation.write(value),
         Cell::Text(text) if last_word(name) == "text" => {
