@@ -14,6 +14,12 @@ pub trait Fetch: Debug + Send + Sync {
     /// The local copy, made on the first call.
     fn local_path(&self) -> io::Result<PathBuf>;
 
+    /// The first `length` stored bytes, or all of a shorter file, if they are cheaper to get than
+    /// the copy.
+    fn start(&self, _length: u64) -> Option<io::Result<Vec<u8>>> {
+        None
+    }
+
     /// Deletes the copy, if it can be made again.
     fn release(&self) {}
 }

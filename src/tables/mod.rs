@@ -163,12 +163,11 @@ impl Sink for Tables<'_> {
 
 /// A batch of a few records.
 pub fn to_batch<R: Record>(capture_id: &str, records: &[R]) -> RecordBatch {
-    let columns = R::columns(records);
     TableBatch {
         table: R::TABLE,
         rows: records.len(),
         capture_id,
-        make: &|index| ColumnValues::Array(columns[index].clone()),
+        make: &|index| ColumnValues::Array(R::column(records, index)),
     }
     .to_record_batch()
 }

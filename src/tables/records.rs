@@ -8,17 +8,22 @@ use arrow_array::ArrayRef;
 
 use super::BatchSender;
 use crate::Result;
+use crate::column::ColumnValues;
 use crate::model::BATCH_ROWS;
 use crate::schema::Table;
 
 /// Keeps a batch of long names far from the 2 GiB that an Arrow string column can hold.
 const BATCH_TEXT_BYTES: usize = 16 << 20;
 
+/// Bounds the memory of wide records, since a run fills several tables at once.
+const BATCH_RECORD_BYTES: usize = 16 << 20;
+
 /// A row of a table, without its `capture_id`.
-pub trait Record: Send + Sized + 'static {
+pub trait Record: Send + Sync + Sized + 'static {
     const TABLE: Table;
 
-    fn columns(rows: &[Self]) -> Vec<ArrayRef>;
+    /// The column at this index, counted from the one after `capture_id`.
+    fn column(rows: &[Self], index: usize) -> ArrayRef;
     fn text_bytes(&self) -> usize;
 }
 
@@ -28,8 +33,11 @@ macro_rules! records {
         $(impl $crate::tables::records::Record for $record {
             const TABLE: $crate::schema::Table = $crate::schema::Table::$table;
 
-            fn columns(rows: &[Self]) -> Vec<arrow_array::ArrayRef> {
-                vec![$($crate::tables::cells::column(rows.iter().map(|row| &row.$field))),*]
+            fn column(rows: &[Self], index: usize) -> arrow_array::ArrayRef {
+                const COLUMNS: &[fn(&[$record]) -> arrow_array::ArrayRef] = &[
+                    $(|rows| $crate::tables::cells::column(rows.iter().map(|row| &row.$field))),*
+                ];
+                COLUMNS[index](rows)
             }
 
             fn text_bytes(&self) -> usize {
@@ -67,10 +75,11 @@ impl<R: Record> Buffer<R> {
         if !output.wants(R::TABLE) {
             return Ok(());
         }
+        let max_rows = BATCH_ROWS.min(BATCH_RECORD_BYTES / size_of::<R>());
         for record in records {
             self.text_bytes += record.text_bytes();
             self.rows.push(record);
-            if self.rows.len() >= BATCH_ROWS || self.text_bytes >= BATCH_TEXT_BYTES {
+            if self.rows.len() >= max_rows || self.text_bytes >= BATCH_TEXT_BYTES {
                 self.flush(output)?;
             }
         }
@@ -84,10 +93,11 @@ trait Flush: Any + Send {
 
 impl<R: Record> Flush for Buffer<R> {
     fn flush(&mut self, output: &mut BatchSender) -> Result<()> {
-        let columns = R::columns(&self.rows);
+        let column = |index| ColumnValues::Array(R::column(&self.rows, index));
+        let sent = output.send_lazily(R::TABLE, self.rows.len(), &column);
         self.rows.clear();
         self.text_bytes = 0;
-        output.send(R::TABLE, columns)
+        sent
     }
 }
 

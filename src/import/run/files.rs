@@ -38,6 +38,9 @@ pub enum IdRole {
     Machine,
     /// It counts only if the run has no other kind of file.
     Supplement,
+    /// A supplement that stands for its whole run when it is named outright, as it did in the
+    /// release that could not read it.
+    Sibling,
 }
 
 impl FileKind {
@@ -105,7 +108,10 @@ impl RunFiles {
     }
 
     pub fn has_only_supplements(&self) -> bool {
-        self.with_role(IdRole::Supplement).count() == self.files.len()
+        let is_supplement = |role| matches!(role, IdRole::Supplement | IdRole::Sibling);
+        self.files
+            .iter()
+            .all(|(kind, _)| is_supplement(kind.id_role))
     }
 }
 

@@ -1,6 +1,7 @@
 //! What discovery and conversion ask of a format that holds a process's records.
 
 use std::fmt::Debug;
+use std::io::{self, Read};
 
 use chrono::{DateTime, Utc};
 use rustc_hash::FxHashMap;
@@ -19,6 +20,8 @@ pub struct ProcessInfo {
     pub host: Option<String>,
     pub pid: Option<i32>,
     pub producer: Option<String>,
+    /// For a format that learns it only by reading the records.
+    pub captured_at: Option<DateTime<Utc>>,
     /// How many processes the files hold.
     pub process_count: usize,
     /// How to get rows next time, should there be none.
@@ -31,6 +34,7 @@ impl Default for ProcessInfo {
             host: None,
             pid: None,
             producer: None,
+            captured_at: None,
             process_count: 1,
             advice_if_empty: "Add --kernel-trace or --pmc to rocprofv3",
         }
@@ -50,6 +54,16 @@ pub trait RunFormat: Debug + Sync {
 
     /// Reads one process. Damage is reported to `out`; an error means that nothing is usable.
     fn import(&self, files: &RunFiles, out: &mut Recorder) -> Result<ProcessInfo>;
+
+    /// The kind of a file that a walk found under no known name, judged by its content.
+    fn recognise_in_walk(&self, _file: &InputFile) -> Option<&'static FileKind> {
+        None
+    }
+
+    /// The content, which gives the `capture_id`.
+    fn open(&self, file: &InputFile) -> io::Result<Box<dyn Read + Send>> {
+        file.open()
+    }
 
     /// How many processes the files hold. An [`Error::Input`](crate::Error::Input) says that they
     /// only have this format's names, and what they are instead.

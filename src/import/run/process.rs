@@ -146,7 +146,7 @@ impl Run {
             producer: info.producer,
             gfx_ip: gfx_target.as_deref().and_then(agents::generation),
             gfx_target,
-            captured_at: self.captured_at(&mut out),
+            captured_at: info.captured_at.or_else(|| self.captured_at(&mut out)),
             why_empty: Some(format!("{cause}. {}", info.advice_if_empty)),
             ..Facts::default()
         };

@@ -9,16 +9,24 @@ use rustc_hash::FxHashSet;
 use crate::model::InputFile;
 use crate::{Error, Result};
 
-/// The content as UTF-8, with whatever is not valid replaced.
+/// How much is read from a file at a time.
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// The file's content, [`as_text`].
 pub fn open_text(file: &InputFile) -> Result<Box<dyn Read>> {
     let bytes = file
         .open()
         .map_err(Error::io("read", file.path.display()))?;
-    let text = DecodeReaderBytesBuilder::new()
+    Ok(Box::new(as_text(bytes)))
+}
+
+/// The bytes as UTF-8, with whatever is not valid replaced.
+pub fn as_text(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
-        .build(bytes);
-    Ok(Box::new(text))
+        .build_with_buffer(bytes, vec![0; BUFFER_BYTES])
+        .expect("the buffer holds a character")
 }
 
 /// The first bytes of a file, which tell its format. Fewer if it is short or unreadable.

@@ -10,14 +10,15 @@ const MAX_NAMES: usize = 64;
 const MAX_NAME_CHARS: usize = 64;
 
 /// What the profilers' names for lists, tables and categories stand for. The first match counts.
-const TOPICS: [(&[&str], &str); 9] = [
+const TOPICS: [(&[&str], &str); 10] = [
     (&["pc_sampl"], "PC samples"),
     (&["marker", "roctx"], "ranges and marks"),
     (&["region"], "API calls and ranges"),
     (&["api"], "API calls"),
     (&["rocpd_arg"], "arguments of API calls"),
     (&["memory_copy"], "memory copies"),
-    (&["alloc", "scratch"], "memory allocations"),
+    (&["alloc", "scratch", "[memory]"], "memory allocations"),
+    (&["memset"], "memory fills"),
     (&["kernel_dispatch"], "dispatches"),
     (&["counter"], "counter values"),
 ];
