@@ -4,7 +4,7 @@ use super::{Converter, Source, identity};
 use crate::Result;
 use crate::dataset::Recipe;
 use crate::discover::{CaptureFiles, TraceFiles};
-use crate::import::raw::{self, RawFiles};
+use crate::import::raw::{self, RawFiles, RawOptions};
 use crate::import::run::SharedRun;
 use crate::import::standalone::StandaloneFile;
 use crate::import::ui::{self, UiFolder};
@@ -88,11 +88,12 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Only the import shows whether a disassembler is part of it.
     pub fn recipe(&self, converter: &Converter) -> Recipe {
         Recipe {
             source: self.source().to_owned(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            disassembler: self.decodes_tokens().then(|| converter.raw.disassembler()),
+            disassembler: None,
             fingerprint: self.fingerprint(),
             options: if self.decodes_tokens() {
                 converter.raw.flags()
@@ -108,8 +109,7 @@ impl<'a> Plan<'a> {
         matches!(self, Self::Run(shared) if shared.first_trace.is_some())
     }
 
-    pub fn import(&self, converter: &Converter, sink: &mut dyn Sink) -> Result<Facts> {
-        let options = &converter.raw;
+    pub fn import(&self, options: &RawOptions, sink: &mut dyn Sink) -> Result<Facts> {
         let (facts, why_empty) = match *self {
             Self::Run(shared) => return shared.run.import(sink),
             Self::Ui(folder) => (ui::import(folder, sink)?, NO_TRACED_WAVE),

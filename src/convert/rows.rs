@@ -39,6 +39,8 @@ pub struct ImportedCapture {
     pub row: CaptureRow,
     pub row_counts: RowCounts,
     pub diagnostics: Vec<Diagnostic>,
+    /// The job's, with the disassembler if one was used.
+    pub recipe: Recipe,
 }
 
 impl<'a> Job<'a> {
@@ -103,8 +105,9 @@ impl<'a> Job<'a> {
             sink: &mut derive,
             cancellation,
         };
+        let raw_options = converter.raw.clone();
         let imported = self
-            .import_linked(converter, &mut sink)
+            .import_linked(&raw_options, &mut sink)
             .and_then(|facts| Ok((facts, derive.finish()?)));
         // An importer may have taken the cancellation for a fault of its input.
         cancellation.check()?;
@@ -172,6 +175,10 @@ impl<'a> Job<'a> {
             row,
             row_counts,
             diagnostics,
+            recipe: Recipe {
+                disassembler: raw_options.used_disassembler.into_inner(),
+                ..self.recipe.clone()
+            },
         })
     }
 }

@@ -81,7 +81,7 @@ impl TargetDataset<'_> {
             workers,
             meter,
         } = *self;
-        let mut transaction = dataset.transaction(&job.id, &job.recipe, converter.force);
+        let mut transaction = dataset.transaction(&job.id, converter.force);
         job.fetch()?;
         let write = &mut |batch: TableBatch| {
             meter.add_rows(batch.rows)?;
@@ -101,7 +101,8 @@ impl TargetDataset<'_> {
             ..Outcome::of(job.capture)
         };
         let row = tables::to_batch(&job.id, &[imported.row]);
-        let commit = transaction.commit(row, imported.row_counts.clone(), &job.labels)?;
+        let row_counts = imported.row_counts.clone();
+        let commit = transaction.commit(&imported.recipe, row, row_counts, &job.labels)?;
         outcome.action = match commit.bytes {
             _ if commit.is_first => Action::Converted,
             0 => Action::Skipped,
@@ -156,7 +157,13 @@ impl TargetDataset<'_> {
             version: version.to_owned(),
             ..claimed.unwrap_or_else(|| job.recipe.clone())
         };
-        let change = job.recipe.change_from(&then);
+        // The same files need a disassembler now only if they did then.
+        let used_disassembler = then.disassembler.is_some();
+        let now = Recipe {
+            disassembler: used_disassembler.then(|| self.converter.raw.disassembler()),
+            ..job.recipe.clone()
+        };
+        let change = now.change_from(&then);
         Ok(
             change
                 .map(|change| format!("already in the dataset as {}, converted {change}", job.id)),

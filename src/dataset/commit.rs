@@ -225,16 +225,10 @@ impl Dataset {
     }
 
     /// With `force`, the commit replaces what the dataset has of the capture, except its labels.
-    pub fn transaction<'a>(
-        &'a self,
-        capture_id: &'a str,
-        recipe: &'a Recipe,
-        force: bool,
-    ) -> Transaction<'a> {
+    pub fn transaction<'a>(&'a self, capture_id: &'a str, force: bool) -> Transaction<'a> {
         Transaction {
             dataset: self,
             capture_id,
-            recipe,
             force,
             writers: BTreeMap::new(),
         }
@@ -245,7 +239,6 @@ impl Dataset {
 pub struct Transaction<'a> {
     dataset: &'a Dataset,
     capture_id: &'a str,
-    recipe: &'a Recipe,
     force: bool,
     writers: BTreeMap<Table, TableWriter>,
 }
@@ -268,6 +261,7 @@ impl Transaction<'_> {
     /// the capture that it was to replace.
     pub fn commit(
         self,
+        recipe: &Recipe,
         row: RecordBatch,
         row_counts: RowCounts,
         labels: &Labels,
@@ -275,7 +269,6 @@ impl Transaction<'_> {
         let Self {
             dataset,
             capture_id,
-            recipe,
             force,
             writers,
         } = self;

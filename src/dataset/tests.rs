@@ -101,13 +101,13 @@ fn rows_of_a_newer_table_are_committed_verified_and_compacted() {
     let (id, _) = add(BASELINE, &folder);
     let dataset = open(&folder);
     let recipe = dataset.claimed_recipe(&id).unwrap().unwrap();
-    let mut transaction = dataset.transaction(&id, &recipe, false);
+    let mut transaction = dataset.transaction(&id, false);
     let ids = |_| ColumnValues::Array(Arc::new(StringArray::from(vec![id.as_str(); 3])));
     transaction.write(Table::Test, 3, &ids).unwrap();
     let row = dataset.committed(&id).unwrap().unwrap().row;
     let counts = [("test_table".to_owned(), 3)].into();
     transaction
-        .commit(row, counts, &Default::default())
+        .commit(&recipe, row, counts, &Default::default())
         .unwrap();
 
     for folder in [&folder, &compacted(&folder).unwrap()] {

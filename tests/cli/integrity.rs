@@ -184,6 +184,26 @@ fn another_disassembler_is_a_change_unless_the_claim_names_none() {
     assert_eq!(convert().prints("1 already there").stderr, "");
 }
 
+#[test]
+#[cfg(unix)]
+fn no_disassembler_is_started_for_a_trace_whose_listing_has_the_text() {
+    let capture = Capture::of_gemm(Target::Gfx950);
+    let sandbox = &capture.code_json(1).sandbox;
+    write_objdump(sandbox, 21, "");
+    fs::write(sandbox.path("objdump"), "#!/bin/sh\n: > started\n").unwrap();
+    fs::rename(sandbox.path("objdump"), sandbox.path("llvm-objdump")).unwrap();
+    let starts_it = |flags: &[&str]| {
+        let mut command = sandbox.command(&["convert", "in", "-o", "lake", "--source", "raw"]);
+        command.args(flags).env("PATH", sandbox.path(""));
+        assert!(command.output().unwrap().status.success());
+        sandbox.path("started").exists()
+    };
+    assert!(!starts_it(&[]), "to convert");
+    assert!(!starts_it(&[]), "to skip");
+    fs::remove_dir_all(sandbox.path("in/ui_output_agent_42_dispatch_1")).unwrap();
+    assert!(starts_it(&["--force"]));
+}
+
 #[cfg(target_os = "linux")]
 mod stopped_writers {
     use std::os::unix::process::{CommandExt, ExitStatusExt};

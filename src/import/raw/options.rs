@@ -1,6 +1,7 @@
 //! What a user can say about raw traces.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use crate::isa::objdump;
 use crate::sqtt::Timing;
@@ -16,6 +17,9 @@ pub struct RawOptions {
     pub objdump: Option<PathBuf>,
     /// The names of the sampled counters, in place of those in `filenames.json`.
     pub counter_names: Vec<String>,
+    /// Set to [`Self::disassembler`] when an import asks one for text, so each capture has its own
+    /// copy of the options. A capture whose `code.json` has all the text starts no program.
+    pub used_disassembler: OnceLock<String>,
 }
 
 impl RawOptions {
@@ -29,6 +33,11 @@ impl RawOptions {
 
     /// The programs to ask for instruction text, in order.
     pub(super) fn disassemblers(&self) -> &[PathBuf] {
+        self.used_disassembler.get_or_init(|| self.disassembler());
+        self.programs()
+    }
+
+    fn programs(&self) -> &[PathBuf] {
         match &self.objdump {
             Some(chosen) => std::slice::from_ref(chosen),
             None => objdump::installed(),
@@ -37,7 +46,7 @@ impl RawOptions {
 
     /// The versions of the disassemblers, for a capture's recipe. The first call runs each of them.
     pub fn disassembler(&self) -> String {
-        let programs = self.disassemblers().iter();
+        let programs = self.programs().iter();
         let mut versions: Vec<_> = programs.map(|program| objdump::version(program)).collect();
         versions.dedup();
         if versions.is_empty() {
