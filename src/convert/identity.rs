@@ -1,12 +1,12 @@
 //! A capture's id and fingerprint. Both hashes are part of the dataset format, and never change.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::discover::{CaptureFiles, TraceFiles};
-use crate::import::run::{IdRole, SharedRun};
+use crate::import::run::{FormatFiles, IdRole, SharedRun};
 use crate::import::ui::{self, UiFolder};
 use crate::model::InputFile;
 use crate::{Error, Result};
@@ -35,7 +35,7 @@ pub fn run_id(shared: &SharedRun) -> Result<String> {
     if let Some(id) = shared.id.get() {
         return Ok(id.clone());
     }
-    let files = &shared.run.preferred().files;
+    let FormatFiles { format, files } = shared.run.preferred();
     let mut evidence: Vec<_> = files.with_role(IdRole::Primary).collect();
     let mut names = None;
     if evidence.is_empty() {
@@ -48,7 +48,7 @@ pub fn run_id(shared: &SharedRun) -> Result<String> {
     }
     let mut lines = vec![format!("run {}", files.process)];
     for file in evidence {
-        lines.push(format!("{:032x}", content_digest(file)?));
+        lines.push(format!("{:032x}", content_digest(file, format.open(file))?));
     }
     lines.extend(names);
     Ok(shared.id.get_or_init(|| hash_of_lines(lines)).clone())
@@ -90,7 +90,10 @@ fn ui_evidence(folder: &UiFolder) -> Vec<RoleAndFile<'_>> {
 
 /// Hashes a heading, and each file's role and content.
 fn hash_of_files(heading: &str, files: &[RoleAndFile]) -> Result<String> {
-    let line = |(role, file): &RoleAndFile| Ok(format!("{role} {:032x}", content_digest(file)?));
+    let line = |(role, file): &RoleAndFile| {
+        let digest = content_digest(file, file.open())?;
+        Ok(format!("{role} {digest:032x}"))
+    };
     let lines: Vec<_> = files.par_iter().map(line).collect::<Result<_>>()?;
     Ok(hash_of_lines(
         std::iter::once(heading.to_owned()).chain(lines),
@@ -99,9 +102,9 @@ fn hash_of_files(heading: &str, files: &[RoleAndFile]) -> Result<String> {
 
 /// Hashes the content with gzip undone, so that a compressed copy is the same capture. A damaged
 /// copy counts as far as it can be read.
-fn content_digest(file: &InputFile) -> Result<u128> {
+fn content_digest(file: &InputFile, content: io::Result<impl Read>) -> Result<u128> {
     let failed = || Error::io("read", file.path.display());
-    let mut reader = file.open().map_err(failed())?;
+    let mut reader = content.map_err(failed())?;
     let mut hasher = Xxh3::new();
     let mut buffer = vec![0; (file.size as usize).clamp(MIN_BUFFER_BYTES, MAX_BUFFER_BYTES)];
     loop {

@@ -111,3 +111,9 @@ pub enum Find {
     /// It looks like a capture but is none. The error says what it is.
     LookAlike(Error),
 }
+
+impl Find {
+    pub(super) fn is_capture_at(&self, path: &Path) -> bool {
+        matches!(self, Self::Capture(files) if files.path() == path)
+    }
+}

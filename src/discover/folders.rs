@@ -32,7 +32,7 @@ pub struct Folders {
     remote: Buckets,
 }
 
-fn is_url(path: &Path) -> bool {
+pub fn is_url(path: &Path) -> bool {
     path.to_str().is_some_and(storage::is_url)
 }
 

@@ -13,6 +13,7 @@ mod search;
 mod shard;
 mod standalone;
 mod traces;
+mod unnamed;
 mod walk;
 
 pub use self::capture::{Capture, CaptureFiles, Discovery};

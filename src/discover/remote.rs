@@ -167,6 +167,21 @@ impl Fetch for Download {
         Ok(copy.insert(downloaded).to_path_buf())
     }
 
+    fn start(&self, length: u64) -> Option<io::Result<Vec<u8>>> {
+        let (source, key) = (&self.source, &self.object.key);
+        let start = match length.min(self.object.size) {
+            0 => Ok(Vec::new()),
+            length => source.bucket.read_start(key, length),
+        };
+        // An unrelated object that may not be read is no reason to give up its neighbours.
+        if let Err(error) = &start
+            && !is_access_denied(error)
+        {
+            source.failure.get_or_init(|| error.to_string());
+        }
+        Some(start.map_err(io::Error::other))
+    }
+
     fn release(&self) {
         *self.copy.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }

@@ -25,6 +25,8 @@ pub struct RunFolder {
     pub refusals: Vec<(PathBuf, String)>,
     /// Files that no format, run or thread trace accounts for.
     pub unclaimed: Vec<InputFile>,
+    /// All files that their names give to no capture: also the refused ones, and a run's siblings.
+    pub unread: Vec<InputFile>,
     /// By prefix and agent handle: the `.att` file of the first dispatch.
     pub traces: BTreeMap<String, BTreeMap<Option<i64>, InputFile>>,
 }
@@ -76,6 +78,7 @@ impl RunFolder {
                 runs.insert(prefix, (Run::new(written), process_count));
             }
         }
+        folder.unread.extend(folder.unclaimed.iter().cloned());
         folder.unclaimed.retain(|file| {
             let name = file.plain_name();
             let owner = prefixes_in(&name).find(|prefix| runs.contains_key(*prefix));
@@ -183,6 +186,7 @@ impl RunFolder {
                     if has_others || format.is_worth_mentioning(file) {
                         self.refusals.push((file.path.clone(), reason));
                     }
+                    self.unread.push(file.clone());
                     written.remove(0);
                 }
                 // The conversion will report it.

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::capture::{CaptureFiles, Find};
 use super::folders::Folders;
 use super::run_folder::{RunFolder, name_matches};
 use super::traces::TraceFiles;
+use super::unnamed::{self, Recognised};
 use crate::Error;
 use crate::import::raw::trace_name;
 use crate::import::run::{
@@ -43,14 +44,28 @@ pub struct Runs {
 }
 
 impl Runs {
-    /// For a walk, which says nothing of unrelated files.
-    pub fn with_files_in(&mut self, folder: &Path, folders: &mut Folders) -> Vec<Find> {
+    /// For a walk, which says nothing of unrelated files. It opens those only if `looks_inside`.
+    pub fn with_files_in(
+        &mut self,
+        folder: &Path,
+        looks_inside: bool,
+        folders: &mut Folders,
+    ) -> Vec<Find> {
         let folder = self.survey(folder, folders);
         let mut finds: Vec<_> = folder.runs.iter().map(capture_of).collect();
-        for (path, reason) in &folder.refusals {
+        let mut found = FxHashSet::default();
+        let unread = folder.unread.iter().filter(|_| looks_inside);
+        for Recognised { format, kind, file } in unnamed::recognise(unread) {
+            finds.extend(alone(format, kind, file, None));
+            found.insert(&file.path);
+        }
+        let refusals = folder.refusals.iter();
+        for (path, reason) in refusals.filter(|(path, _)| !found.contains(path)) {
             finds.push(Find::LookAlike(Error::input(path.display(), reason)));
         }
-        finds.extend(folder.unclaimed.iter().filter_map(explain));
+        let unclaimed = folder.unclaimed.iter();
+        let unclaimed = unclaimed.filter(|file| !found.contains(&file.path));
+        finds.extend(unclaimed.filter_map(explain));
         finds
     }
 

@@ -236,8 +236,14 @@ impl Walk {
                 }
             };
             pending.extend(folders_to_enter(&listing).rev().cloned());
-            finds.extend(self.traces_in(&folder));
-            finds.extend(self.runs.with_files_in(&folder, &mut self.folders));
+            let traces = self.traces_in(&folder);
+            // A `ui_output` folder has thousands of JSON files, and none of them is a run.
+            let is_ui_output = traces.iter().any(|find| find.is_capture_at(&folder));
+            finds.extend(traces);
+            finds.extend(
+                self.runs
+                    .with_files_in(&folder, !is_ui_output, &mut self.folders),
+            );
             for file in &listing.files {
                 finds.extend(standalone::in_walk(file));
                 if !self.folders.is_archive && has_archive_name(&file.path) {

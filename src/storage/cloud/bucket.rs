@@ -273,6 +273,13 @@ impl Bucket {
         })
     }
 
+    /// The first `length` bytes of an object that has at least that many.
+    pub fn read_start(&self, key: &str, length: u64) -> Result<Vec<u8>> {
+        self.request("read", key, async |store, path| {
+            Ok(store.get_range(path, 0..length).await?.into())
+        })
+    }
+
     /// Appends an object to `file` and returns its size, or `None` if there is no such object.
     pub fn download(&self, key: &str, file: &mut File) -> Result<Option<u64>> {
         self.request("read", key, async |store, path| {

@@ -3,6 +3,7 @@
 mod csv;
 mod json;
 mod perfetto;
+mod pytorch;
 mod rocpd;
 
 use super::format::RunFormat;
@@ -14,4 +15,5 @@ pub const ALL: &[&dyn RunFormat] = &[
     &json::ResultsJson,
     &csv::Csv,
     &perfetto::Perfetto,
+    &pytorch::PyTorch,
 ];
