@@ -1,4 +1,4 @@
-//! `dispatches`: calls and time of each kernel, for each capture.
+//! `dispatches`: calls and time of each kernel.
 
 use polars::prelude::*;
 
@@ -6,8 +6,9 @@ use super::answer::Answer;
 use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
-use super::shared::frames::{FrameSteps, count, count_where, integers, only_if, over, percent};
-use super::shared::groups::CAPTURE_COLUMNS;
+use super::runs::durations::{DURATIONS, durations, note_bad_times};
+use super::shared::frames::{col_list, over, percent};
+use super::shared::groups::group_columns;
 use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
@@ -18,8 +19,8 @@ pub const DISPATCHES: Summary = Summary {
     name: "dispatches",
     question: "Calls and time of each kernel",
     operands: &[],
-    flags: &[],
-    columns: |_| [CAPTURE_COLUMNS, KERNEL].concat(),
+    flags: &["--by"],
+    columns: |options| [group_columns(options), KERNEL, DURATIONS, SHARE].concat(),
     run,
 };
 
@@ -28,16 +29,10 @@ const KERNEL: SummaryColumns = columns! {
     kernel_name: String,
     /// How often it was launched.
     calls: Int64,
-    /// The sum of `end_ns - begin_ns`, over the launches that have times. One that begins at 0, or
-    /// ends before it begins, has none. Null if no launch has.
-    total_ns: Int64,
-    /// The mean of those.
-    mean_ns: Float64,
-    /// The shortest.
-    min_ns: Int64,
-    /// The longest.
-    max_ns: Int64,
-    /// The total, as a share of the capture's summed kernel time. Kernels can overlap, so this is
+};
+
+const SHARE: SummaryColumns = columns! {
+    /// The total, as a share of the summed time of all kernels. Kernels can overlap, so this is
     /// not a share of wall time.
     share_percent: Float64,
 };
@@ -46,48 +41,30 @@ const REMEDY: &str = "record them with `rocprofv3 --kernel-trace`";
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_runs(catalog, options, Table::Dispatches, REMEDY)?;
-    // The profiler sometimes fails to read a clock, which gives 0 or a time out of order.
-    let is_possible = || {
-        col("begin_ns")
-            .gt(lit(0))
-            .and(col("end_ns").gt_eq(col("begin_ns")))
+    let layout = match options.by {
+        None => Layout::TITLED_BY_CAPTURE,
+        Some(_) => Layout::TablePerGroup(shown()),
     };
-    let duration = || only_if(is_possible(), col("end_ns") - col("begin_ns"));
-    let is_timed = || {
-        col("begin_ns")
-            .is_not_null()
-            .and(col("end_ns").is_not_null())
-    };
-    let figures = [
-        count().alias("calls"),
-        count_where(is_timed().not()).alias("untimed"),
-        count_where(is_timed().and(is_possible().not())).alias("mistimed"),
-        duration().sum().alias("total_ns"),
-        duration().mean().alias("mean_ns"),
-        duration().min().alias("min_ns"),
-        duration().max().alias("max_ns"),
-    ];
-    // A kernel without timestamps took an unknown time, not none.
-    let total = only_if(col("min_ns").is_not_null(), col("total_ns")).alias("total_ns");
-    let share = percent("total_ns", over(col("total_ns").sum(), &["capture_id"])?);
-    let kernels = scope
-        .table(Table::Dispatches)?
-        .aggregate(&["capture_id", "kernel_name"], figures)
-        .with_column(total)
-        .with_column(share.alias("share_percent"));
-    let ranked = scope.ranked(scope.with_group(kernels), &["-total_ns", "kernel_name"])?;
-
-    if let Some(untimed @ 1..) = integers(&ranked, "untimed")?.sum() {
-        scope.note(format!(
-            "dispatches without timestamps count in `calls` only: {untimed}"
-        ));
-    }
-    if let Some(mistimed @ 1..) = integers(&ranked, "mistimed")?.sum() {
-        scope.note(format!(
-            "dispatches that begin at 0, or end before they begin, count in `calls` only: \
-            {mistimed}"
-        ));
-    }
-    let answer = scope.answer(ranked, Layout::TITLED_BY_CAPTURE)?;
+    let answer = scope.answer(ranked(&scope)?, layout)?;
     Ok(answer.with_top_per(scope.group_key()))
+}
+
+/// The rows of each group, the costliest first.
+pub fn ranked(scope: &Scope) -> Result<DataFrame> {
+    let share = percent("total_ns", over(col("total_ns").sum(), &["group"])?);
+    let kernels = durations(scope, Table::Dispatches, &["kernel_name"], &[])?
+        .with_column(share.alias("share_percent"));
+    let ranked = scope.ranked(kernels, &["-total_ns", "kernel_name"])?;
+    note_bad_times(scope, &ranked, "dispatches", "count in `calls` only")?;
+    Ok(ranked)
+}
+
+pub fn shown() -> Vec<Expr> {
+    col_list(&[
+        "total_ns",
+        "share_percent",
+        "calls",
+        "mean_ns",
+        "kernel_name",
+    ])
 }

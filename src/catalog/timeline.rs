@@ -1,4 +1,4 @@
-//! Where and when a capture's waves ran: what every view over time starts from.
+//! Where and when a capture's waves and kernels ran: what every view over time starts from.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,6 +13,13 @@ use super::stream::each_row;
 use super::{Catalog, StoredCapture};
 use crate::schema::Table;
 use crate::{Error, Result};
+
+/// Whether a row's `begin_ns` and `end_ns` can be used. The profiler sometimes fails to read a
+/// clock, which gives 0 or a time out of order.
+pub fn has_times() -> Expr {
+    let is_in_order = col("end_ns").gt_eq(col("begin_ns"));
+    col("begin_ns").gt(lit(0)).and(is_in_order).fill_null(false)
+}
 
 /// A wave slot. Its waves follow one another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -185,7 +192,8 @@ pub fn open_counts(spans: impl IntoIterator<Item = Range<i64>>) -> Vec<(i64, i64
     let mut changes: Vec<_> = spans
         .flat_map(|span| [(span.start, 1), (span.end, -1)])
         .collect();
-    changes.sort_unstable_by_key(|&(cycle, _)| cycle);
+    // Each wave's spans come in order, and the stable sort merges such runs.
+    changes.sort_by_key(|&(cycle, _)| cycle);
     changes.dedup_by(|next, kept| {
         let same = next.0 == kept.0;
         kept.1 += if same { next.1 } else { 0 };
