@@ -2,7 +2,7 @@
 //!
 //! The method is that of AMD's ROCprof Compute Viewer. A unit's work hides the waiting of its own
 //! instructions, and the whole cost of those of a lower rank. The ranks are matrix, VALU, vector
-//! memory and scalar.
+//! memory and scalar. Unlike the viewer, it lets a matrix instruction run for its nominal cycles.
 
 use std::collections::HashMap;
 
@@ -18,6 +18,7 @@ use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER};
 use super::shared::frames::{FrameSteps, any_row, col_list, percent};
 use super::shared::groups::group_columns;
+use super::shared::matrix::MatrixWork;
 use super::shared::scope::Scope;
 use super::shared::simds::{self, Executed, Simd, Unit};
 use super::shared::spans::{Busy, Span, length};
@@ -49,13 +50,13 @@ const EXPOSURE: SummaryColumns = columns! {
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_instructions(catalog, options)?;
     let order = costs::order(options, "-exposed_cycles", &PROGRAM_ORDER);
-    let ranked = scope.ranked_in_batches(&[Table::Code, Table::Instructions], &order, exposure)?;
+    let ranked = scope.top_in_batches(&[Table::Code, Table::Instructions], &order, exposure)?;
 
     let captures = collect(scope.table(Table::Captures)?)?;
     if ranked.height() > 0 && any_row(&captures, col("gfx_ip").eq(lit(9)))? {
         scope.note(
-            "gfx9 traces only the issue of an instruction, so time under a running one can count \
-            as exposed",
+            "gfx9 traces only the issue of an instruction. A matrix instruction counts with its \
+            nominal cycles; time under another running one can count as exposed",
         );
     }
     let figures = col_list(&[
@@ -91,8 +92,8 @@ struct OtherSimdAccess<'a> {
 
 /// `capture_id`, `code_id` and `hidden_cycles`.
 fn hidden(scope: &Scope) -> Result<LazyFrame> {
-    let (mut capture_ids, mut code_ids, mut hidden_cycles) = (Vec::new(), Vec::new(), Vec::new());
-    simds::in_batches(scope, |captures, simds| {
+    let mut parts = Vec::new();
+    simds::in_batches(scope, &MatrixWork::read(scope)?, |captures, simds| {
         let accesses = collect(captures.table(Table::OtherSimd)?)?;
         let mut other_simds = HashMap::<_, Vec<Span>>::new();
         for access in records::<OtherSimdAccess>(&accesses)? {
@@ -109,30 +110,49 @@ fn hidden(scope: &Scope) -> Result<LazyFrame> {
             hidden_by_code_id(simd, other_simd.map_or(&[], Vec::as_slice))
         };
         let totals: Vec<_> = simds.par_iter().map(of_simd).collect();
+        let mut of_captures = HashMap::<_, HiddenCycles>::new();
         for (simd, totals) in simds.iter().zip(totals) {
+            let of_capture = of_captures.entry(simd.capture_id.as_str()).or_default();
             for (code_id, cycles) in totals {
-                capture_ids.push(simd.capture_id.clone());
-                code_ids.push(code_id);
-                hidden_cycles.push(cycles);
+                add(of_capture, code_id, cycles);
             }
+        }
+        for (capture_id, totals) in of_captures {
+            parts.push(to_frame(capture_id, totals)?);
         }
         Ok(())
     })?;
-    let rows = df!(
-        "capture_id" => capture_ids,
-        "code_id" => code_ids,
-        "hidden_cycles" => hidden_cycles,
-    );
-    let rows = rows.map_err(failed)?.lazy();
+    let mut rows = to_frame("", HiddenCycles::default())?;
+    for part in &parts {
+        rows.vstack_mut(part).map_err(failed)?;
+    }
+    let rows = rows.lazy();
     Ok(rows.aggregate(&["capture_id", "code_id"], [col("hidden_cycles").sum()]))
 }
 
-fn hidden_by_code_id(simd: &Simd, other_simd: &[Span]) -> FxHashMap<Option<i32>, i64> {
+/// By `code_id`.
+type HiddenCycles = FxHashMap<Option<i32>, i64>;
+
+fn add(totals: &mut HiddenCycles, code_id: Option<i32>, cycles: i64) {
+    let total = totals.entry(code_id).or_default();
+    *total = total.saturating_add(cycles);
+}
+
+fn to_frame(capture_id: &str, totals: HiddenCycles) -> Result<DataFrame> {
+    let (code_ids, cycles): (Vec<_>, Vec<_>) = totals.into_iter().unzip();
+    let rows = df!(
+        "capture_id" => StringChunked::full("".into(), capture_id, cycles.len()),
+        "code_id" => code_ids,
+        "hidden_cycles" => cycles,
+    );
+    rows.map_err(failed)
+}
+
+fn hidden_by_code_id(simd: &Simd, other_simd: &[Span]) -> HiddenCycles {
     let pipes = Pipes::new(simd, other_simd);
-    let mut totals = FxHashMap::<_, i64>::default();
+    let mut totals = HiddenCycles::default();
     for executed in &simd.instructions {
-        let total = totals.entry(executed.code_id).or_default();
-        *total = total.saturating_add(pipes.hidden(executed));
+        add(&mut totals, executed.code_id, pipes.hidden(executed));
     }
     totals
 }
@@ -157,7 +177,9 @@ impl Pipes {
         });
         let own_memory = simd.work_of(&[Unit::Vmem, Unit::Lds]);
 
-        let matrix = Busy::queue(simd.work_of(&[Unit::Matrix]));
+        // Nominal spans are not queued: a figure that is too large would run ever further behind.
+        let nominal = Busy::union(simd.nominal_matrix_work());
+        let matrix = Busy::queue(simd.work_of(&[Unit::Matrix])).either(&nominal);
         let valu = Busy::queue(simd.work_of(&[Unit::Valu]).chain(valu_of_matrix));
         let memory = Busy::queue(own_memory.chain(other_simd.iter().copied()));
         let scalar = Busy::queue(simd.work_of(&[Unit::Salu, Unit::Smem]));

@@ -28,7 +28,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
             .by_instruction(&[])
             .select(costs::ranking_columns(&[])))
     };
-    let ranked = scope.ranked_in_batches(&[Table::Code], &order, instructions)?;
+    let ranked = scope.top_in_batches(&[Table::Code], &order, instructions)?;
     let shown = costs::shown_instructions(&scope, costs::shown_costs())?;
     scope.answer(ranked, Layout::TablePerGroup(shown))
 }

@@ -17,6 +17,24 @@ fn parse(order: &str) -> (&str, Option<bool>) {
     }
 }
 
+/// Numbers come largest first and text in ascending order, unless the user said otherwise.
+fn descends(chosen: Option<bool>, values: &DataType) -> bool {
+    chosen.unwrap_or(!values.is_string())
+}
+
+/// `order` as a key of [`FrameSteps::order_by`], if its column is one of `columns`.
+///
+/// [`FrameSteps::order_by`]: super::shared::frames::FrameSteps::order_by
+pub fn sort_key(order: &str, columns: &Schema) -> Option<String> {
+    let (name, is_descending) = parse(order);
+    let sign = if descends(is_descending, columns.get(name)?) {
+        "-"
+    } else {
+        ""
+    };
+    Some(format!("{sign}{name}"))
+}
+
 /// Fails unless `order` names one of `columns`.
 pub fn check<'a>(order: &str, columns: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
     let (name, _) = parse(order);
@@ -35,7 +53,7 @@ impl Answer {
         let (name, is_descending) = parse(order);
         let column = self.frame.column(name).map_err(failed)?;
         let positions = column.arg_sort(SortOptions {
-            descending: is_descending.unwrap_or(!column.dtype().is_string()),
+            descending: descends(is_descending, column.dtype()),
             nulls_last: true,
             maintain_order: true,
             ..SortOptions::default()

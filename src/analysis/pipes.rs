@@ -80,7 +80,7 @@ fn shares(scope: &Scope) -> Result<LazyFrame> {
 /// `hits` and `busy_cycles` for each `group` and `unit`, with the unit's `position` in `units`.
 pub fn busy_cycles(scope: &Scope, units: &[Unit]) -> Result<LazyFrame> {
     let mut rows = Vec::new();
-    simds::in_batches(scope, |_, simds| {
+    simds::in_batches(scope, &MatrixWork::read(scope)?, |_, simds| {
         for simd in simds {
             for (position, &unit) in (0_i32..).zip(units) {
                 let hits = simd.work_of(&[unit]).count() as i64;

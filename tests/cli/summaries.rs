@@ -254,6 +254,42 @@ fn barriers_limit_a_kernel_only_while_its_matrix_units_have_room() {
 }
 
 #[test]
+fn a_matrix_instruction_hides_waits_for_its_nominal_cycles() {
+    // It issues in 4 cycles and runs for 32, of which the other wave waits through the last 28.
+    let texts = [MFMA, "s_nop 0", "s_waitcnt vmcnt(0)"];
+    let waves = vec![
+        known::wave(0, &[(1, VALU, 0, 4)]),
+        known::wave(1, &[(2, IMMED, 4, 4), (3, IMMED, 100, 100)]),
+    ];
+    let lake = Lake::of(&[("a", &known::program(&texts, waves))]);
+    let of_wait = |flags| lake.select(&format!("exposed --top 1 {flags}"), "code_id hidden_cycles");
+    assert_eq!(of_wait(""), json!([[3, 28]]));
+    assert_eq!(
+        of_wait("--matrix-cycles v_mfma_f32_32x32x8_f16=64"),
+        json!([[3, 60]])
+    );
+}
+
+#[test]
+fn a_short_ranking_is_the_start_of_the_whole_one() {
+    let gemm = |seed| Gemm {
+        seed,
+        ..Gemm::default()
+    };
+    let lake = Lake::of(&[("a", &gemm(1).trace()), ("b", &gemm(2).trace())]);
+    for summary in ["hotspots", "exposed"] {
+        for order in ["hits", "idle_cycles:asc", "text", "name:desc"] {
+            let rows = |flags| {
+                let words = format!("{summary} --order-by {order} {flags}");
+                lake.select(&words, "name code_id")
+            };
+            let (all, first) = (rows(""), rows("--top 3"));
+            assert_eq!(first, json!(all.as_array().unwrap()[..3]), "{order}");
+        }
+    }
+}
+
+#[test]
 fn work_hides_the_waits_of_other_waves_and_whatever_ranks_below_it() {
     let lake = Lake::of(&[("a", &known::hidden_wait())]);
     let exposed = lake.select(

@@ -231,7 +231,7 @@ def busy_cycles(spans):
     return set(cycles)
 
 
-def hidden_cycles(folder):
+def hidden_cycles(folder, matrix_cycles=16):
     """Hidden latency by line of code.json, counted cycle by cycle."""
     text = {row[2]: row[0] for row in json.loads((folder / "code.json").read_text())["code"]}
     units = {1: "scalar", 2: "scalar", 3: "memory", 4: "memory", 5: "memory", 6: "valu"}
@@ -251,6 +251,8 @@ def hidden_cycles(folder):
         spans["valu"] += [(issue, 3 * length // 4) for issue, length in spans["matrix"]]
         ranks = ["matrix", "valu", "memory", "scalar", None]
         own = {unit: sorted(busy_cycles(spans[unit])) for unit in ranks[:4]}
+        running = {issue + cycle for issue, _ in spans["matrix"] for cycle in range(matrix_cycles)}
+        own["matrix"] = sorted(running.union(own["matrix"]))
         above = {unit: sorted({c for higher in ranks[:rank] for c in own[higher]}) for rank, unit in enumerate(ranks)}
         for line, unit, previous, idle, time, issue, end in executed:
             rivals = [(own.get(unit, []), issue), (own["valu"], issue) if unit == "matrix" else (above[unit], end)]
@@ -268,6 +270,12 @@ def test_hidden_latency(summary, captures, key):
     expected = hidden_cycles(next(captures.glob(f"*/{name}/ui_output_agent_*_dispatch_{dispatch}")))
     assert expected.total() > 0
     assert {row["code_id"]: row["hidden_cycles"] for row in summary("exposed")[key]} == dict(expected)
+
+
+def test_running_matrix_instructions_hide_most_of_a_wait(wavelake, real):
+    rows = json.loads(wavelake("query", real, "exposed", "--capture", "hk-no-swizzle/", "--format", "json").stdout)
+    [wait] = where(rows, address=0x237C)
+    assert round(100 * wait["hidden_cycles"] / wait["total_cycles"]) == 79
 
 
 @pytest.mark.parametrize("name", ["loops", "pipes", "exposed"])

@@ -13,16 +13,38 @@ pub struct Correction {
     pub correct: fn(subject: &str, frozen: &mut Value),
 }
 
-pub const CORRECTIONS: &[Correction] = &[Correction {
-    release: "0.1.0",
-    reason: "RDNA 3's figures were also taken for gfx117x, and RDNA 4's for gfx1250, which are other \
+pub const CORRECTIONS: &[Correction] = &[
+    Correction {
+        release: "0.1.0",
+        reason: "RDNA 3's figures were also taken for gfx117x, and RDNA 4's for gfx1250, which are other \
         hardware. By LLVM 22, gfx1250 has figures of its own, and gfx950 has the 4x4x4 f64 MFMA too",
-    subjects: &[
-        "query loose matrix-cycles",
-        "query loose matrix-cycles --matrix-cycles v_mfma_f32_16x16x16_f16=8",
-    ],
-    correct: correct_matrix_cycles,
-}];
+        subjects: &[
+            "query loose matrix-cycles",
+            "query loose matrix-cycles --matrix-cycles v_mfma_f32_16x16x16_f16=8",
+        ],
+        correct: correct_matrix_cycles,
+    },
+    Correction {
+        release: "0.1.0",
+        reason: "`exposed` took a matrix instruction to end once it had issued. The released figures \
+        are those of matrix instructions that take no longer, and are held as such. \
+        `a_matrix_instruction_hides_waits_for_its_nominal_cycles` holds the right ones",
+        subjects: &[
+            "query loose exposed",
+            "query loose exposed --top 3",
+            "query loose exposed --capture baseline-1 --capture gfx1100 --sort hits",
+            "query labelled exposed --by commit",
+        ],
+        correct: end_matrix_instructions_at_issue,
+    },
+];
+
+fn end_matrix_instructions_at_issue(_subject: &str, frozen: &mut Value) {
+    let arguments = frozen["arguments"].as_array_mut().unwrap();
+    for mnemonic in ["v_mfma_f32_16x16x16_f16", "v_mfma_f32_32x32x8_f16"] {
+        arguments.push(json!(format!("--matrix-cycles={mnemonic}=1")));
+    }
+}
 
 fn correct_matrix_cycles(_subject: &str, frozen: &mut Value) {
     let rows = frozen["rows"].as_array_mut().unwrap();

@@ -2,10 +2,11 @@
 
 use polars::prelude::*;
 
-use super::frames::integers;
+use super::frames::{first_of_groups, integers};
 use super::groups::Group;
 use super::scope::Scope;
 use crate::Result;
+use crate::analysis::order::sort_key;
 use crate::catalog::StoredCapture;
 use crate::catalog::engine::failed;
 use crate::schema::Table;
@@ -23,16 +24,47 @@ impl Scope<'_> {
         order: &[&str],
         plan: impl Fn(&Scope) -> Result<LazyFrame>,
     ) -> Result<DataFrame> {
+        self.in_batches(tables, |batch| batch.ranked(plan(batch)?, order))
+    }
+
+    /// Like [`Self::ranked_in_batches`], but it keeps only the rows that `--top` can let through.
+    /// They must be the answer's rows.
+    pub fn top_in_batches(
+        &self,
+        tables: &[Table],
+        order: &[&str],
+        plan: impl Fn(&Scope) -> Result<LazyFrame>,
+    ) -> Result<DataFrame> {
+        let Some(top) = self.options.top else {
+            return self.ranked_in_batches(tables, order, plan);
+        };
+        self.in_batches(tables, |batch| {
+            let mut plan = plan(batch)?;
+            let columns = plan.collect_schema().map_err(failed)?;
+            let chosen = self.options.order_by.as_deref();
+            let chosen = chosen.and_then(|chosen| sort_key(chosen, &columns));
+            let order = Vec::from_iter(chosen.as_deref().into_iter().chain(order.iter().copied()));
+            // A group without rows would be reported as left out.
+            first_of_groups(&batch.ranked(plan, &order)?, top.max(1))
+        })
+    }
+
+    /// `rows_of` returns its rows in the order of `group`.
+    fn in_batches(
+        &self,
+        tables: &[Table],
+        rows_of: impl Fn(&Scope) -> Result<DataFrame>,
+    ) -> Result<DataFrame> {
         let batches = self.batches(tables);
         if batches.len() < 2 {
-            return self.ranked(plan(self)?, order);
+            return rows_of(self);
         }
         let mut of_groups = vec![None; self.groups.len()];
         let mut all = DataFrame::empty();
         for positions in batches {
             let groups = positions.iter().map(|&at| self.groups[at].clone());
             let batch = Scope::of_groups(&self.catalog, self.options, groups.collect())?;
-            let mut rows = batch.ranked(plan(&batch)?, order)?;
+            let mut rows = rows_of(&batch)?;
             batch
                 .into_own_notes()
                 .into_iter()

@@ -83,57 +83,39 @@ pub struct Costs {
 
 impl Costs {
     pub fn read(scope: &Scope) -> Result<Self> {
+        let others = OtherCosts::read(scope)?;
+        // Stored totals answer this without another scan of `code`.
+        Self::of_classes(scope, &others)?.note_overlap(scope)?;
         let traced = executed(scope, &scope.catalog, Totals::Traced)?;
-        Self::with_the_rest(scope, vec![traced])
+        Self::of_parts(scope, vec![traced], &others)
     }
 
     /// Costs that serve only for [`Self::by`] class. Stored totals spare reading `code`.
     pub fn read_classes(scope: &Scope) -> Result<Self> {
+        let costs = Self::of_classes(scope, &OtherCosts::read(scope)?)?;
+        costs.note_overlap(scope)?;
+        Ok(costs)
+    }
+
+    fn of_classes(scope: &Scope, others: &OtherCosts) -> Result<Self> {
         let has_stored = |one: &StoredCapture| one.has_stored_totals() && one.has_waves_and_code();
         let stored = scope.catalog.only(has_stored)?.table(Table::ClassTotals)?;
         let stored = stored
             .filter(col("has_address"))
             .with_column(total_cycles());
-        let others = scope.catalog.only(|capture| !has_stored(capture))?;
-        Self::with_the_rest(
-            scope,
-            vec![executed(scope, &others, Totals::Traced)?, stored],
-        )
+        let unstored = scope.catalog.only(|capture| !has_stored(capture))?;
+        let traced = vec![executed(scope, &unstored, Totals::Traced)?, stored];
+        Self::of_parts(scope, traced, others)
     }
 
-    /// Adds the instructions without an address, and the captures without waves.
-    fn with_the_rest(scope: &Scope, mut parts: Vec<LazyFrame>) -> Result<Self> {
-        parts.push(unstitched(scope)?);
-        let lifetimes = scope
-            .wave_totals()?
-            .select_named(&["capture_id", "lifetime_cycles"]);
-        let mut lifetimes = vec![lifetimes];
-
-        let without_waves = scope
-            .table(Table::Captures)?
-            .filter(col("wave_count").eq(lit(0)));
-        let without_waves = scope.captures_in(&collect(without_waves)?)?;
-        let recorded = collect(executed(scope, &without_waves, Totals::Recorded)?)?;
-        if recorded.height() > 0 {
-            scope.note(
-                "where no wave file is left, totals are those of code.json, and shares are of \
-                their sum",
-            );
-            let whole = col("total_cycles").sum().alias("lifetime_cycles");
-            lifetimes.push(recorded.clone().lazy().aggregate(&["capture_id"], [whole]));
-            parts.push(recorded.lazy());
-        }
-
+    fn of_parts(scope: &Scope, traced: Vec<LazyFrame>, others: &OtherCosts) -> Result<Self> {
+        let rows = union_by_name([traced, others.rows.clone()].concat())?;
         let or_unknown = ["class", "mnemonic"].map(|name| col(name).fill_null(lit(UNKNOWN)));
-        let costs = Self {
-            rows: scope
-                .with_group(union_by_name(parts)?)
-                .with_columns(or_unknown),
-            lifetimes: scope.per_group(union_by_name(lifetimes)?, sums(&["lifetime_cycles"])),
+        Ok(Self {
+            rows: scope.with_group(rows).with_columns(or_unknown),
+            lifetimes: others.lifetimes.clone(),
             is_pooled: scope.is_pooled(),
-        };
-        costs.note_overlap(scope)?;
-        Ok(costs)
+        })
     }
 
     /// Says so if the shares of a group add up to clearly more than 100%.
@@ -179,6 +161,41 @@ impl Costs {
                 percent("stall_cycles", "lifetime_cycles").alias("stall_percent"),
                 ratio("total_cycles", "hits").alias("cycles_per_hit"),
             ])
+    }
+}
+
+/// What the traced totals of instructions with an address leave out.
+struct OtherCosts {
+    /// Those of the instructions without an address, and of the captures without waves.
+    rows: Vec<LazyFrame>,
+    /// `group` and `lifetime_cycles`.
+    lifetimes: LazyFrame,
+}
+
+impl OtherCosts {
+    fn read(scope: &Scope) -> Result<Self> {
+        let mut rows = vec![unstitched(scope)?];
+        let lifetimes = scope
+            .wave_totals()?
+            .select_named(&["capture_id", "lifetime_cycles"]);
+        let mut lifetimes = vec![lifetimes];
+
+        let without_waves = scope
+            .table(Table::Captures)?
+            .filter(col("wave_count").eq(lit(0)));
+        let without_waves = scope.captures_in(&collect(without_waves)?)?;
+        let recorded = collect(executed(scope, &without_waves, Totals::Recorded)?)?;
+        if recorded.height() > 0 {
+            scope.note(
+                "where no wave file is left, totals are those of code.json, and shares are of \
+                their sum",
+            );
+            let whole = col("total_cycles").sum().alias("lifetime_cycles");
+            lifetimes.push(recorded.clone().lazy().aggregate(&["capture_id"], [whole]));
+            rows.push(recorded.lazy());
+        }
+        let lifetimes = scope.per_group(union_by_name(lifetimes)?, sums(&["lifetime_cycles"]));
+        Ok(Self { rows, lifetimes })
     }
 }
 

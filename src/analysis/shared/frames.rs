@@ -97,8 +97,13 @@ pub fn integers(frame: &DataFrame, name: &str) -> Result<Int64Chunked> {
 
 /// The first row for each value of `group`, by which `ranked` is ordered.
 pub fn first_of_each_group(ranked: &DataFrame) -> Result<DataFrame> {
+    first_of_groups(ranked, 1)
+}
+
+/// The first `count` rows for each value of `group`, by which `ranked` is ordered.
+pub fn first_of_groups(ranked: &DataFrame, count: usize) -> Result<DataFrame> {
     let groups = integers(ranked, "group")?;
-    let is_first = groups.not_equal_missing(&groups.shift(1));
+    let is_first = groups.not_equal_missing(&groups.shift(count.min(groups.len()) as i64));
     ranked.filter(&is_first).map_err(failed)
 }
 

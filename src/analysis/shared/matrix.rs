@@ -1,8 +1,9 @@
 //! The nominal cycles of the matrix instructions that ran, and how much of a SIMD's time they fill.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use polars::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::frames::{FrameSteps, only_if, percent, sums};
@@ -31,9 +32,12 @@ pub(in crate::analysis) const MATRIX_USE: SummaryColumns = columns! {
 /// The cycles are null where they are not known.
 const WORK: [&str; 2] = ["matrix_instructions", "matrix_cycles"];
 
+/// The nominal cycles of a capture's matrix instructions, by `code_id`. `None` where not known.
+pub type NominalCycles = FxHashMap<i32, Option<i32>>;
+
 /// The matrix instructions that ran in a scope's captures.
 pub struct MatrixWork {
-    /// `capture_id`, `code_id` and [`WORK`].
+    /// `capture_id`, `code_id`, `nominal_cycles` and [`WORK`].
     instructions: DataFrame,
 }
 
@@ -78,12 +82,29 @@ impl MatrixWork {
             .select([
                 col("capture_id"),
                 col("code_id"),
+                col("nominal_cycles"),
                 col("hits").alias("matrix_instructions"),
                 (col("hits") * col("nominal_cycles")).alias("matrix_cycles"),
             ]);
         Ok(Self {
             instructions: collect(code)?,
         })
+    }
+
+    /// By `capture_id`, for the captures that ran a matrix instruction.
+    pub fn nominal_cycles(&self) -> Result<HashMap<&str, NominalCycles>> {
+        #[derive(Deserialize)]
+        struct Row<'a> {
+            capture_id: &'a str,
+            code_id: i32,
+            nominal_cycles: Option<i32>,
+        }
+        let mut of_captures = HashMap::<_, NominalCycles>::new();
+        for row in records::<Row>(&self.instructions)? {
+            let of_capture = of_captures.entry(row.capture_id).or_default();
+            of_capture.insert(row.code_id, row.nominal_cycles);
+        }
+        Ok(of_captures)
     }
 
     /// Adds `matrix_instructions` and `matrix_cycles` to rows that each stand for the instructions

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 
 use polars::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::frames::{FrameSteps, integers};
+use super::matrix::{MatrixWork, NominalCycles};
 use super::scope::Scope;
 use super::spans::Span;
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
+use crate::catalog::stream::each_batch;
 use crate::schema::Table;
 
 /// A batch of SIMDs is closed once it has this many instructions.
@@ -51,6 +53,18 @@ impl Unit {
             Self::Smem => "smem",
         }
     }
+
+    /// The hardware has no category for matrix instructions.
+    fn of_category(category: &str) -> Option<Self> {
+        match category {
+            "valu" => Some(Self::Valu),
+            "vmem" | "flat" => Some(Self::Vmem),
+            "lds" => Some(Self::Lds),
+            "salu" => Some(Self::Salu),
+            "smem" => Some(Self::Smem),
+            _ => None,
+        }
+    }
 }
 
 /// One execution of an instruction.
@@ -59,6 +73,8 @@ pub struct Executed {
     pub code_id: Option<i32>,
     /// `None` for waits, branches and messages.
     pub unit: Option<Unit>,
+    /// Those of a matrix instruction, where they are known.
+    pub nominal_cycles: Option<i32>,
     /// When the wave's previous instruction ended.
     pub previous_end: i64,
     pub idle_cycles: i64,
@@ -85,14 +101,24 @@ impl Simd {
             .filter(|executed| executed.unit.is_some_and(|unit| units.contains(&unit)))
             .map(|executed| (executed.issue, executed.end))
     }
+
+    /// The nominal cycles from each matrix instruction's issue on. gfx9 traces only the issue.
+    pub fn nominal_matrix_work(&self) -> impl Iterator<Item = Span> {
+        self.instructions.iter().filter_map(|executed| {
+            let cycles = i64::from(executed.nominal_cycles?);
+            Some((executed.issue, executed.issue.saturating_add(cycles)))
+        })
+    }
 }
 
 /// Hands `work` every SIMD that has waves, as many at a time as fit in memory, with their captures.
 pub fn in_batches(
     scope: &Scope,
+    matrix_work: &MatrixWork,
     mut work: impl FnMut(&Catalog, &[Simd]) -> Result<()>,
 ) -> Result<()> {
     const SIMD: [&str; 4] = ["capture_id", "se", "cu", "simd"];
+    let nominal_cycles = matrix_work.nominal_cycles()?;
     let waves = scope.table(Table::Waves)?;
     let simds = waves.aggregate(&SIMD, [col("wave_id"), col("instruction_count").sum()]);
     let simds = collect(simds.order_by(&SIMD))?;
@@ -114,7 +140,7 @@ pub fn in_batches(
         }
         let batch = simds.slice(first as i64, last + 1 - first);
         let captures = scope.captures_in(&batch)?;
-        let batch = read(&captures, &batch)?;
+        let batch = read(&captures, &batch, &nominal_cycles)?;
         let mut instructions = batch.iter().flat_map(|simd| &simd.instructions);
         if instructions.any(|executed| executed.code_id.is_none()) {
             scope.note(
@@ -128,155 +154,111 @@ pub fn in_batches(
     Ok(())
 }
 
-/// Tells the SIMD and the unit of one capture's instructions. Joins would copy every row.
-#[derive(Default)]
-struct Lookup {
-    simd_of_wave: FxHashMap<i64, usize>,
-    matrix_code_ids: FxHashSet<i64>,
-}
-
-/// `waves` has the `position` of each wave's SIMD.
-fn lookups(captures: &Catalog, waves: &DataFrame) -> Result<HashMap<String, Lookup>> {
+/// `batch` has a row for each SIMD, with the list of its waves.
+fn read(
+    captures: &Catalog,
+    batch: &DataFrame,
+    nominal_cycles: &HashMap<&str, NominalCycles>,
+) -> Result<Vec<Simd>> {
     #[derive(Deserialize)]
-    struct WaveOnSimd {
-        capture_id: String,
+    struct WaveOnSimd<'a> {
+        capture_id: &'a str,
         wave_id: i64,
         position: usize,
     }
-    #[derive(Deserialize)]
-    struct CodeId {
-        capture_id: String,
-        code_id: i64,
-    }
 
-    let mut lookups = HashMap::<_, Lookup>::new();
-    for wave in records::<WaveOnSimd>(waves)? {
-        let lookup = lookups.entry(wave.capture_id).or_default();
-        lookup.simd_of_wave.insert(wave.wave_id, wave.position);
-    }
-    let matrix = captures
-        .table(Table::Code)?
-        .filter(col("class").eq(lit("matrix")));
-    for code in records::<CodeId>(&collect(matrix.select_named(&["capture_id", "code_id"]))?)? {
-        let lookup = lookups.entry(code.capture_id).or_default();
-        lookup.matrix_code_ids.insert(code.code_id);
-    }
-    Ok(lookups)
-}
-
-/// The integer columns of [`executions`].
-const FIELDS: [&str; 8] = [
-    "wave_id",
-    "code_id",
-    "unit",
-    "previous_end",
-    "idle_cycles",
-    "cycle",
-    "issue",
-    "end",
-];
-
-/// `capture_id` and [`FIELDS`], for the instructions of waves with one of `wave_ids`.
-fn executions(captures: &Catalog, wave_ids: Series) -> Result<LazyFrame> {
-    let end = || col("cycle") + col("duration_cycles");
-    // A wave's rows are stored together and in order.
-    let previous_end = when(col("seq").eq(lit(0)))
-        .then(col("cycle") - col("idle_cycles"))
-        .otherwise(end().shift(lit(1)));
-    Ok(captures
-        .table(Table::Instructions)?
-        .filter(col("wave_id").is_in(lit(wave_ids).implode(false), false))
-        .with_columns([
-            previous_end.alias("previous_end"),
-            unit_of_category().alias("unit"),
-            (col("cycle") + col("stall_cycles")).alias("issue"),
-            end().alias("end"),
-        ])
-        .select_named(&[&["capture_id"], &FIELDS[..]].concat()))
-}
-
-/// The position in [`Unit::ALL`]. The hardware has no category for matrix instructions.
-fn unit_of_category() -> Expr {
-    let named = Unit::ALL.into_iter().filter(|&unit| unit != Unit::Matrix);
-    let categories = named
-        .map(|unit| (unit, unit.name()))
-        .chain([(Unit::Vmem, "flat")]);
-    categories.fold(
-        lit(NULL).cast(DataType::Int32),
-        |others, (unit, category)| {
-            when(col("category").eq(lit(category)))
-                .then(lit(unit as i32))
-                .otherwise(others)
-        },
-    )
-}
-
-/// `batch` has a row for each SIMD, with the list of its waves.
-fn read(captures: &Catalog, batch: &DataFrame) -> Result<Vec<Simd>> {
     let waves = batch.clone().lazy().with_row_index("position", None);
     let waves = collect(waves.unnest_list("wave_id"))?;
-    let lookups = lookups(captures, &waves)?;
-    let wave_ids = waves
-        .column("wave_id")
-        .and_then(Column::unique)
-        .map_err(failed)?;
-
-    let mut simds: Vec<Simd> = records(batch)?;
-    let mut rows = collect(executions(captures, wave_ids.take_materialized_series())?)?;
-    for chunk in rows.split_chunks() {
-        add_to_simds(&chunk, &lookups, &mut simds)?;
+    let mut reader = Reader {
+        simd_of_wave: HashMap::new(),
+        nominal_cycles,
+        simds: records(batch)?,
+        previous_end: 0,
+    };
+    for wave in records::<WaveOnSimd>(&waves)? {
+        let of_capture = reader.simd_of_wave.entry(wave.capture_id).or_default();
+        of_capture.insert(wave.wave_id, wave.position);
     }
-    Ok(simds)
+
+    let wave_ids = waves.column("wave_id").and_then(Column::unique);
+    let wave_ids = lit(wave_ids.map_err(failed)?.take_materialized_series());
+    let rows = captures
+        .table(Table::Instructions)?
+        .filter(col("wave_id").is_in(wave_ids.implode(false), false));
+    // Collected, the rows would keep alive every row group that they were filtered from.
+    each_batch(rows, |rows| reader.add(&rows))?;
+    Ok(reader.simds)
 }
 
-fn add_to_simds(
-    rows: &DataFrame,
-    lookups: &HashMap<String, Lookup>,
-    simds: &mut [Simd],
-) -> Result<()> {
-    let capture_ids = rows
-        .column("capture_id")
-        .and_then(Column::str)
-        .map_err(failed)?;
-    let capture_ids: Vec<_> = capture_ids.iter().map(Option::unwrap_or_default).collect();
-    let columns = FIELDS
-        .iter()
-        .map(|name| integers(rows, name))
-        .collect::<Result<Vec<_>>>()?;
-    let columns: Vec<_> = columns
-        .iter()
-        .map(|column| column.downcast_as_array())
-        .collect();
+/// The integer columns of `instructions`. Only the first can be null.
+const INTEGERS: [&str; 7] = [
+    "code_id",
+    "wave_id",
+    "seq",
+    "cycle",
+    "stall_cycles",
+    "duration_cycles",
+    "idle_cycles",
+];
 
-    let mut end_of_capture = 0;
-    for capture in capture_ids.chunk_by(|a, b| a == b) {
-        end_of_capture += capture.len();
-        let Some(lookup) = lookups.get(capture[0]) else {
-            continue;
+/// Hands each row of `instructions` to its SIMD. Joins would copy every row.
+struct Reader<'a> {
+    /// Positions in `simds`, by capture and wave.
+    simd_of_wave: HashMap<&'a str, FxHashMap<i64, usize>>,
+    nominal_cycles: &'a HashMap<&'a str, NominalCycles>,
+    simds: Vec<Simd>,
+    /// Of the last row. A wave's rows are stored together and in order.
+    previous_end: i64,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, rows: &DataFrame) -> Result<()> {
+        let texts = |name| -> Result<Vec<&str>> {
+            let texts = rows.column(name).and_then(Column::str).map_err(failed)?;
+            Ok(texts.iter().map(Option::unwrap_or_default).collect())
         };
-        for row in end_of_capture - capture.len()..end_of_capture {
-            let [wave_id, code_id, unit, times @ ..]: [_; FIELDS.len()] =
-                std::array::from_fn(|field| columns[field].get(row));
-            // Another capture of the batch may have asked for this wave's id.
-            let Some(&simd) = wave_id.and_then(|id| lookup.simd_of_wave.get(&id)) else {
+        let (capture_ids, categories) = (texts("capture_id")?, texts("category")?);
+        let columns = INTEGERS.iter().map(|name| integers(rows, name));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let columns = Vec::from_iter(columns.iter().map(Int64Chunked::downcast_as_array));
+
+        let mut end_of_capture = 0;
+        for capture in capture_ids.chunk_by(|a, b| a == b) {
+            end_of_capture += capture.len();
+            let Some(simd_of_wave) = self.simd_of_wave.get(capture[0]) else {
                 continue;
             };
-            let unit = match code_id {
-                Some(id) if lookup.matrix_code_ids.contains(&id) => Some(Unit::Matrix),
-                _ => unit.map(|position| Unit::ALL[position as usize]),
-            };
-            let [previous_end, idle_cycles, cycle, issue, end] =
-                times.map(Option::unwrap_or_default);
-            simds[simd].instructions.push(Executed {
-                code_id: code_id.map(|id| id as i32),
-                unit,
-                previous_end,
-                idle_cycles,
-                cycle,
-                issue: issue.min(end),
-                end,
-            });
+            let nominal_cycles = self.nominal_cycles.get(capture[0]);
+            for row in end_of_capture - capture.len()..end_of_capture {
+                let [code_id, others @ ..]: [_; INTEGERS.len()] =
+                    std::array::from_fn(|column| columns[column].get(row));
+                let [wave_id, seq, cycle, stall, duration, idle_cycles] =
+                    others.map(Option::unwrap_or_default);
+                // Another capture of the batch may have asked for this wave's id.
+                let Some(&simd) = simd_of_wave.get(&wave_id) else {
+                    continue;
+                };
+                if seq == 0 {
+                    self.previous_end = cycle.saturating_sub(idle_cycles);
+                }
+                let code_id = code_id.map(|id| id as i32);
+                let matrix = code_id.and_then(|id| nominal_cycles?.get(&id).copied());
+                let end = cycle.saturating_add(duration);
+                self.simds[simd].instructions.push(Executed {
+                    code_id,
+                    unit: match matrix {
+                        Some(_) => Some(Unit::Matrix),
+                        None => Unit::of_category(categories[row]),
+                    },
+                    nominal_cycles: matrix.flatten(),
+                    previous_end: std::mem::replace(&mut self.previous_end, end),
+                    idle_cycles,
+                    cycle,
+                    issue: cycle.saturating_add(stall).min(end),
+                    end,
+                });
+            }
         }
+        Ok(())
     }
-    Ok(())
 }
