@@ -8,5 +8,6 @@ pub mod raw;
 pub mod rgp;
 pub mod run;
 mod seekable;
+mod source;
 pub mod standalone;
 pub mod ui;

@@ -122,3 +122,17 @@ pub struct PcSampleTotal {
     pub stall_reason: Option<&'static str>,
     pub samples: i64,
 }
+
+/// The values of `stall_reason`, by the profiler's codes.
+pub const STALL_REASONS: [&str; 10] = [
+    "none",
+    "no_instruction_available",
+    "alu_dependency",
+    "waitcnt",
+    "internal_instruction",
+    "barrier_wait",
+    "arbiter_not_win",
+    "arbiter_win_ex_stall",
+    "other_wait",
+    "sleep_wait",
+];

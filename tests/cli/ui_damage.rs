@@ -169,26 +169,20 @@ fn no_name_or_link_leads_out_of_the_folder_and_link_loops_end() {
 }
 
 #[test]
-fn folders_of_rocprofv2_and_of_pc_samples_are_explained() {
+fn a_folder_of_rocprofv2_is_explained() {
     let without_version = |index: &mut Value| _ = index.as_object_mut().unwrap().remove("version");
-    let samples = |index: &mut Value| index["thread_trace"] = json!(false);
-    for (change, explanation) in [
-        (without_version as fn(&mut Value), "rocprofv2"),
-        (samples, "PC samples"),
-    ] {
-        let (sandbox, folder) = small_capture();
-        edit(folder.join("filenames.json"), change);
-        sandbox
-            .run(&["convert", "in", "-o", "lake"])
-            .exits(1)
-            .says(explanation);
-        assert!(!sandbox.path("lake").exists());
-        SMALL.trace().write_ui(&sandbox.path("in"), 2);
-        sandbox
-            .ok(&["convert", "in", "-o", "lake"])
-            .says(explanation)
-            .prints("Converted 1 capture,");
-    }
+    let (sandbox, folder) = small_capture();
+    edit(folder.join("filenames.json"), without_version);
+    sandbox
+        .run(&["convert", "in", "-o", "lake"])
+        .exits(1)
+        .says("rocprofv2");
+    assert!(!sandbox.path("lake").exists());
+    SMALL.trace().write_ui(&sandbox.path("in"), 2);
+    sandbox
+        .ok(&["convert", "in", "-o", "lake"])
+        .says("rocprofv2")
+        .prints("Converted 1 capture,");
 }
 
 #[test]

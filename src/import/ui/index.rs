@@ -14,9 +14,6 @@ pub const ROCPROFV2: &str = "this is rocprofv2's viewer folder. Its files have r
                              but other meanings, so they are not read. Convert the .att files that \
                              were written beside it";
 
-const PC_SAMPLES: &str =
-    "this folder holds PC samples, not a thread trace. Record one with `rocprofv3 --att`";
-
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct FolderIndex {
@@ -24,6 +21,7 @@ pub struct FolderIndex {
     pub version: Option<String>,
     counter_names: Option<Vec<String>>,
     thread_trace: Option<bool>,
+    pub is_pcs_stochastic: Option<bool>,
     wave_filenames: Value,
     other_simd_filenames: Value,
     shaderdata_filenames: Value,
@@ -37,7 +35,8 @@ impl FolderIndex {
     }
 
     pub fn unread(&self) -> UnreadValues {
-        UnreadValues::among(&self.other_keys, &["gfxv", "global_begin_time"])
+        let accounted_for = ["gfxv", "global_begin_time", "pc_sampling"];
+        UnreadValues::among(&self.other_keys, &accounted_for)
     }
 
     pub fn counter_names(&self) -> Vec<Arc<str>> {
@@ -48,10 +47,12 @@ impl FolderIndex {
             .collect()
     }
 
+    /// Whether it has totals of PC samples in place of waves.
+    pub fn has_only_samples(&self) -> bool {
+        self.thread_trace == Some(false)
+    }
+
     pub fn foreign_content(&self) -> Option<&'static str> {
-        if self.thread_trace == Some(false) {
-            return Some(PC_SAMPLES);
-        }
         (self.version.is_none() && self.listed_files().next().is_some()).then_some(ROCPROFV2)
     }
 

@@ -54,13 +54,14 @@ pub fn resolve(occupancy: &OccupancyFile, listing: &mut CodeListing) -> Vec<Kern
         }
         kernels.insert(kernel_id, kernel);
     }
-    // Without occupancy events, the headers of executed code are the only evidence.
+    // Without occupancy events, the headers of executed or sampled code are the only evidence.
     if started.is_empty() {
         for (header, kernel_id) in (0..listing.headers.len()).zip(1..) {
-            if listing.code[listing.headers[header].rows.clone()]
-                .iter()
-                .any(|row| row.recorded_hits != Some(0))
-            {
+            let FunctionHeader {
+                rows, has_samples, ..
+            } = &listing.headers[header];
+            let mut rows = listing.code[rows.clone()].iter();
+            if *has_samples || rows.any(|row| row.recorded_hits != Some(0)) {
                 adopt(
                     kernels.entry(kernel_id).or_insert(Kernel {
                         kernel_id,

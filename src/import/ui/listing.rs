@@ -5,11 +5,14 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{self, IgnoredAny, SeqAccess};
+use serde_json::Value;
 
 use super::fault::{JsonFault, Parsed, from_json};
 use super::file::parse_file;
+use super::samples::SampleColumns;
 use super::unread::{OtherKeys, UnreadValues};
-use crate::model::{Code, Diagnostic, InputFile};
+use crate::import::source;
+use crate::model::{Code, Diagnostic, InputFile, PcSampleTotal};
 
 #[derive(Debug, Default)]
 pub struct CodeListing {
@@ -17,6 +20,9 @@ pub struct CodeListing {
     pub code: Vec<Code>,
     /// In the same order.
     pub headers: Vec<FunctionHeader>,
+    pub sample_totals: Vec<PcSampleTotal>,
+    /// The rows whose totals of samples cannot be used.
+    pub rows_with_lost_samples: usize,
     pub unread: UnreadValues,
 }
 
@@ -27,12 +33,16 @@ pub struct FunctionHeader {
     pub demangled_name: Option<String>,
     /// Where its instructions are in [`CodeListing::code`].
     pub rows: std::ops::Range<usize>,
+    pub has_samples: bool,
 }
 
 #[derive(Deserialize)]
 struct CodeDocument {
     #[serde(deserialize_with = "Option::deserialize")]
     code: Option<Vec<CodeRow>>,
+    /// The names of the fields of a row.
+    #[serde(default)]
+    header: Value,
     #[serde(flatten)]
     other_keys: OtherKeys,
 }
@@ -47,11 +57,12 @@ impl CodeListing {
         let mut rows = document.code.unwrap_or_default();
         rows.sort_by_key(|row| row.line);
         let mut listing = Self {
-            unread: UnreadValues::among(&document.other_keys, &["header", "version"]),
+            unread: UnreadValues::among(&document.other_keys, &["version"]),
             ..Self::default()
         };
+        let sample_columns = SampleColumns::named_in(&document.header, USUAL_FIELDS);
         for row in rows {
-            listing.unread.add_fields(row.further_fields);
+            let mut samples = listing.samples_of(&row, sample_columns);
             let next = listing.code.len();
             if let Some(name) = row.text.strip_prefix(';') {
                 let demangled_name = Some(row.source).filter(|name| !name.is_empty());
@@ -59,6 +70,7 @@ impl CodeListing {
                     name: name.trim().to_owned(),
                     demangled_name,
                     rows: next..next,
+                    has_samples: false,
                 });
             } else if (row.code_object_id, row.address) != (0, 0) {
                 if row.line < 0
@@ -75,14 +87,34 @@ impl CodeListing {
                 listing.code.push(row.into_code());
                 if let Some(header) = listing.headers.last_mut() {
                     header.rows.end = next + 1;
+                    header.has_samples |= !samples.is_empty();
                 }
+                listing.sample_totals.append(&mut samples);
             } else if !row.text.is_empty() {
                 listing.unread.add("rows without an address", 1);
             }
+            listing.rows_with_lost_samples += usize::from(!samples.is_empty());
         }
         Ok(listing)
     }
+
+    /// A row's totals of samples. Counts those of its further fields that are something else.
+    fn samples_of(&mut self, row: &CodeRow, columns: Option<SampleColumns>) -> Vec<PcSampleTotal> {
+        let fields = &row.further_fields;
+        let Some(columns) = columns.filter(|_| !fields.is_empty()) else {
+            self.unread.add_fields(fields.len());
+            return Vec::new();
+        };
+        let others = fields.len().saturating_sub(SampleColumns::COUNT);
+        self.unread.add_fields(others);
+        let totals = columns.totals(row.line, fields);
+        self.rows_with_lost_samples += usize::from(totals.is_none());
+        totals.unwrap_or_default()
+    }
 }
+
+/// The fields of a row up to the last of its `totals`.
+const USUAL_FIELDS: usize = 10;
 
 struct CodeRow {
     text: String,
@@ -92,18 +124,12 @@ struct CodeRow {
     address: u64,
     /// Hits, duration, stall and idle. Files until mid-2025 lack the last two.
     totals: [Option<i64>; 4],
-    further_fields: usize,
+    further_fields: Vec<Value>,
 }
 
 impl CodeRow {
     fn into_code(self) -> Code {
-        let innermost = self.source.split(" -> ").next().unwrap_or_default();
-        let (file, line) = match innermost.rsplit_once(':') {
-            Some((file, line)) if line == "?" || line.parse::<i32>().is_ok() => {
-                (file, line.parse().ok())
-            }
-            _ => (innermost, None),
-        };
+        let (file, source_line) = source::innermost_position(&self.source);
         let [
             recorded_hits,
             recorded_duration_cycles,
@@ -115,9 +141,9 @@ impl CodeRow {
             code_object_id: Some(self.code_object_id as i64),
             address: Some(self.address as i64),
             text: Some(self.text).filter(|text| !text.is_empty()),
-            source_file: Some(file.to_owned()).filter(|file| !file.is_empty()),
-            source_line: line.filter(|&line| line > 0),
-            source_chain: Some(self.source).filter(|source| source.contains(" -> ")),
+            source_file: file.map(str::to_owned),
+            source_line,
+            source_chain: Some(self.source).filter(|chain| chain.contains(source::INLINED_INTO)),
             recorded_hits,
             recorded_duration_cycles,
             recorded_stall_cycles,
@@ -158,9 +184,9 @@ impl<'de> de::Visitor<'de> for CodeRowVisitor {
         for total in &mut totals {
             *total = fields.next_element()?;
         }
-        let mut further_fields = 0;
-        while fields.next_element::<IgnoredAny>()?.is_some() {
-            further_fields += 1;
+        let mut further_fields = Vec::new();
+        while let Some(field) = fields.next_element()? {
+            further_fields.push(field);
         }
         Ok(CodeRow {
             text,

@@ -11,6 +11,7 @@ mod kernels;
 mod listing;
 mod occupancy;
 mod records;
+mod samples;
 mod scanner;
 mod snapshots;
 mod streamed;
@@ -31,16 +32,23 @@ use crate::Result;
 use crate::isa::{Generation, matrix};
 use crate::model::{Diagnostic, Facts, InputFile, Sink};
 
+const NO_SAMPLES: &str =
+    "this folder is for PC samples, and has none. Sample at a shorter interval";
+
 pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     let index = main_file(folder, INDEX, FolderIndex::read, sink)?.unwrap_or_default();
     let mut listing = main_file(folder, CODE, CodeListing::read, sink)?;
-    let occupancy = main_file(
-        folder,
-        OCCUPANCY,
-        |file| parse_file(file, occupancy::parse),
-        sink,
-    )?
-    .unwrap_or_default();
+    let occupancy = if index.has_only_samples() && folder.file(OCCUPANCY).is_none() {
+        None
+    } else {
+        main_file(
+            folder,
+            OCCUPANCY,
+            |file| parse_file(file, occupancy::parse),
+            sink,
+        )?
+    };
+    let occupancy = occupancy.unwrap_or_default();
     let absent = index
         .listed_files()
         .filter(|name| folder.file(name).is_none());
@@ -75,6 +83,12 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
     }
     matrix::set_cycles(&mut listing.code, &gpu);
     sink.send(std::mem::take(&mut listing.code))?;
+    if let row_count @ 1.. = listing.rows_with_lost_samples {
+        sink.send(samples::lost(row_count).in_file(CODE))?;
+    }
+    let is_stochastic = index.is_pcs_stochastic == Some(true);
+    samples::settle_method(&mut listing.sample_totals, is_stochastic);
+    sink.send(std::mem::take(&mut listing.sample_totals))?;
     sink.send(occupancy.waves)?;
     sink.send(occupancy.events)?;
 
@@ -84,10 +98,12 @@ pub fn import(folder: &UiFolder, sink: &mut dyn Sink) -> Result<Facts> {
         sink.send(diagnostic)?;
     }
 
+    let why_empty = index.has_only_samples().then(|| NO_SAMPLES.to_owned());
     let producer = index.version.map(|version| format!("ui_output {version}"));
     Ok(Facts {
         gfx_ip,
         producer,
+        why_empty,
         ..Facts::default()
     })
 }
