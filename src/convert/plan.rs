@@ -79,7 +79,10 @@ impl<'a> Plan<'a> {
     }
 
     fn fingerprint(&self) -> String {
-        let of_files = identity::fingerprint(self.files());
+        let of_files = identity::fingerprint(match self {
+            Self::Run(shared) => shared.run.chosen().files.fingerprinted(),
+            _ => self.files(),
+        });
         match self {
             Self::Run(shared) if shared.run.is_newly_split() => {
                 identity::fingerprint_of_split(&of_files)

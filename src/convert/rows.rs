@@ -125,10 +125,12 @@ impl<'a> Job<'a> {
             } else {
                 Severity::Warning
             };
-            diagnostics.push(Diagnostic {
+            let why_empty = Diagnostic {
                 severity,
                 ..Diagnostic::info("empty_capture", facts.why_empty.unwrap_or_default())
-            });
+            };
+            // It has the remedy, and only a capture's first warnings are shown.
+            diagnostics.insert(0, why_empty);
             "empty"
         } else {
             "complete"
@@ -170,6 +172,7 @@ impl<'a> Job<'a> {
             input_fingerprint: self.recipe.fingerprint.clone(),
             row_counts: String::new(),
             captured_at,
+            sibling_fingerprint: None,
         };
         Ok(ImportedCapture {
             row,

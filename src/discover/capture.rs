@@ -50,6 +50,15 @@ impl Capture {
         }
     }
 
+    /// The size that chooses its shard. It does not grow when a release reads more of its files.
+    pub(super) fn size_for_shard(&self) -> u64 {
+        let CaptureFiles::Run(shared) = &self.files else {
+            return self.input_bytes();
+        };
+        let files = shared.run.preferred().files.fingerprinted();
+        files.iter().map(|file| file.size).sum()
+    }
+
     /// What tells it from the other captures of a search: its path, and its position in a file
     /// that holds several processes.
     pub(super) fn key(&self) -> (PathBuf, usize) {

@@ -137,7 +137,7 @@ impl Walk {
         match self.seen.entry(capture.key()) {
             Entry::Vacant(entry) => {
                 entry.insert(capture.labels.clone());
-                if shard.has(&capture.name, capture.input_bytes()) {
+                if shard.has(&capture.name, capture.size_for_shard()) {
                     self.found.captures.push(capture);
                 }
             }

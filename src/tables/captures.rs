@@ -27,12 +27,13 @@ pub struct CaptureRow {
     pub input_fingerprint: String,
     pub row_counts: String,
     pub captured_at: Option<String>,
+    pub sibling_fingerprint: Option<String>,
 }
 
 records! {
     CaptureRow => Captures [
         name, path, source, status, run_id, host, pid, agent_handle, agent_id, dispatch_id,
         gfx_target, gfx_ip, kernel_name, wave_count, span_cycles, shader_hz, span_ns, producer,
-        converter_version, input_fingerprint, row_counts, captured_at,
+        converter_version, input_fingerprint, row_counts, captured_at, sibling_fingerprint,
     ];
 }

@@ -33,6 +33,7 @@ mod releases;
 #[cfg(feature = "query")]
 mod report;
 mod rgp;
+mod rocprof_compute;
 mod run_files;
 mod run_links;
 mod run_oddities;

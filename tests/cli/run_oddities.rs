@@ -309,30 +309,25 @@ fn a_number_with_decimals_or_two_readings_is_left_out_and_named() {
 fn records_without_a_table_are_counted_in_every_format() {
     let sandbox = Sandbox::new();
     Run::example().write_csv(&sandbox.path("in"));
-    add_file(
-        &sandbox,
-        (
-            "4100_hip_api_trace.csv",
-            "Function,Correlation_Id\na,1\nb,2\nc,3\n",
-        ),
-    );
-    convert(&sandbox).says("API calls are not read (3 times)");
+    let allocations = "Operation,Correlation_Id\na,1\nb,2\nc,3\n";
+    add_file(&sandbox, ("4100_memory_allocation_trace.csv", allocations));
+    convert(&sandbox).says("memory allocations are not read (3 times)");
 
     let sandbox = Sandbox::new();
     write_changed_json(&sandbox, |process| {
-        process["buffer_records"]["memory_copy"] = json!([{}, {}]);
+        process["buffer_records"]["memory_allocation"] = json!([{}, {}]);
         process["buffer_records"]["of_a_later_release"] = json!([{}]);
     });
     convert(&sandbox)
-        .says("memory copies")
+        .says("memory allocations")
         .says("of_a_later_release");
     assert_eq!(counts_of(&sandbox, "not_read"), [2, 1]);
 
     let sandbox = Sandbox::new();
-    let copies = "CREATE TABLE rocpd_memory_copy (guid);
-                  INSERT INTO rocpd_memory_copy VALUES ('process4100'), ('process4100')";
-    write_changed_rocpd(&sandbox, Schema::V3, copies);
-    convert(&sandbox).says("memory copies");
+    let allocations = "CREATE TABLE rocpd_memory_allocate (guid);
+                  INSERT INTO rocpd_memory_allocate VALUES ('process4100'), ('process4100')";
+    write_changed_rocpd(&sandbox, Schema::V3, allocations);
+    convert(&sandbox).says("memory allocations");
     assert_eq!(counts_of(&sandbox, "not_read"), [2]);
 }
 
@@ -340,10 +335,13 @@ fn records_without_a_table_are_counted_in_every_format() {
 fn the_advice_for_an_empty_capture_fits_its_files() {
     let sandbox = with_files(&[
         ("1_agent_info.csv", &agent_file("gfx942")),
-        ("1_hip_api_trace.csv", "Function,Correlation_Id\na,1\n"),
+        (
+            "1_scratch_memory_trace.csv",
+            "Operation,Correlation_Id\na,1\n",
+        ),
     ]);
     convert(&sandbox)
-        .says("it holds only API calls")
+        .says("it holds only memory allocations")
         .says("--kernel-trace");
 
     let sandbox = Sandbox::new();

@@ -37,12 +37,33 @@ pub const CORRECTIONS: &[Correction] = &[
         ],
         correct: end_matrix_instructions_at_issue,
     },
+    Correction {
+        release: "0.1.0",
+        reason: "A run's CSV file of API calls was neither read nor counted among its bytes. The one \
+        in the inputs has 140",
+        subjects: &[
+            "list inputs",
+            "list --inputs-from inputs.txt --shard 1/2",
+            "convert inputs/ui/tuned-1 inputs/runs/csv -o new --json --jobs 1 --tables waves",
+            "convert inputs/ui/tuned-1 inputs/runs/csv --output new --json -j 2 --label night=1",
+        ],
+        correct: count_the_file_of_calls,
+    },
 ];
 
 fn end_matrix_instructions_at_issue(_subject: &str, frozen: &mut Value) {
     let arguments = frozen["arguments"].as_array_mut().unwrap();
     for mnemonic in ["v_mfma_f32_16x16x16_f16", "v_mfma_f32_32x32x8_f16"] {
         arguments.push(json!(format!("--matrix-cycles={mnemonic}=1")));
+    }
+}
+
+fn count_the_file_of_calls(_subject: &str, frozen: &mut Value) {
+    for row in frozen["rows"].as_array_mut().unwrap() {
+        let path = row["path"].as_str().unwrap();
+        if path.ends_with("/4400_kernel_trace.csv") {
+            row["input_bytes"] = json!(row["input_bytes"].as_u64().unwrap() + 140);
+        }
     }
 }
 

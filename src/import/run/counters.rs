@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::agents;
 use crate::model::{Agent, DeviceCounter, Diagnostic};
 
-/// A dispatch has a few hundred counters at most. Further ones are not checked for repeats.
-const MAX_COUNTERS_PER_DISPATCH: usize = 1024;
+/// A dispatch has about a thousand counters at most. Further ones are not checked for repeats.
+const MAX_COUNTERS_PER_DISPATCH: usize = 4096;
 
 const FIRST_RDNA_GENERATION: i32 = 10;
 
@@ -25,7 +27,7 @@ pub struct CounterChecks {
     /// The dispatch of the latest total. The passes of a replayed dispatch follow each other.
     dispatch_id: Option<i64>,
     /// The name and instance of that dispatch's totals so far.
-    counters: Vec<(Arc<str>, Option<i32>)>,
+    counters: FxHashSet<(Arc<str>, Option<i32>)>,
     repeats: usize,
     /// These two leave out the counters that are [`ALWAYS_COUNTING`].
     zeros: usize,
@@ -48,7 +50,7 @@ impl CounterChecks {
         if self.counters.contains(&counter) {
             self.repeats += 1;
         } else if self.counters.len() < MAX_COUNTERS_PER_DISPATCH {
-            self.counters.push(counter);
+            self.counters.insert(counter);
         }
     }
 

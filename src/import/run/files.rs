@@ -21,6 +21,11 @@ pub enum NamePattern {
     Surrounds(&'static str, &'static str),
     /// Any name with this extension. The whole name is the prefix.
     Extension(&'static str),
+    /// The file `name` belongs to the files with this prefix.
+    Companion {
+        name: &'static str,
+        prefix: &'static str,
+    },
     /// The file `name` repeats the files whose names start with one of `parts`.
     Merged {
         name: &'static str,
@@ -53,6 +58,7 @@ impl FileKind {
                 plain_name.strip_prefix(start)?.strip_suffix(end).map(trim)
             }
             NamePattern::Extension(end) => plain_name.ends_with(end).then_some(plain_name),
+            NamePattern::Companion { name, prefix } => (plain_name == name).then_some(prefix),
             NamePattern::Merged { name, .. } => (plain_name == name).then_some(plain_name),
         })
     }
@@ -105,6 +111,25 @@ impl RunFiles {
             .iter()
             .filter(move |(kind, _)| kind.id_role == id_role);
         found.map(|(_, file)| file)
+    }
+
+    pub fn without_siblings(&self) -> impl Iterator<Item = &InputFile> {
+        let others = self
+            .files
+            .iter()
+            .filter(|(kind, _)| kind.id_role != IdRole::Sibling);
+        others.map(|(_, file)| file)
+    }
+
+    /// The files whose names and sizes give the run's fingerprint and shard. Those stay as in the
+    /// release that read no siblings, so siblings count only if there is nothing else.
+    pub fn fingerprinted(&self) -> Vec<&InputFile> {
+        let others = Vec::from_iter(self.without_siblings());
+        if others.is_empty() {
+            self.iter().collect()
+        } else {
+            others
+        }
     }
 
     pub fn has_only_supplements(&self) -> bool {

@@ -91,6 +91,21 @@ pub trait RunFormat: Debug + Sync {
         false
     }
 
+    /// Whether its profiler writes the PC samples of a run only to the other formats.
+    fn lacks_pc_samples(&self) -> bool {
+        false
+    }
+
+    /// The files that [`Self::import_pc_samples`] opens.
+    fn pc_sample_files<'a>(&self, _files: &'a RunFiles) -> Vec<&'a InputFile> {
+        Vec::new()
+    }
+
+    /// Reads only the PC samples, for a format that lacks them. Says whether there were any.
+    fn import_pc_samples(&self, _files: &RunFiles, _out: &mut Recorder) -> Result<bool> {
+        Ok(false)
+    }
+
     /// The wall-clock time in the files. It is asked for even if another format is read.
     fn captured_at(&self, _files: &RunFiles) -> Result<Option<DateTime<Utc>>> {
         Ok(None)

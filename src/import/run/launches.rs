@@ -1,9 +1,6 @@
 //! Makes one row of each launch, although both kernel tracing and counter collection record it.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use super::counted::{CountedLaunches, IdSet};
 use super::text::non_empty;
 use crate::Result;
 use crate::import::output::Output;
@@ -14,30 +11,24 @@ pub const UNKNOWN_KERNEL: &str = "(unknown kernel)";
 
 #[derive(Default)]
 pub struct Launches {
-    /// Launches with counters that kernel tracing has not mentioned yet.
-    counted: BTreeMap<i64, Dispatch>,
-    /// Their dispatch ids by correlation id, since the oldest kernel traces have no dispatch id.
-    by_correlation: FxHashMap<i64, i64>,
-    traced: FxHashSet<i64>,
+    counted: CountedLaunches,
+    traced: IdSet,
 }
 
 impl Launches {
     /// Takes a launch as counter collection recorded it.
-    pub fn counted(&mut self, dispatch: Dispatch) {
-        let Some(id) = dispatch.dispatch_id.filter(|id| !self.traced.contains(id)) else {
-            return;
-        };
-        if let Some(correlation) = dispatch.correlation_id {
-            self.by_correlation.insert(correlation, id);
+    pub fn counted(&mut self, dispatch: Dispatch) -> Result<()> {
+        match dispatch.dispatch_id {
+            Some(id) if !self.traced.contains(id) => self.counted.insert(id, dispatch),
+            _ => Ok(()),
         }
-        self.counted.entry(id).or_insert(dispatch);
     }
 
     /// Takes a launch as kernel tracing recorded it.
     pub fn traced(&mut self, mut dispatch: Dispatch, out: &mut Output) -> Result<()> {
-        dispatch.dispatch_id = dispatch
-            .dispatch_id
-            .or_else(|| self.counted_id_of(&dispatch));
+        if dispatch.dispatch_id.is_none() {
+            dispatch.dispatch_id = self.counted_id_of(&dispatch)?;
+        }
         let Some(id) = dispatch.dispatch_id else {
             return emit(dispatch, out);
         };
@@ -45,8 +36,7 @@ impl Launches {
             let message = "a dispatch id comes again, as from --replay-mode kernel or from files \
                            that were joined. Each record is a row, and counts as a call";
             out.report(Diagnostic::warning("repeated_dispatch", message));
-        }
-        if let Some(counted) = self.counted.remove(&id) {
+        } else if let Some(counted) = self.counted.get(id)? {
             if counted.kernel_name != dispatch.kernel_name {
                 let message = "the kernel trace and the counters name different kernels for one \
                                dispatch id. Unless the kernels were renamed, they come from \
@@ -61,16 +51,21 @@ impl Launches {
         emit(dispatch, out)
     }
 
-    fn counted_id_of(&self, traced: &Dispatch) -> Option<i64> {
-        let id = self.by_correlation.get(&traced.correlation_id?)?;
-        (self.counted.get(id)?.kernel_name == traced.kernel_name).then_some(*id)
+    /// The oldest kernel traces have no dispatch id, but their counters do.
+    fn counted_id_of(&mut self, traced: &Dispatch) -> Result<Option<i64>> {
+        let Some(correlation_id) = traced.correlation_id else {
+            return Ok(None);
+        };
+        let counted = self.counted.correlated(correlation_id)?;
+        let same_kernel = counted.filter(|counted| counted.kernel_name == traced.kernel_name);
+        let id = same_kernel.and_then(|counted| counted.dispatch_id);
+        Ok(id.filter(|&id| !self.traced.contains(id)))
     }
 
     /// Sends the launches that only counter collection recorded.
-    pub fn finish(self, out: &mut Output) -> Result<()> {
+    pub fn finish(mut self, out: &mut Output) -> Result<()> {
         self.counted
-            .into_values()
-            .try_for_each(|dispatch| emit(dispatch, out))
+            .each(&self.traced, |_, dispatch| emit(dispatch, out))
     }
 }
 

@@ -32,7 +32,7 @@ impl RunLink {
     pub fn files(&self) -> impl Iterator<Item = &InputFile> {
         self.candidates
             .iter()
-            .flat_map(|shared| shared.run.chosen().files.iter())
+            .flat_map(|shared| shared.run.chosen().files.without_siblings())
     }
 
     /// Runs the trace's importer, and adds what its run knows. Also returns that run.

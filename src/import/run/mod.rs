@@ -1,17 +1,21 @@
-//! The files of a profiled process. They fill `agents`, `dispatches`, `device_counters` and the
-//! stack tables, and tell a thread trace which launch it was.
+//! The files of a profiled process. They fill the tables of its devices, launches, counters, calls,
+//! ranges, copies and samples, and tell a thread trace which launch it was.
 
+mod activity;
 mod agents;
+mod counted;
 mod counters;
 mod files;
 mod format;
 pub mod formats;
 mod launches;
 mod link;
+mod pc_samples;
 mod process;
 mod recorder;
 mod shared;
 mod siblings;
+mod spill;
 mod stacks;
 mod text;
 mod unread;

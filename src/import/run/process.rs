@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use chrono::{DateTime, Utc};
 
-use super::files::{NamedProcess, RunFiles};
+use super::files::{IdRole, NamedProcess, RunFiles};
 use super::format::{KernelSymbols, RunFormat};
 use super::recorder::Recorder;
 use super::{agents, siblings};
@@ -98,6 +98,15 @@ impl Run {
         self.process_count > 1 && self.preferred().format.was_read_as_one_process()
     }
 
+    /// The files that are read only for their calls, ranges, copies or PC samples.
+    #[allow(dead_code)]
+    pub fn sibling_files(&self) -> Vec<&InputFile> {
+        let sources = self.pc_sample_sources().iter();
+        let of_samples = sources.flat_map(|other| other.format.pc_sample_files(&other.files));
+        let own = self.chosen().files.with_role(IdRole::Sibling);
+        own.chain(of_samples).collect()
+    }
+
     pub fn kernel_symbols(&self) -> KernelSymbols {
         let FormatFiles { format, files } = self.chosen();
         format.kernel_symbols(files)
@@ -105,11 +114,11 @@ impl Run {
 
     /// Sends the process's rows, and a diagnostic for everything that is not read.
     pub fn import(&self, sink: &mut dyn Sink) -> Result<Facts> {
-        let mut facts = self.import_records(sink)?;
+        let (mut facts, samples_from) = self.import_records(Recorder::new(sink))?;
         let FormatFiles { format, files } = self.chosen();
         let named = NamedProcess::new(&files.prefix, files.main().path.parent());
 
-        let mut notes = self.notes_on_other_files();
+        let mut notes = self.notes_on_other_files(samples_from);
         if format.guesses_host() && facts.host.is_none() && named.host.is_some() {
             facts.host = named.host;
             notes.push(NamedProcess::guessed_host_note());
@@ -121,10 +130,13 @@ impl Run {
         Ok(facts)
     }
 
-    /// Sends the process's rows. The facts are only those that its files record.
-    pub(super) fn import_records(&self, sink: &mut dyn Sink) -> Result<Facts> {
+    /// Sends the process's rows. Returns the facts that its files record, and the other format that
+    /// its PC samples came from, if any.
+    pub(super) fn import_records(
+        &self,
+        mut out: Recorder,
+    ) -> Result<(Facts, Option<&FormatFiles>)> {
         let FormatFiles { format, files } = self.chosen();
-        let mut out = Recorder::new(sink);
         let info = format.import(files, &mut out)?;
         if info.process_count > self.process_count {
             let message = format!(
@@ -134,11 +146,12 @@ impl Run {
             let lost = Diagnostic::data_loss("several_processes", message);
             out.report(lost.in_file(&files.main().name()));
         }
+        let samples_from = self.import_missing_pc_samples(&mut out)?;
         let gfx_target = agents::common_target(out.agents());
         let beside = self.siblings.iter().filter_map(siblings::topic);
         let cause = match out.unread().topics(beside) {
             Some(topics) => format!("it holds only {topics}, which are not read"),
-            None => "the run recorded no dispatches, counters or call stacks".to_owned(),
+            None => "the run recorded no dispatches, counters, calls, copies or samples".to_owned(),
         };
         let facts = Facts {
             host: info.host,
@@ -151,7 +164,29 @@ impl Run {
             ..Facts::default()
         };
         out.finish()?;
-        Ok(facts)
+        Ok((facts, samples_from))
+    }
+
+    /// If the chosen format cannot hold PC samples, reads them from the first other that has some.
+    fn import_missing_pc_samples(&self, out: &mut Recorder) -> Result<Option<&FormatFiles>> {
+        if !out.wants_activity() {
+            return Ok(None);
+        }
+        for other in self.pc_sample_sources() {
+            if other.format.import_pc_samples(&other.files, out)? {
+                return Ok(Some(other));
+            }
+        }
+        Ok(None)
+    }
+
+    fn pc_sample_sources(&self) -> &[FormatFiles] {
+        // Two formats need not list several processes in the same order.
+        if self.chosen().format.lacks_pc_samples() && self.process_count == 1 {
+            &self.formats
+        } else {
+            &[]
+        }
     }
 
     fn captured_at(&self, out: &mut Recorder) -> Option<DateTime<Utc>> {
@@ -170,7 +205,7 @@ impl Run {
             })
     }
 
-    fn notes_on_other_files(&self) -> Vec<Diagnostic> {
+    fn notes_on_other_files(&self, samples_from: Option<&FormatFiles>) -> Vec<Diagnostic> {
         let chosen = self.chosen();
         let read = chosen.files.main().name();
         let mut notes: Vec<_> = self
@@ -182,10 +217,18 @@ impl Run {
             .formats
             .iter()
             .filter(|other| !std::ptr::eq(*other, chosen));
-        for file in others.flat_map(|other| other.files.iter()) {
+        for other in others {
+            let gave_samples = samples_from.is_some_and(|from| std::ptr::eq(from, other));
+            let but = if gave_samples {
+                ", except for PC samples"
+            } else {
+                ""
+            };
             let message =
-                format!("its records are not read, since the process is read from {read}");
-            notes.push(Diagnostic::info("other_format", message).in_file(&file.name()));
+                format!("its records are not read{but}, since the process is read from {read}");
+            let note =
+                |file: &InputFile| Diagnostic::info("other_format", &message).in_file(&file.name());
+            notes.extend(other.files.iter().map(note));
         }
         if self.part_of.is_some() {
             let message = "is read alone, as a capture of its own. To read it with the other \

@@ -1,15 +1,19 @@
 //! Where a format puts a process's records. Everything that all formats do alike happens here.
 
+use std::borrow::Cow;
+
+use super::activity::{self, HostCategory, HostSpan, UNKNOWN_FUNCTION, non_zero};
 use super::agents::MAX_AGENTS;
 use super::counters::CounterChecks;
 use super::launches::Launches;
 use super::stacks::{RecordedFrame, Stacks};
+use super::text::Names;
 use super::unread::UnreadCounts;
 use crate::Result;
 use crate::import::output::Output;
 use crate::model::{
-    Agent, ApiCall, DeviceCounter, Diagnostic, Dispatch, MemoryCopy, NamedRange, PcSample, Sink,
-    StackSample,
+    Agent, ApiCall, DeviceCounter, Diagnostic, Dispatch, MemoryCopy, NamedRange, PcSample,
+    RangeKind, Sink, StackSample,
 };
 
 pub struct Recorder<'a> {
@@ -19,6 +23,9 @@ pub struct Recorder<'a> {
     counter_checks: CounterChecks,
     stacks: Stacks,
     unread: UnreadCounts,
+    names: Names,
+    has_arguments: bool,
+    wants_activity: bool,
 }
 
 impl<'a> Recorder<'a> {
@@ -30,7 +37,23 @@ impl<'a> Recorder<'a> {
             counter_checks: CounterChecks::default(),
             stacks: Stacks::default(),
             unread: UnreadCounts::default(),
+            names: Names::default(),
+            has_arguments: false,
+            wants_activity: true,
         }
+    }
+
+    /// For a reader that needs only the devices and the launches.
+    pub fn without_activity(sink: &'a mut dyn Sink) -> Self {
+        Self {
+            wants_activity: false,
+            ..Self::new(sink)
+        }
+    }
+
+    /// If not, a format may skip its calls, ranges, copies and PC samples.
+    pub fn wants_activity(&self) -> bool {
+        self.wants_activity
     }
 
     /// Keeps the first message of each kind and file, and counts the others.
@@ -45,6 +68,13 @@ impl<'a> Recorder<'a> {
 
     pub fn agents(&self) -> &[Agent] {
         &self.agents
+    }
+
+    /// The device that JSON and the names of thread traces know by this handle.
+    pub fn agent_with_handle(&self, handle: i64) -> Option<i32> {
+        let mut agents = self.agents.iter();
+        let found = agents.find(|agent| agent.agent_handle == Some(handle));
+        found.map(|agent| agent.agent_id)
     }
 
     /// Adds a device, unless its id is taken. Says whether it did.
@@ -73,8 +103,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// A launch as counter collection recorded it.
-    pub fn counted_launch(&mut self, dispatch: Dispatch) {
-        self.launches.counted(dispatch);
+    pub fn counted_launch(&mut self, dispatch: Dispatch) -> Result<()> {
+        self.launches.counted(dispatch)
     }
 
     /// For a launch whose device is not among the agents.
@@ -92,6 +122,66 @@ impl<'a> Recorder<'a> {
     /// A counter's value at a moment: a streamed sample, or a reading such as power.
     pub fn counter_sample(&mut self, sample: DeviceCounter) -> Result<()> {
         self.out.counter(sample)
+    }
+
+    /// A record of rocprofv3 or rocprofiler-systems that is a call or a range, as its category says.
+    pub fn host_span(&mut self, category: &HostCategory, span: HostSpan) -> Result<()> {
+        let kind = match category {
+            HostCategory::Calls(domain) => return self.host_call(domain.clone(), span),
+            HostCategory::Markers if activity::is_roctx_call(span.name) => {
+                return self.host_call("roctx".into(), span);
+            }
+            HostCategory::Markers if span.begin_ns == span.end_ns => RangeKind::Mark,
+            HostCategory::Markers => RangeKind::Range,
+            HostCategory::Ranges(kind) => *kind,
+        };
+        if activity::lacks_marker_text(span.name) {
+            let message = "a range or mark has the name of its ROCTx function, since the file \
+                           lacks its text. If `rocpd convert` wrote the file, convert the database";
+            self.report(Diagnostic::warning("no_marker_text", message));
+        }
+        let range = NamedRange {
+            kind,
+            name: self.names.get(span.name),
+            tid: non_zero(span.tid),
+            begin_ns: span.begin_ns,
+            end_ns: span.end_ns,
+            correlation_id: non_zero(span.correlation_id),
+            detail: None,
+        };
+        self.range(range)
+    }
+
+    fn host_call(&mut self, domain: Cow<'static, str>, mut span: HostSpan) -> Result<()> {
+        if span.name.is_empty() {
+            span.name = UNKNOWN_FUNCTION;
+            let message = format!(
+                "the run records no name for a call, which is listed as {UNKNOWN_FUNCTION}"
+            );
+            self.report(Diagnostic::warning("unknown_function", message));
+        }
+        let correlation_id = non_zero(span.correlation_id);
+        let parent = non_zero(span.parent_correlation_id);
+        let call = ApiCall {
+            domain,
+            name: self.names.get(span.name),
+            tid: non_zero(span.tid),
+            begin_ns: span.begin_ns,
+            end_ns: span.end_ns,
+            correlation_id,
+            parent_correlation_id: parent.filter(|_| parent != correlation_id),
+        };
+        self.call(call)
+    }
+
+    pub fn record_without_time(&mut self) {
+        let message = "a call, range or copy without a begin or an end is left out";
+        self.report(Diagnostic::data_loss("bad_time", message));
+    }
+
+    /// For a run that recorded the arguments of its calls.
+    pub fn arguments_left_out(&mut self) {
+        self.has_arguments = true;
     }
 
     pub fn call(&mut self, call: ApiCall) -> Result<()> {
@@ -133,6 +223,10 @@ impl<'a> Recorder<'a> {
         self.launches.finish(&mut self.out)?;
         for diagnostic in self.counter_checks.diagnostics(&self.agents) {
             self.out.report(diagnostic);
+        }
+        if self.has_arguments {
+            let message = "the arguments of API calls are left out, since they can hold secrets";
+            self.out.report(Diagnostic::info("call_arguments", message));
         }
         for diagnostic in self.unread.diagnostics() {
             self.out.report_apart(diagnostic);

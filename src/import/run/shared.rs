@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format::KernelSymbols;
 use super::process::Run;
+use super::recorder::Recorder;
 use crate::Result;
 use crate::model::{Agent, Dispatch, Facts, Rows, Sink};
 
@@ -50,7 +51,8 @@ impl SharedRun {
                 traced: self.traced().clone(),
                 ..RunExtract::default()
             };
-            extract.facts = self.run.import_records(&mut extract).ok()?;
+            let out = Recorder::without_activity(&mut extract);
+            (extract.facts, _) = self.run.import_records(out).ok()?;
             Some(extract)
         };
         self.extract.get_or_init(read).as_ref()

@@ -10,12 +10,11 @@ const MAX_NAMES: usize = 64;
 const MAX_NAME_CHARS: usize = 64;
 
 /// What the profilers' names for lists, tables and categories stand for. The first match counts.
-const TOPICS: [(&[&str], &str); 10] = [
+const TOPICS: [(&[&str], &str); 9] = [
     (&["pc_sampl"], "PC samples"),
     (&["marker", "roctx"], "ranges and marks"),
     (&["region"], "API calls and ranges"),
     (&["api"], "API calls"),
-    (&["rocpd_arg"], "arguments of API calls"),
     (&["memory_copy"], "memory copies"),
     (&["alloc", "scratch", "[memory]"], "memory allocations"),
     (&["memset"], "memory fills"),
@@ -67,6 +66,10 @@ impl UnreadCounts {
             let name = name.chars().take(MAX_NAME_CHARS).collect();
             *self.0.entry(name).or_default() += count;
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.0.iter().map(|(name, &count)| (name.as_str(), count))
     }
 
     /// The kinds of record in words, with those of other files. `None` if all were read.

@@ -1,6 +1,7 @@
 //! One generated process, written in each format that the profilers have. The files of one [`Run`]
 //! all say the same.
 
+mod activity;
 mod perfetto;
 mod rocpd;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+pub use activity::*;
 pub use perfetto::Writer;
 pub use rocpd::Schema;
 
@@ -30,6 +32,7 @@ pub struct Run {
     pub samples: Vec<Sample>,
     /// The wall clock at the start. Only Perfetto holds it.
     pub unix_ns: Option<u64>,
+    pub activity: Activity,
 }
 
 #[derive(Clone)]
@@ -66,6 +69,12 @@ fn address(depth: usize) -> usize {
     0x40_1000 + 16 * depth
 }
 
+/// The first line of a CSV file, from the names of its columns.
+fn csv_header(names: &str) -> String {
+    let names = Vec::from_iter(names.split_whitespace());
+    format!("\"{}\"\n", names.join("\",\""))
+}
+
 impl Run {
     /// Three launches of two kernels with two counters each, and five samples on two threads.
     pub fn example() -> Self {
@@ -87,6 +96,7 @@ impl Run {
             host: "generated-host",
             handle: 7001,
             unix_ns: None,
+            activity: Activity::default(),
             launches: vec![
                 launch(
                     "gemm(float*, float*, int)",
@@ -150,6 +160,14 @@ impl Run {
         }
     }
 
+    /// The example, with calls, ranges, copies and PC samples.
+    pub fn with_activity() -> Self {
+        Self {
+            activity: Activity::example(),
+            ..Self::example()
+        }
+    }
+
     fn numbered(&self) -> impl Iterator<Item = (i64, &Launch)> {
         (1..).zip(&self.launches)
     }
@@ -193,17 +211,10 @@ impl Run {
         ]
     }
 
-    /// `<pid>_agent_info.csv`, `<pid>_kernel_trace.csv` and, if there are counters,
-    /// `<pid>_counter_collection.csv`.
+    /// `<pid>_agent_info.csv`, `<pid>_kernel_trace.csv`, and a file for each other kind of record.
     pub fn write_csv(&self, folder: &Path) {
-        let header = |names: &str| {
-            format!(
-                "\"{}\"\n",
-                names.split_whitespace().collect::<Vec<_>>().join("\",\"")
-            )
-        };
         let mut agents =
-            header("Node_Id Logical_Node_Id Agent_Type Cu_Count Gpu_Id Name Product_Name");
+            csv_header("Node_Id Logical_Node_Id Agent_Type Cu_Count Gpu_Id Name Product_Name");
         for (agent, kind) in self.agents().iter().zip(["CPU", "GPU"]) {
             let [node, id, units, gpu, name, product] = [
                 "node_id",
@@ -220,13 +231,13 @@ impl Run {
             )
             .unwrap();
         }
-        let mut trace = header(
+        let mut trace = csv_header(
             "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Name Correlation_Id
              Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count
              SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y
              Grid_Size_Z",
         );
-        let mut counters = header(
+        let mut counters = csv_header(
             "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size
              Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count
              SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp",
@@ -263,6 +274,9 @@ impl Run {
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join(format!("{pid}_agent_info.csv")), agents).unwrap();
         fs::write(folder.join(format!("{pid}_kernel_trace.csv")), trace).unwrap();
+        for (name, content) in activity::csv_files(self) {
+            fs::write(folder.join(format!("{pid}_{name}")), content).unwrap();
+        }
         if !self.counter_names().is_empty() {
             fs::write(
                 folder.join(format!("{pid}_counter_collection.csv")),
@@ -311,7 +325,9 @@ impl Run {
             .numbered()
             .map(|(id, launch)| record(id, launch))
             .collect();
-        let members = [
+        let mut records = json!({"kernel_dispatch": launches, "hip_api": []});
+        let lookups = activity::add_to_json(self, &mut records);
+        let mut members = vec![
             (
                 "metadata",
                 json!({
@@ -321,22 +337,20 @@ impl Run {
             ),
             ("agents", json!(self.agents())),
             ("counters", counters.collect()),
+        ];
+        members.extend(lookups);
+        members.extend([
             ("kernel_symbols", symbols.collect()),
             (
                 "callback_records",
                 json!({"counter_collection": collections.collect::<Value>()}),
             ),
-            (
-                "buffer_records",
-                json!({"kernel_dispatch": launches, "hip_api": []}),
-            ),
-        ];
-        format!(
-            "{{{}}}",
-            members
-                .map(|(key, value)| format!("\"{key}\":{value}"))
-                .join(",")
-        )
+            ("buffer_records", records),
+        ]);
+        let members = members
+            .iter()
+            .map(|(key, value)| format!("\"{key}\":{value}"));
+        format!("{{{}}}", Vec::from_iter(members).join(","))
     }
 
     /// `<pid>_results.json`.

@@ -105,6 +105,8 @@ pub fn write(run: &Run, path: &Path, schema: Schema) {
     add_launches(run, &mut tables);
     add_readings(&mut tables);
     add_samples(run, &mut tables);
+    add_host_records(run, &mut tables);
+    add_copies(run, &mut tables);
     save(&tables, path, &format!("process{}", run.pid));
 }
 
@@ -224,6 +226,51 @@ fn add_samples(run: &Run, tables: &mut Tables) {
                 json!({"call_stack": call_stack.to_string(), "line_info": line_info.to_string()}),
             );
         }
+    }
+}
+
+/// What some writers put in an event's `correlation_id`. The correlation number is `stack_id`.
+const POINTER: i64 = 0x7f00_0000_2000;
+
+fn add_host_records(run: &Run, tables: &mut Tables) {
+    for record in &run.activity.host_records {
+        let extdata = record
+            .text
+            .map_or(json!({}), |text| json!({"message": text}));
+        let event = json!({
+            "stack_id": record.correlation_id, "parent_stack_id": record.parent,
+            "correlation_id": POINTER, "extdata": extdata.to_string(),
+        });
+        let event = tables.event(record.domain, event);
+        if record.text.is_none() {
+            tables.add("arg", json!({"event_id": event, "value": SECRET}));
+        }
+        let thread = tables.add("info_thread", json!({"tid": record.tid}));
+        let mut place = json!({"pid": 1, "tid": thread});
+        if record.times[0] == record.times[1] {
+            place["name_id"] = tables.string(record.domain).into();
+            let track = tables.add("track", place);
+            let sample = tables.sample(event, record.times[0]);
+            tables.rows.get_mut("sample").unwrap()[sample - 1]["track_id"] = track.into();
+        } else {
+            let row = json!({"name_id": tables.string(record.function), "event_id": event});
+            tables.span("region", row, place, record.times);
+        }
+    }
+}
+
+fn add_copies(run: &Run, tables: &mut Tables) {
+    for copy in &run.activity.copies {
+        let id = copy.correlation_id;
+        let event = json!({"stack_id": id, "parent_stack_id": id, "correlation_id": POINTER});
+        let [source, target] = copy.ends(1, 2);
+        let row = json!({
+            "name_id": tables.string(copy.operation()), "size": copy.bytes,
+            "event_id": tables.event("MEMORY_COPY", event),
+            "src_agent_id": source, "dst_agent_id": target,
+        });
+        let place = json!({"pid": 1, "tid": 1, "stream_id": 7});
+        tables.span("memory_copy", row, place, copy.times);
     }
 }
 

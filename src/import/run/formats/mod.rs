@@ -16,4 +16,5 @@ pub const ALL: &[&dyn RunFormat] = &[
     &csv::Csv,
     &perfetto::Perfetto,
     &pytorch::PyTorch,
+    &csv::PmcPerf,
 ];

@@ -1,8 +1,8 @@
 //! Splits a line into cells.
 //!
 //! rocprofv3 quotes kernel names but does not escape the quotes in them, which would derail a CSV
-//! parser for the rest of the file. So a row is one line, and a line that is not valid CSV is taken
-//! apart from both ends.
+//! parser for the rest of the file. So each line is split by itself, and one that is not valid CSV
+//! is taken apart from both ends.
 
 use std::borrow::Cow;
 
@@ -48,32 +48,46 @@ fn split_around(
 pub fn split(line: &str, separator: u8) -> Option<Vec<Cow<'_, str>>> {
     let (mut cells, mut rest) = (Vec::with_capacity(24), line);
     loop {
-        if let Some(quoted) = rest.trim_start_matches(' ').strip_prefix('"') {
-            let mut end = memchr::memchr(b'"', quoted.as_bytes())?;
-            let first_quote = end;
-            while quoted[end + 1..].starts_with('"') {
-                end += 2 + memchr::memchr(b'"', &quoted.as_bytes()[end + 2..])?;
+        let cell;
+        rest = without_spaces(rest);
+        (cell, rest) = match rest.strip_prefix('"') {
+            Some(quoted) => quoted_cell(quoted)?,
+            None => {
+                // Such a cell is a short number, for which a plain loop beats `memchr`.
+                let end = rest.bytes().position(|byte| byte == separator);
+                let (cell, after) = rest.split_at(end.unwrap_or(rest.len()));
+                (cell.into(), after)
             }
-            let text = &quoted[..end];
-            // Only a C++ literal operator has two quotes in a row. Escaped, it has four.
-            let is_literal =
-                |text: &str| text.contains("operator\"\"") && !text.contains("operator\"\"\"\"");
-            cells.push(if end == first_quote || is_literal(text) {
-                text.into()
-            } else {
-                text.replace("\"\"", "\"").into()
-            });
-            rest = quoted[end + 1..].trim_start_matches(' ');
-        } else {
-            let end = memchr::memchr(separator, rest.as_bytes()).unwrap_or(rest.len());
-            cells.push(rest[..end].into());
-            rest = &rest[end..];
+        };
+        cells.push(cell);
+        match rest.as_bytes().first() {
+            None => return Some(cells),
+            Some(&next) if next == separator => rest = &rest[1..],
+            Some(_) => return None,
         }
-        if rest.is_empty() {
-            return Some(cells);
-        }
-        rest = rest.strip_prefix(char::from(separator))?;
     }
+}
+
+/// Takes what follows an opening quote. Returns the cell's text, and what follows the cell.
+fn quoted_cell(quoted: &str) -> Option<(Cow<'_, str>, &str)> {
+    let mut end = memchr::memchr(b'"', quoted.as_bytes())?;
+    let first_quote = end;
+    while quoted[end + 1..].starts_with('"') {
+        end += 2 + memchr::memchr(b'"', &quoted.as_bytes()[end + 2..])?;
+    }
+    let text = &quoted[..end];
+    // Only a C++ literal operator has two quotes in a row. Escaped, it has four.
+    let is_literal = || text.contains("operator\"\"") && !text.contains("operator\"\"\"\"");
+    let cell = if end == first_quote || is_literal() {
+        text.into()
+    } else {
+        text.replace("\"\"", "\"").into()
+    };
+    Some((cell, without_spaces(&quoted[end + 1..])))
+}
+
+fn without_spaces(text: &str) -> &str {
+    &text[text.bytes().take_while(|&byte| byte == b' ').count()..]
 }
 
 #[cfg(test)]

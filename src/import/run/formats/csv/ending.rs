@@ -60,11 +60,13 @@ impl LastCells {
         }
         let last = CsvColumn(Some(header.names.len() - 1));
         if header.column("End_Timestamp").0 == last.0
-            && let Some(begin) = row.integer(header.column("Start_Timestamp"))
+            && let Some(begin) = row.integer_if_any(header.column("Start_Timestamp"))
         {
-            match row.integer(last) {
+            match row.integer_if_any(last) {
                 Some(end) if end >= begin && begin >= MIN_REAL_TIME_NS => return LastRow::Whole,
                 Some(end) if end >= begin => {}
+                // A mean, as rocprof-compute writes it.
+                None if cell.contains('.') => {}
                 _ => return LastRow::Cut,
             }
         }
@@ -74,8 +76,8 @@ impl LastCells {
 
 /// The text after the last separator, with its quotes.
 fn last_cell<'a>(line: &'a str, header: &CsvHeader) -> &'a str {
-    let separator = char::from(header.separator);
-    line.rsplit(separator).next().unwrap_or(line).trim()
+    let separator = line.bytes().rposition(|byte| byte == header.separator);
+    line[separator.map_or(0, |at| at + 1)..].trim()
 }
 
 /// Whether it is spelled like `512.000000` or `7.96993434e-02`.

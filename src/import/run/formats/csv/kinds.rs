@@ -1,11 +1,12 @@
 //! The kinds of CSV file that are read.
 
 use crate::import::run::files::NamePattern::EndsWith;
-use crate::import::run::files::{FileKind, IdRole};
+use crate::import::run::files::{FileKind, IdRole, NamePattern};
 
 pub struct CsvKind {
     pub file: FileKind,
-    /// The columns without which a file is not of this kind.
+    /// The columns without which a file is not of this kind. `|` separates names of which one
+    /// will do.
     pub required: &'static [&'static str],
 }
 
@@ -16,6 +17,18 @@ pub const FILE_KINDS: &[&FileKind] = &[
     &AGENTS.file,
     &CONVERTED_COUNTERS.file,
     &STREAMED_COUNTERS.file,
+    &HIP_CALLS.file,
+    &HSA_CALLS.file,
+    &RCCL_CALLS.file,
+    &ROCDECODE_CALLS.file,
+    &ROCJPEG_CALLS.file,
+    &ROCSHMEM_CALLS.file,
+    &HIPFILE_CALLS.file,
+    &MARKERS.file,
+    &REGIONS.file,
+    &COPIES.file,
+    &HOST_TRAP_SAMPLES.file,
+    &STOCHASTIC_SAMPLES.file,
 ];
 
 pub const KERNEL_TRACE: CsvKind = CsvKind {
@@ -38,7 +51,7 @@ pub const COUNTERS: CsvKind = CsvKind {
     },
     required: &[
         "Dispatch_Id",
-        "Agent_Id",
+        "Agent_Id|GPU_ID",
         "Kernel_Name",
         "Counter_Name",
         "Counter_Value",
@@ -70,3 +83,36 @@ pub const STREAMED_COUNTERS: CsvKind = CsvKind {
     },
     required: &["Counter_Name"],
 };
+
+const CALL_COLUMNS: &[&str] = &["Domain", "Function", "Start_Timestamp", "End_Timestamp"];
+pub const SAMPLE_COLUMNS: &[&str] = &["Sample_Timestamp", "Exec_Mask", "Instruction"];
+
+pub const HIP_CALLS: CsvKind = sibling(&[EndsWith("hip_api_trace.csv")], CALL_COLUMNS);
+pub const HSA_CALLS: CsvKind = sibling(&[EndsWith("hsa_api_trace.csv")], CALL_COLUMNS);
+pub const RCCL_CALLS: CsvKind = sibling(&[EndsWith("rccl_api_trace.csv")], CALL_COLUMNS);
+pub const ROCDECODE_CALLS: CsvKind = sibling(&[EndsWith("rocdecode_api_trace.csv")], CALL_COLUMNS);
+pub const ROCJPEG_CALLS: CsvKind = sibling(&[EndsWith("rocjpeg_api_trace.csv")], CALL_COLUMNS);
+pub const ROCSHMEM_CALLS: CsvKind = sibling(&[EndsWith("rocshmem_api_trace.csv")], CALL_COLUMNS);
+pub const HIPFILE_CALLS: CsvKind = sibling(&[EndsWith("hipfile_api_trace.csv")], CALL_COLUMNS);
+pub const MARKERS: CsvKind = sibling(&[EndsWith("marker_api_trace.csv")], CALL_COLUMNS);
+
+/// The calls and markers of all runtimes, as later releases of `rocpd convert` write them.
+pub const REGIONS: CsvKind = sibling(&[EndsWith("regions_trace.csv")], CALL_COLUMNS);
+
+pub const COPIES: CsvKind = sibling(
+    &[EndsWith("memory_copy_trace.csv")],
+    &["Direction", "Start_Timestamp", "End_Timestamp"],
+);
+
+pub const HOST_TRAP_SAMPLES: CsvKind =
+    sibling(&[EndsWith("pc_sampling_host_trap.csv")], SAMPLE_COLUMNS);
+pub const STOCHASTIC_SAMPLES: CsvKind =
+    sibling(&[EndsWith("pc_sampling_stochastic.csv")], SAMPLE_COLUMNS);
+
+const fn sibling(names: &'static [NamePattern], required: &'static [&'static str]) -> CsvKind {
+    let id_role = IdRole::Sibling;
+    CsvKind {
+        file: FileKind { names, id_role },
+        required,
+    }
+}

@@ -24,6 +24,26 @@ pub fn ungroup(text: &str, mark: char) -> Option<String> {
     (is_grouped && whole.split(mark).all(is_group)).then(|| text.replace(mark, ""))
 }
 
+/// Whether it starts as a number with thousands separators does. Most cells fail this quick test.
+pub fn may_be_grouped(text: &str) -> bool {
+    let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+    let (first, rest) = text.split_at(digits(text));
+    let second = rest.strip_prefix(GROUP_MARKS);
+    (1..=3).contains(&first.len()) && second.is_some_and(|second| digits(second) == 3)
+}
+
+/// The value of a cell that has only digits, and too few to overflow.
+pub fn plain_integer(text: &str) -> Option<i64> {
+    const MAX_DIGITS: usize = 18;
+    if !(1..=MAX_DIGITS).contains(&text.len()) {
+        return None;
+    }
+    text.bytes().try_fold(0, |value, byte| {
+        byte.is_ascii_digit()
+            .then(|| value * 10 + i64::from(byte - b'0'))
+    })
+}
+
 /// The thousands separator of a cell that has no other reading, such as a long timestamp.
 pub fn grouping(text: &str) -> Option<char> {
     let is_clear =
@@ -57,6 +77,18 @@ pub fn integer(text: &str) -> Result<i64, Refusal> {
     } else {
         Err(NOT_WHOLE)
     }
+}
+
+/// Reads a mean of whole numbers, such as `1248227792617386.5`, to the nearest whole number.
+pub fn rounded_mean(text: &str, separator: u8) -> Result<i64, Refusal> {
+    /// Python prints a large number with an exponent too, but keeps its digits.
+    const MIN_UNROUNDED_BYTES: usize = "1.23456789012e+16".len();
+    match integer(text) {
+        Err(NOT_WHOLE) => {}
+        Err(ROUNDED) if text.len() >= MIN_UNROUNDED_BYTES => {}
+        outcome => return outcome,
+    }
+    float(text, separator).map(|mean| mean.round() as i64)
 }
 
 /// Reads a number with a decimal point or comma. Thousands separators must be gone.
@@ -101,6 +133,23 @@ mod tests {
             ["1,000", "1,024", "12.345", "-1.000"].map(integer),
             [Err(AMBIGUOUS); 4]
         );
+    }
+
+    #[test]
+    fn a_mean_is_rounded_unless_a_spreadsheet_did_so_first() {
+        let means = [
+            "1248227792617386.5",
+            "1248227793203453.2",
+            "1.338674223469189e+16",
+            "8.1097E+14",
+        ];
+        let expected = [
+            Ok(1_248_227_792_617_387),
+            Ok(1_248_227_793_203_453),
+            Ok(13_386_742_234_691_890),
+            Err(ROUNDED),
+        ];
+        assert_eq!(means.map(|mean| rounded_mean(mean, b',')), expected);
     }
 
     #[test]

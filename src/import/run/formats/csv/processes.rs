@@ -15,6 +15,7 @@ pub fn has_guid(file: &InputFile) -> bool {
 }
 
 /// The position of each process, by its guid.
+#[derive(Default)]
 pub struct Processes(FxHashMap<String, usize>);
 
 impl Processes {
@@ -27,12 +28,12 @@ impl Processes {
             .filter_map(|file| CsvTable::open(file, &[GUID]).ok())
         {
             let guid = table.column(&[GUID]);
-            let device = table.column(&["Agent_Id", "Node_Id"]);
-            let free_text = table.column(&["Kernel_Name", "Product_Name"]);
+            let filled = table.column(&["Agent_Id", "Node_Id", "GPU_ID", "Domain", "Direction"]);
+            let free_text = table.free_text();
             let _ = table.each(free_text, |row| {
                 let guid = row.text(guid);
-                // A row without a device is a spreadsheet's own, such as one of totals.
-                let is_record = !guid.is_empty() && !row.text(device).is_empty();
+                // A row without a device or a kind is a spreadsheet's own, such as one of totals.
+                let is_record = !guid.is_empty() && !row.text(filled).is_empty();
                 if is_record && !positions.contains_key(guid) {
                     positions.insert(guid.to_owned(), positions.len());
                 }
@@ -48,6 +49,6 @@ impl Processes {
 
     /// The position of a row's process, or `None` if the row names none.
     pub fn of_row(&self, row: &CsvRow, guid: CsvColumn) -> Option<usize> {
-        self.0.get(row.text(guid)).copied()
+        guid.0.and_then(|_| self.0.get(row.text(guid)).copied())
     }
 }

@@ -1,76 +1,30 @@
-//! Turns the rows of each kind of CSV file into records.
+//! Turns the rows of the CSV files of agents, launches and counters into records.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashSet;
-
-use super::numbers;
+use super::agent_names::agent_id;
+use super::launch_columns::LaunchColumns;
 use super::processes::{GUID, Processes};
-use super::row::{CsvColumn, CsvRow};
+use super::row::CsvRow;
 use super::table::CsvTable;
 use crate::Result;
+use crate::import::run::activity::HostCategory;
 use crate::import::run::agents;
-use crate::import::run::launches::{self, UNKNOWN_KERNEL};
 use crate::import::run::recorder::Recorder;
+use crate::import::run::text::Names;
 use crate::model::{Agent, DeviceCounter, Diagnostic, Dispatch};
-
-/// Where an optional number of a dispatch goes.
-type DispatchField = fn(&mut Dispatch) -> &mut Option<i64>;
-
-/// The names that each number has had.
-const DISPATCH_FIELDS: [(&[&str], DispatchField); 20] = [
-    (&["Dispatch_Id"], |row| &mut row.dispatch_id),
-    (&["Start_Timestamp"], |row| &mut row.begin_ns),
-    (&["End_Timestamp"], |row| &mut row.end_ns),
-    (&["Thread_Id"], |row| &mut row.tid),
-    (&["Queue_Id"], |row| &mut row.queue_id),
-    (&["Stream_Id"], |row| &mut row.stream_id),
-    (&["Correlation_Id"], |row| &mut row.correlation_id),
-    (&["Grid_Size"], |row| &mut row.grid_size),
-    (&["Grid_Size_X"], |row| &mut row.grid_size_x),
-    (&["Grid_Size_Y"], |row| &mut row.grid_size_y),
-    (&["Grid_Size_Z"], |row| &mut row.grid_size_z),
-    (&["Workgroup_Size"], |row| &mut row.workgroup_size),
-    (&["Workgroup_Size_X"], |row| &mut row.workgroup_size_x),
-    (&["Workgroup_Size_Y"], |row| &mut row.workgroup_size_y),
-    (&["Workgroup_Size_Z"], |row| &mut row.workgroup_size_z),
-    (&["LDS_Block_Size", "Group_Segment_Size"], |row| {
-        &mut row.lds_bytes
-    }),
-    (&["Scratch_Size", "Private_Segment_Size"], |row| {
-        &mut row.scratch_bytes
-    }),
-    (&["VGPR_Count"], |row| &mut row.vgpr_count),
-    (&["Accum_VGPR_Count"], |row| &mut row.accum_vgpr_count),
-    (&["SGPR_Count"], |row| &mut row.sgpr_count),
-];
 
 /// The names that the GPU's clock may have in a file of streamed values.
 const TICKS: &[&str] = &["Timestamp", "Sample_Timestamp"];
-
-/// The columns that describe a launch, in both the kernel trace and the counter files.
-struct LaunchColumns {
-    agent: CsvColumn,
-    kernel: CsvColumn,
-    numbers: [(CsvColumn, DispatchField); DISPATCH_FIELDS.len()],
-}
-
-impl LaunchColumns {
-    fn of(table: &CsvTable) -> Self {
-        Self {
-            agent: table.column(&["Agent_Id"]),
-            kernel: table.column(&["Kernel_Name"]),
-            numbers: DISPATCH_FIELDS.map(|(names, field)| (table.column(names), field)),
-        }
-    }
-}
 
 /// Reads the files of one process.
 pub struct CsvReader {
     processes: Processes,
     /// The position of the process that is read.
     process: usize,
-    names: FxHashSet<Arc<str>>,
+    pub names: Names,
+    /// The calls and markers that had a file of their own.
+    pub categories: Vec<HostCategory>,
+    /// What every GPU is, where the files do not list them one by one.
+    pub only_gpu_model: Option<Agent>,
     pub pid: Option<i32>,
 }
 
@@ -79,14 +33,16 @@ impl CsvReader {
         Self {
             processes,
             process,
-            names: FxHashSet::default(),
+            names: Names::default(),
+            categories: Vec::new(),
+            only_gpu_model: None,
             pid: None,
         }
     }
 
     pub fn read_agents(&mut self, table: CsvTable, out: &mut Recorder) -> Result<()> {
         let [guid, kind, name, product] =
-            [GUID, "Agent_Type", "Name", "Product_Name"].map(|name| table.column(&[name]));
+            table.columns([GUID, "Agent_Type", "Name", "Product_Name"]);
         let id = table.column(&["Logical_Node_Id", "Node_Id"]);
         let diagnostics = table.each(product, |row| {
             // A device that names no process belongs to all.
@@ -113,7 +69,7 @@ impl CsvReader {
     pub fn read_kernel_trace(&mut self, table: CsvTable, out: &mut Recorder) -> Result<()> {
         let columns = LaunchColumns::of(&table);
         self.each_own_row(table, out, |reader, row, out| {
-            match reader.dispatch(row, &columns, out.agents()) {
+            match reader.dispatch(row, &columns, out) {
                 Some(dispatch) => out.traced_launch(dispatch),
                 None => Ok(()),
             }
@@ -123,11 +79,10 @@ impl CsvReader {
     /// Reads each dispatch's totals, or its streamed values if the rows have a time of their own.
     pub fn read_counters(&mut self, table: CsvTable, out: &mut Recorder) -> Result<()> {
         let columns = LaunchColumns::of(&table);
-        let [id, name, value, pid] = ["Dispatch_Id", "Counter_Name", "Counter_Value", "Process_Id"]
-            .map(|name| table.column(&[name]));
+        let [id, name, value, pid] =
+            table.columns(["Dispatch_Id", "Counter_Name", "Counter_Value", "Process_Id"]);
         let ticks = table.column(TICKS);
-        let [xcc, se, instance] =
-            ["XCC", "Shader_Engine", "Instance"].map(|name| table.column(&[name]));
+        let [xcc, se, instance] = table.columns(["XCC", "Shader_Engine", "Instance"]);
         let mut previous_id = None;
         self.each_own_row(table, out, |reader, row, out| {
             reader.note_pid(row.small_integer(pid), out);
@@ -135,8 +90,8 @@ impl CsvReader {
             // A dispatch's rows follow each other and repeat its columns.
             if dispatch_id.is_some() && dispatch_id != previous_id {
                 previous_id = dispatch_id;
-                if let Some(dispatch) = reader.dispatch(row, &columns, out.agents()) {
-                    out.counted_launch(dispatch);
+                if let Some(dispatch) = reader.dispatch(row, &columns, out) {
+                    out.counted_launch(dispatch)?;
                 }
             }
             let agent_id = agent_id(row, columns.agent, out.agents());
@@ -147,10 +102,16 @@ impl CsvReader {
             let Some(value) = row.float(value) else {
                 return Ok(());
             };
+            let (counter, own_instance) = if columns.is_of_compute {
+                split_instance(row.text(name))
+            } else {
+                (row.text(name), None)
+            };
             let counter = DeviceCounter {
                 dispatch_id,
                 agent_id,
-                counter: Some(reader.intern(row.text(name))),
+                counter: Some(reader.names.get(counter)),
+                instance: own_instance,
                 value,
                 ..DeviceCounter::default()
             };
@@ -188,14 +149,14 @@ impl CsvReader {
     }
 
     /// Visits the rows of this process. A row that names none is the first process's.
-    fn each_own_row(
+    pub fn each_own_row(
         &mut self,
         table: CsvTable,
         out: &mut Recorder,
         mut visit: impl FnMut(&mut Self, &CsvRow, &mut Recorder) -> Result<()>,
     ) -> Result<()> {
-        let [guid, kernel] = [GUID, "Kernel_Name"].map(|name| table.column(&[name]));
-        let diagnostics = table.each(kernel, |row| {
+        let (guid, free_text) = (table.column(&[GUID]), table.free_text());
+        let diagnostics = table.each(free_text, |row| {
             if self.processes.of_row(row, guid).unwrap_or(0) == self.process {
                 visit(self, row, out)?;
             }
@@ -205,86 +166,38 @@ impl CsvReader {
         Ok(())
     }
 
-    fn note_pid(&mut self, pid: Option<i32>, out: &mut Recorder) {
+    pub fn note_pid(&mut self, pid: Option<i32>, out: &mut Recorder) {
         self.pid = self.pid.or(pid);
         if pid.is_some() && pid != self.pid {
-            let message = "the counters come from several processes, whose dispatch ids collide; \
-                           convert each process's own file";
+            let message = "the rows come from several processes, whose dispatch and correlation \
+                           ids collide; convert each process's own files";
             out.report(Diagnostic::warning("mixed_runs", message));
         }
     }
 
-    fn dispatch(
+    pub fn dispatch(
         &mut self,
         row: &CsvRow,
         columns: &LaunchColumns,
-        agents: &[Agent],
+        out: &mut Recorder,
     ) -> Option<Dispatch> {
-        let name = match launches::kernel_name(row.text(columns.kernel)) {
-            "" => UNKNOWN_KERNEL,
-            name => name,
-        };
-        let mut dispatch = Dispatch {
-            agent_id: agent_id(row, columns.agent, agents)?,
-            kernel_name: self.intern(name),
-            ..Dispatch::default()
-        };
-        for (column, field) in columns.numbers {
-            *field(&mut dispatch) = row.integer(column);
+        let dispatch = columns.dispatch(row, out.agents(), &mut self.names)?;
+        if let Some(model) = &self.only_gpu_model {
+            let agent_id = dispatch.agent_id;
+            out.agent(Agent {
+                agent_id,
+                ..model.clone()
+            });
         }
         Some(dispatch)
     }
-
-    fn intern(&mut self, name: &str) -> Arc<str> {
-        self.names.get(name).cloned().unwrap_or_else(|| {
-            let name: Arc<str> = name.into();
-            self.names.insert(name.clone());
-            name
-        })
-    }
 }
 
-fn agent_id(row: &CsvRow, column: CsvColumn, agents: &[Agent]) -> Option<i32> {
-    let id = resolve_agent(row.text(column), agents);
-    if id.is_none() {
-        row.refuse(column, "does not name a device");
-    }
-    id
-}
-
-/// The logical node id for a device's name. `GPU 0` counts the GPUs. `4` and `Agent 4` are logical
-/// ids already, unless no GPU has that one: then `--agent-index absolute` made them node ids.
-fn resolve_agent(text: &str, agents: &[Agent]) -> Option<i32> {
-    let (prefix, number) = text.rsplit_once([' ', '_']).unwrap_or(("", text));
-    let number = i32::try_from(numbers::integer(number).ok()?).ok()?;
-    let mut gpus = agents.iter().filter(|agent| agents::is_gpu(agent));
-    let found = if prefix.eq_ignore_ascii_case("gpu") {
-        gpus.nth(number.try_into().ok()?)
-    } else {
-        gpus.clone()
-            .find(|gpu| gpu.agent_id == number)
-            .or_else(|| gpus.find(|gpu| gpu.node_id == Some(number)))
+/// Takes apart rocprof-compute's name for one instance of a counter, such as `TCC_CYCLE[3]`.
+pub fn split_instance(name: &str) -> (&str, Option<i32>) {
+    let split = || {
+        let (counter, instance) = name.strip_suffix(']')?.rsplit_once('[')?;
+        Some((counter, Some(instance.parse().ok()?)))
     };
-    Some(found.map_or(number, |agent| agent.agent_id))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_an_agent_gives_its_logical_id() {
-        let agent = |agent_id, node, kind: &str| Agent {
-            agent_id,
-            node_id: Some(node),
-            r#type: kind.into(),
-            ..Agent::default()
-        };
-        let agents = [agent(0, 0, "CPU"), agent(4, 8, "GPU")];
-        assert_eq!(
-            ["4", "Agent 4", "Agent 8", "GPU 0"].map(|text| resolve_agent(text, &agents)),
-            [Some(4); 4]
-        );
-        assert_eq!(resolve_agent("Agent", &agents), None);
-    }
+    split().unwrap_or((name, None))
 }

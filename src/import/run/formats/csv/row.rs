@@ -40,6 +40,8 @@ pub fn normalise(name: &str) -> String {
 pub struct CsvRow<'a> {
     cells: Vec<Cow<'a, str>>,
     header: &'a CsvHeader,
+    /// The thousands separator that its numbers show, if any.
+    grouping: OnceCell<Option<char>>,
     /// Why the first cell that could not be used was left out.
     refusal: OnceCell<String>,
 }
@@ -50,6 +52,7 @@ impl<'a> CsvRow<'a> {
         Self {
             cells,
             header,
+            grouping: OnceCell::new(),
             refusal: OnceCell::new(),
         }
     }
@@ -58,18 +61,53 @@ impl<'a> CsvRow<'a> {
         self.header.column(name)
     }
 
-    /// Empty if the file lacks the column.
+    /// Without the spaces around it. Empty if the file lacks the column.
     pub fn text(&self, column: CsvColumn) -> &str {
-        column.0.map_or("", |index| self.cells[index].trim())
+        self.untrimmed(column).trim()
+    }
+
+    pub fn untrimmed(&self, column: CsvColumn) -> &str {
+        column.0.map_or("", |index| &self.cells[index])
     }
 
     /// `None` for an empty cell, and for one that is refused.
+    #[inline]
     pub fn integer(&self, column: CsvColumn) -> Option<i64> {
+        numbers::plain_integer(&self.cells[column.0?])
+            .or_else(|| self.parse(column, numbers::integer))
+    }
+
+    /// For a cell without which the row is left out.
+    pub fn needed_integer(&self, column: CsvColumn) -> Option<i64> {
+        let value = self.integer(column);
+        if value.is_none() {
+            self.refuse(column, "is no number; its row is left out too");
+        }
+        value
+    }
+
+    /// For a cell that may well hold something else.
+    pub fn integer_if_any(&self, column: CsvColumn) -> Option<i64> {
+        numbers::integer(&self.ungrouped(column)).ok()
+    }
+
+    /// For a cell that may have decimals, which are rounded away.
+    pub fn mean_of_integers(&self, column: CsvColumn) -> Option<i64> {
+        self.parse(column, |text| {
+            numbers::rounded_mean(text, self.header.separator)
+        })
+    }
+
+    fn parse(
+        &self,
+        column: CsvColumn,
+        parse: impl Fn(&str) -> Result<i64, &'static str>,
+    ) -> Option<i64> {
         let text = self.ungrouped(column);
         if text.is_empty() {
             return None;
         }
-        numbers::integer(&text)
+        parse(&text)
             .inspect_err(|why| self.refuse(column, why))
             .ok()
     }
@@ -90,16 +128,17 @@ impl<'a> CsvRow<'a> {
     /// The cell without thousands separators, if a number in the row shows which mark they are.
     fn ungrouped(&self, column: CsvColumn) -> Cow<'_, str> {
         let text = self.text(column);
-        // The first group has at most three digits.
-        if text.bytes().take(4).all(|byte| byte.is_ascii_digit()) {
+        if !numbers::may_be_grouped(text) {
             return text.into();
         }
-        let mut numbers = self
-            .cells
-            .iter()
-            .filter(|cell| cell.len() < MAX_NUMBER_BYTES);
-        numbers
-            .find_map(|cell| numbers::grouping(cell.trim()))
+        let grouping = self.grouping.get_or_init(|| {
+            let mut numbers = self
+                .cells
+                .iter()
+                .filter(|cell| cell.len() < MAX_NUMBER_BYTES);
+            numbers.find_map(|cell| numbers::grouping(cell.trim()))
+        });
+        grouping
             .and_then(|mark| numbers::ungroup(text, mark))
             .map_or(text.into(), Cow::Owned)
     }

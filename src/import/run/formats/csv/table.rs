@@ -1,9 +1,11 @@
 //! Reads a CSV file by column name, as the profiler wrote it or as a spreadsheet saved it again.
 
+use std::borrow::Cow;
 use std::io::Read;
 
 use super::cells::{split, split_row};
 use super::ending::{LastCells, LastRow};
+use super::fragments::Fragments;
 use super::lines::{LineEnd, LineReader};
 use super::row::{CsvColumn, CsvHeader, CsvRow, normalise};
 use crate::import::run::text::open_text;
@@ -19,6 +21,8 @@ pub struct CsvTable {
     lines: LineReader,
     file_name: String,
     header: CsvHeader,
+    /// The columns' names as the file spells them.
+    spelled_names: Vec<String>,
     header_end: LineEnd,
 }
 
@@ -44,19 +48,20 @@ impl CsvTable {
             let Some(header_end) = next.map_err(Error::io("read", file.path.display()))? else {
                 break;
             };
-            let line = String::from_utf8_lossy(&bytes);
+            let line = text_of(&bytes);
             for separator in SEPARATORS {
                 let cells = split(&line, separator).unwrap_or_default();
                 let names = cells.iter().map(|name| normalise(name)).collect();
                 let header = CsvHeader { separator, names };
                 let mut missing = required.to_vec();
-                missing.retain(|name| !header.column(name).exists());
+                missing.retain(|names| !names.split('|').any(|name| header.column(name).exists()));
                 if missing.is_empty() {
                     let file_name = file.name().into_owned();
                     return Ok(Self {
                         lines,
                         file_name,
                         header,
+                        spelled_names: cells.iter().map(|name| name.trim().to_owned()).collect(),
                         header_end,
                     });
                 }
@@ -69,8 +74,11 @@ impl CsvTable {
             "the file is empty; the profiler may have been stopped before it wrote its output"
                 .to_owned()
         } else {
-            let missing = fewest_missing.join(", ");
-            format!("this is not rocprofv3's CSV: no header names the column {missing}")
+            let missing = fewest_missing.join(", ").replace('|', " or ");
+            format!(
+                "this is not the CSV of rocprofv3 or rocprof-compute: no header names the column \
+                 {missing}"
+            )
         };
         Err(Error::input(file.path.display(), reason))
     }
@@ -78,6 +86,26 @@ impl CsvTable {
     /// The first of these columns that the file has.
     pub fn column(&self, names: &[&str]) -> CsvColumn {
         CsvColumn(names.iter().find_map(|name| self.header.column(name).0))
+    }
+
+    /// The column of each name.
+    pub fn columns<const N: usize>(&self, names: [&str; N]) -> [CsvColumn; N] {
+        names.map(|name| self.header.column(name))
+    }
+
+    /// The column whose text the profiler takes from the user or the system, and does not escape.
+    pub fn free_text(&self) -> CsvColumn {
+        self.column(&[
+            "Kernel_Name",
+            "Product_Name",
+            "Function",
+            "Instruction_Comment",
+            "Direction",
+        ])
+    }
+
+    pub fn spelled_names(&self) -> &[String] {
+        &self.spelled_names
     }
 
     /// Visits each row, and returns what was wrong with the file. The text of the column
@@ -96,6 +124,7 @@ impl CsvTable {
             report(maybe_cut(self.lines.number));
         }
         let mut last_cells = LastCells::new(header);
+        let mut fragments = Fragments::default();
         let mut bytes = Vec::new();
         loop {
             let line_end = match self.lines.next(&mut bytes) {
@@ -108,16 +137,23 @@ impl CsvTable {
                     break;
                 }
             };
-            let (line, number) = (String::from_utf8_lossy(&bytes), self.lines.number);
+            let (mut line, number) = (text_of(&bytes), self.lines.number);
+            if let Some(joined) = fragments.row_ending_in(&line, header) {
+                line = joined.into();
+            }
             // A lone quote at the end of the file is the start of a row.
             if is_blank(&line, header) && (line_end == LineEnd::Break || line != "\"") {
+                fragments.add_blank_line();
                 continue;
             }
-            let count = header.names.len();
-            let Some(cells) = split_row(&line, header.separator, count, free_text.0) else {
-                let message =
-                    format!("line {number} lacks the {count} fields of the header and is left out");
-                report(Diagnostic::data_loss("bad_row", message));
+            let cells = split_row(&line, header.separator, header.names.len(), free_text.0);
+            if (cells.is_some() || fragments.is_full())
+                && let Some(lost) = fragments.discard(header)
+            {
+                report(lost);
+            }
+            let Some(cells) = cells else {
+                fragments.add(&line, number);
                 continue;
             };
             let row = CsvRow::new(cells, header);
@@ -143,8 +179,16 @@ impl CsvTable {
                 ));
             }
         }
+        if let Some(lost) = fragments.discard(header) {
+            report(lost);
+        }
         Ok(diagnostics)
     }
+}
+
+/// A line is valid unless the file was read only in part, and the strict check is much faster.
+fn text_of(line: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
 }
 
 fn is_blank(line: &str, header: &CsvHeader) -> bool {

@@ -1,21 +1,24 @@
-//! rocprofv3's `results.json`. It is read as a stream: only the agents, kernels and counter names
-//! are kept in memory.
+//! rocprofv3's `results.json`. It is read as a stream: only the agents, kernels, sampled instructions
+//! and the names of counters and functions are kept in memory.
 
+mod activity;
 mod reader;
 mod records;
 mod scan;
+mod stream;
 mod walk;
 
 use memchr::memmem;
 
 use self::reader::JsonReader;
 use self::records::ROOT_KEY;
+use self::walk::Wanted;
 use crate::Result;
 use crate::import::run::files::{FileKind, IdRole, NamePattern, RunFiles};
 use crate::import::run::format::{KernelSymbols, ProcessInfo, RunFormat};
 use crate::import::run::recorder::Recorder;
 use crate::import::run::text::first_bytes;
-use crate::model::{Diagnostic, InputFile, Rows, Sink};
+use crate::model::{InputFile, Rows, Sink};
 
 const RESULTS: FileKind = FileKind {
     names: &[NamePattern::EndsWith("results.json")],
@@ -39,20 +42,25 @@ impl RunFormat for ResultsJson {
     }
 
     fn import(&self, files: &RunFiles, out: &mut Recorder) -> Result<ProcessInfo> {
-        let file = files.main();
-        let mut reader = JsonReader::new(files.process, out);
-        let mut damage = walk::read(file, &mut reader)?;
-        if reader.needs_second_pass() {
-            reader.start_second_pass();
-            damage = walk::read(file, &mut reader)?;
+        let mut reader = JsonReader::new(out);
+        let process_count = walk::read(files.main(), files.process, Wanted::All, &mut reader)?;
+        Ok(ProcessInfo {
+            process_count,
+            ..reader.info
+        })
+    }
+
+    fn pc_sample_files<'a>(&self, files: &'a RunFiles) -> Vec<&'a InputFile> {
+        vec![files.main()]
+    }
+
+    fn import_pc_samples(&self, files: &RunFiles, out: &mut Recorder) -> Result<bool> {
+        let has_samples = scan::has_pc_samples(files.main());
+        if has_samples {
+            let mut reader = JsonReader::new(out);
+            walk::read(files.main(), files.process, Wanted::PcSamples, &mut reader)?;
         }
-        let info = reader.finish();
-        if let Some(cause) = damage {
-            let message =
-                format!("the JSON is damaged or cut off, and was read up to there: {cause}");
-            out.report(Diagnostic::data_loss("damaged_json", message).in_file(&file.name()));
-        }
-        Ok(info)
+        Ok(has_samples)
     }
 
     fn count_processes(&self, files: &RunFiles) -> Result<usize> {
@@ -71,9 +79,9 @@ impl RunFormat for ResultsJson {
     fn kernel_symbols(&self, files: &RunFiles) -> KernelSymbols {
         let mut discard = Discard;
         let mut out = Recorder::new(&mut discard);
-        let mut reader = JsonReader::for_lookups(files.process, &mut out);
+        let mut reader = JsonReader::new(&mut out);
         // The run's own capture reports any damage.
-        let _ = walk::read(files.main(), &mut reader);
+        let _ = walk::read(files.main(), files.process, Wanted::Nothing, &mut reader);
         reader.kernel_symbols()
     }
 }

@@ -5,41 +5,23 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::activity::{ActivityReader, PcSampleRecord};
 use super::records::{
-    CodeObjectRecord, CounterCollection, CounterInfo, Id, KernelSymbol, LaunchRecord,
-    ProcessMetadata, Strings,
+    CounterCollection, CounterInfo, Id, KernelSymbol, KeyedText, LaunchRecord, LoadedCode,
+    ProcessMetadata,
 };
 use crate::Result;
 use crate::import::run::agents;
 use crate::import::run::format::{KernelSymbols, ProcessInfo};
 use crate::import::run::launches;
 use crate::import::run::recorder::Recorder;
+use crate::import::run::spill::SpillMap;
 use crate::import::run::text::non_empty;
 use crate::model::{DeviceCounter, Dispatch};
 
 /// The values of an agent's `type`.
 const AGENT_CPU: i64 = 1;
 const AGENT_GPU: i64 = 2;
-
-/// The lists that explain the records, and so are needed first.
-#[derive(Clone, Copy)]
-pub enum LookupList {
-    Agents,
-    Kernels,
-    Counters,
-}
-
-/// A pass over the file takes all records or none. The first list of records decides.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
-    /// No list of records has come yet.
-    Lookups,
-    Records,
-    /// The keys were reordered, so that records came before a lookup list.
-    RecordsCameEarly,
-    /// The records are not wanted.
-    LookupsOnly,
-}
 
 /// Where on the chip a streamed value was counted.
 #[derive(Clone, Copy, Default)]
@@ -51,115 +33,51 @@ struct CounterPosition {
 
 pub struct JsonReader<'a, 'sink> {
     pub out: &'a mut Recorder<'sink>,
-    /// The position of the process that is read.
-    pub process: usize,
-    pub process_count: usize,
-    pub metadata: ProcessMetadata,
-    stage: Stage,
-    /// By [`LookupList`].
-    has_list: [bool; 3],
+    pub activity: ActivityReader,
+    pub info: ProcessInfo,
     kernels: FxHashMap<i64, Dispatch>,
     counters: FxHashMap<i64, DeviceCounter>,
     /// By instance id.
     positions: FxHashMap<u64, CounterPosition>,
     /// The names that `--kernel-rename` gives, by external correlation id.
-    range_names: FxHashMap<i64, String>,
+    range_names: SpillMap,
     /// Kernel id, code object id and the entry's address on the GPU.
     entries: Vec<(i64, i64, i64)>,
-    load_deltas: FxHashMap<i64, i64>,
-    /// The lengths of the process's own unknown lists, which each pass meets again.
-    unknown_lists: BTreeMap<String, usize>,
+    code_objects: FxHashMap<i64, LoadedCode>,
 }
 
 impl<'a, 'sink> JsonReader<'a, 'sink> {
-    pub fn new(process: usize, out: &'a mut Recorder<'sink>) -> Self {
+    pub fn new(out: &'a mut Recorder<'sink>) -> Self {
         Self {
             out,
-            process,
-            process_count: 0,
-            metadata: ProcessMetadata::default(),
-            stage: Stage::Lookups,
-            has_list: [false; 3],
+            activity: ActivityReader::default(),
+            info: ProcessInfo::default(),
             kernels: FxHashMap::default(),
             counters: FxHashMap::default(),
             positions: FxHashMap::default(),
-            range_names: FxHashMap::default(),
+            range_names: SpillMap::default(),
             entries: Vec::new(),
-            load_deltas: FxHashMap::default(),
-            unknown_lists: BTreeMap::new(),
-        }
-    }
-
-    /// A reader that skips the records.
-    pub fn for_lookups(process: usize, out: &'a mut Recorder<'sink>) -> Self {
-        Self {
-            stage: Stage::LookupsOnly,
-            ..Self::new(process, out)
-        }
-    }
-
-    /// Called at the start of a lookup list. Says whether to read it.
-    pub fn takes_list(&mut self, list: LookupList) -> bool {
-        self.has_list[list as usize] = true;
-        self.stage != Stage::Records
-    }
-
-    /// Called at the start of a group of records. Says whether to read them.
-    pub fn takes_records(&mut self) -> bool {
-        if self.stage == Stage::Lookups {
-            let has_all = self.has_list.iter().all(|&has| has);
-            self.stage = if has_all {
-                Stage::Records
-            } else {
-                Stage::RecordsCameEarly
-            };
-        }
-        self.stage == Stage::Records
-    }
-
-    pub fn needs_second_pass(&self) -> bool {
-        self.stage == Stage::RecordsCameEarly
-    }
-
-    pub fn start_second_pass(&mut self) {
-        self.stage = Stage::Records;
-        self.process_count = 0;
-    }
-
-    pub fn finish(self) -> ProcessInfo {
-        for (name, length) in self.unknown_lists {
-            self.out.unread().add(&name, length);
-        }
-        ProcessInfo {
-            host: self.metadata.node.hostname.filter(|host| !host.is_empty()),
-            pid: self.metadata.pid,
-            process_count: self.process_count,
-            ..ProcessInfo::default()
+            code_objects: FxHashMap::default(),
         }
     }
 
     pub fn kernel_symbols(&self) -> KernelSymbols {
         let symbol = |&(kernel, object, entry): &(i64, i64, i64)| {
-            let address = entry.wrapping_sub(*self.load_deltas.get(&object)?);
+            let address = entry.wrapping_sub(self.code_objects.get(&object)?.load_delta?);
             let name = self.kernels.get(&kernel)?.kernel_symbol.as_deref()?;
             Some(((object, address), name.to_owned()))
         };
         self.entries.iter().filter_map(symbol).collect()
     }
 
-    pub fn add_unknown_list(&mut self, name: String, length: usize) {
-        if length > 0 {
-            self.unknown_lists.insert(name, length);
-        }
+    pub fn add_metadata(&mut self, metadata: ProcessMetadata) -> Result<()> {
+        self.info.host = metadata.node.hostname.filter(|host| !host.is_empty());
+        self.info.pid = metadata.pid;
+        Ok(())
     }
 
-    pub fn add_strings(&mut self, strings: Strings) {
-        let pairs = strings.correlation_id["external"].as_array();
-        for pair in pairs.into_iter().flatten() {
-            if let (Some(id), Some(name)) = (pair["key"].as_u64(), pair["value"].as_str()) {
-                self.range_names.insert(id as i64, name.to_owned());
-            }
-        }
+    pub fn add_range_name(&mut self, name: KeyedText) -> Result<()> {
+        self.range_names.insert(name.key.get(), name.value)
     }
 
     pub fn add_agent(&mut self, record: Value) -> Result<()> {
@@ -183,15 +101,10 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
         Ok(())
     }
 
-    pub fn add_code_object(&mut self, object: CodeObjectRecord) -> Result<()> {
-        if let Some(delta) = object.load_delta {
-            self.load_deltas.insert(object.code_object_id.get(), delta);
-        }
+    pub fn add_code_object(&mut self, object: LoadedCode) -> Result<()> {
+        self.code_objects
+            .insert(object.code_object_id.get(), object);
         Ok(())
-    }
-
-    pub fn takes_code_objects(&self) -> bool {
-        self.stage == Stage::LookupsOnly
     }
 
     pub fn add_kernel(&mut self, symbol: KernelSymbol) -> Result<()> {
@@ -232,8 +145,16 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
         Ok(())
     }
 
+    pub fn add_pc_sample(&mut self, method: &'static str, record: PcSampleRecord) -> Result<()> {
+        // Id 0 stands for unknown code, and the list has a placeholder for it.
+        let id = Some(record.code_object_id()).filter(|&id| id != 0);
+        let object = id.and_then(|id| self.code_objects.get(&id));
+        self.activity
+            .add_pc_sample(method, record, object, self.out)
+    }
+
     pub fn add_launch(&mut self, launch: LaunchRecord) -> Result<()> {
-        match self.dispatch(&launch) {
+        match self.dispatch(&launch)? {
             Some(dispatch) => self.out.traced_launch(dispatch),
             None => Ok(()),
         }
@@ -241,7 +162,7 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
 
     /// Takes the counters of one execution. A replayed kernel has one collection for each pass.
     pub fn add_totals(&mut self, collection: CounterCollection) -> Result<()> {
-        let Some(dispatch) = self.counted_dispatch(&collection) else {
+        let Some(dispatch) = self.counted_dispatch(&collection)? else {
             return Ok(());
         };
         // A counter has one record for each hardware instance. Their sum is what CSV holds.
@@ -253,13 +174,12 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
             let total = self.counter_value(id, value, &dispatch);
             self.out.counter_total(total)?;
         }
-        self.out.counted_launch(dispatch);
-        Ok(())
+        self.out.counted_launch(dispatch)
     }
 
     /// Takes the values that were streamed (SPM) during one dispatch.
     pub fn add_streamed(&mut self, collection: CounterCollection) -> Result<()> {
-        let Some(dispatch) = self.counted_dispatch(&collection) else {
+        let Some(dispatch) = self.counted_dispatch(&collection)? else {
             return Ok(());
         };
         for record in &collection.records {
@@ -282,8 +202,7 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
             };
             self.out.counter_sample(sample)?;
         }
-        self.out.counted_launch(dispatch);
-        Ok(())
+        self.out.counted_launch(dispatch)
     }
 
     fn counter_value(&self, counter_id: i64, value: f64, dispatch: &Dispatch) -> DeviceCounter {
@@ -295,25 +214,20 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
         }
     }
 
-    fn counted_dispatch(&mut self, collection: &CounterCollection) -> Option<Dispatch> {
-        Some(Dispatch {
+    fn counted_dispatch(&mut self, collection: &CounterCollection) -> Result<Option<Dispatch>> {
+        let dispatch = self.dispatch(&collection.dispatch_data)?;
+        Ok(dispatch.map(|dispatch| Dispatch {
             tid: collection.thread_id,
             stream_id: collection.stream_id.map(Id::get),
-            ..self.dispatch(&collection.dispatch_data)?
-        })
+            ..dispatch
+        }))
     }
 
-    fn dispatch(&mut self, launch: &LaunchRecord) -> Option<Dispatch> {
+    fn dispatch(&mut self, launch: &LaunchRecord) -> Result<Option<Dispatch>> {
         let info = &launch.dispatch_info;
-        let handle = Some(info.agent_id.get());
-        let agent = self
-            .out
-            .agents()
-            .iter()
-            .find(|agent| agent.agent_handle == handle);
-        let Some(agent_id) = agent.map(|agent| agent.agent_id) else {
+        let Some(agent_id) = self.out.agent_with_handle(info.agent_id.get()) else {
             self.out.launch_without_agent();
-            return None;
+            return Ok(None);
         };
         let kernel = self.kernels.get(&info.kernel_id.get()).cloned();
         let mut dispatch = Dispatch {
@@ -324,7 +238,7 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
             tid: launch.thread_id,
             queue_id: info.queue_id.map(Id::get),
             stream_id: launch.stream_id.map(Id::get),
-            correlation_id: launch.correlation_id.map(|id| id.internal()),
+            correlation_id: launch.correlation_id.map(Id::get),
             grid_size_x: info.grid_size.x,
             grid_size_y: info.grid_size.y,
             grid_size_z: info.grid_size.z,
@@ -335,11 +249,12 @@ impl<'a, 'sink> JsonReader<'a, 'sink> {
             scratch_bytes: info.private_segment_size,
             ..kernel.unwrap_or_else(|| launches::of_kernel("", ""))
         };
-        let external = launch.correlation_id.and_then(|id| id.external());
-        if let Some(range) = external.and_then(|id| self.range_names.get(&id)) {
+        if let Some(key) = launch.correlation_id.and_then(|id| id.external)
+            && let Some(range) = self.range_names.get(key)?
+        {
             launches::rename(&mut dispatch, range);
         }
-        Some(dispatch)
+        Ok(Some(dispatch))
     }
 }
 

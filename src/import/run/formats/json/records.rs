@@ -3,10 +3,12 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
 use crate::Error;
+use crate::import::run::activity::non_zero;
 use crate::model::InputFile;
 
 /// The file's one key. Its value is a list of processes.
@@ -19,54 +21,64 @@ pub fn not_results(file: &InputFile, cause: String) -> Error {
     )
 }
 
-/// Ids are often wrapped in an object.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(untagged)]
-pub enum Id {
-    Wrapped {
-        #[serde(alias = "internal")]
-        handle: u64,
-    },
-    Bare(u64),
+/// A number, which is often wrapped in an object. A correlation id's object has two more.
+#[derive(Clone, Copy, Default)]
+pub struct Id {
+    number: u64,
+    /// The key of the name that `--kernel-rename` gives.
+    pub external: Option<i64>,
+    /// The number of the enclosing call or range.
+    pub ancestor: Option<i64>,
 }
 
 impl Id {
     pub fn get(self) -> i64 {
-        let (Self::Bare(handle) | Self::Wrapped { handle }) = self;
-        handle as i64
+        self.number as i64
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(untagged)]
-pub enum CorrelationId {
-    Both { internal: u64, external: u64 },
-    Internal(Id),
+/// Written by hand, since an untagged enum would buffer every id.
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
 }
 
-impl CorrelationId {
-    /// The profiler's own number for the call.
-    pub fn internal(self) -> i64 {
-        match self {
-            Self::Both { internal, .. } => internal as i64,
-            Self::Internal(id) => id.get(),
+impl<'de> Visitor<'de> for Id {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an id")
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
+        Ok(Self { number, ..self })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Self, A::Error> {
+        #[derive(Deserialize)]
+        struct Wrapper {
+            #[serde(alias = "internal")]
+            handle: u64,
+            #[serde(default)]
+            external: Value,
+            ancestor: Option<i64>,
         }
-    }
 
-    /// The key of the name that `--kernel-rename` gives.
-    pub fn external(self) -> Option<i64> {
-        match self {
-            Self::Both { external, .. } if external != 0 => Some(external as i64),
-            _ => None,
-        }
+        let wrapper = Wrapper::deserialize(MapAccessDeserializer::new(object))?;
+        Ok(Self {
+            number: wrapper.handle,
+            external: non_zero(wrapper.external.as_u64().map(|key| key as i64)),
+            ancestor: wrapper.ancestor,
+        })
     }
 }
 
+/// An entry of a map of texts.
 #[derive(Deserialize)]
-pub struct Strings {
-    /// Its list `external` has the names that `--kernel-rename` gives.
-    #[serde(default)]
-    pub correlation_id: Value,
+pub struct KeyedText {
+    pub key: Id,
+    pub value: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,9 +109,21 @@ pub struct KernelSymbol {
 }
 
 #[derive(Deserialize)]
-pub struct CodeObjectRecord {
+pub struct LoadedCode {
     pub code_object_id: Id,
+    pub agent_id: Option<Id>,
+    pub load_base: Option<Id>,
+    /// An address in memory is this much above the ELF address.
     pub load_delta: Option<i64>,
+}
+
+impl LoadedCode {
+    /// The ELF address of what lies `offset` bytes after `load_base`.
+    pub fn elf_address(&self, offset: i64) -> i64 {
+        let both = self.load_base.zip(self.load_delta);
+        let first = both.map_or(0, |(base, delta)| base.get().wrapping_sub(delta));
+        first.wrapping_add(offset)
+    }
 }
 
 #[derive(Deserialize)]
@@ -138,7 +162,7 @@ pub struct DispatchInfo {
 pub struct LaunchRecord {
     pub thread_id: Option<i64>,
     pub stream_id: Option<Id>,
-    pub correlation_id: Option<CorrelationId>,
+    pub correlation_id: Option<Id>,
     pub start_timestamp: Option<u64>,
     pub end_timestamp: Option<u64>,
     pub dispatch_info: DispatchInfo,
@@ -159,56 +183,4 @@ pub struct CounterRecord {
     /// Only streamed values have a time, which counts GPU ticks.
     pub timestamp: Option<u64>,
     pub instance_id: Option<u64>,
-}
-
-/// The length of a list that is skipped. It is 0 for any other value.
-pub struct ListLength(pub usize);
-
-impl<'de> Deserialize<'de> for ListLength {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self(0))
-    }
-}
-
-impl<'de> Visitor<'de> for ListLength {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("any value")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        while list.next_element::<IgnoredAny>()?.is_some() {
-            self.0 += 1;
-        }
-        Ok(self)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Self, A::Error> {
-        IgnoredAny.visit_map(object).map(|_| self)
-    }
-
-    fn visit_unit<E>(self) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<Self, E> {
-        Ok(self)
-    }
-
-    fn visit_str<E>(self, _: &str) -> Result<Self, E> {
-        Ok(self)
-    }
 }

@@ -33,6 +33,11 @@ pub fn has_replayed_kernels(file: &InputFile) -> bool {
     scanned.is_ok() && is_replayed
 }
 
+pub fn has_pc_samples(file: &InputFile) -> bool {
+    let mut has_samples = false;
+    each_key(file, "\"exec_mask\"", |_| has_samples = true).is_ok() && has_samples
+}
+
 /// Visits the bytes after each occurrence of `key`, as far as the file can be read.
 fn each_key(file: &InputFile, key: &str, mut visit: impl FnMut(&[u8])) -> Result<()> {
     let mut text = open_text(file)?;

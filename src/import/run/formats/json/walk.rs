@@ -1,213 +1,267 @@
 //! Steps through a results JSON, and hands each element of the wanted lists to the reader.
 
-use std::fmt;
-use std::io::BufReader;
+use std::collections::BTreeSet;
+use std::io::Read;
 
-use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::DeserializeOwned;
 
-use super::reader::{JsonReader, LookupList};
-use super::records::{ListLength, ROOT_KEY, not_results};
+use super::activity::PcSampleRecord;
+use super::reader::JsonReader;
+use super::records::{ROOT_KEY, not_results};
+use super::stream::{JsonStream, Mismatch, Step, Stop};
+use crate::Result;
+use crate::import::run::activity::HostCategory;
+use crate::import::run::pc_samples::{HOST_TRAP, STOCHASTIC};
 use crate::import::run::text::open_text;
-use crate::model::InputFile;
-use crate::{Error, Result};
+use crate::model::{Diagnostic, InputFile};
 
-const BUFFER_BYTES: usize = 1 << 16;
+/// The keys of a process that explain its records, and so are needed first.
+const LOOKUPS: [&str; 5] = [
+    "agents",
+    "counters",
+    "strings",
+    "code_objects",
+    "kernel_symbols",
+];
 
-/// One pass over the file. Returns what stopped it, if the file is damaged.
-pub fn read(file: &InputFile, reader: &mut JsonReader) -> Result<Option<String>> {
-    let text = BufReader::with_capacity(BUFFER_BYTES, open_text(file)?);
-    let mut json = serde_json::Deserializer::from_reader(text);
-    let mut state = PassState::default();
-    let root = SectionVisitor {
-        reader,
-        state: &mut state,
-        section: Section::File,
-    };
-    let outcome = root.deserialize(&mut json).and_then(|()| json.end());
-    if let Some(error) = state.output_error {
-        return Err(error);
-    }
-    let damage = outcome.err().map(|cause| cause.to_string());
-    if state.has_root {
-        Ok(damage)
-    } else {
-        let cause = damage.unwrap_or_else(|| format!("it has no key \"{ROOT_KEY}\""));
-        Err(not_results(file, cause))
-    }
-}
+type Json = JsonStream<Box<dyn Read>>;
 
-#[derive(Default)]
-struct PassState {
-    has_root: bool,
-    /// serde's errors cannot carry it.
-    output_error: Option<Error>,
-}
-
-/// The objects and lists that are entered.
+/// Which records are read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Section {
-    File,
-    Processes,
-    Process,
-    Agents,
-    Kernels,
-    CodeObjects,
-    Counters,
-    /// An object with a list for each kind of record.
+pub enum Wanted {
+    All,
+    /// The agents are already known from another format.
+    PcSamples,
+    Nothing,
+}
+
+/// A pass over the file takes all records or none. The first list of records decides.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    /// No list of records has come yet.
+    Lookups,
     Records,
-    Launches,
-    Totals,
-    Streamed,
+    /// The keys were reordered, so that records came before a lookup.
+    RecordsCameEarly,
+    SecondPass,
 }
 
-/// What is done with the value of a key.
-enum Handling {
-    Enter(Section),
-    Metadata,
-    Strings,
-    /// It is not read, and if it is a list, its length is reported.
-    Count,
-    Skip,
-}
-
-struct SectionVisitor<'v, 'a, 'sink> {
-    reader: &'v mut JsonReader<'a, 'sink>,
-    state: &'v mut PassState,
-    section: Section,
-}
-
-impl<'a, 'sink> SectionVisitor<'_, 'a, 'sink> {
-    fn enter(&mut self, section: Section) -> SectionVisitor<'_, 'a, 'sink> {
-        SectionVisitor {
-            reader: self.reader,
-            state: self.state,
-            section,
-        }
+/// Reads the process at that position, and reports any damage. Returns how many processes there are.
+pub fn read(
+    file: &InputFile,
+    process: usize,
+    wanted: Wanted,
+    reader: &mut JsonReader,
+) -> Result<usize> {
+    let mut walk = Walk {
+        file,
+        reader,
+        process,
+        wanted,
+        process_count: None,
+        stage: Stage::Lookups,
+        lookups_seen: BTreeSet::new(),
+    };
+    let mut damage = walk.pass()?;
+    if walk.stage == Stage::RecordsCameEarly {
+        walk.stage = Stage::SecondPass;
+        damage = walk.pass()?;
     }
-
-    fn handling(&mut self, key: &str) -> Handling {
-        let reader = &mut *self.reader;
-        let enter_if = |is_wanted, section| {
-            if is_wanted {
-                Handling::Enter(section)
-            } else {
-                Handling::Skip
-            }
-        };
-        match self.section {
-            Section::Process => match key {
-                "metadata" => Handling::Metadata,
-                "strings" => Handling::Strings,
-                "agents" => enter_if(reader.takes_list(LookupList::Agents), Section::Agents),
-                "counters" => enter_if(reader.takes_list(LookupList::Counters), Section::Counters),
-                "kernel_symbols" => {
-                    enter_if(reader.takes_list(LookupList::Kernels), Section::Kernels)
-                }
-                "code_objects" => enter_if(reader.takes_code_objects(), Section::CodeObjects),
-                "buffer_records" | "callback_records" => {
-                    enter_if(reader.takes_records(), Section::Records)
-                }
-                // These describe or sum up the records, and hold no measurement of their own.
-                "host_functions" | "summary" => Handling::Skip,
-                _ => Handling::Count,
-            },
-            Section::Records => match key {
-                "kernel_dispatch" => Handling::Enter(Section::Launches),
-                "counter_collection" => Handling::Enter(Section::Totals),
-                "spm_counter_collection" => Handling::Enter(Section::Streamed),
-                _ => Handling::Count,
-            },
-            _ => enter_if(key == ROOT_KEY, Section::Processes),
-        }
+    let Some(process_count) = walk.process_count else {
+        let cause = damage.unwrap_or_else(|| format!("it has no key \"{ROOT_KEY}\""));
+        return Err(not_results(file, cause));
+    };
+    if let Some(cause) = damage {
+        let message = format!("the JSON is damaged or cut off, and was read up to there: {cause}");
+        walk.report(Diagnostic::data_loss("damaged_json", message));
     }
+    Ok(process_count)
+}
 
-    fn each<'de, A: SeqAccess<'de>, T: Deserialize<'de>>(
-        self,
-        mut list: A,
-        add: impl Fn(&mut JsonReader<'a, 'sink>, T) -> Result<()>,
-    ) -> Result<(), A::Error> {
-        while let Some(element) = list.next_element()? {
-            if let Err(error) = add(self.reader, element) {
-                self.state.output_error = Some(error);
-                return Err(de::Error::custom("the output failed"));
-            }
+struct Walk<'w, 'a, 'sink> {
+    file: &'w InputFile,
+    reader: &'w mut JsonReader<'a, 'sink>,
+    process: usize,
+    wanted: Wanted,
+    /// `None` until their list is found.
+    process_count: Option<usize>,
+    stage: Stage,
+    lookups_seen: BTreeSet<&'static str>,
+}
+
+impl<'a, 'sink> Walk<'_, 'a, 'sink> {
+    /// One pass over the file. Returns what stopped it, if the file is damaged.
+    fn pass(&mut self) -> Result<Option<String>> {
+        let mut json = JsonStream::new(open_text(self.file)?);
+        let outcome = json.object(|json, key| match key {
+            ROOT_KEY if json.peek()? == b'[' => self.processes(json),
+            _ => json.skip(),
+        });
+        match outcome.and_then(|()| json.finish()) {
+            Ok(()) => Ok(None),
+            Err(Stop::Damage(cause)) => Ok(Some(cause)),
+            Err(Stop::Output(error)) => Err(error),
         }
-        Ok(())
     }
 
     /// Enters the wanted process, and counts all.
-    fn processes<'de, A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
-        self.state.has_root = true;
-        loop {
-            let next = if self.reader.process_count == self.reader.process {
-                list.next_element_seed(self.enter(Section::Process))?
+    fn processes(&mut self, json: &mut Json) -> Step {
+        let mut count = 0;
+        let outcome = json.list(|json| {
+            if count == self.process {
+                json.object(|json, key| self.process_member(json, key))?;
             } else {
-                list.next_element::<IgnoredAny>()?.map(|_| ())
+                json.skip()?;
+            }
+            count += 1;
+            Ok(())
+        });
+        self.process_count = Some(count);
+        outcome
+    }
+
+    fn process_member(&mut self, json: &mut Json, key: &str) -> Step {
+        if ["buffer_records", "callback_records"].contains(&key) {
+            if !self.takes_records() {
+                return json.skip();
+            }
+            return json.object(|json, key| self.records(json, key));
+        }
+        if self.stage == Stage::SecondPass {
+            return json.skip();
+        }
+        self.lookups_seen
+            .extend(LOOKUPS.iter().find(|lookup| **lookup == key));
+        match key {
+            "strings" if json.peek()? == b'{' => json.object(|json, key| self.strings(json, key)),
+            "code_objects" => self.each(json, key, JsonReader::add_code_object),
+            _ if self.wanted == Wanted::PcSamples => json.skip(),
+            "metadata" => self.one(json, key, JsonReader::add_metadata),
+            "agents" => self.each(json, key, JsonReader::add_agent),
+            "counters" => self.each(json, key, JsonReader::add_counter),
+            "kernel_symbols" => self.each(json, key, JsonReader::add_kernel),
+            // These describe or sum up the records, and hold no measurement of their own.
+            "host_functions" | "summary" => json.skip(),
+            _ => self.count_unread(json, key),
+        }
+    }
+
+    /// Called at the start of a group of records. Says whether to read them.
+    fn takes_records(&mut self) -> bool {
+        if self.wanted == Wanted::Nothing {
+            return false;
+        }
+        if self.stage == Stage::Lookups {
+            let has_all = self.lookups_seen.len() == LOOKUPS.len();
+            self.stage = if has_all {
+                Stage::Records
+            } else {
+                Stage::RecordsCameEarly
             };
-            if next.is_none() {
-                return Ok(());
+        }
+        self.stage != Stage::RecordsCameEarly
+    }
+
+    fn strings(&mut self, json: &mut Json, key: &str) -> Step {
+        match key {
+            "pc_sample_instructions" => {
+                self.texts(json, |reader, text| reader.activity.add_instruction(text))
             }
-            self.reader.process_count += 1;
+            "pc_sample_comments" => {
+                self.texts(json, |reader, text| reader.activity.add_comment(text))
+            }
+            _ if self.wanted != Wanted::All => json.skip(),
+            "buffer_records" => self.one(json, key, |reader, kinds| {
+                reader.activity.kinds = kinds;
+                Ok(())
+            }),
+            "marker_api" => self.each(json, key, |reader, text| {
+                reader.activity.add_marker_text(text)
+            }),
+            "correlation_id" if json.peek()? == b'{' => json.object(|json, key| match key {
+                "external" => self.each(json, key, JsonReader::add_range_name),
+                _ => json.skip(),
+            }),
+            _ => json.skip(),
         }
     }
-}
 
-impl<'de> DeserializeSeed<'de> for SectionVisitor<'_, '_, '_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        match self.section {
-            Section::File | Section::Process | Section::Records => {
-                deserializer.deserialize_map(self)
+    fn records(&mut self, json: &mut Json, key: &str) -> Step {
+        let sample_of = |method| {
+            move |reader: &mut JsonReader, record: PcSampleRecord| {
+                reader.add_pc_sample(method, record)
             }
-            _ => deserializer.deserialize_seq(self),
+        };
+        match key {
+            "pc_sample_host_trap" => self.each(json, key, sample_of(HOST_TRAP)),
+            "pc_sample_stochastic" => self.each(json, key, sample_of(STOCHASTIC)),
+            _ if self.wanted == Wanted::PcSamples => json.skip(),
+            "kernel_dispatch" => self.each(json, key, JsonReader::add_launch),
+            "counter_collection" => self.each(json, key, JsonReader::add_totals),
+            "spm_counter_collection" => self.each(json, key, JsonReader::add_streamed),
+            _ if !self.reader.out.wants_activity() => json.skip(),
+            "memory_copy" => self.each(json, key, |reader, copy| {
+                reader.activity.add_copy(copy, reader.out)
+            }),
+            _ => match HostCategory::of(key) {
+                Some(category) => self.each(json, key, |reader, record| {
+                    reader
+                        .activity
+                        .add_host_record(&category, record, reader.out)
+                }),
+                None => self.count_unread(json, key),
+            },
         }
     }
-}
 
-impl<'de> Visitor<'de> for SectionVisitor<'_, '_, '_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("the layout that rocprofv3 writes")
+    fn count_unread(&mut self, json: &mut Json, key: &str) -> Step {
+        let length = json.count()?;
+        self.reader.out.unread().add(key, length);
+        Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<(), A::Error> {
-        while let Some(key) = object.next_key::<String>()? {
-            match self.handling(&key) {
-                Handling::Enter(section) => object.next_value_seed(self.enter(section))?,
-                Handling::Metadata => self.reader.metadata = object.next_value()?,
-                Handling::Strings => self.reader.add_strings(object.next_value()?),
-                Handling::Count => {
-                    let ListLength(length) = object.next_value()?;
-                    if self.section == Section::Records {
-                        self.reader.out.unread().add(&key, length);
-                    } else {
-                        self.reader.add_unknown_list(key, length);
-                    }
-                }
-                Handling::Skip => {
-                    object.next_value::<IgnoredAny>()?;
-                }
+    /// Reads a list whose elements are known by their position, so that none may be left out.
+    fn texts(&mut self, json: &mut Json, add: impl Fn(&mut JsonReader, &str)) -> Step {
+        self.each(json, "strings", |reader, text: serde_json::Value| {
+            add(reader, text.as_str().unwrap_or_default());
+            Ok(())
+        })
+    }
+
+    /// Reads each element of the list under `key`.
+    fn each<T: DeserializeOwned>(
+        &mut self,
+        json: &mut Json,
+        key: &str,
+        add: impl Fn(&mut JsonReader<'a, 'sink>, T) -> Result<()>,
+    ) -> Step {
+        if json.peek()? != b'[' {
+            // Null stands for an empty list. Anything else is reported.
+            return self.one(json, key, |_, _: Option<[(); 0]>| Ok(()));
+        }
+        json.list(|json| self.one(json, key, &add))
+    }
+
+    /// Reads a value. One of another shape costs only itself.
+    fn one<T: DeserializeOwned>(
+        &mut self,
+        json: &mut Json,
+        key: &str,
+        add: impl Fn(&mut JsonReader<'a, 'sink>, T) -> Result<()>,
+    ) -> Step {
+        match json.value()? {
+            Ok(value) => add(self.reader, value)?,
+            Err(Mismatch(cause)) => {
+                let message = format!("a record in `{key:.64}` is left out: {cause}");
+                self.report(Diagnostic::data_loss("bad_record", message));
             }
         }
         Ok(())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<(), A::Error> {
-        match self.section {
-            Section::Processes => self.processes(list),
-            Section::Agents => self.each(list, JsonReader::add_agent),
-            Section::Kernels => self.each(list, JsonReader::add_kernel),
-            Section::CodeObjects => self.each(list, JsonReader::add_code_object),
-            Section::Counters => self.each(list, JsonReader::add_counter),
-            Section::Launches => self.each(list, JsonReader::add_launch),
-            Section::Totals => self.each(list, JsonReader::add_totals),
-            Section::Streamed => self.each(list, JsonReader::add_streamed),
-            Section::File | Section::Process | Section::Records => {
-                Err(de::Error::invalid_type(de::Unexpected::Seq, &self))
-            }
-        }
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.reader
+            .out
+            .report(diagnostic.in_file(&self.file.name()));
     }
 }

@@ -23,11 +23,10 @@ impl AgentIds {
     }
 }
 
-pub fn read(db: &Database, out: &mut Recorder) -> ReadResult<AgentIds> {
+pub fn read(db: &Database, ids: &mut AgentIds, out: &mut Recorder) -> ReadResult {
     let columns = "id logical_index absolute_index type name product_name extdata";
     let columns = db.pick("rocpd_info_agent", "a", columns);
     let sql = format!("SELECT {columns} FROM rocpd_info_agent a WHERE guid = ?1 ORDER BY id");
-    let mut ids = AgentIds::default();
     db.each(&sql, |row| {
         // The logical index is the number that CSV uses. Not every writer keeps it unique.
         let (logical_index, node_id) = (row.get(1)?, row.get(2)?);
@@ -40,6 +39,5 @@ pub fn read(db: &Database, out: &mut Recorder) -> ReadResult<AgentIds> {
             ids.0.insert(row.get(0)?, agent_id);
         }
         Ok(())
-    })?;
-    Ok(ids)
+    })
 }

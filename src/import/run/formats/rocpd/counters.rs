@@ -5,16 +5,18 @@ use rustc_hash::FxHashMap;
 
 use super::agents::AgentIds;
 use super::database::{Database, ReadResult, text_at};
+use super::spans::Spans;
 use crate::import::run::recorder::Recorder;
 use crate::import::run::text::non_empty;
 use crate::model::{DeviceCounter, Diagnostic};
 
 pub fn read(db: &Database, agent_ids: &AgentIds, out: &mut Recorder) -> ReadResult {
     let launches = if db.has("rocpd_kernel_dispatch", "id") {
+        let launches = Spans::new(db, "rocpd_kernel_dispatch");
         format!(
-            "(SELECT x.id, x.event_id, x.dispatch_id, {}.agent_id FROM {} WHERE x.guid = ?1)",
-            db.owner(),
-            db.spans("rocpd_kernel_dispatch")
+            "(SELECT x.id, x.event_id, x.dispatch_id, {} AS agent_id FROM {} WHERE x.guid = ?1)",
+            launches.place("agent_id"),
+            launches.tables()
         )
     } else {
         "(SELECT NULL AS id, NULL AS event_id, NULL AS dispatch_id, NULL AS agent_id)".to_owned()

@@ -23,7 +23,7 @@ const GUIDS: &str = "SELECT guid FROM rocpd_info_process GROUP BY guid ORDER BY 
 
 pub type ReadResult<T = ()> = Result<T, ReadError>;
 
-/// A failed query costs only the rest of the capture's rows. A failed output ends the conversion.
+/// A failed query costs only the rest of its rows. A failed output ends the conversion.
 pub enum ReadError {
     Sql(rusqlite::Error),
     Output(Error),
@@ -51,10 +51,10 @@ pub struct Database {
     connection: Connection,
     _unpacked: Option<ScratchFile>,
     guid: String,
+    /// The names of its tables and views.
+    tables: Vec<String>,
     pub version: String,
     pub process_count: usize,
-    /// Schema 4 keeps times in `rocpd_timestamp`, and thread, agent and queue in `rocpd_track`.
-    is_normalised: bool,
 }
 
 impl Database {
@@ -92,7 +92,7 @@ impl Database {
             guid: guids.get(process).cloned().unwrap_or_default(),
             version: version.unwrap_or_else(|| "without a version".into()),
             process_count: guids.len(),
-            is_normalised: has("rocpd_timestamp"),
+            tables,
         })
     }
 
@@ -109,6 +109,16 @@ impl Database {
             visit(row)?;
         }
         Ok(())
+    }
+
+    /// Whether what follows FROM has a row.
+    pub fn any(&self, from: &str) -> ReadResult<bool> {
+        let mut statement = self.connection.prepare(&format!("SELECT 1 FROM {from}"))?;
+        Ok(statement.exists([&self.guid])?)
+    }
+
+    pub fn has_table(&self, name: &str) -> bool {
+        self.tables.iter().any(|table| table == name)
     }
 
     /// Whether the table has the column. The schema's version number does not tell.
@@ -134,29 +144,6 @@ impl Database {
             .join(", ")
     }
 
-    /// The alias in [`Self::spans`] that has the process, thread, agent, queue and stream.
-    pub fn owner(&self) -> &'static str {
-        if self.is_normalised { "track" } else { "x" }
-    }
-
-    /// The table behind the alias [`Self::owner`], for the spans of `table`.
-    pub fn owner_table<'a>(&self, table: &'a str) -> &'a str {
-        if self.is_normalised {
-            "rocpd_track"
-        } else {
-            table
-        }
-    }
-
-    /// Selects the begin and end of [`Self::spans`].
-    pub fn times(&self) -> &'static str {
-        if self.is_normalised {
-            "t0.value, t1.value"
-        } else {
-            "x.start, x.\"end\""
-        }
-    }
-
     /// The table that names the categories of events, and its column under the alias `c`.
     pub fn categories(&self) -> Option<(&'static str, &'static str)> {
         if !self.has("rocpd_event", "category_id") {
@@ -169,20 +156,13 @@ impl Database {
         }
     }
 
-    /// A FROM clause with the regions or dispatches as `x`, and their thread as `thread`.
-    pub fn spans(&self, table: &str) -> String {
-        let mut clause = format!("{table} x");
-        if self.is_normalised {
-            clause += "
-                        LEFT JOIN rocpd_track track ON track.id = x.track_id AND track.guid = ?1
-                        LEFT JOIN rocpd_timestamp t0 ON t0.id = x.start_id AND t0.guid = ?1
-                        LEFT JOIN rocpd_timestamp t1 ON t1.id = x.end_id AND t1.guid = ?1";
+    /// Selects the text whose id is in the column of `alias`, or NULL if its table lacks the column.
+    pub fn string_of(&self, table: &str, alias: &str, column: &str) -> String {
+        if self.has(table, column) && self.has("rocpd_string", "id") {
+            format!("(SELECT string FROM rocpd_string WHERE id = {alias}.{column} AND guid = ?1)")
+        } else {
+            "NULL".into()
         }
-        format!(
-            "{clause}
-             LEFT JOIN rocpd_info_thread thread ON thread.id = {}.tid AND thread.guid = ?1",
-            self.owner()
-        )
     }
 
     /// A subquery with the `id`, `event_id` and `time` of each sample.
@@ -203,6 +183,11 @@ pub fn text_at<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Cow<'a, str>>
     Ok(String::from_utf8_lossy(
         row.get_ref(index)?.as_bytes().unwrap_or_default(),
     ))
+}
+
+/// A column's whole number, which is `None` for null and for a value of another type.
+pub fn integer_at(row: &Row, index: usize) -> rusqlite::Result<Option<i64>> {
+    Ok(row.get_ref(index)?.as_i64().ok())
 }
 
 fn texts(connection: &Connection, sql: &str) -> rusqlite::Result<Vec<String>> {

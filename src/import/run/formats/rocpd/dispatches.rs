@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::agents::AgentIds;
 use super::database::{Database, ReadResult, text_at};
+use super::spans::Spans;
 use crate::import::run::format::KernelSymbols;
 use crate::import::run::launches;
 use crate::import::run::recorder::Recorder;
@@ -52,26 +53,15 @@ fn launches_sql(db: &Database) -> String {
                grid_size_x grid_size_y grid_size_z \
                workgroup_size_x workgroup_size_y workgroup_size_z";
     let own = db.pick(TABLE, "x", own);
-    let owner = db.pick(
-        db.owner_table(TABLE),
-        db.owner(),
-        "agent_id queue_id stream_id",
-    );
-    let correlation = db.pick("rocpd_event", "e", "stack_id correlation_id");
-    let (range, range_join) = if db.has(TABLE, "region_name_id") && db.has("rocpd_string", "id") {
-        (
-            "r.string",
-            "LEFT JOIN rocpd_string r ON r.id = x.region_name_id AND r.guid = ?1",
-        )
-    } else {
-        ("NULL", "")
-    };
+    let launches = Spans::new(db, TABLE);
     format!(
-        "SELECT {own}, {owner}, {times}, thread.tid, {correlation}, {range} FROM {dispatches}
-         LEFT JOIN rocpd_event e ON e.id = x.event_id AND e.guid = ?1 {range_join}
+        "SELECT {own}, {place}, {times}, thread.tid, {correlation}, {range} FROM {tables}
          WHERE x.guid = ?1 ORDER BY x.id",
-        times = db.times(),
-        dispatches = db.spans(TABLE),
+        place = launches.place("agent_id queue_id stream_id"),
+        times = launches.times(),
+        correlation = db.pick("rocpd_event", "e", "stack_id correlation_id"),
+        range = db.string_of(TABLE, "x", "region_name_id"),
+        tables = launches.tables(),
     )
 }
 

@@ -3,9 +3,13 @@
 use serde::Deserialize;
 
 use super::database::{Database, ReadResult, text_at};
+use super::spans::Spans;
 use crate::import::run::recorder::Recorder;
 use crate::import::run::stacks::{self, RecordedFrame};
 use crate::model::{Diagnostic, StackSample};
+
+/// The condition on the name of a category that may hold frames.
+const IS_SAMPLING: &str = "LIKE '%sampling'";
 
 /// The JSON in an event's `call_stack`, `line_info` and `extdata`.
 #[derive(Default, Deserialize)]
@@ -72,10 +76,16 @@ fn parse_frame(name: &str, call_stack: &str, line_info: &str, extdata: &str) -> 
 }
 
 pub fn read(db: &Database, out: &mut Recorder) -> ReadResult {
-    let Some(sql) = frames_sql(db) else {
+    let Some((categories, category)) = db.categories() else {
         return Ok(());
     };
-    db.each(&sql, |row| {
+    // This spares most databases a pass over their regions.
+    if !db.any(&format!(
+        "{categories} c WHERE c.guid = ?1 AND {category} {IS_SAMPLING}"
+    ))? {
+        return Ok(());
+    }
+    db.each(&frames_sql(db, categories, category), |row| {
         let (category, name) = (text_at(row, 0)?, text_at(row, 1)?);
         let Some(trigger) = stacks::trigger(&category).filter(|_| !stacks::is_enclosing(&name))
         else {
@@ -117,9 +127,9 @@ pub fn read(db: &Database, out: &mut Recorder) -> ReadResult {
     })
 }
 
-/// Selects the frames in order, outermost first. `None` if regions have no categories.
-fn frames_sql(db: &Database) -> Option<String> {
-    let (categories, category) = db.categories()?;
+/// Selects the frames in order, outermost first.
+fn frames_sql(db: &Database, categories: &str, category: &str) -> String {
+    let regions = Spans::new(db, "rocpd_region");
     let json = db.pick("rocpd_event", "e", "call_stack line_info extdata");
     // Schema 4 has a table of frames, in which depth 0 is the innermost.
     let (listed, joins, order) = if db.has("rocpd_call_stack", "pc_id") {
@@ -136,19 +146,18 @@ fn frames_sql(db: &Database) -> Option<String> {
     } else {
         ("FALSE".to_owned(), "", "x.id")
     };
-    Some(format!(
+    format!(
         "SELECT {category}, name.string, process.pid, thread.tid, {times}, {json}, {listed}
          FROM {regions}
-         JOIN rocpd_event e ON e.id = x.event_id AND e.guid = ?1
          JOIN {categories} c ON c.id = e.category_id AND c.guid = ?1
          LEFT JOIN rocpd_string name ON name.id = x.name_id AND name.guid = ?1
-         LEFT JOIN rocpd_info_process process ON process.id = {owner}.pid AND process.guid = ?1
+         LEFT JOIN rocpd_info_process process ON process.id = {pid} AND process.guid = ?1
          {joins}
-         WHERE x.guid = ?1 AND {category} LIKE '%sampling' ORDER BY {order}",
-        times = db.times(),
-        regions = db.spans("rocpd_region"),
-        owner = db.owner(),
-    ))
+         WHERE x.guid = ?1 AND {category} {IS_SAMPLING} ORDER BY {order}",
+        times = regions.times(),
+        pid = regions.place("pid"),
+        regions = regions.tables(),
+    )
 }
 
 #[cfg(test)]

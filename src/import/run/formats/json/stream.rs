@@ -1,0 +1,252 @@
+//! Steps through JSON of any size. Values that fit in memory are parsed by `serde_json` from a
+//! slice, which is several times as fast as from a reader.
+
+use std::fmt::Display;
+use std::io::Read;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::Error;
+
+const WINDOW_BYTES: usize = if cfg!(test) { 7 } else { 1 << 18 };
+const MAX_VALUE_BYTES: usize = 128 << 20;
+const MAX_DEPTH: usize = 128;
+
+/// Why reading ended early.
+#[derive(Debug)]
+pub enum Stop {
+    Damage(String),
+    Output(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+pub type Step<T = ()> = Result<T, Stop>;
+
+/// Why a value is not of the type that was asked for. It was skipped, and reading can go on.
+#[derive(Debug)]
+pub struct Mismatch(pub String);
+
+/// What came of parsing the next value within the window.
+enum Attempt<T> {
+    Parsed(T),
+    Mismatch(Mismatch),
+    PastWindow,
+}
+
+pub struct JsonStream<R> {
+    text: R,
+    window: Vec<u8>,
+    /// The next byte of the window to read.
+    at: usize,
+    /// How many bytes of the text lie before the window.
+    dropped: usize,
+    /// Why no more text follows the window.
+    end: Option<String>,
+}
+
+impl<R: Read> JsonStream<R> {
+    pub fn new(text: R) -> Self {
+        Self {
+            text,
+            window: Vec::new(),
+            at: 0,
+            dropped: 0,
+            end: None,
+        }
+    }
+
+    /// The first byte of the next value.
+    pub fn peek(&mut self) -> Step<u8> {
+        loop {
+            while let Some(&byte) = self.window.get(self.at) {
+                if !byte.is_ascii_whitespace() {
+                    return Ok(byte);
+                }
+                self.at += 1;
+            }
+            self.read_more()?;
+        }
+    }
+
+    /// Calls `visit` with each key of an object. It must read or skip the key's value.
+    pub fn object(&mut self, mut visit: impl FnMut(&mut Self, &str) -> Step) -> Step {
+        self.members(b'{', b'}', |json| {
+            let key = json.value::<String>()?;
+            let key = key.map_err(|_| json.damage("a key is not text"))?;
+            json.expect(b':')?;
+            visit(json, &key)
+        })
+    }
+
+    /// Calls `visit` for each element of a list. It must read or skip the element.
+    pub fn list(&mut self, visit: impl FnMut(&mut Self) -> Step) -> Step {
+        self.members(b'[', b']', visit)
+    }
+
+    pub fn value<T: DeserializeOwned>(&mut self) -> Step<Result<T, Mismatch>> {
+        loop {
+            match self.attempt()? {
+                Attempt::Parsed(value) => return Ok(Ok(value)),
+                Attempt::Mismatch(mismatch) => return self.skip().map(|()| Err(mismatch)),
+                Attempt::PastWindow => self.read_more()?,
+            }
+        }
+    }
+
+    pub fn skip(&mut self) -> Step {
+        self.skip_at_depth(0)
+    }
+
+    /// Skips a value, and returns its length if it is a list and 0 otherwise.
+    pub fn count(&mut self) -> Step<usize> {
+        if self.peek()? != b'[' {
+            return self.skip().map(|()| 0);
+        }
+        let mut length = 0;
+        self.list(|json| json.skip().map(|()| length += 1))?;
+        Ok(length)
+    }
+
+    /// Checks that nothing follows.
+    pub fn finish(mut self) -> Step {
+        match self.peek() {
+            Ok(_) => Err(self.damage("more text follows the end")),
+            Err(_) if self.end.as_deref() == Some(Self::END_OF_FILE) => Ok(()),
+            Err(stop) => Err(stop),
+        }
+    }
+
+    const END_OF_FILE: &str = "the file ends";
+
+    fn skip_at_depth(&mut self, depth: usize) -> Step {
+        let first = self.peek()?;
+        match (self.attempt::<IgnoredAny>()?, first) {
+            (Attempt::Parsed(_), _) => Ok(()),
+            _ if depth == MAX_DEPTH => {
+                Err(self.damage(format_args!("it is nested more than {MAX_DEPTH} deep")))
+            }
+            (_, b'{') => self.object(|json, _| json.skip_at_depth(depth + 1)),
+            (_, b'[') => self.list(|json| json.skip_at_depth(depth + 1)),
+            _ => self.value::<IgnoredAny>().map(drop),
+        }
+    }
+
+    fn members(&mut self, open: u8, close: u8, mut visit: impl FnMut(&mut Self) -> Step) -> Step {
+        self.expect(open)?;
+        if self.peek()? != close {
+            visit(self)?;
+            while self.peek()? == b',' {
+                self.at += 1;
+                visit(self)?;
+            }
+        }
+        self.expect(close)
+    }
+
+    fn expect(&mut self, byte: u8) -> Step {
+        if self.peek()? != byte {
+            return Err(self.damage(format_args!("expected `{}`", char::from(byte))));
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    fn attempt<T: DeserializeOwned>(&mut self) -> Step<Attempt<T>> {
+        self.peek()?;
+        let rest = &self.window[self.at..];
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter();
+        let cause = match values.next() {
+            // A number may go on in the next window.
+            Some(Ok(value)) if values.byte_offset() < rest.len() || self.end.is_some() => {
+                self.at += values.byte_offset();
+                return Ok(Attempt::Parsed(value));
+            }
+            Some(Err(cause)) if !cause.is_eof() => cause,
+            _ => return Ok(Attempt::PastWindow),
+        };
+        // Its line and column count from the start of the value.
+        let message = cause.to_string();
+        let what = message
+            .rsplit_once(" at line ")
+            .map_or(&*message, |(what, _)| what);
+        let described = format!(
+            "{what:.200} in the value at byte {}",
+            self.dropped + self.at
+        );
+        if cause.is_data() {
+            Ok(Attempt::Mismatch(Mismatch(described)))
+        } else {
+            Err(Stop::Damage(described))
+        }
+    }
+
+    /// Drops what was read, and at least doubles the rest.
+    fn read_more(&mut self) -> Step {
+        if let Some(reason) = &self.end {
+            let length = self.dropped + self.window.len();
+            return Err(Stop::Damage(format!("{reason} at byte {length}")));
+        }
+        self.window.drain(..self.at);
+        self.dropped += std::mem::take(&mut self.at);
+        if self.window.len() >= MAX_VALUE_BYTES {
+            let limit = MAX_VALUE_BYTES >> 20;
+            return Err(self.damage(format_args!("a record is larger than {limit} MiB")));
+        }
+        let wanted = WINDOW_BYTES.max(self.window.len());
+        self.end = match (&mut self.text)
+            .take(wanted as u64)
+            .read_to_end(&mut self.window)
+        {
+            Ok(length) if length == wanted => None,
+            Ok(_) => Some(Self::END_OF_FILE.to_owned()),
+            Err(cause) => Some(cause.to_string()),
+        };
+        Ok(())
+    }
+
+    fn damage(&self, what: impl Display) -> Stop {
+        Stop::Damage(format!("{what} at byte {}", self.dropped + self.at))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &str = r#"{"a" : [123456789012, "x", 7], "b": {"c": [[1.5e3, "]\"}"], null]},
+                           "d": [{}, [], true]} "#;
+
+    /// The numbers in `a`, and the length of `d`.
+    fn read(text: &str) -> Step<(Vec<Option<u64>>, usize)> {
+        let (mut numbers, mut length) = (Vec::new(), 0);
+        let mut json = JsonStream::new(text.as_bytes());
+        json.object(|json, key| match key {
+            "a" => json.list(|json| json.value().map(|number| numbers.push(number.ok()))),
+            "d" => json.count().map(|count| length = count),
+            _ => json.skip(),
+        })?;
+        json.finish().map(|()| (numbers, length))
+    }
+
+    #[test]
+    fn a_window_may_end_anywhere() {
+        for padding in 0..4 * WINDOW_BYTES {
+            let found = read(&(" ".repeat(padding) + TEXT)).unwrap();
+            assert_eq!(found, (vec![Some(123_456_789_012), None, Some(7)], 3));
+        }
+    }
+
+    #[test]
+    fn text_that_is_cut_off_endless_or_followed_by_more_is_damage() {
+        let cuts = (0..TEXT.trim_end().len()).map(|length| TEXT[..length].to_owned());
+        let deep = format!("{{\"b\": {}", "[".repeat(1000));
+        for text in cuts.chain([deep, format!("{TEXT} x")]) {
+            assert!(matches!(read(&text), Err(Stop::Damage(_))), "{text}");
+        }
+    }
+}
