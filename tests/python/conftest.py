@@ -24,6 +24,18 @@ def wavelake():
     return run
 
 
+@pytest.fixture
+def convert(wavelake, tmp_path):
+    """Converts into a new dataset, and returns its path."""
+
+    def run(*arguments):
+        dataset = tmp_path / f"lake{len(list(tmp_path.glob('lake*')))}"
+        wavelake("convert", *arguments, "-o", dataset)
+        return dataset
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def sample(wavelake, tmp_path_factory):
     dataset = tmp_path_factory.mktemp("sample") / "lake"

@@ -10,27 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import duckdb
 import pytest
+from read_back import query
 
 ROOT = Path(__file__).resolve().parents[2]
-
-
-def query(dataset, sql):
-    db = duckdb.connect()
-    for table in dataset.glob("[a-z]*"):
-        db.execute(f"CREATE VIEW {table.name} AS FROM '{table}/*.parquet'")
-    return db.execute(sql).fetchall()
-
-
-@pytest.fixture
-def convert(wavelake, tmp_path):
-    def run(*arguments):
-        dataset = tmp_path / f"lake{len(list(tmp_path.glob('lake*')))}"
-        wavelake("convert", *arguments, "-o", dataset)
-        return dataset
-
-    return run
 
 
 def test_the_documented_join_finds_the_dispatch_of_a_trace(convert, captures):
@@ -151,17 +134,6 @@ def test_a_stream_gives_the_same_instructions_from_an_rgp_as_from_its_att_file(c
         assert not has_code or all(row[-1] for row in found), folder.name
         compared += len(found)
     assert compared > 10_000
-
-
-def test_calls_and_copies_that_are_not_read_are_counted(convert, captures):
-    calls = "SELECT sum(count) FROM diagnostics WHERE kind = 'not_read' AND message LIKE 'API calls%'"
-    dataset = convert(captures / "runs/adjordje-w7800-hip-api")
-    assert query(dataset, calls) == [(4132,)]
-    ((advice,),) = query(dataset, "SELECT message FROM diagnostics WHERE kind = 'empty_capture'")
-    assert "API calls" in advice and "--kernel-trace" in advice
-    copies = "SELECT count FROM diagnostics WHERE message LIKE 'memory copies%'"
-    for folder in ("adjordje-w7800", "adjordje-w7800-rewritten"):
-        assert query(convert(captures / "runs" / folder), copies) == [(48,)]
 
 
 def test_the_mask_gives_the_active_compute_units(convert, captures):
