@@ -79,7 +79,8 @@ pub use sqtt::Timing;
 #[cfg(feature = "query")]
 pub use {
     analysis::column::SummaryColumn,
-    analysis::options::{Inlined, Sort, SummaryOptions},
+    analysis::next::NextCommand,
+    analysis::options::{Inlined, Level, Sort, SummaryOptions},
     analysis::summary::Summary,
     analysis::{Answer, summaries},
     catalog::{Catalog, FileGroup, StoredCapture, TableFiles},

@@ -125,6 +125,10 @@ impl Answer {
         }
     }
 
+    pub(crate) fn with_next_if_any(self, next: Option<NextCommand>) -> Self {
+        Self { next, ..self }
+    }
+
     /// Adds those of `notes` that it does not have yet.
     pub(crate) fn with_notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
         for note in notes {

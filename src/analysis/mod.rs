@@ -7,6 +7,7 @@ pub mod answer;
 pub mod causes;
 mod classes;
 mod clocks;
+mod code_diff;
 pub mod column;
 mod compare;
 mod counters;
@@ -17,6 +18,7 @@ mod gate;
 mod hotspots;
 pub mod layout;
 mod lines;
+mod listing;
 mod loops;
 mod matrix_cycles;
 pub mod next;
@@ -46,36 +48,73 @@ use crate::{Error, Result};
 
 /// All summaries, in the order that `wavelake query --help` lists them.
 pub fn summaries() -> &'static [Summary] {
-    static ALL: LazyLock<Vec<Summary>> =
-        LazyLock::new(|| [OF_TRACES, causes::SUMMARIES, runs::SUMMARIES].concat());
+    static ALL: LazyLock<Vec<Summary>> = LazyLock::new(|| {
+        TOPICS
+            .iter()
+            .flat_map(|(_, lists)| lists.concat())
+            .collect()
+    });
     &ALL
 }
 
-const OF_TRACES: &[Summary] = &[
-    overview::OVERVIEW,
-    hotspots::HOTSPOTS,
-    classes::CLASSES,
-    classes::OPCODES,
-    lines::LINES,
-    loops::LOOPS,
-    waits::WAITS,
-    exposed::EXPOSED,
-    pipes::PIPES,
-    states::STATES,
-    waves::WAVES,
-    occupancy::OCCUPANCY,
-    counters::COUNTERS,
-    compare::COMPARE,
-    regressions::REGRESSIONS,
-    quality::QUALITY,
-    matrix_cycles::MATRIX_CYCLES,
-    clocks::CLOCKS,
-    dispatches::DISPATCHES,
-    device_counters::DEVICE_COUNTERS,
-    stacks::STACKS,
+/// The broad questions, each with the lists of the summaries that answer it.
+const TOPICS: &[(&str, &[&[Summary]])] = &[
+    (
+        "What is here, and can it be trusted?",
+        &[&[overview::OVERVIEW, quality::QUALITY]],
+    ),
+    (
+        "Why is a traced kernel slow?",
+        &[causes::SUMMARIES, &[waits::WAITS, exposed::EXPOSED]],
+    ),
+    (
+        "Where in its code does the time go?",
+        &[&[
+            hotspots::HOTSPOTS,
+            lines::LINES,
+            loops::LOOPS,
+            listing::ISA,
+            classes::CLASSES,
+            classes::OPCODES,
+        ]],
+    ),
+    (
+        "How well does it use the GPU?",
+        &[&[
+            occupancy::OCCUPANCY,
+            pipes::PIPES,
+            states::STATES,
+            waves::WAVES,
+            counters::COUNTERS,
+            matrix_cycles::MATRIX_CYCLES,
+            clocks::CLOCKS,
+        ]],
+    ),
+    (
+        "Where does a whole run's time go?",
+        &[
+            runs::SUMMARIES,
+            &[
+                dispatches::DISPATCHES,
+                device_counters::DEVICE_COUNTERS,
+                stacks::STACKS,
+            ],
+        ],
+    ),
+    (
+        "What has changed?",
+        &[&[compare::COMPARE, regressions::REGRESSIONS]],
+    ),
 ];
 
 impl Summary {
+    /// The broad question under which `wavelake query --help` lists it.
+    pub fn topic(&self) -> &'static str {
+        let lists_it = |lists: &[&[Self]]| lists.concat().iter().any(|it| it.name == self.name);
+        let topic = TOPICS.iter().find(|(_, lists)| lists_it(lists));
+        topic.map_or("", |(question, _)| question)
+    }
+
     /// Finds a summary by its name, in any letter case and with `_` for `-`.
     pub fn named(name: &str) -> Result<&'static Self> {
         let spelled = name.to_lowercase().replace('_', "-");
@@ -137,6 +176,10 @@ impl Catalog {
         let mut answer = answer.with_label_columns()?.with_notes(self.omissions()?);
         if let Some(order) = summary.row_order(options) {
             answer = answer.ordered_by(order, options.top)?;
+        }
+        if answer.next_command().is_none() {
+            let next = next::usual(summary.name, &answer, self)?;
+            answer = answer.with_next_if_any(next);
         }
         match options.top {
             Some(count) => answer.top(count),

@@ -108,6 +108,14 @@ impl Catalog {
         }
     }
 
+    /// The same dataset with every capture selected.
+    pub(crate) fn unselected(&self) -> Self {
+        Self {
+            selection: None,
+            ..self.clone()
+        }
+    }
+
     /// The rows that the selected captures have in `table`, with the declared schema.
     pub(crate) fn table(&self, table: Table) -> Result<LazyFrame> {
         self.scan(table, IdSource::Column)

@@ -18,6 +18,8 @@ mod signals;
 #[cfg(feature = "query")]
 mod source;
 #[cfg(feature = "query")]
+mod summary_help;
+#[cfg(feature = "query")]
 mod summary_options;
 #[cfg(feature = "query")]
 mod summary_schema;
@@ -85,7 +87,11 @@ pub fn main() -> ExitCode {
 
 /// Runs a command line, which starts with the program's name. It takes over the process's signals.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let command = Cli::parse_from(arguments).command;
+    let arguments = Vec::from_iter(arguments);
+    let command = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli.command,
+        Err(error) => return answer_usage(&error, &arguments),
+    };
     signals::handle();
     let outcome = match command {
         Command::Convert(args) => convert::run(args),
@@ -106,6 +112,18 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         text::complain("error", &failure);
         failure.exit_code()
     })
+}
+
+/// Prints the help or the version that was asked for, or what is wrong with the arguments.
+#[cfg_attr(not(feature = "query"), expect(unused_variables))]
+fn answer_usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
+    #[cfg(feature = "query")]
+    if error.kind() == clap::error::ErrorKind::DisplayHelp
+        && let Some(help) = summary_help::for_arguments(Cli::command(), arguments)
+    {
+        return text::exit_code(text::print(&help).is_ok());
+    }
+    error.exit()
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {

@@ -10,9 +10,10 @@ use clap::ValueEnum;
 
 use super::failure::{Failure, Result};
 use super::source::{OpenedCatalog, SelectionArgs};
+use super::summary_help;
 use super::summary_options::SummaryFlags;
-use super::text::{complain, printable};
-use crate::{Answer, Catalog, Format, Summary, SummaryOptions, summaries};
+use super::text::{self, complain, printable, shell_word};
+use crate::{Answer, Catalog, Format, NextCommand, Summary, SummaryOptions, summaries};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,10 +62,13 @@ pub struct Args {
 }
 
 fn after_help() -> String {
-    let mut help = "Summaries:\n".to_owned();
-    for summary in summaries() {
-        let usage = [&[summary.name()], summary.operands()].concat().join(" ");
-        let _ = writeln!(help, "  {usage:<17}{}", summary.question());
+    let mut help = "Summaries (`wavelake query SUMMARY --help` explains one):\n".to_owned();
+    for of_topic in summaries().chunk_by(|a, b| a.topic() == b.topic()) {
+        let _ = writeln!(help, "\n{}", of_topic[0].topic());
+        for summary in of_topic {
+            let usage = summary_help::with_operands(summary);
+            let _ = writeln!(help, "  {usage:<17}{}", summary.question());
+        }
     }
     format!("{help}\n{EXAMPLES}")
 }
@@ -95,6 +99,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let source = OpenedCatalog::open(&args.dataset, &args.selection)?;
     let answer = without_panic_messages(|| ask(&source.catalog, &question, args.top, format))?;
+    let is_screen = format == Format::Table && args.output.is_none();
+    let answer = match terminal_width().filter(|_| is_screen) {
+        Some(columns) => answer.width(columns),
+        None => answer,
+    };
     let (written, target) = match &args.output {
         Some(path) => {
             let written = File::create(path).and_then(|file| answer.write(format, file));
@@ -110,10 +119,32 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         Err(error) => return Err(Failure::io("write", target)(error)),
     }
+    if let Some(next) = answer.next_command().filter(|_| is_screen) {
+        // A selection of one capture needs no narrowing.
+        let has_several = source.catalog.captures()?.len() > 1;
+        let capture_id = next.capture_id.as_deref().filter(|_| has_several);
+        let line = command_line(&args.dataset, next, args.selection.words(capture_id));
+        text::print(&format!("\nNext: {line}\n"))?;
+    }
     match answer.failure() {
         Some(reason) => Err(Failure::Other(reason.to_owned())),
         None => Ok(source.status()),
     }
+}
+
+/// `COLUMNS` also holds in a pipe.
+fn terminal_width() -> Option<usize> {
+    let stated = std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok());
+    let measured =
+        || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
+    stated.filter(|&columns| columns > 0).or_else(measured)
+}
+
+/// The command as a shell takes it.
+fn command_line(dataset: &str, next: &NextCommand, selection: Vec<String>) -> String {
+    let arguments = next.words.iter().chain(&selection).map(String::as_str);
+    let words = ["wavelake", "query", dataset].into_iter().chain(arguments);
+    Vec::from_iter(words.map(shell_word)).join(" ")
 }
 
 fn ask(

@@ -23,6 +23,23 @@ pub struct SelectionArgs {
     conditions: Vec<Condition>,
 }
 
+impl SelectionArgs {
+    /// The same flags for another command, or those that narrow it to one capture.
+    pub fn words(&self, capture_id: Option<&str>) -> Vec<String> {
+        let captures = match capture_id {
+            Some(id) => vec![id.to_owned()],
+            None => self.captures.clone(),
+        };
+        let captures = captures.into_iter().map(|text| ("--capture", text));
+        let conditions = self.conditions.iter().map(|it| ("--where", it.to_string()));
+        let words = |(flag, value): (&str, String)| match value.starts_with('-') {
+            true => vec![format!("{flag}={value}")],
+            false => vec![flag.to_owned(), value],
+        };
+        captures.chain(conditions).flat_map(words).collect()
+    }
+}
+
 pub struct OpenedCatalog {
     pub catalog: Catalog,
     all_converted: bool,

@@ -1,7 +1,6 @@
 //! The flags of `query` that belong to particular summaries.
 
-use crate::analysis::options::Level;
-use crate::{Inlined, Sort, SummaryOptions};
+use crate::{Inlined, Level, Sort, SummaryOptions};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Summary options")]

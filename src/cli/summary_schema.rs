@@ -1,23 +1,15 @@
 //! `wavelake schema summary` and `schema summary.NAME`: the summaries' columns as text.
 
+use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::failure::{Failure, Result};
 use super::schema::SchemaFormat;
-use crate::{Summary, SummaryColumn, SummaryOptions, summaries};
-
-/// A flag that gives some summaries further columns, and a way to set it.
-type ColumnFlag = (&'static str, fn(&mut SummaryOptions));
-
-const COLUMN_FLAGS: [ColumnFlag; 3] = [
-    ("--by", |options| options.by = Some(String::new())),
-    ("--producers", |options| options.producers = true),
-    ("--folded", |options| options.folded = true),
-];
+use crate::{Level, Summary, SummaryColumn, SummaryOptions, summaries};
 
 /// A column, and the flag without which the summary does not have it.
-struct Described {
-    column: SummaryColumn,
+pub struct Described {
+    pub column: SummaryColumn,
     flag: Option<&'static str>,
 }
 
@@ -42,32 +34,35 @@ pub fn paragraphs(name: &str, format: SchemaFormat) -> Result<Option<Vec<String>
     }))
 }
 
-fn columns(summary: &Summary) -> Vec<Described> {
-    let usual = summary.columns(&SummaryOptions::default());
-    let mut all: Vec<_> = usual
-        .iter()
-        .map(|&column| Described { column, flag: None })
-        .collect();
-    for (flag, set) in COLUMN_FLAGS
-        .iter()
-        .filter(|(flag, _)| summary.flags().contains(flag))
-    {
-        let mut options = SummaryOptions::default();
-        set(&mut options);
-        for column in summary.columns(&options) {
-            if usual.iter().all(|other| other.name() != column.name()) {
-                all.push(Described {
-                    column,
-                    flag: Some(flag),
-                });
+/// All columns that the summary can have, each once.
+pub fn columns(summary: &Summary) -> Vec<Described> {
+    let flags = summary.flags().iter().copied().map(Some);
+    let mut all = Vec::<Described>::new();
+    for flag in std::iter::once(None).chain(flags) {
+        for column in summary.columns(&flag.map(options_with).unwrap_or_default()) {
+            if all.iter().all(|other| other.column.name() != column.name()) {
+                all.push(Described { column, flag });
             }
         }
     }
     all
 }
 
+/// Options in which `flag` is set, if it is one that changes columns.
+fn options_with(flag: &str) -> SummaryOptions {
+    let mut levels = Level::value_variants().iter().copied();
+    SummaryOptions {
+        by: (flag == "--by").then(String::new),
+        producers: flag == "--producers",
+        folded: flag == "--folded",
+        wave: (flag == "--wave").then_some(0),
+        level: levels.find(|level| level.flag() == flag),
+        ..SummaryOptions::default()
+    }
+}
+
 impl Described {
-    fn meaning(&self) -> String {
+    pub fn meaning(&self) -> String {
         match self.flag {
             Some(flag) => format!("{} Only with `{flag}`.", self.column.meaning()),
             None => self.column.meaning().to_owned(),

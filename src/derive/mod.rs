@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use self::code::CodeTable;
 use self::occupancy::Residencies;
 use self::timebases::ClockSamples;
-use self::totals::{WaveTotals, class_totals, loop_totals};
+use self::totals::{WaveTotals, class_totals};
 use self::wstates::StateChanges;
 use crate::isa::flow::Flow;
 use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Severity, Sink, Wave};
@@ -125,7 +125,7 @@ impl<'a> Derive<'a> {
             (row.waves_started, row.cus) = self.spans.starts_and_compute_units().unzip();
             self.inner.send(vec![row])?;
         }
-        match self.flow.take().map(|flow| loop_totals(&flow, &code)) {
+        match self.flow.take().map(|flow| flow.loops(&code)) {
             Some(Some(loops)) => self.inner.send(loops)?,
             Some(None) => {
                 self.totals.lacks_loops = true;

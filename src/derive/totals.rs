@@ -1,12 +1,10 @@
-//! The tables that sum up a thread trace in a few rows: `trace_totals`, `class_totals` and
-//! `loop_totals`.
+//! The tables that sum up a thread trace in a few rows: `trace_totals` and `class_totals`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::isa::flow::{Flow, Instruction, Loop};
-use crate::model::{ClassTotal, Code, LoopTotal, TraceTotal, Wave, WaveState};
+use crate::model::{ClassTotal, Code, TraceTotal, Wave, WaveState};
 
 /// (engine, compute unit, SIMD).
 type Simd = (i32, Option<i32>, i32);
@@ -76,42 +74,4 @@ pub fn class_totals(code: &[Code], without_address: ClassTotal) -> Vec<ClassTota
     }
     let without_address = (without_address.hits > 0).then_some(without_address);
     by_name.into_values().chain(without_address).collect()
-}
-
-/// `code` is in the order of its ids. `None` if the jumps are too tangled.
-pub fn loop_totals(flow: &Flow, code: &[Code]) -> Option<Vec<LoopTotal>> {
-    let undescribed = Code::default();
-    let row_of = |code_id| {
-        let found = code.binary_search_by_key(&code_id, |row| row.code_id);
-        found.map_or(&undescribed, |index| &code[index])
-    };
-    let loops = flow.loops(|code_id| {
-        let row = row_of(code_id);
-        Instruction {
-            kernel_id: row.kernel_id,
-            mnemonic: row.mnemonic.as_deref(),
-        }
-    })?;
-    let with_place = |found: Loop| {
-        let (head, tail) = (row_of(found.head_code_id), row_of(found.tail_code_id));
-        LoopTotal {
-            head_code_id: found.head_code_id,
-            tail_code_id: found.tail_code_id,
-            kernel_id: head.kernel_id,
-            head_address: head.address,
-            tail_address: tail.address,
-            // The closing branch carries the line of the loop statement.
-            source_file: tail.source_file.clone(),
-            source_line: tail.source_line,
-            depth: found.depth,
-            waves: found.waves,
-            back_edges: found.back_edges,
-            iterations: found.iterations,
-            loop_cycles: found.loop_cycles,
-            self_cycles: found.self_cycles,
-            min_wave_cycles_per_iteration: found.min_wave_cycles_per_iteration,
-            max_wave_cycles_per_iteration: found.max_wave_cycles_per_iteration,
-        }
-    };
-    Some(loops.into_iter().map(with_place).collect())
 }

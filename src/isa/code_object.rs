@@ -9,6 +9,7 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
+use super::descriptor::{DESCRIPTOR_BYTES, Descriptor};
 use super::encoding::{Instruction, instructions};
 use super::generation::{Chip, Generation};
 
@@ -21,10 +22,6 @@ const MAX_NAME_BYTES: usize = 1 << 20;
 
 /// Hardware that preloads kernel arguments skips this much of the kernel's code.
 const PRELOAD_BYTES: u64 = 256;
-
-const DESCRIPTOR_BYTES: u64 = 64;
-/// The byte of a kernel descriptor whose low seven bits count the preloaded arguments.
-const PRELOAD_COUNT_OFFSET: usize = 58;
 
 const S_CODE_END: u32 = 0xBF9F_0000;
 
@@ -47,7 +44,8 @@ pub struct Function {
     name: Range<usize>,
     /// Whether it has a kernel descriptor.
     is_kernel: bool,
-    preloads_arguments: bool,
+    /// `None` also if it lies outside the file.
+    pub descriptor: Option<Descriptor>,
     /// Whether the end is the symbol's own, and not just where the next thing starts.
     is_sized: bool,
 }
@@ -62,7 +60,7 @@ impl Function {
             addresses,
             name: 0..0,
             is_kernel: false,
-            preloads_arguments: false,
+            descriptor: None,
             is_sized: false,
         }
     }
@@ -137,7 +135,8 @@ impl CodeObject {
         kernels.flat_map(|kernel| {
             let start = kernel.addresses.start;
             let after_preload = start.checked_add(PRELOAD_BYTES);
-            std::iter::once(start).chain(after_preload.filter(|_| kernel.preloads_arguments))
+            let preloads = kernel.descriptor.is_some_and(|it| it.preloads_arguments);
+            std::iter::once(start).chain(after_preload.filter(|_| preloads))
         })
     }
 
@@ -217,20 +216,17 @@ fn symbols_of(elf: &Elf) -> Vec<Function> {
             ))
         })
     };
-    // By kernel name: whether it preloads arguments.
-    let descriptors: FxHashMap<&[u8], bool> = named()
+    let descriptors: FxHashMap<&[u8], Option<Descriptor>> = named()
         .filter_map(|(symbol, name)| {
             let kernel = name.strip_suffix(b".kd")?;
             let section = symbol
                 .section_index()
                 .and_then(|index| elf.section_by_index(index).ok());
-            let descriptor = section.and_then(|section| {
-                section
-                    .data_range(symbol.address(), DESCRIPTOR_BYTES)
-                    .ok()?
+            let bytes = section.and_then(|section| {
+                let bytes = section.data_range(symbol.address(), DESCRIPTOR_BYTES as u64);
+                bytes.ok()??.first_chunk()
             });
-            let preloads = descriptor.is_some_and(|bytes| bytes[PRELOAD_COUNT_OFFSET] & 0x7F != 0);
-            Some((kernel, preloads))
+            Some((kernel, bytes.map(Descriptor::parse)))
         })
         .collect();
     let mut functions: Vec<_> = named()
@@ -243,7 +239,7 @@ fn symbols_of(elf: &Elf) -> Vec<Function> {
                 addresses: symbol.address()..symbol.address().saturating_add(symbol.size()),
                 name: offset..offset + name.len().min(MAX_NAME_BYTES),
                 is_kernel: descriptors.contains_key(name),
-                preloads_arguments: descriptors.get(name) == Some(&true),
+                descriptor: descriptors.get(name).copied().flatten(),
                 is_sized: symbol.size() > 0,
             }
         })

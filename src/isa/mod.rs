@@ -3,7 +3,10 @@
 #[cfg(test)]
 mod against_llvm;
 mod bit_field;
+#[cfg(feature = "query")]
+pub mod capacity;
 mod code_object;
+mod descriptor;
 mod encoding;
 pub mod flow;
 mod generation;
@@ -11,6 +14,8 @@ mod lines;
 pub mod matrix;
 pub mod objdump;
 mod op;
+#[cfg(feature = "query")]
+pub mod operands;
 mod parse;
 pub mod text;
 

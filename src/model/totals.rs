@@ -48,4 +48,8 @@ pub struct LoopTotal {
     pub self_cycles: i64,
     pub min_wave_cycles_per_iteration: Option<f64>,
     pub max_wave_cycles_per_iteration: Option<f64>,
+    pub iteration_p50_cycles: Option<i64>,
+    pub iteration_p90_cycles: Option<i64>,
+    pub iteration_p99_cycles: Option<i64>,
+    pub iteration_max_cycles: Option<i64>,
 }

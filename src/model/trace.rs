@@ -108,6 +108,9 @@ pub struct Kernel {
     pub demangled_name: Option<String>,
     pub code_object_id: Option<i64>,
     pub address: Option<i64>,
+    pub vgpr_count: Option<i32>,
+    pub lds_bytes: Option<i64>,
+    pub wave_size: Option<i32>,
 }
 
 /// A static instruction. From `text`, `derive` fills what is left out of `mnemonic`, `class` and

@@ -11,7 +11,9 @@ records! {
     Clock => Clocks [se, shader_cycle, gpu_ticks, gpu_hz, host_ns];
     Timebase => Timebases [se, shader_hz, origin_ns, assumed];
     Occupancy => Occupancy [se, cu, simd, slot, begin_cycle, end_cycle, kernel_id, wave_id];
-    Kernel => Kernels [kernel_id, name, demangled_name, code_object_id, address];
+    Kernel => Kernels [
+        kernel_id, name, demangled_name, code_object_id, address, vgpr_count, lds_bytes, wave_size,
+    ];
     Code => Code [
         code_id, kernel_id, code_object_id, address, text, mnemonic, class, source_file,
         source_line, source_chain, branch_target_code_id, matrix_cycles, hits,
@@ -33,6 +35,7 @@ records! {
     LoopTotal => LoopTotals [
         head_code_id, tail_code_id, kernel_id, head_address, tail_address, source_file, source_line,
         depth, waves, back_edges, iterations, loop_cycles, self_cycles,
-        min_wave_cycles_per_iteration, max_wave_cycles_per_iteration,
+        min_wave_cycles_per_iteration, max_wave_cycles_per_iteration, iteration_p50_cycles,
+        iteration_p90_cycles, iteration_p99_cycles, iteration_max_cycles,
     ];
 }

@@ -20,6 +20,8 @@ mod isa;
 mod lake;
 mod layers;
 mod nightly;
+#[cfg(feature = "query")]
+mod occupancy;
 mod pc_samples;
 mod project;
 mod pytorch;

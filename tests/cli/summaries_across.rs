@@ -8,6 +8,7 @@ use crate::generator::known;
 use crate::generator::trace::{Gemm, Trace};
 use crate::generator::ui::Layout;
 use crate::summaries::Lake;
+use crate::terminal::assert_fits;
 
 const SUMMARIES: [&str; 14] = [
     "overview",
@@ -30,7 +31,7 @@ Kind,Agent_Id,Queue_Id,Dispatch_Id,Kernel_Id,Kernel_Name,Correlation_Id,Start_Ti
 KERNEL_DISPATCH,1,1,1,1,generated,1,100,300
 ";
 
-fn add_run(lake: &Lake, folder: &str) {
+pub fn add_run(lake: &Lake, folder: &str) {
     fs::create_dir_all(lake.0.path(folder)).unwrap();
     fs::write(lake.0.path(folder).join("7_kernel_trace.csv"), KERNEL_TRACE).unwrap();
     lake.0.ok(&["convert", folder, "-o", "lake"]);
@@ -61,11 +62,7 @@ fn each_capture_has_the_rows_that_it_has_alone_whatever_lies_beside_it() {
         };
         assert!(!of_gemm(&alone).is_empty(), "{summary}");
         assert_eq!(of_gemm(&all), of_gemm(&alone), "{summary}");
-        let screen = lake.query(summary).exits(0).stdout;
-        assert!(
-            screen.lines().all(|line| line.chars().count() <= 100),
-            "{screen}"
-        );
+        assert_fits(&lake.screen(summary, 100), 100);
     }
     assert_eq!(
         lake.select("classes --top 1", "class"),

@@ -12,13 +12,14 @@ use self::changes::{Change, ItemCost, Side};
 use self::rows::{CHANGE, JUDGEMENT, Judged, SPREAD};
 use self::sides::MatchedKernel;
 use super::answer::Answer;
+use super::code_diff;
 use super::gate::Judgement;
 use super::gate::measure::Measure;
 use super::gate::samples::{Sample, Samples};
 use super::gate::statistics::median;
 use super::layout::{ComparisonDetails, Layout, RowGroups};
 use super::loops;
-use super::options::SummaryOptions;
+use super::options::{Level, SummaryOptions};
 use super::shared::costs::Costs;
 use super::shared::facts::{facts, instruction_cycles};
 use super::shared::frames::{FrameSteps, union_by_name};
@@ -36,12 +37,24 @@ pub const COMPARE: Summary = Summary {
     name: "compare",
     question: "What changed from A to B, and whether a kernel got slower",
     operands: &["A", "B"],
-    flags: &["--by", "--fail-above"],
-    columns: |_| [CHANGE, JUDGEMENT, SPREAD].concat(),
+    flags: &[
+        "--by",
+        "--fail-above",
+        "--level kernel",
+        "--level instruction",
+    ],
+    columns: |options| match options.level {
+        Some(Level::Instruction) => code_diff::COLUMNS.to_vec(),
+        _ => [CHANGE, JUDGEMENT, SPREAD].concat(),
+    },
     run,
 };
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
+    if options.level == Some(Level::Instruction) {
+        let select = |operand: &str| Ok(sides::select(catalog, operand, options)?.group);
+        return code_diff::run(catalog, options, select);
+    }
     let a = sides::select(catalog, &options.operands[0], options)?;
     let b = sides::select(catalog, &options.operands[1], options)?;
     let names = [a.group.name.clone(), b.group.name.clone()];

@@ -13,7 +13,7 @@ use crate::catalog::engine::collect;
 use crate::schema::Table;
 
 /// Captures without stored totals are replayed this many at a time, which bounds the memory.
-const REPLAYED_AT_ONCE: usize = 256;
+const REPLAYED_AT_ONCE: usize = 64;
 
 /// Whether the conversion kept what it takes to find a capture's loops.
 pub fn can_be_found(capture: &StoredCapture) -> bool {

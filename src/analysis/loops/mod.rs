@@ -1,14 +1,18 @@
 //! `loops`: the loops that ran, what an iteration cost, and how much of that was matrix work.
 
 mod find;
+mod outline;
 mod replay;
 
 use polars::prelude::*;
+use serde::Deserialize;
 
 pub use self::find::{can_be_found, find};
+pub use self::outline::{Outline, outlines};
 use super::answer::Answer;
 use super::column::{SummaryColumns, columns, names};
 use super::layout::Layout;
+use super::next::NextCommand;
 use super::options::SummaryOptions;
 use super::shared::frames::{
     FrameSteps, first_of_each_group, null_id, only_if, percent, ratio, sums,
@@ -20,13 +24,25 @@ use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
+use crate::catalog::records::records;
 
 pub const LOOPS: Summary = Summary {
     name: "loops",
     question: "Iterations, cycles per iteration and matrix efficiency of each loop",
     operands: &[],
     flags: &["--by"],
-    columns: |options| [group_columns(options), IDS, LOCATION, TOTALS, RATIOS].concat(),
+    columns: |options| {
+        [
+            group_columns(options),
+            IDS,
+            LOCATION,
+            TOTALS,
+            RATIOS,
+            PERCENTILES,
+            LONGEST,
+        ]
+        .concat()
+    },
     run,
 };
 
@@ -82,6 +98,21 @@ const RATIOS: SummaryColumns = columns! {
     own_matrix_simd_percent: Float64,
 };
 
+const PERCENTILES: SummaryColumns = columns! {
+    /// The median of the cycles from one start of the head to the next, over the iterations that
+    /// jumped back. Null where `--by` pools several captures, as are the next two.
+    iteration_p50_cycles: Int64,
+    /// The 90th percentile of those cycles.
+    iteration_p90_cycles: Int64,
+    /// Their 99th percentile.
+    iteration_p99_cycles: Int64,
+};
+
+const LONGEST: SummaryColumns = columns! {
+    /// The cycles of the longest iteration that jumped back.
+    iteration_max_cycles: Int64,
+};
+
 /// A kernel whose costliest loop takes less of its waves' lifetime has no main loop.
 const MAIN_LOOP_PERCENT: f64 = 10.0;
 
@@ -109,7 +140,31 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     } else if ranked.height() == 0 && !scope.groups.is_empty() {
         scope.note("no traced wave ran a loop; `overview` has the matrix use of the whole kernel");
     }
-    scope.answer(ranked, Layout::TablePerGroup(shown(&scope)?))
+    let next = listing_of_first(&scope, &ranked)?;
+    let answer = scope.answer(ranked, Layout::TablePerGroup(shown(&scope)?))?;
+    Ok(answer.with_next_if_any(next))
+}
+
+/// `isa` for the loop of the first row.
+fn listing_of_first(scope: &Scope, ranked: &DataFrame) -> Result<Option<NextCommand>> {
+    #[derive(Deserialize)]
+    struct LoopRow {
+        group: usize,
+        head_address: Option<i64>,
+        share_percent: Option<f64>,
+    }
+    let first = records::<LoopRow>(&ranked.head(Some(1)))?.pop();
+    Ok(first.and_then(|row| {
+        // A pool's loop need not be one of each capture.
+        let [capture] = &scope.groups[row.group].captures[..] else {
+            return None;
+        };
+        let name = match row.share_percent {
+            Some(MAIN_LOOP_PERCENT..) => "main".to_owned(),
+            _ => format!("{:#x}", row.head_address?),
+        };
+        Some(NextCommand::new(["isa", "--loop", &name]).on_capture(&capture.id))
+    }))
 }
 
 fn shown(scope: &Scope) -> Result<Vec<Expr>> {
@@ -119,9 +174,12 @@ fn shown(scope: &Scope) -> Result<Vec<Expr>> {
         col("head_address").alias("address"),
         col("depth"),
         col("share_percent"),
-        col("iterations"),
+        col("iterations").alias("hits"),
         col("iterations_per_wave").alias("per_wave"),
         col("cycles_per_iteration").alias("cycles/iter"),
+        col("iteration_p50_cycles").alias("p50"),
+        col("iteration_p90_cycles").alias("p90"),
+        col("iteration_max_cycles").alias("max"),
         if_matrix_work("matrix_wave_percent").alias("matrix/wave%"),
         if_matrix_work("own_matrix_simd_percent").alias("matrix/simd%"),
         col("source"),
@@ -146,8 +204,12 @@ fn of_each_group(scope: &Scope, found: LazyFrame) -> Result<LazyFrame> {
     let mut loops = scope.with_group(found);
     if scope.is_pooled() {
         let keys = [vec!["group"], names(LOCATION)].concat();
+        let if_alone = |name| only_if(len().eq(lit(1)), col(name).first()).alias(name);
+        let mut figures = sums(&names(TOTALS));
+        figures.extend(names(PERCENTILES).into_iter().map(if_alone));
+        figures.push(col("iteration_max_cycles").max());
         loops = loops
-            .aggregate(&keys, sums(&names(TOTALS)))
+            .aggregate(&keys, figures)
             .with_columns([null_id("head_code_id"), null_id("tail_code_id")]);
     }
     let lifetimes = scope.group_totals(&["lifetime_cycles"])?;

@@ -12,53 +12,15 @@ use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
 use crate::catalog::stream::each_row;
-use crate::isa::flow::{Flow, Instruction, Loop};
+use crate::isa::flow::Flow;
+use crate::model::{Code, LoopTotal};
 use crate::schema::Table;
 
 pub fn replayed(scope: &Scope, captures: &Catalog) -> Result<DataFrame> {
-    #[derive(Deserialize)]
-    struct CodeRow<'a> {
-        capture_id: &'a str,
-        code_id: i32,
-        kernel_id: Option<i32>,
-        mnemonic: Option<&'a str>,
-    }
-
-    let code = collect(
-        captures
-            .table(Table::Code)?
-            .filter(col("hits").gt(lit(0)))
-            .select_named(&[
-                "capture_id",
-                "code_id",
-                "kernel_id",
-                "mnemonic",
-                "address",
-                "source_file",
-                "source_line",
-            ]),
-    )?;
-    let mut described = HashMap::new();
-    for CodeRow {
-        capture_id,
-        code_id,
-        kernel_id,
-        mnemonic,
-    } in records(&code)?
-    {
-        described.insert(
-            (capture_id, code_id),
-            Instruction {
-                kernel_id,
-                mnemonic,
-            },
-        );
-    }
-
+    let mut code = executed_code(captures)?;
     let (mut capture_ids, mut loops) = (Vec::new(), Vec::new());
     for (id, flow) in flows(captures)? {
-        let describe = |code_id| described.get(&(id.as_str(), code_id)).copied();
-        match flow.loops(|code_id| describe(code_id).unwrap_or_default()) {
+        match flow.loops(&code.remove(&id).unwrap_or_default()) {
             Some(found) => loops.extend(found),
             None => scope.note(format!(
                 "the jumps of capture {id} are too tangled to find loops in"
@@ -66,7 +28,47 @@ pub fn replayed(scope: &Scope, captures: &Catalog) -> Result<DataFrame> {
         }
         capture_ids.resize(loops.len(), id);
     }
-    collect(located(to_frame(capture_ids, &loops)?.lazy(), code.lazy()))
+    to_frame(capture_ids, &loops)
+}
+
+/// By capture, and in the order of the ids: what the search for loops must know of an instruction.
+fn executed_code(captures: &Catalog) -> Result<HashMap<String, Vec<Code>>> {
+    #[derive(Deserialize)]
+    struct CodeRow<'a> {
+        capture_id: &'a str,
+        code_id: i32,
+        kernel_id: Option<i32>,
+        mnemonic: Option<&'a str>,
+        address: Option<i64>,
+        source_file: Option<&'a str>,
+        source_line: Option<i32>,
+    }
+
+    let executed = captures.table(Table::Code)?.filter(col("hits").gt(lit(0)));
+    let executed = executed.select_named(&[
+        "capture_id",
+        "code_id",
+        "kernel_id",
+        "mnemonic",
+        "address",
+        "source_file",
+        "source_line",
+    ]);
+    let executed = collect(executed.order_by(&["code_id"]))?;
+    let mut code = HashMap::<_, Vec<_>>::new();
+    for row in records::<CodeRow>(&executed)? {
+        let of_capture = code.entry(row.capture_id.to_owned()).or_default();
+        of_capture.push(Code {
+            code_id: row.code_id,
+            kernel_id: row.kernel_id,
+            mnemonic: row.mnemonic.map(Into::into),
+            address: row.address,
+            source_file: row.source_file.map(Into::into),
+            source_line: row.source_line,
+            ..Code::default()
+        });
+    }
+    Ok(code)
 }
 
 /// The control flow of each capture, by its id.
@@ -106,43 +108,35 @@ fn flows(captures: &Catalog) -> Result<BTreeMap<String, Flow>> {
     Ok(flows)
 }
 
-fn to_frame(capture_ids: Vec<String>, loops: &[Loop]) -> Result<DataFrame> {
-    let ids = |id: fn(&Loop) -> i32| loops.iter().map(id).collect::<Vec<_>>();
-    let counts = |count: fn(&Loop) -> i64| loops.iter().map(count).collect::<Vec<_>>();
-    let ratios = |ratio: fn(&Loop) -> Option<f64>| loops.iter().map(ratio).collect::<Vec<_>>();
-    df!(
-        "capture_id" => capture_ids,
-        "head_code_id" => ids(|found| found.head_code_id),
-        "tail_code_id" => ids(|found| found.tail_code_id),
-        "depth" => counts(|found| found.depth),
-        "waves" => counts(|found| found.waves),
-        "back_edges" => counts(|found| found.back_edges),
-        "iterations" => counts(|found| found.iterations),
-        "loop_cycles" => counts(|found| found.loop_cycles),
-        "self_cycles" => counts(|found| found.self_cycles),
-        "min_wave_cycles_per_iteration" => ratios(|found| found.min_wave_cycles_per_iteration),
-        "max_wave_cycles_per_iteration" => ratios(|found| found.max_wave_cycles_per_iteration),
+fn to_frame(capture_ids: Vec<String>, loops: &[LoopTotal]) -> Result<DataFrame> {
+    macro_rules! frame_of {
+        ($($field:ident),+) => {
+            df!(
+                "capture_id" => capture_ids,
+                $(stringify!($field) => Vec::from_iter(loops.iter().map(|it| it.$field.clone())),)+
+            )
+        };
+    }
+    frame_of!(
+        head_code_id,
+        tail_code_id,
+        kernel_id,
+        head_address,
+        tail_address,
+        source_file,
+        source_line,
+        depth,
+        waves,
+        back_edges,
+        iterations,
+        loop_cycles,
+        self_cycles,
+        min_wave_cycles_per_iteration,
+        max_wave_cycles_per_iteration,
+        iteration_p50_cycles,
+        iteration_p90_cycles,
+        iteration_p99_cycles,
+        iteration_max_cycles
     )
     .map_err(failed)
-}
-
-/// Adds the head's kernel and address, and the tail's address and line.
-fn located(loops: LazyFrame, code: LazyFrame) -> LazyFrame {
-    let heads = code.clone().select([
-        col("capture_id"),
-        col("code_id").alias("head_code_id"),
-        col("address").alias("head_address"),
-        col("kernel_id"),
-    ]);
-    // The closing branch carries the line of the loop statement.
-    let tails = code.select([
-        col("capture_id"),
-        col("code_id").alias("tail_code_id"),
-        col("address").alias("tail_address"),
-        col("source_file"),
-        col("source_line"),
-    ]);
-    loops
-        .left_join_using(heads, &["capture_id", "head_code_id"])
-        .left_join_using(tails, &["capture_id", "tail_code_id"])
 }

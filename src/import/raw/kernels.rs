@@ -80,9 +80,13 @@ impl KernelTable {
                     .object
                     .and_then(|id| library.objects.source(id)?.label.as_ref());
                 let name = label.map(|label| format!("{name}@{label}")).unwrap_or(name);
+                let descriptor = function.descriptor;
                 Kernel {
                     name: Some(name),
                     address: Some(function.addresses.start as i64),
+                    vgpr_count: descriptor.zip(object.chip).map(|(it, chip)| it.vgprs(chip)),
+                    lds_bytes: descriptor.map(|it| it.lds_bytes.into()),
+                    wave_size: descriptor.map(|it| it.wave_size()),
                     ..unnamed
                 }
             } else if let Some(listed) = library.listing.kernel_at(entry) {

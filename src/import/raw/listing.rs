@@ -51,6 +51,7 @@ impl ListedCode {
                 demangled_name: header.demangled_name,
                 code_object_id,
                 address,
+                ..Kernel::default()
             });
         }
         // AMD's tools write id 0 beside an address that is in no known object.

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Run;
 use super::blocks::{Block, blocks};
 use super::cycles::CyclesByCode;
-use super::{Instruction, Loop, Run};
+use crate::model::{Code, LoopTotal};
 
 const CALLS: [&str; 3] = ["s_swappc", "s_swap_pc", "s_call"];
 
@@ -37,19 +38,19 @@ impl Budget {
     }
 }
 
-/// The loops without their figures of single waves. `None` if they take too many steps.
+/// The loops without their figures of single waves and iterations. `None` if they take too many steps.
 pub fn loops<'a>(
     runs: &[(Run, i64)],
     cycles: &CyclesByCode,
-    describe: impl Fn(i32) -> Instruction<'a>,
-) -> Option<Vec<Loop>> {
+    describe: impl Fn(i32) -> &'a Code,
+) -> Option<Vec<LoopTotal>> {
     let blocks = blocks(
         runs.iter()
             .map(|(run, count)| (run.first, run.last, *count)),
     );
     let cycles = Vec::from_iter(blocks.iter().map(|it| cycles.sum(it.first, it.last)));
     let mut budget = Budget(MAX_STEPS);
-    let extents = extents(&edges(runs, &blocks, describe), &mut budget)?;
+    let extents = extents(&edges(runs, &blocks, &describe), &mut budget)?;
 
     // Heads ascend, so the innermost loop claims a block last.
     let mut innermost_head = vec![None; blocks.len()];
@@ -61,15 +62,22 @@ pub fn loops<'a>(
         let (head, tail) = (extent.head, extent.tail);
         let own_nodes = (head..=tail).filter(|&node| innermost_head[node] == Some(head));
         let earlier = extents[..position].iter();
-        Loop {
+        let (first, last) = (describe(blocks[head].first), describe(blocks[tail].last));
+        LoopTotal {
             head_code_id: blocks[head].first,
             tail_code_id: blocks[tail].last,
+            kernel_id: first.kernel_id,
+            head_address: first.address,
+            tail_address: last.address,
+            // The closing branch carries the line of the loop statement.
+            source_file: last.source_file.clone(),
+            source_line: last.source_line,
             depth: earlier.filter(|outer| outer.tail >= tail).count() as i64,
             back_edges: extent.back_edges,
             iterations: blocks[head].hits,
             loop_cycles: total(cycles[head..=tail].iter().copied()),
             self_cycles: total(own_nodes.map(|node| cycles[node])),
-            ..Loop::default()
+            ..LoopTotal::default()
         }
     };
     Some(extents.iter().enumerate().map(totals).collect())
@@ -79,8 +87,8 @@ fn total(terms: impl Iterator<Item = i64>) -> i64 {
     terms.fold(0, i64::saturating_add)
 }
 
-fn is_one_of(starts: &[&str], instruction: &Instruction) -> bool {
-    let mnemonic = instruction.mnemonic.unwrap_or_default();
+fn is_one_of(starts: &[&str], instruction: &Code) -> bool {
+    let mnemonic = instruction.mnemonic.as_deref().unwrap_or_default();
     starts.iter().any(|start| mnemonic.starts_with(start))
 }
 
@@ -88,7 +96,7 @@ fn is_one_of(starts: &[&str], instruction: &Instruction) -> bool {
 fn edges<'a>(
     runs: &[(Run, i64)],
     blocks: &[Block],
-    describe: impl Fn(i32) -> Instruction<'a>,
+    describe: impl Fn(i32) -> &'a Code,
 ) -> Vec<Edges> {
     let node_of = |code_id| blocks.partition_point(|block| block.last < code_id);
     let mut edges = vec![Edges::new(); blocks.len()];
@@ -113,7 +121,7 @@ fn edges<'a>(
         }
         let is_indirect = is_one_of(&INDIRECT_JUMPS, exit);
         edges.retain(|&to, _| {
-            let is_return = is_indirect && to > 0 && is_one_of(&CALLS, &exits[to - 1]);
+            let is_return = is_indirect && to > 0 && is_one_of(&CALLS, exits[to - 1]);
             let is_to_other_function =
                 to <= from && describe(blocks[to].first).kernel_id != exit.kernel_id;
             !is_return && !is_to_other_function

@@ -6,6 +6,7 @@
 mod blocks;
 mod cycles;
 mod graph;
+mod iterations;
 #[cfg(test)]
 mod tests;
 
@@ -13,30 +14,8 @@ use rustc_hash::FxHashMap;
 
 use self::blocks::{Block, blocks};
 use self::cycles::{CyclesByCode, LISTED_IDS};
-use crate::model::NO_CODE;
-
-/// What the search for loops must know of a static instruction.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Instruction<'a> {
-    pub kernel_id: Option<i32>,
-    pub mnemonic: Option<&'a str>,
-}
-
-/// The instructions from a head to the last one that jumps back to it. The fields are columns of
-/// `loop_totals`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Loop {
-    pub head_code_id: i32,
-    pub tail_code_id: i32,
-    pub depth: i64,
-    pub waves: i64,
-    pub back_edges: i64,
-    pub iterations: i64,
-    pub loop_cycles: i64,
-    pub self_cycles: i64,
-    pub min_wave_cycles_per_iteration: Option<f64>,
-    pub max_wave_cycles_per_iteration: Option<f64>,
-}
+use self::iterations::IterationCounts;
+use crate::model::{Code, LoopTotal, NO_CODE};
 
 /// Instructions with consecutive ids that ran one after the other.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,6 +52,9 @@ pub struct Flow {
     cycles_per_iteration: FxHashMap<JumpBack, (f64, f64)>,
     /// All zero between waves.
     wave_cycles: CyclesByCode,
+    /// Where each run of the latest wave ends.
+    run_ends: Vec<usize>,
+    iterations: IterationCounts,
 }
 
 impl Flow {
@@ -106,12 +88,19 @@ impl Flow {
             *self.waves.entry((first, last)).or_default() += 1;
         }
         cycles_before.push(sum);
-        self.note_jumps_back(&runs, &blocks, &cycles_before);
+
+        let jumps = jumps_back(&runs);
+        self.note_jumps_back(&jumps, &blocks, &cycles_before);
+        let mut heads = Vec::from_iter(jumps.iter().map(|&(head, _)| head));
+        heads.dedup();
+        self.iterations
+            .add_wave(code_ids, cycles, &self.run_ends, &heads);
     }
 
-    /// Fills `wave_cycles`, and returns the wave's distinct runs with their counts.
+    /// Fills `wave_cycles` and `run_ends`, and returns the wave's distinct runs with their counts.
     fn count_runs(&mut self, code_ids: &[i32], cycles: &[i64]) -> Vec<(Run, i64)> {
         let (mut distinct, mut start) = (Vec::new(), 0);
+        self.run_ends.clear();
         while start < code_ids.len() {
             let end = start + run_length(&code_ids[start..]);
             let run = Run {
@@ -129,6 +118,7 @@ impl Flow {
                 distinct.push((run, 0));
             }
             count.in_this_wave += 1;
+            self.run_ends.push(end);
             start = end;
         }
         for (run, in_this_wave) in &mut distinct {
@@ -140,13 +130,7 @@ impl Flow {
     }
 
     /// `cycles_before` has the wave's cycles below each of its `blocks`, and then in all of them.
-    fn note_jumps_back(&mut self, runs: &[(Run, i64)], blocks: &[Block], cycles_before: &[i64]) {
-        let jumps = runs
-            .iter()
-            .filter_map(|(run, _)| Some((run.next?, run.last)));
-        let mut jumps = Vec::from_iter(jumps.filter(|(head, source)| head <= source));
-        jumps.sort_unstable();
-        jumps.dedup();
+    fn note_jumps_back(&mut self, jumps: &[(i32, i32)], blocks: &[Block], cycles_before: &[i64]) {
         for (index, &(head, source)) in jumps.iter().enumerate() {
             let start = blocks.partition_point(|block| block.first < head);
             let end = blocks.partition_point(|block| block.last <= source);
@@ -166,13 +150,18 @@ impl Flow {
         }
     }
 
-    /// The loops in the order of their heads. `describe` looks up a `code_id`.
+    /// The loops in the order of their heads. `code` is in the order of its ids.
     ///
     /// `None` if the jumps are too tangled to sort out in a few seconds, as only damage makes them.
-    pub fn loops<'a>(&self, describe: impl Fn(i32) -> Instruction<'a>) -> Option<Vec<Loop>> {
+    pub fn loops(&self, code: &[Code]) -> Option<Vec<LoopTotal>> {
         if self.cycles_per_iteration.is_empty() {
             return Some(Vec::new());
         }
+        let undescribed = Code::default();
+        let describe = |code_id| {
+            let found = code.binary_search_by_key(&code_id, |row| row.code_id);
+            found.map_or(&undescribed, |index| &code[index])
+        };
         let runs = self.runs.iter();
         let runs = Vec::from_iter(runs.map(|(run, count)| (*run, count.in_all_waves)));
         let mut loops = graph::loops(&runs, &self.cycles, describe)?;
@@ -197,8 +186,20 @@ impl Flow {
                 *max = max.max(most);
             }
         }
+        self.iterations.set_percentiles(&mut loops);
         Some(loops)
     }
+}
+
+/// The distinct (head, source) of the jumps back, in rising order.
+fn jumps_back(runs: &[(Run, i64)]) -> Vec<(i32, i32)> {
+    let jumps = runs
+        .iter()
+        .filter_map(|(run, _)| Some((run.next?, run.last)));
+    let mut jumps = Vec::from_iter(jumps.filter(|(head, source)| head <= source));
+    jumps.sort_unstable();
+    jumps.dedup();
+    jumps
 }
 
 /// How many ids at the start are consecutive. An id that is not listed is a run by itself.

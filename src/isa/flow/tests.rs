@@ -3,20 +3,20 @@ use proptest::prelude::*;
 use super::*;
 
 /// Each instruction takes one cycle.
-fn loops_of(waves: &[&[i32]], calls: &[i32], returns: &[i32]) -> Vec<Loop> {
+fn loops_of(waves: &[&[i32]], calls: &[i32], returns: &[i32]) -> Vec<LoopTotal> {
     let mut flow = Flow::default();
     for wave in waves {
         flow.add_wave(wave, &Vec::from_iter(0..wave.len() as i64));
     }
-    let describe = |id| Instruction {
-        kernel_id: None,
-        mnemonic: match (calls.contains(&id), returns.contains(&id)) {
-            (true, _) => Some("s_swappc_b64"),
-            (_, true) => Some("s_setpc_b64"),
-            _ => None,
-        },
-    };
-    flow.loops(describe).unwrap()
+    let calls = calls.iter().map(|&id| (id, "s_swappc_b64"));
+    let jumps = calls.chain(returns.iter().map(|&id| (id, "s_setpc_b64")));
+    let mut code = Vec::from_iter(jumps.map(|(code_id, mnemonic)| Code {
+        code_id,
+        mnemonic: Some(mnemonic.into()),
+        ..Code::default()
+    }));
+    code.sort_by_key(|row| row.code_id);
+    flow.loops(&code).unwrap()
 }
 
 /// (head, tail, depth, iterations) of the loops of one wave.
@@ -49,7 +49,7 @@ fn calls_and_returns_are_no_loops_wherever_the_function_lies() {
 fn a_wave_s_time_for_an_iteration_is_that_within_the_loop() {
     let after_a_call = [1, 90, 91, 2, 3, 2, 3, 4];
     let with_an_unknown = [2, NO_CODE, 3, 2, 3, 4];
-    let expected = Loop {
+    let expected = LoopTotal {
         head_code_id: 2,
         tail_code_id: 3,
         depth: 0,
@@ -60,6 +60,11 @@ fn a_wave_s_time_for_an_iteration_is_that_within_the_loop() {
         self_cycles: 10,
         min_wave_cycles_per_iteration: Some(2.0),
         max_wave_cycles_per_iteration: Some(2.5),
+        iteration_p50_cycles: Some(2),
+        iteration_p90_cycles: Some(3),
+        iteration_p99_cycles: Some(3),
+        iteration_max_cycles: Some(3),
+        ..LoopTotal::default()
     };
     let waves: [&[i32]; 4] = [&after_a_call, &with_an_unknown, &[2, 3], &[]];
     assert_eq!(loops_of(&waves, &[1], &[91]), [expected]);

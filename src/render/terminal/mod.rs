@@ -1,6 +1,7 @@
 //! The `table` format: an answer as lines for a terminal, in the form that its [`Layout`] names.
 
 mod checks;
+mod column;
 mod comparison;
 mod folded;
 mod grid;

@@ -116,10 +116,12 @@ pub fn under_headings(
     lines
 }
 
-fn more_rows(answer: &Answer, shown: &DataFrame, each: &str) -> Option<String> {
+fn more_rows(answer: &Answer, shown: &DataFrame, each: &str) -> Vec<String> {
     let left_out = answer.frame.height() - shown.height();
-    (answer.top.is_none() && left_out > 0).then(|| {
-        let rows = counted(left_out, "more row");
-        format!("({rows}: --top N shows N{each}, --format csv shows all rows and columns)")
-    })
+    if answer.top.is_some() || left_out == 0 {
+        return Vec::new();
+    }
+    let rows = counted(left_out, "more row");
+    let hint = format!("({rows}: --top N shows N{each}, --format csv shows all rows and columns)");
+    Screen::of(answer).labelled("", 0, &hint)
 }

@@ -59,7 +59,7 @@ fn under_titles(screen: Screen, rows: &DataFrame, title: &[&str]) -> Result<Vec<
     columns.sort_by_key(|column| LONG_TEXTS.contains(&column.name().as_str()));
     let grid = screen.full_table(&DataFrame::new(rows.height(), columns).map_err(failed)?)?;
 
-    let (mut lines, mut last_title) = (grid.header.to_vec(), String::new());
+    let (mut lines, mut last_title) = (grid.header, String::new());
     for (row, of_row) in grid.rows.into_iter().enumerate() {
         let parts: Vec<_> = titles
             .iter()

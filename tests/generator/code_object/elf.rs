@@ -72,9 +72,10 @@ pub(super) fn write(object: &CodeObject) -> Vec<u8> {
                     (DESCRIPTOR_BYTES, 8),
                 ],
             );
+            let [lds, resources, properties] = symbol.descriptor;
             put(
                 &mut descriptors,
-                &[0, 0, start - address, 0, 0, 0, 0, 0].map(|word| (word, 8)),
+                &[lds, 0, start - address, 0, 0, 0, resources, properties].map(|word| (word, 8)),
             );
         }
     }

@@ -6,6 +6,7 @@
 //! | directive | meaning |
 //! |---|---|
 //! | `.kernel NAME`, `.function NAME` | starts one, at a multiple of 256 |
+//! | `.descriptor LDS RSRC1 PROPERTIES` | those three words of the kernel's descriptor |
 //! | `.loc FILE LINE` | the source line of what follows |
 //! | `.inline FILE LINE`, `.endinline` | what lies between was inlined at that line |
 //! | `.long WORD` | a raw word, in hex |
@@ -92,6 +93,8 @@ struct Symbol {
     name: String,
     addresses: Range<u64>,
     is_kernel: bool,
+    /// The operands of `.descriptor`.
+    descriptor: [u64; 3],
 }
 
 #[derive(Clone, Debug)]
@@ -131,7 +134,12 @@ impl CodeObject {
                         name: rest.to_owned(),
                         addresses: address..address,
                         is_kernel,
+                        descriptor: [0; 3],
                     });
+                }
+                ".descriptor" => {
+                    let words = Vec::from_iter(rest.split(' ').map(|it| it.parse().unwrap()));
+                    object.symbols.last_mut().unwrap().descriptor = words.try_into().unwrap();
                 }
                 ".loc" => place = stated_place(),
                 ".inline" => object

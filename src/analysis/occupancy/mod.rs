@@ -1,13 +1,18 @@
-//! `occupancy`: how many waves were resident, on every compute unit of the traced engines.
+//! `occupancy`: how many waves were resident, on every compute unit of the traced engines, and
+//! what kept them from being more.
+
+mod limit;
+mod needs;
 
 use polars::prelude::*;
 
+use self::limit::{LIMIT, Residency};
 use super::answer::Answer;
-use super::column::{SummaryColumns, columns};
-use super::layout::Layout;
+use super::column::{SummaryColumns, columns, names};
+use super::layout::{Layout, Section};
 use super::options::SummaryOptions;
 use super::shared::frames::{
-    FrameSteps, any_row, col_list, count_where, ratio, sums, union_by_name,
+    FrameSteps, any_row, col_list, count_where, only_if, ratio, sums, union_by_name,
 };
 use super::shared::groups::group_columns;
 use super::shared::residency::{self, COMPUTE_UNIT};
@@ -15,15 +20,16 @@ use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
-use crate::catalog::engine::collect;
+use crate::catalog::engine::{collect, failed};
+use crate::catalog::records::records;
 use crate::schema::Table;
 
 pub const OCCUPANCY: Summary = Summary {
     name: "occupancy",
-    question: "Mean and peak waves on a compute unit",
+    question: "Mean and peak waves on a compute unit, and what limits them",
     operands: &[],
     flags: &["--by"],
-    columns: |options| [group_columns(options), FIGURES].concat(),
+    columns: |options| [group_columns(options), FIGURES, LIMIT].concat(),
     run,
 };
 
@@ -54,11 +60,7 @@ const REMEDY: &str =
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_traces(catalog, options, &[Table::Occupancy], REMEDY)?;
-    // A group can be much of a lake, so its captures are worked out apart.
-    let unpooled = options.unpooled();
-    let captures = Scope::of_captures(catalog, &unpooled, scope.catalog.captures()?.to_vec())?;
-    let captures = captures.ranked_in_batches(&[Table::Occupancy], &[], of_each_capture)?;
-    let groups = pooled(&scope, captures.drop_many(["group"]).lazy())?;
+    let groups = pooled(&scope, limits(&scope)?.lazy())?;
     let ranked = scope.ranked(groups, &[])?;
     if any_row(&ranked, col("cut_waves").gt(lit(0)))? {
         scope.note(
@@ -66,6 +68,12 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
             or up to the next",
         );
     }
+    let layout = layout(&scope, &ranked)?;
+    scope.answer(ranked, layout)
+}
+
+/// A single row has room for its reason.
+fn layout(scope: &Scope, ranked: &DataFrame) -> Result<Layout> {
     let shown = vec![
         col("mean_waves_over_span").alias("mean_per_cu"),
         col("mean_waves_per_cu").alias("while_in_use"),
@@ -73,8 +81,37 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         col("waves_started").alias("started"),
         col("cus"),
         col("span_cycles"),
+        col("limited_by"),
     ];
-    scope.answer(ranked, Layout::RowPerGroup(shown))
+    let reasons = ranked.column("limit_reason").and_then(Column::str);
+    let reasons = Vec::from_iter(reasons.map_err(failed)?.iter());
+    Ok(match (&scope.groups[..], &reasons[..]) {
+        ([group], [Some(reason)]) if scope.options.order_by.is_none() => Layout::Sections(vec![
+            Section::titled(group.name.heading()).table(ranked.clone(), shown, 1),
+            Section::default().text("Limit", *reason),
+        ]),
+        _ => Layout::RowPerGroup(shown),
+    })
+}
+
+/// A row for each capture of `scope` that has rows in `occupancy`: `capture_id`, `waves_started`,
+/// `cut_waves`, `cus`, `wave_cycles`, `cu_span_cycles`, `peak_waves_per_cu` and [`LIMIT`].
+pub fn limits(scope: &Scope) -> Result<DataFrame> {
+    // A group can be much of a lake, so its captures are worked out apart.
+    let unpooled = scope.options.unpooled();
+    let seen = scope.catalog.only(|it| it.has_rows(Table::Occupancy))?;
+    let captures = Scope::of_captures(&seen, &unpooled, seen.captures()?.to_vec())?;
+    let figures = captures.ranked_in_batches(&[Table::Occupancy], &[], of_each_capture)?;
+    let mut figures = figures.drop_many(["group"]);
+    figures.rechunk_mut();
+
+    let mut needs = needs::read(&captures)?;
+    let with_needs = records::<Residency>(&figures)?.into_iter().map(|seen| {
+        let needs = needs.remove(seen.capture_id).unwrap_or_default();
+        (seen, needs)
+    });
+    let limits = limit::to_frame(&Vec::from_iter(with_needs))?;
+    figures.hstack(limits.columns()).map_err(failed)
 }
 
 /// The figures that add up. `capacity_cycles` is the capture's span, once for each compute unit.
@@ -104,7 +141,7 @@ fn of_each_capture(scope: &Scope) -> Result<LazyFrame> {
     Ok(scope.with_group(captures))
 }
 
-/// A row for each group, from those of [`of_each_capture`].
+/// A row for each group, from those of [`limits`]. It has the limits that all its captures share.
 fn pooled(scope: &Scope, captures: LazyFrame) -> Result<LazyFrame> {
     let spans = scope
         .table(Table::Captures)?
@@ -116,8 +153,10 @@ fn pooled(scope: &Scope, captures: LazyFrame) -> Result<LazyFrame> {
         col("peak_waves_per_cu").max(),
         residency::mean_span_cycles(),
     ];
+    let if_shared = |name| only_if(col(name).n_unique().eq(lit(1)), col(name).first()).alias(name);
+    let limits = names(LIMIT).into_iter().map(if_shared).collect();
     Ok(scope
-        .per_group(captures, [sums(&TOTALS), others].concat())
+        .per_group(captures, [sums(&TOTALS), others, limits].concat())
         .with_columns([
             ratio("wave_cycles", "cu_span_cycles").alias("mean_waves_per_cu"),
             ratio("wave_cycles", "capacity_cycles").alias("mean_waves_over_span"),
