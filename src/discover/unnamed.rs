@@ -12,9 +12,8 @@ pub struct Recognised<'a> {
 }
 
 pub fn recognise<'a>(files: impl Iterator<Item = &'a InputFile>) -> Vec<Recognised<'a>> {
-    let (mut remote, local): (Vec<_>, Vec<_>) = files.partition(|file| is_url(&file.path));
+    let (remote, local): (Vec<_>, Vec<_>) = files.partition(|file| is_url(&file.path));
     // Each look at an object takes a request.
-    remote.retain(|file| file.plain_name().contains(".json") || file.is_gzipped());
     let remote = storage::concurrently(&remote, |file| Ok(by_content(file)));
     let local = local.into_iter().map(by_content);
     local.chain(remote.unwrap_or_default()).flatten().collect()

@@ -273,10 +273,11 @@ impl Bucket {
         })
     }
 
-    /// The first `length` bytes of an object that has at least that many.
+    /// The first `length` bytes of an object that has at least that many. Empty if it is gone.
     pub fn read_start(&self, key: &str, length: u64) -> Result<Vec<u8>> {
         self.request("read", key, async |store, path| {
-            Ok(store.get_range(path, 0..length).await?.into())
+            let start = unless_absent(store.get_range(path, 0..length).await)?;
+            Ok(start.unwrap_or_default().into())
         })
     }
 

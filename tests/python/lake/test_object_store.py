@@ -1,5 +1,6 @@
 """Datasets and inputs in MinIO give what they give on a disk."""
 
+import gzip
 import json
 import os
 import random
@@ -60,6 +61,15 @@ def test_archives_and_listed_captures_are_read_from_a_bucket(wavelake, batch, bu
     file = json.loads(listed.splitlines()[0])["path"] + "/code.json"
     assert "1 already there" in wavelake("convert", file, "-o", dataset).stdout
     assert "no such object" in wavelake("list", file + "x", check=False).stderr
+
+
+def test_a_pytorch_trace_of_any_name_is_found_in_a_bucket(wavelake, bucket, local, tmp_path):
+    kernel = {"ph": "X", "cat": "kernel", "name": "generated", "pid": 2, "ts": 1, "dur": 1}
+    trace = json.dumps({"notes": "n" * 10_000, "schemaVersion": 1, "traceEvents": [kernel]}).encode()
+    (tmp_path / "run").mkdir()
+    for name, content in {"rank0": trace, "rank1.bin": gzip.compress(trace + b" "), "a.json": b"{}", "b": b""}.items():
+        (tmp_path / "run" / name).write_bytes(content)
+    assert "Converted 2 captures" in wavelake("convert", bucket.put(tmp_path / "run"), "-o", local.new()).stdout
 
 
 def test_large_files_travel_in_parts(wavelake, batch, bucket, local, tmp_path):

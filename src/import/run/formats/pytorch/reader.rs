@@ -16,7 +16,7 @@ use crate::import::run::format::ProcessInfo;
 use crate::import::run::launches::UNKNOWN_KERNEL;
 use crate::import::run::recorder::Recorder;
 use crate::import::run::text::as_text;
-use crate::model::{Diagnostic, Dispatch, InputFile};
+use crate::model::{ApiCall, Diagnostic, Dispatch, InputFile};
 use crate::{Error, Result};
 
 /// A time before this year is not Unix time: it counts from a base that the trace lacks.
@@ -57,6 +57,8 @@ struct TraceFacts {
     host: Option<String>,
     pid: Option<i32>,
     has_several_processes: bool,
+    /// Whether a call has had an `External id` that is not its own number.
+    links_calls_to_ranges: bool,
     base_time_ns: i64,
     first_ns: Option<i64>,
     listed_devices: Vec<DeviceProperties>,
@@ -84,6 +86,15 @@ impl TraceFacts {
         // The Python frames of threads that ran no operator have pid 0.
         if let Some(pid) = pid.filter(|&pid| pid > 0) {
             self.has_several_processes |= *self.pid.get_or_insert(pid) != pid;
+        }
+    }
+
+    /// In older traces a call's `External id` repeats its own number. In newer ones it is that of
+    /// the range around the call, and the two can be equal by chance.
+    fn check_parent(&mut self, call: &mut ApiCall) {
+        if let Some(parent) = call.parent_correlation_id {
+            self.links_calls_to_ranges |= call.correlation_id != Some(-parent);
+            call.parent_correlation_id = self.links_calls_to_ranges.then_some(parent);
         }
     }
 
@@ -125,7 +136,8 @@ impl TraceReader<'_, '_> {
 
     fn record(&mut self, record: Record) -> Result<()> {
         match record {
-            Record::Call { call, pid } => {
+            Record::Call { mut call, pid } => {
+                self.trace.check_parent(&mut call);
                 self.trace.note_process(pid);
                 self.trace.note_time(call.begin_ns);
                 self.grid_units.note(&call);

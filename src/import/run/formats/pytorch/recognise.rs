@@ -10,30 +10,29 @@ use crate::import::run::text::as_text;
 use crate::model::InputFile;
 
 /// Most files are ruled out by this many bytes.
-const GLANCE_BYTES: u64 = 256;
+const GLANCE_BYTES: u64 = 4 << 10;
 
 /// Tools put their own notes first, such as a list of installed packages.
 const START_BYTES: u64 = 1 << 20;
 
 pub fn is_trace(file: &InputFile) -> bool {
-    start_of_object(file).is_ok_and(|start| starts_trace(&String::from_utf8_lossy(&start)))
+    let Ok(glance) = start_of_text(file, GLANCE_BYTES) else {
+        return false;
+    };
+    let has_late_signs = || start_of_text(file, START_BYTES).is_ok_and(|it| starts_trace(&it));
+    glance.trim_ascii_start().starts_with('{') && (starts_trace(&glance) || has_late_signs())
 }
 
-/// The start of the file's text. Empty if that is no JSON object.
-fn start_of_object(file: &InputFile) -> io::Result<Vec<u8>> {
-    let downloaded = file.fetch.as_ref().and_then(|it| it.start(START_BYTES));
-    let content = match downloaded {
+/// At most `length` bytes of the file's text.
+fn start_of_text(file: &InputFile, length: u64) -> io::Result<String> {
+    let content = match file.fetch.as_ref().and_then(|it| it.start(length)) {
         Some(start) => without_gzip(Cursor::new(start?))?,
         None => without_gzip(File::open(file.local_path()?)?)?,
     };
-    let (mut text, mut start) = (as_text(content), Vec::new());
+    let mut start = Vec::new();
     // A trace that is damaged early on is judged by what comes before the damage.
-    _ = text.by_ref().take(GLANCE_BYTES).read_to_end(&mut start);
-    if !start.trim_ascii_start().starts_with(b"{") {
-        return Ok(Vec::new());
-    }
-    _ = text.take(START_BYTES).read_to_end(&mut start);
-    Ok(start)
+    _ = as_text(content.take(length)).read_to_end(&mut start);
+    Ok(String::from_utf8_lossy(&start).into_owned())
 }
 
 /// Tools that rewrite a trace reorder or drop its keys, so any two of its signs will do.

@@ -110,11 +110,9 @@ impl RecordMaker {
         );
         let device = || small_integer(args.device).or(pid);
         let correlation_id = self.optional(args.correlation, numbers::integer);
-        // Before 2024 a call repeats its own number here.
         let external_id = self.optional(args.external_id, numbers::integer);
-        let external_id = external_id.filter(|&id| id > 0 && Some(id) != correlation_id);
         // PyTorch numbers its ranges apart from the calls.
-        let range_id = external_id.map(|id| -id);
+        let range_id = external_id.filter(|&id| id > 0).map(|id| -id);
 
         Some(match category {
             Category::Call => {
