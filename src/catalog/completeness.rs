@@ -17,11 +17,13 @@ impl Catalog {
         }
         Ok(Some(if captures.is_empty() {
             "the dataset has no captures; add some with `wavelake convert`".to_owned()
-        } else if captures
-            .iter()
-            .any(|capture| capture.row_count(table).is_none())
-        {
-            format!("`{name}` was left out by --tables; convert again with `--tables {name}`")
+        } else if captures.iter().any(|capture| capture.lacks(table)) {
+            let cause = if table.since() == 1 {
+                " by --tables"
+            } else {
+                ""
+            };
+            format!("`{name}` was left out{cause}; {}", how_to_add(table))
         } else {
             format!("no selected capture has rows in `{name}`; {remedy}")
         }))
@@ -30,15 +32,8 @@ impl Catalog {
     /// A warning if `--tables` left `table` out for a selected capture.
     pub(crate) fn left_out(&self, table: Table) -> Result<Option<String>> {
         let (captures, name) = (self.captures()?, table.name());
-        let lacking = captures
-            .iter()
-            .filter(|one| one.row_count(table).is_none())
-            .count();
-        let remedy = match table.since() {
-            1 => format!("convert again with `--tables {name}`"),
-            since => format!("convert them again, into a dataset of schema version {since}"),
-        };
-        let all = captures.len();
+        let lacking = captures.iter().filter(|one| one.lacks(table)).count();
+        let (all, remedy) = (captures.len(), how_to_add(table));
         Ok((lacking > 0)
             .then(|| format!("`{name}` was left out for {lacking} of {all} captures; {remedy}")))
     }
@@ -66,5 +61,12 @@ impl Catalog {
             ));
         }
         Ok(notes)
+    }
+}
+
+fn how_to_add(table: Table) -> String {
+    match table.since() {
+        1 => format!("convert again with `--tables {}`", table.name()),
+        since => format!("convert them again, into a dataset of schema version {since}"),
     }
 }

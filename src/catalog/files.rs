@@ -14,7 +14,7 @@ pub struct FileSet<'a> {
 }
 
 impl Catalog {
-    /// A set for each partition that has selected rows, with the partition's position.
+    /// The sets of each partition that has selected rows, with the partition's position.
     ///
     /// A file that is missing, or whose rows are not those that `captures.row_counts` promises, is
     /// an error.
@@ -27,26 +27,35 @@ impl Catalog {
         let sizes = self.snapshot.known_census().map(|census| &census.sizes);
         let mut sets = Vec::new();
         for (position, mut expected) in expected.into_iter().enumerate() {
-            if expected.iter().all(|&(_, rows)| rows == 0) {
-                continue;
-            }
             expected.sort_unstable();
             let dataset = &self.snapshot.partitions[position].dataset;
-            let files = dataset.checked_files(table, &expected)?;
-            let is_whole = sizes.is_some_and(|sizes| sizes[position] == expected.len());
-            let holds_others = !is_whole && files.iter().any(|file| file.capture_id.is_none());
-            let capture_ids = holds_others.then(|| expected.iter().map(|&(id, _)| id).collect());
-            sets.push((position, FileSet { files, capture_ids }));
+            // Their compacted rows have to be filtered out, and their updates must not be.
+            let replaced = dataset.replaced_in(table)?;
+            let (updated, others): (Vec<_>, Vec<_>) = expected
+                .into_iter()
+                .partition(|&(id, _)| replaced.contains(id));
+            for expected in [others, updated] {
+                if expected.iter().all(|&(_, rows)| rows == 0) {
+                    continue;
+                }
+                let files = dataset.checked_files(table, &expected)?;
+                let is_whole = sizes.is_some_and(|sizes| sizes[position] == expected.len());
+                let holds_others = !is_whole && files.iter().any(|file| file.capture_id.is_none());
+                let ids = || expected.iter().map(|&(id, _)| id).collect();
+                let capture_ids = holds_others.then(ids);
+                sets.push((position, FileSet { files, capture_ids }));
+            }
         }
         Ok(sets)
     }
 
-    /// As few sets as will do, and at least one. Only a capture in two partitions needs more.
+    /// As few sets as will do, and at least one. Only a capture whose rows are there twice needs
+    /// more.
     pub(super) fn files(&self, table: Table) -> Result<Vec<FileSet<'_>>> {
         let sets = self.files_by_partition(table)?.into_iter();
         let sets: Vec<_> = sets.map(|(_, set)| set).collect();
         let is_filtered = sets.iter().any(|set| set.capture_ids.is_some());
-        if is_filtered && (sets.len() == 1 || self.snapshot.census()?.duplicates() > 0) {
+        if is_filtered && (sets.len() == 1 || self.has_rows_twice(table)?) {
             return Ok(sets);
         }
         let ids = self.captures()?.iter().map(|capture| capture.id.as_str());
@@ -54,5 +63,15 @@ impl Catalog {
             files: sets.into_iter().flat_map(|set| set.files).collect(),
             capture_ids: is_filtered.then(|| ids.collect()),
         }])
+    }
+
+    /// Whether a capture is in two partitions, or has an update that replaces its rows of `table`.
+    fn has_rows_twice(&self, table: Table) -> Result<bool> {
+        for partition in &self.snapshot.partitions {
+            if !partition.dataset.replaced_in(table)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(self.snapshot.census()?.duplicates() > 0)
     }
 }

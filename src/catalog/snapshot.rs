@@ -16,7 +16,8 @@ use crate::schema::Table;
 pub struct Snapshot {
     /// One dataset, or those of a folder in the order of their paths.
     pub partitions: Vec<Partition>,
-    /// For each of them, the files of the table `captures`.
+    /// For each of them, the files of the table `captures`. Of a capture's rows the first counts, so
+    /// updates come first.
     pub capture_files: Vec<Vec<TableFile>>,
     /// Their rows, which are read when first needed.
     census: OnceLock<Census>,
@@ -46,7 +47,9 @@ impl Census {
 
 impl Snapshot {
     pub fn new(partitions: Vec<Partition>, temporary: Option<TemporaryDataset>) -> Result<Self> {
-        let list = |partition: &Partition| partition.dataset.capture_files();
+        let list = |Partition { dataset, .. }: &Partition| -> Result<Vec<TableFile>> {
+            Ok([dataset.updated_capture_files()?, dataset.capture_files()?].concat())
+        };
         Ok(Self {
             capture_files: partitions.iter().map(list).collect::<Result<_>>()?,
             partitions,

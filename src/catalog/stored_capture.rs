@@ -50,6 +50,12 @@ impl StoredCapture {
         }
     }
 
+    /// Whether it may have had rows for a table that it was converted without.
+    pub(crate) fn lacks(&self, table: Table) -> bool {
+        let has_none = self.is_trace() && Table::ACTIVITY.contains(&table);
+        self.row_count(table).is_none() && !has_none
+    }
+
     pub(crate) fn has_rows(&self, table: Table) -> bool {
         self.row_count(table) > Some(0)
     }

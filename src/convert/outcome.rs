@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::Error;
-use crate::discover::Capture;
+use crate::dataset::CommittedRow;
+use crate::discover::{Capture, CaptureFiles};
 
 /// What [`Converter::convert`](super::Converter::convert) did with a capture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -58,6 +59,8 @@ pub struct Outcome {
     /// `captures.input_fingerprint`, if a run's files were converted now.
     #[serde(skip)]
     pub(super) run_fingerprint: Option<String>,
+    #[serde(skip)]
+    pub(super) is_run: bool,
 }
 
 /// The report on a whole conversion.
@@ -102,7 +105,19 @@ impl Conversion {
 impl Outcome {
     /// A failure, until something says otherwise.
     pub(crate) fn of(capture: &Capture) -> Self {
-        Self::failed(capture.name(), &capture.path().to_string_lossy())
+        Self {
+            is_run: matches!(capture.files, CaptureFiles::Run(_)),
+            ..Self::failed(capture.name(), &capture.path().to_string_lossy())
+        }
+    }
+
+    /// For a capture that the dataset has as `row`.
+    pub(super) fn skipped(capture: &Capture, row: &CommittedRow) -> Self {
+        Self {
+            action: Action::Skipped,
+            status: Some(row.text("status").to_owned()),
+            ..Self::of(capture)
+        }
     }
 
     /// Reports one of [`Discovery::failures`](crate::Discovery::failures) in the same form.
@@ -134,6 +149,7 @@ impl Outcome {
             read_seconds: 0.0,
             replaced_labels: BTreeMap::new(),
             run_fingerprint: None,
+            is_run: false,
         }
     }
 }

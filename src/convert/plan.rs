@@ -5,7 +5,7 @@ use crate::Result;
 use crate::dataset::Recipe;
 use crate::discover::{CaptureFiles, TraceFiles};
 use crate::import::raw::{self, RawFiles, RawOptions};
-use crate::import::run::SharedRun;
+use crate::import::run::{IdRole, SharedRun};
 use crate::import::standalone::StandaloneFile;
 use crate::import::ui::{self, UiFolder};
 use crate::model::{Facts, InputFile, Sink};
@@ -57,13 +57,20 @@ impl<'a> Plan<'a> {
     pub fn files(&self) -> Vec<&'a InputFile> {
         match *self {
             Self::Ui(folder) => folder.files().collect(),
-            Self::Run(shared) => shared.run.chosen().files.iter().collect(),
+            Self::Run(shared) => {
+                let own = shared.run.chosen().files.without_siblings();
+                own.chain(shared.run.sibling_files()).collect()
+            }
             Self::Standalone(standalone) => vec![&standalone.file],
             Self::Raw(raw, folder) => raw
                 .files()
                 .chain(folder.into_iter().flat_map(UiFolder::code_files))
                 .collect(),
         }
+    }
+
+    pub fn is_run(&self) -> bool {
+        matches!(self, Self::Run(_))
     }
 
     pub fn is_thread_trace(&self) -> bool {
@@ -91,6 +98,23 @@ impl<'a> Plan<'a> {
         }
     }
 
+    fn sibling_fingerprint(&self) -> Option<String> {
+        let Self::Run(shared) = self else { return None };
+        Some(match shared.run.sibling_files() {
+            files if files.is_empty() => String::new(),
+            files => identity::fingerprint(files),
+        })
+    }
+
+    /// That of a run's files as far as release 0.1.0 read them, if it made the same capture of them.
+    pub fn first_release_fingerprint(&self) -> Option<String> {
+        let Self::Run(shared) = self else { return None };
+        let files = &shared.run.chosen().files;
+        let read = files.with_role(IdRole::Primary);
+        let read = read.chain(files.with_role(IdRole::Machine));
+        (!shared.run.is_newly_split()).then(|| identity::fingerprint(read))
+    }
+
     /// Only the import shows whether a disassembler is part of it.
     pub fn recipe(&self, converter: &Converter) -> Recipe {
         Recipe {
@@ -98,6 +122,7 @@ impl<'a> Plan<'a> {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             disassembler: None,
             fingerprint: self.fingerprint(),
+            sibling_fingerprint: self.sibling_fingerprint(),
             options: if self.decodes_tokens() {
                 converter.raw.flags()
             } else {

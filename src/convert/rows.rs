@@ -172,7 +172,8 @@ impl<'a> Job<'a> {
             input_fingerprint: self.recipe.fingerprint.clone(),
             row_counts: String::new(),
             captured_at,
-            sibling_fingerprint: None,
+            sibling_fingerprint: (self.recipe.sibling_fingerprint.clone())
+                .filter(|it| !it.is_empty()),
         };
         Ok(ImportedCapture {
             row,

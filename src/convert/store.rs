@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::rows::Job;
+use super::rows::{ImportedCapture, Job};
 use super::workers::Workers;
 use super::{Action, Converter, Outcome};
-use crate::dataset::{CommittedRow, Dataset, Recipe};
+use crate::dataset::{CommittedRow, Dataset, Recipe, Transaction};
 use crate::model::{Diagnostic, Severity};
 use crate::progress::Meter;
 use crate::schema::Table;
@@ -36,23 +36,11 @@ impl TargetDataset<'_> {
             return self.convert(job, &missing);
         };
         missing.retain(|table| !earlier.row_counts.contains_key(table.name()));
-        let mut outcome = Outcome {
-            action: Action::Skipped,
-            status: Some(earlier.text("status").to_owned()),
-            ..Outcome::of(job.capture)
-        };
         if earlier.is_compacted {
-            // A capture that was upgraded from version 1 has no totals, and queries do without.
-            let named = self.converter.tables.as_ref();
-            missing.retain(|table| {
-                !Table::TOTALS.contains(table) || named.is_some_and(|it| it.contains(table))
-            });
-            outcome
-                .warnings
-                .extend(self.leave_compacted(job, &earlier, &missing)?);
-            return Ok(outcome);
+            return self.store_compacted(job, &earlier, missing);
         }
 
+        let mut outcome = Outcome::skipped(job.capture, &earlier);
         let adds_tables = !missing.is_empty();
         if let Some(change) = self.change_from(job, &earlier, adds_tables)? {
             let message = format!("{change}. Add --force to replace it");
@@ -75,28 +63,47 @@ impl TargetDataset<'_> {
     }
 
     fn convert(&self, job: &Job, wanted: &BTreeSet<Table>) -> Result<Outcome> {
-        let Self {
-            converter,
-            dataset,
-            workers,
-            meter,
-        } = *self;
-        let mut transaction = dataset.transaction(&job.id, converter.force);
+        let mut transaction = self.dataset.transaction(&job.id, self.converter.force);
+        let (imported, read_seconds) = self.import(job, wanted, &mut transaction, &|_| true)?;
+        self.commit(job, transaction, imported, read_seconds)
+    }
+
+    /// Counts the rows of the `wanted` tables, and writes some of them. Also returns the seconds
+    /// that it took.
+    pub fn import(
+        &self,
+        job: &Job,
+        wanted: &BTreeSet<Table>,
+        transaction: &mut Transaction,
+        is_written: &(dyn Fn(Table) -> bool + Sync),
+    ) -> Result<(ImportedCapture, f64)> {
         job.fetch()?;
         let write = &mut |batch: TableBatch| {
-            meter.add_rows(batch.rows)?;
+            self.meter.add_rows(batch.rows)?;
+            if !is_written(batch.table) {
+                return Ok(());
+            }
             transaction.write(batch.table, batch.rows, &|index| batch.column(index))
         };
-        let (imported, read_time) = workers.run(|| {
+        self.workers.run(|| {
             let started = Instant::now();
-            Ok((job.import(converter, wanted, write)?, started.elapsed()))
-        })?;
+            let imported = job.import(self.converter, wanted, write)?;
+            Ok((imported, started.elapsed().as_secs_f64()))
+        })
+    }
 
-        let is_run = imported.row.run_id.as_ref() == Some(&job.id);
+    pub fn commit(
+        &self,
+        job: &Job,
+        transaction: Transaction,
+        imported: ImportedCapture,
+        read_seconds: f64,
+    ) -> Result<Outcome> {
+        let is_run = job.plan.is_run();
         let mut outcome = Outcome {
             status: Some(imported.row.status.clone()),
             warnings: imported.diagnostics.iter().filter_map(warning_of).collect(),
-            read_seconds: read_time.as_secs_f64(),
+            read_seconds,
             run_fingerprint: is_run.then(|| job.recipe.fingerprint.clone()),
             ..Outcome::of(job.capture)
         };
@@ -118,7 +125,7 @@ impl TargetDataset<'_> {
     }
 
     /// Whether the capture has the job's labels already.
-    fn has_labels(&self, job: &Job, earlier: &CommittedRow) -> Result<bool> {
+    pub fn has_labels(&self, job: &Job, earlier: &CommittedRow) -> Result<bool> {
         let wanted = &job.labels;
         if wanted.is_empty() {
             return Ok(true);
@@ -133,7 +140,7 @@ impl TargetDataset<'_> {
     }
 
     /// Says how the capture was converted, if that is not how it would be now.
-    fn change_from(
+    pub fn change_from(
         &self,
         job: &Job,
         earlier: &CommittedRow,
@@ -154,6 +161,8 @@ impl TargetDataset<'_> {
         let then = Recipe {
             source: earlier.text("source").to_owned(),
             fingerprint: earlier.text("input_fingerprint").to_owned(),
+            sibling_fingerprint: (earlier.has_activity())
+                .then(|| earlier.text("sibling_fingerprint").to_owned()),
             version: version.to_owned(),
             ..claimed.unwrap_or_else(|| job.recipe.clone())
         };
@@ -168,38 +177,6 @@ impl TargetDataset<'_> {
             change
                 .map(|change| format!("already in the dataset as {}, converted {change}", job.id)),
         )
-    }
-
-    /// A compacted capture can only be skipped. What was asked for outright is refused, and the
-    /// rest is returned as a warning.
-    fn leave_compacted(
-        &self,
-        job: &Job,
-        earlier: &CommittedRow,
-        missing: &BTreeSet<Table>,
-    ) -> Result<Option<String>> {
-        let explain = |what: &str| {
-            format!(
-                "{what}: it is in compacted files, which never change. \
-                 Run `wavelake compact DATASET -o NEW --drop {}` and convert it into NEW",
-                job.id
-            )
-        };
-        if self.converter.force {
-            return Err(Error::dataset(explain("--force cannot replace it")));
-        }
-        if !self.has_labels(job, earlier)? {
-            return Err(Error::dataset(explain("--label cannot label it")));
-        }
-        if !missing.is_empty() && self.converter.tables.is_some() {
-            return Err(Error::dataset(explain("--tables cannot add to it")));
-        }
-        let lacks_tables = "it keeps only the tables that it was converted with";
-        let change = self.change_from(job, earlier, false)?;
-        Ok(change
-            .as_deref()
-            .or((!missing.is_empty()).then_some(lacks_tables))
-            .map(explain))
     }
 }
 

@@ -92,6 +92,8 @@ fn files(storage: &dyn Storage) -> Files {
         "_wavelake",
         "_wavelake/claims",
         "_wavelake/tmp",
+        "_wavelake/updated_captures",
+        "_wavelake/updated_diagnostics",
     ]);
     let keys = folders.flat_map(|folder| {
         storage
@@ -416,4 +418,58 @@ fn cleaning_a_folder_after_a_crash_at_any_step_leaves_only_whole_captures() {
             assert!(files(&*storage) == left, "step {step}");
         }
     });
+}
+
+/// A run with kernels, calls and a diagnostic, and a compaction of only its kernels.
+fn compacted_run(folder: &Path) -> (Capture, DatasetWork) {
+    let event = |category| {
+        format!(r#"{{"ph": "X", "cat": "{category}", "name": "a", "pid": 1, "ts": 1, "dur": 1}}"#)
+    };
+    let events = ["kernel", "cuda_runtime", "cpu_op", "unknown"].map(event);
+    let path = folder.join("generated.pt.trace.json");
+    std::fs::write(
+        &path,
+        format!(r#"{{"traceEvents": [{}]}}"#, events.join(",")),
+    )
+    .unwrap();
+    let run = crate::discover([path]).captures.remove(0);
+    let source = storages(folder).remove(0);
+    convert(Converter::new().tables(["dispatches"]).unwrap(), &run)(source.clone()).unwrap();
+    let compaction = move |target| compact(source.clone(), target).map(drop);
+    (run, Arc::new(compaction))
+}
+
+#[test]
+fn an_update_of_a_compacted_run_survives_a_crash_at_each_step() {
+    let folder = tempfile::tempdir().unwrap();
+    let (run, compacted) = compacted_run(folder.path());
+    let (id, update) = (
+        identity::capture_id(&run.files).unwrap(),
+        convert(Converter::new(), &run),
+    );
+    at_each_step(&[&compacted], &update, |storage, step, versions| {
+        update(Faulty::new(storage.clone(), move |now| now < step)).unwrap_err();
+        let report = verify(&storage, step % 2 == 0).unwrap();
+        assert_eq!((report.captures, report.count(FindingKind::Damage)), (1, 0));
+        let dataset = Dataset::existing(storage.clone()).unwrap().unwrap();
+        let row = dataset.committed(&id).unwrap().unwrap();
+        assert_eq!(row.rows(Table::ApiCalls), row.rows(Table::Ranges));
+        for &table in Table::ALL {
+            let expected = [(id.as_str(), row.rows(table))];
+            dataset.checked_files(table, &expected).unwrap();
+        }
+        assert_eq!(dataset.uncommitted(&[]).unwrap(), [""; 0]);
+
+        update(storage.clone()).unwrap();
+        assert!(files(&*storage) == versions[1], "step {step}");
+        assert!(versions[1].contains_key(&format!("api_calls/{id}.parquet")));
+    });
+}
+
+#[test]
+fn racing_updates_of_a_compacted_run_lose_no_table() {
+    let folder = tempfile::tempdir().unwrap();
+    let (run, compacted) = compacted_run(folder.path());
+    let adding = |table| convert(Converter::new().tables([table]).unwrap(), &run);
+    race_at_each_step(&[&compacted], &adding("api_calls"), &adding("ranges"));
 }

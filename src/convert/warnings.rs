@@ -36,9 +36,8 @@ fn older_version(
     location: &str,
 ) -> Option<String> {
     let version = dataset.version();
-    let has_written = outcomes
-        .iter()
-        .any(|outcome| !outcome.row_counts.is_empty());
+    // A run that is skipped would have gained tables in a newer dataset.
+    let has_left_out = |it: &Outcome| !it.row_counts.is_empty() || it.is_run && it.status.is_some();
     let asks_for_newer = || {
         converter
             .tables
@@ -46,14 +45,16 @@ fn older_version(
             .flatten()
             .any(|table| table.since() > version)
     };
-    (version < schema::VERSION && (has_written || asks_for_newer())).then(|| {
-        format!(
-            "{location} has schema version {version}, which leaves out `{}`. \
+    (version < schema::VERSION && (outcomes.iter().any(has_left_out) || asks_for_newer())).then(
+        || {
+            format!(
+                "{location} has schema version {version}, which leaves out `{}`. \
              `wavelake compact {location} -o NEW` makes a copy of version {} to convert into",
-            schema::added_after(version).join("`, `"),
-            schema::VERSION
-        )
-    })
+                schema::added_after(version).join("`, `"),
+                schema::VERSION
+            )
+        },
+    )
 }
 
 /// `value` is that of `--label`, if the new values came from there.

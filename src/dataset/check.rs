@@ -10,10 +10,9 @@ use parquet::file::metadata::{
 };
 
 use super::layout::{CLAIMS, MANIFEST, is_id};
-use super::manifest::CompactedFile;
 use super::parquet::checksum;
 use super::read::{guarded, lock, require_intact, rows_between, texts};
-use super::{Dataset, TableFile, read_each};
+use super::{Dataset, TableFile, comes_from_update, read_each};
 use crate::schema::Table;
 use crate::{Error, Result};
 
@@ -49,25 +48,25 @@ impl Dataset {
     /// Fails with the name of a file that is missing, or whose footer counts other rows.
     pub fn checked_files(&self, table: Table, captures: &[(&str, u64)]) -> Result<Vec<TableFile>> {
         let counts = self.compacted_row_counts()?;
-        let is_compacted = |id| {
-            counts
-                .iter()
-                .any(|batch| !rows_between(batch, id, id).is_empty())
-        };
+        let updated = self.updated_ids()?;
         let (mut indices, mut loose) = (BTreeSet::new(), Vec::new());
         for &(id, rows) in captures.iter().filter(|&&(_, rows)| rows > 0) {
-            if is_compacted(id) {
+            if !has_capture(&counts, id) {
+                loose.push((self.file(table, id), rows));
+            } else if updated.contains(id)
+                && comes_from_update(table, rows_of_range(&counts, table, id, id))
+            {
+                loose.push((self.update_file(table, id), rows));
+            } else {
                 let index = self.manifest.index_of(table, id);
                 indices.insert(index.ok_or_else(|| self.lacks_compacted_file(table, id))?);
-            } else {
-                loose.push((self.file(table, id), rows));
             }
         }
         let compacted = indices.into_iter().map(|index| {
             let file = &self.manifest.files(table)[index];
             (
                 self.compacted_file(table, file),
-                rows_of_range(&counts, table, file),
+                rows_of_range(&counts, table, &file.first, &file.last),
             )
         });
         let expected = Vec::from_iter(compacted.chain(loose));
@@ -90,6 +89,11 @@ impl Dataset {
             .collect();
         let mut ids = self.storage.list(CLAIMS)?;
         ids.retain(|id| is_id(id) && !committed.contains(id));
+        if !ids.is_empty() {
+            // A compacted capture has a claim once an update is begun.
+            let counts = self.compacted_row_counts()?;
+            ids.retain(|id| !has_capture(&counts, id));
+        }
         ids.sort();
         Ok(ids)
     }
@@ -116,11 +120,16 @@ impl Dataset {
     }
 }
 
-/// The rows that a compacted file should have.
-fn rows_of_range(counts: &[RecordBatch], table: Table, file: &CompactedFile) -> u64 {
+fn has_capture(counts: &[RecordBatch], id: &str) -> bool {
+    let has_it = |batch| !rows_between(batch, id, id).is_empty();
+    counts.iter().any(has_it)
+}
+
+/// The compacted rows that the captures from `first` to `last` should have.
+fn rows_of_range(counts: &[RecordBatch], table: Table, first: &str, last: &str) -> u64 {
     let mut total = 0u64;
     for batch in counts {
-        let rows = rows_between(batch, &file.first, &file.last);
+        let rows = rows_between(batch, first, last);
         let captures = batch.slice(rows.start, rows.len());
         for row_counts in texts(&captures, "row_counts").flatten() {
             total = total.saturating_add(rows_in(row_counts, table).unwrap_or(0));

@@ -14,6 +14,10 @@ pub struct Recipe {
     pub source: String,
     pub version: String,
     pub fingerprint: String,
+    /// That of a run's files of calls, ranges, copies and samples, and empty if it has none. `None`
+    /// for other captures, or if the first release wrote the claim.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sibling_fingerprint: Option<String>,
     /// The options that change rows of this source, as text.
     #[serde(default)]
     pub options: String,
@@ -32,6 +36,9 @@ impl Recipe {
         if self.fingerprint != earlier.fingerprint {
             return Some("from files with other names or sizes".to_owned());
         }
+        if are_known_to_differ(&earlier.sibling_fingerprint, &self.sibling_fingerprint) {
+            return Some("from other files of calls, ranges, copies or samples".to_owned());
+        }
         if self.options != earlier.options {
             let then = if earlier.options.is_empty() {
                 "none"
@@ -40,9 +47,8 @@ impl Recipe {
             };
             return Some(format!("with other options ({then})"));
         }
-        if let (Some(then), Some(now)) = (&earlier.disassembler, &self.disassembler)
-            && then != now
-        {
+        if are_known_to_differ(&earlier.disassembler, &self.disassembler) {
+            let then = earlier.disassembler.as_deref().unwrap_or_default();
             return Some(format!("with another disassembler ({then})"));
         }
         (self.version != earlier.version).then(|| format!("by wavelake {}", earlier.version))
@@ -51,6 +57,10 @@ impl Recipe {
     fn agrees_with(&self, other: &Self) -> bool {
         self.change_from(other).is_none()
     }
+}
+
+fn are_known_to_differ(one: &Option<String>, other: &Option<String>) -> bool {
+    one.is_some() && other.is_some() && one != other
 }
 
 #[derive(Deserialize, Serialize)]

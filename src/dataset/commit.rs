@@ -69,7 +69,7 @@ fn with_row_counts(row: &RecordBatch, counts: &RowCounts) -> RecordBatch {
 }
 
 /// A small file as it was read, to be replaced only if it has not changed since.
-struct SeenFile<'a> {
+pub(super) struct SeenFile<'a> {
     dataset: &'a Dataset,
     table: Table,
     file: TableFile,
@@ -86,7 +86,7 @@ impl SeenFile<'_> {
             .collect()
     }
 
-    fn committed(&self) -> Result<Option<CommittedRow>> {
+    pub fn committed(&self) -> Result<Option<CommittedRow>> {
         match &self.batches()?[..] {
             _ if self.content.is_none() => Ok(None),
             [row] if row.num_rows() == 1 => CommittedRow::new(row.clone(), &self.file).map(Some),
@@ -125,7 +125,10 @@ impl NewRow<'_> {
 
 impl Dataset {
     fn snapshot(&self, table: Table, capture_id: &str) -> Result<SeenFile<'_>> {
-        let file = self.file(table, capture_id);
+        self.see(table, self.file(table, capture_id))
+    }
+
+    pub(super) fn see(&self, table: Table, file: TableFile) -> Result<SeenFile<'_>> {
         Ok(SeenFile {
             dataset: self,
             table,
@@ -138,7 +141,7 @@ impl Dataset {
     pub fn committed(&self, capture_id: &str) -> Result<Option<CommittedRow>> {
         match self.compacted(capture_id)? {
             None => self.snapshot(Table::Captures, capture_id)?.committed(),
-            compacted => Ok(compacted),
+            Some(compacted) => self.updated_row(compacted).map(Some),
         }
     }
 
@@ -224,13 +227,43 @@ impl Dataset {
         Err(self.contended(&key(Table::Captures, capture_id)))
     }
 
+    /// Creates the row of a compacted capture's update, or brings its counts up to date.
+    fn merge_updated_row(&self, compacted: &CommittedRow, new: &NewRow) -> Result<Commit> {
+        let file = self.update_file(Table::Captures, compacted.text("capture_id"));
+        for _ in 0..ATTEMPTS {
+            let snapshot = self.see(Table::Captures, file.clone())?;
+            let updated = snapshot.committed()?;
+            let mut counts = updated.as_ref().unwrap_or(compacted).row_counts.clone();
+            counts.extend(new.row_counts.clone());
+            if updated.is_some_and(|updated| updated.row_counts == counts) {
+                return Ok(Commit::default());
+            }
+            if let Some(bytes) = snapshot.replace(&with_row_counts(&new.row, &counts))? {
+                return Ok(Commit {
+                    bytes,
+                    ..Commit::default()
+                });
+            }
+        }
+        Err(self.contended(&file.key))
+    }
+
     /// With `force`, the commit replaces what the dataset has of the capture, except its labels.
     pub fn transaction<'a>(&'a self, capture_id: &'a str, force: bool) -> Transaction<'a> {
         Transaction {
             dataset: self,
             capture_id,
             force,
+            compacted: None,
             writers: BTreeMap::new(),
+        }
+    }
+
+    /// The commit [updates](super::update) the capture that has this compacted row.
+    pub fn update<'a>(&'a self, compacted: &'a CommittedRow) -> Transaction<'a> {
+        Transaction {
+            compacted: Some(compacted),
+            ..self.transaction(compacted.text("capture_id"), false)
         }
     }
 }
@@ -240,19 +273,32 @@ pub struct Transaction<'a> {
     dataset: &'a Dataset,
     capture_id: &'a str,
     force: bool,
+    /// For an update.
+    compacted: Option<&'a CommittedRow>,
     writers: BTreeMap<Table, TableWriter>,
 }
 
 impl Transaction<'_> {
     /// Appends a row group to one of the dataset's tables.
     pub fn write(&mut self, table: Table, rows: usize, column: Columns) -> Result<()> {
-        let writer = match self.writers.entry(table) {
+        self.writer(table)?.write_columns(rows, column)
+    }
+
+    pub fn write_batch(&mut self, table: Table, batch: &RecordBatch) -> Result<()> {
+        self.writer(table)?.write(batch)
+    }
+
+    fn writer(&mut self, table: Table) -> Result<&mut TableWriter> {
+        Ok(match self.writers.entry(table) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                entry.insert(self.dataset.writer(table, key(table, self.capture_id))?)
+                let key = match self.compacted {
+                    Some(_) => self.dataset.update_file(table, self.capture_id).key,
+                    None => key(table, self.capture_id),
+                };
+                entry.insert(self.dataset.writer(table, key)?)
             }
-        };
-        writer.write_columns(rows, column)
+        })
     }
 
     /// Publishes the files, and then the row of `captures` that makes them count.
@@ -270,6 +316,7 @@ impl Transaction<'_> {
             dataset,
             capture_id,
             force,
+            compacted,
             writers,
         } = self;
         let mut unwritten = dataset.tables();
@@ -297,13 +344,18 @@ impl Transaction<'_> {
         }
         dataset.storage.publish(files)?;
         dataset.settle_claim(capture_id, recipe, must_clear)?;
-        let mut commit = dataset.merge_labels(capture_id, labels, force)?;
         let new_row = NewRow {
             row,
             row_counts,
             recipe,
         };
-        let merged = dataset.merge_row(capture_id, Some(&new_row))?;
+        let (mut commit, merged) = match compacted {
+            Some(row) => (Commit::default(), dataset.merge_updated_row(row, &new_row)?),
+            None => (
+                dataset.merge_labels(capture_id, labels, force)?,
+                dataset.merge_row(capture_id, Some(&new_row))?,
+            ),
+        };
         if merged.bytes > 0 {
             commit.bytes += merged.bytes + file_bytes;
         }

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use super::layout::update_key;
 use crate::Error;
+use crate::schema::Table;
 use crate::storage::Storage;
 
 /// One Parquet file of a table.
@@ -14,6 +16,8 @@ pub struct TableFile {
     /// `None` for a compacted file, which holds several captures in the order of their ids.
     pub capture_id: Option<String>,
     pub(super) key: String,
+    /// Whether it was added to a compacted capture.
+    pub(super) is_of_update: bool,
     pub(super) storage: Arc<dyn Storage>,
 }
 
@@ -23,6 +27,7 @@ impl TableFile {
             uri: storage.uri(&key),
             capture_id: capture_id.map(str::to_owned),
             key,
+            is_of_update: false,
             storage: storage.clone(),
         }
     }
@@ -49,11 +54,14 @@ impl TableFile {
         Error::damaged(format!("{} is missing. {}", self.uri, self.remedy()))
     }
 
-    fn remedy(&self) -> &'static str {
-        if self.is_compacted() {
-            "Restore it from a copy, or compact the original dataset again"
-        } else {
-            "Convert its capture again with --force"
+    fn remedy(&self) -> String {
+        match &self.capture_id {
+            None => "Restore it from a copy, or compact the original dataset again".to_owned(),
+            Some(id) if self.is_of_update => format!(
+                "Delete {}, and convert its capture again",
+                self.storage.uri(&update_key(Table::Captures, id))
+            ),
+            Some(_) => "Convert its capture again with --force".to_owned(),
         }
     }
 }

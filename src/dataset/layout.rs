@@ -17,6 +17,15 @@ pub fn key(table: Table, capture_id: &str) -> String {
     format!("{}/{}", table.name(), file_name(capture_id))
 }
 
+/// Where the rows lie that replace compacted ones. No glob of a table's files may match it.
+pub fn update_folder(table: Table) -> String {
+    format!("{METADATA_FOLDER}/updated_{}", table.name())
+}
+
+pub fn update_key(table: Table, capture_id: &str) -> String {
+    format!("{}/{}", update_folder(table), file_name(capture_id))
+}
+
 pub fn claim_key(capture_id: &str) -> String {
     format!("{CLAIMS}/{capture_id}")
 }

@@ -22,6 +22,7 @@ mod row;
 mod temporary;
 #[cfg(test)]
 mod tests;
+mod update;
 mod verify;
 
 use std::io::Write;
@@ -33,7 +34,7 @@ use tempfile::NamedTempFile;
 #[cfg(feature = "query")]
 pub use self::check::rows_in;
 pub use self::claim::Recipe;
-pub use self::commit::label_batch;
+pub use self::commit::{Transaction, label_batch};
 pub use self::compact::{Compaction, Compactor};
 pub use self::condition::Condition;
 pub use self::ddl::{Ddl, Dialect};
@@ -45,6 +46,7 @@ use self::manifest::{CompactedFile, Manifest};
 use self::parquet::TableWriter;
 pub use self::row::{CommittedRow, RowCounts};
 pub use self::temporary::TemporaryDataset;
+pub use self::update::comes_from_update;
 pub use self::verify::{Finding, FindingKind, Verification, Verifier};
 use crate::schema::Table;
 use crate::storage::{self, Storage, concurrently};

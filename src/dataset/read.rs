@@ -2,11 +2,11 @@
 //!
 //! Batches have the columns of the newest schema version. Those that the dataset lacks are null.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{Read, Seek};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{RecordBatch, new_null_array};
@@ -54,6 +54,7 @@ pub struct Cache {
     small_tables: BatchCache,
     /// Files of `captures`, with at least `capture_id` and `row_counts`.
     pub row_counts: BatchCache,
+    pub updated_ids: OnceLock<BTreeSet<String>>,
     /// The keys of the files that a query has checked.
     #[cfg(any(test, feature = "query"))]
     pub checked: Mutex<std::collections::HashSet<String>>,

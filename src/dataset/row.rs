@@ -16,7 +16,7 @@ pub type RowCounts = BTreeMap<String, u64>;
 pub struct CommittedRow {
     pub(super) row: RecordBatch,
     pub row_counts: RowCounts,
-    /// The files of a compacted capture never change.
+    /// The files of a compacted capture never change. This may be the row of its update.
     pub is_compacted: bool,
 }
 
@@ -27,7 +27,7 @@ impl CommittedRow {
         Ok(Self {
             row,
             row_counts,
-            is_compacted: file.is_compacted(),
+            is_compacted: file.is_compacted() || file.is_of_update,
         })
     }
 
@@ -40,6 +40,12 @@ impl CommittedRow {
     pub fn rows(&self, table: Table) -> u64 {
         self.row_counts.get(table.name()).copied().unwrap_or(0)
     }
+
+    /// Whether it was converted with one of [`Table::ACTIVITY`].
+    pub fn has_activity(&self) -> bool {
+        let has = |table: &Table| self.row_counts.contains_key(table.name());
+        Table::ACTIVITY.iter().any(has)
+    }
 }
 
 fn first_text<'a>(batch: &'a RecordBatch, column: &str) -> &'a str {
@@ -50,7 +56,9 @@ fn first_text<'a>(batch: &'a RecordBatch, column: &str) -> &'a str {
 #[derive(Debug, PartialEq, Eq)]
 pub struct CaptureCounts {
     pub id: String,
+    /// Whether the rows that it counts are in compacted files.
     pub is_compacted: bool,
+    is_update: bool,
     rows: [u64; Table::ALL.len()],
     /// Tells a capture from its replacement.
     fingerprint: String,
@@ -81,7 +89,8 @@ impl CaptureCounts {
         }
         Ok(Self {
             id,
-            is_compacted: row.is_compacted,
+            is_compacted: file.is_compacted(),
+            is_update: file.is_of_update,
             rows: std::array::from_fn(|table| row.rows(Table::ALL[table])),
             fingerprint: row.text("input_fingerprint").to_owned(),
         })
@@ -89,13 +98,22 @@ impl CaptureCounts {
 }
 
 impl Dataset {
-    /// The capture's row, if it is in a compacted file.
+    /// The capture's row, if it is in a compacted file. An update may have replaced it.
     pub fn compacted(&self, capture_id: &str) -> Result<Option<CommittedRow>> {
         let Some(file) = self.compacted_file_with(Table::Captures, capture_id) else {
             return Ok(None);
         };
         let row = self.compacted_rows(Table::Captures, capture_id)?.pop();
         row.map(|row| CommittedRow::new(row, &file)).transpose()
+    }
+
+    /// The file that holds the rows which `capture` counts in `table`.
+    pub(super) fn file_of(&self, table: Table, capture: &CaptureCounts) -> TableFile {
+        match self.compacted_file_with(table, &capture.id) {
+            Some(file) if capture.is_compacted => file,
+            _ if capture.is_update => self.update_file(table, &capture.id),
+            _ => self.file(table, &capture.id),
+        }
     }
 
     /// The captures in one file of `captures`.

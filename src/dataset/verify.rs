@@ -9,6 +9,7 @@ use super::layout::{CLAIMS, PLACEHOLDER_ID, capture_id_of, claim_key, is_id};
 use super::leftovers::{Cleaner, Leftover, Removal};
 use super::read::texts;
 use super::row::CaptureCounts;
+use super::update::Updates;
 use super::{Dataset, TableFile, is_dataset, lake};
 use crate::cancel::checkpoint;
 use crate::progress::{Meter, Monitor};
@@ -169,6 +170,7 @@ impl Verifier {
             dataset,
             meter,
             captures: Vec::new(),
+            updates: Updates::default(),
             unreadable: BTreeSet::new(),
             leftovers: Vec::new(),
             report,
@@ -189,6 +191,7 @@ struct Inspection<'a> {
     meter: &'a Meter<'a>,
     /// In the order of their ids.
     captures: Vec<CaptureCounts>,
+    updates: Updates,
     /// The ids of the captures whose row is damaged. Their other files cannot be judged.
     unreadable: BTreeSet<String>,
     leftovers: Vec<Leftover>,
@@ -198,8 +201,10 @@ struct Inspection<'a> {
 impl Inspection<'_> {
     fn run(&mut self, clean: bool) -> Result<()> {
         self.read_captures()?;
-        let rows = self.captures.iter().map(CaptureCounts::total_rows);
-        self.meter.add_to_total(rows.fold(0, u64::saturating_add));
+        for table in self.dataset.tables() {
+            let rows = self.counts(table).map(|capture| capture.rows(table));
+            self.meter.add_to_total(rows.fold(0, u64::saturating_add));
+        }
         for table in self.dataset.tables() {
             let names = self.dataset.storage.list(table.name())?;
             let expected = self.expected_files(table);
@@ -214,11 +219,13 @@ impl Inspection<'_> {
     }
 
     fn read_captures(&mut self) -> Result<()> {
-        let files = self.dataset.capture_files()?;
+        let mut files = self.dataset.capture_files()?;
+        files.extend(self.dataset.updated_capture_files()?);
         let read = |file| checkpoint().and_then(|()| self.dataset.captures_in(file));
         let results: Vec<_> = files.par_iter().map(read).collect();
         for (file, result) in files.iter().zip(results) {
             match result {
+                Ok(updates) if file.is_of_update => self.updates.extend(updates),
                 Ok(captures) => self.captures.extend(captures),
                 // Nothing else can be judged without it.
                 Err(error) if file.is_compacted() => return Err(error),
@@ -248,19 +255,22 @@ impl Inspection<'_> {
         found.is_ok() || self.unreadable.contains(id)
     }
 
+    /// The counts of each capture, and of each update that holds rows of `table`.
+    fn counts(&self, table: Table) -> impl Iterator<Item = &CaptureCounts> {
+        let captures = self.captures.iter();
+        let updates = captures.clone();
+        captures.chain(updates.filter_map(move |capture| self.updates.of(capture, table)))
+    }
+
     /// The files that the table should have, the compacted ones first.
     fn expected_files(&self, table: Table) -> Vec<(TableFile, RowsByCapture)> {
         let compacted = self.dataset.compacted_files(table);
         let mut expected = Vec::from_iter(compacted.map(|file| (file, RowsByCapture::new())));
-        for capture in self
-            .captures
-            .iter()
-            .filter(|capture| capture.rows(table) > 0)
-        {
+        for capture in self.counts(table).filter(|capture| capture.rows(table) > 0) {
             let rows = (capture.id.clone(), capture.rows(table));
             match self.dataset.manifest.index_of(table, &capture.id) {
                 Some(index) if capture.is_compacted => expected[index].1.extend([rows]),
-                _ => expected.push((self.dataset.file(table, &capture.id), [rows].into())),
+                _ => expected.push((self.dataset.file_of(table, capture), [rows].into())),
             }
         }
         expected

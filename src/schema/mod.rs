@@ -84,6 +84,15 @@ impl Table {
     /// The tables that sum up a thread trace. They are filled whenever `waves` is.
     pub const TOTALS: [Self; 3] = [Self::TraceTotals, Self::ClassTotals, Self::LoopTotals];
 
+    /// The tables of what a run did besides its kernels. A thread trace has no rows in them.
+    pub const ACTIVITY: [Self; 5] = [
+        Self::ApiCalls,
+        Self::Ranges,
+        Self::MemoryCopies,
+        Self::PcSamples,
+        Self::PcSampleTotals,
+    ];
+
     /// The table of that name, in any letter case, or an error with the near names.
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL

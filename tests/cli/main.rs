@@ -50,3 +50,4 @@ mod terminal;
 mod totals;
 mod ui;
 mod ui_damage;
+mod upgrade;

@@ -30,10 +30,15 @@ fn releases() -> impl Iterator<Item = Frozen> {
     RELEASES.iter().copied().map(Frozen::unpack)
 }
 
+/// The first release's inputs and datasets.
+pub fn first_release() -> Sandbox {
+    Frozen::unpack(RELEASES[0]).sandbox
+}
+
 /// Puts a dataset of the first release at `path`.
 #[cfg(feature = "query")]
 pub fn unpack_dataset(name: &str, path: &Path) {
-    fs::rename(Frozen::unpack(RELEASES[0]).sandbox.path(name), path).unwrap();
+    fs::rename(first_release().path(name), path).unwrap();
 }
 
 fn list(value: &Value) -> &[Value] {

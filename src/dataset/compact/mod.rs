@@ -17,6 +17,7 @@ use self::writer::{CompactedTable, CompactedWriter};
 use super::layout::MANIFEST;
 use super::manifest::Manifest;
 use super::row::CaptureCounts;
+use super::update::Updates;
 use super::{Condition, Dataset, TableFile, lake};
 use crate::progress::{Meter, Monitor};
 use crate::schema::{self, Table};
@@ -119,6 +120,7 @@ impl Compactor {
         let copier = Copier {
             source,
             captures: &captures,
+            updates: self.read_updates(source, &captures)?,
             target: &Reservation::new(target)?,
             file_bytes,
             meter: self.monitor.meter(),
@@ -147,6 +149,20 @@ impl Compactor {
         }
         copier.target.finish(&manifest)?;
         Ok(report)
+    }
+
+    /// Those of dropped captures are not read, since they may be damaged.
+    fn read_updates(&self, source: &Dataset, captures: &[CaptureCounts]) -> Result<Updates> {
+        let is_copied = |id: &String| captures.binary_search_by(|it| it.id.cmp(id)).is_ok();
+        let mut files = source.updated_capture_files()?;
+        files.retain(|file| file.capture_id.as_ref().is_some_and(is_copied));
+        let read = concurrently(&files, |file| {
+            self.monitor.cancellation.check()?;
+            source.captures_in(file)
+        })?;
+        let mut updates = Updates::default();
+        updates.extend(read.into_iter().flatten());
+        Ok(updates)
     }
 
     /// The captures to copy, in the order of their ids, and the number left out.
@@ -198,6 +214,7 @@ fn only_id_with(start: &str, ids: &[&String]) -> Result<String> {
 struct Copier<'a> {
     source: &'a Dataset,
     captures: &'a [CaptureCounts],
+    updates: Updates,
     target: &'a Reservation,
     file_bytes: u64,
     meter: Meter<'a>,
@@ -205,7 +222,7 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     fn copy_tables(&self) -> Result<Vec<CompactedTable>> {
-        let rows = self.captures.iter().map(CaptureCounts::total_rows);
+        let rows = self.counts(Table::Captures).map(CaptureCounts::total_rows);
         self.meter.add_to_total(rows.fold(0, u64::saturating_add));
         let mut tables = self.source.tables();
         tables.retain(|&table| table != Table::Captures);
@@ -219,14 +236,23 @@ impl Copier<'_> {
         Ok(copied)
     }
 
+    /// For each capture, the counts that hold for `table`.
+    fn counts(&self, table: Table) -> impl Iterator<Item = &CaptureCounts> {
+        let captures = self.captures.iter();
+        captures.map(move |capture| self.updates.of(capture, table).unwrap_or(capture))
+    }
+
     fn copy_table(&self, table: Table) -> Result<CompactedTable> {
         let mut writer = CompactedWriter::new(self.target, table, self.file_bytes);
         let mut compacted = CompactedReader::new(self.source, table);
-        let with_rows = Vec::from_iter(self.captures.iter().filter(|it| it.rows(table) > 0));
+        let with_rows = Vec::from_iter(self.counts(table).filter(|it| it.rows(table) > 0));
         for captures in with_rows.chunks(FILES_AHEAD) {
             let loose = Vec::from_iter(captures.iter().filter(|capture| !capture.is_compacted));
-            let open = |id: &str| self.source.batches(table, &self.source.file(table, id));
-            let mut opened = concurrently(&loose, |capture| open(&capture.id))?.into_iter();
+            let open = |capture| {
+                self.source
+                    .batches(table, &self.source.file_of(table, capture))
+            };
+            let mut opened = concurrently(&loose, |capture| open(capture))?.into_iter();
             for capture in captures {
                 if capture.is_compacted {
                     self.copy_capture(table, capture, compacted.rows_of(&capture.id), &mut writer)?;
@@ -250,7 +276,7 @@ impl Copier<'_> {
         for batch in batches {
             let batch = batch?;
             if table == Table::Captures
-                && CaptureCounts::new(&batch, 0, &self.file_of(table, capture))? != *capture
+                && CaptureCounts::new(&batch, 0, &self.source.file_of(table, capture))? != *capture
             {
                 return Err(self.other_rows(table, capture));
             }
@@ -264,23 +290,16 @@ impl Copier<'_> {
         writer.end_capture(&capture.id)
     }
 
-    fn file_of(&self, table: Table, capture: &CaptureCounts) -> TableFile {
-        match self.source.compacted_file_with(table, &capture.id) {
-            Some(file) if capture.is_compacted => file,
-            _ => self.source.file(table, &capture.id),
-        }
-    }
-
     /// The error for a capture whose rows are not those that it counted at the start.
     fn other_rows(&self, table: Table, capture: &CaptureCounts) -> Error {
-        let (uri, id) = (self.file_of(table, capture).uri, &capture.id);
+        let (uri, id) = (self.source.file_of(table, capture).uri, &capture.id);
         let message = format!(
             "{uri} does not hold the rows that capture {id} had when compact began. If the capture \
              was being changed, run compact again; else see `wavelake verify`, or add --drop {id}"
         );
         match self
             .source
-            .captures_in(&self.file_of(Table::Captures, capture))
+            .captures_in(&self.source.file_of(Table::Captures, capture))
         {
             Ok(now) if now.contains(capture) => Error::damaged(message),
             _ => Error::busy(message),

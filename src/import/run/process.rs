@@ -99,7 +99,6 @@ impl Run {
     }
 
     /// The files that are read only for their calls, ranges, copies or PC samples.
-    #[allow(dead_code)]
     pub fn sibling_files(&self) -> Vec<&InputFile> {
         let sources = self.pc_sample_sources().iter();
         let of_samples = sources.flat_map(|other| other.format.pc_sample_files(&other.files));
