@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use generator::code_object::{CodeObject, Target};
+use generator::pytorch::TorchTrace;
 use generator::trace::Gemm;
 use rayon::prelude::*;
 
@@ -24,6 +25,12 @@ struct Args {
     /// Write small inputs of every format, on which tests/releases/freeze.py runs a release
     #[arg(long)]
     every_format: bool,
+    /// Write trace.json, a PyTorch trace with --iterations steps
+    #[arg(long)]
+    pytorch: bool,
+    /// Write the inputs from which the fuzz targets start
+    #[arg(long)]
+    fuzz_seeds: bool,
     #[arg(long, default_value_t = 1)]
     captures: u32,
     #[arg(long, default_value_t = 2)]
@@ -49,6 +56,8 @@ fn main() {
         folder,
         sample,
         every_format,
+        pytorch,
+        fuzz_seeds,
         captures,
         engines,
         waves,
@@ -62,6 +71,12 @@ fn main() {
     }
     if every_format {
         return release_inputs::write(&folder);
+    }
+    if pytorch {
+        return TorchTrace::of_steps(iterations as i64).write(&folder.join("trace.json"));
+    }
+    if fuzz_seeds {
+        return generator::seeds::write(&folder);
     }
     (1..=captures).into_par_iter().for_each(|dispatch| {
         let seed = seed.wrapping_add(dispatch.into());

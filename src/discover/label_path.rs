@@ -40,7 +40,11 @@ impl LabelPath {
     }
 
     /// `name` starts with the last component of the input.
-    fn labels_in(&self, name: &str, is_folder: bool) -> Option<BTreeMap<String, String>> {
+    pub(crate) fn labels_in(
+        &self,
+        name: &str,
+        is_folder: bool,
+    ) -> Option<BTreeMap<String, String>> {
         let mut names = name.split('/').skip(1).peekable();
         let mut labels = BTreeMap::new();
         for step in &self.steps {

@@ -35,7 +35,7 @@ impl dyn Sink + '_ {
     }
 }
 
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
 impl Sink for Vec<Rows> {
     fn push(&mut self, rows: Rows) -> Result<()> {
         Vec::push(self, rows);

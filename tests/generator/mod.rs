@@ -10,6 +10,7 @@ pub mod known;
 pub mod pytorch;
 pub mod rgp;
 pub mod run;
+pub mod seeds;
 pub mod sqtt;
 pub mod trace;
 pub mod ui;

@@ -6,6 +6,8 @@ mod compact;
 mod fault;
 mod file;
 mod folder;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod index;
 mod kernels;
 mod listing;

@@ -6,6 +6,8 @@ mod perfetto;
 mod pytorch;
 mod rocpd;
 
+#[cfg(fuzzing)]
+pub use self::pytorch::read_in_chunks as read_pytorch_in_chunks;
 use super::format::RunFormat;
 
 /// In order of preference, since a process can write the same records in several formats. The

@@ -66,6 +66,23 @@ impl RunFormat for PyTorch {
     }
 }
 
+/// Reads a trace in memory, cut into chunks of another size than usual.
+#[cfg(fuzzing)]
+pub fn read_in_chunks(
+    text: &[u8],
+    chunk_bytes: usize,
+    sink: &mut dyn crate::model::Sink,
+) -> Result<()> {
+    let file = InputFile {
+        path: "trace.json".into(),
+        size: text.len() as u64,
+        fetch: None,
+    };
+    let mut out = Recorder::new(sink);
+    reader::read(&file, text, chunk_bytes, &mut out)?;
+    out.finish()
+}
+
 /// Undoes gzip by the content, since the name of a trace is free and so says nothing.
 fn without_gzip(stored: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
     let mut stored = BufReader::new(stored);

@@ -1,5 +1,4 @@
-//! Entry points for the targets in `.fuzz/`. Each panics if its input breaks a promise of the
-//! parsers.
+//! The decoders of thread traces.
 
 use bytes::Bytes;
 
@@ -118,7 +117,7 @@ impl Sink for Checker {
                 );
             }
             // What follows would start a disassembler for every input.
-            Rows::KernelTable(_) => return Err(Error::Usage(String::new())),
+            Rows::Kernels(_) => return Err(Error::Usage(String::new())),
             _ => {}
         }
         Ok(())
