@@ -110,8 +110,15 @@ fn edges<'a>(
     }
 
     let exits = Vec::from_iter(blocks.iter().map(|block| describe(block.last)));
+    let function_of = |node: usize| describe(blocks[node].first).kernel_id;
     for (from, (edges, exit)) in edges.iter_mut().zip(&exits).enumerate() {
-        if is_one_of(&CALLS, exit) {
+        // Without disassembly, a call is a jump to another function whose next instruction ran too.
+        let is_unnamed_call = exit.mnemonic.is_none()
+            && edges.keys().any(|&to| function_of(to) != exit.kernel_id)
+            && blocks.get(from + 1).is_some_and(|next| {
+                next.first - 1 == blocks[from].last && function_of(from + 1) == exit.kernel_id
+            });
+        if is_unnamed_call || is_one_of(&CALLS, exit) {
             edges.clear();
             edges.extend((from + 1 < blocks.len()).then_some((from + 1, blocks[from].hits)));
             continue;
@@ -122,8 +129,7 @@ fn edges<'a>(
         let is_indirect = is_one_of(&INDIRECT_JUMPS, exit);
         edges.retain(|&to, _| {
             let is_return = is_indirect && to > 0 && is_one_of(&CALLS, exits[to - 1]);
-            let is_to_other_function =
-                to <= from && describe(blocks[to].first).kernel_id != exit.kernel_id;
+            let is_to_other_function = to <= from && function_of(to) != exit.kernel_id;
             !is_return && !is_to_other_function
         });
     }
