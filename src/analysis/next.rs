@@ -108,5 +108,5 @@ fn traced<'a>(side: &GroupName, captures: &'a [StoredCapture]) -> Option<&'a str
         return None;
     };
     let capture = captures.iter().find(|capture| capture.id == *id)?;
-    capture.has_waves_and_code().then_some(&capture.id)
+    (capture.has_rows(Table::Waves) && capture.has_rows(Table::Code)).then_some(&capture.id)
 }

@@ -61,6 +61,7 @@ fn help(summary: &Summary, query: &Command) -> String {
         .override_usage(usage)
         .help_template(TEMPLATE)
         .disable_help_subcommand(true)
+        .disable_help_flag(true)
         .args(options)
         .subcommands(columns)
         .render_help()
@@ -75,7 +76,12 @@ fn own_option(summary: &Summary, option: &Arg) -> Option<Arg> {
             .iter()
             .any(|own| own.split(' ').next() == Some(&flag))
     };
-    let is_for_all = flag != "--sql" && !summaries().iter().any(is_listed);
+    let is_for_all = match flag.as_str() {
+        "--sql" => false,
+        // A summary lists it only if it gives it a meaning of its own.
+        "--order-by" => true,
+        _ => !summaries().iter().any(is_listed),
+    };
     let mut own = option
         .clone()
         .conflicts_with(clap::builder::Resettable::Reset);

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::generator::code_object::{CodeObject, Target};
 use crate::generator::known::{self, MFMA, program, wave};
 use crate::generator::trace::{IMMED, JUMP, LDS, SALU, Trace, VALU, VMEM};
 use crate::releases::unpack_dataset;
@@ -92,9 +93,22 @@ fn instructions_without_an_address_stay_in_the_listings() {
         json!([["v_mov_b32 v0, 0", 1], ["unknown", 2]])
     );
     assert_eq!(
-        lake.select("isa --wave 0", "class duration_cycles"),
-        json!([["valu", 30], ["unknown", 50], ["unknown", 20]])
+        lake.select("isa --wave 0", "class category"),
+        json!([["valu", "valu"], ["unknown", "vmem"], ["unknown", "salu"]])
     );
+}
+
+#[test]
+fn code_without_any_address_cannot_be_aligned() {
+    let mut unknown = known::unstitched();
+    unknown.waves[0].instructions[0][4] = 0;
+    let lake = Lake::of(&[("a", &known::unstitched()), ("b", &unknown)]);
+    lake.query("compare a/ b/ --level instruction")
+        .exits(1)
+        .says("`b/` has no instruction with a known address");
+    lake.query("compare a/ a/ --level instruction")
+        .exits(0)
+        .says("address is unknown are left out");
 }
 
 #[test]
@@ -112,6 +126,10 @@ fn each_capture_of_a_listing_has_its_own_loops() {
         lake.select("isa --wave 0 --iteration 1", "start_cycles"),
         json!([[0], [60], [0], [16]])
     );
+    assert_eq!(
+        lake.select("isa --order-by loop_depth --top 2", "code_id loop_marks"),
+        json!([[2, "│┌"], [3, "│└"]])
+    );
 }
 
 #[test]
@@ -119,6 +137,31 @@ fn a_loop_s_listing_leads_to_its_slowest_pass() {
     let lake = Lake::of(&[("a", &uneven(&[10, 10, 900, 10]))]);
     lake.query("isa --loop main")
         .prints("Next: wavelake query lake isa --loop main --wave 0 --iteration 2\n");
+}
+
+#[test]
+fn a_pass_holds_the_function_that_it_calls_on_every_generation() {
+    for target in Target::ALL {
+        let source = ".kernel _Z4gemmPf
+              s_nop 0
+            loop:
+              v_mov_b32_e32 v0, v1
+              s_swappc_b64 s[30:31], s[0:1]
+              s_cbranch_scc1 loop
+              s_endpgm
+            .function callee
+              s_mov_b32 s0, s1
+              s_setpc_b64 s[30:31]";
+        let lake = Lake::of(&[]);
+        let object = CodeObject::assemble(target, source);
+        object.write_raw(&lake.0.path("a"), 1, 1, 5, 1).unwrap();
+        lake.0.ok(&["convert", "a", "-o", "lake"]);
+        assert_eq!(
+            lake.select("isa --loop 0x1604 --wave 0 --iteration 3", "address"),
+            json!([[0x1604], [0x1608], [0x1700], [0x1704], [0x160c]]),
+            "{target:?}"
+        );
+    }
 }
 
 const PERCENTILES: &str =

@@ -66,6 +66,7 @@ fn a_summary_s_help_explains_its_columns_and_only_its_options() {
             let entry = words(&format!("{} {}", column.name(), column.meaning()));
             assert!(help.contains(&entry), "no `{entry}` in {help}");
         }
+        assert!(help.contains("--order-by <") && !help.contains("--sql"));
         let takes_wave = summary.flags().contains(&"--wave");
         assert_eq!(help.contains("--wave <N>"), takes_wave, "{help}");
     }

@@ -139,6 +139,14 @@ def test_summaries_and_sql_give_the_rows_of_the_command(dataset, request, printe
         lake.summary("lines", capture=pair[0], top=2, sort="per-hit", inlined="every"),
         printed(path, "lines", "--capture", pair[0], "--top", 2, "--sort", "per-hit", "--inlined", "every"),
     )
+    assert_frame_equal(
+        lake.summary("compare", *pair, level="instruction"), printed(path, "compare", *pair, "--level", "instruction")
+    )
+    head = lake.summary("loops", capture=pair[0])["head_address"][0]
+    assert_frame_equal(
+        lake.summary("isa", capture=pair[0], loop=head, wave=1, iteration=2),
+        printed(path, "isa", "--capture", pair[0], "--loop", "main", "--wave", 1, "--iteration", 2),
+    )
     statement = "SELECT capture_id, count(*) AS n, sum(stall_cycles) FROM instructions GROUP BY ALL ORDER BY ALL"
     assert_frame_equal(lake.sql(statement), printed(path, "--sql", statement, *flags))
     assert_frame_equal(lake.sql(statement, top=1), printed(path, "--sql", statement, "--top", 1, *flags))

@@ -119,6 +119,13 @@ pub(super) fn run(
     let [a, b] = groups.map(|group| Scope::of_captures(catalog, options, group.captures.clone()));
     let scopes = [a?, b?];
     let sides = [Side::read(&scopes[0])?, Side::read(&scopes[1])?];
+    if let Some(side) = sides.iter().position(|side| side.code.is_empty()) {
+        return Err(Error::Query(format!(
+            "`{}` has no instruction with a known address, so there is no code to align; the \
+            summary `quality` says why",
+            options.operands[side]
+        )));
+    }
 
     let has_text = (sides.iter().flat_map(|side| &side.code)).all(|it| it.text.is_some());
     if !has_text {

@@ -1,7 +1,10 @@
-//! The loop that `--loop` names.
+//! The loops of a listing, and the one that `--loop` names.
+
+use std::collections::HashMap;
 
 use crate::analysis::loops::{Outline, can_be_found, outlines};
 use crate::analysis::options::SummaryOptions;
+use crate::analysis::shared::groups::Group;
 use crate::analysis::shared::scope::Scope;
 use crate::{Error, Result};
 
@@ -43,16 +46,16 @@ impl LoopChoice {
         })
     }
 
-    /// Tells the user if none of the groups with these `loops` has the chosen one.
-    pub fn check(self, scope: &Scope, loops: &[Vec<Outline>]) -> Result<()> {
-        if loops.is_empty() || loops.iter().any(|own| self.among(own).is_some()) {
-            return Ok(());
+    /// Whether some capture has the chosen loop. If none has, it tells the user.
+    pub fn check(self, scope: &Scope, loops: &Loops) -> Result<bool> {
+        if scope.groups.is_empty() || loops.each(scope).any(|own| self.among(own).is_some()) {
+            return Ok(!scope.groups.is_empty());
         }
         let Self::HeadAt(address) = self else {
             scope.note("there is no main loop; the summary `loops` lists those that ran");
-            return Ok(());
+            return Ok(false);
         };
-        let heads = loops.iter().flatten().filter_map(|it| it.head_address);
+        let heads = loops.each(scope).flatten().filter_map(|it| it.head_address);
         let heads = Vec::from_iter(heads.take(MOST_SUGGESTED).map(|it| format!("{it:#x}")));
         Err(Error::Query(match heads.is_empty() {
             true => format!("no loop starts at {address:#x}; none was found at all"),
@@ -64,15 +67,23 @@ impl LoopChoice {
     }
 }
 
-/// The loops of each group, which is a single capture.
-pub fn loops_of_groups(scope: &Scope) -> Result<Vec<Vec<Outline>>> {
-    if !scope.catalog.captures()?.iter().all(can_be_found) {
-        scope.note("no loops are found where `instructions` was left out by --tables");
+/// The loops of the captures that are listed.
+pub struct Loops(HashMap<String, Vec<Outline>>);
+
+impl Loops {
+    pub fn read(scope: &Scope) -> Result<Self> {
+        if !scope.catalog.captures()?.iter().all(can_be_found) {
+            scope.note("no loops are found where `instructions` was left out by --tables");
+        }
+        outlines(scope).map(Self)
     }
-    let mut by_capture = outlines(scope)?;
-    let own = scope
-        .groups
-        .iter()
-        .map(|it| by_capture.remove(&it.captures[0].id));
-    Ok(own.map(Option::unwrap_or_default).collect())
+
+    /// Those of a group, which is a single capture.
+    pub fn of(&self, group: &Group) -> &[Outline] {
+        self.0.get(&group.captures[0].id).map_or(&[], Vec::as_slice)
+    }
+
+    fn each(&self, scope: &Scope) -> impl Iterator<Item = &[Outline]> {
+        scope.groups.iter().map(|group| self.of(group))
+    }
 }

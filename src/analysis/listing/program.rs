@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::choice::{LoopChoice, loops_of_groups};
+use super::choice::{LoopChoice, Loops};
 use super::{of_each_group, to_answer};
 use crate::Result;
 use crate::analysis::answer::Answer;
@@ -36,18 +36,20 @@ const DRAWN_DEPTH: i64 = 16;
 pub fn list(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let choice = LoopChoice::of(options)?;
     let scope = costs::scope(catalog, options)?;
-    let loops = loops_of_groups(&scope)?;
-    let instructions = |batch: &Scope| {
-        let rows = Costs::read(batch)?.by_instruction(&[]);
-        Ok(rows.select(costs::ranking_columns(&[])))
-    };
-    let mut rows = scope.ranked_in_batches(&[Table::Code], &PROGRAM_ORDER, instructions)?;
+    let loops = Loops::read(&scope)?;
     if let Some(choice) = choice {
         choice.check(&scope, &loops)?;
-        rows = within(&rows, choice, &loops)?;
     }
-    let marks = marks(&rows, &loops)?;
-    let rows = rows.hstack(marks.columns()).map_err(failed)?;
+    let rows = scope.top_in_batches(&[Table::Code], &PROGRAM_ORDER, |batch| {
+        let costs = Costs::read(batch)?.by_instruction(&[]);
+        let mut rows = batch.ranked(costs.select(costs::ranking_columns(&[])), &PROGRAM_ORDER)?;
+        let loops = Vec::from_iter(batch.groups.iter().map(|group| loops.of(group)));
+        if let Some(choice) = choice {
+            rows = within(&rows, choice, &loops)?;
+        }
+        let marks = marks(&rows, &loops)?;
+        Ok(rows.hstack(marks.columns()).map_err(failed)?.lazy())
+    })?;
 
     let mut shown = costs::shown_instructions(&scope, costs::shown_costs())?;
     let marks = only_if(col("loop_depth").gt(lit(0)), col("loop_marks"));
@@ -57,7 +59,7 @@ pub fn list(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 }
 
 /// The rows within the chosen loop of their group.
-fn within(rows: &DataFrame, choice: LoopChoice, loops: &[Vec<Outline>]) -> Result<DataFrame> {
+fn within(rows: &DataFrame, choice: LoopChoice, loops: &[&[Outline]]) -> Result<DataFrame> {
     let chosen = Vec::from_iter(loops.iter().map(|own| choice.among(own)));
     let (groups, code_ids) = (integers(rows, "group")?, integers(rows, "code_id")?);
     let is_within = |(group, code_id): (i64, Option<i64>)| {
@@ -72,7 +74,7 @@ fn within(rows: &DataFrame, choice: LoopChoice, loops: &[Vec<Outline>]) -> Resul
 }
 
 /// The columns [`LOOP_MARKS`], for rows in the order of their groups and ids.
-fn marks(rows: &DataFrame, loops: &[Vec<Outline>]) -> Result<DataFrame> {
+fn marks(rows: &DataFrame, loops: &[&[Outline]]) -> Result<DataFrame> {
     let groups = Vec::from_iter(integers(rows, "group")?.into_no_null_iter());
     // The row of the unknown instructions comes last.
     let code_ids = integers(rows, "code_id")?;
@@ -83,7 +85,7 @@ fn marks(rows: &DataFrame, loops: &[Vec<Outline>]) -> Result<DataFrame> {
     let (mut in_main_loop, mut marks) = (vec![false; height], vec![String::new(); height]);
     for (group, own) in of_each_group(&groups) {
         // Heads ascend, so the innermost loop marks a row last.
-        for found in &loops[group] {
+        for found in loops[group] {
             let before = code_ids[own.clone()].partition_point(|&id| id < found.head_code_id);
             for row in (own.start + before..own.end).take_while(|&row| found.holds(code_ids[row])) {
                 addresses[row] = found.head_address;
@@ -115,11 +117,11 @@ fn mark(found: &Outline, code_id: i64) -> char {
 fn closer_look(
     scope: &Scope,
     choice: Option<LoopChoice>,
-    loops: &[Vec<Outline>],
+    loops: &Loops,
 ) -> Result<Option<NextCommand>> {
     let wanted = choice.unwrap_or(LoopChoice::Main);
-    let mut groups = scope.groups.iter().zip(loops);
-    let first = groups.find_map(|(group, own)| Some((&group.captures[0], wanted.among(own)?)));
+    let mut groups = scope.groups.iter();
+    let first = groups.find_map(|it| Some((&it.captures[0], wanted.among(loops.of(it))?)));
     let Some((capture, found)) = first else {
         return Ok(None);
     };

@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::choice::{LoopChoice, loops_of_groups};
+use super::choice::{LoopChoice, Loops};
 use super::{of_each_group, to_answer};
 use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns, names};
@@ -21,6 +21,8 @@ pub const EXECUTION: SummaryColumns = columns! {
     wave_id: Int32,
     /// The instruction's position in the wave, from 0.
     seq: Int64,
+    /// The hardware's kind of instruction, which is known without an address too.
+    category: String,
     /// The wave's pass through the loop of `--loop`, or else the main loop, from 0. Null outside it.
     iteration: Int64,
     /// Its first attempt to issue, on its engine's clock.
@@ -43,17 +45,19 @@ pub fn list(catalog: &Catalog, options: &SummaryOptions, wave_id: u32) -> Result
     let counted_loop = choice.unwrap_or(LoopChoice::Main);
     let scope = Scope::of_instructions(catalog, options)?;
     check_wave(&scope, wave_id)?;
-    let loops = loops_of_groups(&scope)?;
+    let loops = Loops::read(&scope)?;
 
     let tables = [Table::Code, Table::Instructions];
     let rows = scope.ranked_in_batches(&tables, &["seq"], |batch| executions(batch, wave_id))?;
-    let iterations = iterations(&rows, counted_loop, &loops)?;
+    let iterations = iterations(&scope, &rows, counted_loop, &loops)?;
     let passes = iterations.iter().flatten().max().map_or(0, |last| last + 1);
     let rows = rows.hstack(&[Column::new("iteration".into(), iterations)]);
     let mut rows = rows.map_err(failed)?.lazy();
 
     if choice.is_some() || options.iteration.is_some() {
-        counted_loop.check(&scope, &loops)?;
+        if counted_loop.check(&scope, &loops)? && passes == 0 {
+            scope.note(format!("wave {wave_id} did not run that loop"));
+        }
         rows = rows.filter(col("iteration").is_not_null());
     }
     if let Some(iteration) = options.iteration.map(i64::from) {
@@ -67,11 +71,6 @@ pub fn list(catalog: &Catalog, options: &SummaryOptions, wave_id: u32) -> Result
     }
     let start = col("cycle") - over(col("cycle").min(), &["group"])?;
     let rows = scope.ranked(rows.with_column(start.alias("start_cycles")), &["seq"])?;
-    if rows.height() == 0 && !scope.groups.is_empty() {
-        scope.note(format!(
-            "wave {wave_id} ran no instruction that was asked for"
-        ));
-    }
     to_answer(&scope, rows, shown(&scope)?)
 }
 
@@ -84,6 +83,7 @@ fn shown(scope: &Scope) -> Result<Vec<Expr>> {
         "stall_cycles",
         "duration_cycles",
     ]));
+    figures.push(only_if(col("code_id").is_null(), col("category")).alias("category"));
     costs::shown_instructions(scope, figures)
 }
 
@@ -135,15 +135,16 @@ fn check_wave(scope: &Scope, wave_id: u32) -> Result<()> {
 
 /// The column `iteration`.
 fn iterations(
+    scope: &Scope,
     rows: &DataFrame,
     choice: LoopChoice,
-    loops: &[Vec<Outline>],
+    loops: &Loops,
 ) -> Result<Vec<Option<i64>>> {
     let groups = Vec::from_iter(integers(rows, "group")?.into_no_null_iter());
     let code_ids = Vec::from_iter(integers(rows, "code_id")?.iter());
     let mut iterations = vec![None; rows.height()];
     for (group, own) in of_each_group(&groups) {
-        if let Some(found) = choice.among(&loops[group]) {
+        if let Some(found) = choice.among(loops.of(&scope.groups[group])) {
             number_passes(found, &code_ids[own.clone()], &mut iterations[own]);
         }
     }

@@ -6,7 +6,7 @@ use polars::prelude::*;
 use serde::Deserialize;
 
 use crate::Result;
-use crate::analysis::shared::frames::FrameSteps;
+use crate::analysis::shared::frames::{FrameSteps, col_list};
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::shared::words::gpu_name;
 use crate::catalog::engine::{collect, failed};
@@ -131,8 +131,15 @@ fn named_registers(scope: &Scope, kernels: &DataFrame) -> Result<Vec<NamedRegist
     const KERNEL: [&str; 2] = ["capture_id", "kernel_id"];
     let mut named = vec![NamedRegisters::default(); kernels.height()];
     let kernels = kernels.clone().lazy().select_named(&KERNEL);
+    let kernels = kernels.with_row_index("position", None);
+    // The code of a lake is long, and must stream through.
+    let args = JoinArgs {
+        build_side: Some(JoinBuildSide::ForceRight),
+        nulls_equal: true,
+        ..JoinArgs::new(JoinType::Inner)
+    };
     let code = scope.table(Table::Code)?;
-    let code = code.inner_join_using(kernels.with_row_index("position", None), &KERNEL);
+    let code = code.join(kernels, col_list(&KERNEL), col_list(&KERNEL), args);
     each_row(code, ["position"], Some("text"), |[position], text| {
         named[position as usize].add(text);
         Ok(())
