@@ -3,12 +3,13 @@
 //! Each pass of a multi-pass run is a capture, so rows are ordered by kernel before capture.
 
 use polars::prelude::*;
-use serde::Deserialize;
 
 use super::answer::Answer;
 use super::column::{SummaryColumns, columns, names};
 use super::layout::Layout;
 use super::options::SummaryOptions;
+use super::runs::doubts::note_doubts;
+use super::runs::launched_kernels::kernel_of_dispatch;
 use super::shared::frames::{FrameSteps, all_null, any_row, count, null_id, over, union_by_name};
 use super::shared::groups::CAPTURE_COLUMNS;
 use super::shared::scope::Scope;
@@ -16,7 +17,6 @@ use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
-use crate::catalog::records::records;
 use crate::schema::Table;
 
 pub const DEVICE_COUNTERS: Summary = Summary {
@@ -87,11 +87,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         .or(col("spm_ticks").is_not_null());
     let values = scope.table(Table::DeviceCounters)?;
     let values = values.with_column(is_streamed.alias("streamed"));
-    let kernels = scope
-        .table(Table::Dispatches)?
-        .filter(col("dispatch_id").is_not_null())
-        .aggregate(&DISPATCH, [col("kernel_name").min()]);
-    let samples = samples(values)?.left_join_using(kernels, &DISPATCH);
+    let samples = samples(values)?.with_column(kernel_of_dispatch(&scope)?);
 
     let statistics = [
         count().alias("samples"),
@@ -103,7 +99,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let keys = [names(COUNTER), names(DETAILS), vec!["group"], names(DEVICE)].concat();
     let rows = scope.with_group(samples).aggregate(&keys, statistics);
     let rows = collect(rows.order_by(&keys))?;
-    note_doubts(&scope)?;
+    note_doubts(&scope, &DOUBTS)?;
 
     let mut hidden = all_null(&rows, &[names(DETAILS), names(DEVICE)].concat())?;
     hidden.push("capture_id");
@@ -128,21 +124,4 @@ fn samples(values: LazyFrame) -> Result<LazyFrame> {
         .with_column(null_id("instance"))
         .aggregate(&[&keys[..], &["pass"]].concat(), [col("value").sum()]);
     union_by_name(vec![values.filter(is_part().not()), sums])
-}
-
-fn note_doubts(scope: &Scope) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Doubt<'a> {
-        kind: &'a str,
-        message: &'a str,
-    }
-
-    let diagnostics = scope.table(Table::Diagnostics)?;
-    let kinds = diagnostics.aggregate(&["kind"], [col("message").min()]);
-    for Doubt { kind, message } in records(&collect(kinds.order_by(&["kind"]))?)? {
-        if DOUBTS.contains(&kind) {
-            scope.note(message);
-        }
-    }
-    Ok(())
 }

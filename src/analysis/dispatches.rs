@@ -51,10 +51,12 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 
 /// The rows of each group, the costliest first.
 pub fn ranked(scope: &Scope) -> Result<DataFrame> {
-    let share = percent("total_ns", over(col("total_ns").sum(), &["group"])?);
-    let kernels = durations(scope, Table::Dispatches, &["kernel_name"], &[])?
-        .with_column(share.alias("share_percent"));
-    let ranked = scope.ranked(kernels, &["-total_ns", "kernel_name"])?;
+    let order = ["-total_ns", "kernel_name"];
+    let ranked = scope.ranked_in_batches(&[Table::Dispatches], &order, |batch| {
+        let share = percent("total_ns", over(col("total_ns").sum(), &["group"])?);
+        let kernels = durations(batch, Table::Dispatches, &["kernel_name"], &[])?;
+        Ok(kernels.with_column(share.alias("share_percent")))
+    })?;
     note_bad_times(scope, &ranked, "dispatches", "count in `calls` only")?;
     Ok(ranked)
 }

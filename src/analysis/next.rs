@@ -52,7 +52,9 @@ fn steps_after(summary: &str) -> &'static [Step] {
         "opcodes" | "states" | "waves" => &[HOTSPOTS],
         "exposed" | "counters" | "matrix-cycles" | "occupancy" => &[PIPES],
         "pipes" => &[("exposed", Table::Instructions)],
-        "device-counters" | "stacks" => &[DISPATCHES],
+        "device-counters" | "stacks" | "ranges" | "samples" => &[DISPATCHES],
+        "timeline" => &[("ranges", Table::Ranges), DISPATCHES],
+        "api-calls" | "copies" => &[("timeline", Table::Dispatches)],
         _ => &[],
     }
 }

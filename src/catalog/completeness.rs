@@ -23,7 +23,7 @@ impl Catalog {
             } else {
                 ""
             };
-            format!("`{name}` was left out{cause}; {}", how_to_add(table))
+            format!("`{name}` was left out{cause}; {}", how_to_add(&[table]))
         } else {
             format!("no selected capture has rows in `{name}`; {remedy}")
         }))
@@ -33,7 +33,7 @@ impl Catalog {
     pub(crate) fn left_out(&self, table: Table) -> Result<Option<String>> {
         let (captures, name) = (self.captures()?, table.name());
         let lacking = captures.iter().filter(|one| one.lacks(table)).count();
-        let (all, remedy) = (captures.len(), how_to_add(table));
+        let (all, remedy) = (captures.len(), how_to_add(&[table]));
         Ok((lacking > 0)
             .then(|| format!("`{name}` was left out for {lacking} of {all} captures; {remedy}")))
     }
@@ -64,9 +64,14 @@ impl Catalog {
     }
 }
 
-fn how_to_add(table: Table) -> String {
-    match table.since() {
-        1 => format!("convert again with `--tables {}`", table.name()),
-        since => format!("convert them again, into a dataset of schema version {since}"),
+/// How captures that were converted without `tables` get them.
+pub fn how_to_add(tables: &[Table]) -> String {
+    let names = Vec::from_iter(tables.iter().map(|table| table.name())).join(",");
+    match tables.iter().map(|table| table.since()).max() {
+        Some(since @ 2..) => format!(
+            "for `{names}`, convert again without --tables, into a new dataset or one of schema \
+            version {since}"
+        ),
+        _ => format!("convert again with `--tables {names}`"),
     }
 }

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use polars::prelude::{LazyFrame, UnionArgs, concat};
 
+pub use self::completeness::how_to_add;
 use self::engine::{GAVE_UP, failed, guarded};
 use self::scan::IdSource;
 use self::snapshot::Snapshot;

@@ -12,5 +12,6 @@ pub mod rgp;
 pub mod run;
 pub mod seeds;
 pub mod sqtt;
+pub mod timeline;
 pub mod trace;
 pub mod ui;

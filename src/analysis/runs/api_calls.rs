@@ -48,11 +48,13 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 
 /// The rows of each group, the costliest first.
 pub fn ranked(scope: &Scope) -> Result<DataFrame> {
-    let of_runtime = over(col("total_ns").sum(), &["group", "domain"])?;
-    let functions = durations(scope, Table::ApiCalls, &["domain", "name"], &[])?
-        .rename(["name"], ["function"], true)
-        .with_column(percent("total_ns", of_runtime).alias("share_percent"));
-    let ranked = scope.ranked(functions, &["-total_ns", "domain", "function"])?;
+    let order = ["-total_ns", "domain", "function"];
+    let ranked = scope.ranked_in_batches(&[Table::ApiCalls], &order, |batch| {
+        let of_runtime = over(col("total_ns").sum(), &["group", "domain"])?;
+        Ok(durations(batch, Table::ApiCalls, &["domain", "name"], &[])?
+            .rename(["name"], ["function"], true)
+            .with_column(percent("total_ns", of_runtime).alias("share_percent")))
+    })?;
     note_bad_times(scope, &ranked, "calls", "count in `calls` only")?;
     Ok(ranked)
 }

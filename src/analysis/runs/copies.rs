@@ -2,6 +2,7 @@
 
 use polars::prelude::*;
 
+use super::doubts::note_doubts;
 use super::durations::{DURATIONS, duration_ns, durations, note_bad_times};
 use crate::Result;
 use crate::analysis::answer::Answer;
@@ -65,6 +66,7 @@ pub fn ranked(scope: &Scope) -> Result<DataFrame> {
     ]);
     let ranked = scope.ranked(directions, &["-total_ns", "direction"])?;
 
+    note_doubts(scope, &["doubtful_copy_size"])?;
     note_bad_times(scope, &ranked, "copies", "add to no time")?;
     if let Some(sizeless @ 1..) = integers(&ranked, "sizeless")?.sum() {
         scope.note(format!(

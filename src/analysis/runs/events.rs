@@ -1,17 +1,18 @@
 //! A run's kernels, copies, calls and ranges as plain records, for the summaries that follow time.
 //!
-//! Runs are read a few at a time, so memory follows the largest run and not the lake.
+//! Runs are read a few at a time, and of them only the kernels and copies are held. So memory
+//! follows the launches of the largest run, and neither its calls nor the lake.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::num::NonZeroI64;
-use std::rc::Rc;
 
 use polars::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::names::{Name, Names};
 use crate::Result;
 use crate::analysis::shared::frames::integers;
-use crate::analysis::shared::scope::Scope;
+use crate::analysis::shared::scope::{Scope, left_out};
 use crate::analysis::shared::spans::Span;
 use crate::catalog::engine::failed;
 use crate::catalog::stream::each_batch;
@@ -25,35 +26,11 @@ const BATCH_EVENTS: u64 = 200_000;
 /// A thread or a correlation id. The profilers write 0 for none.
 pub type Id = Option<NonZeroI64>;
 
-/// A position in [`Names`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name(usize);
+/// In place of an `agent_id` that was not recorded.
+pub const NO_AGENT: i32 = i32::MIN;
 
-/// Holds each text once.
-#[derive(Default)]
-pub struct Names {
-    positions: FxHashMap<Rc<str>, Name>,
-    texts: Vec<Rc<str>>,
-}
-
-impl Names {
-    pub fn intern(&mut self, text: &str) -> Name {
-        if let Some(&name) = self.positions.get(text) {
-            return name;
-        }
-        let (name, text) = (Name(self.texts.len()), Rc::<str>::from(text));
-        self.texts.push(text.clone());
-        self.positions.insert(text, name);
-        name
-    }
-
-    pub fn text(&self, name: Name) -> &str {
-        &self.texts[name.0]
-    }
-}
-
-/// A kernel, copy, call or range that has usable times.
-#[derive(Clone, Copy, Debug, Default)]
+/// A call or a range that has usable times.
+#[derive(Clone, Copy, Debug)]
 pub struct Event {
     /// In nanoseconds.
     pub span: Span,
@@ -62,64 +39,74 @@ pub struct Event {
     pub name: Name,
     /// A range's kind.
     pub kind: Name,
-    /// A kernel's GPU comes first. A copy has its source and its target.
-    pub agents: [Option<i32>; 2],
 }
 
-/// The events of one capture. Tables that were not asked for are empty.
+/// A kernel or a copy that has usable times.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    pub span: Span,
+    pub correlation: Id,
+    /// The thread that started it.
+    pub tid: Id,
+    pub name: Name,
+    /// A kernel's GPU comes first. A copy has its source and its target.
+    pub agents: [i32; 2],
+    /// The times of the call that started it. A usable begin is not 0, which saves a word.
+    call: Option<(NonZeroI64, i64)>,
+}
+
+impl Work {
+    /// The times of the call that started it, if that was traced.
+    pub fn call(&self) -> Option<Span> {
+        self.call.map(|(begin, end)| (begin.get(), end))
+    }
+}
+
+/// What the GPUs did in one capture.
 pub struct Run<'a> {
     pub capture: &'a StoredCapture,
-    pub names: &'a Names,
-    pub kernels: Vec<Event>,
-    pub copies: Vec<Event>,
-    /// In the order of their correlation ids.
-    pub calls: Vec<Event>,
-    /// Those on the host, in the order of their correlation ids.
-    pub ranges: Vec<Event>,
+    pub kernels: Vec<Work>,
+    pub copies: Vec<Work>,
 }
 
-impl Run<'_> {
-    /// The call that started a kernel or a copy.
-    pub fn call_of(&self, work: &Event) -> Option<&Event> {
-        correlated(&self.calls, work)
-    }
-
-    /// The range that a kernel or a copy names, as it does where calls were not traced.
-    pub fn range_of(&self, work: &Event) -> Option<&Event> {
-        correlated(&self.ranges, work)
-    }
+/// Some captures that are read together. Each list that it gives has an item for each.
+pub struct RunReader<'a> {
+    captures: &'a [StoredCapture],
+    catalog: Catalog,
+    pub names: Names,
+    /// How many rows of each table have no usable times.
+    untimed: BTreeMap<Table, usize>,
 }
 
-fn correlated<'a>(events: &'a [Event], work: &Event) -> Option<&'a Event> {
-    let wanted = Some(work.correlation?);
-    let first = events.partition_point(|event| event.correlation < wanted);
-    events
-        .get(first)
-        .filter(|event| event.correlation == wanted)
-}
-
-/// Hands over each capture of `scope` with its events in `tables`, and notes what is not there.
-pub fn each_run(scope: &Scope, tables: &[Table], mut take: impl FnMut(Run)) -> Result<()> {
-    let mut left_out = vec![0; tables.len()];
-    for captures in batches(scope.catalog.captures()?, tables) {
-        let catalog = scope.catalog.of(captures.to_vec());
-        let mut reader = EventReader::default();
-        for (&table, left_out) in tables.iter().zip(&mut left_out) {
-            *left_out += reader.read(&catalog, table)?;
+/// Hands over the captures of `scope` in batches, and notes what of `tables` is not there.
+pub fn each_batch_of_runs(
+    scope: &Scope,
+    tables: &[Table],
+    mut take: impl FnMut(&mut RunReader) -> Result<()>,
+) -> Result<()> {
+    let all = scope.catalog.captures()?;
+    let mut untimed = BTreeMap::<Table, usize>::new();
+    for captures in batches(all, tables) {
+        let mut reader = RunReader {
+            captures,
+            catalog: scope.catalog.of(captures.to_vec()),
+            names: Names::default(),
+            untimed: BTreeMap::new(),
+        };
+        take(&mut reader)?;
+        for (table, count) in reader.untimed {
+            *untimed.entry(table).or_default() += count;
         }
-        captures.iter().for_each(|one| take(reader.run(one)));
     }
-    for (&table, left_out) in tables.iter().zip(left_out) {
-        if left_out > 0 {
-            let name = table.name();
-            scope.note(format!(
-                "rows of `{name}` that have no times, begin at 0 or end before they begin are \
-                left out: {left_out}"
-            ));
-        }
-        if let Some(note) = scope.catalog.left_out(table)? {
-            scope.note(note);
-        }
+    for (table, count) in untimed.into_iter().filter(|&(_, count)| count > 0) {
+        scope.note(format!(
+            "rows of `{}` that have no times, begin at 0 or end before they begin are left out: \
+            {count}",
+            table.name()
+        ));
+    }
+    if let Some(remedy) = left_out(all, tables) {
+        scope.note(remedy);
     }
     Ok(())
 }
@@ -138,78 +125,123 @@ fn batches<'a>(captures: &'a [StoredCapture], tables: &[Table]) -> Vec<&'a [Stor
     captures.split_inclusive(fills_batch).collect()
 }
 
-#[derive(Default)]
-struct EventReader {
-    names: Names,
-    /// By table, and then by the capture's id.
-    events: HashMap<Table, FxHashMap<String, Vec<Event>>>,
+impl<'a> RunReader<'a> {
+    /// The kernels and copies, each with the call that started it.
+    pub fn runs(&mut self) -> Result<Vec<Run<'a>>> {
+        let mut kernels = self.work(Table::Dispatches)?;
+        let mut copies = self.work(Table::MemoryCopies)?;
+        self.each_event(Table::ApiCalls, |run, call| {
+            assign_call(&mut kernels[run], &call);
+            assign_call(&mut copies[run], &call);
+        })?;
+        let run = |((capture, kernels), copies)| Run {
+            capture,
+            kernels,
+            copies,
+        };
+        let parts = self.captures.iter().zip(kernels).zip(copies);
+        Ok(parts.map(run).collect())
+    }
+
+    /// The ranges on the host, in the order of their correlation ids.
+    pub fn ranges(&mut self) -> Result<Vec<Vec<Event>>> {
+        let mut ranges = self.hold(Table::Ranges, |range, _| range)?;
+        for of_run in &mut ranges {
+            of_run.sort_by_key(|range| range.correlation);
+        }
+        Ok(ranges)
+    }
+
+    /// Streams the calls, or the ranges on the host, each with the position of its capture.
+    pub fn each_event(&mut self, table: Table, mut take: impl FnMut(usize, Event)) -> Result<()> {
+        self.each_row(table, |run, event, _| take(run, event))
+    }
+
+    /// In the order of their correlation ids.
+    fn work(&mut self, table: Table) -> Result<Vec<Vec<Work>>> {
+        let mut work = self.hold(table, |event, agents| Work {
+            span: event.span,
+            correlation: event.correlation,
+            tid: event.tid,
+            name: event.name,
+            agents,
+            call: None,
+        })?;
+        for of_run in &mut work {
+            of_run.sort_unstable_by_key(|work| work.correlation);
+        }
+        Ok(work)
+    }
+
+    fn hold<T>(&mut self, table: Table, keep: fn(Event, [i32; 2]) -> T) -> Result<Vec<Vec<T>>> {
+        // Growing would need the room twice. If a damaged count is refused, the scan names it.
+        let with_room = |capture: &StoredCapture| {
+            let mut list = Vec::new();
+            let _ = list.try_reserve_exact(capture.row_count(table).unwrap_or(0) as usize);
+            list
+        };
+        let mut lists: Vec<_> = self.captures.iter().map(with_room).collect();
+        self.each_row(table, |run, event, agents| {
+            lists[run].push(keep(event, agents))
+        })?;
+        Ok(lists)
+    }
+
+    fn each_row(
+        &mut self,
+        table: Table,
+        mut take: impl FnMut(usize, Event, [i32; 2]),
+    ) -> Result<()> {
+        if !self.captures.iter().any(|one| one.has_rows(table)) {
+            return Ok(());
+        }
+        let ids = self.captures.iter().map(|one| one.id.as_str());
+        let positions: FxHashMap<_, _> = ids.zip(0..).collect();
+        let mut untimed = 0;
+        each_batch(event_rows(&self.catalog, table)?, |all| {
+            let usable = all.column("has_times").and_then(Column::bool);
+            let mut rows = usable.and_then(|mask| all.filter(mask)).map_err(failed)?;
+            untimed += all.height() - rows.height();
+            rows.rechunk_mut();
+
+            let text = |name| rows.column(name).and_then(Column::str).map_err(failed);
+            let (captures, names, kinds) = (text("capture_id")?, text("name")?, text("kind")?);
+            let integer = |name| integers(&rows, name);
+            let (begins, ends) = (integer("begin_ns")?, integer("end_ns")?);
+            let (correlations, tids) = (integer("correlation_id")?, integer("tid")?);
+            let agents = [integer("agent")?, integer("other_agent")?];
+            for row in 0..rows.height() {
+                let Some(&run) = captures.get(row).and_then(|id| positions.get(id)) else {
+                    continue;
+                };
+                let mut intern = |text: Option<&str>| self.names.intern(text.unwrap_or_default());
+                let event = Event {
+                    span: begins.get(row).zip(ends.get(row)).unwrap_or_default(),
+                    correlation: correlations.get(row).and_then(NonZeroI64::new),
+                    tid: tids.get(row).and_then(NonZeroI64::new),
+                    name: intern(names.get(row)),
+                    kind: intern(kinds.get(row)),
+                };
+                let agent = |ids: &Int64Chunked| ids.get(row).map_or(NO_AGENT, |id| id as i32);
+                take(run, event, agents.each_ref().map(agent));
+            }
+            Ok(())
+        })?;
+        self.untimed.insert(table, untimed);
+        Ok(())
+    }
 }
 
-impl EventReader {
-    /// Returns how many rows have no usable times.
-    fn read(&mut self, catalog: &Catalog, table: Table) -> Result<usize> {
-        let mut left_out = 0;
-        if catalog.captures()?.iter().any(|one| one.has_rows(table)) {
-            each_batch(event_rows(catalog, table)?, |rows| {
-                left_out += rows.height() - self.add(table, rows)?;
-                Ok(())
-            })?;
-        }
-        Ok(left_out)
+/// Gives `call` to the work that has its correlation id, unless an earlier call had the same.
+fn assign_call(all: &mut [Work], call: &Event) {
+    if call.correlation.is_none() {
+        return;
     }
-
-    /// Returns how many of the rows it added.
-    fn add(&mut self, table: Table, rows: DataFrame) -> Result<usize> {
-        let usable = rows.column("has_times").and_then(Column::bool);
-        let rows = usable.and_then(|usable| rows.filter(usable));
-        let mut rows = rows.map_err(failed)?;
-        rows.rechunk_mut();
-
-        let text = |name| rows.column(name).and_then(Column::str).map_err(failed);
-        let (captures, names, kinds) = (text("capture_id")?, text("name")?, text("kind")?);
-        let integer = |name| integers(&rows, name);
-        let (begins, ends) = (integer("begin_ns")?, integer("end_ns")?);
-        let (correlations, tids) = (integer("correlation_id")?, integer("tid")?);
-        let agents = [integer("agent")?, integer("other_agent")?];
-
-        let of_captures = self.events.entry(table).or_default();
-        for row in 0..rows.height() {
-            let event = Event {
-                span: begins.get(row).zip(ends.get(row)).unwrap_or_default(),
-                correlation: correlations.get(row).and_then(NonZeroI64::new),
-                tid: tids.get(row).and_then(NonZeroI64::new),
-                name: self.names.intern(names.get(row).unwrap_or_default()),
-                kind: self.names.intern(kinds.get(row).unwrap_or_default()),
-                agents: agents.each_ref().map(|ids| ids.get(row)?.try_into().ok()),
-            };
-            let capture = captures.get(row).unwrap_or_default();
-            match of_captures.get_mut(capture) {
-                Some(events) => events.push(event),
-                None => drop(of_captures.insert(capture.to_owned(), vec![event])),
-            }
-        }
-        Ok(rows.height())
-    }
-
-    fn run<'a>(&'a mut self, capture: &'a StoredCapture) -> Run<'a> {
-        let mut take = |table| {
-            let of_table = self.events.get_mut(&table);
-            let events = of_table.and_then(|of_captures| of_captures.remove(&capture.id));
-            events.unwrap_or_default()
-        };
-        let [calls, ranges] = [Table::ApiCalls, Table::Ranges].map(|table| {
-            let mut events = take(table);
-            events.sort_by_key(|event| event.correlation);
-            events
-        });
-        Run {
-            kernels: take(Table::Dispatches),
-            copies: take(Table::MemoryCopies),
-            calls,
-            ranges,
-            capture,
-            names: &self.names,
-        }
+    let first = all.partition_point(|work| work.correlation < call.correlation);
+    let is_its = |work: &&mut Work| work.correlation == call.correlation && work.call.is_none();
+    for work in all[first..].iter_mut().take_while(is_its) {
+        work.call = NonZeroI64::new(call.span.0).map(|begin| (begin, call.span.1));
+        work.tid = call.tid;
     }
 }
 

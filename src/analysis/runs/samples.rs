@@ -2,6 +2,8 @@
 
 use polars::prelude::*;
 
+use super::doubts::{MIXED_RUNS, note_doubts};
+use super::launched_kernels::kernel_of_dispatch;
 use super::shortened;
 use crate::Result;
 use crate::analysis::answer::Answer;
@@ -143,20 +145,10 @@ pub fn ranked(scope: &Scope, level: Option<Level>) -> Result<DataFrame> {
     let order = [&["-samples"], &keys[..]].concat();
     keys.push("group");
 
-    let mut outcomes = scope.with_group(outcomes(scope)?).with_column(source());
-    if scope.is_pooled() {
-        outcomes = outcomes.with_column(lit(NULL).cast(DataType::Int64).alias("code_object_id"));
-    }
-    let all_samples = over(col("samples").sum(), &["group", "method"])?;
-    let places = outcomes
-        .aggregate(&[&keys[..], &OUTCOME].concat(), [col("samples").sum()])
-        .aggregate(&keys, figures())
-        .with_columns([
-            percent("samples", all_samples).alias("share_percent"),
-            percent("top_reason_samples", "stalled").alias("top_reason_percent"),
-        ]);
-    let ranked = scope.ranked(places, &order)?;
+    let tables = [Table::PcSamples, Table::PcSampleTotals, Table::Dispatches];
+    let ranked = scope.ranked_in_batches(&tables, &order, |batch| places(batch, &keys))?;
 
+    note_doubts(scope, &[MIXED_RUNS])?;
     if any_row(&ranked, col("method").eq(lit("host_trap")))? {
         scope.note("host-trap samples have no stall reason, and can be up to two instructions off");
     }
@@ -164,6 +156,22 @@ pub fn ranked(scope: &Scope, level: Option<Level>) -> Result<DataFrame> {
         scope.note("some samples name no kernel; `rocprofv3 --kernel-trace` records the launches");
     }
     Ok(ranked)
+}
+
+/// A row for each value of `keys`.
+fn places(scope: &Scope, keys: &[&str]) -> Result<LazyFrame> {
+    let mut outcomes = scope.with_group(outcomes(scope)?).with_column(source());
+    if scope.is_pooled() {
+        outcomes = outcomes.with_column(lit(NULL).cast(DataType::Int64).alias("code_object_id"));
+    }
+    let all_samples = over(col("samples").sum(), &["group", "method"])?;
+    Ok(outcomes
+        .aggregate(&[keys, &OUTCOME].concat(), [col("samples").sum()])
+        .aggregate(keys, figures())
+        .with_columns([
+            percent("samples", all_samples).alias("share_percent"),
+            percent("top_reason_samples", "stalled").alias("top_reason_percent"),
+        ]))
 }
 
 const OUTCOME: [&str; 2] = ["issued", "stall_reason"];
@@ -180,10 +188,13 @@ fn outcomes(scope: &Scope) -> Result<LazyFrame> {
         "source_line",
     ];
     let keys = [&instruction[..], &OUTCOME].concat();
-    let of_runs = super::with_kernel_of_dispatch(scope, scope.table(Table::PcSamples)?)?.aggregate(
-        &[&keys[..], &["method"]].concat(),
-        [count().alias("samples")],
-    );
+    let of_runs = scope
+        .table(Table::PcSamples)?
+        .with_column(kernel_of_dispatch(scope)?)
+        .aggregate(
+            &[&keys[..], &["method"]].concat(),
+            [count().alias("samples")],
+        );
     let of_viewer_folders = scope
         .table(Table::PcSampleTotals)?
         .left_join_using(scope.table(Table::Code)?, &["capture_id", "code_id"]);
@@ -231,7 +242,8 @@ pub fn shown(level: Option<Level>) -> Vec<Expr> {
         col("stalled"),
         col("top_reason").alias("mostly for"),
     ];
-    let kernel = if_several("kernel_name", shortened("kernel_name", KERNEL_WIDTH)).alias("kernel");
+    let kernel =
+        if_several("kernel_name", shortened(col("kernel_name"), KERNEL_WIDTH)).alias("kernel");
     let place = match level {
         Some(Level::Kernel) => col_list(&["kernel_name"]),
         Some(Level::Line) => col_list(&["source", "kernel_name"]),

@@ -17,7 +17,7 @@ use crate::analysis::answer::Answer;
 use crate::analysis::layout::{Layout, RowGroups};
 use crate::analysis::options::SummaryOptions;
 use crate::catalog::engine::{collect, failed};
-use crate::catalog::{Catalog, StoredCapture};
+use crate::catalog::{Catalog, StoredCapture, how_to_add};
 use crate::schema::Table;
 
 pub const TRACE_REMEDY: &str = "`rocprofv3 --att` records them, if a wave runs on the compute \
@@ -196,6 +196,17 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// Some of the same captures in other groups, with the wave totals that were read already.
+    pub fn regrouped(&self, options: &'a SummaryOptions, groups: Vec<Group>) -> Result<Self> {
+        let mut scope = Self::of_groups(&self.catalog, options, groups)?;
+        if let Some(totals) = self.wave_totals.get() {
+            let members = scope.table(Table::Captures)?.select_named(&["capture_id"]);
+            let totals = totals.clone().lazy();
+            scope.wave_totals = collect(totals.inner_join_using(members, &["capture_id"]))?.into();
+        }
+        Ok(scope)
+    }
+
     pub fn is_pooled(&self) -> bool {
         self.options.by.is_some()
     }
@@ -226,7 +237,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The notes that [`Self::note`] added.
-    pub(super) fn into_own_notes(self) -> Vec<String> {
+    pub fn into_own_notes(self) -> Vec<String> {
         self.notes.into_inner()
     }
 
@@ -369,13 +380,7 @@ fn group_positions(rows: &DataFrame) -> Result<Vec<usize>> {
 
 /// What to do, if any of `captures` was converted without one of `tables`.
 pub fn left_out(captures: &[StoredCapture], tables: &[Table]) -> Option<String> {
-    let is_lacking = |&&table: &&Table| captures.iter().any(|one| one.row_count(table).is_none());
-    let lacking: Vec<_> = tables
-        .iter()
-        .filter(is_lacking)
-        .map(|table| table.name())
-        .collect();
-    let names = lacking.join(",");
-    (!names.is_empty())
-        .then(|| format!("tables were left out; convert again with `--tables {names}`"))
+    let is_lacking = |&&table: &&Table| captures.iter().any(|one| one.lacks(table));
+    let lacking: Vec<_> = tables.iter().filter(is_lacking).copied().collect();
+    (!lacking.is_empty()).then(|| format!("tables were left out; {}", how_to_add(&lacking)))
 }

@@ -4,15 +4,17 @@ mod sweep;
 
 use polars::prelude::*;
 
-use self::sweep::{Launch, Tallies, outermost_first, sweep};
-use super::events::{Event, Run, each_run};
+use self::sweep::{Key, Launch, Tallies, Tally, outermost_first, sweep};
+use super::doubts::{MIXED_RUNS, note_doubts};
+use super::events::{Event, Run, RunReader, Work, each_batch_of_runs};
 use super::frame_of;
+use super::names::Names;
 use crate::Result;
 use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns};
 use crate::analysis::layout::{Layout, duration};
 use crate::analysis::options::SummaryOptions;
-use crate::analysis::shared::frames::{FrameSteps, col_list, percent, sums};
+use crate::analysis::shared::frames::{FrameSteps, col_list, percent, sums, union_by_name};
 use crate::analysis::shared::groups::group_columns;
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::shared::spans::length;
@@ -57,10 +59,10 @@ const RANGE: SummaryColumns = columns! {
 const REMEDY: &str = "mark them with ROCTx, and record them with `rocprofv3 --runtime-trace`";
 
 /// A row for one capture.
-struct RangeRow {
-    capture_id: String,
-    kind: String,
-    range_name: String,
+struct RangeRow<'a> {
+    capture_id: &'a str,
+    kind: &'a str,
+    range_name: &'a str,
     calls: i64,
     host_ns: i64,
     self_host_ns: i64,
@@ -85,7 +87,8 @@ struct Kernels {
 
 #[derive(Default)]
 struct Ranges {
-    rows: Vec<RangeRow>,
+    /// The fields of [`RangeRow`], for each batch of runs.
+    frames: Vec<LazyFrame>,
     kernel_times: Vec<KernelTime>,
     launched_outside: Kernels,
     launch_unknown: Kernels,
@@ -99,12 +102,15 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         Table::Dispatches,
         Table::MemoryCopies,
     ];
+    note_doubts(&scope, &[MIXED_RUNS])?;
     let mut ranges = Ranges::default();
-    each_run(&scope, &tables, |run| ranges.add(&run))?;
-    ranges.launched_outside.note(&scope, "launched outside");
-    ranges
-        .launch_unknown
-        .note(&scope, "not tied to a call or to");
+    each_batch_of_runs(&scope, &tables, |batch| ranges.add(batch))?;
+    let (outside, unknown) = (&ranges.launched_outside, &ranges.launch_unknown);
+    outside.note(&scope, "launched outside the ranges of their thread");
+    unknown.note(
+        &scope,
+        "in no range, since they name no traced call or range",
+    );
 
     let shown = col_list(&[
         "gpu_ns",
@@ -120,93 +126,96 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 }
 
 impl Kernels {
-    fn add(&mut self, kernel: &Event) {
+    fn add(&mut self, kernel: &Work) {
         self.count += 1;
         self.time_ns = self.time_ns.saturating_add(length(kernel.span));
     }
 
-    fn note(&self, scope: &Scope, relation: &str) {
+    fn note(&self, scope: &Scope, what: &str) {
         if self.count > 0 {
             let kernels = counted(self.count, "kernel");
             let time = duration(self.time_ns as f64);
-            scope.note(format!("{relation} any range: {kernels}, with {time}"));
+            scope.note(format!("{what}: {kernels}, with {time}"));
         }
     }
 }
 
 impl Ranges {
-    fn add(&mut self, run: &Run) {
-        let mut launches = self.launches(run);
-        let tallies = tally(&run.ranges, &mut launches);
-        let outside = launches
-            .iter()
-            .filter(|one| one.is_kernel && !one.is_placed);
-        outside.for_each(|launch| self.launched_outside.add(launch.work));
+    fn add(&mut self, batch: &mut RunReader) -> Result<()> {
+        let (runs, ranges) = (batch.runs()?, batch.ranges()?);
+        let mut rows = Vec::new();
+        for (run, ranges) in runs.iter().zip(&ranges) {
+            rows.extend(self.rows_of(run, ranges, &batch.names));
+        }
+        self.frames.push(to_frame(&rows)?.lazy());
+        Ok(())
+    }
 
-        let has_kernels = launches.iter().any(|launch| launch.is_kernel);
-        let has_copies = launches.iter().any(|launch| !launch.is_kernel);
-        let capture_id = || run.capture.id.clone();
-        self.rows
-            .extend(tallies.into_iter().map(|((kind, name), tally)| RangeRow {
-                capture_id: capture_id(),
-                kind: run.names.text(kind).to_owned(),
-                range_name: run.names.text(name).to_owned(),
-                calls: tally.calls,
-                host_ns: tally.totals.host_ns,
-                self_host_ns: tally.self_host_ns,
-                kernels: has_kernels.then_some(tally.totals.kernels),
-                gpu_ns: has_kernels.then_some(tally.totals.gpu_ns),
-                self_gpu_ns: has_kernels.then_some(tally.self_gpu_ns),
-                copy_ns: has_copies.then_some(tally.totals.copy_ns),
-            }));
+    fn rows_of<'a>(
+        &mut self,
+        run: &Run<'a>,
+        ranges: &[Event],
+        names: &'a Names,
+    ) -> Vec<RangeRow<'a>> {
         let times = run.kernels.iter().map(|kernel| length(kernel.span));
         self.kernel_times.push(KernelTime {
-            capture_id: capture_id(),
+            capture_id: run.capture.id.clone(),
             all_gpu_ns: times.fold(0, i64::saturating_add),
         });
+
+        let mut launches = self.launches(run, ranges);
+        let tallies = tally(ranges, &mut launches);
+        for launch in launches
+            .iter()
+            .filter(|one| one.is_kernel && !one.is_placed)
+        {
+            self.launched_outside.add(launch.work);
+        }
+        let has_kernels = launches.iter().any(|launch| launch.is_kernel);
+        let has_copies = launches.iter().any(|launch| !launch.is_kernel);
+        let row = |((kind, name), tally): (Key, Tally)| RangeRow {
+            capture_id: &run.capture.id,
+            kind: names.text(kind),
+            range_name: names.text(name),
+            calls: tally.calls,
+            host_ns: tally.totals.host_ns,
+            self_host_ns: tally.self_host_ns,
+            kernels: has_kernels.then_some(tally.totals.kernels),
+            gpu_ns: has_kernels.then_some(tally.totals.gpu_ns),
+            self_gpu_ns: has_kernels.then_some(tally.self_gpu_ns),
+            copy_ns: has_copies.then_some(tally.totals.copy_ns),
+        };
+        tallies.into_iter().map(row).collect()
     }
 
     /// The kernels and copies whose call or range is known.
-    fn launches<'a>(&mut self, run: &'a Run) -> Vec<Launch<'a>> {
-        let mut launches = Vec::new();
+    fn launches<'a>(&mut self, run: &'a Run, ranges: &'a [Event]) -> Vec<Launch<'a>> {
+        let mut launches = Vec::with_capacity(run.kernels.len() + run.copies.len());
         for (works, is_kernel) in [(&run.kernels, true), (&run.copies, false)] {
             for work in works {
-                let call = run.call_of(work);
-                match call.or_else(|| run.range_of(work)) {
-                    Some(launcher) => launches.push(Launch {
-                        launcher,
-                        is_from_call: call.is_some(),
+                let has_call = work.call().is_some();
+                let range = range_named_by(work, ranges).filter(|_| !has_call);
+                if has_call || range.is_some() {
+                    launches.push(Launch {
                         work,
+                        range,
                         is_kernel,
                         is_placed: false,
-                    }),
-                    None if is_kernel => self.launch_unknown.add(work),
-                    None => {}
+                    });
+                } else if is_kernel {
+                    self.launch_unknown.add(work);
                 }
             }
         }
         launches
     }
 
-    fn ranked(self, scope: &Scope) -> Result<DataFrame> {
+    fn ranked(mut self, scope: &Scope) -> Result<DataFrame> {
         let all_kernels = frame_of!(self.kernel_times, [capture_id, all_gpu_ns])?;
         let all_kernels = scope.per_group(all_kernels.lazy(), sums(&["all_gpu_ns"]));
-        let rows = frame_of!(
-            self.rows,
-            [
-                capture_id,
-                kind,
-                range_name,
-                calls,
-                host_ns,
-                self_host_ns,
-                kernels,
-                gpu_ns,
-                self_gpu_ns,
-                copy_ns,
-            ]
-        )?;
-        drop(self.rows);
+        // This one gives the columns where there is no run.
+        self.frames.push(to_frame(&[])?.lazy());
+        let rows = union_by_name(self.frames)?;
         let figures = sums(&[
             "calls",
             "host_ns",
@@ -217,12 +226,42 @@ impl Ranges {
             "copy_ns",
         ]);
         let ranges = scope
-            .with_group(rows.lazy())
+            .with_group(rows)
             .aggregate(&["group", "kind", "range_name"], figures)
             .left_join_using(all_kernels, &["group"])
-            .with_column(percent("gpu_ns", "all_gpu_ns").alias("gpu_percent"));
-        scope.ranked(ranges, &["-gpu_ns", "-host_ns", "range_name", "kind"])
+            .with_columns([
+                percent("gpu_ns", "all_gpu_ns").alias("gpu_percent"),
+                col("kind").eq(lit("python")).alias("is_frame"),
+            ]);
+        // Dozens of Python frames enclose each operator, and would push them all off the screen.
+        let order = ["is_frame", "-gpu_ns", "-host_ns", "range_name", "kind"];
+        scope.ranked(ranges, &order)
     }
+}
+
+fn to_frame(rows: &[RangeRow]) -> Result<DataFrame> {
+    frame_of!(
+        rows,
+        [
+            capture_id,
+            kind,
+            range_name,
+            calls,
+            host_ns,
+            self_host_ns,
+            kernels,
+            gpu_ns,
+            self_gpu_ns,
+            copy_ns,
+        ]
+    )
+}
+
+/// `ranges` are in the order of their correlation ids.
+fn range_named_by<'a>(work: &Work, ranges: &'a [Event]) -> Option<&'a Event> {
+    let wanted = Some(work.correlation?);
+    let first = ranges.partition_point(|range| range.correlation < wanted);
+    ranges.get(first).filter(|one| one.correlation == wanted)
 }
 
 /// A range holds the launches of its own thread or, if it has none, those of every thread.
@@ -232,11 +271,11 @@ fn tally(ranges: &[Event], launches: &mut [Launch]) -> Tallies {
     let (threadless, ranges) = ranges.split_at(ranges.partition_point(|one| one.tid.is_none()));
 
     let mut tallies = Tallies::default();
-    launches.sort_unstable_by_key(|launch| (launch.launcher.tid, launch.order()));
+    launches.sort_unstable_by_key(|launch| (launch.tid(), launch.order()));
     for of_thread in ranges.chunk_by(|a, b| a.tid == b.tid) {
         let tid = of_thread[0].tid;
-        let first = launches.partition_point(|launch| launch.launcher.tid < tid);
-        let end = launches.partition_point(|launch| launch.launcher.tid <= tid);
+        let first = launches.partition_point(|launch| launch.tid() < tid);
+        let end = launches.partition_point(|launch| launch.tid() <= tid);
         sweep(of_thread, &mut launches[first..end], &mut tallies);
     }
     if !threadless.is_empty() {

@@ -7,17 +7,18 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::runs::events::{Event, Name};
+use crate::analysis::runs::events::{Event, Id, Work};
+use crate::analysis::runs::names::Name;
 use crate::analysis::shared::spans::length;
 
 /// A range's kind and name.
 pub type Key = (Name, Name);
 
-/// A kernel or a copy, and the call or range that launched it.
+/// A kernel or a copy whose call or range is known.
 pub struct Launch<'a> {
-    pub launcher: &'a Event,
-    pub is_from_call: bool,
-    pub work: &'a Event,
+    pub work: &'a Work,
+    /// The range that it names, as it does where calls were not traced.
+    pub range: Option<&'a Event>,
     pub is_kernel: bool,
     /// Whether it has been found in a range.
     pub is_placed: bool,
@@ -69,14 +70,15 @@ pub fn outermost_first(range: &Event) -> Order {
 }
 
 impl Launch<'_> {
-    /// It comes right after the range that launched it. A call is inside a range of its very times.
+    pub fn tid(&self) -> Id {
+        self.range.map_or(self.work.tid, |range| range.tid)
+    }
+
+    /// It comes right after the range that it names. A call is inside a range of its very times.
     pub fn order(&self) -> Order {
-        let (begin, end, number) = outermost_first(self.launcher);
-        (
-            begin,
-            end,
-            if self.is_from_call { u64::MAX } else { number },
-        )
+        let (begin, end) = self.work.call().unwrap_or_default();
+        let of_call = (begin, Reverse(end), u64::MAX);
+        self.range.map_or(of_call, outermost_first)
     }
 }
 
@@ -125,7 +127,7 @@ impl Thread<'_> {
     }
 
     fn launch(&mut self, launch: &mut Launch) {
-        self.advance(launch.launcher.span.0);
+        self.advance(launch.order().0);
         let time = length(launch.work.span);
         if !launch.is_kernel {
             self.so_far.copy_ns = self.so_far.copy_ns.wrapping_add(time);

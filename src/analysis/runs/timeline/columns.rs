@@ -93,14 +93,18 @@ pub fn shown_gpus() -> Vec<Expr> {
 
 pub fn shown_gaps() -> Vec<Expr> {
     let copying = only_if(col("copy_ns").gt(lit(0)), percent("copy_ns", "gap_ns"));
+    // A Python frame is named `folder/file.py(line): function`.
+    let range = col("range_name")
+        .str()
+        .replace(lit(r"^.*/([^/]*\.py\()"), lit("$1"), false);
     vec![
         gpu_if_several(),
         col("gap_ns"),
         col("offset_ns").alias("at_ns"),
         copying.alias("copy_percent"),
-        shortened("function", NAME_WIDTH).alias("host's main call"),
+        shortened(col("function"), NAME_WIDTH).alias("host's main call"),
         percent("function_ns", "gap_ns").alias("call_percent"),
-        shortened("range_name", NAME_WIDTH).alias("in range"),
+        shortened(range, NAME_WIDTH).alias("in range"),
         col("next_kernel").alias("next kernel"),
     ]
 }

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::num::NonZeroI64;
 
 use super::gpu::{Gap, Gpu};
-use crate::analysis::runs::events::{Event, Id, Name, Run};
+use crate::analysis::runs::events::{Event, Id};
+use crate::analysis::runs::names::{Name, Names};
 use crate::analysis::shared::spans::{Span, length};
 
 /// A row of `timeline --level gap`.
 pub struct GapRow {
     pub capture_id: String,
-    pub agent_id: Option<i32>,
+    pub agent_id: i32,
     pub begin_ns: i64,
     pub offset_ns: i64,
     pub gap_ns: i64,
@@ -28,54 +29,65 @@ pub struct GapRow {
 /// A gap, and what the host is found to have done in it.
 struct Explained<'a> {
     gap: Gap<'a>,
-    /// The thread that launched the next kernel. Without one, every thread counts.
-    tid: Id,
     /// The time that each thread spent in each function.
     functions: BTreeMap<(Id, Name), i64>,
     /// The shortest range that covers half of the gap.
-    range: Option<&'a Event>,
+    range: Option<Event>,
 }
 
-/// The `count` longest gaps of a GPU.
-pub fn longest(run: &Run, gpu: &Gpu, count: usize) -> Vec<GapRow> {
-    let mut gaps: Vec<_> = gpu.gaps().collect();
-    gaps.sort_by_key(|gap| Reverse(length(gap.span())));
-    gaps.truncate(count);
-    gaps.sort_by_key(Gap::span);
-
-    let unexplained = |gap| Explained {
-        gap,
-        tid: run.call_of(gap.next).map_or(gap.next.tid, |call| call.tid),
-        functions: BTreeMap::new(),
-        range: None,
-    };
-    let mut gaps: Vec<_> = gaps.into_iter().map(unexplained).collect();
-    for call in &run.calls {
-        during(&mut gaps, call).for_each(|gap| gap.add_call(call));
-    }
-    for range in &run.ranges {
-        during(&mut gaps, range).for_each(|gap| gap.add_range(range));
-    }
-    gaps.iter().map(|gap| gap.row(run, gpu)).collect()
+/// The longest gaps of one GPU, to which the run's calls and ranges are shown one by one.
+pub struct LongestGaps<'a> {
+    gpu: &'a Gpu<'a>,
+    /// In the order of time.
+    gaps: Vec<Explained<'a>>,
 }
 
-/// Those of `gaps`, which are in the order of time, that an event of their thread reaches into.
-fn during<'g, 'a>(
-    gaps: &'g mut [Explained<'a>],
-    event: &Event,
-) -> impl Iterator<Item = &'g mut Explained<'a>> {
-    let first = gaps.partition_point(|one| one.gap.span().1 <= event.span.0);
-    gaps[first..]
-        .iter_mut()
-        .take_while(|one| one.gap.span().0 < event.span.1)
-        .filter(|one| one.tid.zip(event.tid).is_none_or(|(a, b)| a == b))
+impl<'a> LongestGaps<'a> {
+    pub fn of(gpu: &'a Gpu<'a>, count: usize) -> Self {
+        let mut gaps: Vec<_> = gpu.gaps().collect();
+        if count < gaps.len() {
+            gaps.select_nth_unstable_by_key(count, |gap| (Reverse(length(gap.span())), gap.span()));
+            gaps.truncate(count);
+            gaps.sort_unstable_by_key(Gap::span);
+        }
+        let unexplained = |&gap| Explained {
+            gap,
+            functions: BTreeMap::new(),
+            range: None,
+        };
+        let gaps = gaps.iter().map(unexplained).collect();
+        Self { gpu, gaps }
+    }
+
+    pub fn add_call(&mut self, call: &Event) {
+        self.during(call).for_each(|gap| gap.add_call(call));
+    }
+
+    pub fn add_range(&mut self, range: &Event) {
+        self.during(range).for_each(|gap| gap.add_range(range));
+    }
+
+    pub fn rows(&self, names: &Names) -> impl Iterator<Item = GapRow> {
+        self.gaps.iter().map(|gap| gap.row(self.gpu, names))
+    }
+
+    /// The gaps that an event reaches into, if it is on the thread that launched their next kernel.
+    /// Where either thread is not known, it counts.
+    fn during(&mut self, event: &Event) -> impl Iterator<Item = &mut Explained<'a>> {
+        let is_over = |one: &Explained| one.gap.span().1 <= event.span.0;
+        let first = self.gaps.partition_point(is_over);
+        self.gaps[first..]
+            .iter_mut()
+            .take_while(|one| one.gap.span().0 < event.span.1)
+            .filter(|one| one.gap.next.tid.zip(event.tid).is_none_or(|(a, b)| a == b))
+    }
 }
 
 fn overlap(a: Span, b: Span) -> i64 {
     length((a.0.max(b.0), a.1.min(b.1)))
 }
 
-impl<'a> Explained<'a> {
+impl Explained<'_> {
     fn add_call(&mut self, call: &Event) {
         if let within @ 1.. = overlap(self.gap.span(), call.span) {
             let time = self.functions.entry((call.tid, call.name)).or_default();
@@ -83,29 +95,29 @@ impl<'a> Explained<'a> {
         }
     }
 
-    fn add_range(&mut self, range: &'a Event) {
+    fn add_range(&mut self, range: &Event) {
         let within = overlap(self.gap.span(), range.span);
         let covers_half = within >= length(self.gap.span()) - within;
-        let is_shorter = |other: &Event| length(range.span) < length(other.span);
+        let is_shorter = |other: Event| length(range.span) < length(other.span);
         if covers_half && self.range.is_none_or(is_shorter) {
-            self.range = Some(range);
+            self.range = Some(*range);
         }
     }
 
-    fn row(&self, run: &Run, gpu: &Gpu) -> GapRow {
+    fn row(&self, gpu: &Gpu, names: &Names) -> GapRow {
         let span = self.gap.span();
-        let text = |name| run.names.text(name).to_owned();
+        let text = |name| names.text(name).to_owned();
         let functions = self.functions.iter();
-        let functions = functions.map(|(&(tid, name), &time)| (time, run.names.text(name), tid));
+        let functions = functions.map(|(&(tid, name), &time)| (time, names.text(name), tid));
         let main = functions.min_by_key(|&(time, function, _)| (Reverse(time), function));
-        let tid = self.tid.or(main.and_then(|(.., tid)| tid));
+        let tid = self.gap.next.tid.or(main.and_then(|(.., tid)| tid));
         GapRow {
-            capture_id: run.capture.id.clone(),
+            capture_id: gpu.capture_id.to_owned(),
             agent_id: gpu.agent_id,
             begin_ns: span.0,
             offset_ns: span.0 - gpu.begin_ns(),
             gap_ns: length(span),
-            host_wait_ns: self.gap.host_wait_ns(run),
+            host_wait_ns: self.gap.host_wait_ns(),
             copy_ns: gpu.copying.as_ref().map(|copying| copying.within(span)),
             tid: tid.map(NonZeroI64::get),
             function: main.map(|(_, function, _)| function.to_owned()),

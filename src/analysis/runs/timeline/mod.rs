@@ -3,6 +3,7 @@
 mod columns;
 mod gaps;
 mod gpu;
+mod rows;
 mod screen;
 
 use polars::prelude::*;
@@ -10,7 +11,9 @@ use polars::prelude::*;
 use self::columns::{GAP, GPU, shown_gaps, shown_gpus};
 use self::gaps::GapRow;
 use self::gpu::GpuRow;
-use super::events::each_run;
+use self::rows::Rows;
+use super::doubts::{MERGED_PASSES, MIXED_RUNS, note_doubts};
+use super::events::each_batch_of_runs;
 use super::frame_of;
 use crate::Result;
 use crate::analysis::answer::Answer;
@@ -88,43 +91,13 @@ impl Timeline {
         let mut tables = vec![Table::Dispatches, Table::MemoryCopies, Table::ApiCalls];
         tables.extend((gap_count > 0).then_some(Table::Ranges));
 
-        let (mut gpu_rows, mut gap_rows) = (Vec::new(), Vec::new());
-        let (mut stray_copies, mut without_call, mut early) = (0, 0, 0);
-        each_run(scope, &tables, |mut run| {
-            gpu::sort_kernels(&mut run.kernels);
-            let (gpus, strays) = gpu::gpus(&run);
-            for gpu in &gpus {
-                gpu_rows.push(gpu.row(&run));
-                gap_rows.extend(gaps::longest(&run, gpu, gap_count));
-                early += gpu.launch_delays(&run).filter(|&delay| delay < 0).count();
-            }
-            stray_copies += strays;
-            if !run.calls.is_empty() {
-                let kernels = run.kernels.iter();
-                without_call += kernels.filter(|one| run.call_of(one).is_none()).count();
-            }
-        })?;
-
-        let doubts = [
-            (
-                stray_copies,
-                "copies that name no GPU with kernels are left out",
-            ),
-            (
-                without_call,
-                "kernels whose call is not known add to no launch delay or host wait",
-            ),
-            (
-                early,
-                "warning: the clocks of host and GPU disagree; kernels that begin before their call",
-            ),
-        ];
-        for (count, doubt) in doubts.into_iter().filter(|&(count, _)| count > 0) {
-            scope.note(format!("{doubt}: {count}"));
-        }
+        note_doubts(scope, &[MIXED_RUNS])?;
+        let mut rows = Rows::without(note_doubts(scope, &[MERGED_PASSES])?);
+        each_batch_of_runs(scope, &tables, |batch| rows.add(batch, gap_count))?;
+        rows.doubts().for_each(|note| scope.note(note));
         let timeline = Self {
-            gpus: pooled_gpus(scope, &gpu_rows)?,
-            gaps: ranked_gaps(scope, &gap_rows)?,
+            gpus: pooled_gpus(scope, &rows.gpus)?,
+            gaps: ranked_gaps(scope, &rows.gaps)?,
         };
         timeline.note_lack_of_calls(scope)?;
         Ok(timeline)

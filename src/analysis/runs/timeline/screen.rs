@@ -12,7 +12,7 @@ use crate::catalog::records::records;
 /// A row of `timeline`.
 #[derive(Deserialize)]
 struct GpuFigures<'a> {
-    agent_id: Option<i32>,
+    agent_id: i32,
     gpu: Option<&'a str>,
     kernels: i64,
     span_ns: f64,
@@ -61,12 +61,10 @@ impl GpuFigures<'_> {
     }
 
     fn device(&self) -> String {
-        let agent = self.agent_id.map(|id| format!("agent {id}"));
-        let names = self.gpu.map(str::to_owned).into_iter().chain(agent);
-        let kernels = counted(self.kernels, "kernel");
-        let mut parts: Vec<_> = names.collect();
-        parts.push(format!("{kernels} in {}", duration(self.span_ns)));
-        parts.join(", ")
+        let name = self.gpu.filter(|&name| !matches!(name, "" | "unknown"));
+        let name = name.map_or(String::new(), |name| format!("{name}, "));
+        let (kernels, span) = (counted(self.kernels, "kernel"), duration(self.span_ns));
+        format!("{name}agent {}, {kernels} in {span}", self.agent_id)
     }
 
     fn busy(&self) -> String {

@@ -1,0 +1,100 @@
+//! Follows each run's time, and gathers the rows of its GPUs and gaps.
+
+use std::collections::HashSet;
+
+use super::gaps::{GapRow, LongestGaps};
+use super::gpu::{Gpu, GpuRow, gpus, sort_kernels};
+use crate::Result;
+use crate::analysis::runs::events::{Run, RunReader};
+use crate::schema::Table;
+
+#[derive(Default)]
+pub struct Rows {
+    pub gpus: Vec<GpuRow>,
+    pub gaps: Vec<GapRow>,
+    /// The ids of captures whose times are not those of one run.
+    unreal: HashSet<String>,
+    runs_with_counters: usize,
+    stray_copies: usize,
+    kernels_without_call: usize,
+    kernels_before_call: usize,
+}
+
+impl Rows {
+    pub fn without(unreal: HashSet<String>) -> Self {
+        Self {
+            unreal,
+            ..Self::default()
+        }
+    }
+
+    /// Adds the GPUs of some runs, and the `gap_count` longest gaps of each.
+    pub fn add(&mut self, batch: &mut RunReader, gap_count: usize) -> Result<()> {
+        let mut runs = batch.runs()?;
+        for run in &mut runs {
+            if self.unreal.contains(&run.capture.id) {
+                run.kernels.clear();
+            }
+            sort_kernels(&mut run.kernels);
+        }
+        let of_runs: Vec<_> = runs.iter().map(|run| self.add_gpus(run)).collect();
+        if gap_count == 0 {
+            return Ok(());
+        }
+
+        let longest = |gpu| LongestGaps::of(gpu, gap_count);
+        let of_runs = of_runs
+            .iter()
+            .map(|gpus| gpus.iter().map(longest).collect());
+        let mut gaps: Vec<Vec<_>> = of_runs.collect();
+        batch.each_event(Table::ApiCalls, |run, call| {
+            gaps[run].iter_mut().for_each(|gaps| gaps.add_call(&call));
+        })?;
+        batch.each_event(Table::Ranges, |run, range| {
+            gaps[run].iter_mut().for_each(|gaps| gaps.add_range(&range));
+        })?;
+        for of_gpu in gaps.iter().flatten() {
+            self.gaps.extend(of_gpu.rows(&batch.names));
+        }
+        Ok(())
+    }
+
+    fn add_gpus<'a>(&mut self, run: &'a Run) -> Vec<Gpu<'a>> {
+        let (gpus, stray_copies) = gpus(run);
+        self.gpus.extend(gpus.iter().map(Gpu::row));
+        self.stray_copies += stray_copies;
+        let has_counters = run.capture.has_rows(Table::DeviceCounters);
+        self.runs_with_counters += usize::from(has_counters && !gpus.is_empty());
+        let delays = gpus.iter().flat_map(Gpu::launch_delays);
+        self.kernels_before_call += delays.filter(|&delay| delay < 0).count();
+        if run.capture.has_rows(Table::ApiCalls) {
+            let kernels = run.kernels.iter();
+            self.kernels_without_call += kernels.filter(|one| one.call().is_none()).count();
+        }
+        gpus
+    }
+
+    /// Notes on what the rows leave out, or may have wrong.
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let doubts = [
+            (
+                self.runs_with_counters,
+                "--pmc runs kernels one at a time, with gaps of its own; runs that have counters",
+            ),
+            (
+                self.stray_copies,
+                "copies that name no GPU with kernels are left out",
+            ),
+            (
+                self.kernels_without_call,
+                "kernels whose call is not known add to no launch delay or host wait",
+            ),
+            (
+                self.kernels_before_call,
+                "warning: the clocks of host and GPU disagree; kernels that begin before their call",
+            ),
+        ];
+        let found = doubts.into_iter().filter(|&(count, _)| count > 0);
+        found.map(|(count, doubt)| format!("{doubt}: {count}"))
+    }
+}
