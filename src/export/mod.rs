@@ -47,7 +47,7 @@ enum ExportContent {
 }
 
 impl Catalog {
-    /// A Perfetto trace of a thread trace, which must be the only one selected.
+    /// A Perfetto trace of the one thread trace that is selected or, without any, of the one run.
     pub fn export_perfetto(&self, options: &PerfettoOptions) -> Result<Export<'_>> {
         let trace = self.ask(|| PerfettoTrace::select(self, options))?;
         Ok(Export::new(self, ExportContent::Perfetto(Box::new(trace))))

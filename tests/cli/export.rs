@@ -13,8 +13,10 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use prost::Message;
 use wavelake::{ArrowFraming, Catalog, PerfettoOptions, StackWeight};
 
+use crate::generator::timeline::Timeline;
 use crate::generator::trace::{Gemm, Trace};
 use crate::harness::{SAMPLE, Sandbox};
+use crate::summaries::Lake;
 
 #[derive(Message)]
 struct Packets {
@@ -38,6 +40,8 @@ struct Event {
     kind: i32,
     #[prost(uint64, tag = "11")]
     track: u64,
+    #[prost(fixed64, repeated, tag = "47")]
+    flows: Vec<u64>,
 }
 
 #[derive(Message)]
@@ -63,6 +67,7 @@ fn slices(sandbox: &Sandbox, flags: &[&str]) -> HashMap<String, Vec<(i64, i64)>>
         } else if let Some(Event {
             kind: kind @ (SLICE_BEGIN | SLICE_END),
             track,
+            ..
         }) = packet.event
         {
             let (name, last, is_open) = tracks.get_mut(&track).unwrap();
@@ -161,6 +166,57 @@ fn engines_are_shifted_only_where_clock_samples_relate_them() {
     sandbox
         .ok(&["export", "lake", "-o", "t.pftrace"])
         .says("compare times only within one");
+}
+
+#[test]
+fn a_run_has_nested_slices_on_its_threads_and_arrows_to_its_kernels() {
+    let mut run = Timeline::example();
+    run.range("user_annotation", "crossing", 1, 1900..2400)
+        .kernel("untimed", 20, 0..50);
+    let Lake(sandbox) = Lake::of_run(&run);
+    let export = ["export", "lake", "-o", "t.pftrace"];
+    sandbox
+        .ok(&export)
+        .says("wrote 22 slices")
+        .says("are left out: 1");
+
+    let bytes = fs::read(sandbox.path("t.pftrace")).unwrap();
+    let (mut tracks, mut slices) = (HashMap::new(), Vec::new());
+    let mut arrows = HashMap::<_, Vec<_>>::new();
+    for packet in Packets::decode(&*bytes).unwrap().packets {
+        if let Some(track) = packet.track {
+            tracks.insert(track.id, (track.name, Vec::new()));
+        } else if let Some(event) = packet.event {
+            let (name, open) = tracks.get_mut(&event.track).unwrap();
+            if event.kind == SLICE_BEGIN {
+                open.push(packet.time);
+            } else {
+                slices.push((name.clone(), open.pop().unwrap()..packet.time, open.len()));
+            }
+            for flow in event.flows {
+                arrows.entry(flow).or_default().push(packet.time);
+            }
+        }
+    }
+    assert_eq!(slices.len(), 22);
+    for (track, times, depth) in [
+        ("thread 1", 1000..2000, 0),
+        ("thread 1", 1400..1450, 3),
+        ("thread 1", 1900..2400, 0),
+        ("thread 2", 2400..3400, 0),
+        ("stream 7", 1700..2100, 0),
+        ("copies", 2050..2250, 0),
+    ] {
+        let slice = (track.to_owned(), times, depth);
+        assert!(slices.contains(&slice), "{slice:?} in {slices:?}");
+    }
+    assert_eq!(arrows[&6], [3400, 3450, 3200]);
+    assert!(!arrows.contains_key(&5));
+
+    sandbox
+        .run(&[&export[..], &["--cycles", "1..2"]].concat())
+        .exits(1)
+        .says("is a run");
 }
 
 #[test]

@@ -49,7 +49,8 @@ def read_trace(path):
         if event.type == TrackEvent.TYPE_COUNTER:
             counters[track.uuid, track.name].append((time, event.counter_value))
         elif event.type == TrackEvent.TYPE_SLICE_BEGIN:
-            assert not open_slices[track.uuid], "slices overlap on one track"
+            may_nest = track.name.startswith(("thread ", "annotations "))
+            assert may_nest or not open_slices[track.uuid], "slices overlap on one track"
             open_slices[track.uuid].append((time, event))
         elif event.type == TrackEvent.TYPE_SLICE_END:
             begin, event = open_slices[track.uuid].pop()
@@ -108,6 +109,26 @@ def test_the_samples_trace_adds_up_to_the_tables(wavelake, sample, tmp_path):
 @pytest.mark.parametrize("name", ["aiter-orig", "wave-counters", "gfx1100-gemm0/", "gfx1200-gemm0/"])
 def test_a_real_trace_adds_up_to_the_tables(wavelake, real, name, tmp_path):
     check_trace(wavelake, real, name, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["torch-eager", "torch-graphs", "adjordje-w7800"])
+def test_a_real_run_has_a_slice_for_each_row(wavelake, captures, cases, name, tmp_path):
+    dataset = tmp_path / "lake"
+    wavelake("convert", (cases / "activity" if name.startswith("torch") else captures / "runs") / name, "-o", dataset)
+    wavelake("export", dataset, "-o", tmp_path / "run.pftrace")
+    slices, _ = read_trace(tmp_path / "run.pftrace")
+
+    expected = Counter()
+    for table, track, title in [
+        ("dispatches", "coalesce('stream ' || stream_id, 'queue ' || queue_id)", "kernel_name"),
+        ("memory_copies", "'copies'", "direction"),
+        ("api_calls", "'thread ' || tid", "name"),
+        ("ranges", "coalesce('thread ' || tid, 'annotations on the GPU')", "name"),
+    ]:
+        rows = duckdb.read_parquet(f"{dataset}/{table}/*.parquet")
+        expected.update(rows.select(f"{track}, {title}, correlation_id, end_ns - begin_ns").fetchall())
+    found = [(track, title, arguments.get("correlation_id"), length) for track, title, arguments, _, length in slices]
+    assert Counter(found) == expected
 
 
 def test_real_folded_stacks_add_up_to_the_tables(wavelake, real):

@@ -1,31 +1,26 @@
-//! One capture as a Perfetto trace: its waves, their states and instructions, counters and markers.
-//!
-//! Perfetto counts whole nanoseconds and a cycle is shorter, so a cycle is written as a nanosecond.
+//! One capture as a Perfetto trace: a thread trace or a run.
 
 mod builder;
 mod proto;
+mod run;
 mod samples;
 mod slices;
+mod thread_trace;
 mod time_axis;
 mod writer;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use self::builder::{EngineTrack, TraceBuilder};
-use self::time_axis::TimeAxis;
-use self::writer::{TraceWriter, TrackPosition};
-use super::RECORD_A_TRACE;
+use self::run::RunTrace;
+use self::thread_trace::WaveTrace;
 use super::destination::Destination;
-use crate::catalog::Catalog;
-use crate::catalog::timeline::CaptureTimeline;
-use crate::schema::Table;
+use crate::catalog::{Catalog, StoredCapture};
 use crate::{Error, Result};
 
 /// How many captures an error offers to choose from.
 const CAPTURES_OFFERED: usize = 8;
 
-/// What [`Catalog::export_perfetto`] keeps of a capture. The default is all of it.
+/// What [`Catalog::export_perfetto`] keeps of a thread trace. The default is all of it.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PerfettoOptions {
@@ -35,123 +30,39 @@ pub struct PerfettoOptions {
     pub engines: Vec<u16>,
 }
 
-/// The selected part of a capture, which is known not to be empty.
-pub struct PerfettoTrace {
-    capture: Catalog,
-    name: String,
-    timeline: CaptureTimeline,
-    window: Range<i64>,
+pub enum PerfettoTrace {
+    Waves(WaveTrace),
+    Run(RunTrace),
 }
 
 impl PerfettoTrace {
+    /// The one thread trace that is selected or, if there is none, the one run.
     pub fn select(catalog: &Catalog, options: &PerfettoOptions) -> Result<Self> {
-        let capture = the_traced_capture(catalog)?;
-        let name = capture.captures()?[0].name.clone();
-        let mut timeline = CaptureTimeline::of(&capture)?;
-        let traced = describe_engines(&timeline);
-        let refusal = |cause: &str| {
-            let message = format!("{cause}. {name} has the shader engines {traced}");
-            Err(Error::Query(message))
-        };
-
-        let wanted: Vec<i64> = options.engines.iter().map(|&se| se.into()).collect();
-        if let Some(se) = wanted.iter().find(|se| !timeline.engines.contains_key(se)) {
-            return refusal(&format!("shader engine {se} was not traced"));
+        let traced = catalog.traced()?;
+        if !traced.is_empty() {
+            return WaveTrace::select(the_only(catalog, &traced)?, options).map(Self::Waves);
         }
-        if !wanted.is_empty() {
-            timeline.engines.retain(|se, _| wanted.contains(se));
+        let run = the_only(catalog, catalog.only(run::has_events)?.captures()?)?;
+        if options.cycles.is_some() || !options.engines.is_empty() {
+            return Err(Error::Query(format!(
+                "--cycles and --se choose a part of a thread trace, and {} is a run",
+                run.captures()?[0].name
+            )));
         }
-
-        let cycles = options.cycles.clone().unwrap_or(0..i64::MAX);
-        let window = cycles.start.max(0)..cycles.end;
-        let overlaps = |span: &Range<i64>| span.start < window.end && window.start <= span.end;
-        if window.is_empty() || !timeline.engines.values().any(overlaps) {
-            return refusal("nothing was traced in the range of --cycles");
-        }
-        Ok(Self {
-            capture,
-            name,
-            timeline,
-            window,
-        })
+        RunTrace::select(run).map(Self::Run)
     }
 
     /// Returns what the user should know about the trace.
     pub fn write(&self, destination: &mut Destination) -> Result<Vec<String>> {
-        let mut writer = TraceWriter::new(destination)?;
-        let mut builder = TraceBuilder {
-            capture: &self.capture,
-            engines: self.engine_tracks(&mut writer)?,
-            writer,
-            negative_rows: 0,
-        };
-        builder.add_wave_slots(&self.timeline)?;
-        builder.add_occupancy(&self.timeline)?;
-        builder.add_counters()?;
-        builder.add_markers()?;
-        self.notes(builder.writer.slices, builder.negative_rows)
-    }
-
-    fn engines_share_an_axis(&self) -> bool {
-        self.timeline.engines.len() == 1 || self.timeline.shifts.is_some()
-    }
-
-    /// Writes the root track, and under it one for each shader engine.
-    fn engine_tracks(&self, writer: &mut TraceWriter) -> Result<BTreeMap<i64, EngineTrack>> {
-        let root = writer.track(TrackPosition {
-            parent: None,
-            rank: 0,
-            name: format!("{} (1 ns = 1 cycle)", self.name),
-        })?;
-        let mut engines = BTreeMap::new();
-        for &se in self.timeline.engines.keys() {
-            let shift = match &self.timeline.shifts {
-                Some(shifts) if self.timeline.engines.len() > 1 => shifts[&se].max(0),
-                _ => 0,
-            };
-            let name = match (self.engines_share_an_axis(), shift) {
-                (false, _) => format!("SE {se} (own clock)"),
-                (true, 0) => format!("SE {se}"),
-                (true, _) => format!("SE {se} (cycle + {shift})"),
-            };
-            let track = writer.track(TrackPosition::under(root, se, name))?;
-            let window = self.window.clone();
-            let axis = TimeAxis { window, shift };
-            engines.insert(se, EngineTrack { track, axis });
+        match self {
+            Self::Waves(trace) => trace.write(destination),
+            Self::Run(trace) => trace.write(destination),
         }
-        Ok(engines)
-    }
-
-    fn notes(&self, slices: u64, negative_rows: u64) -> Result<Vec<String>> {
-        let mut notes = vec![format!(
-            "wrote {slices} slices; 1 ns in Perfetto is 1 cycle"
-        )];
-        if !self.engines_share_an_axis() {
-            let note = "no clock samples relate the shader engines, \
-                        so compare times only within one";
-            notes.push(note.to_owned());
-        }
-        if negative_rows > 0 {
-            notes.push(format!(
-                "left out {negative_rows} rows with a negative cycle or duration"
-            ));
-        }
-        let capture = &self.capture;
-        notes.extend(capture.why_empty(Table::Instructions, RECORD_A_TRACE)?);
-        Ok(notes)
     }
 }
 
-fn describe_engines(timeline: &CaptureTimeline) -> String {
-    let engines = timeline.engines.iter();
-    let described: Vec<_> = engines
-        .map(|(se, cycles)| format!("{se} (cycles {}..{})", cycles.start, cycles.end))
-        .collect();
-    described.join(", ")
-}
-
-fn the_traced_capture(catalog: &Catalog) -> Result<Catalog> {
-    match catalog.traced()?.as_slice() {
+fn the_only(catalog: &Catalog, captures: &[StoredCapture]) -> Result<Catalog> {
+    match captures {
         [capture] => Ok(catalog.of(vec![capture.clone()])),
         [] => Err(catalog.nothing_traced()),
         several => {

@@ -73,6 +73,9 @@ pub struct TrackEvent {
     pub counter_value: Option<i64>,
     #[prost(uint64, optional, tag = "34")]
     pub source_location_iid: Option<u64>,
+    /// Arrows join the slices that have the same one, in the order of time.
+    #[prost(fixed64, repeated, packed = "false", tag = "47")]
+    pub flow_ids: Vec<u64>,
 }
 
 #[derive(Message)]
@@ -81,6 +84,8 @@ pub struct DebugAnnotation {
     pub name_iid: Option<u64>,
     #[prost(int64, optional, tag = "4")]
     pub int_value: Option<i64>,
+    #[prost(string, optional, tag = "6")]
+    pub string_value: Option<String>,
 }
 
 impl DebugAnnotation {
@@ -88,6 +93,15 @@ impl DebugAnnotation {
         Self {
             name_iid: Some(name_iid),
             int_value: Some(value),
+            string_value: None,
+        }
+    }
+
+    pub fn text(name_iid: u64, value: &str) -> Self {
+        Self {
+            name_iid: Some(name_iid),
+            int_value: None,
+            string_value: Some(value.to_owned()),
         }
     }
 }

@@ -57,6 +57,15 @@ impl Lanes {
     }
 }
 
+/// One row of slices that lie inside each other, as calls do.
+pub struct NestedSlices {
+    track: TrackId,
+    /// The ends of the open slices, outermost first.
+    ends: Vec<u64>,
+    /// For those that end after a slice that they begin in.
+    crossing: Lanes,
+}
+
 pub struct TraceWriter<'a, 'd> {
     destination: &'a mut Destination<'d>,
     /// The buffer in which each packet is encoded.
@@ -147,6 +156,38 @@ impl<'a, 'd> TraceWriter<'a, 'd> {
         self.slices += 1;
         self.event(track, times.start, TYPE_SLICE_BEGIN, event)?;
         self.event(track, times.end, TYPE_SLICE_END, TrackEvent::default())
+    }
+
+    pub fn nested_track(&mut self, position: TrackPosition) -> Result<NestedSlices> {
+        Ok(NestedSlices {
+            track: self.track(position.clone())?,
+            ends: Vec::new(),
+            crossing: Lanes::new(position),
+        })
+    }
+
+    /// Slices come by their begin, the longest first. [`Self::end_slices`] ends the last ones.
+    pub fn nested_slice(
+        &mut self,
+        nested: &mut NestedSlices,
+        times: Range<u64>,
+        event: TrackEvent,
+    ) -> Result<()> {
+        self.end_slices(nested, times.start)?;
+        if nested.ends.last().is_some_and(|&end| end < times.end) {
+            return self.slice(&mut nested.crossing, times, event);
+        }
+        self.slices += 1;
+        nested.ends.push(times.end);
+        self.event(nested.track, times.start, TYPE_SLICE_BEGIN, event)
+    }
+
+    /// Ends the open slices that are over by `time`.
+    pub fn end_slices(&mut self, nested: &mut NestedSlices, time: u64) -> Result<()> {
+        while let Some(end) = nested.ends.pop_if(|end| *end <= time) {
+            self.event(nested.track, end, TYPE_SLICE_END, TrackEvent::default())?;
+        }
+        Ok(())
     }
 
     pub fn instant(&mut self, track: TrackId, time: u64, event: TrackEvent) -> Result<()> {
