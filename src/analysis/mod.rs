@@ -28,7 +28,7 @@ mod order;
 mod overview;
 mod pipes;
 mod quality;
-mod regressions;
+pub mod regressions;
 pub mod runs;
 pub mod shared;
 mod stacks;

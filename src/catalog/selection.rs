@@ -62,21 +62,40 @@ impl Catalog {
         Ok(self.of(kept))
     }
 
-    /// The captures with waves and code that `text` selects, where a user means just one.
+    /// The captures that `text` selects, where a user means just one.
     ///
-    /// A whole id or folder name wins over a part of one, so `v1` does not also mean `v10`.
+    /// A whole id, folder or file name wins over a part of one, whatever its captures hold and
+    /// whether they are selected. So `v1` never means `v10` in a dataset that has both.
+    pub(crate) fn captures_named(&self, text: &str) -> Result<Vec<StoredCapture>> {
+        let mut captures = self.select(&[text])?.captures()?.to_vec();
+        let is_whole = |one: &StoredCapture| one.id == text || has_whole_part(&one.name, text);
+        if captures.iter().any(is_whole) {
+            captures.retain(is_whole);
+        } else if self.snapshot.census()?.captures.iter().any(is_whole) {
+            return Err(Error::Query(format!(
+                "`{text}` names a capture that --capture or --where leaves out"
+            )));
+        }
+        Ok(captures)
+    }
+
+    /// Those of [`Self::captures_named`] that have waves and code.
     pub(crate) fn traces_named(&self, text: &str) -> Result<Vec<StoredCapture>> {
         // A run's other files lie in the same folder as its trace, and so match the same names.
-        let mut traces = self.select(&[text])?.captures()?.to_vec();
+        let mut traces = self.captures_named(text)?;
         traces.retain(StoredCapture::has_waves_and_code);
-        let folder = format!("/{}/", text.trim_matches('/'));
-        let is_exact =
-            |one: &StoredCapture| one.id == text || format!("/{}/", one.name).contains(&folder);
-        if traces.iter().any(is_exact) {
-            traces.retain(is_exact);
-        }
         Ok(traces)
     }
+}
+
+/// Whether `text` is one or more whole parts of a capture's name. A file's ending may be left out.
+fn has_whole_part(name: &str, text: &str) -> bool {
+    let (name, start) = (format!("/{name}"), format!("/{}", text.trim_matches('/')));
+    name.match_indices(&start).any(|(at, _)| {
+        let rest = &name[at + start.len()..];
+        let is_ending = |ending: &str| ending.chars().all(|c| c.is_ascii_alphabetic() || c == '.');
+        rest.is_empty() || rest.starts_with('/') || rest.starts_with('.') && is_ending(rest)
+    })
 }
 
 fn matches(id: &str, name: &str, text: &str) -> bool {

@@ -41,7 +41,7 @@ fn add_commit(lake: &Lake, commit: &str, captures: &[(&str, i64)]) {
 }
 
 /// Some columns of the first row of each kernel.
-fn verdicts(lake: &Lake, words: &str, columns: &str) -> serde_json::Value {
+pub fn verdicts(lake: &Lake, words: &str, columns: &str) -> serde_json::Value {
     let rows = lake.select(&format!("{words} --top 1"), &format!("level {columns}"));
     let of_kernels = rows
         .as_array()

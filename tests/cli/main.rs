@@ -37,6 +37,8 @@ mod report;
 mod rgp;
 mod rocprof_compute;
 mod run_files;
+#[cfg(feature = "query")]
+mod run_gate;
 mod run_links;
 mod run_oddities;
 #[cfg(feature = "query")]

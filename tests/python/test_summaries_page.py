@@ -1,11 +1,12 @@
-"""docs/summaries.md shows what the summaries print."""
+"""docs/summaries.md and docs/comparing.md show what the summaries print."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs/summaries.md").read_text()
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+PAGE = "".join((DOCS / name).read_text() for name in ("summaries.md", "comparing.md"))
 EXAMPLES = re.findall(r"```console\n\$ wavelake query lake ([^\n]*)\n(.*?)```", PAGE, re.DOTALL)
 CAPTURE_ID = re.compile("[0-9a-f]{16}")
 COMMANDS = [arguments for arguments, _ in EXAMPLES]

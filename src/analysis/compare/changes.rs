@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::analysis::gate::measure::Measure;
+use crate::analysis::gate::samples::Sample;
+use crate::analysis::gate::statistics::median;
 
 /// The figures of one side.
 #[derive(Deserialize)]
@@ -68,6 +70,13 @@ pub struct Pair {
 }
 
 impl Pair {
+    /// The figure of each side's median capture.
+    pub fn of_medians(sides: &[Vec<&Sample>; 2], figure: impl Fn(&Sample) -> Option<f64>) -> Self {
+        let of_side = |side: &Vec<&Sample>| median(side.iter().filter_map(|one| figure(one)));
+        let [a, b] = sides.each_ref().map(of_side);
+        Self { a, b }
+    }
+
     pub fn change(self) -> Option<f64> {
         Some(self.b? - self.a?)
     }
@@ -88,13 +97,19 @@ pub struct Change<'a> {
     pub idle_cycles: Pair,
 }
 
+impl<'a> Change<'a> {
+    pub fn of_whole_kernel(item: &'a str, value: Pair) -> Self {
+        Self {
+            level: "kernel",
+            item,
+            value,
+            ..Self::default()
+        }
+    }
+}
+
 pub fn of_kernel([a, b]: [&Side; 2]) -> Vec<Change<'static>> {
-    let change = |((item, a), (_, b))| Change {
-        level: "kernel",
-        item,
-        value: Pair { a, b },
-        ..Change::default()
-    };
+    let change = |((item, a), (_, b))| Change::of_whole_kernel(item, Pair { a, b });
     a.figures()
         .into_iter()
         .zip(b.figures())
@@ -102,14 +117,9 @@ pub fn of_kernel([a, b]: [&Side; 2]) -> Vec<Change<'static>> {
         .collect()
 }
 
-/// The one row of a kernel that only one side has.
-pub fn of_unmatched_kernel([a, b]: [Option<f64>; 2]) -> Change<'static> {
-    Change {
-        level: "kernel",
-        item: Measure::Span.name(),
-        value: Pair { a, b },
-        ..Change::default()
-    }
+pub fn of_measure(measure: Measure, sides: &[Vec<&Sample>; 2]) -> Change<'static> {
+    let value = Pair::of_medians(sides, |sample| measure.of(sample));
+    Change::of_whole_kernel(measure.name(), value)
 }
 
 /// The cost of each item for one traced wave, largest change first. What a side never ran cost 0.

@@ -1,36 +1,25 @@
 //! `compare A B`: what changed in each kernel, and whether it got slower.
 
 mod changes;
+mod kernels;
 mod notes;
 mod rows;
+mod runs;
 mod sides;
 mod spread;
+mod traces;
 
-use polars::prelude::*;
-
-use self::changes::{Change, ItemCost, Side};
-use self::rows::{CHANGE, JUDGEMENT, Judged, SPREAD};
-use self::sides::MatchedKernel;
+use self::kernels::Judged;
+use self::rows::{CHANGE, JUDGEMENT, SPREAD};
+use self::sides::Sides;
 use super::answer::Answer;
 use super::code_diff;
-use super::gate::Judgement;
-use super::gate::measure::Measure;
-use super::gate::samples::{Sample, Samples};
-use super::gate::statistics::median;
-use super::layout::{ComparisonDetails, Layout, RowGroups};
-use super::loops;
+use super::gate::samples::Samples;
 use super::options::{Level, SummaryOptions};
-use super::shared::costs::Costs;
-use super::shared::facts::{facts, instruction_cycles};
-use super::shared::frames::{FrameSteps, union_by_name};
 use super::shared::groups::{Group, by_labels, note_on_unlabelled};
-use super::shared::matrix::MatrixWork;
 use super::shared::scope::Scope;
-use super::shared::words::counted;
 use super::summary::Summary;
 use crate::catalog::Catalog;
-use crate::catalog::engine::collect;
-use crate::catalog::records::records;
 use crate::{Error, Result};
 
 pub const COMPARE: Summary = Summary {
@@ -50,20 +39,25 @@ pub const COMPARE: Summary = Summary {
     run,
 };
 
+/// What the comparisons of thread traces and of runs both start from.
+struct Comparison<'a> {
+    options: &'a SummaryOptions,
+    sides: Sides,
+    /// The captures of both sides, by the further keys of `--by`. Kernels are matched within each.
+    pools: Vec<Group>,
+    /// A group for each capture of both sides. It gathers the notes.
+    captures: Scope<'a>,
+}
+
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     if options.level == Some(Level::Instruction) {
-        let select = |operand: &str| Ok(sides::select(catalog, operand, options)?.group);
+        let select = |operand: &str| sides::traces(catalog, operand, options);
         return code_diff::run(catalog, options, select);
     }
-    let a = sides::select(catalog, &options.operands[0], options)?;
-    let b = sides::select(catalog, &options.operands[1], options)?;
-    let names = [a.group.name.clone(), b.group.name.clone()];
-
     let unpooled = options.unpooled();
-    let mut members = a.group.captures.clone();
-    if names[0] != names[1] {
-        members.extend_from_slice(&b.group.captures);
-    }
+    let sides = Sides::select(catalog, options)?;
+    let members = sides.captures();
+
     let keys: Vec<_> = options.then_by.iter().map(String::as_str).collect();
     let pools = match keys[..] {
         [] => vec![Group::of_labels(Vec::new(), members.clone())],
@@ -76,148 +70,38 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         )));
     }
     let captures = Scope::of_captures(catalog, &unpooled, members)?;
-    unlabelled.into_iter().for_each(|note| captures.note(note));
-    if let left_out @ 1.. = a.left_out + b.left_out {
-        let left_out = counted(left_out, "capture");
-        captures.note(format!(
-            "left out, with no traced waves and code: {left_out}"
-        ));
+    for note in unlabelled.iter().chain(&sides.notes) {
+        captures.note(note);
     }
-    let matrix = MatrixWork::read(&captures)?;
-    let loops = loops::find(&captures, &matrix)?;
-    let samples = Samples::read(&captures, loops.clone())?;
-    let kernels = sides::match_kernels([&a.group, &b.group], &pools, &samples);
-    let kernels = judge(&captures, kernels, &samples);
 
-    let matched = kernels
-        .iter()
-        .filter(|judged| judged.kernel.is_on_both_sides());
-    let groups: Vec<Group> = matched
-        .flat_map(|judged| judged.kernel.groups(&names))
-        .collect();
-    let figures = Figures::read(&Scope::of_groups(catalog, options, groups)?, &matrix, loops)?;
-    let mut answer = to_answer(&captures, &kernels, &figures, &samples)?;
-    answer.groups.label_keys = options.then_by.clone();
-
-    notes::note_limits(&captures, &kernels);
-    let limit = options.fail_above;
-    let failure = limit.and_then(|limit| notes::failure(&captures, &kernels, limit));
-    Ok(answer
-        .with_top_per(&["kernel_name", "level"])
-        .with_layout(Layout::Comparison(ComparisonDetails { sides: names }))
-        .with_notes(captures.notes()?)
-        .with_failure(failure))
-}
-
-fn samples_of<'a>(kernel: &MatchedKernel, samples: &'a Samples) -> [Vec<&'a Sample>; 2] {
-    let sides = kernel.sides.each_ref();
-    sides.map(|side| {
-        side.iter()
-            .map(|capture| &samples.by_id[&capture.id])
-            .collect()
-    })
-}
-
-/// Judges each kernel by itself. The worst comes first, and those without a change last.
-fn judge(scope: &Scope, kernels: Vec<MatchedKernel>, samples: &Samples) -> Vec<Judged> {
-    let limit = scope.options.fail_above;
-    let mut all = Vec::new();
-    for kernel in kernels {
-        let [a, b] = samples_of(&kernel, samples);
-        let judgement = Judgement::of([&a, &b]);
-        let judged = Judged {
-            verdict: judgement.verdict(limit),
-            kernel,
-            judgement,
-        };
-        if let Some(limit) = limit {
-            let by_span = Judgement::by(Measure::Span, String::new(), [&a, &b]);
-            notes::warn_of_span(scope, &judged, &by_span, limit);
-        }
-        all.push(judged);
-    }
-    let change = |judged: &Judged| judged.judgement.change_percent.unwrap_or(f64::NEG_INFINITY);
-    all.sort_by(|first, second| change(second).total_cmp(&change(first)));
-    all
-}
-
-/// The pooled figures of the kernels that both sides have. Groups come in pairs, A and then B.
-struct Figures {
-    /// A row for each group, with the fields of [`Side`].
-    sides: DataFrame,
-    /// The fields of [`ItemCost`], in the order of the groups.
-    classes: DataFrame,
-    opcodes: DataFrame,
-}
-
-impl Figures {
-    fn read(scope: &Scope, matrix: &MatrixWork, loops: LazyFrame) -> Result<Self> {
-        let costs = Costs::read(scope)?;
-        let by_item = |key| scope.ranked(costs.by(&[key]).with_column(col(key).alias("item")), &[]);
-        let (classes, opcodes) = (by_item("class")?, by_item("mnemonic")?);
-        let main_loops = loops::main_loops(scope, loops)?.lazy();
-        let of_loop = ["group", "cycles_per_iteration", "iterations_per_wave"];
-        let sides = facts(scope)?
-            .left_join_using(instruction_cycles(&classes), &["group"])
-            .left_join_using(main_loops.select_named(&of_loop), &["group"])
-            .left_join_using(matrix.use_of_simds(scope)?, &["group"]);
-        Ok(Self {
-            sides: scope.ranked(sides, &[])?,
-            classes,
-            opcodes,
-        })
+    let comparison = Comparison {
+        options,
+        sides,
+        pools,
+        captures,
+    };
+    if comparison.sides.are_runs {
+        runs::compare(&comparison)
+    } else {
+        traces::compare(&comparison)
     }
 }
 
-/// Each kernel is a group of the answer.
-fn to_answer(
-    captures: &Scope,
-    kernels: &[Judged],
-    figures: &Figures,
-    samples: &Samples,
-) -> Result<Answer> {
-    let sides: Vec<Side> = records(&figures.sides)?;
-    let items: [(_, Vec<ItemCost>); 2] = [
-        ("class", records(&figures.classes)?),
-        ("opcode", records(&figures.opcodes)?),
-    ];
-    let (mut frames, mut of_rows, mut group) = (Vec::new(), RowGroups::default(), 0);
-    for judged in kernels {
-        let changes = if judged.kernel.is_on_both_sides() {
-            let groups = [group, group + 1];
-            group += 2;
-            notes::warn_of_differences(captures, groups.map(|at| &sides[at]));
-            changes_between(groups, &sides, &items)
-        } else {
-            let span = |side: Vec<&Sample>| median(side.iter().filter_map(|one| one.span_cycles));
-            vec![changes::of_unmatched_kernel(
-                samples_of(&judged.kernel, samples).map(span),
-            )]
-        };
-        frames.push(rows::to_frame(judged, &changes, &samples_of(&judged.kernel, samples))?.lazy());
-        of_rows
-            .of_row
-            .extend(changes.iter().map(|_| of_rows.names.len()));
-        of_rows
-            .names
-            .push(Group::of_labels(judged.kernel.labels.clone(), Vec::new()).name);
+impl Comparison<'_> {
+    fn judge<'a>(&'a self, samples: &'a Samples) -> Vec<Judged<'a>> {
+        let limit = self.options.fail_above;
+        kernels::judge(&self.sides.groups, &self.pools, samples, limit)
     }
-    let mut answer = Answer::new(collect(union_by_name(frames)?)?)?;
-    answer.groups = of_rows;
-    Ok(answer)
-}
 
-fn changes_between<'a>(
-    groups: [usize; 2],
-    sides: &[Side],
-    items: &[(&'static str, Vec<ItemCost<'a>>)],
-) -> Vec<Change<'a>> {
-    let sides = groups.map(|group| &sides[group]);
-    let mut rows = changes::of_kernel(sides);
-    for (level, costs) in items {
-        let start_of = |group| costs.partition_point(|cost| cost.group < group);
-        let costs = groups.map(|group| &costs[start_of(group)..start_of(group + 1)]);
-        rows.extend(changes::of_items(level, sides, costs));
+    /// Adds the notes, and the gate's decision.
+    fn conclude(&self, mut answer: Answer, kernels: &[Judged]) -> Result<Answer> {
+        answer.groups.label_keys = self.options.then_by.clone();
+        notes::note_limits(&self.captures, kernels);
+        let limit = self.options.fail_above;
+        let failure = limit.and_then(|limit| notes::failure(&self.captures, kernels, limit));
+        Ok(answer
+            .with_top_per(&["kernel_name", "level"])
+            .with_notes(self.captures.notes()?)
+            .with_failure(failure))
     }
-    rows
 }

@@ -1,24 +1,29 @@
 //! What `compare` says beside its rows: what limits the comparison, and whether the gate passed.
 
 use super::changes::Side;
-use super::rows::Judged;
+use super::kernels::Judged;
+use crate::analysis::gate::Verdict;
+use crate::analysis::gate::measure::Measure;
 use crate::analysis::gate::statistics::ENOUGH_CAPTURES;
-use crate::analysis::gate::{Judgement, Verdict};
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::shared::words::{counted, describe_kernel, gpu_name};
 
 /// The most kernels that a note names.
 const NAMED_KERNELS: usize = 5;
+/// What a note keeps of a kernel's name. Those of templates can fill a screen.
+const NAME_CHARACTERS: usize = 120;
+
+pub fn warn_if_unlike(scope: &Scope, what: &str, values: [Option<String>; 2], consequence: &str) {
+    let [a, b] = values.map(|value| value.unwrap_or("not known".to_owned()));
+    if a != b {
+        scope.note(format!(
+            "warning: the {what} differs ({a} against {b}){consequence}"
+        ));
+    }
+}
 
 pub fn warn_of_differences(scope: &Scope, sides: [&Side; 2]) {
-    let warn = |what: &str, values: [Option<String>; 2], consequence: &str| {
-        let [a, b] = values.map(|value| value.unwrap_or("not known".to_owned()));
-        if a != b {
-            scope.note(format!(
-                "warning: the {what} differs ({a} against {b}){consequence}"
-            ));
-        }
-    };
+    let warn = |what, values, consequence| warn_if_unlike(scope, what, values, consequence);
     // A target and a generation are not told apart.
     let has_targets = sides.iter().all(|side| side.gfx_target.is_some());
     let gpu = |side: &Side| gpu_name(side.gfx_target.filter(|_| has_targets), side.gfx_ip);
@@ -51,14 +56,20 @@ pub fn note_limits(scope: &Scope, kernels: &[Judged]) {
     for (side, letter) in ["B", "A"].into_iter().enumerate() {
         let unmatched = kernels
             .iter()
-            .filter(|judged| judged.kernel.sides[side].is_empty());
+            .filter(|judged| judged.sides[side].is_empty());
         if let Some(names) = names(unmatched) {
             scope.note(format!("not judged, since only {letter} has them: {names}"));
         }
     }
-    let is_unnamed_pool = |judged: &Judged| {
-        judged.kernel.name.is_none() && judged.kernel.sides.iter().any(|side| side.len() > 1)
-    };
+    let is_untimed =
+        |judged: &&Judged| judged.is_on_both_sides() && judged.judgement.change_percent.is_none();
+    if let Some(names) = names(kernels.iter().filter(is_untimed)) {
+        scope.note(format!(
+            "not judged, since a side has no time for them: {names}"
+        ));
+    }
+    let is_unnamed_pool =
+        |judged: &Judged| judged.name.is_none() && judged.sides.iter().any(|side| side.len() > 1);
     if kernels.iter().any(is_unnamed_pool) {
         scope.note(
             "warning: captures without a kernel name are taken for one kernel; keep the code \
@@ -68,15 +79,27 @@ pub fn note_limits(scope: &Scope, kernels: &[Judged]) {
 }
 
 /// Warns of a span above the limit, where cycles per iteration decide and pass.
-pub fn warn_of_span(scope: &Scope, judged: &Judged, by_span: &Judgement, limit: f64) {
-    if let Some(change) = by_span.describe_change()
-        && by_span.exceeds(limit)
-        && !judged.judgement.exceeds(limit)
-    {
+pub fn warn_of_spans(scope: &Scope, kernels: &[Judged], limit: f64) {
+    for judged in kernels.iter().filter(|one| !one.judgement.exceeds(limit)) {
+        let by_span = judged.by(Measure::Span);
+        if let Some(change) = by_span.describe_change().filter(|_| by_span.exceeds(limit)) {
+            scope.note(format!(
+                "warning: {} passes by its loop, but its {change}; `occupancy` shows whether more \
+                waves ran, or later",
+                name(judged)
+            ));
+        }
+    }
+}
+
+/// Warns of total times above the limit, where the time of a launch decides and passes.
+pub fn warn_of_more_launches(scope: &Scope, kernels: &[Judged], limit: f64) {
+    let hides_rise =
+        |one: &&Judged| !one.judgement.exceeds(limit) && one.by(Measure::TotalTime).exceeds(limit);
+    if let Some(names) = names(kernels.iter().filter(hides_rise)) {
         scope.note(format!(
-            "warning: {} passes by its loop, but its {change}; `occupancy` shows whether more \
-            waves ran, or later",
-            name(judged)
+            "warning: these pass by the time of a launch, but B launches them more often, and \
+            their total time is above the limit: {names}"
         ));
     }
 }
@@ -124,12 +147,15 @@ pub fn failure(scope: &Scope, kernels: &[Judged], limit: f64) -> Option<String> 
 }
 
 fn name(judged: &Judged) -> String {
-    let symbol = judged.kernel.name.as_deref();
-    describe_kernel(symbol, &judged.kernel.labels)
+    let mut name = describe_kernel(judged.name, &[]);
+    if let Some((end, _)) = name.char_indices().nth(NAME_CHARACTERS) {
+        name.replace_range(end.., "…");
+    }
+    describe_kernel(Some(&name), judged.labels)
 }
 
 /// `None` if there is no kernel.
-fn names<'a>(kernels: impl Iterator<Item = &'a Judged>) -> Option<String> {
+fn names<'a>(kernels: impl Iterator<Item = &'a Judged<'a>>) -> Option<String> {
     let mut names: Vec<_> = kernels.map(name).collect();
     if let more @ 1.. = names.len().saturating_sub(NAMED_KERNELS) {
         names.truncate(NAMED_KERNELS);

@@ -1,14 +1,14 @@
-//! The columns of `compare`, and one kernel's changes as a frame of them.
+//! The columns of `compare`, and the kernels' changes as an answer with them.
 
 use polars::prelude::*;
 
 use super::changes::{Change, Pair};
-use super::sides::MatchedKernel;
+use super::kernels::Judged;
 use super::spread::spread;
 use crate::Result;
+use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns};
-use crate::analysis::gate::samples::Sample;
-use crate::analysis::gate::{Judgement, Verdict};
+use crate::analysis::layout::{GroupName, RowGroups};
 use crate::catalog::engine::failed;
 
 pub(super) const CHANGE: SummaryColumns = columns! {
@@ -48,7 +48,8 @@ pub(super) const CHANGE: SummaryColumns = columns! {
 pub(super) const JUDGEMENT: SummaryColumns = columns! {
     /// The kernel. Where the sides' names differ, it is B's.
     kernel_name: String,
-    /// What the kernel is judged by: `cycles_per_iteration` or `span_cycles`.
+    /// What the kernel is judged by: `cycles_per_iteration` or `span_cycles` in thread traces, and
+    /// `mean_ns` or `total_ns` in runs.
     measure: String,
     /// Whether B is `slower`, `faster` or the `same` by that measure, or that is `unclear`.
     verdict: String,
@@ -68,7 +69,7 @@ pub(super) const JUDGEMENT: SummaryColumns = columns! {
 
 pub(super) const SPREAD: SummaryColumns = columns! {
     /// For `cycles_per_iteration` and `lifetime_cycles_per_wave`, the least of any wave in A. For
-    /// `span_cycles`, the least of any capture.
+    /// `span_cycles`, `mean_ns` and `total_ns`, the least of any capture.
     a_min: Float64,
     /// The greatest.
     a_max: Float64,
@@ -78,82 +79,94 @@ pub(super) const SPREAD: SummaryColumns = columns! {
     b_max: Float64,
 };
 
-/// A kernel, and what the gate makes of it.
-pub struct Judged {
-    pub kernel: MatchedKernel,
-    pub judgement: Judgement,
-    pub verdict: Verdict,
+struct Row<'a> {
+    /// The position of its kernel.
+    group: usize,
+    kernel: &'a Judged<'a>,
+    change: &'a Change<'a>,
 }
 
-pub fn to_frame(
-    judged: &Judged,
-    changes: &[Change],
-    samples: &[Vec<&Sample>; 2],
-) -> Result<DataFrame> {
-    let mut columns = change_columns(changes);
-    columns.extend(judgement_columns(judged, changes.len()));
-    for (side, samples) in ["a", "b"].into_iter().zip(samples) {
-        let range =
-            |change: &Change| spread(change.item, samples).filter(|_| change.level == "kernel");
-        let (least, greatest): (Vec<_>, Vec<_>) =
-            changes.iter().map(range).map(Option::unzip).unzip();
-        columns.push(Column::new(format!("{side}_min").into(), least));
-        columns.push(Column::new(format!("{side}_max").into(), greatest));
+/// `changes` has the rows of each of `kernels`. Each kernel is a group of the answer.
+pub fn to_answer(kernels: &[Judged], changes: &[Vec<Change>]) -> Result<Answer> {
+    let mut rows = Vec::new();
+    for (group, (kernel, changes)) in kernels.iter().zip(changes).enumerate() {
+        rows.extend(changes.iter().map(|change| Row {
+            group,
+            kernel,
+            change,
+        }));
     }
-    DataFrame::new(changes.len(), columns).map_err(failed)
+    let mut columns = change_columns(&rows);
+    columns.extend(judgement_columns(&rows));
+    columns.extend(spread_columns(&rows));
+
+    let name = |kernel: &Judged| GroupName::Label {
+        labels: kernel.labels.to_vec(),
+        captures: kernel.sides.iter().map(Vec::len).sum(),
+    };
+    let mut answer = Answer::new(DataFrame::new(rows.len(), columns).map_err(failed)?)?;
+    answer.groups = RowGroups {
+        names: kernels.iter().map(name).collect(),
+        of_row: rows.iter().map(|row| row.group).collect(),
+        ..RowGroups::default()
+    };
+    Ok(answer)
 }
 
-fn change_columns(rows: &[Change]) -> Vec<Column> {
-    let texts = |name: &str, text: for<'a> fn(&Change<'a>) -> &'a str| {
-        Column::new(name.into(), rows.iter().map(text).collect::<Vec<_>>())
-    };
+fn column<'a, T, Kind: ?Sized>(name: &str, rows: &[Row<'a>], cell: impl Fn(&Row<'a>) -> T) -> Column
+where
+    Series: NamedFrom<Vec<T>, Kind>,
+{
+    Column::new(name.into(), Vec::from_iter(rows.iter().map(cell)))
+}
+
+fn change_columns(rows: &[Row]) -> Vec<Column> {
     let mut columns = vec![
-        texts("level", |row| row.level),
-        texts("item", |row| row.item),
+        column("level", rows, |row| row.change.level),
+        column("item", rows, |row| row.change.item),
     ];
     let mut add_pair = |suffix: &str, pair: fn(&Change) -> Pair| {
         let mut add = |name: &str, figure: fn(Pair) -> Option<f64>| {
-            let figures: Vec<_> = rows.iter().map(pair).map(figure).collect();
-            columns.push(Column::new(format!("{name}{suffix}").into(), figures));
+            let name = format!("{name}{suffix}");
+            columns.push(column(&name, rows, |row| figure(pair(row.change))));
         };
         add("a", |pair| pair.a);
         add("b", |pair| pair.b);
         add("change", Pair::change);
         add("change_percent", Pair::change_percent);
     };
-    add_pair("", |row| row.value);
-    add_pair("_hits", |row| row.hits);
-    add_pair("_stall_cycles", |row| row.stall_cycles);
-    add_pair("_idle_cycles", |row| row.idle_cycles);
+    add_pair("", |change| change.value);
+    add_pair("_hits", |change| change.hits);
+    add_pair("_stall_cycles", |change| change.stall_cycles);
+    add_pair("_idle_cycles", |change| change.idle_cycles);
     columns
 }
 
-fn judgement_columns(judged: &Judged, height: usize) -> [Column; 9] {
-    let Judged {
-        kernel,
-        judgement,
-        verdict,
-    } = judged;
-    let text = |name: &str, value: Option<&str>| Column::new(name.into(), vec![value; height]);
-    let number = |name: &str, value: Option<f64>| Column::new(name.into(), vec![value; height]);
-    let count = |name: &str, side: usize| {
-        Column::new(name.into(), vec![kernel.sides[side].len() as i64; height])
+fn judgement_columns(rows: &[Row]) -> [Column; 9] {
+    let interval = |row: &Row| row.kernel.judgement.interval;
+    [
+        column("kernel_name", rows, |row| row.kernel.name),
+        column("measure", rows, |row| row.kernel.judgement.measure.name()),
+        column("verdict", rows, |row| row.kernel.verdict.name()),
+        column("reason", rows, |row| row.kernel.judgement.reason.as_str()),
+        column("a_captures", rows, |row| row.kernel.sides[0].len() as i64),
+        column("b_captures", rows, |row| row.kernel.sides[1].len() as i64),
+        column("judged_percent", rows, |row| {
+            row.kernel.judgement.change_percent
+        }),
+        column("low_percent", rows, |row| Some(interval(row)?.low)),
+        column("high_percent", rows, |row| Some(interval(row)?.high)),
+    ]
+}
+
+fn spread_columns(rows: &[Row]) -> [Column; 4] {
+    let range = |row: &Row, side: usize| {
+        spread(row.change.item, &row.kernel.sides[side]).filter(|_| row.change.level == "kernel")
     };
     [
-        text("kernel_name", kernel.name.as_deref()),
-        text("measure", Some(judgement.measure.name())),
-        text("verdict", Some(verdict.name())),
-        text("reason", Some(&judgement.reason)),
-        count("a_captures", 0),
-        count("b_captures", 1),
-        number("judged_percent", judgement.change_percent),
-        number(
-            "low_percent",
-            judgement.interval.map(|interval| interval.low),
-        ),
-        number(
-            "high_percent",
-            judgement.interval.map(|interval| interval.high),
-        ),
+        column("a_min", rows, |row| Some(range(row, 0)?.0)),
+        column("a_max", rows, |row| Some(range(row, 0)?.1)),
+        column("b_min", rows, |row| Some(range(row, 1)?.0)),
+        column("b_max", rows, |row| Some(range(row, 1)?.1)),
     ]
 }

@@ -1,6 +1,7 @@
 //! The regression gate: did a kernel take longer for its work in one set of captures than in
 //! another?
 
+pub mod candidates;
 pub mod measure;
 pub mod samples;
 pub mod statistics;
@@ -47,11 +48,7 @@ pub struct Judgement {
 
 impl Judgement {
     pub fn of(sides: [&[&Sample]; 2]) -> Self {
-        let (measure, reason) = match sides {
-            [[], _] => (Measure::Span, "only B has this kernel".to_owned()),
-            [_, []] => (Measure::Span, "only A has this kernel".to_owned()),
-            _ => Measure::choose(sides),
-        };
+        let (measure, reason) = Measure::choose(sides);
         Self::by(measure, reason, sides)
     }
 
@@ -107,11 +104,20 @@ impl Judgement {
 
 #[cfg(test)]
 mod tests {
+    use super::samples::{Figures, TraceFigures};
     use super::*;
 
-    /// Eight waves, two at a time, that spend nine tenths of their lives in 10 iterations.
-    fn usual() -> Sample {
+    fn sample(trace: &TraceFigures) -> Sample {
         Sample {
+            capture_id: "id".into(),
+            kernel_name: None,
+            figures: Figures::Trace(Box::new(trace.clone())),
+        }
+    }
+
+    /// Eight waves, two at a time, that spend nine tenths of their lives in 10 iterations.
+    fn usual() -> TraceFigures {
+        TraceFigures {
             span_cycles: Some(4000.0),
             waves: Some(8.0),
             waves_at_once: Some(2.0),
@@ -121,13 +127,13 @@ mod tests {
             cycles_per_iteration: Some(90.0),
             matrix_instructions_per_iteration: Some(4.0),
             matrix_cycles_per_iteration: Some(64.0),
-            ..Sample::default()
+            ..TraceFigures::default()
         }
     }
 
     #[test]
     fn a_faster_iteration_does_not_hide_a_longer_span_if_anything_else_changed() {
-        type Change = fn(&mut Sample);
+        type Change = fn(&mut TraceFigures);
         let changes: [(&str, Change); 7] = [
             ("traced waves", |b| b.waves = Some(16.0)),
             ("iterations", |b| b.iterations_per_wave = Some(20.0)),
@@ -141,15 +147,13 @@ mod tests {
             ("outside the main loop", |b| b.share_percent = Some(60.0)),
             ("half of its waves' lifetime", |b| b.share_percent = None),
         ];
+        let judge = |b: &TraceFigures| Judgement::of([&[&sample(&usual())], &[&sample(b)]]);
         for (reason, change) in changes {
             let mut b = usual();
             (b.cycles_per_iteration, b.span_cycles) = (Some(60.0), Some(4400.0));
-            assert_eq!(
-                Judgement::of([&[&usual()], &[&b]]).verdict(None),
-                Verdict::Faster
-            );
+            assert_eq!(judge(&b).verdict(None), Verdict::Faster);
             change(&mut b);
-            let judgement = Judgement::of([&[&usual()], &[&b]]);
+            let judgement = judge(&b);
             assert!(judgement.reason.contains(reason), "{judgement:?}");
             assert_eq!(judgement.change_percent, Some(10.0));
             assert!(judgement.exceeds(9.0) && !judgement.exceeds(10.0));
@@ -159,9 +163,11 @@ mod tests {
     #[test]
     fn with_enough_captures_only_a_whole_interval_counts() {
         let judge = |a: [f64; 5], factor: f64| {
-            let with_cycles = |cycles| Sample {
-                cycles_per_iteration: Some(cycles),
-                ..usual()
+            let with_cycles = |cycles| {
+                sample(&TraceFigures {
+                    cycles_per_iteration: Some(cycles),
+                    ..usual()
+                })
             };
             let (a, b) = (
                 a.map(with_cycles),

@@ -1,29 +1,26 @@
 //! `regressions`: when each kernel got slower, and whether it has recovered.
 
 mod history;
-
-use std::collections::BTreeMap;
+mod series;
+mod trends;
 
 use polars::prelude::*;
 
 use self::history::{ENOUGH_STEPS, History, Regression};
+pub use self::series::USUAL_ORDER;
+use self::series::{Records, Series};
+pub use self::trends::{Trend, TrendStep, trends};
 use super::answer::Answer;
 use super::column::{SummaryColumns, columns};
 use super::gate::USUAL_LIMIT_PERCENT;
-use super::gate::measure::Measure;
-use super::gate::samples::{Sample, Samples};
-use super::layout::{Layout, RowGroups, label_columns};
-use super::loops;
+use super::layout::{GroupName, Layout, RowGroups, label_columns};
 use super::options::SummaryOptions;
 use super::shared::frames::col_list;
-use super::shared::groups::{Group, by_labels, note_on_unlabelled};
-use super::shared::matrix::MatrixWork;
-use super::shared::scope::Scope;
 use super::shared::words::{counted, describe_kernel};
 use super::summary::Summary;
 use crate::Result;
+use crate::catalog::Catalog;
 use crate::catalog::engine::failed;
-use crate::catalog::{Catalog, StoredCapture};
 
 pub const REGRESSIONS: Summary = Summary {
     name: "regressions",
@@ -43,7 +40,8 @@ const CHANGE: SummaryColumns = columns! {
     first_bad: String,
     /// The first later value at which the kernel is as fast as before. Null if there is none.
     recovered: String,
-    /// What the kernel is judged by: `cycles_per_iteration` or `span_cycles`.
+    /// What the kernel is judged by: `cycles_per_iteration` or `span_cycles` in thread traces, and
+    /// `mean_ns` or `total_ns` in runs.
     measure: String,
     /// The change, as a share of the level before it.
     change_percent: Float64,
@@ -52,39 +50,23 @@ const CHANGE: SummaryColumns = columns! {
     /// The change from the level before it to that at the end of the history.
     latest_percent: Float64,
     /// The measure before the change.
-    good_cycles: Float64,
+    good_level: Float64,
     /// The measure after it.
-    bad_cycles: Float64,
+    bad_level: Float64,
 };
-
-const USUAL_ORDER: &str = "date";
-
-/// The captures of one kernel that agree in the keys of `--by`.
-struct Series<'a> {
-    kernel_name: Option<&'a str>,
-    labels: &'a [(String, String)],
-    /// Each value of the label `--order-by`, in order, with its captures.
-    steps: Vec<(&'a str, Vec<&'a Sample>)>,
-}
 
 /// A row of the answer.
 struct Change<'a> {
     series: &'a Series<'a>,
     /// The last good value, the first bad one, and the first good one after that.
     values: [Option<&'a str>; 3],
-    measure: Measure,
     noise_percent: f64,
     levels: Regression,
 }
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
-    let unpooled = options.unpooled();
-    let catalog = &catalog.only(StoredCapture::is_trace)?;
-    let scope = Scope::of_captures(catalog, &unpooled, with_waves(catalog)?)?;
-    let groups = steps_of_groups(catalog, &scope, options)?;
-    let loops = loops::find(&scope, &MatrixWork::read(&scope)?)?;
-    let samples = Samples::read(&scope, loops)?;
-    let all_series = series(&groups, &samples);
+    let records = Records::read(catalog, options)?;
+    let all_series = records.series();
 
     // A limit below the usual one must see the smaller changes too.
     let limit = options.fail_above;
@@ -104,98 +86,16 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         by_recovery.then(b.percent().total_cmp(&a.percent()))
     });
 
-    note_what_was_judged(&scope, &all_series, &changes);
     let failure = limit.and_then(|limit| failure(&all_series, &changes, limit));
-    let answer = to_answer(&changes, options)?;
-    Ok(answer.with_notes(scope.notes()?).with_failure(failure))
-}
-
-fn with_waves(catalog: &Catalog) -> Result<Vec<StoredCapture>> {
-    Ok(catalog
-        .only(StoredCapture::has_waves_and_code)?
-        .captures()?
-        .to_vec())
-}
-
-/// A group for each combination of the keys of `--by` and, last, the key of `--order-by`.
-fn steps_of_groups(
-    traces: &Catalog,
-    scope: &Scope,
-    options: &SummaryOptions,
-) -> Result<Vec<Group>> {
-    let (captures, labels) = (scope.catalog.captures()?, traces.labels()?);
-    if let left_out @ 1.. = traces.captures()?.len() - captures.len() {
-        let left_out = counted(left_out, "capture");
-        scope.note(format!(
-            "left out, with no traced waves and code: {left_out}"
-        ));
-    }
-    if options.order_by.is_none() && labels.find(USUAL_ORDER)?.is_none() {
-        scope.note(format!(
-            "no capture has the label `{USUAL_ORDER}`; name the one that puts them in order with \
-            --order-by LABEL"
-        ));
-        return Ok(Vec::new());
-    }
-    let mut keys = options.group_keys();
-    keys.push(options.order_by.as_deref().unwrap_or(USUAL_ORDER));
-    let groups = by_labels(&labels, captures, &keys)?;
-    if let Some(note) = note_on_unlabelled(captures.len(), &groups, &keys) {
-        scope.note(note);
-    }
-    Ok(groups)
-}
-
-fn series<'a>(groups: &'a [Group], samples: &'a Samples) -> Vec<Series<'a>> {
-    let mut steps = BTreeMap::<_, Vec<(&str, Vec<&Sample>)>>::new();
-    for group in groups {
-        let Some(((_, value), labels)) = group.name.labels().split_last() else {
-            continue;
-        };
-        let samples = group
-            .captures
-            .iter()
-            .map(|capture| &samples.by_id[&capture.id]);
-        for sample in samples.filter(|sample| Measure::Span.of(sample).is_some()) {
-            let steps = steps
-                .entry((sample.kernel_name.as_deref(), labels))
-                .or_default();
-            match steps.last_mut() {
-                Some((last, captures)) if last == value => captures.push(sample),
-                _ => steps.push((value, vec![sample])),
-            }
-        }
-    }
-    let series = |((kernel_name, labels), steps)| Series {
-        kernel_name,
-        labels,
-        steps,
-    };
-    steps.into_iter().map(series).collect()
-}
-
-impl Series<'_> {
-    /// Cycles per iteration only if the gate would use them between the first step and each other.
-    fn measure(&self) -> Measure {
-        let first = &self.steps[0].1;
-        let is_comparable = |(_, step): &(_, Vec<&Sample>)| {
-            let measure = Measure::CyclesPerIteration;
-            Measure::choose([first, step]).0 == measure
-                && step.iter().all(|sample| measure.of(sample).is_some())
-        };
-        if self.steps.iter().all(is_comparable) {
-            Measure::CyclesPerIteration
-        } else {
-            Measure::Span
-        }
-    }
+    Ok(to_answer(&changes, options)?
+        .with_notes(records.notes.clone())
+        .with_notes(what_was_judged(&all_series, &changes))
+        .with_failure(failure))
 }
 
 fn changes<'a>(series: &'a Series<'a>, least_percent: f64) -> Vec<Change<'a>> {
-    let measure = series.measure();
-    let values =
-        |(_, step): &(_, Vec<&Sample>)| step.iter().filter_map(|one| measure.of(one)).collect();
-    let history = History::new(&series.steps.iter().map(values).collect::<Vec<_>>());
+    let steps = series.steps.iter().map(|step| step.figures(series.measure));
+    let history = History::new(&Vec::from_iter(steps));
     let change = |levels: Regression| {
         let steps = [
             Some(levels.first_bad - 1),
@@ -204,8 +104,7 @@ fn changes<'a>(series: &'a Series<'a>, least_percent: f64) -> Vec<Change<'a>> {
         ];
         Change {
             series,
-            values: steps.map(|step| Some(series.steps[step?].0)),
-            measure,
+            values: steps.map(|step| Some(series.steps[step?].value)),
             noise_percent: history.noise_percent(),
             levels,
         }
@@ -227,32 +126,29 @@ impl Change<'_> {
     }
 }
 
-fn note_what_was_judged(scope: &Scope, all: &[Series], changes: &[Change]) {
-    let histories = |count: usize| {
-        format!(
-            "{count} {}",
-            if count == 1 { "history" } else { "histories" }
-        )
+fn what_was_judged(all: &[Series], changes: &[Change]) -> Vec<String> {
+    let histories = |count: usize| match count {
+        1 => "1 history".to_owned(),
+        _ => format!("{count} histories"),
     };
-    if let short @ 1.. = all
-        .iter()
-        .filter(|series| series.steps.len() < ENOUGH_STEPS)
-        .count()
-    {
-        scope.note(format!(
+    let mut notes = Vec::new();
+    let short = all.iter().filter(|one| one.steps.len() < ENOUGH_STEPS);
+    if let short @ 1.. = short.count() {
+        notes.push(format!(
             "{} with fewer than {ENOUGH_STEPS} steps, whose noise is only that within a step",
             histories(short)
         ));
     }
     if all.iter().any(|series| series.kernel_name.is_none()) {
-        scope.note("warning: captures without a kernel name are taken for one kernel");
+        notes.push("warning: captures without a kernel name are taken for one kernel".to_owned());
     }
     if changes.is_empty() && !all.is_empty() {
-        scope.note(format!(
+        notes.push(format!(
             "no change for the worse in {}",
             histories(all.len())
         ));
     }
+    notes
 }
 
 /// Why the gate fails, if it does.
@@ -282,12 +178,12 @@ fn to_answer(changes: &[Change], options: &SummaryOptions) -> Result<Answer> {
         "last_good" => values(0),
         "first_bad" => values(1),
         "recovered" => values(2),
-        "measure" => changes.iter().map(|one| one.measure.name()).collect::<Vec<_>>(),
+        "measure" => changes.iter().map(|one| one.series.measure.name()).collect::<Vec<_>>(),
         "change_percent" => figures(|one| one.percent()),
         "noise_percent" => figures(|one| one.noise_percent),
         "latest_percent" => figures(|one| one.latest_percent()),
-        "good_cycles" => figures(|one| one.levels.good),
-        "bad_cycles" => figures(|one| one.levels.bad),
+        "good_level" => figures(|one| one.levels.good),
+        "bad_level" => figures(|one| one.levels.bad),
     );
 
     let keys = options.group_keys();
@@ -302,7 +198,10 @@ fn to_answer(changes: &[Change], options: &SummaryOptions) -> Result<Answer> {
         label_columns(keys.len()),
         col_list(&["kernel_name"]),
     ];
-    let name = |one: &Change| Group::of_labels(one.series.labels.to_vec(), Vec::new()).name;
+    let name = |one: &Change| GroupName::Label {
+        labels: one.series.labels.to_vec(),
+        captures: one.series.steps.iter().map(|step| step.samples.len()).sum(),
+    };
     let mut answer = Answer::new(frame.map_err(failed)?)?;
     answer.groups = RowGroups {
         label_keys: keys.into_iter().map(str::to_owned).collect(),
