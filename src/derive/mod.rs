@@ -123,6 +123,7 @@ impl<'a> Derive<'a> {
         if let Some(wave_totals) = self.wave_totals.take() {
             let mut row = wave_totals.finish(&code);
             (row.waves_started, row.cus) = self.spans.starts_and_compute_units().unzip();
+            row.mean_cu_span_cycles = self.spans.mean_compute_unit_span();
             self.inner.send(vec![row])?;
         }
         match self.flow.take().map(|flow| flow.loops(&code)) {

@@ -109,6 +109,25 @@ impl Residencies {
         (!units.is_empty()).then_some((starts as i64, units.len() as i64))
     }
 
+    /// The mean over the compute units of their last event minus their first.
+    pub fn mean_compute_unit_span(&self) -> Option<i64> {
+        let mut extents = FxHashMap::<_, (i64, i64)>::default();
+        for (&(se, cu, ..), slot) in &self.slots {
+            let events = || slot.spans.iter().flat_map(|span| [span.begin, span.end]);
+            let events = || events().filter(|&cycle| cycle != UNKNOWN);
+            if let Some((first, last)) = events().min().zip(events().max()) {
+                let extent = extents.entry((se, cu)).or_insert((first, last));
+                *extent = (extent.0.min(first), extent.1.max(last));
+            }
+        }
+        let spans = extents
+            .values()
+            .map(|&(first, last)| last.wrapping_sub(first));
+        spans
+            .fold(0, i64::wrapping_add)
+            .checked_div(extents.len() as i64)
+    }
+
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
         let slots: BTreeMap<SlotKey, SlotHistory> = self.slots.into_iter().collect();
         let mut rows = slots

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{ClassTotal, Code, TraceTotal, Wave, WaveState};
+use crate::isa::access;
+use crate::model::{Class, ClassTotal, Code, TraceTotal, Wave, WaveState};
 
 /// (engine, compute unit, SIMD).
 type Simd = (i32, Option<i32>, i32);
@@ -27,7 +28,10 @@ impl WaveTotals {
         let in_state = |state: WaveState| wave.state_cycles[usize::from(state.0)];
         let lifetime = end.wrapping_sub(begin);
         row.waves += 1;
-        row.instructions += wave.instructions.len() as i64;
+        let count = wave.instructions.len() as i64;
+        row.instructions += count;
+        row.min_instruction_count = Some(row.min_instruction_count.unwrap_or(count).min(count));
+        row.max_instruction_count = row.max_instruction_count.max(Some(count));
         add(&mut row.lifetime_cycles, lifetime);
         add(&mut row.state_idle_cycles, in_state(WaveState::IDLE));
         add(&mut row.state_exec_cycles, in_state(WaveState::EXEC));
@@ -48,7 +52,10 @@ impl WaveTotals {
             add(&mut self.row.simd_span_cycles, last.wrapping_sub(first));
         }
         let compute_units = BTreeSet::from_iter(self.extents.keys().map(|&(se, cu, _)| (se, cu)));
+        let is_access = |row: &&Code| matches!(row.class, Some(Class::VmemLoad | Class::VmemStore));
+        let accesses = code.iter().filter(is_access).filter(|row| row.hits > 0);
         TraceTotal {
+            lane_bytes: access::lane_bytes(accesses.map(|row| (row.mnemonic.as_deref(), row.hits))),
             simds: self.extents.len() as i64,
             traced_cus: compute_units.len() as i64,
             stitched_instructions: code.iter().map(|row| row.hits).sum(),

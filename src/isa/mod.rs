@@ -1,5 +1,6 @@
 //! GPU generations, code objects, and what instructions are.
 
+pub mod access;
 #[cfg(test)]
 mod against_llvm;
 mod bit_field;

@@ -19,6 +19,10 @@ pub struct TraceTotal {
     pub max_lifetime_cycles: Option<i64>,
     pub waves_started: Option<i64>,
     pub cus: Option<i64>,
+    pub mean_cu_span_cycles: Option<i64>,
+    pub min_instruction_count: Option<i64>,
+    pub max_instruction_count: Option<i64>,
+    pub lane_bytes: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

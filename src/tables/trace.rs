@@ -28,6 +28,7 @@ records! {
         waves, simds, traced_cus, instructions, stitched_instructions, lifetime_cycles,
         simd_span_cycles, state_idle_cycles, state_exec_cycles, state_wait_cycles,
         state_stall_cycles, min_lifetime_cycles, max_lifetime_cycles, waves_started, cus,
+        mean_cu_span_cycles, min_instruction_count, max_instruction_count, lane_bytes,
     ];
     ClassTotal => ClassTotals [
         class, has_address, hits, duration_cycles, stall_cycles, idle_cycles,
