@@ -3,6 +3,7 @@
 use super::answer::Answer;
 use super::layout::Layout;
 use super::options::SummaryOptions;
+use super::overview::note_launch_time;
 use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER};
 use super::shared::groups::group_columns;
 use super::shared::scope::Scope;
@@ -29,6 +30,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
             .select(costs::ranking_columns(&[])))
     };
     let ranked = scope.top_in_batches(&[Table::Code], &order, instructions)?;
+    note_launch_time(&scope)?;
     let shown = costs::shown_instructions(&scope, costs::shown_costs())?;
     scope.answer(ranked, Layout::TablePerGroup(shown))
 }

@@ -7,7 +7,7 @@ use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
 use super::options::SummaryOptions;
 use super::shared::costs::{self, COSTS, Costs, INSTRUCTION, PROGRAM_ORDER, UNKNOWN};
-use super::shared::frames::{FrameSteps, count, is_all_null, null_id};
+use super::shared::frames::{FrameSteps, count, is_all_null, null_id, ratio};
 use super::shared::groups::group_columns;
 use super::shared::scope::Scope;
 use super::summary::Summary;
@@ -47,7 +47,8 @@ const PRODUCER_COUNTS: SummaryColumns = columns! {
 };
 
 const PRODUCER_LISTS: SummaryColumns = columns! {
-    /// The producers by mnemonic, such as `4 buffer_load_dword, 1 ds_read_b32`.
+    /// What one execution of the wait retired on average, by mnemonic, such as
+    /// `4 buffer_load_dword, 0.5 ds_read_b32`.
     waits_for: String,
     /// Their addresses in decimal, commonest first, with spaces between.
     producer_addresses: String,
@@ -97,9 +98,11 @@ fn waits(scope: &Scope) -> Result<LazyFrame> {
         .str()
         .starts_with(lit("wait_"))
         .or(col("edges").is_not_null());
-    let mut waits = Costs::read(scope)?
-        .by_instruction(&[])
-        .left_join_using(producers_of_each_wait(pairs.clone()), &WAIT_KEY)
+    let instructions = Costs::read(scope)?.by_instruction(&[]);
+    let hits = instructions.clone();
+    let hits = hits.select_named(&["group", "site", "hits"]);
+    let mut waits = instructions
+        .left_join_using(producers_of_each_wait(pairs.clone(), hits), &WAIT_KEY)
         .filter(is_wait);
     if scope.options.producers {
         waits = waits.left_join_using(pairs, &WAIT_KEY);
@@ -167,17 +170,17 @@ fn wait_producer_pairs(scope: &Scope) -> Result<LazyFrame> {
     })
 }
 
-/// [`WAIT_KEY`], [`PRODUCER_COUNTS`] and [`PRODUCER_LISTS`].
-fn producers_of_each_wait(pairs: LazyFrame) -> LazyFrame {
+/// [`WAIT_KEY`], [`PRODUCER_COUNTS`] and [`PRODUCER_LISTS`]. `hits` has those of each wait.
+fn producers_of_each_wait(pairs: LazyFrame, hits: LazyFrame) -> LazyFrame {
     let mut figures = vec![
         count().alias("producers"),
         col("producer_edges").sum().alias("edges"),
     ];
-    let number = col("producers").cast(DataType::String);
-    let kind = concat_str([number, col("producer_mnemonic")], " ", false);
+    let kind = concat_str([edges_per_hit(), col("producer_mnemonic")], " ", false);
     let kinds = pairs
         .clone()
         .aggregate(&["group", "site", "producer_mnemonic"], &figures)
+        .left_join_using(hits, &WAIT_KEY)
         .order_by(&["-edges", "producer_mnemonic"])
         .aggregate(&WAIT_KEY, [kind.str().join(", ", true).alias("waits_for")]);
 
@@ -187,4 +190,15 @@ fn producers_of_each_wait(pairs: LazyFrame) -> LazyFrame {
         .order_by(&["-producer_edges", "producer_address"])
         .aggregate(&WAIT_KEY, figures)
         .left_join_using(kinds, &WAIT_KEY)
+}
+
+/// As text with at most one decimal, such as `4`, `9.7` or `<0.1`.
+fn edges_per_hit() -> Expr {
+    let mean = ratio("edges", "hits").round(1, RoundMode::HalfToEven);
+    let text = mean
+        .clone()
+        .cast(DataType::String)
+        .str()
+        .strip_suffix(lit(".0"));
+    when(mean.eq(lit(0.0))).then(lit("<0.1")).otherwise(text)
 }

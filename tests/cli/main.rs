@@ -13,6 +13,8 @@ mod converter_api;
 #[cfg(feature = "query")]
 mod export;
 #[cfg(feature = "query")]
+mod findings;
+#[cfg(feature = "query")]
 mod gate;
 mod integrity;
 #[cfg(feature = "query")]

@@ -406,13 +406,13 @@ fn overview_gives_the_busy_share_that_pipes_gives() {
         lake.select("pipes --top 2", "busy_percent"),
         json!([[0.0], [80.0]])
     );
-    lake.query("overview").prints("busy for 80% of");
+    lake.query("overview").prints("busy for at least 80% of");
 
     let without_instructions = Lake::of(&[]);
     without_instructions.add("a", &trace, 1, &["--tables", "waves,code"]);
     without_instructions
         .query("overview")
-        .prints("busy for at most 100% of");
+        .prints("busy for at least 80% of");
 }
 
 #[test]

@@ -295,7 +295,7 @@ fn overview_says_what_run_files_hold_and_keeps_its_screen_beside_them() {
     add_run(&lake, "run");
     lake.query("")
         .exits(0)
-        .prints("1 dispatches")
+        .prints("1 kernel in 200 ns")
         .says("no thread trace")
         .says("`dispatches`");
     let mut trace = Gemm::default().trace();
@@ -307,6 +307,7 @@ fn overview_says_what_run_files_hold_and_keeps_its_screen_beside_them() {
         .prints("at 2.000 GHz")
         .prints("memory, most likely")
         .stdout;
+    let (screen, _) = screen.split_once("\nNext: ").unwrap();
     assert!(
         screen.lines().count() <= 24 && screen.contains("evil") && !screen.contains('\u{1b}'),
         "{screen}"

@@ -34,7 +34,7 @@ FIRST_ROWS = {
         "simd_span_cycles": [14551068, 1402536, 1387848, ..., 43764, ...],
         "matrix_simd_percent": ["57.65", "7.01", "7.08", "0.00", "4.68", "0.00"],
         "clock_assumed": [None, None, None, True, None, None],
-        "limiter": ["matrix", "memory", "memory", "memory", ..., "memory"],
+        "limiter": ["memory", "memory", "memory", "memory", ..., "memory"],
     },
     "hotspots --sort stall": {
         "code_id": [631, 554, 566, 96, 156, 21],

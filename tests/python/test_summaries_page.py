@@ -1,4 +1,4 @@
-"""docs/summaries.md and docs/comparing.md show what the summaries print."""
+"""The pages on the summaries show what they print."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-PAGE = "".join((DOCS / name).read_text() for name in ("summaries.md", "comparing.md"))
+PAGE = "".join((DOCS / name).read_text() for name in ("summaries.md", "root-causes.md", "comparing.md"))
 EXAMPLES = re.findall(r"```console\n\$ wavelake query lake ([^\n]*)\n(.*?)```", PAGE, re.DOTALL)
 CAPTURE_ID = re.compile("[0-9a-f]{16}")
 COMMANDS = [arguments for arguments, _ in EXAMPLES]

@@ -49,7 +49,53 @@ pub const CORRECTIONS: &[Correction] = &[
         ],
         correct: count_the_file_of_calls,
     },
+    Correction {
+        release: "0.1.0",
+        reason: "The limiter's reason did not tell latency from bandwidth, took time at barriers \
+        for harmless, and pointed to summaries that could not explain it. The rates are the bytes \
+        of the generated loads and stores, over a quarter of `simd_span_cycles`",
+        subjects: &[
+            "query loose overview",
+            "query loose overview --capture baseline-1 --matrix-cycles v_mfma_f32_16x16x16_f16=8",
+            "query labelled overview --by commit",
+            "query compacted --capture tuned-1",
+        ],
+        correct: correct_limiter_reasons,
+    },
 ];
+
+fn correct_limiter_reasons(_subject: &str, frozen: &mut Value) {
+    const BYTES_PER_CYCLE: [(&str, f64); 9] = [
+        ("baseline-1", 14.3),
+        ("baseline-2", 14.1),
+        ("indented", 14.4),
+        ("lost-wave", 12.8),
+        ("packed", 14.2),
+        ("tuned-1", 20.5),
+        ("tuned-2", 19.9),
+        ("main", 14.2),
+        ("patch", 20.2),
+    ];
+    for row in frozen["rows"].as_array_mut().unwrap() {
+        if row["limiter"].is_null() || row["limiter"] == "unknown" {
+            continue;
+        }
+        let name = row.get("name").unwrap_or(&row["label"]).as_str().unwrap();
+        let reason = row["limiter_reason"].as_str().unwrap();
+        let (figures, _) = reason.split_once(" See `").unwrap();
+        let harmless =
+            " Waves spend 80% of their lifetime at barriers, but others can work meanwhile.";
+        let mut figures = figures.replace(harmless, "");
+        let is_named = |part| name.split('/').any(|folder| folder == part);
+        if let Some((_, rate)) = BYTES_PER_CYCLE.iter().find(|(part, _)| is_named(*part)) {
+            let remark = format!(
+                " A compute unit requests {rate} bytes a cycle, so bandwidth may be the limit."
+            );
+            figures.insert_str(figures.find(" The matrix units").unwrap(), &remark);
+        }
+        row["limiter_reason"] = json!(format!("{figures} See `findings`."));
+    }
+}
 
 fn end_matrix_instructions_at_issue(_subject: &str, frozen: &mut Value) {
     let arguments = frozen["arguments"].as_array_mut().unwrap();

@@ -1,31 +1,30 @@
 //! `overview`: a row for each capture, and a screen if there is only one thread trace.
 
-mod limiter;
+mod launch;
 
 use polars::prelude::*;
-use serde::Deserialize;
 
-use self::limiter::{ClassCost, Evidence, KernelFigures};
+pub use self::launch::note_launch_time;
 use super::answer::Answer;
+use super::causes::Facts;
 use super::column::{SummaryColumns, columns};
 use super::layout::{Layout, OverviewDetails};
+use super::next::NextCommand;
 use super::options::SummaryOptions;
-use super::shared::costs::{self, Costs, PROGRAM_ORDER};
+use super::shared::costs::{self, Costs, PROGRAM_ORDER, SUMMABLE};
 use super::shared::facts::{EXTENT, ORIGIN, facts, instruction_cycles};
-use super::shared::frames::{FrameSteps, first_of_each_group};
+use super::shared::frames::{FrameSteps, first_of_each_group, is_all_null, sums};
 use super::shared::groups::{Group, group_columns};
 use super::shared::matrix::{MATRIX_USE, MatrixWork};
 use super::shared::scope::{Scope, left_out};
-use super::shared::simds::Unit;
 use super::shared::wave_totals::{STATE_SHARES, state_shares};
 use super::shared::words::counted;
 use super::summary::Summary;
-use super::{loops, pipes};
-use crate::catalog::engine::{collect, failed};
-use crate::catalog::records::records;
+use super::{loops, runs};
+use crate::catalog::engine::failed;
 use crate::catalog::{Catalog, StoredCapture};
 use crate::schema::Table;
-use crate::{ErrorKind, Result, isa};
+use crate::{Result, isa};
 
 pub const OVERVIEW: Summary = Summary {
     name: "overview",
@@ -70,25 +69,29 @@ const CONCLUSIONS: SummaryColumns = columns! {
     top_class: String,
     /// Its share of the waves' lifetime.
     top_class_percent: Float64,
-    /// What most likely limits the kernel.
+    /// What most likely limits the kernel: that of the first row of `findings`.
     limiter: String,
     /// The figures behind that, and the summary to read next.
     limiter_reason: String,
-    /// The capture's rows of counters, dispatches and call stacks, such as `12 dispatches`.
+    /// The capture's rows of counters, dispatches, calls and samples, such as `12 dispatches`.
     holds: String,
     /// The kernel's name as C++ spells it.
     demangled_name: String,
+    /// What the vector loads and stores of a traced compute unit ask for, if all lanes are active.
+    requested_bytes_per_cycle: Float64,
 };
 
-/// The most instructions of several captures that are read for the VALU's exact share.
-const MAX_INSTRUCTIONS_READ: u64 = 2_000_000;
-
 /// What a capture can hold beside a thread trace, and the summary of it.
-const OTHER_TABLES: [(Table, &str); 4] = [
+const OTHER_TABLES: [(Table, &str); 9] = [
     (Table::Perfcounters, "counters"),
     (Table::Dispatches, "dispatches"),
     (Table::DeviceCounters, "device-counters"),
     (Table::StackSamples, "stacks"),
+    (Table::ApiCalls, "api-calls"),
+    (Table::MemoryCopies, "copies"),
+    (Table::Ranges, "ranges"),
+    (Table::PcSamples, "samples"),
+    (Table::PcSampleTotals, "samples"),
 ];
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
@@ -120,32 +123,52 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         .left_join_using(top_classes, &["group"]);
     let groups = with_conclusions(&scope, scope.ranked(groups, &[])?, &classes)?;
 
+    let next = next_command(&scope, &groups)?;
+    let layout = layout(&scope, &groups, main_loops)?;
+    let answer = scope.answer(groups, layout)?;
+    Ok(next.into_iter().fold(answer, Answer::with_next))
+}
+
+fn next_command(scope: &Scope, groups: &DataFrame) -> Result<Option<NextCommand>> {
+    let captures = scope.catalog.captures()?;
+    let has = |table| captures.iter().any(|capture| capture.has_rows(table));
+    let words = if !is_all_null(groups, "limiter")? {
+        "findings"
+    } else if has(Table::Ranges) {
+        "ranges"
+    } else if has(Table::Dispatches) {
+        "timeline --level gap"
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(NextCommand::new(words.split(' '))))
+}
+
+fn layout(scope: &Scope, groups: &DataFrame, main_loops: DataFrame) -> Result<Layout> {
     // A profiled run leaves other files beside its trace, which must not cost it its screen.
     let is_trace = |group: &&Group| group.captures.iter().any(StoredCapture::is_trace);
     let traces: Vec<_> = scope.groups.iter().filter(is_trace).collect();
-    note_what_to_try(&scope, traces.len())?;
-    let ([trace], None) = (&traces[..], &options.order_by) else {
-        return scope.answer(groups, Layout::RowPerGroup(shown()));
+    note_what_to_try(scope, traces.len())?;
+    if let Some(screen) = runs::overview::screen(scope)? {
+        return Ok(screen);
+    }
+    let ([trace], None) = (&traces[..], &scope.options.order_by) else {
+        return Ok(Layout::RowPerGroup(shown()));
     };
     let order = [&["-total_cycles"], &PROGRAM_ORDER[..]].concat();
-    let instructions = Costs::read(&scope)?.by_instruction(&[]);
+    let costs = Costs::read(scope)?;
+    let instructions = launch::set_apart(costs.by_instruction(&[]), groups)?;
+    let classes = instructions
+        .clone()
+        .aggregate(&["group", "class"], sums(&SUMMABLE));
     let details = OverviewDetails {
         main_loop: main_loops,
         has_instructions: trace.captures.iter().all(loops::can_be_found),
-        classes,
+        classes: scope.ranked(costs.with_ratios(classes), &["-total_cycles", "class"])?,
         hotspots: scope.with_group_names(&scope.ranked(instructions, &order)?)?,
-        hotspot_columns: costs::shown_instructions(&scope, costs::shown_costs())?,
+        hotspot_columns: costs::shown_instructions(scope, costs::shown_costs())?,
     };
-    scope.answer(groups, Layout::Overview(Box::new(details)))
-}
-
-/// Whether the instructions are few enough to read. Those of a single capture always are.
-fn may_read_instructions(captures: &[StoredCapture]) -> bool {
-    let counts = captures
-        .iter()
-        .filter_map(|capture| capture.row_count(Table::Instructions));
-    let counts: Vec<_> = counts.filter(|&count| count > 0).collect();
-    counts.len() <= 1 || counts.into_iter().fold(0, u64::saturating_add) <= MAX_INSTRUCTIONS_READ
+    Ok(Layout::Overview(Box::new(details)))
 }
 
 /// All captures but the runs that only list their GPUs, of which a lake has one for each trace.
@@ -167,29 +190,14 @@ fn scope<'a>(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Scope<'a>
     Ok(scope)
 }
 
-/// Adds `limiter`, `limiter_reason`, `holds` and `demangled_name`.
+/// Adds [`CONCLUSIONS`] but for the top class.
 fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Result<DataFrame> {
-    let classes: Vec<ClassCost> = records(classes)?;
-    let mut classes_of = vec![&[][..]; groups.height()];
-    for of_group in classes.chunk_by(|a, b| a.group == b.group) {
-        classes_of[of_group[0].group] = of_group;
-    }
-    let kernels: Vec<KernelFigures> = records(&groups)?;
-    let evidence = kernels
-        .iter()
-        .zip(classes_of)
-        .map(|(kernel, classes)| Evidence {
-            kernel,
-            classes,
-            valu_busy_cycles: None,
-        });
-    let mut evidence: Vec<_> = evidence.collect();
-    measure_valu(scope, &mut evidence)?;
-
-    let (mut limiters, mut reasons) = (Vec::new(), Vec::new());
-    for limiter in evidence.iter().map(Evidence::limiter) {
-        limiters.push(limiter.as_ref().map(|limiter| limiter.name));
-        reasons.push(limiter.map(|limiter| limiter.reason));
+    let (mut limiters, mut reasons, mut request_rates) = (Vec::new(), Vec::new(), Vec::new());
+    for facts in Facts::of_groups(scope, classes, &groups)? {
+        let limit = facts.main_limit();
+        limiters.push(limit.map(|limit| facts.limiter(limit)));
+        reasons.push(limit.map(|limit| facts.reason(limit)));
+        request_rates.push(facts.bytes_per_cycle());
     }
 
     let symbols = groups
@@ -206,49 +214,9 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
         Column::new("limiter_reason".into(), reasons),
         Column::new("holds".into(), holds),
         Column::new("demangled_name".into(), demangled),
+        Column::new("requested_bytes_per_cycle".into(), request_rates),
     ];
     groups.hstack(&columns).map_err(failed)
-}
-
-/// Counts the VALU's busy cycles in the groups that it may limit, if that is not too much to read.
-fn measure_valu(scope: &Scope, evidence: &mut [Evidence]) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Measured {
-        group: usize,
-        busy_cycles: Option<i64>,
-    }
-
-    let is_candidate = |&position: &usize| {
-        let has_instructions = scope.groups[position]
-            .row_count(Table::Instructions)
-            .is_some();
-        has_instructions && evidence[position].may_be_valu_bound()
-    };
-    let positions: Vec<_> = (0..evidence.len()).filter(is_candidate).collect();
-    let groups: Vec<_> = positions
-        .iter()
-        .map(|&at| scope.groups[at].clone())
-        .collect();
-    let captures: Vec<_> = groups
-        .iter()
-        .flat_map(|group| group.captures.clone())
-        .collect();
-    if groups.is_empty() || !may_read_instructions(&captures) {
-        return Ok(());
-    }
-    let candidates = Scope::of_groups(&scope.catalog, scope.options, groups)?;
-    let busy = match pipes::busy_cycles(&candidates, &[Unit::Valu]) {
-        // The rest of the overview needs no instruction, and the upper bound is still true.
-        Err(error) if error.kind() == ErrorKind::Damaged => {
-            scope.note(format!("warning: {error}"));
-            return Ok(());
-        }
-        busy => collect(busy?)?,
-    };
-    for Measured { group, busy_cycles } in records(&busy)? {
-        evidence[positions[group]].valu_busy_cycles = busy_cycles;
-    }
-    Ok(())
 }
 
 /// Such as `12 dispatches, 96 device_counters`.
@@ -281,11 +249,12 @@ fn note_what_to_try(scope: &Scope, traces: usize) -> Result<()> {
     } else if traces > 1 {
         scope.note("--capture NAME gives one capture a whole screen");
     }
-    let others: Vec<_> = OTHER_TABLES
+    let mut others: Vec<_> = OTHER_TABLES
         .iter()
         .filter(|(table, _)| captures.iter().any(|capture| capture.has_rows(*table)))
         .map(|(_, summary)| format!("`{summary}`"))
         .collect();
+    others.dedup();
     if !others.is_empty() {
         scope.note(format!(
             "other summaries with rows here: {}",

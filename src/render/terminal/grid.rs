@@ -24,10 +24,6 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn narrow(frame: &DataFrame, columns: &[Expr]) -> Result<Self> {
-        Screen::default().narrow_table(frame, columns)
-    }
-
     pub fn into_lines(self) -> Vec<String> {
         let rows = self.rows.into_iter().flatten();
         self.header.into_iter().chain(rows).collect()

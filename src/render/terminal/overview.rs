@@ -1,7 +1,6 @@
 //! The overview of one thread trace, on one screen.
 
-use super::grid::Grid;
-use super::text::{WIDTH, heading, labelled};
+use super::text::Screen;
 use crate::Result;
 use crate::analysis::Answer;
 use crate::analysis::layout::OverviewDetails;
@@ -18,6 +17,7 @@ const CLASSES: usize = 5;
 const HOTSPOTS: usize = 8;
 
 pub fn lines(answer: &Answer, details: &OverviewDetails) -> Result<Vec<String>> {
+    let screen = Screen::of(answer);
     let first = answer.frame.head(Some(1));
     let trace: &OverviewRow = &records(&first)?[0];
     let coverage: &Coverage = &records(&first)?[0];
@@ -30,8 +30,8 @@ pub fn lines(answer: &Answer, details: &OverviewDetails) -> Result<Vec<String>> 
 
     let kernel = trace.demangled_name.unwrap_or("not known");
     let facts = [
-        ("Capture", heading(&answer.groups.names[0])),
-        ("Kernel", cut(kernel, WIDTH - INDENT)),
+        ("Capture", answer.groups.names[0].heading()),
+        ("Kernel", cut(kernel, screen.width() - INDENT)),
         ("GPU", origin(trace)),
         (
             "Coverage",
@@ -48,15 +48,19 @@ pub fn lines(answer: &Answer, details: &OverviewDetails) -> Result<Vec<String>> 
     ];
     let mut lines = Vec::new();
     for (label, text) in facts.iter().filter(|(_, text)| !text.is_empty()) {
-        lines.extend(labelled(label, INDENT, text));
+        lines.extend(screen.labelled(label, INDENT, text));
     }
     if details.hotspots.height() > 0 {
         let hotspots = details.hotspots.head(Some(answer.top.unwrap_or(HOTSPOTS)));
         lines.push(String::new());
-        lines.extend(Grid::narrow(&hotspots, &details.hotspot_columns)?.into_lines());
+        lines.extend(
+            screen
+                .narrow_table(&hotspots, &details.hotspot_columns)?
+                .into_lines(),
+        );
     }
     lines.push(String::new());
-    lines.extend(labelled("Limiter", INDENT, &conclusion(trace)));
+    lines.extend(screen.labelled("Limiter", INDENT, &conclusion(trace)));
     Ok(lines)
 }
 

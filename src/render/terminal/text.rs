@@ -3,7 +3,6 @@
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::analysis::Answer;
-use crate::analysis::layout::GroupName;
 
 /// The columns that a screen is laid out for if the terminal's are not known, as in a pipe.
 pub const WIDTH: usize = 100;
@@ -38,14 +37,6 @@ impl Screen {
         let line = |(label, line)| format!("{label:<indent$}{line}");
         lines.map(line).collect()
     }
-}
-
-pub fn heading(group: &GroupName) -> String {
-    group.heading()
-}
-
-pub fn labelled(label: &str, indent: usize, text: &str) -> Vec<String> {
-    Screen::default().labelled(label, indent, text)
 }
 
 /// Breaks text at spaces. A word that is longer than `width` stays whole.
