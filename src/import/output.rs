@@ -29,8 +29,14 @@ macro_rules! output {
                 add(&mut self.$method, row, self.sink)
             })*
 
-            pub fn finish(mut self) -> Result<()> {
+            /// Sends the records that wait for their batch to fill.
+            pub fn flush(&mut self) -> Result<()> {
                 $(flush(&mut self.$method, self.sink)?;)*
+                Ok(())
+            }
+
+            pub fn finish(mut self) -> Result<()> {
+                self.flush()?;
                 flush(&mut self.diagnostics, self.sink)
             }
         }

@@ -255,6 +255,24 @@ fn a_malformed_event_costs_only_itself() {
 }
 
 #[test]
+fn an_event_past_the_limit_costs_only_itself() {
+    let named = |length| {
+        span(
+            "cpu_op",
+            &"n".repeat(length),
+            START_NS,
+            1,
+            r#""External id": 1"#,
+        )
+    };
+    let sandbox = with_events([1, 17 << 20, 600_000].map(named));
+    assert_status(&sandbox, "partial", json!([["oversized_event", 1]]));
+    let ranges = sandbox.rows("lake", "ranges");
+    let lengths = ranges.iter().map(|it| it["name"].as_str().unwrap().len());
+    assert_eq!(Vec::from_iter(lengths), [1, 600_000]);
+}
+
+#[test]
 fn a_trace_that_is_cut_off_is_read_up_to_there() {
     let text = TorchTrace::of_steps(2).json();
     let last_kernel = text.rfind("node_b").unwrap();

@@ -219,6 +219,11 @@ impl<'a> Recorder<'a> {
         self.stacks.add(sample, frame, &mut self.out)
     }
 
+    /// Sends the records so far. A format whose records can be long bounds its memory with it.
+    pub fn flush(&mut self) -> Result<()> {
+        self.out.flush()
+    }
+
     pub fn finish(mut self) -> Result<()> {
         self.launches.finish(&mut self.out)?;
         for diagnostic in self.counter_checks.diagnostics(&self.agents) {

@@ -72,6 +72,19 @@ def test_a_pytorch_trace_of_any_name_is_found_in_a_bucket(wavelake, bucket, loca
     assert "Converted 2 captures" in wavelake("convert", bucket.put(tmp_path / "run"), "-o", local.new()).stdout
 
 
+def test_a_compacted_run_is_updated_in_a_bucket(wavelake, bucket, tmp_path):
+    trace, loose, compacted = tmp_path / "a.pt.trace.json", tmp_path / "loose", bucket.new()
+    call = {"ph": "X", "cat": "cuda_runtime", "name": "hipMalloc", "ts": 1, "dur": 1}
+    trace.write_text(json.dumps({"traceEvents": [call]}))
+    wavelake("convert", trace, "-o", loose, "--tables", "dispatches")
+    wavelake("compact", loose, "-o", compacted)
+    for outcome in ("1 updated", "1 already there"):
+        assert outcome in wavelake("convert", trace, "-o", compacted).stdout
+    calls = "SELECT a.name FROM api_calls a JOIN captures USING (capture_id)"
+    assert wavelake("query", compacted, "--sql", calls, "--format", "csv").stdout == "name\nhipMalloc\n"
+    assert "0 damaged files, 0 leftovers" in wavelake("verify", compacted).stdout
+
+
 def test_large_files_travel_in_parts(wavelake, batch, bucket, local, tmp_path):
     capture = shutil.copytree(min(batch.iterdir()), tmp_path / "ui_output_agent_1_dispatch_1")
     (capture / "source_0_gemm.hip").write_text(random.Random(1).randbytes(10_000_000).hex())

@@ -22,6 +22,9 @@ use crate::{Error, Result};
 /// A time before this year is not Unix time: it counts from a base that the trace lacks.
 const EARLIEST_YEAR: i32 = 2020;
 
+/// Records are sent on after this much text, since an operator's shapes can be long.
+const FLUSH_BYTES: u64 = 16 << 20;
+
 /// Reads a whole trace. The rows do not depend on `chunk_bytes`.
 pub fn read(
     file: &InputFile,
@@ -35,6 +38,7 @@ pub fn read(
         out,
         trace: TraceFacts::default(),
         grid_units: GridUnits::default(),
+        flushed_offset: 0,
     };
     let position = stream::each_item(chunks.by_ref(), |item, offset| reader.take(item, offset))?;
     match chunks.failure {
@@ -116,6 +120,7 @@ struct TraceReader<'a, 'sink> {
     out: &'a mut Recorder<'sink>,
     trace: TraceFacts,
     grid_units: GridUnits,
+    flushed_offset: u64,
 }
 
 impl TraceReader<'_, '_> {
@@ -124,6 +129,10 @@ impl TraceReader<'_, '_> {
     }
 
     fn take(&mut self, item: Item, scan_offset: u64) -> Result<()> {
+        if scan_offset - self.flushed_offset > FLUSH_BYTES {
+            self.out.flush()?;
+            self.flushed_offset = scan_offset;
+        }
         match item {
             Item::Record(record) => return self.record(record),
             Item::Member(member) => self.trace.note_member(member),
