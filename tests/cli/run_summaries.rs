@@ -161,6 +161,22 @@ fn recursion_counts_once_and_python_frames_come_last() {
     );
 }
 
+#[test]
+fn the_frames_of_a_thread_without_a_number_hold_no_other_threads_work() {
+    let mut run = Timeline::default();
+    run.range("python_function", "monitor", 0, 10..900)
+        .call("hipLaunchKernel", 1, 1, 100..110)
+        .kernel("k", 1, 200..300)
+        .call("hipLaunchKernel", 1, 2, 400..410)
+        .kernel("k", 2, 500..600);
+    let lake = Lake::of_run(&run);
+    assert_eq!(lake.select("ranges", "gpu_ns"), json!([[0]]));
+    assert_eq!(
+        lake.select("timeline --level gap", "range_name"),
+        json!([[null]])
+    );
+}
+
 const KERNELS: (&str, &str) = (
     "kernel_trace",
     "Agent_Id,Thread_Id,Dispatch_Id,Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp
@@ -188,6 +204,27 @@ fn without_calls_a_kernel_belongs_to_the_range_that_it_names() {
     assert_eq!(
         lake.select("timeline", "kernels span_ns busy_ns"),
         json!([[4, 2010, 610]])
+    );
+}
+
+#[test]
+fn a_range_of_the_whole_process_holds_the_launches_of_every_thread() {
+    let head = "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp";
+    let marker = format!("{head}\nMARKER_CORE_RANGE_API,phase,7,0,50,1000,2000");
+    let calls = format!(
+        "{head}
+        HIP_RUNTIME_API,hipGraphLaunch,7,7,2,1100,1200
+        HIP_RUNTIME_API,hipLaunchKernel,7,8,1,1300,1400
+        HIP_RUNTIME_API,hipLaunchKernel,7,8,9,2300,2400"
+    );
+    let lake = Lake::of_csv(&[
+        KERNELS,
+        ("marker_api_trace", &marker),
+        ("hip_api_trace", &calls),
+    ]);
+    assert_eq!(
+        lake.select("ranges", "range_name kernels gpu_ns self_gpu_ns"),
+        json!([["phase", 3, 600, 600]])
     );
 }
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::{Name, Names};
 use crate::Result;
-use crate::analysis::shared::frames::integers;
+use crate::analysis::shared::frames::only_if;
 use crate::analysis::shared::scope::{Scope, left_out};
 use crate::analysis::shared::spans::Span;
 use crate::catalog::engine::failed;
@@ -23,8 +23,8 @@ use crate::schema::Table;
 /// Runs are read together until they have this many events.
 const BATCH_EVENTS: u64 = 200_000;
 
-/// A thread or a correlation id. The profilers write 0 for none.
-pub type Id = Option<NonZeroI64>;
+/// The profilers write 0 for none.
+pub type Correlation = Option<NonZeroI64>;
 
 /// In place of an `agent_id` that was not recorded.
 pub const NO_AGENT: i32 = i32::MIN;
@@ -34,10 +34,10 @@ pub const NO_AGENT: i32 = i32::MIN;
 pub struct Event {
     /// In nanoseconds.
     pub span: Span,
-    pub correlation: Id,
-    pub tid: Id,
+    pub correlation: Correlation,
+    pub tid: Option<i64>,
     pub name: Name,
-    /// A range's kind.
+    /// A range's kind. For a call it means nothing.
     pub kind: Name,
 }
 
@@ -45,9 +45,9 @@ pub struct Event {
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
     pub span: Span,
-    pub correlation: Id,
+    pub correlation: Correlation,
     /// The thread that started it.
-    pub tid: Id,
+    pub tid: Option<i64>,
     pub name: Name,
     /// A kernel's GPU comes first. A copy has its source and its target.
     pub agents: [i32; 2],
@@ -202,34 +202,47 @@ impl<'a> RunReader<'a> {
             let usable = all.column("has_times").and_then(Column::bool);
             let mut rows = usable.and_then(|mask| all.filter(mask)).map_err(failed)?;
             untimed += all.height() - rows.height();
-            rows.rechunk_mut();
-
-            let text = |name| rows.column(name).and_then(Column::str).map_err(failed);
-            let (captures, names, kinds) = (text("capture_id")?, text("name")?, text("kind")?);
-            let integer = |name| integers(&rows, name);
-            let (begins, ends) = (integer("begin_ns")?, integer("end_ns")?);
-            let (correlations, tids) = (integer("correlation_id")?, integer("tid")?);
-            let agents = [integer("agent")?, integer("other_agent")?];
-            for row in 0..rows.height() {
-                let Some(&run) = captures.get(row).and_then(|id| positions.get(id)) else {
-                    continue;
-                };
-                let mut intern = |text: Option<&str>| self.names.intern(text.unwrap_or_default());
-                let event = Event {
-                    span: begins.get(row).zip(ends.get(row)).unwrap_or_default(),
-                    correlation: correlations.get(row).and_then(NonZeroI64::new),
-                    tid: tids.get(row).and_then(NonZeroI64::new),
-                    name: intern(names.get(row)),
-                    kind: intern(kinds.get(row)),
-                };
-                let agent = |ids: &Int64Chunked| ids.get(row).map_or(NO_AGENT, |id| id as i32);
-                take(run, event, agents.each_ref().map(agent));
-            }
-            Ok(())
+            let rows = rows.rechunk_mut();
+            each_event_in(rows, &positions, &mut self.names, &mut take).map_err(failed)
         })?;
         self.untimed.insert(table, untimed);
         Ok(())
     }
+}
+
+/// `rows` are one chunk of [`event_rows`] that have times. `positions` are those of their captures.
+fn each_event_in(
+    rows: &DataFrame,
+    positions: &FxHashMap<&str, usize>,
+    names: &mut Names,
+    mut take: impl FnMut(usize, Event, [i32; 2]),
+) -> PolarsResult<()> {
+    if rows.height() == 0 {
+        return Ok(());
+    }
+    let texts = |name| PolarsResult::Ok(rows.column(name)?.str()?.iter());
+    let integers = |name| rows.column(name)?.i64()?.cont_slice();
+    let agents = |name| rows.column(name)?.i32()?.cont_slice();
+    let (begins, ends) = (integers("begin_ns")?, integers("end_ns")?);
+    let correlations = integers("correlation_id")?;
+    let (agents, other_agents) = (agents("agent")?, agents("other_agent")?);
+    let mut tids = rows.column("tid")?.i64()?.iter();
+    let (mut own_names, mut kinds) = (texts("name")?, texts("kind")?);
+
+    for (row, capture) in texts("capture_id")?.enumerate() {
+        let mut intern = |text: Option<&str>| text.map_or(Name::default(), |it| names.intern(it));
+        let event = Event {
+            span: (begins[row], ends[row]),
+            correlation: NonZeroI64::new(correlations[row]),
+            tid: tids.next().flatten(),
+            name: intern(own_names.next().flatten()),
+            kind: intern(kinds.next().flatten()),
+        };
+        if let Some(&run) = capture.and_then(|id| positions.get(id)) {
+            take(run, event, [agents[row], other_agents[row]]);
+        }
+    }
+    Ok(())
 }
 
 /// Gives `call` to the work that has its correlation id, unless an earlier call had the same.
@@ -248,7 +261,7 @@ fn assign_call(all: &mut [Work], call: &Event) {
 /// The rows of one of the four tables, under the same column names.
 fn event_rows(catalog: &Catalog, table: Table) -> Result<LazyFrame> {
     let no_text = || lit(NULL).cast(DataType::String);
-    let no_agent = || lit(NULL).cast(DataType::Int32);
+    let no_agent = || lit(NO_AGENT).cast(DataType::Int32);
     let mut rows = catalog.table(table)?;
     let [name, kind, agent, other_agent] = match table {
         Table::Dispatches => [col("kernel_name"), no_text(), col("agent_id"), no_agent()],
@@ -263,16 +276,23 @@ fn event_rows(catalog: &Catalog, table: Table) -> Result<LazyFrame> {
         }
         _ => [col("name"), no_text(), no_agent(), no_agent()],
     };
+    // ROCTx gives thread 0 to a range of the whole process. PyTorch gives it to a thread that it
+    // knows nothing of, such as that of a progress bar, and whose frames hold no other's launches.
+    let is_a_thread = match table {
+        Table::Ranges => col("tid").neq(lit(0)).or(col("kind").neq(lit("range"))),
+        Table::ApiCalls => col("tid").is_not_null(),
+        _ => col("tid").neq(lit(0)),
+    };
     Ok(rows.select([
         col("capture_id"),
         has_times().alias("has_times"),
-        col("begin_ns"),
-        col("end_ns"),
-        col("correlation_id"),
-        col("tid"),
-        name.alias("name"),
+        col("begin_ns").fill_null(lit(0_i64)),
+        col("end_ns").fill_null(lit(0_i64)),
+        col("correlation_id").fill_null(lit(0_i64)),
+        only_if(is_a_thread, col("tid")).alias("tid"),
+        name.fill_null(lit("")).alias("name"),
         kind.alias("kind"),
-        agent.alias("agent"),
-        other_agent.alias("other_agent"),
+        agent.fill_null(no_agent()).alias("agent"),
+        other_agent.fill_null(no_agent()).alias("other_agent"),
     ]))
 }

@@ -154,7 +154,7 @@ impl RunTrace {
             Ok(self.timed(table)?.select([
                 col(category).alias("category"),
                 col("name"),
-                col("tid").fill_null(lit(0_i64)),
+                col("tid"),
                 col("begin_ns"),
                 col("end_ns"),
                 col("correlation_id"),
@@ -166,7 +166,7 @@ impl RunTrace {
         let is_on_gpu = || col("category").eq(lit(GPU_ANNOTATION));
         let track = when(is_on_gpu())
             .then(lit("annotations on the GPU"))
-            .when(col("tid").eq(lit(0)))
+            .when(col("tid").is_null())
             .then(lit("no thread"))
             .otherwise(lit("thread ") + col("tid").cast(DataType::String));
 

@@ -225,9 +225,11 @@ impl Ranges {
             "self_gpu_ns",
             "copy_ns",
         ]);
-        let ranges = scope
-            .with_group(rows)
-            .aggregate(&["group", "kind", "range_name"], figures)
+        let mut ranges = scope.with_group(rows);
+        if scope.is_pooled() {
+            ranges = ranges.aggregate(&["group", "kind", "range_name"], figures);
+        }
+        let ranges = ranges
             .left_join_using(all_kernels, &["group"])
             .with_columns([
                 percent("gpu_ns", "all_gpu_ns").alias("gpu_percent"),

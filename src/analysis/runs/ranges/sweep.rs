@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::runs::events::{Event, Id, Work};
+use crate::analysis::runs::events::{Event, Work};
 use crate::analysis::runs::names::Name;
 use crate::analysis::shared::spans::length;
 
@@ -70,7 +70,7 @@ pub fn outermost_first(range: &Event) -> Order {
 }
 
 impl Launch<'_> {
-    pub fn tid(&self) -> Id {
+    pub fn tid(&self) -> Option<i64> {
         self.range.map_or(self.work.tid, |range| range.tid)
     }
 

@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::num::NonZeroI64;
 
 use super::gpu::{Gap, Gpu};
-use crate::analysis::runs::events::{Event, Id};
+use crate::analysis::runs::events::Event;
 use crate::analysis::runs::names::{Name, Names};
 use crate::analysis::shared::spans::{Span, length};
 
@@ -30,7 +29,7 @@ pub struct GapRow {
 struct Explained<'a> {
     gap: Gap<'a>,
     /// The time that each thread spent in each function.
-    functions: BTreeMap<(Id, Name), i64>,
+    functions: BTreeMap<(Option<i64>, Name), i64>,
     /// The shortest range that covers half of the gap.
     range: Option<Event>,
 }
@@ -119,7 +118,7 @@ impl Explained<'_> {
             gap_ns: length(span),
             host_wait_ns: self.gap.host_wait_ns(),
             copy_ns: gpu.copying.as_ref().map(|copying| copying.within(span)),
-            tid: tid.map(NonZeroI64::get),
+            tid,
             function: main.map(|(_, function, _)| function.to_owned()),
             function_ns: main.map(|(time, ..)| time),
             range_name: self.range.map(|range| text(range.name)),
