@@ -56,6 +56,7 @@ fn more_launches_are_no_regression_unless_they_share_the_same_work() {
         ("base", &[("gemm", 4, 64, 1000)]),
         ("longer", &[("gemm", 8, 64, 1000)]),
         ("split", &[("gemm", 8, 32, 600)]),
+        ("smaller", &[("gemm", 4, 32, 600)]),
     ]);
     let verdict = |words| verdicts(&lake, words, "measure verdict judged_percent");
     assert_eq!(
@@ -70,6 +71,9 @@ fn more_launches_are_no_regression_unless_they_share_the_same_work() {
         json!([["total_ns", "slower", 20.0]])
     );
     lake.query("compare base split --fail-above 5").exits(1);
+    lake.query("compare base smaller")
+        .prints("1 kernel faster")
+        .says("may not do the same work: gemm");
 }
 
 #[test]

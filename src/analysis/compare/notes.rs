@@ -3,7 +3,7 @@
 use super::changes::Side;
 use super::kernels::Judged;
 use crate::analysis::gate::Verdict;
-use crate::analysis::gate::measure::Measure;
+use crate::analysis::gate::measure::{Measure, have_other_grids};
 use crate::analysis::gate::statistics::ENOUGH_CAPTURES;
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::shared::words::{counted, describe_kernel, gpu_name};
@@ -100,6 +100,20 @@ pub fn warn_of_more_launches(scope: &Scope, kernels: &[Judged], limit: f64) {
         scope.note(format!(
             "warning: these pass by the time of a launch, but B launches them more often, and \
             their total time is above the limit: {names}"
+        ));
+    }
+}
+
+/// Warns of verdicts on the time of a launch that another problem size would explain too.
+pub fn warn_of_other_grids(scope: &Scope, kernels: &[Judged]) {
+    let is_doubtful = |one: &&Judged| {
+        one.judgement.measure == Measure::MeanTime
+            && matches!(one.verdict, Verdict::Slower | Verdict::Faster)
+            && have_other_grids([&one.sides[0], &one.sides[1]])
+    };
+    if let Some(names) = names(kernels.iter().filter(is_doubtful)) {
+        scope.note(format!(
+            "warning: the grid of these changed too, so a launch may not do the same work: {names}"
         ));
     }
 }

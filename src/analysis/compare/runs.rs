@@ -6,7 +6,7 @@ use polars::prelude::*;
 
 use super::changes::{self, Change, Pair};
 use super::kernels::Judged;
-use super::notes::{warn_if_unlike, warn_of_more_launches};
+use super::notes::{warn_if_unlike, warn_of_more_launches, warn_of_other_grids};
 use super::{Comparison, rows};
 use crate::Result;
 use crate::analysis::answer::Answer;
@@ -28,6 +28,7 @@ pub fn compare(comparison: &Comparison) -> Result<Answer> {
     samples.add_runs(&comparison.captures)?;
     let kernels = comparison.judge(&samples);
     warn_of_differences(comparison, &kernels)?;
+    warn_of_other_grids(&comparison.captures, &kernels);
 
     // Runs that differ in a further key of `--by` are different programs, and have no one total.
     let total = match (&comparison.pools[..], &comparison.sides.groups) {

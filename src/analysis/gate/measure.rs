@@ -163,6 +163,14 @@ fn have_same_work(sides: Sides) -> bool {
     work_items.is_some_and(|both| both.0 > 0.0 && !are_apart(both, SAME_WORK))
 }
 
+/// Whether a launch is known to have another number of work-items on each side, in the mean.
+pub fn have_other_grids(sides: Sides) -> bool {
+    let grids = of_launches(sides, |launches| {
+        Some(launches.work_items? / launches.count)
+    });
+    grids.is_some_and(|both| are_apart(both, SAME_WORK))
+}
+
 fn choose_for_runs(sides: Sides) -> (Measure, String) {
     let counts = of_launches(sides, |launches| Some(launches.count));
     let Some(counts) = counts.filter(|(a, b)| a != b) else {
