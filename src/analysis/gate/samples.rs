@@ -10,7 +10,7 @@ use crate::Result;
 use crate::analysis::loops;
 use crate::analysis::runs::doubts::{MERGED_PASSES, note_doubts};
 use crate::analysis::runs::durations::{durations, note_bad_times};
-use crate::analysis::shared::frames::{FrameSteps, only_if, ratio};
+use crate::analysis::shared::frames::{FrameSteps, only_if, ratio, sums, union_by_name};
 use crate::analysis::shared::groups::Group;
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::StoredCapture;
@@ -19,7 +19,8 @@ use crate::catalog::records::records;
 use crate::catalog::timeline::has_times;
 use crate::schema::Table;
 
-const ROWS_AT_ONCE: usize = 4096;
+/// The rows of so many runs, with a name each, are held until they have become samples.
+const RUNS_AT_ONCE: usize = 100;
 
 /// One kernel in one capture. Its waves or launches there are not independent of each other, so
 /// this is the unit of all statistics.
@@ -131,26 +132,30 @@ impl Samples {
         self.add(traces, &rows, |trace| Figures::Trace(Box::new(trace)))
     }
 
-    /// `runs` has a group for each capture.
+    /// `runs` has a group for each capture, and at least one.
     pub fn add_runs(&mut self, runs: &Scope) -> Result<()> {
         let grid = || only_if(has_times(), col("grid_size"));
         let terms = [
             ("work_items", grid().cast(DataType::Float64)),
             ("grids", grid().is_not_null().cast(DataType::Int64)),
         ];
-        let kernels = runs.ranked_in_batches(&[Table::Dispatches], &["kernel_name"], |batch| {
-            let work_items = only_if(col("grids").eq(col("timed")), col("work_items"));
-            let kernels = durations(batch, Table::Dispatches, &["kernel_name"], &terms)?;
-            Ok(kernels.with_column(work_items.alias("work_items")))
-        })?;
-        note_doubts(runs, &[MERGED_PASSES])?;
-        note_bad_times(runs, &kernels, "dispatches", "are left out")?;
-        // A cell is found quickly only in a frame of few chunks.
-        for first in (0..kernels.height()).step_by(ROWS_AT_ONCE) {
-            let mut rows = kernels.slice(first as i64, ROWS_AT_ONCE);
-            self.add(runs, rows.rechunk_mut(), Figures::Run)?;
+        let work_items = only_if(col("grids").eq(col("timed")), col("work_items"));
+
+        let mut groups = runs.groups.clone();
+        groups.sort_by(|a, b| a.captures[0].file_order().cmp(&b.captures[0].file_order()));
+        let mut bad_times = Vec::new();
+        for groups in groups.chunks(RUNS_AT_ONCE) {
+            let batch = Scope::of_groups(&runs.catalog, runs.options, groups.to_vec())?;
+            let kernels = durations(&batch, Table::Dispatches, &["kernel_name"], &terms)?;
+            let kernels = kernels.with_column(work_items.clone().alias("work_items"));
+            let kernels = batch.ranked(kernels, &["kernel_name"])?;
+            self.add(&batch, &kernels, Figures::Run)?;
+            let counts = kernels.lazy().select(sums(&["untimed", "mistimed"]));
+            bad_times.push(collect(counts)?.lazy());
         }
-        Ok(())
+        note_doubts(runs, &[MERGED_PASSES])?;
+        let bad_times = collect(union_by_name(bad_times)?)?;
+        note_bad_times(runs, &bad_times, "dispatches", "are left out")
     }
 
     /// Adds a sample for each of `rows`, which have the `group` of one capture in `scope`.
