@@ -45,7 +45,14 @@ const DISPATCHES: Step = ("dispatches", Table::Dispatches);
 /// The steps that suit a summary's rows, the best first.
 fn steps_after(summary: &str) -> &'static [Step] {
     match summary {
-        "overview" => &[HOTSPOTS, DISPATCHES, QUALITY],
+        "overview" => &[
+            ("samples", Table::PcSampleTotals),
+            HOTSPOTS,
+            DISPATCHES,
+            ("samples", Table::PcSamples),
+            ("api-calls", Table::ApiCalls),
+            QUALITY,
+        ],
         "hotspots" | "lines" | "waits" | "loops" => &[ISA],
         "isa" => &[("waits", Table::Waits), HOTSPOTS],
         "classes" => &[("opcodes", Table::Code)],

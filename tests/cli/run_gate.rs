@@ -118,6 +118,21 @@ fn a_run_is_one_sample_however_many_launches_it_has() {
 }
 
 #[test]
+fn counters_on_one_side_are_a_reason_for_doubt() {
+    let (lake, mut run) = (Lake::of(&[]), Run::example());
+    run.write_csv(&lake.0.path("in/counted"));
+    run.launches.iter_mut().for_each(|one| one.counters.clear());
+    run.write_csv(&lake.0.path("in/plain"));
+    lake.0.ok(&["convert", "in", "-o", "lake"]);
+    lake.query("compare plain counted")
+        .says("only one side collected counters");
+    lake.query("timeline --capture counted")
+        .says("one at a time");
+    let plain = lake.query("timeline --capture plain").exits(0);
+    assert!(!plain.stderr.contains("one at a time"), "{plain:?}");
+}
+
+#[test]
 fn launches_without_times_are_not_judged_as_fast() {
     let lake = lake_of(&[("old", &[("gemm", 1, 8, 1000)])]);
     let mut broken = Timeline::default();

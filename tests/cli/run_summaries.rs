@@ -248,6 +248,16 @@ fn copies_without_a_size_have_no_bandwidth() {
 }
 
 #[test]
+fn a_copy_that_names_the_host_twice_is_the_only_gpus_unless_it_stays_on_the_host() {
+    let copies = "Kind,Direction,Source_Agent_Id,Destination_Agent_Id,Correlation_Id,\
+        Start_Timestamp,End_Timestamp
+        MEMORY_COPY,MEMORY_COPY_DEVICE_TO_HOST,Agent 0,Agent 0,3,5500,5570
+        MEMORY_COPY,MEMORY_COPY_HOST_TO_HOST,Agent 0,Agent 0,4,5600,5700";
+    let lake = Lake::of_csv(&[KERNELS, ("memory_copy_trace", copies)]);
+    assert_eq!(lake.select("timeline", "copy_ns"), json!([[70]]));
+}
+
+#[test]
 fn a_stall_reason_counts_only_where_the_wave_did_not_issue() {
     let mut samples = "Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction,Instruction_Comment,\
         Correlation_Id,Wave_Issued_Instruction,Instruction_Type,Stall_Reason,Wave_Count\n"

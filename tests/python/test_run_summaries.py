@@ -113,7 +113,8 @@ def test_dispatches_keep_captures_apart_and_untimed_kernels_null(summary):
 
 
 def test_a_table_names_each_capture_once(wavelake, run):
-    lines = wavelake("query", run, "dispatches", "--capture", "hand/").stdout.splitlines()
+    table, _ = wavelake("query", run, "dispatches", "--capture", "hand/").stdout.split("\nNext: ")
+    lines = table.splitlines()
     assert [line.split()[-1:] for line in lines[2:]] == [
         ["a" * 16],
         ["gemm"],

@@ -156,7 +156,8 @@ def test_known_figures_of_real_runs(real_lake):
 def test_timeline(lake, name):
     all_copies, expected = lake.rows(name, "memory_copies"), {}
     for (gpu,), kernels in grouped(with_calls(lake, name, "dispatches"), "agent_id").items():
-        copies = [one for one in all_copies if gpu in (one["source_agent_id"], one["target_agent_id"])]
+        # Each real run has one GPU, and the generated ones copy to theirs.
+        copies = [one for one in all_copies if name in TOTALS or one["target_agent_id"] == gpu]
         delays = [one["begin_ns"] - one["call"]["begin_ns"] for one in kernels if one["call"]]
         gaps = gaps_between(kernels)
         waits = [max(0, min(end, one["call"]["begin_ns"]) - begin) for begin, end, one in gaps if one["call"]]

@@ -1,6 +1,6 @@
 //! `compare` of runs: the time of each kernel's launches.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use polars::prelude::*;
 
@@ -15,10 +15,10 @@ use crate::analysis::gate::measure::Measure;
 use crate::analysis::gate::samples::Samples;
 use crate::analysis::gate::statistics::median;
 use crate::analysis::layout::{Layout, Section, duration};
+use crate::analysis::runs::doubts::with_counted_launches;
 use crate::analysis::shared::groups::Group;
 use crate::analysis::shared::words::counted;
 use crate::catalog::engine::failed;
-use crate::schema::Table;
 
 /// The kernels of each table on the screen, unless `--top` is given.
 const SHOWN_KERNELS: usize = 10;
@@ -90,10 +90,9 @@ fn warn_of_differences(comparison: &Comparison, kernels: &[Judged]) -> Result<()
             "",
         );
     }
-    let has_counters = |side: &Group| {
-        let mut captures = side.captures.iter();
-        captures.any(|one| one.has_rows(Table::DeviceCounters))
-    };
+    let counted = with_counted_launches(scope)?;
+    let counted: HashSet<_> = counted.captures()?.iter().map(|one| &one.id).collect();
+    let has_counters = |side: &Group| side.captures.iter().any(|one| counted.contains(&one.id));
     if has_counters(sides[0]) != has_counters(sides[1]) {
         scope
             .note("warning: only one side collected counters, which can change its kernels' times");

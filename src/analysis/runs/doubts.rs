@@ -1,4 +1,4 @@
-//! The diagnostics of a conversion that cast doubt on a summary's figures.
+//! What casts doubt on a run's figures: diagnostics of its conversion, and counter collection.
 
 use std::collections::HashSet;
 
@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::Result;
 use crate::analysis::shared::frames::FrameSteps;
 use crate::analysis::shared::scope::Scope;
+use crate::catalog::Catalog;
 use crate::catalog::engine::collect;
 use crate::catalog::records::records;
 use crate::schema::Table;
@@ -36,4 +37,14 @@ pub fn note_doubts(scope: &Scope, kinds: &[&str]) -> Result<HashSet<String>> {
         scope.note(of_kind[0].message);
     }
     Ok(doubts.iter().map(|one| one.capture_id.to_owned()).collect())
+}
+
+/// The captures whose launches were counted, for which the profiler runs them one at a time.
+/// Values that were sampled over time, such as power, need no such thing.
+pub fn with_counted_launches(scope: &Scope) -> Result<Catalog> {
+    let is_total = col("dispatch_id")
+        .is_not_null()
+        .and(col("spm_ticks").is_null());
+    let totals = scope.table(Table::DeviceCounters)?.filter(is_total);
+    scope.captures_in(&collect(totals.aggregate(&["capture_id"], [len()]))?)
 }

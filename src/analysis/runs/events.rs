@@ -258,6 +258,20 @@ fn assign_call(all: &mut [Work], call: &Event) {
     }
 }
 
+/// One of a copy's two agents, as far as it tells which GPU copied.
+fn agent_of_copy(column: &str) -> Expr {
+    const NO_GPU: i32 = -1;
+    let goes = |direction: &str| col("direction").eq(lit(direction));
+    // Some builds of rocprof-sys write the target on both sides, which here leaves only the host.
+    let names_one = col("source_agent_id").eq(col("target_agent_id"));
+    when(goes("host_to_host"))
+        .then(lit(NO_GPU))
+        .when(goes("device_to_host").and(names_one))
+        .then(lit(NULL))
+        .otherwise(col(column))
+        .cast(DataType::Int32)
+}
+
 /// The rows of one of the four tables, under the same column names.
 fn event_rows(catalog: &Catalog, table: Table) -> Result<LazyFrame> {
     let no_text = || lit(NULL).cast(DataType::String);
@@ -266,7 +280,7 @@ fn event_rows(catalog: &Catalog, table: Table) -> Result<LazyFrame> {
     let [name, kind, agent, other_agent] = match table {
         Table::Dispatches => [col("kernel_name"), no_text(), col("agent_id"), no_agent()],
         Table::MemoryCopies => {
-            let (source, target) = (col("source_agent_id"), col("target_agent_id"));
+            let [source, target] = ["source_agent_id", "target_agent_id"].map(agent_of_copy);
             [col("direction"), no_text(), source, target]
         }
         Table::Ranges => {

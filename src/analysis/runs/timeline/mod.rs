@@ -12,7 +12,7 @@ use self::columns::{GAP, GPU, shown_gaps, shown_gpus};
 use self::gaps::GapRow;
 use self::gpu::GpuRow;
 use self::rows::Rows;
-use super::doubts::{MERGED_PASSES, MIXED_RUNS, note_doubts};
+use super::doubts::{MERGED_PASSES, MIXED_RUNS, note_doubts, with_counted_launches};
 use super::events::each_batch_of_runs;
 use super::frame_of;
 use crate::Result;
@@ -95,6 +95,9 @@ impl Timeline {
         let mut rows = Rows::without(note_doubts(scope, &[MERGED_PASSES])?);
         each_batch_of_runs(scope, &tables, |batch| rows.add(batch, gap_count))?;
         rows.doubts().for_each(|note| scope.note(note));
+        if !rows.gpus.is_empty() && !with_counted_launches(scope)?.captures()?.is_empty() {
+            scope.note("collecting counters runs kernels one at a time, and adds gaps of its own");
+        }
         let timeline = Self {
             gpus: pooled_gpus(scope, &rows.gpus)?,
             gaps: ranked_gaps(scope, &rows.gaps)?,

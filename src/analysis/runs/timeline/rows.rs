@@ -14,7 +14,6 @@ pub struct Rows {
     pub gaps: Vec<GapRow>,
     /// The ids of captures whose times are not those of one run.
     unreal: HashSet<String>,
-    runs_with_counters: usize,
     stray_copies: usize,
     kernels_without_call: usize,
     kernels_before_call: usize,
@@ -63,8 +62,6 @@ impl Rows {
         let (gpus, stray_copies) = gpus(run);
         self.gpus.extend(gpus.iter().map(Gpu::row));
         self.stray_copies += stray_copies;
-        let has_counters = run.capture.has_rows(Table::DeviceCounters);
-        self.runs_with_counters += usize::from(has_counters && !gpus.is_empty());
         let delays = gpus.iter().flat_map(Gpu::launch_delays);
         self.kernels_before_call += delays.filter(|&delay| delay < 0).count();
         if run.capture.has_rows(Table::ApiCalls) {
@@ -77,10 +74,6 @@ impl Rows {
     /// Notes on what the rows leave out, or may have wrong.
     pub fn doubts(&self) -> impl Iterator<Item = String> {
         let doubts = [
-            (
-                self.runs_with_counters,
-                "--pmc runs kernels one at a time, with gaps of its own; runs that have counters",
-            ),
             (
                 self.stray_copies,
                 "copies that name no GPU with kernels are left out",
