@@ -8,15 +8,15 @@ ten million events of JSON take 4 GB. Exits 1 if memory or time is past its limi
 
 import argparse
 import json
+import os
 import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-
-from scale import Cost, run
 
 MAX_MIB = 200
 MAX_TIME_RATIO = 12
@@ -245,31 +245,36 @@ FORMATS = {
 }
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+
+def convert(binary: Path, folder: Path, dataset: Path) -> tuple[Cost, dict[str, int]]:
+    """Also returns the rows of each table."""
+    began = time.perf_counter()
+    process = subprocess.Popen([binary, "convert", folder, "-o", dataset, "--json"], stdout=subprocess.PIPE)
+    _, status, usage = os.wait4(process.pid, 0)
+    cost = Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    if status or not process.stdout:
+        raise SystemExit(f"failed to convert {folder}")
+    return cost, json.load(process.stdout)["row_counts"]
+
+
 def measure(binary: Path, name: str, kinds: list[str], events: int) -> Cost:
     count = events // len(kinds)
     with tempfile.TemporaryDirectory() as scratch:
-        folder, dataset = Path(scratch, "in"), Path(scratch, "lake")
+        folder = Path(scratch, "in")
         folder.mkdir()
         FORMATS[name].write(folder, kinds, count)
         input_mb = sum(file.stat().st_size for file in folder.iterdir()) / 1e6
-        cost = run(binary, "convert", folder, "-o", dataset)
-        check_rows(dataset, kinds, count)
-    time = f"{cost.seconds:6.2f} s, {cost.cpu_seconds:6.2f} s CPU"
-    print(f"{name:9}{events:12,} events{input_mb:6.0f} MB  {time}{mebibytes(cost):5.0f} MiB", flush=True)
-    return cost
-
-
-def check_rows(dataset: Path, kinds: list[str], count: int) -> None:
-    """Runs in a process of its own, since a child's peak memory is at least that of its parent."""
-    read = "import duckdb, sys; print(duckdb.read_parquet(sys.argv[1]).select('row_counts').fetchone()[0])"
-    rows = json.loads(subprocess.check_output([sys.executable, "-c", read, dataset / "captures/*.parquet"]))
+        cost, rows = convert(binary, folder, Path(scratch, "lake"))
     if missing := [kind for kind in kinds if rows[TABLES[kind]] < count]:
         raise SystemExit(f"the dataset lacks some of the {', '.join(missing)}: {rows}")
-
-
-def mebibytes(cost: Cost) -> float:
-    """`Cost.megabytes` counts thousands of KiB."""
-    return cost.megabytes * 1000 / 1024
+    figures = f"{cost.seconds:8.2f} s{cost.cpu_seconds:8.2f} s CPU{cost.peak_mib:5.0f} MiB"
+    print(f"{name:9}{events:12,} events{input_mb:6.0f} MB{figures}", flush=True)
+    return cost
 
 
 def main() -> None:
@@ -283,10 +288,9 @@ def main() -> None:
     for name in args.formats:
         if kinds := [kind for kind in args.kinds if kind in FORMATS[name].kinds]:
             small, large = (measure(args.binary.resolve(), name, kinds, args.events * times) for times in (1, 10))
-            ratio = large.seconds / small.seconds
-            cpu, memory = large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes
-            print(f"  ten times the events: time {ratio:.1f}x, CPU {cpu:.1f}x, memory {memory:.2f}x")
-            is_within_limits &= ratio <= MAX_TIME_RATIO and max(map(mebibytes, (small, large))) <= MAX_MIB
+            seconds, cpu, memory = (more / less for more, less in zip(large, small, strict=True))
+            print(f"  ten times the events: time {seconds:.1f}x, CPU {cpu:.1f}x, memory {memory:.2f}x")
+            is_within_limits &= seconds <= MAX_TIME_RATIO and max(small.peak_mib, large.peak_mib) <= MAX_MIB
     sys.exit(not is_within_limits)
 
 
