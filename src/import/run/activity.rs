@@ -43,7 +43,7 @@ impl HostCategory {
     /// Reads names such as `HIP_RUNTIME_API_EXT`, `rocm_hip_api` and `mpi`. `None` for those that
     /// are neither calls nor ranges, such as `HIP_STREAM` and `KFD_PAGE_FAULT`.
     pub fn of(category: &str) -> Option<Self> {
-        let mut words = category.trim_start_matches("rocm_").split('_').peekable();
+        let mut words = without_prefix(category, "rocm_").split('_').peekable();
         let first = words.next()?;
         let is_one_word = words.peek().is_none();
         let is_api = words.any(|word| word.eq_ignore_ascii_case("api"));

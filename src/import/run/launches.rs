@@ -119,9 +119,10 @@ fn check_times(row: &mut Dispatch, out: &mut Output) {
 
 /// A kernel's name, from that of its descriptor, which is what the profilers record.
 pub fn kernel_name(descriptor: &str) -> &str {
-    descriptor
-        .trim_end_matches(" [clone .kd]")
-        .trim_end_matches(".kd")
+    let name = descriptor
+        .strip_suffix(" [clone .kd]")
+        .unwrap_or(descriptor);
+    name.strip_suffix(".kd").unwrap_or(name)
 }
 
 /// The columns that all launches of a kernel share. `symbol` is mangled, and `shown` is the name

@@ -55,12 +55,8 @@ pub fn grouping(text: &str) -> Option<char> {
 
 /// Reads `1024`, `1024.0` and `1.024E+03`. Thousands separators must be gone.
 pub fn integer(text: &str) -> Result<i64, Refusal> {
-    if let Ok(value) = text.parse() {
+    if let Some(value) = signed_or_unsigned(text) {
         return Ok(value);
-    }
-    // An address above 2^63 keeps its bits.
-    if let Ok(value) = text.parse::<u64>() {
-        return Ok(value as i64);
     }
     if has_two_readings(text) {
         return Err(AMBIGUOUS);
@@ -69,14 +65,18 @@ pub fn integer(text: &str) -> Result<i64, Refusal> {
     let exponent: usize = exponent.parse().map_err(|_| NOT_A_NUMBER)?;
     let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
     let (digits, decimals) = fraction.split_at_checked(exponent).ok_or(ROUNDED)?;
-    let value = format!("{whole}{digits}")
-        .parse()
-        .map_err(|_| NOT_A_NUMBER)?;
+    let value = signed_or_unsigned(&format!("{whole}{digits}")).ok_or(NOT_A_NUMBER)?;
     if decimals.bytes().all(|digit| digit == b'0') {
         Ok(value)
     } else {
         Err(NOT_WHOLE)
     }
+}
+
+/// An address or a mask above 2^63 keeps its bits.
+fn signed_or_unsigned(digits: &str) -> Option<i64> {
+    let unsigned = || digits.parse().ok().map(|value: u64| value as i64);
+    digits.parse().ok().or_else(unsigned)
 }
 
 /// Reads a mean of whole numbers, such as `1248227792617386.5`, to the nearest whole number.
@@ -121,6 +121,7 @@ mod tests {
         let spellings = ["1024", "1024.0", "1024,00", "1024.000", "1.024E+03"];
         assert_eq!(spellings.map(integer), [Ok(1024); 5]);
         assert_eq!(integer("1.24867E+15"), Err(ROUNDED));
+        assert_eq!(integer("18446744073709551615.0"), Ok(-1));
     }
 
     #[test]
