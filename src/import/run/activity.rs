@@ -1,4 +1,4 @@
-//! What the profilers' names for calls, ranges and copies stand for. rocpd, JSON and CSV share them.
+//! What the profilers' names for calls, ranges and copies stand for, in every format.
 
 use std::borrow::Cow;
 

@@ -124,7 +124,7 @@ impl<'a> Recorder<'a> {
         self.out.counter(sample)
     }
 
-    /// A record of rocprofv3 or rocprofiler-systems that is a call or a range, as its category says.
+    /// A record of rocprofv3 or rocprofiler-systems that its category makes a call or a range.
     pub fn host_span(&mut self, category: &HostCategory, span: HostSpan) -> Result<()> {
         let kind = match category {
             HostCategory::Calls(domain) => return self.host_call(domain.clone(), span),

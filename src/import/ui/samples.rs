@@ -56,8 +56,8 @@ pub fn lost(row_count: usize) -> Diagnostic {
     Diagnostic::data_loss("bad_sample_totals", message).times(row_count)
 }
 
-/// Clears `issued` unless the samples are stochastic, which alone tell. The folder's own flag can be
-/// false for those, so a stalled sample counts as evidence too.
+/// Clears `issued` unless the samples are stochastic, which alone tell. The folder's own flag can
+/// be false for those, so a stalled sample counts as evidence too.
 pub fn settle_method(totals: &mut [PcSampleTotal], is_flagged_stochastic: bool) {
     if !is_flagged_stochastic && totals.iter().all(|total| total.issued == Some(true)) {
         totals.iter_mut().for_each(|total| total.issued = None);

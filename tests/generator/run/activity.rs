@@ -187,7 +187,7 @@ impl PcSample {
     }
 }
 
-/// The content of each CSV file, by its name after the prefix. Text is not escaped, as in real ones.
+/// The content of each CSV file, by its name after the prefix. The profiler escapes no text.
 pub(super) fn csv_files(run: &Run) -> BTreeMap<String, String> {
     let mut files = BTreeMap::new();
     let mut add = |name: String, header: &str, row: String| {

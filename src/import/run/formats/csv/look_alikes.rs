@@ -28,8 +28,8 @@ pub fn explain(file: &InputFile) -> Option<String> {
         ));
     }
     OLDER_HEADERS.into_iter().any(has_columns).then(|| {
-        "this is the CSV of rocprof v1 or rocprofv2, or a working file of rocprof-compute, which is \
-         not read. Convert rocprof-compute's pmc_perf.csv, or profile with `rocprofv3 \
+        "this is the CSV of rocprof v1 or rocprofv2, or a working file of rocprof-compute, which \
+         is not read. Convert rocprof-compute's pmc_perf.csv, or profile with `rocprofv3 \
          --kernel-trace` or `rocprofv3 --pmc`"
             .to_owned()
     })

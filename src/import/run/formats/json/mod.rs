@@ -1,5 +1,5 @@
-//! rocprofv3's `results.json`. It is read as a stream: only the agents, kernels, sampled instructions
-//! and the names of counters and functions are kept in memory.
+//! rocprofv3's `results.json`. It is read as a stream: only the agents, kernels, sampled
+//! instructions and the names of counters and functions are kept in memory.
 
 mod activity;
 mod reader;

@@ -46,7 +46,7 @@ enum Stage {
     SecondPass,
 }
 
-/// Reads the process at that position, and reports any damage. Returns how many processes there are.
+/// Reads the process at that position, and reports any damage. Returns the number of processes.
 pub fn read(
     file: &InputFile,
     process: usize,

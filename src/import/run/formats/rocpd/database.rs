@@ -156,7 +156,7 @@ impl Database {
         }
     }
 
-    /// Selects the text whose id is in the column of `alias`, or NULL if its table lacks the column.
+    /// Selects the text whose id is in the column of `alias`, or NULL without that column.
     pub fn string_of(&self, table: &str, alias: &str, column: &str) -> String {
         if self.has(table, column) && self.has("rocpd_string", "id") {
             format!("(SELECT string FROM rocpd_string WHERE id = {alias}.{column} AND guid = ?1)")
