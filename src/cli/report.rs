@@ -16,7 +16,8 @@ const EXAMPLES: &str = "\
 Examples:
   wavelake report lake -o report.html
   wavelake report traces/ui_output_agent_1_dispatch_1
-  wavelake report lake --capture before --capture after --baseline before";
+  wavelake report lake --capture before --capture after --baseline before
+  wavelake report nights --order-by date --by config";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -31,9 +32,18 @@ pub struct Args {
     #[command(flatten)]
     selection: SelectionArgs,
 
-    /// Compare the other captures with this one [default: each with the first that ran the same kernel]
+    /// Compare the other captures with this one [default: each with the earliest, or else the
+    /// slowest, that ran the same kernel]
     #[arg(long, value_name = "ID_OR_NAME")]
     baseline: Option<String>,
+
+    /// The label that puts the captures in order, for trends and regressions [default: date]
+    #[arg(long, value_name = "LABEL")]
+    order_by: Option<String>,
+
+    /// Give each value of this label a trend of its own; may be repeated
+    #[arg(long, value_name = "LABEL")]
+    by: Vec<String>,
 
     /// Set the nominal cycles of a matrix instruction; may be repeated
     #[arg(long, value_name = "MNEMONIC=N", value_parser = matrix_cycles, value_delimiter = ',')]
@@ -48,6 +58,9 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let report = source.catalog.report(&ReportOptions {
         baseline: args.baseline,
         matrix_cycles: args.matrix_cycles,
+        order_by: args.order_by,
+        by: args.by,
+        dataset: Some(args.dataset),
     })?;
     fs::write(&args.output, &report.html).map_err(Failure::io("write", args.output.display()))?;
     report.notes.iter().for_each(|note| complain("note", note));

@@ -128,14 +128,19 @@ impl NativeCatalog {
     /// Returns the HTML and the notes.
     fn report(
         &self,
+        dataset: String,
         baseline: Option<String>,
+        order_by: Option<String>,
+        by: Vec<String>,
         matrix_cycles: BTreeMap<String, i64>,
         show: &Bound<PyAny>,
     ) -> PyResult<(String, Vec<String>)> {
         let options = ReportOptions {
             baseline,
             matrix_cycles: matrix_cycles.into_iter().collect(),
-            ..ReportOptions::default()
+            order_by,
+            by,
+            dataset: Some(dataset),
         };
         let report = self.ask(show, move |catalog| catalog.report(&options))?;
         Ok((report.html, report.notes))

@@ -1,7 +1,8 @@
-//! `wavelake report`. tests/python/test_report.py opens it in a browser.
+//! `wavelake report`. tests/python/report opens it in a browser.
 
 use std::fs;
 
+use crate::generator::run::{Launch, Run};
 use crate::generator::trace::{Gemm, IDLE, Line, SOURCE_PATH, STALL, Trace, VALU, WAIT};
 use crate::harness::{SAMPLE, Sandbox};
 
@@ -18,6 +19,14 @@ fn report_of(trace: &Trace) -> String {
     let sandbox = Sandbox::new();
     trace.write_ui(&sandbox.path("in"), 1);
     report(&sandbox, &["in"])
+}
+
+/// The page from the name of side A on, and from that of side B on.
+fn sides(html: &str) -> [&str; 2] {
+    ["A", "B"].map(|letter| {
+        let (_, link) = html.split_once(&format!(">{letter}</span><a ")).unwrap();
+        link.split_once('>').unwrap().1
+    })
 }
 
 #[track_caller]
@@ -64,7 +73,10 @@ fn the_baseline_is_side_a_even_if_capture_does_not_select_it() {
             "tuned",
         ],
     );
-    assert_shows(&html, &["A</span>sample/tuned", "B</span>sample/baseline"]);
+    assert_eq!(
+        sides(&html).map(|name| &name[..12]),
+        ["sample/tuned", "sample/basel"]
+    );
     Sandbox::new()
         .run(&["report", SAMPLE, "--baseline", "sample"])
         .exits(2)
@@ -206,7 +218,7 @@ fn many_large_captures_stay_within_the_limit_and_all_pages_have_plots() {
     let html = report(&sandbox, &["in"]);
     assert!(html.len() < LIMIT_BYTES, "{} bytes", html.len());
     assert_eq!(html.matches("<h3>Wave timelines").count(), 8);
-    assert_shows(&html, &["8 of 9 thread traces have a page", "dispatch_9"]);
+    assert_shows(&html, &["8 of 9 captures have a page", "dispatch_9"]);
 }
 
 #[test]
@@ -221,5 +233,44 @@ fn a_baseline_is_found_beside_a_name_that_starts_like_it() {
         .write_ui(&sandbox.path(name), 1);
     }
     let html = report(&sandbox, &["in", "--baseline", "v1"]);
-    assert_shows(&html, &[">A</span>in/v1/", ">B</span>in/v10/"]);
+    assert_eq!(sides(&html).map(|name| &name[..6]), ["in/v1/", "in/v10"]);
+}
+
+#[test]
+fn traces_without_a_kernel_name_are_compared_only_on_request() {
+    let sandbox = Sandbox::new();
+    for (dispatch, name) in [(1, "in/one"), (2, "in/other")] {
+        let mut trace = Gemm::default().trace();
+        trace.kernel.clear();
+        trace.write_ui(&sandbox.path(name), dispatch);
+    }
+    let html = report(&sandbox, &["in"]);
+    assert!(!html.contains("id=\"compare-"));
+    assert_shows(
+        &html,
+        &["No two traces with a page are known to have run the same kernel"],
+    );
+    let html = report(&sandbox, &["in", "--baseline", "other"]);
+    assert_eq!(sides(&html).map(|name| &name[..6]), ["in/oth", "in/one"]);
+}
+
+#[test]
+fn a_run_of_more_launches_than_bars_keeps_its_long_kernel() {
+    let launch = |kernel, begin_ns, length| Launch {
+        kernel,
+        begin_ns,
+        end_ns: begin_ns + length,
+        counters: Vec::new(),
+    };
+    let mut launches = Vec::from_iter((1..=81_000).map(|n| launch("short", 1_000 * n, 600)));
+    launches.push(launch("long", 90_000_000, 7_654_321));
+    let sandbox = Sandbox::new();
+    let run = Run {
+        launches,
+        ..Run::example()
+    };
+    run.write_csv(&sandbox.path("in"));
+    let html = report(&sandbox, &["in"]);
+    assert!(html.len() < LIMIT_BYTES, "{} bytes", html.len());
+    assert_shows(&html, &["81,001", "are one bar", ",7654321]"]);
 }

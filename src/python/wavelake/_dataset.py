@@ -235,6 +235,8 @@ class Dataset:
         capture: str | Iterable[str] = (),
         where: str | Iterable[str] = (),
         baseline: str | None = None,
+        order_by: str | None = None,
+        by: str | Iterable[str] = (),
         matrix_cycles: Mapping[str, int] | None = None,
     ) -> Report:
         """The HTML report, which a notebook shows.
@@ -244,13 +246,17 @@ class Dataset:
             capture: Keep only some captures, as `select` does.
             where: Conditions, as for `select`.
             baseline: The capture to compare the others with.
+            order_by: The label that puts the captures in order, for trends and regressions. By default it is `date`.
+            by: Labels whose values each get a trend of their own.
             matrix_cycles: Nominal cycles by mnemonic, in place of the built-in ones.
         """
         captures = strings(capture)
         if captures and baseline is not None:
             captures.append(baseline)
         with display("Report", self._progress) as show:
-            page, notes = self._selected(captures, where).report(baseline, cycles_by_mnemonic(matrix_cycles), show)
+            page, notes = self._selected(captures, where).report(
+                self._location, baseline, order_by, strings(by), cycles_by_mnemonic(matrix_cycles), show
+            )
         warn(notes)
         report = Report(page)
         if path is not None:

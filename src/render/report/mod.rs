@@ -1,22 +1,29 @@
 //! The report: one HTML file that needs nothing else, and stays small whatever the dataset.
 //!
+//! Text and tables are written here. The plots are written as data, which the files in script/ draw.
 //! Each part is given its room in bytes, and says on the page what it left out to stay within it.
 
-mod capture_page;
-mod charts;
-mod heading;
-mod index_page;
-mod listing;
-mod over_time;
+mod comparison;
+mod document;
+mod history;
+mod index;
+mod inventory;
+mod links;
 mod palette;
+mod plan;
 mod plot;
-mod series;
+mod run;
+mod sections;
 mod table;
+mod trace;
 mod words;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
-
-use self::index_page::IndexPage;
+use self::document::{Page, document};
+use self::history::History;
+use self::inventory::{Contents, Entry, Inventory};
+use self::links::{Links, anchor};
+use self::plan::Plan;
+use self::sections::lack_of_room;
 use self::words::{counted, shown};
 use super::names::short_names;
 use crate::analysis::options::SummaryOptions;
@@ -24,27 +31,28 @@ use crate::catalog::{Catalog, StoredCapture};
 use crate::{Error, Result};
 
 /// What the pages may take of the 5 MB that a report stays under. The rest is for their frame.
-const PAGES_BYTES: usize = 4_900_000;
+const PAGES_BYTES: usize = 4_880_000;
 /// A page's headings and captions come on top of the room that its parts are given.
-const CAPTIONS_BYTES: usize = 80_000;
-/// The most captures that get a page of their own.
-const PAGES: usize = 8;
-/// Even if users' text slipped through as markup, it could load nothing.
-const POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+const CAPTIONS_BYTES: usize = 30_000;
 
 /// Options of [`Catalog::report`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ReportOptions {
     /// The id or name of the capture to compare the others with. By default each is compared with
-    /// the first that ran the same kernel.
+    /// the earliest, or else the slowest, that ran the same kernel.
     pub baseline: Option<String>,
     /// Nominal cycles by mnemonic, in place of the built-in ones.
     pub matrix_cycles: Vec<(String, i64)>,
+    /// The label that puts the captures in order, for trends and regressions. It is `date` by default.
+    pub order_by: Option<String>,
+    /// The labels whose values each get a trend of their own.
+    pub by: Vec<String>,
+    /// What the commands on the page call the dataset. By default it is `DATASET`.
+    pub dataset: Option<String>,
 }
 
-/// An HTML report with plots, annotated code and comparisons.
+/// An HTML report with findings, plots, annotated code, comparisons and trends.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
@@ -55,158 +63,152 @@ pub struct Report {
 }
 
 impl Catalog {
-    /// Makes the report on the selected thread traces.
+    /// Makes the report on the selected thread traces and runs.
     pub fn report(&self, options: &ReportOptions) -> Result<Report> {
         self.ask(|| report(self, options))
     }
 }
 
-struct Page {
-    anchor: String,
-    label: String,
-    body: Markup,
+/// What all pages are made from.
+struct Context<'a> {
+    catalog: &'a Catalog,
+    options: SummaryOptions,
+    dataset: &'a str,
+}
+
+impl<'a> Context<'a> {
+    fn new(catalog: &'a Catalog, options: &'a ReportOptions) -> Self {
+        // Any other location would need quoting, or can hold a password.
+        let is_plain = |c: char| c.is_alphanumeric() || "/._-+=:,".contains(c);
+        let dataset = options.dataset.as_deref();
+        let dataset = dataset.filter(|text| text.chars().all(is_plain) && !text.starts_with('-'));
+        Self {
+            catalog,
+            options: SummaryOptions {
+                matrix_cycles: options.matrix_cycles.clone(),
+                ..SummaryOptions::default()
+            },
+            dataset: dataset.unwrap_or("DATASET"),
+        }
+    }
+
+    /// Such as `wavelake report lake --capture 9b6b0145bf608d95`.
+    fn command(&self, subcommand: &str, capture: &StoredCapture) -> String {
+        format!(
+            "wavelake {subcommand} {} --capture {}",
+            self.dataset, capture.id
+        )
+    }
 }
 
 fn report(catalog: &Catalog, options: &ReportOptions) -> Result<Report> {
-    let traces = traces_in_order(catalog, options.baseline.as_deref())?;
-    let paged = &traces[..PAGES.min(traces.len())];
+    let context = &Context::new(catalog, options);
+    let baseline = options.baseline.as_deref();
+    let baseline = baseline
+        .map(|text| baseline_id(catalog, text))
+        .transpose()?;
+    let history = History::read(context, options)?;
+    let mut wanted = Vec::from_iter(baseline.as_deref());
+    wanted.extend(history.regressed_pairs().flatten());
+    let inventory = Inventory::read(context, history.order_key(), &wanted)?;
+    let plan = Plan::new(&inventory, baseline.as_deref(), &history);
+    let Some(first) = plan.pages.first() else {
+        return Err(catalog.nothing_traced());
+    };
+
     let mut notes = Vec::new();
-    if paged.len() < traces.len() {
-        let (paged, all) = (paged.len(), traces.len());
+    if plan.pages.len() < inventory.worth_a_page() {
+        let (paged, all) = (plan.pages.len(), inventory.total);
         notes.push(format!(
-            "{paged} of {all} thread traces have a page; choose others with --capture"
-        ));
-    }
-    if let others @ 1.. = catalog.captures()?.len() - traces.len() {
-        let others = counted(others, "capture");
-        notes.push(format!(
-            "left out, with no traced wave or counter: {others}"
+            "{paged} of {all} captures have a page; choose others with --capture"
         ));
     }
     notes.extend(catalog.omissions()?);
 
-    let has_baseline = options.baseline.is_some();
-    let options = &SummaryOptions {
-        matrix_cycles: options.matrix_cycles.clone(),
-        ..SummaryOptions::default()
-    };
+    let paged = with_labels(&plan.pages);
+    let comparisons = comparison::compare(context, &plan.pairs, &paged, &mut notes)?;
     let mut pages = Vec::new();
-    if traces.len() > 1 {
-        let index = IndexPage {
-            catalog,
-            options,
-            traces: &traces,
-            paged,
-            has_baseline,
-        };
-        pages.push(Page {
-            anchor: "captures".to_owned(),
-            label: "All captures".to_owned(),
-            body: index.markup(&notes)?,
-        });
+    if plan.needs_index(&inventory) {
+        pages.push(index::page(
+            context,
+            &inventory,
+            &plan,
+            &history,
+            &comparisons,
+            &notes,
+        )?);
     }
-    add_capture_pages(&mut pages, catalog, paged, options)?;
-    let title = match paged {
-        [only] => shown(&only.name, 200),
-        _ => counted(traces.len(), "capture"),
+    let title = match pages[..] {
+        [] => shown(&first.capture.name, 200),
+        _ => counted(inventory.total, "capture"),
     };
+    let comparisons: Vec<_> = comparisons.into_iter().map(|one| one.page).collect();
+    let used = pages.iter().chain(&comparisons).map(Page::size).sum();
+    let room = PAGES_BYTES.saturating_sub(used);
+    pages.extend(capture_pages(context, paged, room)?);
+    pages.extend(comparisons);
     Ok(Report {
         html: document(&title, &pages).0,
         notes,
     })
 }
 
-/// The baseline first, then the traces that have waves, then the others.
-fn traces_in_order(catalog: &Catalog, baseline: Option<&str>) -> Result<Vec<StoredCapture>> {
-    let baseline_id = baseline
-        .map(|text| baseline_id(catalog, text))
-        .transpose()?;
-    let mut traces = catalog.traced()?;
-    if traces.is_empty() {
-        return Err(catalog.nothing_traced());
-    }
-    traces.sort_by_key(|one| {
-        (
-            baseline_id.as_ref() != Some(&one.id),
-            !one.has_waves_and_code(),
-        )
-    });
-    Ok(traces)
-}
-
 fn baseline_id(catalog: &Catalog, text: &str) -> Result<String> {
-    match &catalog.traces_named(text)?[..] {
+    let mut found = catalog.traces_named(text)?;
+    if found.is_empty() {
+        found = catalog.select(&[text])?.captures()?.to_vec();
+        found.retain(inventory::has_kernel_times);
+    }
+    match &found[..] {
         [only] => Ok(only.id.clone()),
         all => Err(Error::Usage(format!(
-            "--baseline must select one capture with traced waves, and `{text}` selects {}; give \
-            its id",
+            "--baseline must select one capture with traced waves or kernel times, and `{text}` \
+            selects {}; give its id",
             all.len()
         ))),
     }
 }
 
-/// Each page gets an equal share of the room that those before it have left.
-fn add_capture_pages(
-    pages: &mut Vec<Page>,
-    catalog: &Catalog,
-    captures: &[StoredCapture],
-    options: &SummaryOptions,
-) -> Result<()> {
-    let names: Vec<_> = captures
-        .iter()
-        .map(|capture| capture.name.as_str())
-        .collect();
-    for (done, (capture, label)) in captures.iter().zip(short_names(&names)).enumerate() {
-        let left = PAGES_BYTES.saturating_sub(pages.iter().map(|page| page.body.0.len()).sum());
-        let room = (left / (captures.len() - done)).saturating_sub(CAPTIONS_BYTES);
-        let mut body = capture_page::page(catalog, capture, options, room)?;
-        if body.0.len() > left {
-            body = html! { p.note {
-                "This page is left out for lack of room. Make a report of this capture alone."
-            } };
+/// A capture that gets a page.
+struct Paged<'a> {
+    entry: &'a Entry,
+    /// As much of its name as tells it from the others.
+    label: String,
+    links: Links,
+}
+
+fn with_labels<'a>(entries: &[&'a Entry]) -> Vec<Paged<'a>> {
+    let names = Vec::from_iter(entries.iter().map(|entry| entry.capture.name.as_str()));
+    let paged = |(&entry, label): (&&'a Entry, String)| Paged {
+        entry,
+        label: shown(label.trim_end_matches('/'), 40),
+        links: Links::to(&entry.capture),
+    };
+    entries.iter().zip(short_names(&names)).map(paged).collect()
+}
+
+/// Each page gets an equal share of what those before it have left of `room`.
+fn capture_pages(context: &Context, paged: Vec<Paged>, mut room: usize) -> Result<Vec<Page>> {
+    // The pages of runs come last and tend to be small, so they are made first.
+    let mut pages = Vec::new();
+    for (position, paged) in paged.into_iter().enumerate().rev() {
+        let (entry, label, links) = (paged.entry, paged.label, paged.links);
+        let share = (room / (position + 1)).saturating_sub(CAPTIONS_BYTES);
+        let capture = &entry.capture;
+        let mut body = match &entry.contents {
+            Contents::Trace { overview } => trace::page(context, capture, overview, links, share)?,
+            _ => run::page(context, capture, links, share)?,
+        };
+        if body.0.len() > room {
+            body = lack_of_room("this page");
         }
+        room = room.saturating_sub(body.0.len());
         pages.push(Page {
-            anchor: format!("capture-{}", shown(&capture.id, 16)),
-            label: shown(label.trim_end_matches('/'), 40),
+            anchor: anchor(capture),
+            label,
             body,
         });
     }
-    Ok(())
-}
-
-fn document(title: &str, pages: &[Page]) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
-                meta name="generator" content={ "wavelake " (env!("CARGO_PKG_VERSION")) };
-                link rel="icon" href="data:,";
-                title { (title) " · wavelake" }
-                style {
-                    (PreEscaped(palette::css()))
-                    (PreEscaped(plot::css()))
-                    (PreEscaped(include_str!("style.css")))
-                }
-            }
-            body {
-                nav #top {
-                    b { "wavelake" }
-                    div { @for page in pages { a href={ "#" (page.anchor) } { (page.label) } } }
-                    button #theme title="Light or dark" aria-label="Light or dark" { "◐" }
-                }
-                main {
-                    @for page in pages { article id=(page.anchor) { (page.body) } }
-                    footer.note {
-                        "Summaries such as " code { "pipes" }
-                        ", their options and the rows left out are those of "
-                        code { "wavelake query" } "."
-                    }
-                }
-                script { (PreEscaped(include_str!("script.js"))) }
-            }
-        }
-    }
+    pages.reverse();
+    Ok(pages)
 }

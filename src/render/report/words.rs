@@ -2,6 +2,8 @@
 
 use maud::{Markup, html};
 
+pub use crate::analysis::layout::duration;
+use crate::isa::demangle;
 use crate::printable::printable;
 
 /// What stands for a null.
@@ -30,6 +32,37 @@ pub fn signed(number: f64) -> String {
         _ if number.abs() < 0.05 => decimal(0.0),
         ..0.0 => decimal(number),
         _ => format!("+{}", decimal(number)),
+    }
+}
+
+/// As the terminal writes it.
+pub fn address(address: i64) -> String {
+    format!("{address:#x}")
+}
+
+pub fn bytes(count: i64) -> String {
+    indicatif::DecimalBytes(count.unsigned_abs()).to_string()
+}
+
+pub fn or_missing(text: Option<String>) -> String {
+    text.unwrap_or(MISSING.to_owned())
+}
+
+/// A kernel's name as its source spells it.
+pub fn kernel(symbol: Option<&str>, limit: usize) -> String {
+    symbol.map_or("Unnamed kernel".to_owned(), |symbol| {
+        shown(&demangle(symbol), limit)
+    })
+}
+
+/// What a measure of `compare` or `regressions` counts.
+pub fn measure_words(measure: &str) -> &str {
+    match measure {
+        "cycles_per_iteration" => "cycles per iteration",
+        "span_cycles" => "cycles of span",
+        "mean_ns" => "ns per launch",
+        "total_ns" => "ns in all launches",
+        other => other,
     }
 }
 
@@ -69,28 +102,18 @@ pub fn notes<'a>(notes: impl Iterator<Item = &'a String>) -> Markup {
     const MOST_NOTES: usize = 30;
     html! {
         @for note in notes.take(MOST_NOTES) {
-            p.note { "Note: " (sentence(note.trim_end_matches('.'))) "." }
+            @let note = note.trim_end_matches('.');
+            @match note.strip_prefix("warning: ") {
+                Some(warning) => p.note.warning { "Warning: " (sentence(warning)) "." },
+                None => p.note { "Note: " (sentence(note)) "." },
+            }
         }
     }
 }
 
-/// `panes` of which one is seen at a time, with their names to the right of `heading`.
-pub fn tabs(heading: Markup, panes: Vec<(String, Markup)>) -> Markup {
-    html! {
-        .tabs {
-            header {
-                (heading)
-                @if panes.len() > 1 {
-                    nav {
-                        @for (at, (name, _)) in panes.iter().enumerate() {
-                            button.on[at == 0] { (name) }
-                        }
-                    }
-                }
-            }
-            @for (at, (_, pane)) in panes.iter().enumerate() { .pane.on[at == 0] { (pane) } }
-        }
-    }
+/// A command to copy. It is selected as a whole.
+pub fn command(text: &str) -> Markup {
+    html! { code.command { (text) } }
 }
 
 #[cfg(test)]

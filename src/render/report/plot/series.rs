@@ -1,12 +1,12 @@
-//! Reduces any number of cycles to the columns of a plot, keeping the least, the mean and the peak of each.
+//! Reduces any number of cycles to the columns of a plot, each with its least, mean and peak.
 
 use std::ops::Range;
 
-/// One for each pixel across a plot.
+/// About one for each pixel across a plot.
 pub const COLUMNS: usize = 1080;
 
 /// Beyond this a float no longer tells cycles apart.
-pub const LARGEST: i64 = 1 << 53;
+const LARGEST: i64 = 1 << 53;
 
 /// The cycles across a plot. There is at least one.
 #[derive(Clone, Debug)]
@@ -35,17 +35,10 @@ impl Axis {
     /// Each column that `cycles` touch, with the part of it that they cover.
     pub fn columns(&self, cycles: Range<i64>) -> impl Iterator<Item = (usize, f64)> {
         let (from, to) = (self.position(cycles.start), self.position(cycles.end));
-        let touched = if from < to {
-            from as usize..(to.ceil() as usize).min(COLUMNS)
-        } else {
-            0..0
-        };
-        touched.map(move |column| {
-            (
-                column,
-                to.min(column as f64 + 1.0) - from.max(column as f64),
-            )
-        })
+        let covered = move |column| to.min(column as f64 + 1.0) - from.max(column as f64);
+        (from as usize..COLUMNS.min(to as usize + 1))
+            .map(move |column| (column, covered(column)))
+            .filter(|&(_, covered)| covered > 0.0)
     }
 }
 
@@ -74,6 +67,11 @@ impl Bin {
             least: self.least.min(other.least),
             peak: self.peak.max(other.peak),
         }
+    }
+
+    /// Whether no value falls into it.
+    pub fn is_empty(self) -> bool {
+        self.covered == 0.0
     }
 
     /// Weighted by time.
