@@ -56,7 +56,7 @@ fn without_a_launch_the_highest_register_in_the_code_stands_in() {
 }
 
 /// The limit of a kernel whose launch on gfx942 was recorded, with workgroups of 2 waves.
-fn launched(trace: &Trace, vgprs: i64, lds_bytes: i64) -> Value {
+fn launched(trace: &Trace, vgprs: i64, sgprs: i64, lds_bytes: i64) -> Value {
     let lake = Lake::of(&[]);
     trace.write_ui(&lake.0.path("in"), 1);
     let mut run = Run {
@@ -70,6 +70,7 @@ fn launched(trace: &Trace, vgprs: i64, lds_bytes: i64) -> Value {
     for (key, usual, planted) in [
         ("arch_vgpr_count", 24, vgprs),
         ("accum_vgpr_count", 4, 0),
+        ("sgpr_count", 32, sgprs),
         ("group_segment_size", 512, lds_bytes),
     ] {
         text = text.replace(&format!("{key}\":{usual}"), &format!("{key}\":{planted}"));
@@ -84,16 +85,20 @@ fn launched(trace: &Trace, vgprs: i64, lds_bytes: i64) -> Value {
 fn a_launch_gives_registers_and_lds_unless_the_code_refutes_it() {
     let trace = kernel(FEW_REGISTERS, 12, 2);
     assert_eq!(
-        launched(&trace, 16, 10_000),
+        launched(&trace, 16, 32, 10_000),
         json!(["lds", 16, "launch", "launch", 12])
     );
     assert_eq!(
-        launched(&trace, 168, 0),
+        launched(&trace, 168, 32, 0),
         json!(["vgprs", 168, "launch", "launch", null])
     );
     assert_eq!(
-        launched(&kernel("v_mov_b32 v167, v0", 12, 2), 84, 1024),
+        launched(&kernel("v_mov_b32 v167, v0", 12, 2), 84, 32, 1024),
         json!(["vgprs", 168, "code", "launch", 32])
+    );
+    assert_eq!(
+        launched(&kernel(FEW_REGISTERS, 28, 2), 16, 112, 0)[0],
+        "sgprs"
     );
 }
 
