@@ -18,6 +18,8 @@ os.unsetenv("COLUMNS")
 @pytest.fixture(scope="session")
 def wavelake():
     binary = os.environ.get("WAVELAKE") or pytest.exit("set WAVELAKE to the path of the binary", 2)
+    # Some tests run it in another folder.
+    binary = os.path.abspath(binary) if os.sep in binary else binary
 
     def run(*arguments, check=True, **options):
         done = subprocess.run([binary, *map(str, arguments)], capture_output=True, text=True, check=False, **options)

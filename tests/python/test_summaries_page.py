@@ -14,5 +14,5 @@ COMMANDS = [arguments for arguments, _ in EXAMPLES]
 
 @pytest.mark.parametrize(("arguments", "output"), EXAMPLES, ids=COMMANDS)
 def test_example(wavelake, sample, arguments, output):
-    printed = wavelake("query", sample, *arguments.split()).stdout
+    printed = wavelake("query", sample.name, *arguments.split(), cwd=sample.parent).stdout
     assert CAPTURE_ID.sub("", printed) == CAPTURE_ID.sub("", output)

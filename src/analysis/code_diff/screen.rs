@@ -154,7 +154,10 @@ impl Tables<'_> {
             whole("b_cycles_per_wave", "b"),
             whole("change_cycles_per_wave", "change"),
         ];
-        let title = format!("{title}: {:+} cycles per wave", change.round() as i64);
+        let title = format!(
+            "{title}: {:+} cycles per wave",
+            change.round_ties_even() as i64
+        );
         self.section(title, &positions, figures, RANKED_ROWS)
     }
 
