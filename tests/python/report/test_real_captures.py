@@ -18,13 +18,13 @@ def test_every_engine_has_its_counters_and_time_after_the_last_sample_is_missing
     assert page.locator("article.on option").count() == 32 + 1
     page.select_option("article.on select", "22")
     assert numbers(page.inner_text("figure:visible:has(h3:text('SQ_ACTIVE_INST_SCA')) .legend"))[0] == 32.9
-    assert "no sample" in point(plot(page, "SQ_ACTIVE_INST_SCA"), 0.998)
+    assert "no sample" in point(plot(page, "SQ_ACTIVE_INST_VALU"), 0.98)
 
 
 def test_two_versions_of_a_kernel_are_aligned(visit, report, real):
     page = visit(report(real, "--capture", "aiter-orig", "--capture", "aiter-hack2"))
     page.click("a.verdict")
-    assert "aiter-hack2 is faster than aiter-orig" in page.inner_text("article.on h1")
+    assert page.inner_text("article.on h1") == "aiter-hack2 is as fast as aiter-orig: 1.15% fewer cycles per iteration"
     added = part(page, "aligned").locator("tr.added").first
     address = added.locator("a").inner_text()
     added.locator("a").click()

@@ -114,7 +114,7 @@ fn comparison<'a>(
     let (verdict, subject, tables) = if let Some(aligned) = &answers.aligned {
         let judgement: &Judgement = &records(&whole.frame)?[0];
         let tables = html! {
-            p.note { "That is the measure because " (shown(judgement.reason, 600)) "." }
+            p.note { "It is judged by this measure because " (shown(judgement.reason, 600)) "." }
             (notes)
             (largest_changes(&cards, aligned)?)
             (aligned::section(&records(&aligned.frame)?, links, ALIGNED_BYTES / count))

@@ -116,13 +116,18 @@ impl Timeline {
             rows,
             loop_head: None,
         });
+        let has_ranges = self
+            .tracks
+            .all
+            .iter()
+            .any(|track| track.activity == Activity::Ranges);
         let figure = html! {
             (zoom_controls())
             (plot.markup("Timeline"))
             p.note {
                 "Time counts from the first kernel, if there is one. "
-                "The number beside ranges and calls is that of their thread. "
-                "Python's own calls are not drawn."
+                "The number beside ranges and calls is that of their thread."
+                @if has_ranges { " Ranges of the kind " code { "python" } " are not drawn." }
                 @if resolution > 0 {
                     " Events that lie within " (duration(resolution as f64))
                     " are one bar, which is paler the less they fill it."

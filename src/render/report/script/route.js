@@ -89,7 +89,8 @@ function showPage(page) {
   all("article").forEach((other) => other.classList.toggle("on", other === page));
   for (const link of all("#pages a")) {
     link.ariaCurrent = link.getAttribute("href") === `#${page.id}` ? "page" : null;
-    if (link.ariaCurrent) link.parentElement?.scrollTo(link.offsetLeft - innerWidth / 3, 0);
+    const bar = link.ariaCurrent ? link.parentElement : null;
+    bar?.scrollTo(link.offsetLeft - (bar.clientWidth - link.offsetWidth) / 2, 0);
   }
   const parts = all("[data-part]", page);
   const linkOf = (/** @type {HTMLElement} */ part) =>

@@ -2,6 +2,7 @@
 
 /** The scale spans at least this share of the value, so that noise does not look like change. */
 const LEAST_SCALE = 0.1;
+const LEAST_PIXELS_FOR_DOTS = 8;
 
 /**
  * @param {TrendData} data
@@ -35,6 +36,8 @@ function trendPainter({ measure, steps, bad }) {
     context.fill(path([...points(1), ...points(2).reverse()]));
     Object.assign(context, { strokeStyle: colour("accent"), globalAlpha: 1, lineWidth: 1.5 });
     context.stroke(path(points(0)));
+    if (width / steps.length < LEAST_PIXELS_FOR_DOTS) return;
+    points(0).forEach(([left, top]) => context.fillRect(left - 1.5, top - 1.5, 3, 3));
   }
 
   /** @type {Painter["read"]} */
