@@ -301,6 +301,27 @@ fn a_listing_without_the_table_of_waits_is_enough() {
     assert_eq!(blamed(&lake), blamed(&Lake::of(&[("a", &trace)])));
 }
 
+#[test]
+fn times_at_the_ends_of_the_range_break_nothing() {
+    let trace = Gemm::default().trace();
+    let extremes = [i64::MAX, i64::MIN, -1, 0, 1 << 62];
+    let mut rows = trace.waves[0].instructions.clone();
+    for (row, n) in rows.iter_mut().zip(0..) {
+        row[[0, 2, 3][n % 3]] = extremes[n % extremes.len()];
+    }
+    // Patched into the file, since the generator's own totals would overflow.
+    let lake = Lake::of(&[]);
+    let folder = trace.write_ui(&lake.0.path("a"), 1);
+    let file = folder.join("se0_sm0_sl0_wv0.json");
+    let mut wave: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    wave["wave"]["instructions"] = json!(rows);
+    fs::write(file, wave.to_string()).unwrap();
+    lake.0.ok(&["convert", "a", "-o", "lake"]);
+    for summary in ["blame", "barriers", "findings"] {
+        assert_ne!(lake.select(summary, "name"), json!([]), "{summary}");
+    }
+}
+
 /// The first release's dataset has JSON, raw files of four generations and `.rgp`, most of the
 /// latter without disassembly.
 #[test]

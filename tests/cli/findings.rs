@@ -259,7 +259,7 @@ fn a_busy_matrix_unit_caps_all_other_savings() {
     let planted = Kernel::looping(&[&[MFMA; 16], &["s_nop 15"]]);
     let lake = check("matrix-bound", "matrix", &planted, &cured);
     lake.query("findings")
-        .prints("other changes could save at most");
+        .prints("a better schedule could save at most");
 }
 
 #[test]

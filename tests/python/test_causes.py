@@ -65,6 +65,14 @@ def test_barrier_episodes(summary, capture, episodes, waves, skew, causes):
     assert [cause for cause, _ in totals(rows, "cause", "skew_cycles").most_common(len(causes))] == causes
 
 
+@pytest.mark.parametrize("timing", ["0.1.6", "0.1.7"])
+def test_raw_files_have_the_causes_of_the_json(wavelake, captures, summary, tmp_path, timing):
+    wavelake("convert", captures / "pairs" / ORIG, "-o", tmp_path / "raw", "--source", "raw", "--timing", timing)
+    for name, key, column in [("blame", "address", "blamed_cycles"), ("barriers", "cause", "skew_cycles")]:
+        rows = json.loads(wavelake("query", tmp_path / "raw", name, "--format", "json").stdout)
+        assert totals(rows, key, column) == pytest.approx(totals(summary(name, ORIG), key, column), rel=0.01)
+
+
 def test_the_line_of_the_load_gets_the_blame(wavelake, real):
     rows = json.loads(wavelake("query", real, "lines", "--capture", ORIG + "/ui", "--format", "json").stdout)
     assert rows[0]["source"] == "gemm_afp4wfp4.py:97"

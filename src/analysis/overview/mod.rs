@@ -132,16 +132,18 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
 fn next_command(scope: &Scope, groups: &DataFrame) -> Result<Option<NextCommand>> {
     let captures = scope.catalog.captures()?;
     let has = |table| captures.iter().any(|capture| capture.has_rows(table));
-    let words = if !is_all_null(groups, "limiter")? {
+    let summary = if !is_all_null(groups, "limiter")? {
         "findings"
     } else if has(Table::Ranges) {
         "ranges"
-    } else if has(Table::Dispatches) {
-        "timeline --level gap"
+    } else if has(Table::Dispatches) && has(Table::ApiCalls) {
+        "timeline"
+    } else if has(Table::DeviceCounters) {
+        "device-counters"
     } else {
         return Ok(None);
     };
-    Ok(Some(NextCommand::new(words.split(' '))))
+    Ok(Some(NextCommand::new([summary])))
 }
 
 fn layout(scope: &Scope, groups: &DataFrame, main_loops: DataFrame) -> Result<Layout> {

@@ -43,8 +43,8 @@ const COLUMNS: SummaryColumns = columns! {
     /// The limiter that it belongs to. That of the first row is the limiter of `overview`.
     limiter: String,
     /// The most that removing it could save, as a share of the kernel's time. It is a bound and no
-    /// forecast, and the bounds of two findings overlap. For `matrix-bound` it is the most that
-    /// any change could save which keeps the matrix work.
+    /// forecast, and the bounds of two findings overlap. For `matrix-bound` it is the time in
+    /// which the matrix units are free.
     at_most_percent: Float64,
     /// The instruction to look at first, in the table `code`. Null with `--by`, and for a finding
     /// without a place.

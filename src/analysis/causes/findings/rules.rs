@@ -154,10 +154,10 @@ impl<'a> Case<'a> {
         let share = self.evidence(Limit::Spent(Cause::LdsOrSmem));
         let (evidence, see) = if is_at_waits {
             let timing = self.timing(position);
-            let evidence = format!("{share} They lose most of it at waits.{timing}");
+            let evidence = format!("{share} The accesses cost most at their waits.{timing}");
             (evidence, self.if_replayed("blame"))
         } else {
-            let evidence = format!("{share} They lose most of it issuing the accesses.");
+            let evidence = format!("{share} The accesses cost most before they issue.");
             (evidence, "hotspots")
         };
         Finding {

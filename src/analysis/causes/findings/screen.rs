@@ -68,7 +68,7 @@ pub fn of(scope: &Scope, rows: &DataFrame) -> Result<(Layout, Option<NextCommand
 fn paragraph(row: &Row) -> Section {
     let bound = row.at_most_percent.map(|percent| {
         let subject = if row.rule == MATRIX_BOUND {
-            "other changes "
+            "a better schedule "
         } else {
             ""
         };

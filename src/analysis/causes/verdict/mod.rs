@@ -99,8 +99,8 @@ impl Facts {
                 (self.empty_percent() + self.of_time(lost)).min(self.headroom(Cause::Launch))
             }
             Limit::EarlyExit => 0.0,
-            // Matrix work is what the kernel is there for, so the bound is on all the rest.
-            Limit::BusyUnit(Cause::Matrix) => 100.0 - self.busy_with_tail(Cause::Matrix),
+            // Matrix work is what the kernel is there for, so the bound is the time that it leaves.
+            Limit::BusyUnit(Cause::Matrix) => self.headroom(Cause::Matrix),
             // With many waves on a SIMD, the unit's time can be a larger share than each wave's.
             Limit::BusyUnit(unit) => {
                 let loss = self.loss(unit, skew).max(self.busy_percent(unit));
