@@ -43,6 +43,9 @@ pub struct JsonStream<R> {
     window: Vec<u8>,
     /// The next byte of the window to read.
     at: usize,
+    /// How much of the window is parsed. It ends before a number that may go on in the next one,
+    /// since `serde_json` would take `1.` for damage and `12` for all of `123`.
+    parsed_length: usize,
     /// How many bytes of the text lie before the window.
     dropped: usize,
     /// Why no more text follows the window.
@@ -55,6 +58,7 @@ impl<R: Read> JsonStream<R> {
             text,
             window: Vec::new(),
             at: 0,
+            parsed_length: 0,
             dropped: 0,
             end: None,
         }
@@ -158,11 +162,10 @@ impl<R: Read> JsonStream<R> {
 
     fn attempt<T: DeserializeOwned>(&mut self) -> Step<Attempt<T>> {
         self.peek()?;
-        let rest = &self.window[self.at..];
+        let rest = &self.window[self.at..self.parsed_length];
         let mut values = serde_json::Deserializer::from_slice(rest).into_iter();
         let cause = match values.next() {
-            // A number may go on in the next window.
-            Some(Ok(value)) if values.byte_offset() < rest.len() || self.end.is_some() => {
+            Some(Ok(value)) => {
                 self.at += values.byte_offset();
                 return Ok(Attempt::Parsed(value));
             }
@@ -206,6 +209,9 @@ impl<R: Read> JsonStream<R> {
             Ok(_) => Some(Self::END_OF_FILE.to_owned()),
             Err(cause) => Some(cause.to_string()),
         };
+        let may_go_on = |byte: &&u8| self.end.is_none() && b"0123456789+-.eE".contains(byte);
+        let open_bytes = self.window.iter().rev().take_while(may_go_on).count();
+        self.parsed_length = self.window.len() - open_bytes;
         Ok(())
     }
 
@@ -218,7 +224,7 @@ impl<R: Read> JsonStream<R> {
 mod tests {
     use super::*;
 
-    const TEXT: &str = r#"{"a" : [123456789012, "x", 7], "b": {"c": [[1.5e3, "]\"}"], null]},
+    const TEXT: &str = r#"{"a" : [123456789012, "x", 7], "b": {"c": [[-1.5e+3, "]\"}"], null]},
                            "d": [{}, [], true]} "#;
 
     /// The numbers in `a`, and the length of `d`.
