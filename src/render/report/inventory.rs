@@ -59,12 +59,10 @@ impl Entry {
         matches!(self.contents, Contents::Empty)
     }
 
-    /// Whether most of its instructions were found in its code.
+    /// Whether it has traced waves, most of whose instructions were found in its code.
     pub fn has_known_code(&self) -> bool {
-        self.facts
-            .limiter
-            .as_ref()
-            .is_some_and(|name| name != UNKNOWN)
+        let limiter = self.facts.limiter.as_deref();
+        self.capture.has_waves_and_code() && limiter.is_some_and(|name| name != UNKNOWN)
     }
 }
 

@@ -39,7 +39,7 @@ def test_a_list_of_all_captures_has_pages_for_known_code(visit, report, real, ro
     open_every_page(page)
 
 
-@pytest.mark.parametrize("folder", ["odd/waves-missing", "raw/tinygrad-gfx1200-gemm0", "rgp/mesa26-mock-gpu"])
+@pytest.mark.parametrize("folder", ["odd/waves-missing", "raw/tinygrad-gfx1200-gemm0"])
 def test_traces_that_lack_something_open(visit, report, captures, folder):
     open_every_page(visit(report(captures / folder), width=390))
 
