@@ -69,20 +69,21 @@ fn shares(scope: &Scope) -> Result<LazyFrame> {
         col("unit").eq(lit(Unit::Matrix.name())),
         col("matrix_simd_percent"),
     );
-    Ok(busy_cycles(scope, &Unit::ALL)?
-        .left_join_using(MatrixWork::read(scope)?.use_of_simds(scope)?, &["group"])
+    let matrix_work = MatrixWork::read(scope)?;
+    Ok(busy_cycles(scope, &matrix_work)?
+        .left_join_using(matrix_work.use_of_simds(scope)?, &["group"])
         .with_columns([
             percent("busy_cycles", "simd_span_cycles").alias("busy_percent"),
             nominal.alias("nominal_percent"),
         ]))
 }
 
-/// `hits` and `busy_cycles` for each `group` and `unit`, with the unit's `position` in `units`.
-pub fn busy_cycles(scope: &Scope, units: &[Unit]) -> Result<LazyFrame> {
+/// `hits` and `busy_cycles` for each `group` and `unit`, with its `position` in [`Unit::ALL`].
+fn busy_cycles(scope: &Scope, matrix_work: &MatrixWork) -> Result<LazyFrame> {
     let mut rows = Vec::new();
-    simds::in_batches(scope, &MatrixWork::read(scope)?, |_, simds| {
+    simds::in_batches(scope, matrix_work, |_, simds| {
         for simd in simds {
-            for (position, &unit) in (0_i32..).zip(units) {
+            for (position, unit) in (0_i32..).zip(Unit::ALL) {
                 let hits = simd.work_of(&[unit]).count() as i64;
                 let busy = Busy::union(simd.work_of(&[unit])).within((i64::MIN, i64::MAX));
                 rows.push((simd.capture_id.clone(), position, unit.name(), hits, busy));

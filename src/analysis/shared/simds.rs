@@ -224,12 +224,13 @@ impl Reader<'_> {
 
         let mut end_of_capture = 0;
         for capture in capture_ids.chunk_by(|a, b| a == b) {
+            let first = end_of_capture;
             end_of_capture += capture.len();
             let Some(simd_of_wave) = self.simd_of_wave.get(capture[0]) else {
                 continue;
             };
             let nominal_cycles = self.nominal_cycles.get(capture[0]);
-            for row in end_of_capture - capture.len()..end_of_capture {
+            for (row, category) in (first..).zip(&categories[first..end_of_capture]) {
                 let [code_id, others @ ..]: [_; INTEGERS.len()] =
                     std::array::from_fn(|column| columns[column].get(row));
                 let [wave_id, seq, cycle, stall, duration, idle_cycles] =
@@ -248,7 +249,7 @@ impl Reader<'_> {
                     code_id,
                     unit: match matrix {
                         Some(_) => Some(Unit::Matrix),
-                        None => Unit::of_category(categories[row]),
+                        None => Unit::of_category(category),
                     },
                     nominal_cycles: matrix.flatten(),
                     previous_end: std::mem::replace(&mut self.previous_end, end),
