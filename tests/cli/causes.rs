@@ -237,8 +237,9 @@ fn waves_that_are_released_together_meet_whatever_their_barrier() {
 
 #[test]
 fn every_way_to_trace_a_barrier_gives_the_same_episode() {
+    type Step = (i64, i64, i64, i64);
     let expected = |line| json!([[line, "valu", 1, 1, 2.0, 300]]);
-    let trace = |texts: &[&str], steps: fn(i64) -> Vec<(i64, i64, i64, i64)>| {
+    let trace = |texts: &[&str], steps: fn(i64) -> Vec<Step>| {
         let waves = [(0, 100), (1, 400)].map(|(slot, work)| {
             wave(
                 slot,
