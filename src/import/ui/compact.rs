@@ -1,9 +1,8 @@
 //! The fast reading of compact integer lists, which are nearly all the bytes of a capture.
 //!
 //! A vector comparison finds where the digits of a stretch of text end, and multiplications turn up
-//! to eight digits into a number at once, so no branch depends on how long a number is. Each
-//! function takes only items of the usual shape that are followed by a comma, and returns the bytes
-//! taken.
+//! to eight digits into a number at once, without a branch on its length. Each function takes only
+//! items of the usual shape that are followed by a comma, and returns the bytes taken.
 
 const WINDOW: usize = 32;
 
@@ -14,6 +13,11 @@ type Padded = [u8; WINDOW + 16];
 #[inline(always)]
 pub fn row<const N: usize>(text: &[u8]) -> Option<([i64; N], usize)> {
     let text: &Padded = text.first_chunk()?;
+    if N == 2
+        && let Some((pair, length)) = short_pair(text)
+    {
+        return Some((std::array::from_fn(|n| pair[n].into()), length));
+    }
     let (non_digits, commas) = classify(text);
     let mut ends = non_digits & !1;
     let (mut row, mut start, mut is_odd) = ([0; N], 1, text[0] != b'[');
@@ -35,6 +39,20 @@ pub fn row<const N: usize>(text: &[u8]) -> Option<([i64; N], usize)> {
     let stops = (u64::from(non_digits) & ((1 << close) - 1) & !1) | 1 << start;
     is_odd |= u64::from(commas) & stops != stops || text[close] != b']';
     (!is_odd).then_some((row, start + 1))
+}
+
+/// Takes `[1,2],` or `[1,23],`, which are most of a timeline. These branches are well predicted,
+/// so the next row need not wait for this one's length.
+#[inline(always)]
+fn short_pair(text: &Padded) -> Option<([u8; 2], usize)> {
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| byte - b'0');
+    match *text {
+        [b'[', first, b',', ones, b']', b',', ..] => Some(([digit(first)?, digit(ones)?], 6)),
+        [b'[', first, b',', tens, ones, b']', b',', ..] => {
+            Some(([digit(first)?, 10 * digit(tens)? + digit(ones)?], 7))
+        }
+        _ => None,
+    }
 }
 
 /// Takes `1,` again and again.

@@ -18,6 +18,7 @@ mod scanner;
 mod snapshots;
 mod streamed;
 mod unread;
+mod waits;
 mod wave;
 
 use std::collections::BTreeSet;

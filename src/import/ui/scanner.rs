@@ -156,6 +156,22 @@ impl<'a> JsonScanner<'a> {
         }
     }
 
+    /// Skips `text`, if that comes next.
+    pub fn skip_exactly(&mut self, text: &[u8]) -> bool {
+        let is_next = self.rest().starts_with(text);
+        if is_next {
+            self.at += text.len();
+        }
+        is_next
+    }
+
+    /// Runs `read`, and returns the text that it took.
+    pub fn text_of(&mut self, read: impl FnOnce(&mut Self) -> Parsed) -> Parsed<&'a [u8]> {
+        let (rest, start) = (self.rest(), self.at);
+        read(self)?;
+        Ok(&rest[..self.at - start])
+    }
+
     /// Skips a value that says nothing new.
     pub fn skip(&mut self) -> Parsed {
         self.value::<IgnoredAny>().map(drop)

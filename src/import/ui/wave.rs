@@ -1,11 +1,12 @@
 //! A wave file, `se<E>_sm<S>_sl<L>_wv<N>.json`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::fault::{JsonFault, Parsed, narrow};
 use super::folder::WaveName;
 use super::scanner::JsonScanner;
 use super::unread::UnreadValues;
+use super::waits::WaitCounts;
 use crate::model::{Category, Code, Instructions, MAX_CYCLE, NO_CODE, Wait, Wave, WaveState};
 
 /// Which line numbers are instructions.
@@ -104,8 +105,7 @@ struct WaveFields {
     /// in the loops.
     time_bits: i64,
     code_bits: i64,
-    /// By the lines of the wait and of the producer.
-    waits: FxHashMap<(i64, i64), i64>,
+    waits: WaitCounts,
 }
 
 /// The absolute value, or one less for a negative one. It cannot overflow.
@@ -124,7 +124,7 @@ impl WaveReader<'_> {
             "end" => self.seen.end = Some(scanner.integer()?),
             "instructions" => self.instructions(scanner)?,
             "timeline" => self.timeline(scanner)?,
-            "waitcnt" => scanner.list(|scanner| self.wait(scanner))?,
+            "waitcnt" => scanner.list(|scanner| self.seen.waits.read(scanner))?,
             "id" => scanner.skip()?,
             _ => scanner.skip_unknown(key)?,
         }
@@ -179,14 +179,6 @@ impl WaveReader<'_> {
         Ok(())
     }
 
-    fn wait(&mut self, scanner: &mut JsonScanner) -> Parsed {
-        scanner.expect(b'[')?;
-        let wait = scanner.integer()?;
-        scanner.expect(b',')?;
-        scanner.rows(|[producer, _]| *self.seen.waits.entry((wait, producer)).or_default() += 1)?;
-        scanner.end_of_list()
-    }
-
     fn finish(self) -> Parsed<WaveFile> {
         let Self {
             mut wave,
@@ -211,7 +203,7 @@ impl WaveReader<'_> {
         }
         (wave.begin_cycle, wave.end_cycle) = (begin, end);
         let mut stray_waits = 0;
-        for ((wait, producer), count) in seen.waits {
+        for ((wait, producer), count) in seen.waits.finish() {
             match (lines.code_id(wait), lines.code_id(producer)) {
                 (NO_CODE, _) | (_, NO_CODE) => stray_waits += count as usize,
                 (code_id, producer_code_id) => wave.waits.push(Wait {
