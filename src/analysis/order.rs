@@ -4,6 +4,7 @@ use polars::prelude::*;
 
 use super::answer::Answer;
 use super::layout::Layout;
+use super::shared::batches::release_freed_memory;
 use crate::catalog::engine::failed;
 use crate::schema::suggest;
 use crate::{Error, Result};
@@ -47,6 +48,24 @@ pub fn check<'a>(order: &str, columns: impl Iterator<Item = &'a str> + Clone) ->
     )))
 }
 
+/// The rows at `positions`. A lake's ranking is long, so it is never held twice: each column is
+/// copied in small parts, which fit into the memory that the column before it has left.
+fn reordered(frame: DataFrame, positions: &IdxCa) -> PolarsResult<DataFrame> {
+    const PART_ROWS: usize = 1 << 15;
+    let reorder = |column: Column| {
+        let (whole, mut parts) = (column.rechunk(), column.clear());
+        drop(column);
+        for first in (0..positions.len()).step_by(PART_ROWS) {
+            parts.append_owned(whole.take(&positions.slice(first as i64, PART_ROWS))?)?;
+        }
+        drop(whole);
+        release_freed_memory();
+        Ok(parts)
+    };
+    let columns = frame.into_columns().into_iter().map(reorder);
+    DataFrame::new(positions.len(), columns.collect::<PolarsResult<_>>()?)
+}
+
 impl Answer {
     /// Equal rows keep their order, and nulls come last. Rows beyond `top` are dropped.
     pub(super) fn ordered_by(mut self, order: &str, top: Option<usize>) -> Result<Self> {
@@ -59,7 +78,7 @@ impl Answer {
             ..SortOptions::default()
         });
         let positions = positions.head(Some(top.unwrap_or(usize::MAX).min(positions.len())));
-        self.frame = self.frame.take(&positions).map_err(failed)?;
+        self.frame = reordered(self.frame, &positions).map_err(failed)?;
         if !self.groups.of_row.is_empty() {
             let group = |position| self.groups.of_row[position as usize];
             self.groups.of_row = positions.into_no_null_iter().map(group).collect();

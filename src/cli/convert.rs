@@ -108,18 +108,8 @@ impl Args {
     }
 }
 
-/// Turns huge pages off. A virtual machine often hands free ones back to its host, and fetching
-/// them anew slows a conversion.
-fn prefer_small_pages() {
-    // SAFETY: the call takes only numbers, and changes no memory. It may fail without harm.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize);
-    }
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
-    prefer_small_pages();
+    super::pages::prefer_small();
     let (converter, started) = (args.converter()?, Instant::now());
     let conversion = convert(converter, args.inputs.search()?, &args.output, args.json)?;
     if !args.json && (conversion.is_success() || !conversion.outcomes.is_empty()) {

@@ -7,6 +7,7 @@ mod export;
 mod failure;
 mod inputs;
 mod list;
+mod pages;
 mod progress;
 #[cfg(feature = "query")]
 mod query;

@@ -93,6 +93,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let options = args.summary_flags.into_options(args.operands, args.top);
             // Wrong usage is reported before a trace folder is converted.
             Summary::named(name)?.check(&options)?;
+            super::pages::prefer_small();
             Question::Summary(name, options)
         }
     };

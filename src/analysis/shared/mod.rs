@@ -1,6 +1,6 @@
 //! What the summaries have in common.
 
-mod batches;
+pub mod batches;
 pub mod costs;
 pub mod facts;
 pub mod frames;

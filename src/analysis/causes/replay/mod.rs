@@ -14,6 +14,7 @@ use self::capture::{CaptureReplay, Executed};
 pub use self::code::Instruction;
 pub use self::profile::{Profile, Skew, TotalBlame};
 use crate::Result;
+use crate::analysis::shared::batches::release_freed_memory;
 use crate::analysis::shared::groups::Group;
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::StoredCapture;
@@ -24,7 +25,7 @@ use crate::schema::Table;
 const BATCH_ROWS: [(Table, u64); 3] = [
     (Table::Code, 20_000),
     (Table::Waves, 50_000),
-    (Table::Instructions, 4_000_000),
+    (Table::Instructions, 2_000_000),
 ];
 
 /// A group's position in its scope, and what was found in its captures.
@@ -60,6 +61,7 @@ pub fn each_profile(
         let unfinished = profiles.pop_if(|(group, _)| Some(*group) == next_group);
         take(&profiles)?;
         profiles = Vec::from_iter(unfinished);
+        release_freed_memory();
     }
     Ok(())
 }
