@@ -129,7 +129,7 @@ fn a_trace_folder_is_queried_directly_and_leaves_nothing_behind() {
 #[test]
 fn only_a_table_cuts_unasked() {
     let sandbox = converted();
-    let statement = "SELECT repeat('x', 100) AS long FROM instructions LIMIT 50";
+    let statement = "SELECT repeat('x', 300) AS long FROM instructions LIMIT 50";
     sql(&sandbox, statement, &[])
         .exits(0)
         .prints("x…\n")
@@ -142,7 +142,7 @@ fn only_a_table_cuts_unasked() {
         2 + 45
     );
     sql(&sandbox, statement, &["-o", "rows.CSV"]).exits(0);
-    let whole = format!("long\n{}", format!("{}\n", "x".repeat(100)).repeat(50));
+    let whole = format!("long\n{}", format!("{}\n", "x".repeat(300)).repeat(50));
     assert_eq!(fs::read_to_string(sandbox.path("rows.CSV")).unwrap(), whole);
 }
 

@@ -123,13 +123,11 @@ fn conditions_groups_and_orders_work_across_the_datasets() {
         slowest,
         json!([["3/fp16/ui_output_agent_4711_dispatch_31"]])
     );
-    assert_eq!(
-        lake.query("hotspots --order-by stall_cycles --top 3")
-            .stdout
-            .lines()
-            .count(),
-        5
-    );
+    let screen = lake
+        .query("hotspots --order-by stall_cycles --top 3")
+        .stdout;
+    let (table, _) = screen.split_once("\n\nNext: ").unwrap();
+    assert_eq!(table.lines().count(), 2 + 3);
     let fastest = lake.select("overview --order-by span_cycles:asc --top 1", "span_cycles");
     assert_eq!(fastest, json!([[10_008]]));
     lake.query("overview --order-by span")
