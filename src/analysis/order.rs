@@ -4,7 +4,7 @@ use polars::prelude::*;
 
 use super::answer::Answer;
 use super::layout::Layout;
-use super::shared::batches::release_freed_memory;
+use super::shared::purge::EagerPurge;
 use crate::catalog::engine::failed;
 use crate::schema::suggest;
 use crate::{Error, Result};
@@ -52,14 +52,13 @@ pub fn check<'a>(order: &str, columns: impl Iterator<Item = &'a str> + Clone) ->
 /// copied in small parts, which fit into the memory that the column before it has left.
 fn reordered(frame: DataFrame, positions: &IdxCa) -> PolarsResult<DataFrame> {
     const PART_ROWS: usize = 1 << 15;
+    let _purge = (frame.height() > PART_ROWS).then(EagerPurge::begin);
     let reorder = |column: Column| {
         let (whole, mut parts) = (column.rechunk(), column.clear());
         drop(column);
         for first in (0..positions.len()).step_by(PART_ROWS) {
             parts.append_owned(whole.take(&positions.slice(first as i64, PART_ROWS))?)?;
         }
-        drop(whole);
-        release_freed_memory();
         Ok(parts)
     };
     let columns = frame.into_columns().into_iter().map(reorder);

@@ -4,6 +4,7 @@ use polars::prelude::*;
 
 use super::frames::{first_of_groups, integers};
 use super::groups::Group;
+use super::purge::EagerPurge;
 use super::scope::Scope;
 use crate::Result;
 use crate::analysis::order::sort_key;
@@ -12,15 +13,9 @@ use crate::catalog::engine::failed;
 use crate::schema::Table;
 
 /// A batch is closed once it has this many rows in the tables that the plan reads.
-const BATCH_ROWS: u64 = 50_000;
+const BATCH_ROWS: u64 = 150_000;
 /// Instructions are narrow and are not joined, so this many count as one row.
-const INSTRUCTIONS_PER_ROW: u64 = 9;
-
-/// Hands freed memory back to the system between two batches. The allocator would keep it for a
-/// second, in which the next batches add their own.
-pub fn release_freed_memory() {
-    mimalloc::collect(true);
-}
+const INSTRUCTIONS_PER_ROW: u64 = 3;
 
 impl Scope<'_> {
     /// Like [`Scope::ranked`]. `plan` is given a scope of some groups, and reads `tables`.
@@ -65,6 +60,7 @@ impl Scope<'_> {
         if batches.len() < 2 {
             return rows_of(self);
         }
+        let _purge = EagerPurge::begin();
         let mut of_groups = vec![None; self.groups.len()];
         let mut all = DataFrame::empty();
         for positions in batches {
@@ -89,7 +85,6 @@ impl Scope<'_> {
                 first += run.len() as i64;
             }
             all = rows.clear();
-            release_freed_memory();
         }
         // The slices are strung together, and not copied.
         for rows in of_groups.iter().flatten() {

@@ -1,11 +1,12 @@
 //! What the summaries have in common.
 
-pub mod batches;
+mod batches;
 pub mod costs;
 pub mod facts;
 pub mod frames;
 pub mod groups;
 pub mod matrix;
+pub mod purge;
 pub mod residency;
 pub mod scope;
 pub mod simds;

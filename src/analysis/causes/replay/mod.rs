@@ -14,8 +14,8 @@ use self::capture::{CaptureReplay, Executed};
 pub use self::code::Instruction;
 pub use self::profile::{Profile, Skew, TotalBlame};
 use crate::Result;
-use crate::analysis::shared::batches::release_freed_memory;
 use crate::analysis::shared::groups::Group;
+use crate::analysis::shared::purge::EagerPurge;
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::StoredCapture;
 use crate::catalog::stream::each_row;
@@ -45,6 +45,7 @@ pub fn each_profile(
     });
     let members = Vec::from_iter(members);
 
+    let _purge = (batch_length(&members) < members.len()).then(EagerPurge::begin);
     let mut profiles = Vec::<GroupProfile>::new();
     let mut rest = &members[..];
     while !rest.is_empty() {
@@ -61,7 +62,6 @@ pub fn each_profile(
         let unfinished = profiles.pop_if(|(group, _)| Some(*group) == next_group);
         take(&profiles)?;
         profiles = Vec::from_iter(unfinished);
-        release_freed_memory();
     }
     Ok(())
 }
