@@ -188,7 +188,7 @@ def test_a_reset_connection_is_tried_again_but_not_for_ever(batch, bucket, throu
 
 
 def test_the_requests_are_those_that_the_docs_count(wavelake, batch, bucket, through_relay):
-    dataset, for_each_run = bucket.new(), 30
+    dataset, for_each_run = bucket.new(), 35
     wavelake("convert", min(batch.iterdir()), "-o", dataset)
     before = len(bucket.files(dataset))
     _, requests = through_relay("convert", batch, "-o", dataset, fails=lambda _: False)
