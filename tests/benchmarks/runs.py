@@ -1,4 +1,4 @@
-"""Converts a generated run in each format, at one size and at ten times that, for docs/runs.md.
+"""Converts a generated run in each format, at one size and at ten times that, for docs/benchmark.md.
 
 python tests/benchmarks/runs.py BINARY [--events 1000000] [--formats csv json] [--kinds launches calls]
 

@@ -1,4 +1,4 @@
-"""Measures how wavelake scales with the number of captures, for docs/scale.md. Needs about 3 GB in FOLDER.
+"""Measures how wavelake scales with the number of captures, for docs/benchmark.md. Needs about 3 GB in FOLDER.
 
 python tests/benchmarks/scale.py BINARY FOLDER [--captures 10000]
 

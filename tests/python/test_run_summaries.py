@@ -184,7 +184,8 @@ def test_clock_offset_is_exact_to_the_nanosecond(summary):
 
 
 def test_documented_statements_put_host_and_gpu_on_one_axis(wavelake, run):
-    page = (Path(__file__).parents[2] / "docs/run-summaries.md").read_text()
+    cookbook = (Path(__file__).parents[2] / "docs/cookbook.md").read_text()
+    _, page = cookbook.split("## Host and GPU on one time axis")
     timeline, overlap = (
         json.loads(wavelake("query", run, "--sql", statement, "--capture", "pmc_1", "--format", "json").stdout)
         for statement in re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
