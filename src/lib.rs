@@ -52,6 +52,7 @@ mod python;
 mod render;
 mod schema;
 mod scratch;
+mod spill;
 #[cfg(feature = "query")]
 mod sql;
 mod sqtt;

@@ -18,7 +18,7 @@ use self::timebases::ClockSamples;
 use self::totals::{WaveTotals, class_totals};
 use self::wstates::StateChanges;
 use crate::isa::flow::Flow;
-use crate::model::{Diagnostic, Kernel, PerfCounter, Rows, Severity, Sink, Wave};
+use crate::model::{Diagnostic, Instructions, Kernel, PerfCounter, Rows, Severity, Sink, Wave};
 use crate::vector::with_avx2;
 use crate::{Error, Result, isa};
 
@@ -145,40 +145,83 @@ impl<'a> Derive<'a> {
     fn push_waves(&mut self, waves: Vec<Wave>) -> Result<()> {
         let mut waves = waves.into_iter().peekable();
         while waves.peek().is_some() {
+            if let Some(long) = waves.next_if(|wave| wave.spilled.is_some()) {
+                self.push_long_wave(long)?;
+                continue;
+            }
             let (mut group, mut rows) = (Vec::new(), 0);
-            while let Some(wave) = waves.next_if(|_| rows < GROUP_ROWS) {
+            while let Some(mut wave) =
+                waves.next_if(|wave| rows < GROUP_ROWS && wave.spilled.is_none())
+            {
+                self.number(&mut wave)?;
                 rows += wave.instructions.len();
                 group.push(wave);
             }
-            self.note_waves(&mut group)?;
+            group.par_iter_mut().for_each(|wave| {
+                add_idle_cycles(&mut wave.instructions, wave.begin_cycle);
+                add_state_cycles(wave);
+            });
+            self.add_up(&group)?;
             self.inner.send(group)?;
         }
         Ok(())
     }
 
-    fn note_waves(&mut self, waves: &mut [Wave]) -> Result<()> {
-        for wave in waves.iter_mut() {
-            wave.wave_id = self.totals.wave_count;
-            self.totals.wave_count = (wave.wave_id.checked_add(1)).ok_or_else(|| {
-                Error::input("this capture", "it has more than the limit of 2^31 waves")
-            })?;
-            self.spans.note_wave(wave);
-            if let Some(kernel_id) = wave.kernel_id {
-                *self.kernel_weights.entry(kernel_id).or_default() += wave.instructions.len();
-            }
+    fn push_long_wave(&mut self, mut wave: Wave) -> Result<()> {
+        self.number(&mut wave)?;
+        let (mut busy_until, mut state_cycles) = (wave.begin_cycle, wave.state_cycles);
+        for piece in wave.into_pieces() {
+            let mut piece = Wave {
+                state_cycles,
+                ..piece?
+            };
+            busy_until = add_idle_cycles(&mut piece.instructions, busy_until);
+            add_state_cycles(&mut piece);
+            state_cycles = piece.state_cycles;
+            let group = vec![piece];
+            self.add_up(&group)?;
+            self.inner.send(group)?;
         }
-        waves.par_iter_mut().for_each(add_idle_and_state_cycles);
+        Ok(())
+    }
+
+    /// Gives the wave its id, and notes where it ran and in which kernel.
+    fn number(&mut self, wave: &mut Wave) -> Result<()> {
+        let refusal = |reason| Error::input("this capture", reason);
+        wave.wave_id = self.totals.wave_count;
+        self.totals.wave_count = (wave.wave_id.checked_add(1))
+            .ok_or_else(|| refusal("it has more than the limit of 2^31 waves"))?;
+        // `seq` has 32 bits.
+        if i32::try_from(wave.instruction_count()).is_err() {
+            return Err(refusal(
+                "a wave has more than the limit of 2^31 instructions. Trace a shorter run",
+            ));
+        }
+        self.spans.note_wave(wave);
+        if let Some(kernel_id) = wave.kernel_id {
+            *self.kernel_weights.entry(kernel_id).or_default() += wave.instruction_count();
+        }
+        Ok(())
+    }
+
+    /// Adds waves, or the next piece of one, to all that is summed over the capture.
+    fn add_up(&mut self, waves: &[Wave]) -> Result<()> {
         if let Some(totals) = &mut self.wave_totals {
-            waves.iter().for_each(|wave| totals.add(wave));
+            let ending = waves.iter().filter(|wave| !wave.piece.continues);
+            ending.for_each(|wave| totals.add(wave));
         }
         let changes = self.state_changes.as_mut();
         rayon::join(
             || changes.map_or(Ok(()), |changes| changes.note(waves)),
             || {
                 self.code.count(waves);
-                if let Some(flow) = &mut self.flow {
-                    for list in waves.iter().map(|wave| &wave.instructions) {
-                        flow.add_wave(&list.code_id, &list.cycle);
+                let Some(flow) = &mut self.flow else { return };
+                for wave in waves {
+                    let Instructions { code_id, cycle, .. } = &wave.instructions;
+                    if wave.piece.continues {
+                        flow.add_piece(code_id, cycle);
+                    } else {
+                        flow.add_wave(code_id, cycle);
                     }
                 }
             },
@@ -246,9 +289,9 @@ impl Sink for Derive<'_> {
     }
 }
 
-fn add_idle_and_state_cycles(wave: &mut Wave) {
-    let instructions = &mut wave.instructions;
-    let mut busy_until = wave.begin_cycle;
+/// `busy_until` is the latest end of an earlier instruction, or the wave's begin. Returns the same
+/// for the instructions that follow.
+fn add_idle_cycles(instructions: &mut Instructions, mut busy_until: i64) -> i64 {
     let gaps = instructions
         .cycle
         .iter()
@@ -259,14 +302,18 @@ fn add_idle_and_state_cycles(wave: &mut Wave) {
             idle
         });
     instructions.idle_cycles = gaps.collect();
+    busy_until
+}
 
+/// Adds the timeline to `state_cycles`.
+fn add_state_cycles(wave: &mut Wave) {
     // One pass for each state vectorises, which one pass for all does not.
     let timeline = &wave.timeline;
     with_avx2(
         #[inline(always)]
         || {
             for (total, counted) in wave.state_cycles.iter_mut().zip(0..).skip(1) {
-                let mut sum = 0i64;
+                let mut sum = *total;
                 for (state, &duration) in timeline.state.iter().zip(&timeline.duration_cycles) {
                     sum = sum.wrapping_add(if state.0 == counted { duration } else { 0 });
                 }
@@ -291,7 +338,7 @@ mod tests {
             wave.instructions
                 .push(cycle, Category::VALU, 0, duration, 1);
         }
-        add_idle_and_state_cycles(&mut wave);
+        add_idle_cycles(&mut wave.instructions, wave.begin_cycle);
         assert_eq!(wave.instructions.idle_cycles, [4, 0, 0, 6]);
     }
 }

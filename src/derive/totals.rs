@@ -28,7 +28,7 @@ impl WaveTotals {
         let in_state = |state: WaveState| wave.state_cycles[usize::from(state.0)];
         let lifetime = end.wrapping_sub(begin);
         row.waves += 1;
-        let count = wave.instructions.len() as i64;
+        let count = wave.instruction_count() as i64;
         row.instructions += count;
         row.min_instruction_count = Some(row.min_instruction_count.unwrap_or(count).min(count));
         row.max_instruction_count = row.max_instruction_count.max(Some(count));

@@ -77,21 +77,23 @@ impl InputFile {
 
     /// The whole content, with gzip undone. Refuses more than `limit` bytes.
     pub fn read(&self, limit: u64) -> io::Result<Vec<u8>> {
-        let too_large = || {
-            io::Error::other(format!(
-                "it is larger than the limit of {} MiB",
-                limit >> 20
-            ))
-        };
         if self.size > limit {
-            return Err(too_large());
+            return Err(too_large(limit));
         }
         let mut content = Vec::with_capacity(self.size as usize + 1);
         self.open()?.take(limit + 1).read_to_end(&mut content)?;
         if content.len() as u64 > limit {
-            Err(too_large())
+            Err(too_large(limit))
         } else {
             Ok(content)
         }
     }
+}
+
+/// The error for content of more than `limit` bytes.
+pub fn too_large(limit: u64) -> io::Error {
+    io::Error::other(format!(
+        "it is larger than the limit of {} MiB",
+        limit >> 20
+    ))
 }

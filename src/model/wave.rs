@@ -1,7 +1,7 @@
 //! A wave traced in detail. Its long lists are kept as columns, since nearly all rows of a capture
 //! are here.
 
-use super::{Category, WaveState};
+use super::{Category, InstructionRow, Piece, SpilledLists, WaveState};
 
 /// The `code_id` of an instruction whose address was not found.
 pub const NO_CODE: i32 = -1;
@@ -22,16 +22,61 @@ pub struct Wave {
     pub kernel_id: Option<i32>,
     pub instructions: Instructions,
     pub timeline: Timeline,
+    /// Has all of a long wave's instructions and timeline, in place of the two fields above. No
+    /// wave has it after `derive`.
+    pub spilled: Option<Box<SpilledLists>>,
+    /// Set by `derive`.
+    pub piece: Piece,
     pub waits: Vec<Wait>,
-    /// The timeline's total for idle, exec, wait and stall, at the places of their codes. Set by
-    /// `derive`.
+    /// The timeline's total for idle, exec, wait and stall, at the places of their codes, with the
+    /// earlier pieces. Set by `derive`.
     pub state_cycles: [i64; 5],
 }
 
 impl Wave {
+    /// With those that are spilled, or in earlier pieces.
+    pub fn instruction_count(&self) -> usize {
+        let spilled = self.spilled.as_ref();
+        let spilled = spilled.map_or(0, |lists| lists.instructions.len());
+        self.piece.earlier_instructions + spilled + self.instructions.len()
+    }
+
+    /// How many of [`Self::instruction_count`] have a `code_id`.
+    pub fn stitched_count(&self) -> usize {
+        self.piece.earlier_stitched + self.known_code_ids().count()
+    }
+
+    /// The `code_id` of each instruction that has one.
+    pub fn known_code_ids(&self) -> impl Iterator<Item = i32> {
+        let held = self.instructions.code_id.iter().copied();
+        let ids = self
+            .spilled_instructions()
+            .map(|row| row.code_id)
+            .chain(held);
+        ids.filter(|&id| id != NO_CODE)
+    }
+
+    pub fn categories(&self) -> impl Iterator<Item = Category> {
+        let held = self.instructions.category.iter().copied();
+        self.spilled_instructions()
+            .map(|row| row.category)
+            .chain(held)
+    }
+
+    fn spilled_instructions(&self) -> impl Iterator<Item = InstructionRow> {
+        self.spilled
+            .iter()
+            .flat_map(|lists| lists.instructions.iter())
+    }
+
+    /// When the first stretch of `timeline` starts.
+    pub fn timeline_begin(&self) -> i64 {
+        self.begin_cycle.wrapping_add(self.piece.earlier_cycles)
+    }
+
     /// When each stretch of the timeline starts.
     pub fn stretch_starts(&self) -> impl ExactSizeIterator<Item = i64> {
-        let mut next = self.begin_cycle;
+        let mut next = self.timeline_begin();
         self.timeline.duration_cycles.iter().map(move |&duration| {
             let start = next;
             next = next.wrapping_add(duration);

@@ -29,11 +29,11 @@ pub trait TokenDecoder: Send {
     /// Decodes a block, and returns how many of its bytes were consumed.
     fn decode(&mut self, block: &StreamBlock, engine: &mut EngineState) -> usize;
 
-    /// The number of rows that each slot's wave holds.
+    /// The number of rows that each slot's wave holds in memory.
     fn held_rows(&self) -> Vec<usize>;
 
-    /// Outputs what a slot's wave holds, and goes on with it as a new wave.
-    fn split(&mut self, slot: usize, engine: &mut EngineState);
+    /// Moves all but the latest rows of a slot's wave to the engine's temporary file.
+    fn spill(&mut self, slot: usize, engine: &mut EngineState);
 
     /// Outputs the waves that are still open when the stream ends.
     fn finish(&mut self, engine: &mut EngineState);

@@ -8,9 +8,10 @@ use super::options::DecodeOptions;
 use super::output::DecodedRecords;
 use super::rdna::RdnaDecoder;
 use super::trouble::Trouble;
+use crate::model::PIECE_ROWS;
 
-/// Records and timeline entries that the running waves of one stream may hold: up to 4 GiB.
-const MAX_HELD_ROWS: usize = 1 << 27;
+/// A wave that holds more records, stretches and anchors than this spills them.
+const MAX_WAVE_ROWS: usize = 4 * PIECE_ROWS;
 
 /// Decodes one stream. It accepts any bytes: damage is counted in the diagnostics.
 pub struct Decoder {
@@ -35,11 +36,11 @@ impl Decoder {
             pending: Vec::new(),
             header_bytes_left: header.length,
             has_tokens: false,
-            max_held_rows: MAX_HELD_ROWS,
+            max_held_rows: usize::MAX,
         }
     }
 
-    #[cfg(test)]
+    /// Spills the longest waves also when all that are running hold more rows than this.
     pub fn with_max_held_rows(self, max_held_rows: usize) -> Self {
         Self {
             max_held_rows,
@@ -73,12 +74,12 @@ impl Decoder {
     }
 
     fn limit_held_rows(&mut self) {
-        let held = self.tokens.held_rows();
-        if held.iter().sum::<usize>() > self.max_held_rows
-            && let Some(longest) = (0..held.len()).max_by_key(|&slot| held[slot])
+        let mut held = self.tokens.held_rows();
+        while let Some(longest) = (0..held.len()).max_by_key(|&slot| held[slot])
+            && (held[longest] > MAX_WAVE_ROWS || held.iter().sum::<usize>() > self.max_held_rows)
         {
-            self.tokens.split(longest, &mut self.engine);
-            self.engine.count(Trouble::WaveSplit);
+            self.tokens.spill(longest, &mut self.engine);
+            held[longest] = 0;
         }
     }
 

@@ -1,11 +1,18 @@
 //! A wave while its tokens come in. Each slot keeps one draft, whose buffers serve wave after wave.
 
-use super::output::{Anchor, Pc};
-use crate::model::{Category, Instructions, Timeline, WaveState};
+use super::output::{Anchor, Pc, TracedWave};
+use crate::model::{
+    Category, InstructionRow, Instructions, NO_CODE, SpilledLists, Wave, WaveState,
+};
+use crate::spill::{SpillFile, SpillList};
 use crate::vector::prefetch_room;
 
 /// Buffers that one long wave made larger than this many rows are given back.
 const MAX_CACHED_ROWS: usize = 1 << 17;
+
+/// A wave that spills keeps this many records and stretches, since later tokens may still change
+/// them. Real ones reach back a few.
+pub const KEPT_ROWS: usize = 1 << 12;
 
 /// One executed instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +31,15 @@ impl InstructionRecord {
     }
 }
 
+/// The older rows of a long wave.
+struct SpilledRows {
+    lists: SpilledLists,
+    anchors: SpillList<Anchor>,
+    /// The latest [`InstructionRecord::finish`].
+    finish: Option<i64>,
+}
+
+/// Methods take indices into `records`. Anchors and `lost_from` count the spilled records too.
 #[derive(Default)]
 pub struct WaveDraft {
     pub begin: i64,
@@ -36,10 +52,11 @@ pub struct WaveDraft {
     pub cursor: i64,
     /// The cycle up to which they are entered in `timeline`.
     written: i64,
-    pub anchors: Vec<Anchor>,
+    anchors: Vec<Anchor>,
     /// How many anchors at the end of the list wait for their address.
     blank_anchors: usize,
     pub lost_from: Option<usize>,
+    spilled: Option<Box<SpilledRows>>,
 }
 
 impl WaveDraft {
@@ -105,14 +122,27 @@ impl WaveDraft {
         }
     }
 
-    /// Empties the timeline.
-    pub fn forget_states(&mut self) {
+    /// Empties the timeline, if the wave has no record.
+    pub fn forget_states_if_empty(&mut self) {
+        if self.in_wave(self.records.len()) > 0 {
+            return;
+        }
+        if let Some(spilled) = &mut self.spilled {
+            spilled.lists.timeline = spilled.lists.timeline.sibling([]);
+        }
         self.timeline.clear();
         (self.cursor, self.written) = (self.begin, self.begin);
     }
 
+    /// The number within the whole wave of the record at `index`.
+    fn in_wave(&self, index: usize) -> usize {
+        let spilled = self.spilled.as_ref();
+        index + spilled.map_or(0, |spilled| spilled.lists.instructions.len())
+    }
+
     /// Says that record `index` follows a jump, whose target is yet to come.
     pub fn await_target(&mut self, index: usize) {
+        let index = self.in_wave(index);
         if self.blank_anchors == 0 || self.anchors.last().is_none_or(|last| last.index != index) {
             self.anchors.push(Anchor { index, pc: None });
             self.blank_anchors += 1;
@@ -123,7 +153,8 @@ impl WaveDraft {
     /// may trail further instructions.
     pub fn supply_target(&mut self, pc: Option<Pc>) {
         if self.blank_anchors == 0 {
-            self.anchors.pop_if(|last| last.index == self.records.len());
+            let next = self.in_wave(self.records.len());
+            self.anchors.pop_if(|last| last.index == next);
             self.await_target(self.records.len());
         }
         let oldest = self.anchors.len() - self.blank_anchors;
@@ -131,9 +162,18 @@ impl WaveDraft {
         self.blank_anchors -= 1;
     }
 
+    /// If the last anchor is for record `index`, gives it to the next record.
+    pub fn postpone_anchor(&mut self, index: usize) {
+        let index = self.in_wave(index);
+        if let Some(anchor) = self.anchors.last_mut().filter(|last| last.index == index) {
+            anchor.index += 1;
+        }
+    }
+
     /// Removes a record near the end, and renumbers the anchors after it.
     pub fn remove(&mut self, index: usize) {
         self.records.remove(index);
+        let index = self.in_wave(index);
         let later = self
             .anchors
             .iter()
@@ -161,57 +201,145 @@ impl WaveDraft {
     /// Notes that tokens were dropped. A target that comes now may belong to a later jump, so
     /// the waiting anchors stay blank.
     pub fn note_loss(&mut self) {
-        self.lost_from.get_or_insert(self.records.len());
+        let next = self.in_wave(self.records.len());
+        self.lost_from.get_or_insert(next);
         self.blank_anchors = 0;
     }
 
     /// Where a wave without a traced end is taken to end.
     pub fn assumed_end(&self) -> i64 {
-        self.records
-            .iter()
-            .map(|record| record.finish() + 4)
+        let held = self.records.iter().map(InstructionRecord::finish);
+        let spilled = self.spilled.as_ref().and_then(|spilled| spilled.finish);
+        held.chain(spilled)
             .max()
-            .unwrap_or(self.begin)
+            .map_or(self.begin, |finish| finish + 4)
     }
 
+    /// The rows in memory.
     pub fn rows(&self) -> usize {
         self.records.len() + self.timeline.len() + self.anchors.len()
     }
 
-    /// Empties the draft into columns of the exact size.
-    pub fn take(&mut self) -> (Instructions, Timeline, Vec<Anchor>) {
-        self.flush();
-        let records = &self.records;
-        let (cycle, category, stall_cycles, duration_cycles) = records
-            .iter()
-            .map(|record| (record.time, record.category, record.stall, record.duration))
-            .collect();
-        let instructions = Instructions {
-            cycle,
-            category,
-            stall_cycles,
-            duration_cycles,
-            ..Instructions::default()
-        };
-        let (state, duration_cycles) = self.timeline.iter().copied().unzip();
-        let timeline = Timeline {
-            state,
-            duration_cycles,
-        };
-        let mut anchors = std::mem::take(&mut self.anchors);
-        anchors.retain(|anchor| anchor.index <= records.len());
-        anchors.sort_by_key(|anchor| anchor.index);
-        anchors.dedup_by(|later, earlier| {
-            let coincide = later.index == earlier.index;
-            if coincide {
-                earlier.pc = later.pc.or(earlier.pc);
-            }
-            coincide
+    /// Moves all but the latest rows to `file`. Returns by how much the indices of records fall.
+    pub fn spill(&mut self, file: &SpillFile) -> usize {
+        let records = self.records.len().saturating_sub(KEPT_ROWS);
+        let stretches = self.timeline.len().saturating_sub(KEPT_ROWS);
+        if records + stretches == 0 {
+            return 0;
+        }
+        let mut anchors = Vec::from_iter(self.anchors.drain(..self.settled_anchors(records)));
+        put_in_order(&mut anchors);
+        let spilled = self.spilled.get_or_insert_with(|| {
+            Box::new(SpilledRows {
+                lists: SpilledLists::new(file),
+                anchors: SpillList::in_file(file),
+                finish: None,
+            })
         });
+        let finishes = self.records[..records]
+            .iter()
+            .map(InstructionRecord::finish);
+        spilled.finish = finishes.chain(spilled.finish).max();
+        let rows = self.records.drain(..records).map(InstructionRow::from);
+        spilled.lists.instructions.extend(rows);
+        spilled
+            .lists
+            .timeline
+            .extend(self.timeline.drain(..stretches));
+        spilled.anchors.extend(anchors);
+        self.records.shrink_to(2 * KEPT_ROWS);
+        self.timeline.shrink_to(2 * KEPT_ROWS);
+        self.anchors.shrink_to(2 * KEPT_ROWS);
+        records
+    }
+
+    /// How many of the first anchors are final: they wait for no address, and lie before record
+    /// `index` and before all the other anchors.
+    fn settled_anchors(&self, index: usize) -> usize {
+        let end = self.in_wave(index);
+        let filled = &self.anchors[..self.anchors.len() - self.blank_anchors];
+        let count = filled
+            .iter()
+            .take_while(|anchor| anchor.index < end)
+            .count();
+        let (settled, others) = self.anchors.split_at(count);
+        let last = settled.iter().map(|anchor| anchor.index).max();
+        let is_apart = others.iter().all(|anchor| Some(anchor.index) > last);
+        if is_apart { count } else { 0 }
+    }
+
+    /// Empties the draft into a wave that has its lists, `anchors` and `lost_from`.
+    pub fn take(&mut self) -> TracedWave {
+        self.flush();
+        let count = self.in_wave(self.records.len());
+        let mut anchors = std::mem::take(&mut self.anchors);
+        anchors.retain(|anchor| anchor.index <= count);
+        put_in_order(&mut anchors);
+        let mut traced = TracedWave {
+            lost_from: self.lost_from.map(|index| index.min(count)),
+            ..TracedWave::default()
+        };
+        let (records, stretches) = (self.records.iter().copied(), self.timeline.iter().copied());
+        if let Some(mut spilled) = self.spilled.take() {
+            spilled
+                .lists
+                .instructions
+                .extend(records.map(InstructionRow::from));
+            spilled.lists.timeline.extend(stretches);
+            spilled.anchors.extend(anchors);
+            traced.wave.spilled = Some(spilled.lists.into());
+            traced.anchors = spilled.anchors;
+        } else {
+            traced.wave = Wave {
+                instructions: columns_of(&self.records),
+                timeline: stretches.collect(),
+                ..Wave::default()
+            };
+            traced.anchors = anchors.into();
+        }
         self.records.clear();
         self.records.shrink_to(MAX_CACHED_ROWS);
         self.timeline.clear();
         self.timeline.shrink_to(MAX_CACHED_ROWS);
-        (instructions, timeline, anchors)
+        traced
+    }
+}
+
+/// Columns of the exact size, without `code_id`.
+fn columns_of(records: &[InstructionRecord]) -> Instructions {
+    let (cycle, category, stall_cycles, duration_cycles) = records
+        .iter()
+        .map(|record| (record.time, record.category, record.stall, record.duration))
+        .collect();
+    Instructions {
+        cycle,
+        category,
+        stall_cycles,
+        duration_cycles,
+        ..Instructions::default()
+    }
+}
+
+/// Sorts the anchors, and makes one of those for the same record.
+fn put_in_order(anchors: &mut Vec<Anchor>) {
+    anchors.sort_by_key(|anchor| anchor.index);
+    anchors.dedup_by(|later, earlier| {
+        let coincide = later.index == earlier.index;
+        if coincide {
+            earlier.pc = later.pc.or(earlier.pc);
+        }
+        coincide
+    });
+}
+
+impl From<InstructionRecord> for InstructionRow {
+    fn from(record: InstructionRecord) -> Self {
+        Self {
+            cycle: record.time,
+            category: record.category,
+            stall_cycles: record.stall,
+            duration_cycles: record.duration,
+            code_id: NO_CODE,
+        }
     }
 }

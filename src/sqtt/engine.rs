@@ -10,11 +10,12 @@ use super::code_map::{CodeMap, LoadedObject};
 use super::draft::WaveDraft;
 use super::markers::{CLOCK_REGISTER, NOTICE_REGISTER, Notice, RocmMarkers};
 use super::options::{DecodeOptions, Producer};
-use super::output::{DecodedRecords, Pc, TracedWave, UserData, WaveEvent};
+use super::output::{Anchor, DecodedRecords, Pc, TracedWave, UserData, WaveEvent};
 use super::registers::{ComputeRegisters, INITIATOR_LAUNCHES, QUEUES};
 use super::trouble::Trouble;
 use crate::isa::Generation;
 use crate::model::{Category, Clock, Event, OccupancyEvent, OtherSimd, ShaderData, Wave};
+use crate::spill::SpillFile;
 
 /// Notices of objects loaded before the trace can trail its first waves, so this many wave events
 /// wait for them.
@@ -60,12 +61,14 @@ impl WaveSlot {
 pub enum Ending {
     At(i64),
     Untraced,
-    /// It was saved to memory, or is split to bound memory: no instruction is missing.
+    /// It was saved to memory, so no instruction is missing.
     Interrupted,
 }
 
 pub struct EngineState {
     pub output: DecodedRecords,
+    /// Takes the older rows of all the long waves.
+    pub spill_file: SpillFile,
     generation: Generation,
     options: DecodeOptions,
     registers: [ComputeRegisters; QUEUES],
@@ -86,6 +89,7 @@ impl EngineState {
     pub fn new(generation: Generation, options: DecodeOptions) -> Self {
         Self {
             output: DecodedRecords::default(),
+            spill_file: SpillFile::default(),
             generation,
             options,
             registers: Default::default(),
@@ -402,15 +406,22 @@ impl EngineState {
             Ending::At(end) => end,
             Ending::Untraced | Ending::Interrupted => draft.assumed_end(),
         };
-        let (instructions, timeline, mut anchors) = draft.take();
-        anchors
-            .iter_mut()
-            .for_each(|anchor| anchor.pc = self.resolve_in_preloaded(anchor.pc));
+        let TracedWave {
+            wave,
+            anchors,
+            lost_from,
+            ..
+        } = draft.take();
+        let resolved = anchors.iter().map(|anchor| Anchor {
+            pc: self.resolve_in_preloaded(anchor.pc),
+            ..anchor
+        });
+        let anchors = anchors.sibling(resolved);
         self.output.waves.push(TracedWave {
             start: self.resolve_in_preloaded(draft.start),
             anchors,
             complete: matches!(ending, Ending::At(_)),
-            lost_from: draft.lost_from.map(|index| index.min(instructions.len())),
+            lost_from,
             wave: Wave {
                 se: self.options.se,
                 cu: Some(place.cu.into()),
@@ -418,9 +429,7 @@ impl EngineState {
                 slot: place.slot.into(),
                 begin_cycle: draft.begin,
                 end_cycle: end.max(draft.begin),
-                instructions,
-                timeline,
-                ..Wave::default()
+                ..wave
             },
         });
     }

@@ -14,9 +14,13 @@ pub fn check(output: &DecodedRecords) {
     {
         check_wave(wave);
         assert!(wave.instructions.code_id.is_empty());
-        assert!(anchors.is_sorted_by(|earlier, later| earlier.index < later.index));
+        assert!(
+            anchors
+                .iter()
+                .is_sorted_by(|earlier, later| earlier.index < later.index)
+        );
         let mut indices = anchors.iter().map(|anchor| anchor.index).chain(*lost_from);
-        assert!(indices.all(|index| index <= wave.instructions.len()));
+        assert!(indices.all(|index| index <= wave.instruction_count()));
     }
     let cycles = (output.wave_events.iter().map(|wave| wave.event.cycle))
         .chain(output.counters.iter().map(|sample| sample.cycle))

@@ -1,5 +1,5 @@
-//! Thread-trace streams: bytes to tokens to waves. One stream is one shader engine. Nothing here
-//! touches a file.
+//! Thread-trace streams: bytes to tokens to waves. One stream is one shader engine. The only file
+//! here is the temporary one that takes the older rows of long waves.
 //!
 //! ```text
 //! let mut decoder = Decoder::new(Header::read(first_bytes)?, options);

@@ -3,6 +3,7 @@
 use crate::model::{
     Clock, CounterSample, Diagnostic, Event, OccupancyEvent, OtherSimd, ShaderData, Wave,
 };
+use crate::spill::{Packed, SpillList};
 
 /// A program counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,6 +23,32 @@ pub struct Anchor {
     pub pc: Option<Pc>,
 }
 
+impl Packed for Anchor {
+    type Fields = [i64; 5];
+
+    fn pack(self) -> [i64; 5] {
+        let object = self.pc.and_then(|pc| pc.object);
+        [
+            self.index as i64,
+            self.pc.is_some().into(),
+            self.pc.map_or(0, |pc| pc.address as i64),
+            object.is_some().into(),
+            object.unwrap_or(0) as i64,
+        ]
+    }
+
+    fn unpack([index, has_pc, address, has_object, object]: [i64; 5]) -> Self {
+        let pc = Pc {
+            object: (has_object != 0).then_some(object as u64),
+            address: address as u64,
+        };
+        Self {
+            index: index as usize,
+            pc: (has_pc != 0).then_some(pc),
+        }
+    }
+}
+
 /// A wave before stitching.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TracedWave {
@@ -30,8 +57,9 @@ pub struct TracedWave {
     pub wave: Wave,
     /// The kernel's entry point, if the wave's start was traced.
     pub start: Option<Pc>,
-    /// In rising order of `index`, each index once. `start`, if known, is the first.
-    pub anchors: Vec<Anchor>,
+    /// In rising order of `index`, each index once. `start`, if known, is the first. They are
+    /// spilled if the wave is.
+    pub anchors: SpillList<Anchor>,
     /// Whether the wave's end was traced.
     pub complete: bool,
     /// The hardware dropped tokens while the wave ran: records may be missing just before this

@@ -15,7 +15,6 @@ pub enum Trouble {
     /// RDNA hardware often stops in the middle of a token.
     CutToken,
     WaveIncomplete,
-    WaveSplit,
     InstructionIncomplete,
     InstructionWithoutWave,
     EndWithoutStart,
@@ -67,11 +66,6 @@ impl Trouble {
                 "wave_incomplete",
                 "waves have no traced end, and end just after their last instruction; \
                  if the trace buffer was full, raise --att-buffer-size",
-            ),
-            Self::WaveSplit => warning(
-                "wave_split",
-                "running waves held over 134 million rows, so the longest goes on as a new wave \
-                 without addresses; trace fewer SIMDs or a shorter run",
             ),
             Self::InstructionIncomplete => warning(
                 "instruction_incomplete",

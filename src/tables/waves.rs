@@ -59,13 +59,8 @@ impl WaveRow {
             begin_cycle: wave.begin_cycle,
             end_cycle: wave.end_cycle,
             kernel_id: wave.kernel_id,
-            instruction_count: wave.instructions.len() as i64,
-            stitched_count: wave
-                .instructions
-                .code_id
-                .iter()
-                .filter(|&&id| id != NO_CODE)
-                .count() as i64,
+            instruction_count: wave.instruction_count() as i64,
+            stitched_count: wave.stitched_count() as i64,
             state_idle_cycles: in_state(WaveState::IDLE),
             state_exec_cycles: in_state(WaveState::EXEC),
             state_wait_cycles: in_state(WaveState::WAIT),
@@ -76,7 +71,9 @@ impl WaveRow {
 
 impl Tables<'_> {
     pub(super) fn add_wave(&mut self, wave: Wave) -> Result<()> {
-        self.add([WaveRow::of(&wave)])?;
+        if !wave.piece.continues {
+            self.add([WaveRow::of(&wave)])?;
+        }
         self.add(wave.waits.iter().map(|wait| WaitRow {
             wave_id: wave.wave_id,
             code_id: wait.code_id,
@@ -116,21 +113,26 @@ impl Tables<'_> {
     }
 }
 
-const INSTRUCTIONS: [fn(WaveColumns) -> ColumnValues; 8] = [
-    |all| all.wave_ids(),
-    |all| int32(all.column(|wave| 0..wave.instructions.len() as i32)),
-    |all| all.lists(|wave| &wave.instructions.cycle),
-    |all| {
-        named(
-            all.column(|wave| wave.instructions.category.iter().map(|it| it.0)),
-            |code| Category(code).name(),
-        )
-    },
-    |all| all.lists(|wave| &wave.instructions.stall_cycles),
-    |all| all.lists(|wave| &wave.instructions.duration_cycles),
-    |all| all.lists(|wave| &wave.instructions.idle_cycles),
-    |all| code_ids(all.column(|wave| wave.instructions.code_id.iter().copied())),
-];
+const INSTRUCTIONS: [fn(WaveColumns) -> ColumnValues; 8] =
+    [
+        |all| all.wave_ids(),
+        |all| {
+            int32(all.column(|wave| {
+                wave.piece.earlier_instructions as i32..wave.instruction_count() as i32
+            }))
+        },
+        |all| all.lists(|wave| &wave.instructions.cycle),
+        |all| {
+            named(
+                all.column(|wave| wave.instructions.category.iter().map(|it| it.0)),
+                |code| Category(code).name(),
+            )
+        },
+        |all| all.lists(|wave| &wave.instructions.stall_cycles),
+        |all| all.lists(|wave| &wave.instructions.duration_cycles),
+        |all| all.lists(|wave| &wave.instructions.idle_cycles),
+        |all| code_ids(all.column(|wave| wave.instructions.code_id.iter().copied())),
+    ];
 
 const WAVE_STATES: [fn(WaveColumns) -> ColumnValues; 4] = [
     |all| all.wave_ids(),

@@ -21,6 +21,7 @@ mod integrity;
 mod isa;
 mod lake;
 mod layers;
+mod long_waves;
 mod nightly;
 #[cfg(feature = "query")]
 mod occupancy;

@@ -8,14 +8,12 @@ mod change;
 mod net;
 mod windows;
 
-use std::io;
-
 use self::change::{LANES, PackedChange, WINDOW, WINDOW_BITS, coming_from, entering, lane};
 use self::net::{CountSeries, NetChanges};
 use self::windows::{HELD_CHANGES, WindowPart, Windows};
+use crate::Result;
 use crate::ahead::make_ahead;
 use crate::model::{BATCH_ROWS, Sink, Wave, WaveState};
-use crate::{Error, Result};
 
 /// One thread sums windows with about this many changes at a time.
 const GROUP_CHANGES: usize = 1 << 17;
@@ -25,13 +23,6 @@ pub struct StateChanges {
     /// By lane: whether the importer has already given the counts.
     skipped: [bool; LANES],
     windows: Windows,
-}
-
-fn spill_error(cause: io::Error) -> Error {
-    Error::io(
-        "use a temporary file (set TMPDIR to move it) in",
-        std::env::temp_dir().display(),
-    )(cause)
 }
 
 impl StateChanges {
@@ -45,9 +36,7 @@ impl StateChanges {
         }
         for wave in waves {
             self.note_wave(wave);
-            self.windows
-                .hold_at_most(HELD_CHANGES)
-                .map_err(spill_error)?;
+            self.windows.hold_at_most(HELD_CHANGES)?;
         }
         Ok(())
     }
@@ -55,7 +44,7 @@ impl StateChanges {
     fn note_wave(&mut self, wave: &Wave) {
         let (states, durations) = (&wave.timeline.state, &wave.timeline.duration_cycles);
         let (mut cycle, mut left, mut changes) =
-            (wave.begin_cycle, 0, [PackedChange::default(); 256]);
+            (wave.timeline_begin(), 0, [PackedChange::default(); 256]);
         let mut stretches = states.iter().zip(durations);
         while stretches.len() > 0 {
             let (window, mut count) = (cycle >> WINDOW_BITS, 1);
@@ -76,7 +65,7 @@ impl StateChanges {
     }
 
     pub fn finish(self, sink: &mut dyn Sink) -> Result<()> {
-        let (parts, file) = self.windows.finish().map_err(spill_error)?;
+        let (parts, file) = self.windows.finish();
         let (mut windows, mut series) = (
             parts.chunk_by(|one, next| one.window == next.window),
             CountSeries::default(),
@@ -94,27 +83,26 @@ impl StateChanges {
             (!group.is_empty()).then_some((changes.min(GROUP_CHANGES) as u64, group))
         };
         let net_group = |group: Vec<&[WindowPart]>| {
-            let (mut net, mut buffer) = (NetChanges::new(), Vec::new());
+            let mut net = NetChanges::new();
             let steps = group.into_iter().map(|window| {
                 for part in window {
-                    net.apply(part.changes(&file, &mut buffer)?);
+                    part.read(&file, |changes| net.apply(changes));
                 }
-                Ok(net.take_steps(window[0].window, self.skipped))
+                net.take_steps(window[0].window, self.skipped)
             });
-            steps.collect::<io::Result<Vec<_>>>()
+            steps.collect::<Vec<_>>()
         };
         make_ahead(
             std::iter::from_fn(next_group),
             3 * GROUP_CHANGES as u64,
             net_group,
             |groups| {
-                for group in groups {
-                    for steps in group.map_err(spill_error)? {
-                        series.append(steps);
-                        series
-                            .take(BATCH_ROWS)
-                            .try_for_each(|rows| sink.push(rows))?;
-                    }
+                file.check()?;
+                for steps in groups.into_iter().flatten() {
+                    series.append(steps);
+                    series
+                        .take(BATCH_ROWS)
+                        .try_for_each(|rows| sink.push(rows))?;
                 }
                 Ok(())
             },

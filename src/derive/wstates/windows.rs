@@ -1,11 +1,10 @@
 //! Changes by window of time: some in memory, and the rest in a temporary file.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
-use std::sync::Mutex;
 
 use super::change::PackedChange;
+use crate::Result;
+use crate::spill::{Extent, SpillFile};
 
 /// Past this many changes in memory, some are written out.
 pub const HELD_CHANGES: usize = 1 << 21;
@@ -17,8 +16,7 @@ pub struct Windows {
     /// Windows are written out in turn, so that each has grown long when its turn comes.
     next_to_spill: i64,
     spilled: Vec<WindowPart>,
-    file: Option<BufWriter<File>>,
-    file_bytes: u64,
+    file: SpillFile,
 }
 
 /// Some of one window's changes.
@@ -29,10 +27,8 @@ pub struct WindowPart {
 
 enum PartStorage {
     Held(Vec<PackedChange>),
-    Spilled { offset: u64, changes: usize },
+    Spilled(Extent),
 }
-
-pub struct SpillFile(Option<Mutex<File>>);
 
 impl Windows {
     pub fn add(&mut self, window: i64, changes: &[PackedChange]) {
@@ -45,12 +41,8 @@ impl Windows {
 
     /// Spills until at most `changes` are in memory, and no further: the other threads would run
     /// out of work during one long write.
-    pub fn hold_at_most(&mut self, changes: usize) -> io::Result<()> {
+    pub fn hold_at_most(&mut self, changes: usize) -> Result<()> {
         while self.held_changes > changes {
-            let file = match &mut self.file {
-                Some(file) => file,
-                none => none.insert(BufWriter::with_capacity(1 << 16, tempfile::tempfile()?)),
-            };
             let Some((window, held)) = self
                 .held
                 .extract_if(self.next_to_spill.., |_, _| true)
@@ -59,28 +51,22 @@ impl Windows {
                 self.next_to_spill = i64::MIN;
                 continue;
             };
-            file.write_all(held.as_flattened())?;
-            let storage = PartStorage::Spilled {
-                offset: self.file_bytes,
-                changes: held.len(),
-            };
+            let storage = PartStorage::Spilled(self.file.append(held.as_flattened()));
             self.spilled.push(WindowPart { window, storage });
-            self.file_bytes += size_of_val(&*held) as u64;
             (self.held_changes, self.next_to_spill) = (self.held_changes - held.len(), window + 1);
         }
-        Ok(())
+        self.file.check()
     }
 
     /// Returns all parts in the order of their windows, and the file that has the spilled ones.
-    pub fn finish(self) -> io::Result<(Vec<WindowPart>, SpillFile)> {
+    pub fn finish(self) -> (Vec<WindowPart>, SpillFile) {
         let mut parts = self.spilled;
         parts.extend(self.held.into_iter().map(|(window, held)| WindowPart {
             window,
             storage: PartStorage::Held(held),
         }));
         parts.sort_unstable_by_key(|part| part.window);
-        let file = self.file.map(BufWriter::into_inner).transpose()?;
-        Ok((parts, SpillFile(file.map(Mutex::new))))
+        (parts, self.file)
     }
 }
 
@@ -88,28 +74,16 @@ impl WindowPart {
     pub fn len(&self) -> usize {
         match self.storage {
             PartStorage::Held(ref held) => held.len(),
-            PartStorage::Spilled { changes, .. } => changes,
+            PartStorage::Spilled(extent) => extent.bytes / size_of::<PackedChange>(),
         }
     }
 
-    /// The changes, which are read into `buffer` if they were spilled.
-    pub fn changes<'a>(
-        &'a self,
-        file: &SpillFile,
-        buffer: &'a mut Vec<PackedChange>,
-    ) -> io::Result<&'a [PackedChange]> {
+    /// Hands the changes to `take`, unless the file has failed.
+    pub fn read(&self, file: &SpillFile, take: impl FnOnce(&[PackedChange])) {
         match self.storage {
-            PartStorage::Held(ref held) => Ok(held),
-            PartStorage::Spilled { offset, changes } => {
-                buffer.resize(changes, PackedChange::default());
-                let mut file = file
-                    .0
-                    .as_ref()
-                    .and_then(|file| file.lock().ok())
-                    .ok_or(io::ErrorKind::NotFound)?;
-                file.seek(SeekFrom::Start(offset))?;
-                file.read_exact(buffer.as_flattened_mut())?;
-                Ok(buffer)
+            PartStorage::Held(ref held) => take(held),
+            PartStorage::Spilled(extent) => {
+                take(file.read(extent).unwrap_or_default().as_chunks().0)
             }
         }
     }

@@ -12,8 +12,10 @@ use crate::model::{BATCH_ROWS, Diagnostic};
 use crate::sqtt::{DecodeOptions, DecodedRecords, Decoder, Header};
 use crate::{Error, Result};
 
-/// Streams open at once. Each holds its unfinished waves in memory.
+/// Streams open at once.
 const OPEN_STREAMS: usize = 8;
+/// Rows of unfinished waves that they hold in memory, all together: about 150 MB.
+const HELD_ROWS: usize = 6 << 20;
 /// Read in one round, over all open streams. An instruction takes two to six bytes.
 const ROUND_BYTES: usize = 4 * BATCH_ROWS;
 
@@ -65,6 +67,8 @@ pub(super) struct EngineDecoders<'a> {
     waiting: std::vec::IntoIter<EngineStream<'a>>,
     open: Vec<OpenStream<'a>>,
     options: DecodeOptions,
+    /// Each stream's share of [`HELD_ROWS`].
+    held_rows: usize,
     /// The generation of most of the first streams. All engines must be of one GPU.
     pub generation: Option<Generation>,
 }
@@ -72,6 +76,7 @@ pub(super) struct EngineDecoders<'a> {
 impl<'a> EngineDecoders<'a> {
     pub fn new(streams: Vec<EngineStream<'a>>, options: DecodeOptions) -> Self {
         Self {
+            held_rows: HELD_ROWS / streams.len().clamp(1, OPEN_STREAMS),
             waiting: streams.into_iter(),
             open: Vec::new(),
             options,
@@ -87,7 +92,8 @@ impl<'a> EngineDecoders<'a> {
             && let Some(stream) = self.waiting.next()
         {
             let (se, name) = (stream.se, stream.name.clone());
-            match OpenStream::open(stream, self.options).map_err(Error::io("read", &name))? {
+            let opened = OpenStream::open(stream, self.options, self.held_rows);
+            match opened.map_err(Error::io("read", &name))? {
                 Opened::Trace(engine) => self.open.push(*engine),
                 Opened::Refused(reason) => rounds.push(EngineRound::refusal(se, &name, &reason)),
             }
@@ -134,7 +140,11 @@ impl EngineRound {
 }
 
 impl<'a> OpenStream<'a> {
-    fn open(stream: EngineStream<'a>, options: DecodeOptions) -> io::Result<Opened<'a>> {
+    fn open(
+        stream: EngineStream<'a>,
+        options: DecodeOptions,
+        held_rows: usize,
+    ) -> io::Result<Opened<'a>> {
         let EngineStream {
             se,
             name,
@@ -152,7 +162,8 @@ impl<'a> OpenStream<'a> {
             Ok(header) => header,
             Err(reason) => return Ok(Opened::Refused(reason.to_string())),
         };
-        let mut decoder = Decoder::new(header, DecodeOptions { se, ..options });
+        let mut decoder =
+            Decoder::new(header, DecodeOptions { se, ..options }).with_max_held_rows(held_rows);
         decoder.feed(&first);
         Ok(Opened::Trace(Box::new(Self {
             se,

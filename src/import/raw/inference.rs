@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use super::library::{CodeLibrary, MAX_INSTRUCTIONS, program_instructions};
 use super::objects::CodeObjects;
-use crate::model::Diagnostic;
-use crate::sqtt::Pc;
+use crate::model::{Category, Diagnostic};
 use crate::sqtt::stitch::{CodeCursor, Program, WaveSignature};
+use crate::sqtt::{Header, Pc, TracedWave};
 
 const PAGE_BYTES: u64 = 4096;
 /// Each kernel is tried on this many records of a wave.
@@ -36,7 +36,7 @@ impl LoadInference {
         &mut self,
         library: &mut CodeLibrary,
         address: u64,
-        wave: Option<WaveSignature>,
+        wave: Option<(Header, &TracedWave)>,
     ) {
         if self.is_off || self.attempts.len() == MAX_ADDRESSES {
             return;
@@ -65,8 +65,17 @@ impl LoadInference {
                 address,
             }));
         }
-        if let Some(wave) = wave {
-            candidates = best_fits(objects, candidates, sample_of(wave));
+        if let Some((header, traced)) = wave {
+            let categories = trial_categories(traced);
+            let start = traced.anchors.iter().next();
+            let sample = WaveSignature {
+                header,
+                categories: &categories,
+                anchors: start.as_slice(),
+                complete: traced.complete && categories.len() == traced.wave.instruction_count(),
+                lost_from: None,
+            };
+            candidates = best_fits(objects, candidates, sample);
         }
         if let [
             Pc {
@@ -86,24 +95,14 @@ impl LoadInference {
     }
 }
 
-/// The wave up to its first jump to an address in a register.
-fn sample_of(wave: WaveSignature) -> WaveSignature {
-    let ends = [
-        wave.anchors.get(1).map(|anchor| anchor.index),
-        wave.lost_from,
-        Some(TRIAL_RECORDS),
-    ];
-    let length = ends
+/// Those of the wave's first records, up to its first jump to an address in a register.
+fn trial_categories(traced: &TracedWave) -> Vec<Category> {
+    let jump = traced.anchors.iter().nth(1).map(|anchor| anchor.index);
+    let length = jump
         .into_iter()
-        .flatten()
-        .fold(wave.categories.len(), usize::min);
-    WaveSignature {
-        categories: &wave.categories[..length],
-        anchors: wave.anchors.get(..1).unwrap_or_default(),
-        complete: wave.complete && length == wave.categories.len(),
-        lost_from: None,
-        ..wave
-    }
+        .chain(traced.lost_from)
+        .fold(TRIAL_RECORDS, usize::min);
+    traced.wave.categories().take(length).collect()
 }
 
 /// How well a wave's records fit a kernel, from worst to best.

@@ -17,7 +17,7 @@ use super::options::RawOptions;
 use crate::Result;
 use crate::isa::Generation;
 use crate::model::{Diagnostic, Facts, OccupancyEvent, Rows, Sink};
-use crate::sqtt::stitch::{StitchStats, WaveSignature, stitch};
+use crate::sqtt::stitch::{StitchStats, stitch};
 use crate::sqtt::{DecodeOptions, Header, Producer, TracedWave, UserData};
 
 /// One capture's thread trace, and what is known of its code.
@@ -154,7 +154,7 @@ impl TraceImport {
             let detailed = output
                 .waves
                 .into_iter()
-                .filter(|traced| traced.wave.instructions.len() > 0);
+                .filter(|traced| traced.wave.instruction_count() > 0);
             traced.extend(detailed.filter_map(|wave| Some((header?, wave))));
 
             let events = output.wave_events.iter().map(|it| OccupancyEvent {
@@ -203,11 +203,8 @@ impl TraceImport {
     fn load_code(&mut self, header: Header, traced: &mut TracedWave) {
         if let Some(start) = traced.start {
             if self.library.is_unplaced(start) {
-                self.inference.attempt(
-                    &mut self.library,
-                    start.address,
-                    Some(WaveSignature::of(header, traced)),
-                );
+                self.inference
+                    .attempt(&mut self.library, start.address, Some((header, traced)));
             }
             traced.wave.kernel_id = Some(self.kernels.id(start, &self.library));
         }

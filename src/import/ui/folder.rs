@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use super::file::MAX_FILE_BYTES;
+use super::file::MAX_SPILLED_FILE_BYTES;
 use super::index::{FolderIndex, ROCPROFV2};
 use crate::model::InputFile;
 
@@ -129,13 +129,18 @@ impl UiFolder {
 }
 
 fn ends_like_json(file: &InputFile) -> io::Result<bool> {
+    const TAIL_BYTES: usize = 16;
+    const READ_BYTES: u64 = 1 << 16;
     let mut tail = Vec::new();
     if file.is_gzipped() {
-        tail = file.read(MAX_FILE_BYTES)?;
+        let mut content = file.open()?.take(MAX_SPILLED_FILE_BYTES);
+        while (&mut content).take(READ_BYTES).read_to_end(&mut tail)? > 0 {
+            tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+        }
     } else {
         let mut stored = std::fs::File::open(file.local_path()?)?;
-        stored.seek(SeekFrom::Start(file.size.saturating_sub(16)))?;
-        stored.take(16).read_to_end(&mut tail)?;
+        stored.seek(SeekFrom::Start(file.size.saturating_sub(TAIL_BYTES as u64)))?;
+        stored.take(TAIL_BYTES as u64).read_to_end(&mut tail)?;
     }
     Ok(tail.trim_ascii_end().ends_with(b"}") || tail.trim_ascii() == b"null")
 }

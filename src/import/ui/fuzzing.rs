@@ -21,16 +21,24 @@ pub fn check_scanner(text: &str) {
 
 fn wave_in(text: &str) -> Option<crate::model::Wave> {
     let (lines, unread) = (InstructionLines::of(None), &mut UnreadValues::default());
-    Some(wave::parse(text, [0; 4], &lines, unread).ok()?.wave)
+    Some(
+        wave::parse(&mut text.as_bytes(), [0; 4], &lines, unread)
+            .ok()?
+            .wave,
+    )
 }
 
 fn lists_in(text: &str) -> Option<BTreeMap<String, Vec<i64>>> {
     let mut lists = BTreeMap::new();
-    let scanned = JsonScanner::document(text, &mut UnreadValues::default(), |scanner, key| {
-        let mut list = Vec::new();
-        scanner.integers(&mut list)?;
-        lists.insert(key.to_owned(), list);
-        Ok(())
-    });
+    let scanned = JsonScanner::document(
+        &mut text.as_bytes(),
+        &mut UnreadValues::default(),
+        |scanner, key| {
+            let mut list = Vec::new();
+            scanner.integers(&mut list)?;
+            lists.insert(key.to_owned(), list);
+            Ok(())
+        },
+    );
     scanned.ok().map(|()| lists)
 }

@@ -20,6 +20,7 @@ mod streamed;
 mod unread;
 mod waits;
 mod wave;
+mod window;
 
 use std::collections::BTreeSet;
 

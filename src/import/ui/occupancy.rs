@@ -41,33 +41,39 @@ pub fn parse(text: &str) -> Parsed<OccupancyFile> {
     // The names of the fields can come after the rows.
     let (mut names, mut unread) = (None, UnreadValues::default());
     if text.contains("\"occupancy_fields\"") {
-        JsonScanner::document(text, &mut unread, |scanner, key| match key {
-            "occupancy_fields" => scanner.value().map(|found| names = found),
-            _ => scanner.skip(),
-        })?;
+        JsonScanner::document(
+            &mut text.as_bytes(),
+            &mut unread,
+            |scanner, key| match key {
+                "occupancy_fields" => scanner.value().map(|found| names = found),
+                _ => scanner.skip(),
+            },
+        )?;
     }
     let mut picker = FieldPicker::new(names, FIELDS)?;
     let (mut file, mut row) = (OccupancyFile::default(), Vec::new());
-    JsonScanner::document(text, &mut unread, |scanner, key| match (key, key.parse()) {
-        ("dispatches", _) => scanner
-            .value()
-            .map(|names: Option<_>| file.kernel_names = names.unwrap_or_default()),
-        ("events", _) => scanner
-            .value()
-            .map(|found: Option<EventsByEngine>| file.events = events(found.unwrap_or_default())),
-        (_, Ok(se)) => scanner.list(|scanner| {
-            let fields = if scanner.peek() == Some(b'[') {
-                row.clear();
-                scanner.integers(&mut row)?;
-                picker.pick(&row)?
-            } else {
-                unpack(scanner.integer()?)
-            };
-            file.waves.push(wave_event(se, fields)?);
-            Ok(())
-        }),
-        ("occupancy_fields" | "version", _) => scanner.skip(),
-        _ => scanner.skip_unknown(key),
+    JsonScanner::document(&mut text.as_bytes(), &mut unread, |scanner, key| {
+        match (key, key.parse()) {
+            ("dispatches", _) => scanner
+                .value()
+                .map(|names: Option<_>| file.kernel_names = names.unwrap_or_default()),
+            ("events", _) => scanner.value().map(|found: Option<EventsByEngine>| {
+                file.events = events(found.unwrap_or_default())
+            }),
+            (_, Ok(se)) => scanner.list(|scanner| {
+                let fields = if scanner.peek() == Some(b'[') {
+                    row.clear();
+                    scanner.integers(&mut row)?;
+                    picker.pick(&row)?
+                } else {
+                    unpack(scanner.integer()?)
+                };
+                file.waves.push(wave_event(se, fields)?);
+                Ok(())
+            }),
+            ("occupancy_fields" | "version", _) => scanner.skip(),
+            _ => scanner.skip_unknown(key),
+        }
     })?;
     picker.count_unread(&mut unread);
     Ok(OccupancyFile { unread, ..file })

@@ -1,6 +1,7 @@
 //! The files that are plain lists of numbers: wave counts, counters, clocks, shader data and the
 //! other SIMD.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -9,8 +10,17 @@ use super::fault::{JsonFault, Parsed, narrow};
 use super::scanner::JsonScanner;
 use super::unread::UnreadValues;
 use crate::model::{
-    Category, Clock, CounterSample, OtherSimd, PerfCounter, ShaderData, WaveCounts, WaveState,
+    BATCH_ROWS, Category, Clock, CounterSample, OtherSimd, Rows, ShaderData, WaveCounts, WaveState,
 };
+use crate::spill::SpillList;
+
+/// Longer lists of wave counts are spilled, and pushed in pieces of this many rows.
+const HELD_COUNTS: usize = 1 << 20;
+/// The same for counter samples, each of which makes four rows.
+const HELD_SAMPLES: usize = BATCH_ROWS;
+
+/// A file's rows. Those that were spilled are read back as they are asked for.
+pub type FileRows<'a> = Box<dyn Iterator<Item = crate::Result<Rows>> + Send + 'a>;
 
 fn require(is_there: bool, key: &str) -> Parsed<()> {
     if is_there {
@@ -21,68 +31,84 @@ fn require(is_there: bool, key: &str) -> Parsed<()> {
 }
 
 /// `wstates<K>.json`.
-pub fn wave_counts(text: &str, state: WaveState, unread: &mut UnreadValues) -> Parsed<WaveCounts> {
-    let (mut counts, mut has_time) = (
-        WaveCounts {
-            state,
-            ..WaveCounts::default()
-        },
-        false,
-    );
+pub fn wave_counts(
+    text: &mut dyn Read,
+    state: WaveState,
+    unread: &mut UnreadValues,
+) -> Parsed<FileRows<'static>> {
+    let (mut cycles, mut waves, mut has_time) = (SpillList::default(), SpillList::default(), false);
+    let read = |scanner: &mut JsonScanner, list: &mut SpillList<i64>| {
+        scanner.list(|scanner| list.append_with(HELD_COUNTS, |out| scanner.some_integers(out)))
+    };
     JsonScanner::document(text, unread, |scanner, key| match key {
         "time" => {
             has_time = true;
-            counts.cycle.reserve(counts.waves.len());
-            scanner.integers(&mut counts.cycle)
+            cycles.append_with(HELD_COUNTS, |out| out.reserve(waves.len().min(HELD_COUNTS)));
+            read(scanner, &mut cycles)
         }
-        "state" => scanner.integers(&mut counts.waves),
+        "state" => read(scanner, &mut waves),
         "name" => scanner.skip(),
         _ => scanner.skip_unknown(key),
     })?;
     require(has_time, "time")?;
-    if counts.cycle.len() != counts.waves.len() {
+    if cycles.len() != waves.len() {
         return Err(JsonFault::content(
             "malformed (`time` and `state` differ in length)",
         ));
     }
-    Ok(counts)
+    let pieces = (cycles.into_pieces(HELD_COUNTS)).zip(waves.into_pieces(HELD_COUNTS));
+    Ok(Box::new(pieces.map(move |(cycle, waves)| {
+        let (cycle, waves) = (cycle?, waves?);
+        Ok(WaveCounts {
+            state,
+            cycle,
+            waves,
+        }
+        .into())
+    })))
 }
 
 /// `se<E>_perfcounter.json`.
-pub fn counters(
-    text: &str,
+pub fn counters<'a>(
+    text: &mut dyn Read,
     se: i32,
-    names: &[Arc<str>],
+    names: &'a [Arc<str>],
     unread: &mut UnreadValues,
-) -> Parsed<Vec<PerfCounter>> {
-    let mut samples: Option<Vec<[i64; 7]>> = None;
+) -> Parsed<FileRows<'a>> {
+    let mut samples: Option<SpillList<[i64; 7]>> = None;
     JsonScanner::document(text, unread, |scanner, key| match key {
         "data" => {
-            let samples = samples.insert(Vec::new());
-            scanner.rows(|row| samples.push(row))
+            let samples = samples.insert(SpillList::default());
+            scanner.list(|scanner| {
+                samples.append_with(HELD_SAMPLES, |out| scanner.some_rows(|row| out.push(row)))
+            })
         }
         _ => scanner.skip_unknown(key),
     })?;
     require(samples.is_some(), "data")?;
-    let mut rows = Vec::new();
-    for [cycle, values @ .., cu, bank] in samples.unwrap_or_default() {
-        let (cu, bank) = (narrow(cu, "a compute unit")?, narrow(bank, "a bank")?);
-        rows.extend(
-            CounterSample {
-                se,
-                cu,
-                cycle,
-                bank,
-                values,
-            }
-            .rows(names),
-        );
+    let samples = samples.unwrap_or_default();
+    for [.., cu, bank] in samples.iter() {
+        narrow::<i32>(cu, "a compute unit")?;
+        narrow::<u8>(bank, "a bank")?;
     }
-    Ok(rows)
+    let rows_of = move |[cycle, values @ .., cu, bank]: [i64; 7]| {
+        let (cu, bank) = (cu as i32, bank as u8);
+        CounterSample {
+            se,
+            cu,
+            cycle,
+            bank,
+            values,
+        }
+        .rows(names)
+    };
+    Ok(Box::new(samples.into_pieces(HELD_SAMPLES).map(
+        move |piece| Ok(Vec::from_iter(piece?.into_iter().flat_map(rows_of)).into()),
+    )))
 }
 
 /// `realtime.json`.
-pub fn clocks(text: &str, unread: &mut UnreadValues) -> Parsed<Vec<Clock>> {
+pub fn clocks(text: &mut dyn Read, unread: &mut UnreadValues) -> Parsed<Vec<Clock>> {
     #[derive(Deserialize)]
     struct ClockMetadata {
         frequency: Option<i64>,
@@ -112,7 +138,11 @@ pub fn clocks(text: &str, unread: &mut UnreadValues) -> Parsed<Vec<Clock>> {
 }
 
 /// `shaderdata_<E>_<n>.json`.
-pub fn shader_data(text: &str, se: i32, unread: &mut UnreadValues) -> Parsed<Vec<ShaderData>> {
+pub fn shader_data(
+    text: &mut dyn Read,
+    se: i32,
+    unread: &mut UnreadValues,
+) -> Parsed<Vec<ShaderData>> {
     let (rows, _) = named_rows(
         text,
         "records",
@@ -139,7 +169,11 @@ pub fn shader_data(text: &str, se: i32, unread: &mut UnreadValues) -> Parsed<Vec
 }
 
 /// `other_simd_se<E>_<n>.json`.
-pub fn other_simd(text: &str, se: i32, unread: &mut UnreadValues) -> Parsed<Vec<OtherSimd>> {
+pub fn other_simd(
+    text: &mut dyn Read,
+    se: i32,
+    unread: &mut UnreadValues,
+) -> Parsed<Vec<OtherSimd>> {
     let (rows, wgp) = named_rows(
         text,
         "instructions",
@@ -163,7 +197,7 @@ pub fn other_simd(text: &str, se: i32, unread: &mut UnreadValues) -> Parsed<Vec<
 /// The `wanted` fields of the rows under `key`, whose fields `<key>_schema` names; and the file's
 /// `wgp`.
 fn named_rows<const N: usize>(
-    text: &str,
+    text: &mut dyn Read,
     key: &str,
     wanted: [&str; N],
     unread: &mut UnreadValues,

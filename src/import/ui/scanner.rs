@@ -3,17 +3,18 @@
 //! This is the plain, complete reading. [`compact`] takes the usual rows faster and leaves all
 //! others to it.
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use std::io::Read;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::compact;
 use super::fault::{JsonFault, Parsed};
 use super::unread::UnreadValues;
+use super::window::TextWindow;
 use crate::vector::with_avx2;
 
 pub struct JsonScanner<'a> {
-    text: &'a str,
-    at: usize,
+    text: TextWindow<'a>,
     unread: &'a mut UnreadValues,
 }
 
@@ -21,13 +22,12 @@ impl<'a> JsonScanner<'a> {
     /// Reads a text that is one object, calling `member` with each key. It must take the key's
     /// value.
     pub fn document(
-        text: &'a str,
+        text: &'a mut dyn Read,
         unread: &'a mut UnreadValues,
         member: impl FnMut(&mut Self, &str) -> Parsed,
     ) -> Parsed {
         let mut scanner = Self {
-            text,
-            at: 0,
+            text: TextWindow::new(text),
             unread,
         };
         scanner.object(member)?;
@@ -48,45 +48,55 @@ impl<'a> JsonScanner<'a> {
 
     /// A list, or the `null` that stands for an empty one. `item` must take one item or more.
     pub fn list(&mut self, item: impl FnMut(&mut Self) -> Parsed) -> Parsed {
-        self.peek();
-        if self.rest().starts_with(b"null") {
-            self.at += "null".len();
-            return Ok(());
+        if self.peek() == Some(b'n') {
+            while self.text.rest().len() < "null".len() && self.text.read_more() {}
+            if self.skip_exactly(b"null") {
+                return Ok(());
+            }
         }
         self.sequence(b'[', b']', item)
     }
 
     /// A list of integers.
     pub fn integers(&mut self, out: &mut Vec<i64>) -> Parsed {
-        self.list(|scanner| {
-            scanner.at += with_avx2(
-                #[inline(always)]
-                || compact::integers(scanner.rest(), out),
-            );
-            out.push(scanner.integer()?);
-            Ok(())
-        })
+        self.list(|scanner| scanner.some_integers(out))
+    }
+
+    /// Items of a list of integers: at least one, and at most a window of them.
+    pub fn some_integers(&mut self, out: &mut Vec<i64>) -> Parsed {
+        let length = with_avx2(
+            #[inline(always)]
+            || compact::integers(self.text.rest(), out),
+        );
+        self.text.advance(length);
+        out.push(self.integer()?);
+        Ok(())
     }
 
     /// A list of rows of `N` integers. Any further fields of a row are counted as unread.
     pub fn rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Parsed {
-        self.list(|scanner| {
-            with_avx2(
-                #[inline(always)]
-                || scanner.run_of_rows(&mut take),
-            )
-        })
+        self.list(|scanner| scanner.some_rows(&mut take))
     }
 
-    /// Takes rows up to and including the first that is not compact or is the last.
+    /// Items of a list of rows: at least one, and at most a window of them.
+    pub fn some_rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Parsed {
+        with_avx2(
+            #[inline(always)]
+            || self.run_of_rows(&mut take),
+        )
+    }
+
+    /// Takes rows up to and including the first that is not compact, or is the last of the list or
+    /// the window.
     #[inline(always)]
     fn run_of_rows<const N: usize>(&mut self, take: &mut impl FnMut([i64; N])) -> Parsed {
-        let (text, mut at) = (self.text.as_bytes(), self.at);
+        let (mut text, mut at) = (self.text.rest(), 0);
         loop {
             let (row, length) = match compact::row(&text[at..]) {
                 Some(found) => found,
                 None => {
-                    self.at = at;
+                    text = &[];
+                    self.text.advance(at);
                     (self.row()?, 0)
                 }
             };
@@ -124,52 +134,69 @@ impl<'a> JsonScanner<'a> {
     /// An integer. One that needs all 64 bits keeps them.
     pub fn integer(&mut self) -> Parsed<i64> {
         let is_negative = self.take(b'-');
-        let digits = self
-            .rest()
-            .iter()
-            .take_while(|byte| byte.is_ascii_digit())
-            .count();
-        let magnitude: u64 = self.text[self.at..][..digits]
-            .parse()
-            .map_err(|_| self.expected("a 64-bit integer"))?;
+        let digits = loop {
+            let rest = self.text.rest();
+            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            if digits < rest.len() || !self.text.read_more() {
+                break digits;
+            }
+        };
+        let add_digit =
+            |sum: u64, digit: &u8| sum.checked_mul(10)?.checked_add((digit - b'0').into());
+        let magnitude = self.text.rest()[..digits].iter().try_fold(0, add_digit);
+        let magnitude = magnitude
+            .filter(|_| digits > 0)
+            .ok_or_else(|| self.expected("a 64-bit integer"))?;
         let value = if is_negative {
             0i64.checked_sub_unsigned(magnitude)
         } else {
             Some(magnitude as i64)
         };
         let value = value.ok_or_else(|| self.expected("a 64-bit integer"))?;
-        self.at += digits;
+        self.text.advance(digits);
         Ok(value)
     }
 
     /// Any value, through `serde_json`.
-    pub fn value<T: Deserialize<'a>>(&mut self) -> Parsed<T> {
+    pub fn value<T: DeserializeOwned>(&mut self) -> Parsed<T> {
         self.peek();
-        let mut values = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter();
-        match values.next() {
-            Some(Ok(value)) => {
-                self.at += values.byte_offset();
-                Ok(value)
+        loop {
+            let available = self.text.rest().len();
+            let mut values = serde_json::Deserializer::from_slice(self.text.rest()).into_iter();
+            let (found, length) = (values.next(), values.byte_offset());
+            let may_go_on = match &found {
+                Some(Ok(_)) => length == available,
+                Some(Err(error)) => error.is_eof(),
+                None => true,
+            };
+            if may_go_on && self.text.read_more() {
+                continue;
             }
-            Some(Err(error)) if !error.is_eof() => Err(self.expected("another kind of value")),
-            _ => Err(JsonFault::cut_off(self.text.len())),
+            return match found {
+                Some(Ok(value)) => {
+                    self.text.advance(length);
+                    Ok(value)
+                }
+                _ if may_go_on => Err(JsonFault::cut_off(self.text.position() + available)),
+                _ => Err(self.expected("another kind of value")),
+            };
         }
     }
 
-    /// Skips `text`, if that comes next.
+    /// Skips `text`, if that comes next and lies within the window.
     pub fn skip_exactly(&mut self, text: &[u8]) -> bool {
-        let is_next = self.rest().starts_with(text);
+        let is_next = self.text.rest().starts_with(text);
         if is_next {
-            self.at += text.len();
+            self.text.advance(text.len());
         }
         is_next
     }
 
-    /// Runs `read`, and returns the text that it took.
-    pub fn text_of(&mut self, read: impl FnOnce(&mut Self) -> Parsed) -> Parsed<&'a [u8]> {
-        let (rest, start) = (self.rest(), self.at);
+    /// Runs `read`, and returns the text that it took. That is empty if the window has moved on.
+    pub fn text_of(&mut self, read: impl FnOnce(&mut Self) -> Parsed) -> Parsed<&[u8]> {
+        let start = self.text.position();
         read(self)?;
-        Ok(&rest[..self.at - start])
+        Ok(self.text.since(start).unwrap_or_default())
     }
 
     /// Skips a value that says nothing new.
@@ -185,12 +212,13 @@ impl<'a> JsonScanner<'a> {
 
     /// The next byte that is not white space.
     pub fn peek(&mut self) -> Option<u8> {
-        self.at += self
-            .rest()
-            .iter()
-            .take_while(|byte| byte.is_ascii_whitespace())
-            .count();
-        self.rest().first().copied()
+        loop {
+            match self.text.rest().first().copied() {
+                Some(byte) if byte.is_ascii_whitespace() => self.text.advance(1),
+                None if self.text.read_more() => {}
+                next => return next,
+            }
+        }
     }
 
     pub fn expect(&mut self, byte: u8) -> Parsed {
@@ -203,7 +231,7 @@ impl<'a> JsonScanner<'a> {
 
     fn take(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
+        self.text.advance(usize::from(found));
         found
     }
 
@@ -225,17 +253,13 @@ impl<'a> JsonScanner<'a> {
         }
     }
 
-    fn rest(&self) -> &'a [u8] {
-        &self.text.as_bytes()[self.at..]
-    }
-
     #[cold]
     fn expected(&self, what: &str) -> JsonFault {
-        if self.at == self.text.len() {
-            return JsonFault::cut_off(self.at);
+        if self.text.rest().is_empty() {
+            return JsonFault::cut_off(self.text.position());
         }
         JsonFault {
-            byte: Some(self.at),
+            byte: Some(self.text.position()),
             problem: format!("malformed (expected {what})"),
         }
     }
@@ -247,17 +271,21 @@ mod tests {
 
     fn scan_rows(text: &str) -> Parsed<Vec<[i64; 3]>> {
         let mut rows = Vec::new();
-        JsonScanner::document(text, &mut UnreadValues::default(), |scanner, _| {
-            scanner.rows(|row| rows.push(row))
-        })
+        JsonScanner::document(
+            &mut text.as_bytes(),
+            &mut UnreadValues::default(),
+            |scanner, _| scanner.rows(|row| rows.push(row)),
+        )
         .map(|()| rows)
     }
 
     fn scan_integers(text: &str) -> Parsed<Vec<i64>> {
         let mut values = Vec::new();
-        JsonScanner::document(text, &mut UnreadValues::default(), |scanner, _| {
-            scanner.integers(&mut values)
-        })
+        JsonScanner::document(
+            &mut text.as_bytes(),
+            &mut UnreadValues::default(),
+            |scanner, _| scanner.integers(&mut values),
+        )
         .map(|()| values)
     }
 
@@ -357,8 +385,11 @@ mod tests {
     fn deep_nesting_in_an_unknown_key_does_not_overflow_the_stack() {
         let text = format!(r#"{{"a":{}"#, "[".repeat(1 << 20));
         assert_eq!(
-            JsonScanner::document(&text, &mut UnreadValues::default(), |scanner, _| scanner
-                .skip()),
+            JsonScanner::document(
+                &mut text.as_bytes(),
+                &mut UnreadValues::default(),
+                |scanner, _| scanner.skip()
+            ),
             Err(JsonFault::cut_off(text.len()))
         );
     }

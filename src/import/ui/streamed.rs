@@ -1,21 +1,20 @@
 //! The files that hold nearly all of a folder's bytes. They are read in parallel, and pushed in
 //! order.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::fault::Parsed;
-use super::file::{MAX_FILE_BYTES, parse_file};
+use super::file::{MAX_FILE_BYTES, MAX_SPILLED_FILE_BYTES, scan_file};
 use super::folder::{UiFolder, WaveName, numbers_in, wave_name};
-use super::records;
+use super::records::{self, FileRows};
 use super::unread::UnreadValues;
 use super::wave::{self, InstructionLines, WaveFile};
 use crate::Result;
 use crate::ahead::make_ahead;
-use crate::model::{
-    Code, Diagnostic, InputFile, NO_CODE, OccupancyEvent, Rows, Sink, Wave, WaveState,
-};
+use crate::model::{Code, Diagnostic, InputFile, OccupancyEvent, Rows, Sink, Wave, WaveState};
 
 /// JSON read ahead for each thread. This, not the size of a capture, sets the memory used.
 const BYTES_PER_THREAD: u64 = 2 << 20;
@@ -55,6 +54,13 @@ impl StreamedFile {
             .or_else(|| numbers_in(name, ["shaderdata_", "_"]).map(Self::ShaderData))
             .or_else(|| numbers_in(name, ["other_simd_se", "_"]).map(Self::OtherSimd))
     }
+
+    fn max_bytes(self) -> u64 {
+        match self {
+            Self::WaveCounts(_) | Self::Wave(_) | Self::Counters(_) => MAX_SPILLED_FILE_BYTES,
+            Self::Clocks | Self::ShaderData(_) | Self::OtherSimd(_) => MAX_FILE_BYTES,
+        }
+    }
 }
 
 /// Whether [`FolderReader`] reads the file with this plain name.
@@ -79,16 +85,23 @@ fn next_group<'a>(files: &mut FileGroup<'a>) -> Option<(u64, FileGroup<'a>)> {
         .map(|group| (bytes, group))
 }
 
+fn held(rows: Vec<Rows>) -> FileRows<'static> {
+    Box::new(rows.into_iter().map(Ok))
+}
+
 /// Joins neighbouring waves into one push, which the sink can work on in parallel.
-fn join_waves(mut batch: Vec<Rows>) -> Vec<Rows> {
-    batch.dedup_by(|next, kept| match (kept, next) {
-        (Rows::Waves(kept), Rows::Waves(next)) => {
-            kept.append(next);
-            true
+fn push_joined(batches: impl Iterator<Item = Result<Rows>>, sink: &mut dyn Sink) -> Result<()> {
+    let mut waves = Vec::new();
+    for rows in batches {
+        match rows? {
+            Rows::Waves(mut more) => waves.append(&mut more),
+            other => {
+                sink.send(std::mem::take(&mut waves))?;
+                sink.push(other)?;
+            }
         }
-        _ => false,
-    });
-    batch
+    }
+    sink.send(waves)
 }
 
 pub struct FolderReader {
@@ -132,46 +145,57 @@ impl FolderReader {
         let files = folder.matching(StreamedFile::of);
         let mut rest = &files[..];
         let groups = std::iter::from_fn(|| next_group(&mut rest));
-        let read_group = |group: FileGroup| -> Vec<Rows> {
+        let read_group = |group: FileGroup| -> Vec<FileRows> {
             group
                 .iter()
-                .flat_map(|&(kind, file)| self.read(kind, file))
+                .map(|&(kind, file)| self.read(kind, file))
                 .collect()
         };
         make_ahead(groups, BYTES_PER_THREAD, read_group, |groups| {
-            let batches = join_waves(groups.into_iter().flatten().collect());
-            batches.into_iter().try_for_each(|rows| sink.push(rows))
+            push_joined(groups.into_iter().flatten().flatten(), sink)
         })
     }
 
-    fn read(&self, kind: StreamedFile, file: &InputFile) -> Vec<Rows> {
+    fn read(&self, kind: StreamedFile, file: &InputFile) -> FileRows<'_> {
         let unread = &mut UnreadValues::default();
-        let parse = |text: &str| -> Parsed<Vec<Rows>> {
-            Ok(vec![match kind {
-                StreamedFile::Wave(name) => {
-                    return Ok(self.wave_rows(wave::parse(text, name, &self.lines, unread)?, file));
-                }
-                StreamedFile::WaveCounts(state) => {
-                    records::wave_counts(text, WaveState(state), unread)?.into()
-                }
-                StreamedFile::Counters([se]) => {
-                    records::counters(text, se, &self.counter_names, unread)?.into()
-                }
-                StreamedFile::Clocks => records::clocks(text, unread)?.into(),
-                StreamedFile::ShaderData([se, _]) => records::shader_data(text, se, unread)?.into(),
-                StreamedFile::OtherSimd([se, _]) => records::other_simd(text, se, unread)?.into(),
-            }])
-        };
-        let mut rows = match parse_file(file, parse) {
+        let rows = match scan_file(file, kind.max_bytes(), |text| {
+            self.scan(kind, file, text, unread)
+        }) {
             Ok(rows) => rows,
-            Err(lost) => return vec![lost.into()],
+            Err(lost) => return held(vec![lost.into()]),
         };
-        rows.extend(unread.diagnostic().map(|diagnostic| match kind {
+        let left_out = unread.diagnostic().map(|diagnostic| match kind {
             // Without a name, those of a thousand wave files make one row.
-            StreamedFile::Wave(_) => diagnostic.into(),
-            _ => diagnostic.in_file(&file.name()).into(),
-        }));
-        rows
+            StreamedFile::Wave(_) => diagnostic,
+            _ => diagnostic.in_file(&file.name()),
+        });
+        Box::new(rows.chain(left_out.map(|diagnostic| Ok(diagnostic.into()))))
+    }
+
+    fn scan(
+        &self,
+        kind: StreamedFile,
+        file: &InputFile,
+        text: &mut dyn Read,
+        unread: &mut UnreadValues,
+    ) -> Parsed<FileRows<'_>> {
+        let one = |rows: Rows| held(vec![rows]);
+        Ok(match kind {
+            StreamedFile::Wave(name) => {
+                held(self.wave_rows(wave::parse(text, name, &self.lines, unread)?, file))
+            }
+            StreamedFile::WaveCounts(state) => {
+                records::wave_counts(text, WaveState(state), unread)?
+            }
+            StreamedFile::Counters([se]) => {
+                records::counters(text, se, &self.counter_names, unread)?
+            }
+            StreamedFile::Clocks => one(records::clocks(text, unread)?.into()),
+            StreamedFile::ShaderData([se, _]) => {
+                one(records::shader_data(text, se, unread)?.into())
+            }
+            StreamedFile::OtherSimd([se, _]) => one(records::other_simd(text, se, unread)?.into()),
+        })
     }
 
     fn wave_rows(&self, parsed: WaveFile, file: &InputFile) -> Vec<Rows> {
@@ -181,12 +205,7 @@ impl FolderReader {
             stray_waits,
         } = parsed;
         wave.kernel_id = self.kernel_of(&wave);
-        let unstitched = wave
-            .instructions
-            .code_id
-            .iter()
-            .filter(|&&id| id == NO_CODE)
-            .count();
+        let unstitched = wave.instruction_count() - wave.stitched_count();
         let mut rows = vec![vec![wave].into()];
         let mut report = |count: usize, diagnostic: &dyn Fn() -> Diagnostic| {
             rows.extend((count > 0).then(|| diagnostic().times(count).into()));
@@ -214,9 +233,8 @@ impl FolderReader {
         let by_start =
             self.kernel_of_start
                 .get(&(wave.se, wave.cu, wave.simd, wave.slot, wave.begin_cycle));
-        let first_address = || wave.instructions.code_id.iter().find(|&&id| id != NO_CODE);
         by_start
-            .or_else(|| self.kernel_of_code.get(first_address()?))
+            .or_else(|| self.kernel_of_code.get(&wave.known_code_ids().next()?))
             .copied()
     }
 }

@@ -5,6 +5,9 @@ use rustc_hash::FxHashMap;
 use super::fault::Parsed;
 use super::scanner::JsonScanner;
 
+/// A wait for more producers than this has them counted at once, so that the list takes no memory.
+const MAX_LISTED_PRODUCERS: usize = 1 << 10;
+
 /// By the lines of the wait and of the producer.
 type Counts = FxHashMap<(i64, i64), i64>;
 
@@ -48,7 +51,10 @@ impl WaitCounts {
         }
 
         list.move_to(&mut self.counts, wait);
-        let add = |[producer, _]: [i64; 2]| list.producers.push(producer);
+        let add = |[producer, _]: [i64; 2]| match list.producers.len() {
+            ..MAX_LISTED_PRODUCERS => list.producers.push(producer),
+            _ => *self.counts.entry((wait, producer)).or_default() += 1,
+        };
         let text = scanner.text_of(|scanner| scanner.rows(add))?;
         list.repeats = 1;
         // The scanner must see any further fields again, since it counts them as unread.
@@ -77,9 +83,11 @@ mod tests {
         let text = r#"{"waitcnt":[[9,[[1,0],[2,0]]],[8,[[1,0]]],[9,[[1,0],[2,0]]],[9,[[1,0]]],
             [9,null],[9,[[1,0],[2,0]]],[8,[[1,0],[3,0]]],[7,[[4,0,0]]],[7,[[4,0,0]]]]}"#;
         let mut waits = WaitCounts::default();
-        let read = JsonScanner::document(text, &mut UnreadValues::default(), |scanner, _| {
-            scanner.list(|scanner| waits.read(scanner))
-        });
+        let read = JsonScanner::document(
+            &mut text.as_bytes(),
+            &mut UnreadValues::default(),
+            |scanner, _| scanner.list(|scanner| waits.read(scanner)),
+        );
         assert!(read.is_ok());
         let mut counts = Vec::from_iter(waits.finish());
         counts.sort_unstable();

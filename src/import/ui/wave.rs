@@ -1,5 +1,7 @@
 //! A wave file, `se<E>_sm<S>_sl<L>_wv<N>.json`.
 
+use std::io::Read;
+
 use rustc_hash::FxHashSet;
 
 use super::fault::{JsonFault, Parsed, narrow};
@@ -7,7 +9,9 @@ use super::folder::WaveName;
 use super::scanner::JsonScanner;
 use super::unread::UnreadValues;
 use super::waits::WaitCounts;
-use crate::model::{Category, Code, Instructions, MAX_CYCLE, NO_CODE, Wait, Wave, WaveState};
+use crate::model::{
+    Category, Code, Instructions, MAX_CYCLE, NO_CODE, PIECE_ROWS, Wait, Wave, WaveState,
+};
 
 /// Which line numbers are instructions.
 pub struct InstructionLines {
@@ -61,14 +65,13 @@ pub struct WaveFile {
 }
 
 pub fn parse(
-    text: &str,
+    text: &mut dyn Read,
     [se, simd, slot, _]: WaveName,
     lines: &InstructionLines,
     unread: &mut UnreadValues,
 ) -> Parsed<WaveFile> {
     let mut reader = WaveReader {
         lines,
-        text_bytes: text.len(),
         wave: Wave {
             se,
             simd,
@@ -90,7 +93,6 @@ pub fn parse(
 
 struct WaveReader<'a> {
     lines: &'a InstructionLines,
-    text_bytes: usize,
     wave: Wave,
     seen: WaveFields,
 }
@@ -132,51 +134,56 @@ impl WaveReader<'_> {
     }
 
     fn instructions(&mut self, scanner: &mut JsonScanner) -> Parsed {
-        const USUAL_BYTES_PER_INSTRUCTION: usize = 24;
-        const LEAST_BYTES_PER_INSTRUCTION: usize = "[0,0,0,0,0],".len();
-        let expected = match self.seen.counted {
-            0 => self.text_bytes / USUAL_BYTES_PER_INSTRUCTION,
-            counted => counted.min(self.text_bytes / LEAST_BYTES_PER_INSTRUCTION),
-        };
-        let (mut list, lines) = (Instructions::with_capacity(expected), self.lines);
-        let (mut time_bits, mut code_bits) = (0, 0);
-        scanner.rows(
-            #[inline(always)]
-            |[cycle, category, stall, duration, line]| {
-                time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
-                code_bits |= category;
-                list.push(
-                    cycle,
-                    Category(category as u8),
-                    stall,
-                    duration,
-                    lines.code_id(line),
-                );
-            },
-        )?;
-        self.seen.time_bits |= time_bits;
-        self.seen.code_bits |= code_bits;
-        self.seen.has_instructions = true;
-        self.wave.instructions = list;
-        Ok(())
+        if std::mem::replace(&mut self.seen.has_instructions, true) {
+            return Err(JsonFault::content(
+                "malformed (it has `instructions` twice)",
+            ));
+        }
+        self.wave.instructions = Instructions::with_capacity(self.seen.counted.min(PIECE_ROWS));
+        scanner.list(|scanner| {
+            let (mut list, lines) = (std::mem::take(&mut self.wave.instructions), self.lines);
+            let (mut time_bits, mut code_bits) = (0, 0);
+            scanner.some_rows(
+                #[inline(always)]
+                |[cycle, category, stall, duration, line]| {
+                    time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
+                    code_bits |= category;
+                    let (category, code_id) = (Category(category as u8), lines.code_id(line));
+                    list.push(cycle, category, stall, duration, code_id);
+                },
+            )?;
+            self.wave.instructions = list;
+            self.note_rows(time_bits, code_bits);
+            Ok(())
+        })
     }
 
     fn timeline(&mut self, scanner: &mut JsonScanner) -> Parsed {
         let (timeline, expected) = (&mut self.wave.timeline, self.wave.instructions.len());
         timeline.state.reserve(expected);
         timeline.duration_cycles.reserve(expected);
-        let (mut time_bits, mut code_bits) = (0, 0);
-        scanner.rows(
-            #[inline(always)]
-            |[state, duration]| {
-                time_bits |= magnitude(duration);
-                code_bits |= state;
-                timeline.push(WaveState(state as u8), duration);
-            },
-        )?;
+        scanner.list(|scanner| {
+            let (timeline, mut time_bits, mut code_bits) = (&mut self.wave.timeline, 0, 0);
+            scanner.some_rows(
+                #[inline(always)]
+                |[state, duration]| {
+                    time_bits |= magnitude(duration);
+                    code_bits |= state;
+                    timeline.push(WaveState(state as u8), duration);
+                },
+            )?;
+            self.note_rows(time_bits, code_bits);
+            Ok(())
+        })
+    }
+
+    /// Takes the bits of the latest rows, and spills the lists if those have made one too long.
+    fn note_rows(&mut self, time_bits: i64, code_bits: i64) {
         self.seen.time_bits |= time_bits;
         self.seen.code_bits |= code_bits;
-        Ok(())
+        if self.wave.instructions.len().max(self.wave.timeline.len()) > PIECE_ROWS {
+            self.wave.spill();
+        }
     }
 
     fn finish(self) -> Parsed<WaveFile> {
@@ -202,6 +209,9 @@ impl WaveReader<'_> {
             ));
         }
         (wave.begin_cycle, wave.end_cycle) = (begin, end);
+        if wave.spilled.is_some() {
+            wave.spill();
+        }
         let mut stray_waits = 0;
         for ((wait, producer), count) in seen.waits.finish() {
             match (lines.code_id(wait), lines.code_id(producer)) {
@@ -215,7 +225,7 @@ impl WaveReader<'_> {
         }
         wave.waits.sort_unstable();
         Ok(WaveFile {
-            unlisted: seen.counted.saturating_sub(wave.instructions.len()),
+            unlisted: seen.counted.saturating_sub(wave.instruction_count()),
             stray_waits,
             wave,
         })

@@ -14,25 +14,35 @@ struct Iteration {
     cycles: i64,
 }
 
-/// Equal iterations are counted, so there are far fewer entries than iterations.
 #[derive(Default)]
-pub struct IterationCounts(FxHashMap<Iteration, i64>);
+pub struct IterationCounts {
+    /// Equal iterations are counted, so there are far fewer entries than iterations.
+    counts: FxHashMap<Iteration, i64>,
+    /// When each instruction last started in the wave's earlier pieces. Any may yet prove a head.
+    earlier_starts: FxHashMap<i32, i64>,
+    /// The last instruction of those pieces.
+    earlier_id: Option<i32>,
+}
 
 impl IterationCounts {
-    /// `run_ends` cut the wave into runs of consecutive ids. `heads` are the ids that it jumped back
-    /// to, in rising order.
-    pub fn add_wave(
+    /// `run_ends` cut a wave, or a piece of one, into runs of consecutive ids. `heads` are the ids
+    /// that it jumped back to, in rising order.
+    pub fn add_runs(
         &mut self,
         code_ids: &[i32],
         cycles: &[i64],
         run_ends: &[usize],
         heads: &[i32],
     ) {
-        let mut last_starts = vec![None; heads.len()];
+        let mut last_starts = Vec::from_iter(
+            heads
+                .iter()
+                .map(|head| self.earlier_starts.get(head).copied()),
+        );
         let mut start = 0;
         for &end in run_ends {
             let (first, last) = (code_ids[start], code_ids[end - 1]);
-            let source = code_ids[..start].last().copied();
+            let source = code_ids[..start].last().copied().or(self.earlier_id);
             let source = source.filter(|&source| source >= first);
             let from = heads.partition_point(|&head| head < first);
             let passed = heads[from..].iter().take_while(|&&head| head <= last);
@@ -46,17 +56,29 @@ impl IterationCounts {
                         source,
                         cycles: now.wrapping_sub(before),
                     };
-                    *self.0.entry(iteration).or_default() += 1;
+                    *self.counts.entry(iteration).or_default() += 1;
                 }
             }
             start = end;
         }
     }
 
+    /// Notes what the wave's next piece needs to know of these instructions.
+    pub fn carry_over(&mut self, code_ids: &[i32], cycles: &[i64]) {
+        for (&id, &cycle) in code_ids.iter().zip(cycles) {
+            self.earlier_starts.insert(id, cycle);
+            self.earlier_id = Some(id);
+        }
+    }
+
+    pub fn end_wave(&mut self) {
+        (self.earlier_starts, self.earlier_id) = Default::default();
+    }
+
     /// `loops` are in the order of their heads.
     pub fn set_percentiles(&self, loops: &mut [LoopTotal]) {
         let mut histograms = vec![BTreeMap::<i64, i64>::new(); loops.len()];
-        for (iteration, count) in &self.0 {
+        for (iteration, count) in &self.counts {
             if let Ok(index) = loops.binary_search_by_key(&iteration.head, |it| it.head_code_id)
                 && iteration.source <= loops[index].tail_code_id
             {

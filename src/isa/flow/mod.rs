@@ -52,26 +52,43 @@ pub struct Flow {
     cycles_per_iteration: FxHashMap<JumpBack, (f64, f64)>,
     /// All zero between waves.
     wave_cycles: CyclesByCode,
-    /// Where each run of the latest wave ends.
+    /// The distinct runs of the wave that is being added.
+    wave_runs: Vec<Run>,
+    /// Its ids and cycles that are not yet counted. After a piece that is its last run, which may
+    /// go on in the next.
+    held: (Vec<i32>, Vec<i64>),
+    /// Where each run of the latest piece ends.
     run_ends: Vec<usize>,
     iterations: IterationCounts,
 }
 
 impl Flow {
-    /// Adds a whole wave: each instruction's id and starting cycle, in order. The time of one with
-    /// [`NO_CODE`] goes to the one before. The last has none.
+    /// Adds a part of a long wave. Further parts follow, the last through [`Self::add_wave`].
+    pub fn add_piece(&mut self, code_ids: &[i32], cycles: &[i64]) {
+        let (mut code_ids, mut cycles) = self.after_held(code_ids, cycles);
+        let counted = self.count_runs(&code_ids, &cycles, true);
+        let heads = heads_of(&jumps_back(&self.wave_runs));
+        self.iterations
+            .add_runs(&code_ids, &cycles, &self.run_ends, &heads);
+        self.iterations
+            .carry_over(&code_ids[..counted], &cycles[..counted]);
+        self.held = (code_ids.split_off(counted), cycles.split_off(counted));
+    }
+
+    /// Adds a wave, or the rest of one: each instruction's id and starting cycle, in order. The time
+    /// of one with [`NO_CODE`] goes to the one before. The last has none.
     pub fn add_wave(&mut self, code_ids: &[i32], cycles: &[i64]) {
         // A search that cannot end early is vectorised.
         let has_unknown = code_ids
             .iter()
             .fold(false, |any, &id| any | (id == NO_CODE));
-        if has_unknown || code_ids.len() != cycles.len() {
-            let pairs = code_ids.iter().copied().zip(cycles.iter().copied());
-            let (code_ids, cycles): (Vec<_>, Vec<_>) =
-                pairs.filter(|&(id, _)| id != NO_CODE).unzip();
+        if has_unknown || code_ids.len() != cycles.len() || !self.held.0.is_empty() {
+            let (code_ids, cycles) = self.after_held(code_ids, cycles);
             return self.add_wave(&code_ids, &cycles);
         }
-        let runs = self.count_runs(code_ids, cycles);
+        self.count_runs(code_ids, cycles, false);
+        let jumps = jumps_back(&self.wave_runs);
+        let runs = self.take_wave_runs();
         let blocks = blocks(
             runs.iter()
                 .map(|(run, count)| (run.first, run.last, *count)),
@@ -89,20 +106,30 @@ impl Flow {
         }
         cycles_before.push(sum);
 
-        let jumps = jumps_back(&runs);
         self.note_jumps_back(&jumps, &blocks, &cycles_before);
-        let mut heads = Vec::from_iter(jumps.iter().map(|&(head, _)| head));
-        heads.dedup();
         self.iterations
-            .add_wave(code_ids, cycles, &self.run_ends, &heads);
+            .add_runs(code_ids, cycles, &self.run_ends, &heads_of(&jumps));
+        self.iterations.end_wave();
     }
 
-    /// Fills `wave_cycles` and `run_ends`, and returns the wave's distinct runs with their counts.
-    fn count_runs(&mut self, code_ids: &[i32], cycles: &[i64]) -> Vec<(Run, i64)> {
-        let (mut distinct, mut start) = (Vec::new(), 0);
+    /// Takes what is held, and appends the instructions that have an id.
+    fn after_held(&mut self, code_ids: &[i32], cycles: &[i64]) -> (Vec<i32>, Vec<i64>) {
+        let pairs = code_ids.iter().copied().zip(cycles.iter().copied());
+        let mut joined = std::mem::take(&mut self.held);
+        joined.extend(pairs.filter(|&(id, _)| id != NO_CODE));
+        joined
+    }
+
+    /// Adds to `wave_cycles` and `wave_runs`, and fills `run_ends`. If the wave `continues`, the last
+    /// run is left out. Returns how many instructions were counted.
+    fn count_runs(&mut self, code_ids: &[i32], cycles: &[i64], continues: bool) -> usize {
+        let mut start = 0;
         self.run_ends.clear();
         while start < code_ids.len() {
             let end = start + run_length(&code_ids[start..]);
+            if continues && end == code_ids.len() {
+                break;
+            }
             let run = Run {
                 first: code_ids[start],
                 last: code_ids[end - 1],
@@ -115,18 +142,23 @@ impl Flow {
             }
             let count = self.runs.entry(run).or_default();
             if count.in_this_wave == 0 {
-                distinct.push((run, 0));
+                self.wave_runs.push(run);
             }
             count.in_this_wave += 1;
             self.run_ends.push(end);
             start = end;
         }
-        for (run, in_this_wave) in &mut distinct {
-            let count = self.runs.entry(*run).or_default();
-            *in_this_wave = std::mem::take(&mut count.in_this_wave);
-            count.in_all_waves += *in_this_wave;
-        }
-        distinct
+        start
+    }
+
+    /// Ends the count of a wave's runs, and returns them with their counts.
+    fn take_wave_runs(&mut self) -> Vec<(Run, i64)> {
+        let counted = self.wave_runs.drain(..).map(|run| {
+            let count = self.runs.entry(run).or_default();
+            count.in_all_waves += count.in_this_wave;
+            (run, std::mem::take(&mut count.in_this_wave))
+        });
+        counted.collect()
     }
 
     /// `cycles_before` has the wave's cycles below each of its `blocks`, and then in all of them.
@@ -192,14 +224,18 @@ impl Flow {
 }
 
 /// The distinct (head, source) of the jumps back, in rising order.
-fn jumps_back(runs: &[(Run, i64)]) -> Vec<(i32, i32)> {
-    let jumps = runs
-        .iter()
-        .filter_map(|(run, _)| Some((run.next?, run.last)));
+fn jumps_back(runs: &[Run]) -> Vec<(i32, i32)> {
+    let jumps = runs.iter().filter_map(|run| Some((run.next?, run.last)));
     let mut jumps = Vec::from_iter(jumps.filter(|(head, source)| head <= source));
     jumps.sort_unstable();
     jumps.dedup();
     jumps
+}
+
+fn heads_of(jumps: &[(i32, i32)]) -> Vec<i32> {
+    let mut heads = Vec::from_iter(jumps.iter().map(|&(head, _)| head));
+    heads.dedup();
+    heads
 }
 
 /// How many ids at the start are consecutive. An id that is not listed is a run by itself.

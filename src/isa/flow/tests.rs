@@ -71,6 +71,25 @@ fn a_wave_s_time_for_an_iteration_is_that_within_the_loop() {
 }
 
 proptest! {
+    #[test]
+    fn waves_in_pieces_have_the_loops_of_whole_ones(
+        runs in prop::collection::vec(prop::collection::vec((NO_CODE..12, 1..9), 0..20), 1..4),
+        piece_rows in 1..12_usize,
+    ) {
+        let (mut whole, mut in_pieces) = (Flow::default(), Flow::default());
+        for wave in runs {
+            let ids = Vec::from_iter(wave.iter().flat_map(|&(first, length)| first..first + length));
+            let cycles = Vec::from_iter((0..ids.len() as i64).map(|index| index * index));
+            whole.add_wave(&ids, &cycles);
+            let last = ids.len() - ids.len() % piece_rows;
+            for (ids, cycles) in ids[..last].chunks(piece_rows).zip(cycles.chunks(piece_rows)) {
+                in_pieces.add_piece(ids, cycles);
+            }
+            in_pieces.add_wave(&ids[last..], &cycles[last..]);
+        }
+        prop_assert_eq!(in_pieces.loops(&[]), whole.loops(&[]));
+    }
+
     /// Ids beyond the list are blocks of one instruction each.
     #[test]
     fn the_size_of_the_ids_changes_nothing(

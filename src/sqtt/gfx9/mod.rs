@@ -253,8 +253,8 @@ impl TokenDecoder for Gfx9Decoder {
         self.slots.iter().map(|slot| slot.draft.rows()).collect()
     }
 
-    fn split(&mut self, slot: usize, engine: &mut EngineState) {
-        self.slots[slot].split(self.scanner.clock(), engine);
+    fn spill(&mut self, slot: usize, engine: &mut EngineState) {
+        self.slots[slot].spill(engine);
     }
 
     fn finish(&mut self, engine: &mut EngineState) {

@@ -43,10 +43,6 @@ fn is_reset(word: u64) -> bool {
 }
 
 impl Gfx9Scanner {
-    pub fn clock(&self) -> i64 {
-        self.clock
-    }
-
     /// Takes the token at `offset`, and advances that. `None` if the stream ends within it.
     #[inline(always)]
     pub fn token(

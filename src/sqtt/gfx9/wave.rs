@@ -3,7 +3,7 @@
 
 use super::kinds::{self, KINDS, LAGS, MESSAGE, PC_WRITE, PLAIN_KINDS, TRAP};
 use crate::model::{Category, WaveState};
-use crate::sqtt::draft::{InstructionRecord, WaveDraft};
+use crate::sqtt::draft::{InstructionRecord, KEPT_ROWS, WaveDraft};
 use crate::sqtt::engine::{Ending, EngineState, WaveSlot};
 use crate::sqtt::options::Timing;
 use crate::sqtt::output::Pc;
@@ -335,14 +335,7 @@ impl Gfx9Slot {
                     .rev()
                     .for_each(|later| self.draft.remove(later));
                 (self.phase, self.oldest_open) = (Gfx9Phase::Returning, index + 1);
-                if let Some(anchor) = self
-                    .draft
-                    .anchors
-                    .last_mut()
-                    .filter(|anchor| anchor.index == index)
-                {
-                    anchor.index += 1;
-                }
+                self.draft.postpone_anchor(index);
                 engine.wave_event("trap", time, self.place);
             }
             _ => {
@@ -439,9 +432,7 @@ impl Gfx9Slot {
                 if self.ends_with_message() {
                     self.restyle_endpgm();
                 }
-                if self.draft.records.is_empty() {
-                    self.draft.forget_states();
-                }
+                self.draft.forget_states_if_empty();
                 self.draft.append(WaveState::IDLE, self.draft.cursor, time);
                 time
             }
@@ -492,15 +483,18 @@ impl Gfx9Slot {
         self.emit(ending, engine);
     }
 
-    /// Hands over the records that are closed, and goes on with the rest as a new wave.
-    pub fn split(&mut self, time: i64, engine: &mut EngineState) {
-        self.abandon_open_records(MAX_RECORDS_AWAITING_KIND, engine);
-        let open = self.draft.records.split_off(self.oldest_open);
-        let (phase, state) = (self.phase, self.draft.state);
-        self.emit(Ending::Interrupted, engine);
-        self.open(open.first().map_or(time, |first| first.time), None);
-        self.oldest_open = next_open(&open, 0);
-        (self.phase, self.draft.state, self.draft.records) = (phase, state, open);
+    /// Moves all but the latest rows to the engine's temporary file.
+    pub fn spill(&mut self, engine: &mut EngineState) {
+        self.abandon_open_records(KEPT_ROWS / 2, engine);
+        let spilled = self.draft.spill(&engine.spill_file);
+        self.oldest_open -= spilled;
+        for index in self
+            .latest_of_kind
+            .iter_mut()
+            .filter(|it| **it != NO_RECORD)
+        {
+            *index = index.checked_sub(spilled).unwrap_or(NO_RECORD);
+        }
     }
 
     fn emit(&mut self, ending: Ending, engine: &mut EngineState) {

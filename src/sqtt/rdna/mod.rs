@@ -49,8 +49,8 @@ impl TokenDecoder for RdnaDecoder {
         slots.map(|slot| slot.draft.rows()).collect()
     }
 
-    fn split(&mut self, slot: usize, engine: &mut EngineState) {
-        self.interpreter.slots[slot].split(self.scanner.clock(), engine);
+    fn spill(&mut self, slot: usize, engine: &mut EngineState) {
+        self.interpreter.slots[slot].draft.spill(&engine.spill_file);
     }
 
     fn finish(&mut self, engine: &mut EngineState) {

@@ -74,10 +74,6 @@ impl RdnaScanner {
         }
     }
 
-    pub fn clock(&self) -> i64 {
-        self.clock
-    }
-
     /// The next tokens of the block, in the order in which they take effect.
     pub fn scan(&mut self, block: &StreamBlock, engine: &mut EngineState) -> Option<&[RdnaToken]> {
         if self.position >= 8 * block.stop {

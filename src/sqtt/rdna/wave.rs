@@ -288,18 +288,6 @@ impl RdnaSlot {
         (self.phase, self.end) = (RdnaPhase::Ended, time);
     }
 
-    /// Hands over the records so far, and goes on as a new wave.
-    pub fn split(&mut self, time: i64, engine: &mut EngineState) {
-        if !self.is_live() {
-            return self.emit(engine);
-        }
-        self.leave_barrier(time);
-        let state = self.draft.state;
-        engine.emit(&mut self.draft, self.place, Ending::Interrupted);
-        self.draft.open(time, None, INITIAL_ROWS);
-        self.draft.state = state;
-    }
-
     #[inline]
     pub fn emit(&mut self, engine: &mut EngineState) {
         let ending = match std::mem::take(&mut self.phase) {

@@ -1,6 +1,7 @@
 //! Gives each record of a wave its instruction, and works out what only the code can tell: the
 //! waits, the width of scaled MFMAs, and gfx12's barrier waits.
 
+mod long;
 mod program;
 mod route;
 mod stats;
@@ -13,8 +14,10 @@ mod walk;
 use rayon::prelude::*;
 
 pub use program::{CodeCursor, Program, ProgramInstruction};
+use route::Placement;
 pub use route::Route;
 pub use stats::StitchStats;
+use waits::WaitTracker;
 use walk::CodeWalk;
 
 use super::header::Header;
@@ -35,23 +38,38 @@ pub fn stitch(
 ) -> Vec<(Wave, StitchStats)> {
     let (mut distinct, mut route_of_wave) = (Vec::<WaveSignature>::new(), Vec::new());
     for (header, traced) in &waves {
-        let signature = WaveSignature::of(*header, traced);
-        let mut latest = (0..distinct.len()).rev().take(COMPARED_WAVES);
-        let equal = latest.find(|&index| distinct[index].equals(&signature));
-        route_of_wave.push(equal.unwrap_or(distinct.len()));
-        if equal.is_none() {
-            distinct.push(signature);
-        }
+        route_of_wave.push(WaveSignature::of(*header, traced).map(|signature| {
+            let mut latest = (0..distinct.len()).rev().take(COMPARED_WAVES);
+            let equal = latest.find(|&index| distinct[index].equals(&signature));
+            equal.unwrap_or_else(|| {
+                distinct.push(signature);
+                distinct.len() - 1
+            })
+        }));
     }
     let routes: Vec<_> = distinct
         .par_iter()
         .map(|signature| signature.route(program, &locate))
         .collect();
-    let routes = route_of_wave.into_iter().map(|index| &routes[index]);
-    let pairs = waves.into_iter().zip(routes);
-    pairs
-        .map(|((_, traced), route)| (route.apply(traced.wave), route.stats))
-        .collect()
+    let stitch_one = |((header, traced), route): ((Header, TracedWave), Option<usize>)| match route
+    {
+        Some(index) => (routes[index].apply(traced.wave), routes[index].stats),
+        None => long::stitch(program, header, traced, &locate),
+    };
+    // Handing a short wave to another thread costs more than applying its route.
+    if route_of_wave.contains(&None) {
+        waves
+            .into_par_iter()
+            .zip(route_of_wave)
+            .map(stitch_one)
+            .collect()
+    } else {
+        waves
+            .into_iter()
+            .zip(route_of_wave)
+            .map(stitch_one)
+            .collect()
+    }
 }
 
 /// All that a trace says of a wave's way through its code. The fields are those of [`TracedWave`].
@@ -65,21 +83,16 @@ pub struct WaveSignature<'a> {
 }
 
 impl<'a> WaveSignature<'a> {
-    pub fn of(header: Header, traced: &'a TracedWave) -> Self {
-        let TracedWave {
-            ref wave,
-            ref anchors,
-            complete,
-            lost_from,
-            ..
-        } = *traced;
-        Self {
+    /// `None` for a wave that is spilled.
+    fn of(header: Header, traced: &'a TracedWave) -> Option<Self> {
+        let is_held = traced.wave.spilled.is_none();
+        Some(Self {
             header,
-            categories: &wave.instructions.category,
-            anchors,
-            complete,
-            lost_from,
-        }
+            categories: &traced.wave.instructions.category,
+            anchors: traced.anchors.as_slice().filter(|_| is_held)?,
+            complete: traced.complete,
+            lost_from: traced.lost_from,
+        })
     }
 
     fn equals(&self, other: &Self) -> bool {
@@ -102,73 +115,20 @@ impl<'a> WaveSignature<'a> {
                 .fold(true, |all, (one, other)| all & (one == other))
     }
 
-    /// Walks the code from each anchor to the next.
     pub fn route(&self, program: &Program, locate: impl Fn(Pc) -> CodeCursor) -> Route {
-        let Self {
-            header,
-            categories,
-            anchors,
-            complete,
-            lost_from,
-        } = *self;
-        // A trace can stop between an instruction's issue and the token that says what it was.
-        let known = categories
-            .iter()
-            .rposition(|&category| category != Category::NONE)
-            .map_or(0, |last| last + 1);
-        let (mut categories, mut cursors) = (
-            categories.to_vec(),
-            vec![CodeCursor::NOWHERE; categories.len()],
-        );
-        let mut walk = CodeWalk {
-            program,
-            header,
-            complete: complete && known == categories.len(),
-            categories: &mut categories[..known],
-            cursors: &mut cursors,
-            exchanged: Vec::new(),
-            barrier_waits: Vec::new(),
-            stats: StitchStats::default(),
+        let categories = self.categories.to_vec().into();
+        let mut walk = CodeWalk::new(program, self.header, categories, self.complete);
+        walk.follow_anchors(self.anchors.iter().copied(), self.lost_from, locate);
+        let placement = Placement {
+            categories: walk.categories.into_vec(),
+            cursors: walk.cursors.into_vec(),
+            exchanged: walk.exchanged.into_vec(),
+            barrier_waits: walk.barrier_waits.into_vec(),
         };
-
-        let lost_from = lost_from.unwrap_or(usize::MAX);
-        let mut cursor = CodeCursor::NOWHERE;
-        for (number, anchor) in anchors.iter().enumerate() {
-            let end = anchors
-                .get(number + 1)
-                .map_or(known, |next| next.index.min(known));
-            let start = anchor.index.min(end);
-            let loss = lost_from.clamp(start, end);
-            cursor = match anchor.pc {
-                Some(pc) => locate(pc),
-                None if walk.confirms(start..loss, cursor) || start == loss => cursor,
-                None => CodeCursor::NOWHERE,
-            };
-            if start < loss {
-                cursor = walk.follow(start..loss, cursor);
-            }
-            if loss < end {
-                let is_sure = walk.confirms(loss..end, cursor);
-                cursor = if is_sure {
-                    walk.follow(loss..end, cursor)
-                } else {
-                    CodeCursor::NOWHERE
-                };
-            }
-        }
-        let CodeWalk {
-            exchanged,
-            barrier_waits,
-            stats,
-            ..
-        } = walk;
-        Route::new(
-            program,
-            categories,
-            cursors,
-            exchanged,
-            barrier_waits,
-            stats,
-        )
+        let mut waits = WaitTracker::default();
+        let mut route = Route::new(program, placement, &mut waits);
+        route.waits = waits.finish();
+        route.stats += walk.stats;
+        route
     }
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::isa::{CounterEffect, Op, OpKind};
 use crate::model::{Category, NO_CODE};
+use crate::spill::Packed;
 use crate::sqtt::output::Pc;
 
 /// The position of a step in its [`Program`].
@@ -18,6 +19,18 @@ impl CodeCursor {
 
     pub(super) fn next(self) -> Self {
         Self(self.0 + 1)
+    }
+}
+
+impl Packed for CodeCursor {
+    type Fields = [i64; 1];
+
+    fn pack(self) -> [i64; 1] {
+        [self.0.into()]
+    }
+
+    fn unpack([position]: [i64; 1]) -> Self {
+        Self(position as u32)
     }
 }
 

@@ -39,7 +39,7 @@ fn traced(records: &str) -> TracedWave {
     TracedWave {
         wave,
         start: Some(at(1)),
-        anchors,
+        anchors: anchors.into(),
         complete: true,
         lost_from: None,
     }
@@ -76,11 +76,22 @@ fn run_together(
         Generation::Gfx1250 => 0x291,
     };
     let header = Header::read(&word.to_le_bytes()).unwrap();
-    stitch(
-        &program,
-        waves.into_iter().map(|traced| (header, traced)).collect(),
-        |pc| program.find(pc).unwrap_or(CodeCursor::NOWHERE),
-    )
+    let stitch_all = |waves: Vec<TracedWave>| {
+        let waves = waves.into_iter().map(|traced| (header, traced)).collect();
+        stitch(&program, waves, |pc| {
+            program.find(pc).unwrap_or(CodeCursor::NOWHERE)
+        })
+    };
+    // Every case must come out the same when its waves are spilled.
+    let mut spilled = waves.clone();
+    spilled.iter_mut().for_each(|traced| traced.wave.spill());
+    let read_back = |(wave, stats): (Wave, _)| (wave.into_pieces().next().unwrap().unwrap(), stats);
+    let stitched = stitch_all(waves);
+    assert_eq!(
+        Vec::from_iter(stitch_all(spilled).into_iter().map(read_back)),
+        stitched
+    );
+    stitched
 }
 
 fn lines(generation: Generation, code: &str, traced: TracedWave) -> (Vec<i32>, usize) {
@@ -130,7 +141,8 @@ fn waves_stitched_together_get_what_each_gets_alone() {
             anchors: vec![Anchor {
                 index: 0,
                 pc: Some(at(900)),
-            }],
+            }]
+            .into(),
             ..traced("sanliag")
         },
         traced("sanlig"),

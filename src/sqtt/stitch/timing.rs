@@ -1,6 +1,6 @@
 //! The changes to a wave's times that depend on knowing its instructions.
 
-use crate::model::{Category, Instructions, Timeline, Wave, WaveState};
+use crate::model::{Category, Instructions, WaveState};
 
 /// Lets each of these records change places with the next.
 pub(super) fn exchange(records: &mut Instructions, indices: &[usize]) {
@@ -17,19 +17,23 @@ pub(super) fn exchange(records: &mut Instructions, indices: &[usize]) {
 }
 
 /// The trace times only the second half of a scaled MFMA. The first is added wherever its
-/// neighbours leave room.
-pub(super) fn widen_scaled_mfmas(wave: &mut Wave, indices: &[usize]) {
+/// neighbours leave room, and within `begin` and `end`.
+pub(super) fn widen_scaled_mfmas(
+    records: &mut Instructions,
+    [begin, end]: [i64; 2],
+    indices: &[usize],
+) {
     const HALF: i64 = 4;
     let Instructions {
         cycle,
         duration_cycles: duration,
         ..
-    } = &mut wave.instructions;
+    } = records;
     for &index in indices {
         let earliest = index
             .checked_sub(1)
-            .map_or(wave.begin_cycle, |before| cycle[before] + duration[before]);
-        let latest = cycle.get(index + 1).copied().unwrap_or(wave.end_cycle);
+            .map_or(begin, |before| cycle[before] + duration[before]);
+        let latest = cycle.get(index + 1).copied().unwrap_or(end);
         let finish = cycle[index] + duration[index];
         if cycle[index] > earliest {
             cycle[index] -= HALF;
@@ -55,19 +59,19 @@ pub(super) fn insert<T: Copy>(
     }
 }
 
-/// Fills the gap before each of these records with one for a barrier wait. `code_id` is left to the
-/// caller.
-pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
-    if indices.is_empty() {
-        return;
-    }
+/// Fills the gap before each of these records with one for a barrier wait, and returns their
+/// spans. `code_id` is left to the caller.
+pub(super) fn insert_barrier_waits(
+    records: &mut Instructions,
+    indices: &[usize],
+) -> Vec<(i64, i64)> {
     let Instructions {
         cycle,
         category,
         stall_cycles,
         duration_cycles: duration,
         ..
-    } = &mut wave.instructions;
+    } = records;
     let gap_before = |&index: &usize| {
         let from = cycle[index - 1] + duration[index - 1];
         if from == cycle[index] && duration[index] > 1 {
@@ -88,28 +92,28 @@ pub(super) fn insert_barrier_waits(wave: &mut Wave, indices: &[usize]) {
     );
     insert(stall_cycles, waits.clone().map(|(index, _)| (index, 0)));
     insert(category, waits.map(|(index, _)| (index, Category::IMMED)));
-    wave.timeline = mark_waiting(&wave.timeline, wave.begin_cycle, &spans);
+    spans
 }
 
-/// Marks each span as waiting, if a single entry of the timeline covers it.
-fn mark_waiting(timeline: &Timeline, mut now: i64, spans: &[(i64, i64)]) -> Timeline {
-    let most = timeline.len() + 2 * spans.len();
-    let mut marked = Timeline {
-        state: Vec::with_capacity(most),
-        duration_cycles: Vec::with_capacity(most),
-    };
-    let mut spans = spans.iter().peekable();
-    for (state, duration) in timeline.iter() {
+/// Passes a timeline that begins at `now` to `push`. Each span is marked as waiting, if a single
+/// stretch covers it.
+pub(super) fn mark_waiting(
+    timeline: impl Iterator<Item = (WaveState, i64)>,
+    mut now: i64,
+    spans: impl Iterator<Item = (i64, i64)>,
+    mut push: impl FnMut(WaveState, i64),
+) {
+    let mut spans = spans.peekable();
+    for (state, duration) in timeline {
         let end = now + duration;
-        while let Some(&(from, to)) = spans.next_if(|span| span.0 < end) {
+        while let Some((from, to)) = spans.next_if(|span| span.0 < end) {
             if now <= from && to <= end {
-                marked.push(state, from - now);
-                marked.push(WaveState::WAIT, to - from);
+                push(state, from - now);
+                push(WaveState::WAIT, to - from);
                 now = to;
             }
         }
-        marked.push(state, end - now);
+        push(state, end - now);
         now = end;
     }
-    marked
 }

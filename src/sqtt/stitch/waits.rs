@@ -16,6 +16,16 @@ struct CounterQueue {
     flat: Vec<i32>,
     /// Some can overtake the others, so only a wait for 0 says which are done.
     unordered: bool,
+    /// How often each came before those in `pending`, and before those in `flat`.
+    older: Vec<(i32, i64)>,
+    older_flat: Vec<(i32, i64)>,
+}
+
+/// Adds operations to their counts.
+fn tally(counts: &mut Vec<(i32, i64)>, operations: impl Iterator<Item = i32>) {
+    let mut by_id: FxHashMap<i32, i64> = counts.drain(..).collect();
+    operations.for_each(|code_id| *by_id.entry(code_id).or_default() += 1);
+    counts.extend(by_id);
 }
 
 /// Follows one wave.
@@ -58,20 +68,20 @@ impl WaitTracker {
     }
 
     fn wait(&mut self, code_id: i32, counter: usize, limit: usize) {
-        let mut retire = |producer: i32| {
+        let mut retire = |(producer, count): (i32, i64)| {
             *self
                 .counts
                 .entry((code_id as u64) << 32 | producer as u64)
-                .or_default() += 1
+                .or_default() += count
         };
+        let once = |producer| (producer, 1);
         let queue = &mut self.queues[counter];
         if queue.unordered && limit > 0 {
             return;
         }
-        queue
-            .pending
-            .drain(..queue.pending.len().saturating_sub(limit))
-            .for_each(&mut retire);
+        let done = queue.pending.len().saturating_sub(limit);
+        queue.pending.drain(..done).map(once).for_each(&mut retire);
+        queue.older.drain(..).for_each(&mut retire);
         if std::mem::take(&mut queue.unordered) {
             // A flat access is put down to the first wait that empties either of its counters.
             let holders = if counter == WaitCounter::Lds as usize {
@@ -79,10 +89,21 @@ impl WaitTracker {
             } else {
                 counter..counter + 1
             };
-            self.queues[holders]
-                .iter_mut()
-                .flat_map(|queue| queue.flat.drain(..))
-                .for_each(retire);
+            for queue in &mut self.queues[holders] {
+                queue.flat.drain(..).map(once).for_each(&mut retire);
+                queue.older_flat.drain(..).for_each(&mut retire);
+            }
+        }
+    }
+
+    /// Keeps only the counts of operations whose order no wait can tell. A long wave may never wait
+    /// for its stores.
+    pub fn condense(&mut self) {
+        let highest_limit = usize::from(CounterEffect::NO_LIMIT);
+        for queue in &mut self.queues {
+            let old = queue.pending.len().saturating_sub(highest_limit);
+            tally(&mut queue.older, queue.pending.drain(..old));
+            tally(&mut queue.older_flat, queue.flat.drain(..));
         }
     }
 

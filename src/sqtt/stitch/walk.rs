@@ -10,7 +10,9 @@ use super::program::{CodeCursor, Program};
 use super::stats::StitchStats;
 use crate::isa::OpKind;
 use crate::model::Category;
+use crate::spill::SpillList;
 use crate::sqtt::header::Header;
+use crate::sqtt::output::{Anchor, Pc};
 
 /// Changes of category that must fit before records are believed to come from this code.
 const PROOF_CHANGES: usize = 16;
@@ -43,31 +45,91 @@ struct Fit {
     inactive: usize,
 }
 
+/// Its lists are spilled if the categories that it is given are.
 pub(super) struct CodeWalk<'a> {
-    pub program: &'a Program,
-    pub header: Header,
-    pub categories: &'a mut [Category],
+    program: &'a Program,
+    header: Header,
+    pub categories: SpillList<Category>,
     /// Receives the cursor of each record. It starts as all [`CodeCursor::NOWHERE`].
-    pub cursors: &'a mut [CodeCursor],
-    /// Whether the last record is known to be the wave's last.
-    pub complete: bool,
+    pub cursors: SpillList<CodeCursor>,
+    /// The records up to the last that has a category. A trace can stop between an instruction's
+    /// issue and the token that says what it was.
+    known: usize,
+    /// Whether the last of those is known to be the wave's last.
+    complete: bool,
     /// Records that changed places with the next one. So far only `categories` has the change.
-    pub exchanged: Vec<usize>,
+    pub exchanged: SpillList<usize>,
     /// Barrier waits that left no record, each with the record that follows it.
-    pub barrier_waits: Vec<(usize, CodeCursor)>,
+    pub barrier_waits: SpillList<(usize, CodeCursor)>,
     pub stats: StitchStats,
 }
 
-impl CodeWalk<'_> {
+impl<'a> CodeWalk<'a> {
+    pub fn new(
+        program: &'a Program,
+        header: Header,
+        mut categories: SpillList<Category>,
+        complete: bool,
+    ) -> Self {
+        let records = categories.len();
+        let last_known = (0..records).rfind(|&index| categories.get(index) != Category::NONE);
+        let known = last_known.map_or(0, |last| last + 1);
+        Self {
+            program,
+            header,
+            known,
+            complete: complete && known == records,
+            cursors: categories.sibling(std::iter::repeat_n(CodeCursor::NOWHERE, records)),
+            exchanged: categories.sibling([]),
+            barrier_waits: categories.sibling([]),
+            categories,
+            stats: StitchStats::default(),
+        }
+    }
+
+    /// Walks the code from each anchor to the next.
+    pub fn follow_anchors(
+        &mut self,
+        anchors: impl Iterator<Item = Anchor>,
+        lost_from: Option<usize>,
+        locate: impl Fn(Pc) -> CodeCursor,
+    ) {
+        let lost_from = lost_from.unwrap_or(usize::MAX);
+        let (mut anchors, mut cursor) = (anchors.peekable(), CodeCursor::NOWHERE);
+        while let Some(anchor) = anchors.next() {
+            let end = anchors
+                .peek()
+                .map_or(self.known, |next| next.index.min(self.known));
+            let start = anchor.index.min(end);
+            let loss = lost_from.clamp(start, end);
+            cursor = match anchor.pc {
+                Some(pc) => locate(pc),
+                None if self.confirms(start..loss, cursor) || start == loss => cursor,
+                None => CodeCursor::NOWHERE,
+            };
+            if start < loss {
+                cursor = self.follow(start..loss, cursor);
+            }
+            if loss < end {
+                let is_sure = self.confirms(loss..end, cursor);
+                cursor = if is_sure {
+                    self.follow(loss..end, cursor)
+                } else {
+                    CodeCursor::NOWHERE
+                };
+            }
+        }
+    }
+
     /// Whether `records` are sure to start at `cursor`, although nothing in the trace says so.
-    pub fn confirms(&self, records: Range<usize>, cursor: CodeCursor) -> bool {
+    fn confirms(&mut self, records: Range<usize>, cursor: CodeCursor) -> bool {
         self.look_ahead(records, cursor, usize::MAX)
             .is_some_and(|fit| fit.proven)
     }
 
     /// Places `records`, the first of which is at `cursor`. Returns where the record after them
     /// would be.
-    pub fn follow(&mut self, records: Range<usize>, mut cursor: CodeCursor) -> CodeCursor {
+    fn follow(&mut self, records: Range<usize>, mut cursor: CodeCursor) -> CodeCursor {
         let Range { start, end } = records;
         let mut index = start;
         loop {
@@ -82,7 +144,7 @@ impl CodeWalk<'_> {
                     self.give_up(start..end)
                 };
             }
-            if self.categories[index] == Category::CONTEXT {
+            if self.categories.get(index) == Category::CONTEXT {
                 index += 1;
                 continue;
             }
@@ -111,7 +173,7 @@ impl CodeWalk<'_> {
                 },
             };
             if taken {
-                self.cursors[index] = cursor;
+                self.cursors.set(index, cursor);
                 index += 1;
             } else if self.program.step(cursor).kind == OpKind::BarrierWait
                 && self.barrier_waits.last().is_none_or(|last| last.0 != index)
@@ -123,16 +185,18 @@ impl CodeWalk<'_> {
     }
 
     /// The loop that places nearly every record. Returns at the first one that does not fit
-    /// plainly.
+    /// plainly, or is not in memory.
     fn follow_plainly(
         &mut self,
         records: Range<usize>,
         mut cursor: CodeCursor,
     ) -> (usize, CodeCursor) {
         let steps = self.program.steps.as_slice();
-        let slots = self.categories[records.clone()]
+        let categories = self.categories.front_of(records.clone());
+        let slots = categories
             .iter()
-            .zip(&mut self.cursors[records.clone()]);
+            .zip(self.cursors.front_of_mut(records.clone()));
+        let end = records.start + slots.len();
         for (done, (&category, slot)) in slots.enumerate() {
             let mut step = &steps[cursor.0 as usize];
             if !step.takes_plainly(category) {
@@ -153,11 +217,11 @@ impl CodeWalk<'_> {
                 cursor = step.target;
             }
         }
-        (records.end, cursor)
+        (end, cursor)
     }
 
-    fn match_record(&self, index: usize, cursor: CodeCursor) -> RecordMatch {
-        let (step, category) = (self.program.step(cursor), self.categories[index]);
+    fn match_record(&mut self, index: usize, cursor: CodeCursor) -> RecordMatch {
+        let (step, category) = (self.program.step(cursor), self.categories.get(index));
         if step.takes_plainly(category) {
             return RecordMatch::Takes(if category == Category::JUMP {
                 step.target
@@ -174,7 +238,7 @@ impl CodeWalk<'_> {
             (OpKind::Jump, Category::SALU) => RecordMatch::Takes(CodeCursor::NOWHERE),
             // Entry to the barrier. The release, if it is a record of its own, is here too.
             (OpKind::Barrier, Category::MESSAGE)
-                if self.categories.get(index + 1) == Some(&Category::IMMED) =>
+                if index + 1 < self.known && self.categories.get(index + 1) == Category::IMMED =>
             {
                 RecordMatch::Takes(cursor)
             }
@@ -199,17 +263,17 @@ impl CodeWalk<'_> {
     }
 
     /// Whether the code may be at `cursor` once the records before `end` are used up.
-    fn may_end_at(&self, end: usize, cursor: CodeCursor) -> bool {
-        let is_final = self.complete && end == self.categories.len();
+    fn may_end_at(&mut self, end: usize, cursor: CodeCursor) -> bool {
+        let is_final = self.complete && end == self.known;
         !is_final
             || cursor == CodeCursor::ENDED
-            || self.categories.last() != Some(&Category::MESSAGE)
+            || self.categories.last() != Some(Category::MESSAGE)
     }
 
     /// Tries `records` against the code at `cursor`, until `changes` changes of category have
     /// fitted.
     fn look_ahead(
-        &self,
+        &mut self,
         records: Range<usize>,
         mut cursor: CodeCursor,
         changes: usize,
@@ -219,7 +283,7 @@ impl CodeWalk<'_> {
         let (mut index, mut seen, mut inactive) = (records.start, 0, 0);
         let mut last_kind = OpKind::Unknown;
         while index < limit && seen < changes && cursor != CodeCursor::NOWHERE {
-            if self.categories[index] == Category::CONTEXT {
+            if self.categories.get(index) == Category::CONTEXT {
                 index += 1;
                 continue;
             }
@@ -247,7 +311,8 @@ impl CodeWalk<'_> {
                 RecordMatch::Takes(next) => next,
             };
             seen += usize::from(
-                index > records.start && self.categories[index] != self.categories[index - 1],
+                index > records.start
+                    && self.categories.get(index) != self.categories.get(index - 1),
             );
             index += 1;
         }
@@ -261,7 +326,7 @@ impl CodeWalk<'_> {
     }
 
     /// Whether the first of `records` belongs to the barrier wait at `cursor`.
-    fn barrier_wait_has_record(&self, records: Range<usize>, cursor: CodeCursor) -> bool {
+    fn barrier_wait_has_record(&mut self, records: Range<usize>, cursor: CodeCursor) -> bool {
         let with = self.look_ahead(
             records.start + 1..records.end,
             cursor.next(),
@@ -280,7 +345,7 @@ impl CodeWalk<'_> {
         cursor: CodeCursor,
     ) -> Option<(usize, CodeCursor)> {
         let Range { start: index, end } = records;
-        let proves = |walk: &Self, index, cursor| {
+        let proves = |walk: &mut Self, index, cursor| {
             walk.look_ahead(index..end, cursor, PROOF_CHANGES)
                 .is_some_and(|it| it.proven)
         };
@@ -295,19 +360,19 @@ impl CodeWalk<'_> {
 
         // Two neighbours were reported in the wrong order.
         if self.header.generation.may_swap_neighbours() && index + 1 < end {
-            self.categories.swap(index, index + 1);
+            self.exchange_categories(index);
             if proves(self, index, cursor) {
                 self.exchanged.push(index);
                 return Some((index, cursor));
             }
-            self.categories.swap(index, index + 1);
+            self.exchange_categories(index);
         }
 
         // The opcode, in the code or in the trace, is one that this program does not know.
         let is_unknown = self.program.step(cursor).kind == OpKind::Unknown
-            || !(Category::SMEM.0..=Category::BVH.0).contains(&self.categories[index].0);
+            || !(Category::SMEM.0..=Category::BVH.0).contains(&self.categories.get(index).0);
         if is_unknown && goes_straight_on(self, cursor) && proves(self, index + 1, cursor.next()) {
-            self.cursors[index] = cursor;
+            self.cursors.set(index, cursor);
             return Some((index + 1, cursor.next()));
         }
 
@@ -328,7 +393,7 @@ impl CodeWalk<'_> {
                     && self
                         .program
                         .step(cursor)
-                        .takes_plainly(self.categories[index - 1])
+                        .takes_plainly(self.categories.get(index - 1))
                 {
                     self.forget_last_run(start..index);
                 }
@@ -341,13 +406,27 @@ impl CodeWalk<'_> {
     /// Takes the addresses from the last records of one category. A record too few or too
     /// many shows only where the category changes, so those are in doubt.
     fn forget_last_run(&mut self, placed: Range<usize>) {
-        let categories = &self.categories[placed.clone()];
-        let run = categories
-            .iter()
+        let Some(last) = placed.clone().next_back() else {
+            return;
+        };
+        let category = self.categories.get(last);
+        let run = placed
+            .clone()
             .rev()
-            .take_while(|&category| Some(category) == categories.last())
+            .take_while(|&index| self.categories.get(index) == category)
             .count();
-        self.cursors[placed.end - run..placed.end].fill(CodeCursor::NOWHERE);
+        self.forget(placed.end - run..placed.end);
+    }
+
+    fn forget(&mut self, records: Range<usize>) {
+        records.for_each(|index| self.cursors.set(index, CodeCursor::NOWHERE));
+    }
+
+    /// Lets a record's category change places with the next one's.
+    fn exchange_categories(&mut self, index: usize) {
+        let [first, second] = [index, index + 1].map(|index| self.categories.get(index));
+        self.categories.set(index, second);
+        self.categories.set(index + 1, first);
     }
 
     /// Ends a walk that has lost its place. If little had fitted, that was chance, and the code is
@@ -355,13 +434,12 @@ impl CodeWalk<'_> {
     fn give_up(&mut self, placed: Range<usize>) -> CodeCursor {
         self.stats.misses += 1;
         self.stats.stops += 1;
-        let changes = self.categories[placed.clone()]
-            .windows(2)
-            .filter(|pair| pair[0] != pair[1])
+        let changes = (placed.start + 1..placed.end)
+            .filter(|&index| self.categories.get(index - 1) != self.categories.get(index))
             .take(PROOF_CHANGES)
             .count();
         if changes < PROOF_CHANGES {
-            self.cursors[placed].fill(CodeCursor::NOWHERE);
+            self.forget(placed);
         } else {
             self.forget_last_run(placed);
         }

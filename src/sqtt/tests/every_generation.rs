@@ -371,7 +371,7 @@ fn a_saved_wave_goes_on_after_its_restore() {
         let all: Vec<_> = output.waves.iter().flat_map(categories).copied().collect();
         assert_eq!(all, [C::VALU, C::CONTEXT, C::LDS, C::MESSAGE], "{gpu:?}");
         assert_eq!(
-            output.waves.last().unwrap().anchors.last().unwrap().pc,
+            anchors(output.waves.last().unwrap()).last().unwrap().1,
             in_object(1, 0x1004)
         );
         assert_eq!(
@@ -495,29 +495,8 @@ fn an_unknown_opcode_costs_only_its_own_row() {
             "{gpu:?}"
         );
         assert_eq!(
-            (output.waves[0].anchors[1].index, troubles(&output)),
+            (anchors(&output.waves[0])[1].0, troubles(&output)),
             (2, vec![("unknown_opcode", 1)])
-        );
-    }
-}
-
-#[test]
-fn waves_past_the_memory_limit_are_split_and_lose_no_row() {
-    for gpu in Gpu::ALL {
-        let bytes = launched(gpu).wave(W, &vec![Op::Lds; 60_000]).finish();
-        let output = run(
-            decoder(&bytes, Timing::V016).with_max_held_rows(1000),
-            &bytes,
-        );
-        let pieces: Vec<_> = output.waves.iter().flat_map(records).collect();
-        assert_eq!(
-            pieces,
-            records(&decode_as(Timing::V016, &bytes).waves[0]),
-            "{gpu:?}"
-        );
-        assert_eq!(
-            troubles(&output),
-            [("wave_split", output.waves.len() as i64 - 1)]
         );
     }
 }

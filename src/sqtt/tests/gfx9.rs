@@ -126,7 +126,7 @@ fn merging_a_barrier_keeps_later_anchors_in_place() {
         categories(&output.waves[0]),
         [C::SALU, C::IMMED, C::SALU, C::IMMED, C::VALU, C::MESSAGE]
     );
-    assert_eq!(output.waves[0].anchors[1].index, 3);
+    assert_eq!(anchors(&output.waves[0])[1].0, 3);
 }
 
 #[test]

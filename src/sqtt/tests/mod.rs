@@ -4,6 +4,7 @@ mod every_generation;
 #[path = "../../../tests/generator/sqtt/mod.rs"]
 pub mod generator;
 mod gfx9;
+mod long_waves;
 mod properties;
 mod rdna;
 

@@ -1,0 +1,7 @@
+//! Lists that are too long for memory, kept in a temporary file.
+
+mod file;
+mod list;
+
+pub use file::{Extent, SpillFile};
+pub use list::{Packed, SpillList};
