@@ -81,8 +81,8 @@ impl ClockSamples {
             diagnostics.push(Diagnostic::info("clock_rate_assumed", message));
         }
         if let unusable @ 1.. = self.0.len() - timebases.len() {
-            let message = "an engine lacks two clock samples that advance, so its cycles cannot be \
-                           turned into time";
+            let message = "a shader engine has fewer than two usable clock samples, so its cycles \
+                           cannot be converted to time";
             diagnostics.push(Diagnostic::info("clock_samples_unusable", message).times(unusable));
         }
         timebases

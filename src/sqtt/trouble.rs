@@ -38,12 +38,12 @@ impl Trouble {
             ),
             Self::UnknownToken => loss(
                 "unknown_token",
-                "skipped bits that start no known token, so later times may be off; the file may \
+                "skipped data that is no known trace token, so later times may be off; the file may \
                  be damaged",
             ),
             Self::UnknownOpcode => warning(
                 "unknown_opcode",
-                "instructions of a type that has no known category were traced, and have no row",
+                "instructions of a type that this release does not know are left out",
             ),
             Self::BadSlot => loss(
                 "bad_slot",
@@ -64,18 +64,17 @@ impl Trouble {
             ),
             Self::WaveIncomplete => loss(
                 "wave_incomplete",
-                "waves have no traced end, and end just after their last instruction; \
-                 if the trace buffer was full, raise --att-buffer-size",
+                "the trace lacks the end of some waves, so each is taken to end after its last \
+                 instruction; if the trace buffer was full, raise --att-buffer-size",
             ),
             Self::InstructionIncomplete => warning(
                 "instruction_incomplete",
-                "instructions were issued, but the token that gives their type never came; their \
-                 category is none",
+                "the trace lacks the type of some instructions, so their category is `none`",
             ),
             Self::InstructionWithoutWave => loss(
                 "instruction_without_wave",
-                "instructions of waves whose start was not traced have no rows; start tracing \
-                 before the dispatch",
+                "some instructions are left out, since their waves started before the trace did; \
+                 start tracing before the dispatch",
             ),
             Self::EndWithoutStart => warning(
                 "end_without_start",
@@ -96,18 +95,17 @@ impl Trouble {
             ),
             Self::InstructionWithoutIssue => warning(
                 "instruction_without_issue",
-                "instructions have no row, since the token that says when they issued was not \
-                 traced",
+                "some instructions are left out, since the trace lacks the time at which they issued",
             ),
             Self::InstructionWithoutRow => info(
                 "instruction_without_row",
-                "exports, and instructions of the other SIMD whose length is not known, have no \
-                 row",
+                "export instructions are left out, as are the other SIMD's instructions of unknown \
+                 duration",
             ),
             Self::UnreadToken => info(
                 "unread_tokens",
-                "tokens are not read that no table has a place for: utilisation counters, lane \
-                 counts, pipeline events, or counters of a second shader array",
+                "this release does not read tokens for utilisation counters, lane counts, pipeline \
+                 events, or the counters of a second shader array",
             ),
             Self::UnreadUserData => info(
                 "unread_user_data",

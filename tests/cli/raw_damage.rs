@@ -166,7 +166,7 @@ fn after_lost_packets_no_address_is_wrong_and_the_next_jump_restarts() {
         capture
             .engine(0, stream.after(8).end(slot(0)))
             .convert(&[])
-            .says("no code_id");
+            .says("have a null `code_id`");
         let (found, path) = (capture.addresses(), capture.path_of(GEMM));
         let (kept, after_call) = (2, found.len() - 4);
         assert_eq!(
@@ -215,7 +215,7 @@ fn a_wrong_or_blank_code_object_gives_no_addresses() {
         (
             other_code(Target::Gfx950),
             "code_object_mismatch",
-            "no wave fits",
+            "does not match what any wave executed",
         ),
         (
             other_code(Target::Gfx1100),

@@ -87,7 +87,8 @@ impl LoadInference {
             let load = address - entry;
             library.add_load(id, load);
             let message = format!(
-                "code object {id} is taken to be loaded at {load:#x}, where one of its kernels fits"
+                "the trace does not say where code object {id} was loaded; {load:#x} is inferred, \
+                 since one of its kernels then matches the trace"
             );
             self.diagnostics
                 .push(Diagnostic::info("load_address_inferred", message));

@@ -48,14 +48,14 @@ impl KernelTable {
 
     pub fn diagnostics(&self, library: &CodeLibrary) -> impl Iterator<Item = Diagnostic> {
         let refuted = self.placed(library).filter(|&(id, _)| self.is_refuted(id));
-        refuted.map(|(_, entry)| {
-    let source = entry.object.and_then(|id| library.objects.source(id));
-    let source = source.filter(|_| !library.listed.contains(&entry.object));
-    let file = source.map_or("code.json", |source| &source.name);
-    let message = "no wave fits the kernel that it has at their address; use the file of the \
-                   traced run";
-    Diagnostic::warning("code_object_mismatch", message).in_file(file)
-})
+        let message = "its kernel at the traced address does not match what any wave executed; use \
+                       the file of the traced run";
+        refuted.map(move |(_, entry)| {
+            let source = entry.object.and_then(|id| library.objects.source(id));
+            let source = source.filter(|_| !library.listed.contains(&entry.object));
+            let file = source.map_or("code.json", |source| &source.name);
+            Diagnostic::warning("code_object_mismatch", message).in_file(file)
+        })
     }
 
     pub fn rows(&self, library: &CodeLibrary) -> Vec<Kernel> {

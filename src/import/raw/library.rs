@@ -247,8 +247,8 @@ impl CodeLibrary {
 
         if let Some(first) = absolute.first().filter(|_| !is_hopeless) {
             let message = format!(
-                "the trace does not say which code object holds address {first:#x}, and no single \
-                 kernel fits; put the code object beside the trace and give --load-address \
+                "the trace does not say which code object holds address {first:#x}, and it could \
+                 not be inferred; put the code object beside the trace and give --load-address \
                  ID=ADDRESS"
             );
             found.push(Diagnostic::warning("load_address_unknown", message).times(absolute.len()));
@@ -266,8 +266,8 @@ impl CodeLibrary {
             );
             found.push(Diagnostic::warning("code_too_large", message));
         } else {
-            let message =
-                "waves ran at an address where it has no instruction; it may be from another run";
+            let message = "this code object has no instruction at an address where waves ran; it \
+                           may be from another run";
             let sources = outside.into_iter().filter_map(|id| self.objects.source(id));
             found.extend(
                 sources.map(|it| {

@@ -265,11 +265,15 @@ fn stitching_diagnostics(stats: StitchStats) -> impl Iterator<Item = Diagnostic>
         stops,
     } = stats;
     let missed = format!(
-        "an instruction in the trace did not fit the code, so tokens were lost or the code is from \
-         another run; stitching gave up at {stops} of these places"
+        "the traced instructions do not match the code, so either trace packets were lost or the \
+         code is from another run; after {stops} of the mismatches the addresses could not be found \
+         again"
     );
     let total = placed + unplaced;
-    let lost = format!("an instruction, of {total} in all, keeps its row but has no code_id");
+    let lost = format!(
+        "some of the {total} traced instructions could not be matched to the code, and have a null \
+         `code_id`"
+    );
     [
         Diagnostic::warning("stitch_misses", missed).times(misses),
         Diagnostic::warning("unstitched_instructions", lost).times(unplaced),

@@ -106,8 +106,8 @@ fn addresses(loads: &[LoaderEvent], out: &mut Output) -> FxHashMap<u128, Vec<u64
             .insert(load.address & ADDRESS_MASK, load.hash)
             .is_some_and(|earlier| earlier != load.hash)
         {
-            let message = "two code objects were loaded at one address in turn; its waves are \
-                           taken to run the later";
+            let message = "two code objects were loaded at the same address, one after the other; \
+                           waves there are matched to the later one";
             out.report(Diagnostic::info("address_reused", message));
         }
     }

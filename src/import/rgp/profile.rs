@@ -194,7 +194,7 @@ impl Profile {
         const MAX_NAMES: usize = 12;
         let distinct = BTreeSet::from_iter(self.unread_chunks.iter().map(String::as_str));
         let names = Vec::from_iter(distinct.into_iter().take(MAX_NAMES)).join(", ");
-        let message = format!("chunks are left out that no table has a place for: {names}");
+        let message = format!("this release does not read these chunks: {names}");
         let count = self.unread_chunks.len();
         (count > 0).then(|| Diagnostic::info("unread_chunks", message).times(count))
     }

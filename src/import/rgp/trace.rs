@@ -74,7 +74,7 @@ pub fn import(
             })?;
         }
         if markers.unread_words > 0 {
-            let message = "some words that the driver wrote into the trace form no known marker";
+            let message = "the driver wrote markers of an unknown kind, which are left out";
             out.report(Diagnostic::info("unknown_markers", message).times(markers.unread_words));
         }
     }

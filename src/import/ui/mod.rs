@@ -138,10 +138,7 @@ fn unread_files(folder: &UiFolder, sources: &BTreeSet<String>) -> Option<Diagnos
     };
     let mut unread = folder.files().filter(|file| !is_read(&file.plain_name()));
     let first = unread.next()?.name();
-    let message = format!(
-        "files are not read, since neither this release nor snapshots.json knows their names; the \
-         first is {first}"
-    );
+    let message = format!("files with unknown names are not read; the first is {first}");
     Some(Diagnostic::warning("unread_files", message).times(1 + unread.count()))
 }
 

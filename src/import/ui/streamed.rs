@@ -211,19 +211,19 @@ impl FolderReader {
             rows.extend((count > 0).then(|| diagnostic().times(count).into()));
         };
         report(unlisted, &|| {
-            let message = "`num_insts` counts instructions that the file does not list. Convert \
-                           the .att files";
+            let message = "it lists fewer instructions than its `num_insts` says. Convert the .att \
+                           files to get all of them";
             Diagnostic::warning("unlisted_instructions", message).in_file(&file.name())
         });
         report(unstitched, &|| {
-            let message = "instructions have no address in code.json. They keep their rows, with a \
+            let message = "some traced instructions have no address in code.json, and so have a \
                            null `code_id`";
             Diagnostic::warning("unstitched_instructions", message)
         });
         report(stray_waits, &|| {
             Diagnostic::warning(
                 "stray_waits",
-                "entries of `waitcnt` name lines that code.json lacks, and are left out",
+                "some `waitcnt` entries are left out, since code.json lacks their instructions",
             )
         });
         rows

@@ -49,7 +49,7 @@ impl UnreadValues {
     pub fn diagnostic(&self) -> Option<Diagnostic> {
         (self.count > 0).then(|| {
             let names = Vec::from_iter(self.names.iter().map(String::as_str)).join(", ");
-            let message = format!("values are left out that no table has a place for: {names}");
+            let message = format!("this release does not read these values: {names}");
             Diagnostic::info("unread_values", message).times(self.count)
         })
     }
