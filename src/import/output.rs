@@ -75,7 +75,8 @@ where
     if batch.len() < ROWS {
         Ok(())
     } else {
-        flush(batch, sink)
+        // More are likely to follow, and growing would move them again and again.
+        sink.send(std::mem::replace(batch, Vec::with_capacity(ROWS)))
     }
 }
 

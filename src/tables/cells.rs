@@ -3,7 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int32Array, Int64Array, StringArray};
+use arrow_array::{
+    ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int32Array, Int64Array, StringArray,
+    UInt8Array,
+};
+use rustc_hash::FxHashMap;
 
 use crate::model::{Category, Class, CopyDirection, RangeKind, Severity};
 
@@ -17,7 +21,7 @@ pub trait RecordField: 'static {
 
 /// A type that has an Arrow column.
 pub trait Value: 'static {
-    fn column<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> ArrayRef;
+    fn column<'a>(values: impl Iterator<Item = Option<&'a Self>> + Clone) -> ArrayRef;
 
     /// The length of its text, which bounds the size of a batch.
     fn text_bytes(&self) -> usize {
@@ -36,7 +40,7 @@ impl<V: Value> RecordField for Option<V> {
 macro_rules! values {
     ($($type:ty => $array:ty, |$value:ident| $convert:expr $(, text $bytes:expr)?;)*) => {$(
         impl Value for $type {
-            fn column<'a>(values: impl Iterator<Item = Option<&'a Self>>) -> ArrayRef {
+            fn column<'a>(values: impl Iterator<Item = Option<&'a Self>> + Clone) -> ArrayRef {
                 Arc::new(values.map(|value| value.map(|$value| $convert)).collect::<$array>())
             }
 
@@ -63,7 +67,6 @@ values! {
     bool => BooleanArray, |value| *value;
     String => StringArray, |value| value, text value.len();
     Cow<'static, str> => StringArray, |value| value, text value.len();
-    Arc<str> => StringArray, |value| value, text value.len();
     &'static str => StringArray, |value| value;
     Category => StringArray, |value| value.name();
     Class => StringArray, |value| value.name();
@@ -72,7 +75,51 @@ values! {
     Severity => StringArray, |value| value.name();
 }
 
-pub fn column<'a, C: RecordField>(cells: impl Iterator<Item = &'a C>) -> ArrayRef {
+impl Value for Arc<str> {
+    fn column<'a>(values: impl Iterator<Item = Option<&'a Self>> + Clone) -> ArrayRef {
+        as_dictionary(values.clone()).unwrap_or_else(|| Arc::new(StringArray::from_iter(values)))
+    }
+
+    fn text_bytes(&self) -> usize {
+        self.len()
+    }
+}
+
+impl RecordField for Arc<str> {
+    type Value = Self;
+
+    fn value(&self) -> Option<&Self> {
+        Some(self)
+    }
+}
+
+/// A column of 1 to 256 distinct texts. Rows share a kernel's long name, so its address finds its
+/// key, and the name is neither copied nor hashed for each row.
+fn as_dictionary<'a>(values: impl Iterator<Item = Option<&'a Arc<str>>>) -> Option<ArrayRef> {
+    let (mut texts, mut by_text) = (Vec::new(), FxHashMap::default());
+    let mut by_address = FxHashMap::default();
+    let mut keys = UInt8Array::builder(values.size_hint().0);
+    for value in values {
+        let Some(text) = value else {
+            keys.append_null();
+            continue;
+        };
+        let key = *by_address.entry(text.as_ptr()).or_insert_with(|| {
+            *by_text.entry(text).or_insert_with(|| {
+                texts.push(text);
+                texts.len() - 1
+            })
+        });
+        keys.append_value(u8::try_from(key).ok()?);
+    }
+    if texts.is_empty() {
+        return None;
+    }
+    let texts = Arc::new(StringArray::from_iter_values(texts));
+    Some(Arc::new(DictionaryArray::new(keys.finish(), texts)))
+}
+
+pub fn column<'a, C: RecordField>(cells: impl Iterator<Item = &'a C> + Clone) -> ArrayRef {
     C::Value::column(cells.map(C::value))
 }
 
