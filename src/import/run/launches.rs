@@ -33,8 +33,8 @@ impl Launches {
             return emit(dispatch, out);
         };
         if !self.traced.insert(id) {
-            let message = "a dispatch id comes again, as from --replay-mode kernel or from files \
-                           that were joined. Each record is a row, and counts as a call";
+            let message = "a dispatch id is repeated, as with --replay-mode kernel or in files \
+                           that were joined. Each repeat is a row, and counts as a launch";
             out.report(Diagnostic::warning("repeated_dispatch", message));
         } else if let Some(counted) = self.counted.get(id)? {
             if counted.kernel_name != dispatch.kernel_name {

@@ -10,6 +10,7 @@ mod format;
 pub mod formats;
 mod launches;
 mod link;
+mod parsing;
 mod pc_samples;
 mod process;
 mod recorder;

@@ -6,6 +6,7 @@ use super::activity::{self, HostCategory, HostSpan, UNKNOWN_FUNCTION, non_zero};
 use super::agents::MAX_AGENTS;
 use super::counters::CounterChecks;
 use super::launches::Launches;
+use super::parsing::Parsing;
 use super::stacks::{RecordedFrame, Stacks};
 use super::text::Names;
 use super::unread::UnreadCounts;
@@ -54,6 +55,16 @@ impl<'a> Recorder<'a> {
     /// If not, a format may skip its calls, ranges, copies and PC samples.
     pub fn wants_activity(&self) -> bool {
         self.wants_activity
+    }
+
+    /// Thread traces wait for the reader without activity. If it waited for the pool, its thread
+    /// could take up one of those traces meanwhile, and so wait for itself.
+    pub fn parsing(&self) -> Parsing {
+        if self.wants_activity {
+            Parsing::InPool
+        } else {
+            Parsing::OnThisThread
+        }
     }
 
     /// Keeps the first message of each kind and file, and counts the others.

@@ -5,6 +5,65 @@
 //! is taken apart from both ends.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::memchr;
+
+use super::numbers::plain_integer;
+
+/// Where a cell lies in the text of its row.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    start: u32,
+    end: u32,
+    /// Its value if it has only digits, and negative otherwise.
+    integer: i64,
+}
+
+impl Cell {
+    /// The limit on the length of a line keeps the range within 32 bits.
+    fn new(text: &str, range: Range<usize>) -> Self {
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+            integer: plain_integer(&text.as_bytes()[range]).unwrap_or(-1),
+        }
+    }
+
+    pub fn text(self, row: &str) -> &str {
+        &row[self.start as usize..self.end as usize]
+    }
+
+    pub fn plain_integer(self) -> Option<i64> {
+        (self.integer >= 0).then_some(self.integer)
+    }
+}
+
+/// Lays the texts of a row's cells end to end.
+pub fn join(texts: Vec<Cow<str>>) -> (String, Vec<Cell>) {
+    let (mut row, mut cells) = (String::new(), Vec::with_capacity(texts.len()));
+    for text in texts {
+        let start = row.len();
+        row.push_str(&text);
+        cells.push(Cell::new(&row, start..row.len()));
+    }
+    (row, cells)
+}
+
+/// Appends the `count` cells that [`split_row`] gives, without copying their text. Returns false
+/// if the line is no such row in valid CSV, or has a quote within a cell.
+pub fn split_in_place(line: &str, separator: u8, count: usize, cells: &mut Vec<Cell>) -> bool {
+    let (wanted, mut is_plain) = (cells.len() + count, true);
+    let scanned = scan(line.as_bytes(), separator, |range, has_quotes| {
+        if cells.len() < wanted {
+            is_plain &= !has_quotes;
+            cells.push(Cell::new(line, range));
+        } else {
+            is_plain &= range.is_empty();
+        }
+    });
+    scanned.is_some() && is_plain && cells.len() == wanted
+}
 
 /// Exactly `count` cells, or `None`. The cell at `free_text` may break the rules of CSV.
 pub fn split_row(
@@ -46,48 +105,55 @@ fn split_around(
 
 /// The cells of a line, or `None` if it is not valid CSV.
 pub fn split(line: &str, separator: u8) -> Option<Vec<Cow<'_, str>>> {
-    let (mut cells, mut rest) = (Vec::with_capacity(24), line);
-    loop {
-        let cell;
-        rest = without_spaces(rest);
-        (cell, rest) = match rest.strip_prefix('"') {
-            Some(quoted) => quoted_cell(quoted)?,
-            None => {
-                // Such a cell is a short number, for which a plain loop beats `memchr`.
-                let end = rest.bytes().position(|byte| byte == separator);
-                let (cell, after) = rest.split_at(end.unwrap_or(rest.len()));
-                (cell.into(), after)
-            }
-        };
-        cells.push(cell);
-        match rest.as_bytes().first() {
-            None => return Some(cells),
-            Some(&next) if next == separator => rest = &rest[1..],
-            Some(_) => return None,
-        }
-    }
+    let mut cells = Vec::new();
+    scan(line.as_bytes(), separator, |range, has_quotes| {
+        let text = &line[range];
+        cells.push(if has_quotes {
+            unescape(text)
+        } else {
+            text.into()
+        });
+    })?;
+    Some(cells)
 }
 
-/// Takes what follows an opening quote. Returns the cell's text, and what follows the cell.
-fn quoted_cell(quoted: &str) -> Option<(Cow<'_, str>, &str)> {
-    let mut end = memchr::memchr(b'"', quoted.as_bytes())?;
-    let first_quote = end;
-    while quoted[end + 1..].starts_with('"') {
-        end += 2 + memchr::memchr(b'"', &quoted.as_bytes()[end + 2..])?;
-    }
-    let text = &quoted[..end];
+fn unescape(text: &str) -> Cow<'_, str> {
     // Only a C++ literal operator has two quotes in a row. Escaped, it has four.
-    let is_literal = || text.contains("operator\"\"") && !text.contains("operator\"\"\"\"");
-    let cell = if end == first_quote || is_literal() {
+    if text.contains("operator\"\"") && !text.contains("operator\"\"\"\"") {
         text.into()
     } else {
         text.replace("\"\"", "\"").into()
-    };
-    Some((cell, without_spaces(&quoted[end + 1..])))
+    }
 }
 
-fn without_spaces(text: &str) -> &str {
-    &text[text.bytes().take_while(|&byte| byte == b' ').count()..]
+/// Visits the range of each cell's text, and whether that has doubled quotes. Returns `None` if the
+/// line is not valid CSV.
+fn scan(line: &[u8], separator: u8, mut visit: impl FnMut(Range<usize>, bool)) -> Option<()> {
+    let after_spaces = |at: usize| at + line[at..].iter().take_while(|&&it| it == b' ').count();
+    let next_quote = |from: usize| Some(from + memchr(b'"', &line[from..])?);
+    let mut at = 0;
+    loop {
+        let start = after_spaces(at);
+        if line.get(start) == Some(&b'"') {
+            let first_quote = next_quote(start + 1)?;
+            let mut end = first_quote;
+            while line.get(end + 1) == Some(&b'"') {
+                end = next_quote(end + 2)?;
+            }
+            visit(start + 1..end, end != first_quote);
+            at = after_spaces(end + 1);
+        } else {
+            // Such a cell is a short number, for which a plain loop beats `memchr`.
+            let length = line[start..].iter().position(|&byte| byte == separator);
+            at = length.map_or(line.len(), |length| start + length);
+            visit(start..at, false);
+        }
+        match line.get(at) {
+            None => return Some(()),
+            Some(&next) if next == separator => at += 1,
+            Some(_) => return None,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -112,6 +178,27 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_row_that_is_split_in_place_has_the_same_cells() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut rows = 0;
+        for _ in 0..20_000 {
+            let parts = [",", ",", "\"", "\"a,b\"", " ", "7", "µ"];
+            let line: String = (0..random.usize(..9))
+                .map(|_| parts[random.usize(..parts.len())])
+                .collect();
+            let mut cells = Vec::new();
+            if split_in_place(&line, b',', 3, &mut cells) {
+                let texts = Vec::from_iter(cells.iter().map(|cell| cell.text(&line)));
+                assert_eq!(split_row(&line, b',', 3, Some(1)).unwrap(), texts, "{line}");
+                let integers = cells.iter().map(|cell| cell.plain_integer());
+                assert!(integers.eq(texts.iter().map(|text| text.parse().ok())));
+                rows += 1;
+            }
+        }
+        assert!(rows > 1000, "{rows}");
     }
 
     #[test]

@@ -113,7 +113,7 @@ fn read_system(file: &InputFile, info: &mut ProcessInfo, out: &mut Recorder) -> 
     let mut gpu = None;
     let read = CsvTable::open(file, &["gpu_arch"]).and_then(|table| {
         let [command, host, time] = table.columns(["command", "hostname", "timestamp"]);
-        table.each(command, |row| {
+        table.each(command, out.parsing(), |row| {
             // A spreadsheet's own rows, such as one of totals, follow the only real one.
             if gpu.is_none() {
                 info.host = Some(row.text(host).to_owned()).filter(|host| !host.is_empty());

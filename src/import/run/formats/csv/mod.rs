@@ -2,6 +2,8 @@
 
 mod activity;
 mod agent_names;
+mod block;
+mod body;
 mod cells;
 mod compute;
 mod ending;

@@ -33,12 +33,12 @@ pub fn may_be_grouped(text: &str) -> bool {
 }
 
 /// The value of a cell that has only digits, and too few to overflow.
-pub fn plain_integer(text: &str) -> Option<i64> {
+pub fn plain_integer(text: &[u8]) -> Option<i64> {
     const MAX_DIGITS: usize = 18;
     if !(1..=MAX_DIGITS).contains(&text.len()) {
         return None;
     }
-    text.bytes().try_fold(0, |value, byte| {
+    text.iter().try_fold(0, |value, byte| {
         byte.is_ascii_digit()
             .then(|| value * 10 + i64::from(byte - b'0'))
     })

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::row::{CsvColumn, CsvRow};
 use super::table::CsvTable;
 use crate::import::run::files::RunFiles;
+use crate::import::run::parsing::Parsing;
 use crate::model::InputFile;
 
 /// The column that names a row's process. rocprofv3's own CSV lacks it.
@@ -30,7 +31,7 @@ impl Processes {
             let guid = table.column(&[GUID]);
             let filled = table.column(&["Agent_Id", "Node_Id", "GPU_ID", "Domain", "Direction"]);
             let free_text = table.free_text();
-            let _ = table.each(free_text, |row| {
+            let _ = table.each(free_text, Parsing::OnThisThread, |row| {
                 let guid = row.text(guid);
                 // A row without a device or a kind is a spreadsheet's own, such as one of totals.
                 let is_record = !guid.is_empty() && !row.text(filled).is_empty();

@@ -44,7 +44,7 @@ impl CsvReader {
         let [guid, kind, name, product] =
             table.columns([GUID, "Agent_Type", "Name", "Product_Name"]);
         let id = table.column(&["Logical_Node_Id", "Node_Id"]);
-        let diagnostics = table.each(product, |row| {
+        let diagnostics = table.each(product, out.parsing(), |row| {
             // A device that names no process belongs to all.
             if self
                 .processes
@@ -54,7 +54,7 @@ impl CsvReader {
                 return Ok(());
             }
             let Some(id) = row.small_integer(id) else {
-                row.refuse(id, "does not number a device");
+                row.refuse(id, "is not a device's number");
                 return Ok(());
             };
             let [kind, name, product] = [kind, name, product].map(|column| row.text(column));
@@ -120,7 +120,7 @@ impl CsvReader {
             }
             // Without its time, a sample would pass for a total.
             let Some(spm_ticks) = row.integer(ticks) else {
-                row.refuse(ticks, "is no time; its streamed value is left out too");
+                row.refuse(ticks, "is not a time; its streamed value is left out too");
                 return Ok(());
             };
             out.counter_sample(DeviceCounter {
@@ -156,7 +156,7 @@ impl CsvReader {
         mut visit: impl FnMut(&mut Self, &CsvRow, &mut Recorder) -> Result<()>,
     ) -> Result<()> {
         let (guid, free_text) = (table.column(&[GUID]), table.free_text());
-        let diagnostics = table.each(free_text, |row| {
+        let diagnostics = table.each(free_text, out.parsing(), |row| {
             if self.processes.of_row(row, guid).unwrap_or(0) == self.process {
                 visit(self, row, out)?;
             }

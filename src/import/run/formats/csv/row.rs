@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use super::cells::Cell;
 use super::numbers;
 
 /// Longer cells are text, and are not searched for a thousands separator.
@@ -38,7 +39,9 @@ pub fn normalise(name: &str) -> String {
 }
 
 pub struct CsvRow<'a> {
-    cells: Vec<Cow<'a, str>>,
+    /// The text in which the cells lie.
+    source: &'a str,
+    cells: &'a [Cell],
     header: &'a CsvHeader,
     /// The thousands separator that its numbers show, if any.
     grouping: OnceCell<Option<char>>,
@@ -48,8 +51,9 @@ pub struct CsvRow<'a> {
 
 impl<'a> CsvRow<'a> {
     /// There must be a cell for each of the header's names.
-    pub fn new(cells: Vec<Cow<'a, str>>, header: &'a CsvHeader) -> Self {
+    pub fn new(source: &'a str, cells: &'a [Cell], header: &'a CsvHeader) -> Self {
         Self {
+            source,
             cells,
             header,
             grouping: OnceCell::new(),
@@ -67,13 +71,16 @@ impl<'a> CsvRow<'a> {
     }
 
     pub fn untrimmed(&self, column: CsvColumn) -> &str {
-        column.0.map_or("", |index| &self.cells[index])
+        column
+            .0
+            .map_or("", |index| self.cells[index].text(self.source))
     }
 
     /// `None` for an empty cell, and for one that is refused.
     #[inline]
     pub fn integer(&self, column: CsvColumn) -> Option<i64> {
-        numbers::plain_integer(&self.cells[column.0?])
+        self.cells[column.0?]
+            .plain_integer()
             .or_else(|| self.parse(column, numbers::integer))
     }
 
@@ -81,7 +88,7 @@ impl<'a> CsvRow<'a> {
     pub fn needed_integer(&self, column: CsvColumn) -> Option<i64> {
         let value = self.integer(column);
         if value.is_none() {
-            self.refuse(column, "is no number; its row is left out too");
+            self.refuse(column, "is not a number; its row is left out too");
         }
         value
     }
@@ -98,6 +105,7 @@ impl<'a> CsvRow<'a> {
         })
     }
 
+    #[inline(never)]
     fn parse(
         &self,
         column: CsvColumn,
@@ -135,6 +143,7 @@ impl<'a> CsvRow<'a> {
             let mut numbers = self
                 .cells
                 .iter()
+                .map(|cell| cell.text(self.source))
                 .filter(|cell| cell.len() < MAX_NUMBER_BYTES);
             numbers.find_map(|cell| numbers::grouping(cell.trim()))
         });

@@ -1,13 +1,13 @@
 //! Reads a CSV file by column name, as the profiler wrote it or as a spreadsheet saved it again.
 
-use std::borrow::Cow;
 use std::io::Read;
 
-use super::cells::{split, split_row};
-use super::ending::{LastCells, LastRow};
-use super::fragments::Fragments;
-use super::lines::{LineEnd, LineReader};
+use super::block::{BLOCK_BYTES, SplitBlock};
+use super::body::Body;
+use super::cells::split;
+use super::lines::{LineEnd, LineReader, lines_of, text_of};
 use super::row::{CsvColumn, CsvHeader, CsvRow, normalise};
+use crate::import::run::parsing::Parsing;
 use crate::import::run::text::open_text;
 use crate::model::{Diagnostic, InputFile};
 use crate::{Error, Result};
@@ -23,6 +23,8 @@ pub struct CsvTable {
     header: CsvHeader,
     /// The columns' names as the file spells them.
     spelled_names: Vec<String>,
+    /// The number of the header's line, from 1.
+    header_line: usize,
     header_end: LineEnd,
 }
 
@@ -41,16 +43,15 @@ impl CsvTable {
 
     fn find_header(file: &InputFile, text: Box<dyn Read>, required: &[&str]) -> Result<Self> {
         let mut lines = LineReader::new(text);
-        let mut bytes = Vec::new();
+        let mut line_count = 0;
         let mut fewest_missing = required.to_vec();
-        while lines.number < MAX_LINES_ABOVE_HEADER {
-            let next = lines.next(&mut bytes);
-            let Some(header_end) = next.map_err(Error::io("read", file.path.display()))? else {
-                break;
-            };
-            let line = text_of(&bytes);
+        while line_count < MAX_LINES_ABOVE_HEADER
+            && let Some(block) = lines.next_block(0).map(text_of)
+            && let Some((line, header_end)) = lines_of(&block).next()
+        {
+            line_count += 1;
             for separator in SEPARATORS {
-                let cells = split(&line, separator).unwrap_or_default();
+                let cells = split(&block[line.clone()], separator).unwrap_or_default();
                 let names = cells.iter().map(|name| normalise(name)).collect();
                 let header = CsvHeader { separator, names };
                 let mut missing = required.to_vec();
@@ -62,6 +63,7 @@ impl CsvTable {
                         file_name,
                         header,
                         spelled_names: cells.iter().map(|name| name.trim().to_owned()).collect(),
+                        header_line: line_count,
                         header_end,
                     });
                 }
@@ -70,7 +72,10 @@ impl CsvTable {
                 }
             }
         }
-        let reason = if lines.number == 0 {
+        if let Some(cause) = lines.failure {
+            return Err(Error::io("read", file.path.display())(cause));
+        }
+        let reason = if line_count == 0 {
             "the file is empty; the profiler may have been stopped before it wrote its output"
                 .to_owned()
         } else {
@@ -113,109 +118,21 @@ impl CsvTable {
     pub fn each(
         mut self,
         free_text: CsvColumn,
+        parsing: Parsing,
         mut visit: impl FnMut(&CsvRow) -> Result<()>,
     ) -> Result<Vec<Diagnostic>> {
         let header = &self.header;
-        let mut diagnostics = Vec::new();
-        let mut report = |found: Diagnostic| {
-            found.in_file(&self.file_name).merge_into(&mut diagnostics);
-        };
-        if self.header_end == LineEnd::EndOfFile {
-            report(maybe_cut(self.lines.number));
-        }
-        let mut last_cells = LastCells::new(header);
-        let mut fragments = Fragments::default();
-        let mut bytes = Vec::new();
-        loop {
-            let line_end = match self.lines.next(&mut bytes) {
-                Ok(Some(line_end)) => line_end,
-                Ok(None) => break,
-                Err(cause) => {
-                    let message =
-                        format!("cannot be read after line {}: {cause}", self.lines.number);
-                    report(Diagnostic::data_loss("damaged_csv", message));
-                    break;
-                }
-            };
-            let (mut line, number) = (text_of(&bytes), self.lines.number);
-            if let Some(joined) = fragments.row_ending_in(&line, header) {
-                line = joined.into();
-            }
-            // A lone quote at the end of the file is the start of a row.
-            if is_blank(&line, header) && (line_end == LineEnd::Break || line != "\"") {
-                fragments.add_blank_line();
-                continue;
-            }
-            let cells = split_row(&line, header.separator, header.names.len(), free_text.0);
-            if (cells.is_some() || fragments.is_full())
-                && let Some(lost) = fragments.discard(header)
-            {
-                report(lost);
-            }
-            let Some(cells) = cells else {
-                fragments.add(&line, number);
-                continue;
-            };
-            let row = CsvRow::new(cells, header);
-            if repeats_header(&row, header, free_text) {
-                continue;
-            }
-            if line_end == LineEnd::EndOfFile {
-                match last_cells.judge(&line, &row, header) {
-                    LastRow::Whole => {}
-                    LastRow::Uncertain => report(maybe_cut(number)),
-                    LastRow::Cut => {
-                        report(cut(number));
-                        break;
-                    }
-                }
-            }
-            last_cells.note(&line, header);
-            visit(&row)?;
-            if let Some(refusal) = row.into_refusal() {
-                report(Diagnostic::data_loss(
-                    "bad_value",
-                    format!("line {number}: {refusal}"),
-                ));
-            }
-        }
-        if let Some(lost) = fragments.discard(header) {
-            report(lost);
-        }
-        Ok(diagnostics)
+        let mut body = Body::new(header, free_text, self.header_line, self.header_end);
+        parsing.each(
+            std::iter::from_fn(|| self.lines.next_block(BLOCK_BYTES)),
+            |block| SplitBlock::new(block, header),
+            |block| {
+                block
+                    .lines()
+                    .try_for_each(|line| body.add(line, &mut visit))
+            },
+        )?;
+        let found = body.finish(self.lines.failure).into_iter();
+        Ok(found.map(|it| it.in_file(&self.file_name)).collect())
     }
-}
-
-/// A line is valid unless the file was read only in part, and the strict check is much faster.
-fn text_of(line: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed)
-}
-
-fn is_blank(line: &str, header: &CsvHeader) -> bool {
-    line.bytes()
-        .all(|byte| byte == header.separator || byte == b'"' || byte.is_ascii_whitespace())
-}
-
-/// Files that were joined repeat the header. One column is enough to tell.
-fn repeats_header(row: &CsvRow, header: &CsvHeader, column: CsvColumn) -> bool {
-    column.0.is_some_and(|index| {
-        let (text, name) = (row.text(column), &header.names[index]);
-        text.len() == name.len() && normalise(text) == *name
-    })
-}
-
-fn cut(line_number: usize) -> Diagnostic {
-    let message = format!(
-        "the file is cut off within line {line_number}, which is left out. Copy it again once the \
-         profiler has ended"
-    );
-    Diagnostic::data_loss("cut_row", message)
-}
-
-fn maybe_cut(line_number: usize) -> Diagnostic {
-    let message = format!(
-        "the file ends in line {line_number} without the line break that the profiler writes. If \
-         no other program has saved it, it is cut off, and its last value may lack digits"
-    );
-    Diagnostic::warning("no_final_line_break", message)
 }

@@ -2,6 +2,7 @@
 //! instructions and the names of counters and functions are kept in memory.
 
 mod activity;
+mod pieces;
 mod reader;
 mod records;
 mod scan;
@@ -78,7 +79,7 @@ impl RunFormat for ResultsJson {
 
     fn kernel_symbols(&self, files: &RunFiles) -> KernelSymbols {
         let mut discard = Discard;
-        let mut out = Recorder::new(&mut discard);
+        let mut out = Recorder::without_activity(&mut discard);
         let mut reader = JsonReader::new(&mut out);
         // The run's own capture reports any damage.
         let _ = walk::read(files.main(), files.process, Wanted::Nothing, &mut reader);

@@ -6,9 +6,13 @@ use std::io::Read;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::pieces;
 use crate::Error;
+use crate::import::run::parsing::Parsing;
 
-const WINDOW_BYTES: usize = if cfg!(test) { 7 } else { 1 << 18 };
+/// Fuzzing cuts even a small file into many windows and pieces.
+const WINDOW_BYTES: usize = if cfg!(fuzzing) { 1 << 11 } else { 1 << 20 };
+const PIECES_PER_WINDOW: usize = 64;
 const MAX_VALUE_BYTES: usize = 128 << 20;
 const MAX_DEPTH: usize = 128;
 
@@ -40,6 +44,8 @@ enum Attempt<T> {
 
 pub struct JsonStream<R> {
     text: R,
+    /// How much is read at a time.
+    window_bytes: usize,
     window: Vec<u8>,
     /// The next byte of the window to read.
     at: usize,
@@ -54,8 +60,13 @@ pub struct JsonStream<R> {
 
 impl<R: Read> JsonStream<R> {
     pub fn new(text: R) -> Self {
+        Self::with_window(text, WINDOW_BYTES)
+    }
+
+    fn with_window(text: R, window_bytes: usize) -> Self {
         Self {
             text,
+            window_bytes,
             window: Vec::new(),
             at: 0,
             parsed_length: 0,
@@ -90,6 +101,27 @@ impl<R: Read> JsonStream<R> {
     /// Calls `visit` for each element of a list. It must read or skip the element.
     pub fn list(&mut self, visit: impl FnMut(&mut Self) -> Step) -> Step {
         self.members(b'[', b']', visit)
+    }
+
+    /// Calls `visit` with each element of a list, in order. Those of a list that is longer than
+    /// the window are parsed a piece of the window at a time.
+    pub fn values<T: DeserializeOwned + Send>(
+        &mut self,
+        parsing: Parsing,
+        mut visit: impl FnMut(Result<T, Mismatch>) -> crate::Result<()>,
+    ) -> Step {
+        let mut window_start = self.dropped;
+        self.list(|json| {
+            visit(json.value()?)?;
+            // Trying once for each window bounds the work that bad elements waste.
+            if json.dropped != window_start {
+                window_start = json.dropped;
+                let rest = &json.window[json.at..];
+                let piece_bytes = json.window_bytes / PIECES_PER_WINDOW;
+                json.at += pieces::read(rest, piece_bytes, parsing, |value| visit(Ok(value)))?;
+            }
+            Ok(())
+        })
     }
 
     pub fn value<T: DeserializeOwned>(&mut self) -> Step<Result<T, Mismatch>> {
@@ -200,7 +232,7 @@ impl<R: Read> JsonStream<R> {
             let limit = MAX_VALUE_BYTES >> 20;
             return Err(self.damage(format_args!("a record is larger than {limit} MiB")));
         }
-        let wanted = WINDOW_BYTES.max(self.window.len());
+        let wanted = self.window_bytes.max(self.window.len());
         self.end = match (&mut self.text)
             .take(wanted as u64)
             .read_to_end(&mut self.window)
@@ -224,13 +256,14 @@ impl<R: Read> JsonStream<R> {
 mod tests {
     use super::*;
 
+    const WINDOW_BYTES: usize = 7;
     const TEXT: &str = r#"{"a" : [123456789012, "x", 7], "b": {"c": [[-1.5e+3, "]\"}"], null]},
                            "d": [{}, [], true]} "#;
 
     /// The numbers in `a`, and the length of `d`.
     fn read(text: &str) -> Step<(Vec<Option<u64>>, usize)> {
         let (mut numbers, mut length) = (Vec::new(), 0);
-        let mut json = JsonStream::new(text.as_bytes());
+        let mut json = JsonStream::with_window(text.as_bytes(), WINDOW_BYTES);
         json.object(|json, key| match key {
             "a" => json.list(|json| json.value().map(|number| numbers.push(number.ok()))),
             "d" => json.count().map(|count| length = count),
@@ -244,6 +277,50 @@ mod tests {
         for padding in 0..4 * WINDOW_BYTES {
             let found = read(&(" ".repeat(padding) + TEXT)).unwrap();
             assert_eq!(found, (vec![Some(123_456_789_012), None, Some(7)], 3));
+        }
+    }
+
+    #[derive(Debug, serde::Deserialize)]
+    struct Element {
+        id: u64,
+    }
+
+    /// The id or mismatch of each element, and how the reading ended.
+    fn read_list(text: &[u8], window_bytes: usize, parsing: Parsing) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut json = JsonStream::with_window(text, window_bytes);
+        let outcome = json.values(parsing, |element: Result<Element, _>| {
+            found.push(format!("{:?}", element.map(|element| element.id)));
+            Ok(())
+        });
+        found.push(format!("{:?}", outcome.and_then(|()| json.skip())));
+        found
+    }
+
+    #[test]
+    fn a_list_in_pieces_reads_as_one_in_a_single_window() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..100 {
+            let mut list = || {
+                let elements = (0..random.usize(..200)).map(|id| match random.u8(..60) {
+                    0 => r#"{"id": "text"}"#.to_owned(),
+                    1 => format!(r#"{{"id": {id}, "in": [{{"id": 1}}, {{"id": 2}}]}}"#),
+                    2 => format!(r#"{{"µ": "µ, {{", "id": {id}}}"#),
+                    3 => "123456".to_owned(),
+                    _ => format!(r#"{{"id": {id}}}"#),
+                });
+                format!("[{}]", Vec::from_iter(elements).join(", "))
+            };
+            // The elements of the second list look like those of the first.
+            let whole = format!("{} {}", list(), list()).into_bytes();
+            let cut = &whole[..random.usize(..whole.len())];
+            for text in [&whole, cut] {
+                let expected = read_list(text, text.len() + 1, Parsing::OnThisThread);
+                for parsing in [Parsing::OnThisThread, Parsing::InPool] {
+                    let window_bytes = random.usize(1..2000);
+                    assert_eq!(read_list(text, window_bytes, parsing), expected);
+                }
+            }
         }
     }
 

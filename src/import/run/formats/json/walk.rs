@@ -229,7 +229,7 @@ impl<'a, 'sink> Walk<'_, 'a, 'sink> {
     }
 
     /// Reads each element of the list under `key`.
-    fn each<T: DeserializeOwned>(
+    fn each<T: DeserializeOwned + Send>(
         &mut self,
         json: &mut Json,
         key: &str,
@@ -239,24 +239,36 @@ impl<'a, 'sink> Walk<'_, 'a, 'sink> {
             // Null stands for an empty list. Anything else is reported.
             return self.one(json, key, |_, _: Option<[(); 0]>| Ok(()));
         }
-        json.list(|json| self.one(json, key, &add))
+        json.values(self.reader.out.parsing(), |value| {
+            self.take(value, key, &add)
+        })
     }
 
-    /// Reads a value. One of another shape costs only itself.
+    /// Reads the value under `key`.
     fn one<T: DeserializeOwned>(
         &mut self,
         json: &mut Json,
         key: &str,
         add: impl Fn(&mut JsonReader<'a, 'sink>, T) -> Result<()>,
     ) -> Step {
-        match json.value()? {
-            Ok(value) => add(self.reader, value)?,
+        Ok(self.take(json.value()?, key, add)?)
+    }
+
+    /// A value of another shape costs only itself.
+    fn take<T>(
+        &mut self,
+        value: Result<T, Mismatch>,
+        key: &str,
+        add: impl Fn(&mut JsonReader<'a, 'sink>, T) -> Result<()>,
+    ) -> Result<()> {
+        match value {
+            Ok(value) => add(self.reader, value),
             Err(Mismatch(cause)) => {
                 let message = format!("a record in `{key:.64}` is left out: {cause}");
                 self.report(Diagnostic::data_loss("bad_record", message));
+                Ok(())
             }
         }
-        Ok(())
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {

@@ -65,7 +65,7 @@ impl Database {
         let damaged = |cause: rusqlite::Error| match cause.sqlite_error_code() {
             Some(ErrorCode::NotADatabase) => refuse("this is not an SQLite database, so not rocpd"),
             Some(ErrorCode::OperationInterrupted) => {
-                refuse("its views do not end, so it is not rocpd as profilers write it")
+                refuse("querying its views takes too long, so no profiler wrote this database")
             }
             _ => refuse(&format!(
                 "cannot read the database ({cause}); it may be cut off, so copy it again"
