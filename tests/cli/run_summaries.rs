@@ -97,7 +97,7 @@ fn only_the_longest_gaps_are_listed_unless_more_are_asked_for() {
         from(1)
     );
     lake.query("timeline --level gap")
-        .says("shorter ones: 50")
+        .says("which leaves out 50")
         .says("without the host's calls");
     assert_eq!(
         lake.select("timeline", "host_wait_ns copy_ns launch_delay_p50_ns"),
@@ -143,7 +143,7 @@ fn a_kernel_belongs_to_the_ranges_in_which_it_was_launched() {
     );
     lake.query("ranges")
         .prints("85.71")
-        .says("launched outside the ranges of their thread: 1 kernel, with 50 ns");
+        .says("1 kernel (50 ns of GPU time) launched outside any range");
 }
 
 #[test]
@@ -199,8 +199,8 @@ fn without_calls_a_kernel_belongs_to_the_range_that_it_names() {
         json!([["step", 3, 600, 100], ["forces", 2, 500, 500]])
     );
     lake.query("ranges")
-        .says("name no traced call or range: 1 kernel")
-        .says("begin at 0 or end before they begin are left out: 1");
+        .says("1 kernel (10 ns of GPU time) in no range")
+        .says("left out 1 row of `dispatches` whose times");
     assert_eq!(
         lake.select("timeline", "kernels span_ns busy_ns"),
         json!([[4, 2010, 610]])
@@ -244,7 +244,8 @@ fn copies_without_a_size_have_no_bandwidth() {
         lake.select("timeline", "copy_ns exposed_copy_ns"),
         json!([[200, 100]])
     );
-    lake.query("timeline").says("no GPU with kernels");
+    lake.query("timeline")
+        .says("involved no GPU that ran a kernel");
 }
 
 #[test]

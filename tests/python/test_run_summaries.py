@@ -137,7 +137,8 @@ def test_device_counters_sum_instances_and_list_passes_together(summary):
 
 def test_impossible_times_stay_out_of_the_sums(wavelake, run, summary):
     assert summary("dispatches", "kernel_name calls total_ns", capture="odd/times") == [("a", 2, 1000), ("b", 2, 1000)]
-    assert "count in `calls` only: 2" in wavelake("query", run, "dispatches", "--capture", "odd/times").stderr
+    notes = wavelake("query", run, "dispatches", "--capture", "odd/times").stderr
+    assert "2 of the dispatches began at 0 or ended before they began" in notes
 
 
 def test_device_counters_keep_passes_samples_and_gpus_apart(summary):

@@ -67,10 +67,11 @@ pub fn ranked(scope: &Scope) -> Result<DataFrame> {
     let ranked = scope.ranked(directions, &["-total_ns", "direction"])?;
 
     note_doubts(scope, &["doubtful_copy_size"])?;
-    note_bad_times(scope, &ranked, "copies", "add to no time")?;
+    note_bad_times(scope, &ranked, "copies", "are left out of the times")?;
     if let Some(sizeless @ 1..) = integers(&ranked, "sizeless")?.sum() {
         scope.note(format!(
-            "copies without a size, as all are in CSV, add to no bytes or bandwidth: {sizeless}"
+            "bytes and bandwidth leave out {sizeless} of the copies, recorded without a size. \
+            CSV has no sizes; rocpd and JSON do"
         ));
     }
     Ok(ranked)

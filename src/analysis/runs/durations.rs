@@ -66,14 +66,16 @@ pub fn durations(
         ]))
 }
 
-/// Says how many `things` in the rows of [`durations`] are in no time, and what became of them.
+/// Says how many `things` in the rows of [`durations`] have no duration, and what became of them.
 pub fn note_bad_times(scope: &Scope, rows: &DataFrame, things: &str, fate: &str) -> Result<()> {
     if let Some(untimed @ 1..) = integers(rows, "untimed")?.sum() {
-        scope.note(format!("{things} without timestamps {fate}: {untimed}"));
+        scope.note(format!(
+            "{untimed} of the {things} had no timestamps; such {things} {fate}"
+        ));
     }
     if let Some(mistimed @ 1..) = integers(rows, "mistimed")?.sum() {
         scope.note(format!(
-            "{things} that begin at 0, or end before they begin, {fate}: {mistimed}"
+            "{mistimed} of the {things} began at 0 or ended before they began; such {things} {fate}"
         ));
     }
     Ok(())

@@ -14,6 +14,7 @@ use crate::Result;
 use crate::analysis::shared::frames::only_if;
 use crate::analysis::shared::scope::{Scope, left_out};
 use crate::analysis::shared::spans::Span;
+use crate::analysis::shared::words::counted;
 use crate::catalog::engine::failed;
 use crate::catalog::stream::each_batch;
 use crate::catalog::timeline::has_times;
@@ -100,8 +101,8 @@ pub fn each_batch_of_runs(
     }
     for (table, count) in untimed.into_iter().filter(|&(_, count)| count > 0) {
         scope.note(format!(
-            "rows of `{}` that have no times, begin at 0 or end before they begin are left out: \
-            {count}",
+            "left out {} of `{}` whose times are missing, begin at 0 or run backwards",
+            counted(count, "row"),
             table.name()
         ));
     }

@@ -106,11 +106,8 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let mut ranges = Ranges::default();
     each_batch_of_runs(&scope, &tables, |batch| ranges.add(batch))?;
     let (outside, unknown) = (&ranges.launched_outside, &ranges.launch_unknown);
-    outside.note(&scope, "launched outside the ranges of their thread");
-    unknown.note(
-        &scope,
-        "in no range, since they name no traced call or range",
-    );
+    outside.note(&scope, "launched outside any range of the launching thread");
+    unknown.note(&scope, "in no range, since the launch call was not traced");
 
     let shown = col_list(&[
         "gpu_ns",
@@ -135,7 +132,7 @@ impl Kernels {
         if self.count > 0 {
             let kernels = counted(self.count, "kernel");
             let time = duration(self.time_ns as f64);
-            scope.note(format!("{what}: {kernels}, with {time}"));
+            scope.note(format!("{kernels} ({time} of GPU time) {what}"));
         }
     }
 }

@@ -68,8 +68,8 @@ fn list_gaps(scope: &Scope) -> Result<Answer> {
     let all = integers(&gpus, "gaps")?.sum().unwrap_or(0);
     if let (None, left_out @ 1..) = (scope.options.top, all - gaps.height() as i64) {
         scope.note(format!(
-            "only the {count} longest gaps of each GPU are listed, unless --top asks for more; \
-            shorter ones: {left_out}"
+            "the {count} longest gaps of each GPU are listed, which leaves out {left_out}; \
+            --top lists more"
         ));
     }
     if all == 0 && gpus.height() > 0 {

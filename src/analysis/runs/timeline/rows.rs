@@ -6,6 +6,7 @@ use super::gaps::{GapRow, LongestGaps};
 use super::gpu::{Gpu, GpuRow, gpus, sort_kernels};
 use crate::Result;
 use crate::analysis::runs::events::{Run, RunReader};
+use crate::analysis::shared::words::counted;
 use crate::schema::Table;
 
 #[derive(Default)]
@@ -73,21 +74,23 @@ impl Rows {
 
     /// Notes on what the rows leave out, or may have wrong.
     pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let stray = self.stray_copies;
+        let unknown = counted(self.kernels_without_call, "kernel");
+        let early = counted(self.kernels_before_call, "kernel");
         let doubts = [
-            (
-                self.stray_copies,
-                "copies that name no GPU with kernels are left out",
-            ),
-            (
-                self.kernels_without_call,
-                "kernels whose call is not known add to no launch delay or host wait",
-            ),
-            (
-                self.kernels_before_call,
-                "warning: the clocks of host and GPU disagree; kernels that begin before their call",
-            ),
+            (stray > 0).then(|| {
+                format!("left out {stray} of the copies, which involved no GPU that ran a kernel")
+            }),
+            (self.kernels_without_call > 0).then(|| {
+                format!("launch delays and host waits leave out {unknown} without a traced call")
+            }),
+            (self.kernels_before_call > 0).then(|| {
+                format!(
+                    "warning: the clocks of host and GPU disagree: {early} began before being \
+                    launched"
+                )
+            }),
         ];
-        let found = doubts.into_iter().filter(|&(count, _)| count > 0);
-        found.map(|(count, doubt)| format!("{doubt}: {count}"))
+        doubts.into_iter().flatten()
     }
 }

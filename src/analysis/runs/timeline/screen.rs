@@ -104,7 +104,7 @@ impl GpuFigures<'_> {
         let [median, longest] =
             [self.launch_delay_p50_ns?, self.launch_delay_max_ns?].map(duration);
         Some(format!(
-            "from call to kernel takes {median} in the median, and {longest} at most"
+            "a kernel starts a median of {median} after its launch call, and at most {longest}"
         ))
     }
 }
