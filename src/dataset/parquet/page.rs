@@ -12,7 +12,7 @@ use zstd::zstd_safe::CParameter;
 
 use super::hybrid::append_zigzag;
 
-const ZSTD_LEVEL: i32 = 1;
+pub const ZSTD_LEVEL: i32 = 1;
 
 /// Pages have few distinct bytes, so a shorter match costs more than the bytes that it saves.
 const ZSTD_MIN_MATCH: u32 = 7;

@@ -1,5 +1,7 @@
 //! The `parquet` crate's reader is the judge of the encoders.
 
+mod encoding_speed;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
 use arrow_array::{
