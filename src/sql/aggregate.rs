@@ -93,6 +93,7 @@ fn input_of(name: &str, value: TypedExpr) -> Result<TypedExpr> {
             value.kind.noun()
         )),
         "bool_and" | "bool_or" => Ok(value.widened(SqlType::Bool)),
+        "sum" if value.kind == SqlType::Int32 => Ok(value),
         "sum" | "count_if" if value.kind <= SqlType::Int64 => Ok(value.widened(SqlType::Int64)),
         "sum" | "median" | "quantile_cont" if is_decimal => Ok(value),
         "sum" | "median" | "quantile_cont" | "avg" | "mean" => value.coerced(SqlType::Float),
@@ -163,7 +164,7 @@ impl Aggregation<'_> {
     }
 
     fn sum(&mut self) -> TypedExpr {
-        if self.kind == SqlType::Int64 {
+        if matches!(self.kind, SqlType::Int32 | SqlType::Int64) {
             return self.reductions.sum(self.input.clone(), self.call.distinct);
         }
         let sum = self.reductions.add(self.values().sum(), SqlType::Float);

@@ -4,6 +4,7 @@
 //! in a plain array, with no hashing. Polars then groups a few partial rows. A batch that does not
 //! suit is passed on row by row.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use polars::prelude::*;
@@ -16,7 +17,7 @@ const MIN_SLOTS: usize = 4096;
 
 /// One `sum` of a statement.
 pub struct IntegerSum {
-    /// 64-bit integers.
+    /// Integers of 32 or 64 bits.
     values: Expr,
     /// Their count, their wrapping sum, and their sum as a float.
     pub results: [SqlColumn; 3],
@@ -35,7 +36,7 @@ impl IntegerSum {
         let values = || self.values.clone();
         [
             values().count().cast(DataType::Int64),
-            values().sum(),
+            values().cast(DataType::Int64).sum(),
             values().cast(DataType::Float64).sum(),
         ]
     }
@@ -93,93 +94,131 @@ pub fn preaggregated(
 
 /// The keys of the partial rows, and their counts and sums.
 fn partial_rows(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>, Vec<Column>)> {
-    let height = keys[0].len();
-    let (slots, slot_count) =
-        slots(keys)?.unwrap_or_else(|| ((0..height as u32).collect(), height));
+    let keys = Vec::from_iter(keys.iter().map(Column::rechunk));
+    let slots = Slots::of(&keys)?;
     // How many rows each slot has, and one of them.
-    let mut members = vec![(0_u32, 0_u32); slot_count];
-    for (&slot, row) in slots.iter().zip(0..) {
-        members[slot as usize] = (members[slot as usize].0 + 1, row);
+    let mut members = vec![(0_u32, 0_u32); slots.count];
+    for (slot, row) in slots.iter().zip(0..) {
+        members[slot] = (members[slot].0 + 1, row);
     }
-    let used: Vec<_> = (0..slot_count)
-        .filter(|&slot| members[slot].0 > 0)
-        .collect();
+    let used = Vec::from_iter((0..slots.count).filter(|&slot| members[slot].0 > 0));
     let integers = |of: &dyn Fn(usize) -> i64| {
-        Column::new(
-            "".into(),
-            used.iter().map(|&slot| of(slot)).collect::<Vec<_>>(),
-        )
+        Column::new("".into(), Vec::from_iter(used.iter().copied().map(of)))
     };
 
     let mut partials = vec![integers(&|slot| members[slot].0.into())];
     for input in inputs {
-        let (values, mut sums, mut nulls) = (
-            input.i64()?.rechunk(),
-            vec![0_i128; slot_count],
-            vec![0; slot_count],
-        );
-        match values.cont_slice() {
-            Ok(values) => slots
-                .iter()
-                .zip(values)
-                .for_each(|(&slot, &value)| sums[slot as usize] += i128::from(value)),
-            Err(_) => slots
-                .iter()
-                .zip(values.iter())
-                .for_each(|(&slot, value)| match value {
-                    Some(value) => sums[slot as usize] += i128::from(value),
-                    None => nulls[slot as usize] += 1,
-                }),
-        }
+        let (sums, nulls) = match input.i32() {
+            Ok(values) => slots.add_up(values),
+            Err(_) => slots.add_up(input.i64()?),
+        };
+        let floats = Vec::from_iter(used.iter().map(|&slot| sums[slot] as f64));
         partials.push(integers(&|slot| (members[slot].0 - nulls[slot]).into()));
         partials.push(integers(&|slot| sums[slot] as i64));
-        partials.push(Column::new(
-            "".into(),
-            used.iter()
-                .map(|&slot| sums[slot] as f64)
-                .collect::<Vec<_>>(),
-        ));
+        partials.push(Column::new("".into(), floats));
     }
     let examples: Vec<IdxSize> = used.iter().map(|&slot| members[slot].1.into()).collect();
-    Ok((
-        keys.iter()
-            .map(|key| key.take_slice(&examples))
-            .collect::<PolarsResult<_>>()?,
-        partials,
-    ))
+    let keys = keys.iter().map(|key| key.take_slice(&examples));
+    Ok((keys.collect::<PolarsResult<_>>()?, partials))
 }
 
-/// Each row's array slot and the number of slots, if the keys are constant or lie close together.
-fn slots(keys: &[Column]) -> PolarsResult<Option<(Vec<u32>, usize)>> {
-    let height = keys[0].len();
-    let (mut slots, mut slot_count) = (vec![0; height], 1);
-    for key in keys.iter().filter(|key| key.as_scalar_column().is_none()) {
-        let Ok(ids) = key.i32() else {
-            if key.equal_missing(&key.head(Some(1)))?.all() {
-                continue;
-            }
-            return Ok(None);
+/// Where in an array each row of a batch is added up.
+struct Slots<'a> {
+    /// A row's slot is its number here, minus `first`.
+    numbers: Cow<'a, [i32]>,
+    first: i32,
+    count: usize,
+}
+
+impl<'a> Slots<'a> {
+    /// Rows with equal keys share a slot, if the keys are constant or lie close together.
+    fn of(keys: &'a [Column]) -> PolarsResult<Self> {
+        let height = keys[0].len();
+        let one_for_each_row = || Self {
+            numbers: (0..height as i32).collect(),
+            first: 0,
+            count: height,
         };
-        let (low, high) = ids.min_max().unwrap_or_default();
-        // The last slot is for NULL.
-        let (stride, null_slot) = (slot_count as u32, high.abs_diff(low) as usize + 1);
-        slot_count *= null_slot + 1;
-        if slot_count > height.max(MIN_SLOTS) {
-            return Ok(None);
+        let mut slots: Option<Self> = None;
+        for key in keys.iter().filter(|key| key.as_scalar_column().is_none()) {
+            let Ok(ids) = key.i32() else {
+                if key.equal_missing(&key.head(Some(1)))?.all() {
+                    continue;
+                }
+                return Ok(one_for_each_row());
+            };
+            let others = slots.as_ref().map_or(1, |slots| slots.count);
+            let Some(own) = Self::of_ids(ids, height.max(MIN_SLOTS) / others) else {
+                return Ok(one_for_each_row());
+            };
+            slots = Some(match slots {
+                Some(slots) => slots.combined(&own),
+                None => own,
+            });
         }
-        let (ids, offset) = (ids.rechunk(), |id: i32| id.abs_diff(low) * stride);
-        match ids.cont_slice() {
-            Ok(ids) => slots
-                .iter_mut()
-                .zip(ids)
-                .for_each(|(slot, &id)| *slot += offset(id)),
-            Err(_) => slots
-                .iter_mut()
-                .zip(ids.iter())
-                .for_each(|(slot, id)| *slot += id.map_or(null_slot as u32 * stride, offset)),
+        Ok(slots.unwrap_or_else(|| Self {
+            numbers: vec![0; height].into(),
+            first: 0,
+            count: 1,
+        }))
+    }
+
+    /// A slot for each id from the least to the greatest, and a last one for NULL. `None` if that
+    /// takes more than `most`.
+    fn of_ids(ids: &'a Int32Chunked, most: usize) -> Option<Self> {
+        let (low, high) = ids.min_max().unwrap_or_default();
+        let null_slot = high.abs_diff(low) as usize + 1;
+        if null_slot >= most {
+            return None;
+        }
+        let slot = |id: Option<i32>| id.map_or(null_slot as i32, |id| id - low);
+        let (numbers, first) = match ids.cont_slice() {
+            Ok(ids) => (ids.into(), low),
+            Err(_) => (ids.iter().map(slot).collect(), 0),
+        };
+        Some(Self {
+            numbers,
+            first,
+            count: null_slot + 1,
+        })
+    }
+
+    /// A slot for each pair of slots.
+    fn combined(&self, other: &Self) -> Self {
+        let pair = |(own, other): (usize, usize)| (own + other * self.count) as i32;
+        Self {
+            numbers: self.iter().zip(other.iter()).map(pair).collect(),
+            first: 0,
+            count: self.count * other.count,
         }
     }
-    Ok(Some((slots, slot_count)))
+
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        let first = self.first;
+        let slot = move |&number: &i32| (number - first) as usize;
+        self.numbers.iter().map(slot)
+    }
+
+    /// Each slot's sum, and its number of NULLs.
+    fn add_up<T>(&self, values: &ChunkedArray<T>) -> (Vec<i128>, Vec<u32>)
+    where
+        T: PolarsIntegerType<Native: Into<i128>>,
+    {
+        let (mut sums, mut nulls) = (vec![0; self.count], vec![0; self.count]);
+        if let Ok(values) = values.rechunk().cont_slice() {
+            for (slot, &value) in self.iter().zip(values) {
+                sums[slot] += value.into();
+            }
+            return (sums, nulls);
+        }
+        for (slot, value) in self.iter().zip(values.iter()) {
+            match value {
+                Some(value) => sums[slot] += value.into(),
+                None => nulls[slot] += 1,
+            }
+        }
+        (sums, nulls)
+    }
 }
 
 #[cfg(test)]
@@ -201,6 +240,20 @@ mod tests {
             Column::new("c".into(), ["a"; 4]),
         ];
         assert_eq!(row_counts(&keys), [2, 1, 1]);
+    }
+
+    #[test]
+    fn two_ids_are_combined_and_narrow_values_do_not_wrap() {
+        let keys = [
+            Column::new("a".into(), [i32::MAX, i32::MAX - 1, i32::MAX, i32::MAX]),
+            Column::new("b".into(), [Some(-7), Some(-7), Some(-7), None]),
+        ];
+        let values = Column::new("v".into(), [Some(i32::MAX), None, Some(i32::MAX), Some(5)]);
+        let (_, partials) = partial_rows(&keys, &[values]).unwrap();
+        let integers = |at: usize| Vec::from_iter(partials[at].i64().unwrap().into_no_null_iter());
+        assert_eq!(integers(0), [1, 2, 1]);
+        assert_eq!(integers(1), [0, 2, 1]);
+        assert_eq!(integers(2), [0, 2 * i64::from(i32::MAX), 5]);
     }
 
     #[test]

@@ -48,10 +48,10 @@ impl Reductions {
         self.count(values.count()).gt(integer(0))
     }
 
-    /// The sum of 64-bit integers: NULL if there are none, and an error if it does not fit.
+    /// The 64-bit sum of integers: NULL if there are none, and an error if it does not fit.
     pub fn sum(&mut self, values: Expr, distinct: bool) -> TypedExpr {
         let parts = if distinct {
-            let values = values.unique();
+            let values = values.unique().cast(DataType::Int64);
             let float_sum = self
                 .add(values.clone().cast(DataType::Float64).sum(), SqlType::Float)
                 .expr;
