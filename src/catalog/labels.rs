@@ -1,6 +1,6 @@
 //! What captures can be selected and grouped by: their labels, and a few facts from `captures`.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::Ordering;
 
 use polars::prelude::*;
@@ -42,38 +42,30 @@ impl Catalog {
     /// Adds the labels of `key=value` folders to the `stored` ones, and lets them win, as they do
     /// in other engines.
     pub(super) fn with_folder_labels(&self, stored: LazyFrame) -> Result<LazyFrame> {
-        let mut rows = Vec::new();
+        let mut labels = BTreeMap::new();
         for capture in self.captures()? {
-            let labels = self.snapshot.partitions[capture.partition].labels.iter();
-            rows.extend(labels.map(|(key, value)| (&*capture.id, &**key, &**value)));
+            for (key, value) in &self.snapshot.partitions[capture.partition].labels {
+                labels.insert((&*capture.id, &**key), &**value);
+            }
         }
-        if rows.is_empty() {
+        if labels.is_empty() {
             return Ok(stored);
         }
-        let (ids, keys, values): (Vec<_>, Vec<_>, Vec<_>) = rows.into_iter().collect();
-        let of_folders = df!("capture_id" => ids, "key" => keys, "value" => values);
-        let of_folders = of_folders.map_err(failed)?.lazy();
-        let key = [col("capture_id"), col("key")];
-        let stored = collect(stored)?.lazy();
-        let both = stored.clone().join(
-            of_folders.clone(),
-            &key,
-            &key,
-            JoinArgs::new(JoinType::Inner),
-        );
-        let overruled = collect(both.filter(col("value").neq(col("value_right"))))?;
-        self.snapshot
-            .overruled_labels
-            .fetch_max(overruled.height(), Ordering::Relaxed);
+        let stored = collect(stored)?;
+        let mut overruled = 0;
+        for own in records::<Label>(&stored)? {
+            let value = labels.entry((own.capture_id, own.key)).or_insert(own.value);
+            overruled += usize::from(*value != own.value);
+        }
+        let most_overruled = &self.snapshot.overruled_labels;
+        most_overruled.fetch_max(overruled, Ordering::Relaxed);
 
-        let others = stored.join(
-            of_folders.clone(),
-            &key,
-            &key,
-            JoinArgs::new(JoinType::Anti),
-        );
-        let all = concat([others, of_folders], UnionArgs::default()).map_err(failed)?;
-        Ok(all.sort(["capture_id", "key"], SortMultipleOptions::default()))
+        let rows = labels
+            .into_iter()
+            .map(|((id, key), value)| (id, key, value));
+        let (ids, keys, values): (Vec<_>, Vec<_>, Vec<_>) = rows.collect();
+        let all = df!("capture_id" => ids, "key" => keys, "value" => values);
+        Ok(all.map_err(failed)?.lazy())
     }
 }
 
@@ -90,9 +82,9 @@ impl Labels<'_> {
             let captures = self.catalog.table(Table::Captures)?;
             found = Some(values(captures.with_column(col(column).alias("value")))?);
         }
-        let labelled = values(self.rows.clone().lazy().filter(col("key").eq(lit(key))))?;
-        if !labelled.is_empty() {
-            found.get_or_insert_default().extend(labelled);
+        for label in self.rows()?.into_iter().filter(|label| label.key == key) {
+            let values = found.get_or_insert_default();
+            values.insert(label.capture_id.to_owned(), label.value.to_owned());
         }
         Ok(found)
     }

@@ -1,7 +1,7 @@
 //! Reads the rows of a small frame into structs, for work that goes row by row.
 
-use polars::prelude::{AnyValue, DataFrame};
-use serde::de::value::{Error as DeError, MapDeserializer};
+use polars::prelude::{AnyValue, DataFrame, PolarsResult, Series};
+use serde::de::value::{Error as DeError, SeqDeserializer};
 use serde::de::{Deserialize, Deserializer, Error as _, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
@@ -11,18 +11,27 @@ use crate::{Error, Result};
 ///
 /// A column that the frame lacks is an error even for an `Option`, which only stands for null.
 pub fn records<'a, T: Deserialize<'a>>(frame: &'a DataFrame) -> Result<Vec<T>> {
+    let mut columns = Vec::new();
     (0..frame.height())
-        .map(|index| T::deserialize(RowReader { frame, index }))
+        .map(|index| {
+            T::deserialize(RowReader {
+                frame,
+                columns: &mut columns,
+                index,
+            })
+        })
         .collect::<Result<_, _>>()
         .map_err(|cause| Error::Query(format!("cannot read a result's rows: {cause}")))
 }
 
-struct RowReader<'a> {
+struct RowReader<'a, 'b> {
     frame: &'a DataFrame,
+    /// The column of each field, which the first row looks up.
+    columns: &'b mut Vec<&'a Series>,
     index: usize,
 }
 
-impl<'a> Deserializer<'a> for RowReader<'a> {
+impl<'a> Deserializer<'a> for RowReader<'a, '_> {
     type Error = DeError;
 
     fn deserialize_struct<V: Visitor<'a>>(
@@ -31,13 +40,13 @@ impl<'a> Deserializer<'a> for RowReader<'a> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, DeError> {
-        let mut cells = Vec::with_capacity(fields.len());
-        for &field in fields {
-            let column = self.frame.column(field);
-            let value = column.and_then(|column| column.as_materialized_series().get(self.index));
-            cells.push((field, CellReader(value.map_err(DeError::custom)?)));
+        if self.columns.is_empty() {
+            let named = |field: &&str| Ok(self.frame.column(field)?.as_materialized_series());
+            let columns: PolarsResult<_> = fields.iter().map(named).collect();
+            *self.columns = columns.map_err(DeError::custom)?;
         }
-        visitor.visit_map(MapDeserializer::new(cells.into_iter()))
+        let cell = |column: &&'a Series| CellReader(column.get(self.index).expect("a row of it"));
+        visitor.visit_seq(SeqDeserializer::new(self.columns.iter().map(cell)))
     }
 
     fn deserialize_any<V: Visitor<'a>>(self, _visitor: V) -> Result<V::Value, DeError> {

@@ -1,11 +1,14 @@
 //! What is known of a dataset's captures without running a query.
 
+use std::sync::{Arc, LazyLock};
+
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::dataset::{Dataset, TableFile, rows_in};
+use crate::dataset::{Dataset, TableFile, counts_in};
 use crate::schema::Table;
 
 /// A capture of a dataset. Its other facts are in the table `captures`.
@@ -20,9 +23,11 @@ pub struct StoredCapture {
     pub(super) partition: usize,
     is_trace: bool,
     is_partial: bool,
-    /// The JSON of `captures.row_counts`.
-    row_counts: String,
+    row_counts: Arc<RowCounts>,
 }
+
+/// `captures.row_counts`, in the order of [`Table::ALL`].
+type RowCounts = [Option<u64>; Table::ALL.len()];
 
 impl StoredCapture {
     /// Whether it is a thread trace, and not the other files of a run.
@@ -46,7 +51,7 @@ impl StoredCapture {
     pub(crate) fn row_count(&self, table: Table) -> Option<u64> {
         match table {
             Table::Captures => Some(1),
-            _ => rows_in(&self.row_counts, table),
+            _ => self.row_counts[table as usize],
         }
     }
 
@@ -122,8 +127,25 @@ fn captures_in(
         partition,
         is_trace: matches!(sources.value(row), "ui" | "raw" | "rgp"),
         is_partial: statuses.value(row) == "partial",
-        row_counts: row_counts.value(row).to_owned(),
+        row_counts: by_table(row_counts.value(row)).into(),
     };
     let wanted = (0..batch.num_rows()).filter(|&row| is_wanted(ids.value(row), names.value(row)));
     Some(wanted.map(capture).collect())
+}
+
+fn by_table(json: &str) -> RowCounts {
+    static POSITIONS: LazyLock<FxHashMap<&str, usize>> = LazyLock::new(|| {
+        Table::ALL
+            .iter()
+            .map(|table| table.name())
+            .zip(0..)
+            .collect()
+    });
+    let mut counts = [None; Table::ALL.len()];
+    for (name, rows) in counts_in(json) {
+        if let Some(&position) = POSITIONS.get(name) {
+            counts[position] = Some(rows);
+        }
+    }
+    counts
 }

@@ -23,22 +23,15 @@ const WHOLE_FILE_BYTES: u64 = 256 << 10;
 /// Read from the end of a larger file, in the hope that its footer is no longer.
 const FOOTER_BYTES: u64 = 16 << 10;
 
-/// A table's count in a value of `captures.row_counts`, found without parsing the JSON. `None` if
-/// the capture was converted without the table.
-pub fn rows_in(row_counts: &str, table: Table) -> Option<u64> {
-    let name = table.name();
-    let count_after = |start: usize| {
-        let is_whole_name = row_counts[..start].ends_with('"');
-        let rest = row_counts[start + name.len()..].strip_prefix('"')?;
-        let digits = rest
-            .trim_start_matches([':', ' '])
-            .split([',', '}', ' '])
-            .next()?;
-        digits.parse().ok().filter(|_| is_whole_name)
-    };
-    row_counts
-        .match_indices(name)
-        .find_map(|(start, _)| count_after(start))
+/// The tables and their counts in a value of `captures.row_counts`. It is read for each capture of
+/// a lake, and a table's name needs no escape, so no JSON parser is used.
+pub fn counts_in(row_counts: &str) -> impl Iterator<Item = (&str, u64)> {
+    let mut parts = row_counts.split('"').skip(1);
+    std::iter::from_fn(move || {
+        let (name, rest) = (parts.next()?, parts.next()?);
+        let digits = rest.trim_matches(|c: char| !c.is_ascii_digit());
+        Some((name, digits.parse().ok()?))
+    })
 }
 
 impl Dataset {
@@ -132,7 +125,8 @@ fn rows_of_range(counts: &[RecordBatch], table: Table, first: &str, last: &str) 
         let rows = rows_between(batch, first, last);
         let captures = batch.slice(rows.start, rows.len());
         for row_counts in texts(&captures, "row_counts").flatten() {
-            total = total.saturating_add(rows_in(row_counts, table).unwrap_or(0));
+            let count = counts_in(row_counts).find(|&(name, _)| name == table.name());
+            total = total.saturating_add(count.map_or(0, |(_, rows)| rows));
         }
     }
     total

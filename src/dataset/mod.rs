@@ -32,7 +32,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 #[cfg(feature = "query")]
-pub use self::check::rows_in;
+pub use self::check::counts_in;
 pub use self::claim::Recipe;
 pub use self::commit::{Transaction, label_batch};
 pub use self::compact::{Compaction, Compactor};

@@ -6,7 +6,7 @@ use std::path::Path;
 use arrow_array::{Array, StringArray};
 use tempfile::TempDir;
 
-use super::check::rows_in;
+use super::check::counts_in;
 use super::*;
 use crate::column::ColumnValues;
 use crate::{Converter, ErrorKind, discover};
@@ -245,8 +245,8 @@ fn a_large_file_with_a_long_footer_is_checked_by_that_footer() {
 }
 
 #[test]
-fn a_count_is_found_by_the_whole_name_of_its_table() {
-    let counts = r#"{"code_x":1,"my_code":2,"code": 30,"waves":4}"#;
-    let found = [Table::Code, Table::Waves, Table::Waits].map(|table| rows_in(counts, table));
-    assert_eq!(found, [Some(30), Some(4), None]);
+fn row_counts_are_read_with_the_whole_names_of_their_tables() {
+    let counts = Vec::from_iter(counts_in(r#"{"code_1":1,"code": 30, "waves":0}"#));
+    assert_eq!(counts, [("code_1", 1), ("code", 30), ("waves", 0)]);
+    assert_eq!(counts_in("{}").count(), 0);
 }

@@ -2,6 +2,8 @@
 
 mod launch;
 
+use std::collections::{HashMap, HashSet};
+
 use polars::prelude::*;
 
 pub use self::launch::note_launch_time;
@@ -206,9 +208,14 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
         .column("kernel_name")
         .and_then(Column::str)
         .map_err(failed)?;
+    // A lake repeats the same few kernels.
+    let distinct: HashSet<_> = symbols.iter().flatten().collect();
+    let names: HashMap<_, _> = (distinct.into_iter())
+        .map(|symbol| (symbol, isa::demangle(symbol)))
+        .collect();
     let demangled: Vec<_> = symbols
         .iter()
-        .map(|symbol| symbol.map(isa::demangle))
+        .map(|symbol| Some(&*names[symbol?]))
         .collect();
     let holds: Vec<_> = scope.groups.iter().map(holds).collect();
     let columns = [

@@ -39,9 +39,12 @@ pub fn wave_totals(catalog: &Catalog) -> Result<LazyFrame> {
         .only(StoredCapture::has_stored_totals)?
         .table(Table::TraceTotals)?;
     let stored = stored.drop(cols(["waves_started", "cus"]));
-    let waves = traced
-        .only(|capture| !capture.has_stored_totals())?
-        .table(Table::Waves)?;
+    let unsummed = traced.only(|capture| !capture.has_stored_totals())?;
+    // Even without rows, the steps below take milliseconds.
+    if unsummed.captures()?.is_empty() {
+        return Ok(stored);
+    }
+    let waves = unsummed.table(Table::Waves)?;
     let lifetime = || col("end_cycle") - col("begin_cycle");
     let extremes = [
         lifetime().min().alias("min_lifetime_cycles"),
