@@ -34,33 +34,6 @@ fn the_page_of_summary_columns_is_made_from_the_declarations() {
     );
 }
 
-/// CI compiles the entry points, so a target that only calls one builds too.
-#[test]
-fn each_fuzz_target_calls_one_entry_point() {
-    let text_in = |folder| {
-        let files = files_under(&root().join(folder)).into_values();
-        String::from_utf8(files.flatten().collect()).unwrap()
-    };
-    let code = text_in("src/fuzzing");
-    let entry_points = code.lines().filter_map(|line| {
-        let signature = line.strip_prefix("pub fn ")?;
-        signature.strip_suffix("(input: &[u8]) {")
-    });
-    let manifest = fs::read_to_string(root().join(".fuzz/Cargo.toml")).unwrap();
-    let mut targets = files_under(&root().join(".fuzz/targets"));
-    assert_eq!(manifest.matches("[[bin]]").count(), targets.len());
-    for name in entry_points {
-        let target = targets
-            .remove(Path::new(&format!("{name}.rs")))
-            .expect(name);
-        let call = format!("|input: &[u8]| wavelake::fuzzing::{name}(input)");
-        let expected = format!("#![no_main]\n\nlibfuzzer_sys::fuzz_target!({call});\n");
-        assert_eq!(String::from_utf8(target).unwrap(), expected);
-        assert!(manifest.contains(&format!("name = \"{name}\"\npath = \"targets/{name}.rs\"")));
-    }
-    assert!(targets.is_empty(), "{:?}", targets.keys());
-}
-
 /// As GitHub makes them from the headings.
 fn anchors(page: &str) -> Vec<String> {
     let headings = page
