@@ -10,7 +10,7 @@ use super::Catalog;
 use super::engine::{collect, failed};
 use super::records::records;
 use crate::dataset::condition::FACTS;
-pub use crate::dataset::condition::order as value_order;
+pub use crate::dataset::label_order::{sort_steps, value_order};
 use crate::schema::{Table, suggest};
 use crate::{Error, Result};
 

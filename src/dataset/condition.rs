@@ -1,13 +1,16 @@
 //! A condition on a label or a fact of a capture, as `--where` takes it.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use super::label_order;
 use crate::{Error, Result};
 
 pub const KERNEL: &str = "kernel";
 const CAPTURED_AT: &str = "captured_at";
+
+/// Every operator starts with one of these.
+const OPERATOR_STARTS: [char; 5] = ['=', '!', '<', '>', '~'];
 
 /// The form of `captures.captured_at`, with a zero for each digit.
 const TIME_FORM: &str = "0000-00-00T00:00:00Z";
@@ -26,8 +29,11 @@ pub const FACTS: [(&str, &str); 5] = [
 /// | operator | holds if the capture's value |
 /// |---|---|
 /// | `=`, `!=` | is, or is not, the same text |
-/// | `<`, `<=`, `>`, `>=` | compares so: as numbers if both are plain decimals, else as text |
+/// | `<`, `<=`, `>`, `>=` | is less or greater: `9 < 10`, `b9 < b10`, `2026-9-30 < 2026-10-01` |
 /// | `~` | contains the text |
+///
+/// Two plain decimals compare as numbers. Other values compare as text in which each run of digits
+/// counts as one number.
 ///
 /// If the capture has no value, only `!=` holds. For `captured_at`, the start of a time stands for
 /// that whole period, so `captured_at<=2026-12-10` includes that day.
@@ -89,10 +95,7 @@ impl Condition {
             CAPTURED_AT => whole.get(..self.value.len()).unwrap_or(whole),
             _ => whole,
         };
-        let ordering = || match (Decimal::parse(value), Decimal::parse(&self.value)) {
-            (Some(left), Some(right)) => left.compare(&right),
-            _ => value.cmp(&self.value),
-        };
+        let ordering = || label_order::compare(value, &self.value);
         match self.operator {
             Operator::Equal => value == self.value,
             Operator::NotEqual => value != self.value,
@@ -123,11 +126,11 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || {
             Error::Usage(format!(
-                "`{text}` is no condition. Write a key, one of = != < <= > >= ~, and a value, \
+                "`{text}` is not a condition. Write a key, one of = != < <= > >= ~, and a value, \
                  in quotes: 'date>=2026-12-10'"
             ))
         };
-        let start = text.find(['=', '!', '<', '>', '~']).ok_or_else(malformed)?;
+        let start = text.find(OPERATOR_STARTS).ok_or_else(malformed)?;
         let (key, rest) = text.split_at(start);
         let split = |operator: Operator| Some((operator, rest.strip_prefix(operator.symbol())?));
         let mut operators = Operator::ALL.into_iter();
@@ -137,6 +140,9 @@ impl FromStr for Condition {
         let (key, mut value) = (key.trim().to_owned(), value.trim().to_owned());
         if key.is_empty() || value.is_empty() || is_other_operator {
             return Err(malformed());
+        }
+        if let Some(advice) = advice_on_sql_habit(operator, &value) {
+            return Err(Error::Usage(format!("`{text}`: {advice}")));
         }
         if key == CAPTURED_AT && operator != Operator::Contains {
             value = value.replace(' ', "T");
@@ -155,58 +161,30 @@ impl FromStr for Condition {
     }
 }
 
+/// Quotes or a second condition would be taken as part of the value. `=` and `~` then match nothing,
+/// which the user sees. The other operators would select the wrong captures.
+fn advice_on_sql_habit(operator: Operator, value: &str) -> Option<&'static str> {
+    let is_quoted = |quote| value.starts_with(quote) && value.ends_with(quote);
+    let is_conjunction = |word: &str| matches!(&*word.to_lowercase(), "and" | "or" | "&&" | "||");
+    let may_be_joined = match operator {
+        Operator::Equal | Operator::Contains => return None,
+        // A kernel's name or a compiler's flags can hold `<`, `>` and `=` of their own.
+        Operator::NotEqual => value.split(' ').any(is_conjunction),
+        _ => true,
+    };
+    if may_be_joined && value.contains(OPERATOR_STARTS) {
+        Some("give each condition by itself; all of them must hold")
+    } else if is_quoted('\'') || is_quoted('"') {
+        Some("leave out the quotes around the value")
+    } else {
+        None
+    }
+}
+
 impl fmt::Display for Condition {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let symbol = self.operator.symbol();
         write!(formatter, "{}{symbol}{}", self.key, self.value)
-    }
-}
-
-/// The order of label values: plain decimal numbers by their value, and then all other text.
-/// Only the same text is equal.
-#[cfg(any(test, feature = "query"))]
-pub fn order(a: &str, b: &str) -> Ordering {
-    let as_numbers = match (Decimal::parse(a), Decimal::parse(b)) {
-        (Some(a), Some(b)) => a.compare(&b),
-        (a, b) => a.is_none().cmp(&b.is_none()),
-    };
-    as_numbers.then_with(|| a.cmp(b))
-}
-
-/// A number such as `-12.5`. It stays in digits, since a float would round long ones.
-struct Decimal<'a> {
-    is_negative: bool,
-    /// Without leading zeros.
-    whole: &'a str,
-    /// Without trailing zeros.
-    fraction: &'a str,
-}
-
-impl<'a> Decimal<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        let digits = text.strip_prefix('-').unwrap_or(text);
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, "0"));
-        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|c| c.is_ascii_digit());
-        if !is_digits(whole) || !is_digits(fraction) {
-            return None;
-        }
-        let whole = whole.trim_start_matches('0');
-        let fraction = fraction.trim_end_matches('0');
-        let is_zero = whole.is_empty() && fraction.is_empty();
-        Some(Self {
-            is_negative: text.starts_with('-') && !is_zero,
-            whole,
-            fraction,
-        })
-    }
-
-    fn compare(&self, other: &Self) -> Ordering {
-        let magnitude = |it: &Self| (it.whole.len(), it.whole, it.fraction);
-        match (self.is_negative, other.is_negative) {
-            (false, false) => magnitude(self).cmp(&magnitude(other)),
-            (true, true) => magnitude(other).cmp(&magnitude(self)),
-            (left, right) => right.cmp(&left),
-        }
     }
 }
 
@@ -219,14 +197,20 @@ mod tests {
     }
 
     #[test]
-    fn only_plain_numbers_compare_as_numbers() {
+    fn numbers_compare_as_numbers_also_within_text() {
         assert!(holds("n > 9", "10") && holds("n<-1.5", "-2") && holds("n>=1.50", "1.5"));
         assert!(holds("n>9007199254740992", "9007199254740993"));
         assert!(holds("commit<2", "1e5") && !holds("commit=100000", "1e5"));
         assert!(holds("n!=1", "1.0") && holds("name~a=b", "xa=by"));
-        let mut values = ["b", "10", "1e5", "9", "-3", "09"];
-        values.sort_by(|a, b| order(a, b));
-        assert_eq!(values, ["-3", "09", "9", "10", "1e5", "b"]);
+        assert!(holds("build>b9", "b10") && holds("date>=2026-9-30", "2026-09-30"));
+        assert!(!holds("date<2026-9-1", "2026-10-01"));
+    }
+
+    #[test]
+    fn only_what_could_select_the_wrong_captures_is_taken_for_sql() {
+        assert!(holds("a='x'", "'x'") && holds("a=x and b=y", "x and b=y"));
+        assert!(holds("kernel!=f<a, b<c>>", "g") && holds("a!=this or that", "other"));
+        assert!(holds("flags!=-DN=1", "-DN=2"));
     }
 
     #[test]
@@ -266,6 +250,10 @@ mod tests {
             "a<>1",
             "a!1",
             "captured_at>today",
+            "date>='2026-12-10'",
+            "config!=\"fp8\"",
+            "date>=2026-12-10,config=fp8",
+            "config!=fp8 AND date>1",
         ] {
             assert!(text.parse::<Condition>().is_err(), "{text}");
         }

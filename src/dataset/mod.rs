@@ -11,6 +11,7 @@ pub mod condition;
 mod create;
 mod ddl;
 mod file;
+pub mod label_order;
 pub mod lake;
 mod layout;
 mod leftovers;

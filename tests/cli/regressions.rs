@@ -215,3 +215,18 @@ fn stored_totals_answer_without_instructions_as_the_instructions_would() {
         );
     }
 }
+
+#[test]
+fn builds_are_in_the_order_of_the_numbers_in_their_names() {
+    let lake = Lake(Sandbox::new());
+    for (build, cycles) in [(9, 1000), (10, 1300)] {
+        let trace = kernel("gemm", vec![looping(0, 10, cycles, 8)]);
+        trace.write_ui(&lake.0.path(&format!("in/b{build}")), build);
+    }
+    lake.0
+        .ok(&["convert", "in", "-o", "lake", "--label-path", "{build}"]);
+    assert_eq!(
+        lake.select("regressions --order-by build", "last_good first_bad"),
+        json!([["b9", "b10"]])
+    );
+}

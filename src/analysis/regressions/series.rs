@@ -12,6 +12,7 @@ use crate::analysis::shared::groups::{Group, by_labels, note_on_unlabelled};
 use crate::analysis::shared::matrix::MatrixWork;
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::shared::words::counted;
+use crate::catalog::labels::sort_steps;
 use crate::catalog::{Catalog, StoredCapture};
 
 /// The label that puts the captures in order, unless `--order-by` names another.
@@ -125,7 +126,8 @@ impl Records {
             }
         }
         let mut all = Vec::new();
-        for ((kernel_name, labels, _), steps) in steps {
+        for ((kernel_name, labels, _), mut steps) in steps {
+            sort_steps(&mut steps, |step| step.value);
             let samples = Vec::from_iter(steps.iter().map(|step| &step.samples[..]));
             all.push(Series {
                 kernel_name,
