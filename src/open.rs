@@ -34,7 +34,7 @@ impl Catalog {
             .metadata()
             .map_err(Error::io("read", location))?;
         let dataset = TemporaryDataset::new()?;
-        let search = Search::new([Input::new(location)], Shard::WHOLE);
+        let search = Search::new([Input::new(location)], Shard::WHOLE).reporting_datasets();
         let conversion = convert(search, dataset.location())?;
         if conversion
             .outcomes

@@ -1,14 +1,16 @@
 //! The inputs of `convert` and `list`: arguments, a file that lists more, and this process's
 //! share of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::failure::{Failure, Result};
+use super::text::complain;
 use crate::{Input, Search, Shard};
 
 /// A million lines of `wavelake list` take about a third of this.
@@ -26,7 +28,7 @@ pub struct InputArgs {
     #[arg(long, value_name = "FILE")]
     inputs_from: Option<PathBuf>,
 
-    /// Take only the I-th of N shares of the captures, counted from 0 or from 1
+    /// Split the captures into N shares, and take only share I. Count I from 0 or from 1
     #[arg(long, value_name = "I/N", value_parser = parse_shard)]
     shard: Option<Shard>,
 }
@@ -40,6 +42,9 @@ pub struct Listed {
     pub input_bytes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labels: Option<BTreeMap<String, Value>>,
+    /// The keys that are not read, such as a misspelt `labels`.
+    #[serde(flatten, skip_serializing)]
+    pub others: BTreeMap<String, IgnoredAny>,
 }
 
 impl Listed {
@@ -55,9 +60,12 @@ impl Listed {
                 Value::Number(number) if !number.is_f64() => number.to_string(),
                 _ => String::new(),
             };
-            if key.is_empty() || value.is_empty() {
+            if key.is_empty() {
+                return Err("a label has an empty key".to_owned());
+            }
+            if value.is_empty() {
                 return Err(format!(
-                    "the label `{key}` needs a key, and text or a whole number as its value"
+                    "the label `{key}` needs text in quotes, or a whole number, as its value"
                 ));
             }
             input = input.label(key, value);
@@ -101,23 +109,29 @@ fn read_list(file: &Path) -> Result<Vec<Input>> {
             "a list of inputs is limited to 1 GiB. Split it",
         ));
     }
-    let input = |(index, line): (usize, &str)| {
-        if !line.trim_start().starts_with('{') {
-            return Ok(Input::new(line.trim()));
-        }
-        let unlisted = |cause| {
-            Failure::input(
-                file.display(),
-                format!("line {} is not from `wavelake list` ({cause})", index + 1),
-            )
-        };
-        let listed = serde_json::from_str(line).map_err(|cause| cause.to_string());
-        listed.and_then(Listed::into_input).map_err(unlisted)
-    };
     let text = encoding_rs::UTF_8.decode(&content).0;
-    text.lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
-        .map(input)
-        .collect()
+    let (mut inputs, mut ignored_keys) = (Vec::new(), BTreeSet::new());
+    for (line, number) in text.lines().map(str::trim).zip(1_u64..) {
+        if line.starts_with('{') {
+            let malformed =
+                |cause| Failure::input(file.display(), format!("line {number}: {cause}"));
+            inputs.push(parse_json_line(line, &mut ignored_keys).map_err(malformed)?);
+        } else if !line.is_empty() {
+            inputs.push(Input::new(line));
+        }
+    }
+    if !ignored_keys.is_empty() {
+        let (file, keys) = (file.display(), Vec::from_iter(ignored_keys).join("`, `"));
+        let warning = format!("{file}: ignored `{keys}`. A line has `path`, `name` and `labels`");
+        complain("warning", warning);
+    }
+    Ok(inputs)
+}
+
+fn parse_json_line(line: &str, ignored_keys: &mut BTreeSet<String>) -> Result<Input, String> {
+    let mut listed: Listed = serde_json::from_str(line)
+        .map_err(|cause| format!(r#"it is not JSON such as {{"path": "run1"}} ({cause})"#))?;
+    listed.others.remove("input_bytes");
+    ignored_keys.extend(std::mem::take(&mut listed.others).into_keys());
+    listed.into_input()
 }

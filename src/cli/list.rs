@@ -60,6 +60,7 @@ fn line(capture: &Capture, mut labels: BTreeMap<String, String>) -> String {
         path: capture.path().to_string_lossy().into_owned(),
         input_bytes: capture.input_bytes(),
         labels: (!labels.is_empty()).then_some(labels),
+        others: BTreeMap::new(),
     };
     format!("{}\n", serde_json::json!(listed))
 }

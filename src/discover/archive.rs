@@ -40,10 +40,6 @@ enum ArchiveFormat {
 
 fn format_of(path: &Path) -> Option<ArchiveFormat> {
     use ArchiveFormat::*;
-    let name = path.file_name()?.as_encoded_bytes();
-    let ends_with = |end: &str| {
-        name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
-    };
     let endings = [
         (".tar", Tar),
         (".tar.gz", TarGzip),
@@ -54,12 +50,29 @@ fn format_of(path: &Path) -> Option<ArchiveFormat> {
     ];
     endings
         .into_iter()
-        .find(|(end, _)| ends_with(end))
+        .find(|(end, _)| ends_with(path, end))
         .map(|(_, format)| format)
+}
+
+/// In any letter case.
+fn ends_with(path: &Path, end: &str) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
 }
 
 pub fn has_archive_name(path: &Path) -> bool {
     format_of(path).is_some()
+}
+
+/// If the name is that of an archive that cannot be unpacked: the message that says so.
+pub fn explain_unsupported(path: &Path) -> Option<Error> {
+    const ENDINGS: [&str; 7] = [
+        ".tar.xz", ".txz", ".tar.bz2", ".tbz2", ".tar.lz4", ".7z", ".rar",
+    ];
+    let reason =
+        "this kind of archive is not opened. Unpack it, or pack it as .tar.gz, .tar.zst or .zip";
+    let is_unsupported = ENDINGS.iter().any(|end| ends_with(path, end));
+    is_unsupported.then(|| Error::input(path.display(), reason))
 }
 
 #[derive(Debug)]

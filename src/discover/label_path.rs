@@ -132,7 +132,7 @@ impl FromStr for LabelPath {
     fn from_str(pattern: &str) -> Result<Self> {
         let refusal = |reason: &str| {
             Error::Usage(format!(
-                "`{pattern}` is no pattern such as '{{date}}/*/{{config}}': {reason}"
+                "`{pattern}` is not a pattern such as '{{date}}/*/{{config}}': {reason}"
             ))
         };
         let steps = pattern.trim_end_matches('/').split('/').map(Step::parse);

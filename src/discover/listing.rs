@@ -10,10 +10,12 @@ use crate::model::InputFile;
 pub struct FolderListing {
     pub files: Vec<InputFile>,
     pub folders: Vec<PathBuf>,
+    /// Links that cannot be followed, each with the cause.
+    pub broken_links: Vec<(PathBuf, io::Error)>,
 }
 
 impl FolderListing {
-    /// Lists a folder on a disk. Follows links, and passes over broken ones, pipes and devices.
+    /// Lists a folder on a disk. Follows links, and passes over pipes and devices.
     pub fn of_local(folder: &Path) -> io::Result<Self> {
         let mut listing = Self::default();
         for entry in fs::read_dir(folder)? {
@@ -36,16 +38,17 @@ impl FolderListing {
                     fetch: None,
                 }),
                 Ok(found) if found.is_dir() => listing.folders.push(path),
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied && !is_link => {
-                    return Err(error);
-                }
-                _ => {}
+                Ok(_) => {}
+                Err(cause) if is_link => listing.broken_links.push((path, cause)),
+                // It was deleted after the folder was read.
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                Err(cause) => return Err(cause),
             }
         }
         Ok(listing)
     }
 
-    /// Sorts both lists, and drops the `._*` companions that macOS adds.
+    /// Sorts the lists, and drops the `._*` companions that macOS adds.
     pub fn tidy(&mut self) {
         let is_companion = |path: &Path| {
             path.file_name()
@@ -57,6 +60,7 @@ impl FolderListing {
             .sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         self.folders
             .sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        self.broken_links.sort_by(|(a, _), (b, _)| a.cmp(b));
     }
 
     pub fn file(&self, path: &Path) -> Option<&InputFile> {

@@ -102,6 +102,7 @@ impl Buckets {
                 .iter()
                 .map(|key| source.bucket.url_of(key).into())
                 .collect(),
+            broken_links: Vec::new(),
         })
     }
 

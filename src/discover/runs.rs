@@ -77,8 +77,8 @@ impl Runs {
             for FormatFiles { format, files } in shared.run.formats() {
                 let own = files.files.iter().find(|(_, own)| own.path == file.path);
                 let Some(&(kind, _)) = own else { continue };
-                // Before its name was known, such a file was a capture of its own when it was named
-                // outright. It keeps that `capture_id`.
+                // Named outright, such a file is a capture of its own, as in the first release, so
+                // that it keeps its `capture_id`.
                 if kind.id_role == IdRole::Supplement && shared.run.path() != file.path {
                     return alone(*format, kind, file, Some(shared.run.path()));
                 }

@@ -92,6 +92,9 @@ pub struct Search {
     unpacking: VecDeque<JoinHandle<SearchedArchive>>,
     /// By position: the inputs that have given neither a capture nor a failure so far.
     unanswered: BTreeMap<usize, PathBuf>,
+    /// The datasets among the folders that were walked.
+    #[cfg_attr(not(feature = "query"), expect(dead_code))]
+    datasets: Vec<PathBuf>,
 }
 
 impl Search {
@@ -114,13 +117,27 @@ impl Search {
                 unanswered.insert(position, request.path);
             }
         }
+        let datasets = std::mem::take(&mut walk.datasets);
         let (found, archives) = walk.finish();
         Self {
             outside_archives: Some(found),
             archives: archives.into_iter(),
             unpacking: VecDeque::new(),
             unanswered,
+            datasets,
         }
+    }
+
+    /// Also reports each dataset that the search came by, for a user who may have meant those.
+    #[cfg(feature = "query")]
+    pub(crate) fn reporting_datasets(mut self) -> Self {
+        let reason = "this dataset is not read, since profiler output lies beside it. Name the \
+                      dataset itself, or move the profiler output away";
+        let explain = |dataset: &PathBuf| Error::input(dataset.display(), reason);
+        if let Some(found) = &mut self.outside_archives {
+            found.passed_over.extend(self.datasets.iter().map(explain));
+        }
+        self
     }
 
     fn unpack_ahead(&mut self) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::archive::has_archive_name;
+use super::archive::{explain_unsupported, has_archive_name};
 use super::capture::{Capture, CaptureFiles, Discovery, Find};
 use super::folders::{Folders, ResolvedInput};
 use super::listing::FolderListing;
@@ -66,6 +66,8 @@ pub struct Walk {
     archives: Vec<PendingArchive>,
     /// Positions in `archives`, by path.
     archive_positions: FxHashMap<PathBuf, usize>,
+    /// The datasets that it came by. They hold no profiler output.
+    pub datasets: Vec<PathBuf>,
 }
 
 impl Walk {
@@ -224,8 +226,11 @@ impl Walk {
         let mut visited = FxHashSet::default();
         let mut finds = Vec::new();
         while let Some(folder) = pending.pop() {
-            // Links can form a loop.
-            if !visited.insert(self.folders.identity(&folder)) {
+            // A link such as `latest` must not give its name, and so its labels, to a folder that
+            // is walked anyway. Links can also form a loop.
+            let target = self.folders.identity(&folder);
+            let is_alias = target != folder && target.starts_with(root);
+            if is_alias || !visited.insert(target) {
                 continue;
             }
             let listing = match self.folders.list(&folder) {
@@ -236,6 +241,10 @@ impl Walk {
                 }
             };
             pending.extend(folders_to_enter(&listing).rev().cloned());
+            if is_dataset(&listing) {
+                self.datasets.push(folder.clone());
+            }
+            finds.extend(unread_entries(&listing).map(Find::LookAlike));
             let traces = self.traces_in(&folder);
             // A `ui_output` folder has thousands of JSON files, and none of them is a run.
             let is_ui_output = traces.iter().any(|find| find.is_capture_at(&folder));
@@ -269,6 +278,9 @@ impl Walk {
         let Some(file) = listing.file(path) else {
             return traces;
         };
+        if let Some(explanation) = explain_unsupported(path) {
+            return vec![Find::LookAlike(explanation)];
+        }
         if let Some(find) = standalone::by_name(file) {
             return vec![find];
         }
@@ -293,12 +305,24 @@ impl Walk {
     }
 }
 
+/// Explains the entries that may stand for captures, but cannot be read.
+fn unread_entries(listing: &FolderListing) -> impl Iterator<Item = Error> {
+    let links = listing.broken_links.iter().map(|(link, cause)| {
+        let reason = format!("left out, since this link cannot be followed: {cause}");
+        Error::input(link.display(), reason)
+    });
+    let files = listing.files.iter();
+    links.chain(files.filter_map(|file| explain_unsupported(&file.path)))
+}
+
+fn is_dataset(listing: &FolderListing) -> bool {
+    let mut folders = listing.folders.iter();
+    folders.any(|folder| folder.ends_with(DATASET_FOLDER))
+}
+
 /// All subfolders, except those that belong to a dataset.
 fn folders_to_enter(listing: &FolderListing) -> impl DoubleEndedIterator<Item = &PathBuf> {
-    let is_dataset = listing
-        .folders
-        .iter()
-        .any(|folder| folder.ends_with(DATASET_FOLDER));
+    let is_dataset = is_dataset(listing);
     listing.folders.iter().filter(move |folder| {
         let is_table = || {
             Table::ALL

@@ -70,6 +70,34 @@ fn labels_come_from_paths_and_survive_a_list() {
     run(&sandbox, "convert nights -o c --label-path {a").exits(2);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_gives_no_label_to_a_night_and_what_cannot_be_read_is_named() {
+    let sandbox = with_nights();
+    for (target, link) in [("10", "nights/0-latest"), ("unmounted", "nights/11")] {
+        std::os::unix::fs::symlink(target, sandbox.path(link)).unwrap();
+    }
+    fs::write(sandbox.path("nights/12.tar.xz"), "").unwrap();
+    ok(&sandbox, "convert nights -o lake --label-path {date}")
+        .says("nights/11: left out, since this link cannot be followed")
+        .says("12.tar.xz: this kind of archive is not opened");
+    assert_eq!(
+        labels(&sandbox, "lake"),
+        ["date=10", "date=10", "date=9", "date=9"]
+    );
+    run(&sandbox, "list nights/12.tar.xz")
+        .exits(1)
+        .says("Unpack it");
+}
+
+#[test]
+fn a_misspelt_key_in_a_list_is_reported() {
+    let sandbox = with_nights();
+    let line = json!({"path": "nights/9", "input_bytes": 1, "label": {"commit": "4f2a"}});
+    fs::write(sandbox.path("list"), line.to_string()).unwrap();
+    ok(&sandbox, "list --inputs-from list").says("list: ignored `label`.");
+}
+
 #[test]
 fn an_option_wins_over_a_line_and_a_line_over_a_path() {
     let sandbox = with_nights();
@@ -163,6 +191,14 @@ fn verify_checks_each_dataset_of_a_folder() {
         .exits(1)
         .prints("date=10 is only part of a dataset")
         .prints("Checked 2 captures");
+}
+
+#[cfg(feature = "query")]
+#[test]
+fn a_query_of_profiler_output_names_the_datasets_that_it_passes_over() {
+    let sandbox = with_nights();
+    ok(&sandbox, "convert nights/9 -o nights/kept");
+    ok(&sandbox, "query nights").says("kept: this dataset is not read");
 }
 
 #[test]

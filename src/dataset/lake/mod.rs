@@ -28,8 +28,9 @@ pub struct Partition {
 
 /// The datasets at or below `location`, in the order of their paths.
 ///
-/// `None` if there is none, or if profiler output lies beside them. A `key=value` folder that fails
-/// a condition is not read, so the list may be empty. A dataset that is not whole is an error.
+/// `None` if there is none, or if profiler output lies beside them and they are not `key=value`
+/// folders. Such a folder that fails a condition is not read, so the list may be empty. A dataset
+/// that is not whole is an error.
 #[cfg(any(test, feature = "query"))]
 pub fn find(location: &str, conditions: &[Condition]) -> Result<Option<Vec<Partition>>> {
     let storage = storage::open(location)?;
@@ -105,7 +106,7 @@ pub fn open_output(location: &str) -> Result<Arc<dyn Storage>> {
         if hive::key(name).is_none() || parent.is_empty() {
             return Ok(storage);
         }
-        // The keys may allow no more than the output.
+        // The credentials may give access to the output alone.
         if is_dataset(parent).unwrap_or(false) {
             return Err(Error::dataset(format!(
                 "{parent} is a dataset, so a query of it would not see {location}. Choose another \
@@ -117,7 +118,7 @@ pub fn open_output(location: &str) -> Result<Arc<dyn Storage>> {
 }
 
 /// Without this check, a dataset whose `captures` folder is deleted would pass for an empty one.
-fn require_whole(dataset: Dataset, location: &str) -> Result<Dataset> {
+pub(super) fn require_whole(dataset: Dataset, location: &str) -> Result<Dataset> {
     let placeholder = key(Table::Captures, PLACEHOLDER_ID);
     match dataset.storage.exists(&placeholder)? {
         true => Ok(dataset),

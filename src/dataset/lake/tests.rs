@@ -70,12 +70,12 @@ fn a_part_of_a_dataset_is_an_error_unless_it_lies_among_profiler_output() {
         &["captures"],
         &["captures", "_wavelake"],
     ] {
-        let tree = Tree::with_datasets(&["n=1", "n=2"]);
-        tree.add("n=2/waves/0123456789abcdef.parquet", "");
+        let tree = Tree::with_datasets(&["one", "two"]);
+        tree.add("two/waves/0123456789abcdef.parquet", "");
         for folder in lost {
-            fs::remove_dir_all(tree.path("n=2").join(folder)).unwrap();
+            fs::remove_dir_all(tree.path("two").join(folder)).unwrap();
         }
-        assert!(tree.refusal().contains("n=2 is only part of a dataset"));
+        assert!(tree.refusal().contains("two is only part of a dataset"));
         tree.add("traces/night/1_results.json.gz", "");
         assert_eq!(tree.paths(&[]), None);
     }
@@ -83,6 +83,19 @@ fn a_part_of_a_dataset_is_an_error_unless_it_lies_among_profiler_output() {
     let unfinished = r#"{"schema_version":2,"unfinished":"1"}"#;
     tree.add(&format!("n=1/{MANIFEST}"), unfinished);
     assert!(tree.refusal().contains("is being written"));
+}
+
+#[test]
+fn profiler_output_does_not_hide_datasets_that_are_named_as_labels() {
+    let tree = Tree::with_datasets(&["n=1", "n=2", "other"]);
+    tree.add("backup.zip", "");
+    assert_eq!(tree.paths(&[]).unwrap(), ["n=1", "n=2", "other"]);
+    assert_eq!(tree.paths(&["n>1"]).unwrap(), ["n=2", "other"]);
+    assert!(open_output(tree.0.path().to_str().unwrap()).is_err());
+
+    let nights = Tree::with_datasets(&["n=1/dataset"]);
+    nights.add("n=1/1_results.json", "");
+    assert_eq!(nights.paths(&[]), None);
 }
 
 #[test]

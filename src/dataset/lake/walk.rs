@@ -43,6 +43,7 @@ const PROFILER_FILE_ENDS: [&str; 16] = [
 /// What profiler output outside a dataset means to the search.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ProfilerOutput {
+    /// Unless the tree is laid out as a lake.
     EndsTheSearch,
     IsIgnored,
 }
@@ -77,7 +78,33 @@ pub fn datasets_below(
     conditions: &[Condition],
     profiler_output: ProfilerOutput,
 ) -> Result<Option<Found>> {
-    let mut walk = Walk {
+    match search(root, conditions, profiler_output)? {
+        None if profiler_output == ProfilerOutput::EndsTheSearch && is_laid_out_as_lake(root)? => {
+            search(root, conditions, ProfilerOutput::IsIgnored)
+        }
+        found => Ok(found),
+    }
+}
+
+/// Whether the root has `key=value` folders, and some dataset is itself such a folder. An archive or
+/// an exported trace beside them must then not hide the datasets.
+fn is_laid_out_as_lake(root: &dyn Storage) -> Result<bool> {
+    let is_label = |name: &str| hive::label(name).is_some();
+    if !root.entries("")?.folders.iter().any(|name| is_label(name)) {
+        return Ok(false);
+    }
+    let found = search(root, &[], ProfilerOutput::IsIgnored)?;
+    let datasets = found.iter().flat_map(|found| &found.datasets);
+    let mut own_names = datasets.filter_map(|dataset| dataset.path.rsplit('/').next());
+    Ok(own_names.any(is_label))
+}
+
+fn search(
+    root: &dyn Storage,
+    conditions: &[Condition],
+    profiler_output: ProfilerOutput,
+) -> Result<Option<Found>> {
+    let mut walk = DatasetWalk {
         root,
         conditions,
         found: Vec::new(),
@@ -114,7 +141,7 @@ pub fn datasets_below(
     Ok(walk.finish())
 }
 
-struct Walk<'a> {
+struct DatasetWalk<'a> {
     root: &'a dyn Storage,
     conditions: &'a [Condition],
     found: Vec<DatasetFolder>,
@@ -124,7 +151,7 @@ struct Walk<'a> {
     link_targets: HashSet<PathBuf>,
 }
 
-impl Walk<'_> {
+impl DatasetWalk<'_> {
     fn note(&mut self, obstacle: Error) {
         self.obstacle.get_or_insert(obstacle);
     }
