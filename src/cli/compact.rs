@@ -9,7 +9,7 @@ use indicatif::DecimalBytes;
 use super::failure::Result;
 use super::progress::Bar;
 use super::signals::cancellable;
-use super::text::{count, print, printable};
+use super::text::{complain, count, print, printable};
 use crate::{Compactor, Condition};
 
 const EXAMPLES: &str = "\
@@ -65,5 +65,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(version) = done.upgraded_from {
         text += &format!("  upgraded from schema version {version}\n");
     }
-    print(&text).map(|()| ExitCode::SUCCESS)
+    print(&text)?;
+    if done.uncommitted > 0 {
+        let (captures, dataset) = (count(done.uncommitted as u64, "capture"), &args.dataset);
+        let warning = format!(
+            "the copy lacks {captures} that a writer began in {dataset} but did not commit. \
+             Before you delete {dataset}, run `wavelake verify` on it"
+        );
+        complain("warning", warning);
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -9,7 +9,7 @@ use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
 };
 
-use super::layout::{CLAIMS, MANIFEST, is_id};
+use super::layout::MANIFEST;
 use super::parquet::checksum;
 use super::read::{guarded, lock, require_intact, rows_between, texts};
 use super::{Dataset, TableFile, comes_from_update, read_each};
@@ -80,8 +80,8 @@ impl Dataset {
             .iter()
             .flat_map(|file| &file.capture_id)
             .collect();
-        let mut ids = self.storage.list(CLAIMS)?;
-        ids.retain(|id| is_id(id) && !committed.contains(id));
+        let mut ids = self.claimed_ids()?;
+        ids.retain(|id| !committed.contains(id));
         if !ids.is_empty() {
             // A compacted capture has a claim once an update is begun.
             let counts = self.compacted_row_counts()?;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::Dataset;
-use super::layout::claim_key;
+use super::layout::{CLAIMS, claim_key, is_id};
 use crate::{Error, Result};
 
 /// All that decides a capture's rows. Writers with equal recipes write equal files, so they need
@@ -81,6 +81,13 @@ impl Dataset {
     fn stage_claim(&self, key: &str, recipe: &Recipe, replacing: bool) -> Result<NamedTempFile> {
         let recipe = recipe.clone();
         self.stage_json(key, &Claim { recipe, replacing })
+    }
+
+    /// The ids of the captures that a writer has begun, whether or not it committed them.
+    pub(super) fn claimed_ids(&self) -> Result<Vec<String>> {
+        let mut names = self.storage.list(CLAIMS)?;
+        names.retain(|name| is_id(name));
+        Ok(names)
     }
 
     /// The recipe that the capture was claimed with. `None` if there is no readable claim.

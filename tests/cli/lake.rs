@@ -200,8 +200,13 @@ fn leftovers_are_listed_and_not_compacted() {
     );
     sandbox
         .ok(&["compact", "lake", "-o", "new"])
-        .prints("Compacted 1 capture,");
+        .prints("Compacted 1 capture,")
+        .says("the copy lacks 1 capture that a writer began");
     assert_eq!(sandbox.rows("new", "waves").len(), 4);
+
+    fs::remove_dir_all(sandbox.path("lake/captures")).unwrap();
+    let refusal = sandbox.run(&["compact", "lake", "-o", "empty"]);
+    refusal.exits(1).says("only part of a dataset");
 }
 
 #[test]

@@ -48,8 +48,11 @@ pub struct Compactor {
 pub struct Compaction {
     /// The captures in the new dataset.
     pub captures: usize,
-    /// The captures left out.
+    /// The captures left out as asked.
     pub dropped: usize,
+    /// The captures left out because they were begun but not committed: their writer is running
+    /// or has stopped, or their file in `captures/` is lost.
+    pub uncommitted: usize,
     /// The files with rows.
     pub files: usize,
     /// Their size.
@@ -105,7 +108,7 @@ impl Compactor {
                 "{dataset} is a folder of datasets. Compact one at a time, such as {inner}"
             )));
         }
-        let source = Dataset::open(dataset)?;
+        let source = lake::require_whole(Dataset::open(dataset)?, dataset)?;
         self.compact_dataset(&source, lake::open_output(output)?, FILE_BYTES)
     }
 
@@ -115,7 +118,11 @@ impl Compactor {
         target: Arc<dyn Storage>,
         file_bytes: u64,
     ) -> Result<Compaction> {
-        let (captures, dropped) = self.choose_captures(source)?;
+        let Choice {
+            captures,
+            dropped,
+            uncommitted,
+        } = self.choose_captures(source)?;
         self.monitor.cancellation.check()?;
         let copier = Copier {
             source,
@@ -133,6 +140,7 @@ impl Compactor {
         let mut report = Compaction {
             captures: captures.len(),
             dropped,
+            uncommitted,
             upgraded_from: Some(source.version()).filter(|&version| version < schema::VERSION),
             ..Compaction::default()
         };
@@ -156,50 +164,60 @@ impl Compactor {
         let is_copied = |id: &String| captures.binary_search_by(|it| it.id.cmp(id)).is_ok();
         let mut files = source.updated_capture_files()?;
         files.retain(|file| file.capture_id.as_ref().is_some_and(is_copied));
-        let read = concurrently(&files, |file| {
-            self.monitor.cancellation.check()?;
-            source.captures_in(file)
-        })?;
         let mut updates = Updates::default();
-        updates.extend(read.into_iter().flatten());
+        updates.extend(self.read_captures(source, &files)?);
         Ok(updates)
     }
 
-    /// The captures to copy, in the order of their ids, and the number left out.
-    fn choose_captures(&self, source: &Dataset) -> Result<(Vec<CaptureCounts>, usize)> {
-        let read = |files: &[TableFile]| -> Result<Vec<CaptureCounts>> {
-            let captures = concurrently(files, |file| {
-                self.monitor.cancellation.check()?;
-                source.captures_in(file)
-            })?;
-            Ok(captures.into_iter().flatten().collect())
-        };
+    fn read_captures(&self, source: &Dataset, files: &[TableFile]) -> Result<Vec<CaptureCounts>> {
+        let captures = concurrently(files, |file| {
+            self.monitor.cancellation.check()?;
+            source.captures_in(file)
+        })?;
+        Ok(captures.into_iter().flatten().collect())
+    }
+
+    fn choose_captures(&self, source: &Dataset) -> Result<Choice> {
         let (compacted, mut loose): (Vec<_>, Vec<_>) = source
             .capture_files()?
             .into_iter()
             .partition(TableFile::is_compacted);
-        let mut captures = read(&compacted)?;
+        let mut captures = self.read_captures(source, &compacted)?;
 
         let loose_ids = loose.iter().flat_map(|file| &file.capture_id);
-        let ids = Vec::from_iter(captures.iter().map(|capture| &capture.id).chain(loose_ids));
+        let ids = BTreeSet::from_iter(captures.iter().map(|capture| &capture.id).chain(loose_ids));
+        let claimed = source.claimed_ids()?;
+        let uncommitted = claimed.iter().filter(|id| !ids.contains(id)).count();
         let dropped = self.dropped.iter().map(|start| only_id_with(start, &ids));
         let dropped = dropped.collect::<Result<BTreeSet<_>>>()?;
 
         // A capture may be dropped because its files are damaged, so they are not read.
         loose.retain(|file| !file.capture_id.iter().any(|id| dropped.contains(id)));
         captures.retain(|capture| !dropped.contains(&capture.id));
-        captures.extend(read(&loose)?);
+        captures.extend(self.read_captures(source, &loose)?);
         captures.sort_by(|a, b| a.id.cmp(&b.id));
         captures.dedup_by(|a, b| a.id == b.id);
 
         let cancellation = &self.monitor.cancellation;
         let matching = selection::matching(source, &captures, &self.conditions, cancellation)?;
         captures.retain(|capture| !matching.contains(&capture.id));
-        Ok((captures, dropped.len() + matching.len()))
+        Ok(Choice {
+            captures,
+            dropped: dropped.len() + matching.len(),
+            uncommitted,
+        })
     }
 }
 
-fn only_id_with(start: &str, ids: &[&String]) -> Result<String> {
+/// The captures to copy, and how many are left out for each reason.
+struct Choice {
+    /// In the order of their ids.
+    captures: Vec<CaptureCounts>,
+    dropped: usize,
+    uncommitted: usize,
+}
+
+fn only_id_with(start: &str, ids: &BTreeSet<&String>) -> Result<String> {
     let lower = start.to_ascii_lowercase();
     let matching = Vec::from_iter(ids.iter().filter(|id| id.starts_with(&lower)));
     let refusal = match matching.len() {
