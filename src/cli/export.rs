@@ -149,8 +149,9 @@ impl Args {
         for table in crate::table_names() {
             // A table that cannot be read has an item too, and its export then gives the error.
             let is_empty = catalog.read_table(table)?.next().is_none();
-            if !is_empty {
-                let file = folder.join(table).with_extension(extension);
+            let file = folder.join(table).with_extension(extension);
+            // The rows of an earlier export would pass for part of this one.
+            if !is_empty || file.exists() {
                 catalog.export_arrow(table, framing)?.save(file)?;
                 written += 1;
             }

@@ -247,6 +247,14 @@ fn folded_stacks_keep_every_cycle_and_one_line_a_stack() {
 #[test]
 fn arrow_files_and_streams_have_the_declared_schema_and_every_row() {
     let sandbox = lake_of(&Gemm::default().trace());
+    // It stands for an earlier export's file of a table that has no rows now.
+    sandbox.ok(&["export", "lake", "--table", "waves", "-o", "agents.arrow"]);
+    std::fs::create_dir(sandbox.path("tables")).unwrap();
+    std::fs::rename(
+        sandbox.path("agents.arrow"),
+        sandbox.path("tables/agents.arrow"),
+    )
+    .unwrap();
     sandbox.ok(&["export", "lake", "--format", "arrow", "-o", "tables"]);
     for table in wavelake::table_names() {
         let file = File::open(sandbox.path(&format!("tables/{table}.arrow")));
