@@ -17,7 +17,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// The folder of a dataset in which local files are written before they get their names.
 pub const STAGING_FOLDER: &str = "_wavelake/tmp";
@@ -98,6 +98,10 @@ pub trait Storage: Debug + Send + Sync {
 
 /// The storage at a path or URL. Nothing is read or created yet.
 pub fn open(location: &str) -> Result<Arc<dyn Storage>> {
+    // Often a variable that is not set. It must not stand for the current folder.
+    if location.is_empty() {
+        return Err(Error::dataset("the path of the dataset is empty"));
+    }
     if !is_url(location) {
         return Ok(Arc::new(local::Local::new(location)));
     }
@@ -115,8 +119,8 @@ pub fn is_url(location: &str) -> bool {
 }
 
 #[cfg(not(feature = "cloud"))]
-pub fn without_cloud() -> crate::Error {
-    crate::Error::Usage(
+pub fn without_cloud() -> Error {
+    Error::Usage(
         "this wavelake cannot open URLs: it was built without the feature `cloud`".to_owned(),
     )
 }

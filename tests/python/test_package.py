@@ -86,6 +86,23 @@ def test_convert_takes_the_options_of_the_command(wavelake, tmp_path):
     assert package.convert(SAMPLE / "tuned", tmp_path / "ours", **options)[0].action == "skipped"
 
 
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(shutil.copytree(SAMPLE / "tuned", tmp_path / "in"))
+    package.convert("~/in", "~/lake")
+    package.open("~/lake").report("~/report.html")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "lake", "report.html"]
+
+
+def test_an_unset_variable_becomes_neither_a_label_nor_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(package.UsageError, match="`commit` is None"):
+        package.convert(SAMPLE, "lake", labels={"commit": None})
+    with pytest.raises(package.DatasetError, match="is empty"):
+        package.convert(SAMPLE, "")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_failed_input_raises_after_the_others_are_converted(tmp_path):
     with pytest.raises(package.ConversionError, match="missing") as raised:
         package.convert([tmp_path / "missing", SAMPLE], tmp_path / "lake")

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from wavelake import _native
-from wavelake._arguments import Location, at_least, strings
+from wavelake._arguments import Location, at_least, expanded, label_texts, locations, strings
 from wavelake._batch import Batch
 from wavelake._errors import ConversionError
 from wavelake._messages import in_python_terms, warn
@@ -83,7 +82,7 @@ def convert(
         labels, label_path, tables, source, jobs, force, shard, timing, load_addresses, objdump, counter_names
     )
     with display("Converting", progress) as show:
-        account = converter.convert(strings(inputs), os.fspath(dataset), show)
+        account = converter.convert(locations(inputs), expanded(dataset), show)
     return outcomes_of(account, strict=strict)
 
 
@@ -110,7 +109,7 @@ def read(
     converter = _converter(
         labels, label_path, tables, source, jobs, False, shard, timing, load_addresses, objdump, counter_names
     )
-    return _batches(converter.read(strings(inputs)))
+    return _batches(converter.read(locations(inputs)))
 
 
 def _batches(reading: _native.BatchIterator) -> Iterator[tuple[str, Batch]]:
@@ -138,7 +137,7 @@ def _converter(
 ) -> _native.Converter:
     return _native.Converter(
         {
-            "labels": {key: str(value) for key, value in (labels or {}).items()},
+            "labels": label_texts(labels),
             "label_path": label_path,
             "tables": None if tables is None else strings(tables),
             "source": source,
@@ -147,8 +146,9 @@ def _converter(
             "shard": tuple(at_least(0, "shard", number) for number in shard),
             "timing": timing,
             "load_addresses": dict(load_addresses or {}),
-            "objdump": objdump,
-            "counter_names": strings(counter_names),
+            "objdump": None if objdump is None else expanded(objdump),
+            # As on the command line, one text may hold several names.
+            "counter_names": " ".join(strings(counter_names)).replace(",", " ").split(),
         }
     )
 

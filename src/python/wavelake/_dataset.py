@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from wavelake import _native
-from wavelake._arguments import Location, at_least, cycles_by_mnemonic, strings
+from wavelake._arguments import Location, at_least, cycles_by_mnemonic, expanded, strings
 from wavelake._batch import Batch
 from wavelake._convert import outcomes_of
 from wavelake._errors import QueryError, RegressionError
@@ -45,7 +45,7 @@ def open(
         where: Conditions, as for `Dataset.select`. A `key=value` folder that fails one is not read.
         progress: As for `convert`. It also holds for the questions to this dataset.
     """
-    place = os.fspath(location)
+    place = expanded(location)
     if "://" not in place:
         place = os.path.abspath(place)
     conditions = strings(where)

@@ -1,7 +1,8 @@
 """The HTML report, for a notebook or a file."""
 
 import html
-import os
+
+from wavelake._arguments import Location, expanded
 
 
 class Report:
@@ -10,9 +11,9 @@ class Report:
     def __init__(self, page: str) -> None:
         self.html = page
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Location) -> None:
         """Writes the page to a file, which is created or replaced."""
-        with open(path, "wb") as file:
+        with open(expanded(path), "wb") as file:
             file.write(self.html.encode())
 
     def __repr__(self) -> str:

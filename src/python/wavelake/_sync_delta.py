@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from wavelake._arguments import Location
+from wavelake._arguments import Location, expanded
 from wavelake._errors import DatasetError, UsageError
 
 try:
@@ -33,7 +33,7 @@ class DeltaTarget:
     """A folder or URL with a Delta table in a folder for each name."""
 
     def __init__(self, location: Location, storage_options: Mapping[str, str] | None) -> None:
-        place = os.fspath(location)
+        place = expanded(location)
         if not place:
             raise UsageError("the target is empty; give a folder or a URL")
         self._location = place.rstrip("/") if "://" in place else os.path.abspath(place)
