@@ -38,7 +38,9 @@ fn last_number(text: &str) -> Option<(u16, usize)> {
     const LONGEST_RANGE: usize = "[1000:1001]".len();
     if text.starts_with('[') {
         let end = text.bytes().take(LONGEST_RANGE).position(|it| it == b']')?;
-        let last = text[1..end].rsplit(':').next()?;
+        let numbers = &text[1..end];
+        let (first, last) = numbers.split_once(':').unwrap_or((numbers, numbers));
+        first.parse::<u16>().ok()?;
         return Some((last.parse().ok()?, end + 1));
     }
     let length = text.bytes().take_while(|&byte| is_in_word(byte)).count();
@@ -117,6 +119,7 @@ mod tests {
                 "ds_read_u8 v, v offset:128",
             ),
             ("s_waitcnt vmcnt(3) lgkmcnt(0)", "s_waitcnt vmcnt lgkmcnt"),
+            ("v_mov_b32 v[v1:2]", "v_mov_b32 v[v:2]"),
             ("s_wait_loadcnt 0x2", "s_wait_loadcnt"),
             ("s_cbranch_scc1 65507", "s_cbranch_scc1"),
         ] {
