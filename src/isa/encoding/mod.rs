@@ -1,11 +1,18 @@
 //! The length and meaning of an instruction, from its bytes. Only the family, a few opcodes and
 //! the fields that announce a further word are read, so no disassembler is needed.
 
-mod opcodes;
+mod families;
+mod memory_opcodes;
+mod scalar_opcodes;
 
-use self::opcodes::{
-    Family, MemoryFormat, PackedFamily, ScalarAccess, ScalarOp, VectorAccess, WaitcntFields,
+use self::families::{
+    Family, MemoryFormat, PackedFamily, family, operand_forms, packed_family, vop2_constant_words,
 };
+use self::memory_opcodes::{
+    ScalarAccess, VectorAccess, buffer_access, flat_access, image_access, is_bvh_stack,
+    scalar_access,
+};
+use self::scalar_opcodes::{ScalarOp, WaitcntFields, sop1, sop2, sopc, sopk, sopp};
 use super::bit_field::{BitField, bits};
 use super::generation::Generation;
 use super::op::{CounterEffect, Op, OpKind, WaitCounter};
@@ -134,7 +141,7 @@ impl Encoded {
     /// The words of literal that a source operand calls for.
     fn literal_words(self, source: u64) -> u8 {
         match source {
-            WIDE_LITERAL if opcodes::operand_forms(self.generation).wide_literal => 2,
+            WIDE_LITERAL if operand_forms(self.generation).wide_literal => 2,
             LITERAL => 1,
             _ => 0,
         }
@@ -144,8 +151,8 @@ impl Encoded {
     fn has_controls(self, source: u64) -> bool {
         match source {
             DPP16 => true,
-            SDWA => opcodes::operand_forms(self.generation).sdwa,
-            DPP8 | DPP8_FETCH_INACTIVE => opcodes::operand_forms(self.generation).dpp8,
+            SDWA => operand_forms(self.generation).sdwa,
+            DPP8 | DPP8_FETCH_INACTIVE => operand_forms(self.generation).dpp8,
             _ => false,
         }
     }
@@ -156,11 +163,11 @@ impl Encoded {
         let two_sources = one_source.max(1 + self.literal_words(self.bits(15, 8)));
         let (op, words) = match self.bits(31, 23) {
             0..FIRST_SOP2 => return Meaning::plain(self.short_vector_words(), OpKind::Valu),
-            FIRST_SOP2..FIRST_SOPK => (opcodes::sop2(generation, self.bits(29, 23)), two_sources),
-            FIRST_SOPK..SOP1 => (opcodes::sopk(generation, self.bits(27, 23)), 1),
-            SOP1 => (opcodes::sop1(generation, self.bits(15, 8)), one_source),
-            SOPC => (opcodes::sopc(generation, self.bits(22, 16)), two_sources),
-            SOPP => (opcodes::sopp(generation, self.bits(22, 16)), 1),
+            FIRST_SOP2..FIRST_SOPK => (sop2(generation, self.bits(29, 23)), two_sources),
+            FIRST_SOPK..SOP1 => (sopk(generation, self.bits(27, 23)), 1),
+            SOP1 => (sop1(generation, self.bits(15, 8)), one_source),
+            SOPC => (sopc(generation, self.bits(22, 16)), two_sources),
+            SOPP => (sopp(generation, self.bits(22, 16)), 1),
             _ => return self.long_family(),
         };
         self.scalar(op, words)
@@ -232,7 +239,7 @@ impl Encoded {
     /// VOP1, VOP2 and VOPC.
     fn short_vector_words(self) -> u8 {
         let (opcode, source) = (self.bits(30, 25), self.bits(8, 0));
-        match opcodes::vop2_constant_words(self.generation, opcode) {
+        match vop2_constant_words(self.generation, opcode) {
             0 => 1 + self.literal_words(source) + u8::from(self.has_controls(source)),
             constant_words => 1 + constant_words,
         }
@@ -241,8 +248,7 @@ impl Encoded {
     /// VOP3 and VOP3P, from gfx10.
     fn long_vector_words(self) -> u8 {
         let sources = [self.bits(40, 32), self.bits(49, 41), self.bits(58, 50)];
-        let has_dpp =
-            opcodes::operand_forms(self.generation).long_dpp && self.has_controls(sources[0]);
+        let has_dpp = operand_forms(self.generation).long_dpp && self.has_controls(sources[0]);
         2 + u8::from(sources.contains(&LITERAL) || has_dpp)
     }
 
@@ -254,7 +260,7 @@ impl Encoded {
             let words = format.words + format.extra_words.of(word) as u8;
             self.vector_memory(words, access, format.returns.is_set(word))
         };
-        match opcodes::family(generation, self.bits(31, 26)) {
+        match family(generation, self.bits(31, 26)) {
             Family::ScalarMemory(opcode) => self.scalar_memory(opcode),
             Family::Export => Meaning::plain(2, OpKind::Silent),
             Family::Interpolation => Meaning::plain(1, OpKind::Valu),
@@ -263,12 +269,12 @@ impl Encoded {
             Family::DualVector => self.dual_vector(),
             Family::Packed => self.packed(),
             Family::Lds => {
-                let is_bvh = opcodes::is_bvh_stack(generation, self.bits(25, 18));
+                let is_bvh = is_bvh_stack(generation, self.bits(25, 18));
                 let kind = if is_bvh { OpKind::Bvh } else { OpKind::Lds };
                 self.lds(2, kind, WaitCounter::Lds)
             }
             Family::Flat(format, segment) => {
-                let meaning = access(format, opcodes::flat_access(generation, opcode(format)));
+                let meaning = access(format, flat_access(generation, opcode(format)));
                 let is_global_or_scratch = segment.is_set(word);
                 if is_global_or_scratch {
                     meaning
@@ -276,12 +282,8 @@ impl Encoded {
                     as_flat(meaning)
                 }
             }
-            Family::Buffer(format) => {
-                access(format, opcodes::buffer_access(generation, opcode(format)))
-            }
-            Family::Image(format) => {
-                access(format, opcodes::image_access(generation, opcode(format)))
-            }
+            Family::Buffer(format) => access(format, buffer_access(generation, opcode(format))),
+            Family::Image(format) => access(format, image_access(generation, opcode(format))),
             Family::Sample => self.vector_memory(3, VectorAccess::Sample, false),
             Family::Tensor => {
                 let is_store = self.bits(14, 14) == 1;
@@ -329,7 +331,7 @@ impl Encoded {
     fn packed(self) -> Meaning {
         const VOP3P_PREFIX: u64 = 0xCC;
         let (family, opcode) = (self.bits(25, 24), self.bits(23, 16));
-        match opcodes::packed_family(self.generation, family, opcode) {
+        match packed_family(self.generation, family, opcode) {
             PackedFamily::ScaleLoad if bits(self.third, 31, 24) == VOP3P_PREFIX => {
                 Meaning::new(4, OpKind::Valu, Class::Matrix)
             }
@@ -356,7 +358,7 @@ impl Encoded {
 
     fn scalar_memory(self, opcode: BitField) -> Meaning {
         let counted = CounterEffect::Unordered(WaitCounter::Scalar);
-        let access = opcodes::scalar_access(self.generation, opcode.of(self.first_two));
+        let access = scalar_access(self.generation, opcode.of(self.first_two));
         let (kind, effect) = match access {
             ScalarAccess::Plain => (OpKind::Smem, counted),
             ScalarAccess::ClockOrCache => (OpKind::OddSmem, counted),
