@@ -69,14 +69,14 @@ fn with_row_counts(row: &RecordBatch, counts: &RowCounts) -> RecordBatch {
 }
 
 /// A small file as it was read, to be replaced only if it has not changed since.
-pub(super) struct SeenFile<'a> {
+pub(super) struct FileSnapshot<'a> {
     dataset: &'a Dataset,
     table: Table,
     file: TableFile,
     content: Option<Bytes>,
 }
 
-impl SeenFile<'_> {
+impl FileSnapshot<'_> {
     fn batches(&self) -> Result<Vec<RecordBatch>> {
         let Some(content) = self.content.clone() else {
             return Ok(Vec::new());
@@ -124,12 +124,12 @@ impl NewRow<'_> {
 }
 
 impl Dataset {
-    fn snapshot(&self, table: Table, capture_id: &str) -> Result<SeenFile<'_>> {
-        self.see(table, self.file(table, capture_id))
+    fn snapshot(&self, table: Table, capture_id: &str) -> Result<FileSnapshot<'_>> {
+        self.snapshot_of(table, self.file(table, capture_id))
     }
 
-    pub(super) fn see(&self, table: Table, file: TableFile) -> Result<SeenFile<'_>> {
-        Ok(SeenFile {
+    pub(super) fn snapshot_of(&self, table: Table, file: TableFile) -> Result<FileSnapshot<'_>> {
+        Ok(FileSnapshot {
             dataset: self,
             table,
             content: self.storage.read(&file.key)?,
@@ -231,7 +231,7 @@ impl Dataset {
     fn merge_updated_row(&self, compacted: &CommittedRow, new: &NewRow) -> Result<Commit> {
         let file = self.update_file(Table::Captures, compacted.text("capture_id"));
         for _ in 0..ATTEMPTS {
-            let snapshot = self.see(Table::Captures, file.clone())?;
+            let snapshot = self.snapshot_of(Table::Captures, file.clone())?;
             let updated = snapshot.committed()?;
             let mut counts = updated.as_ref().unwrap_or(compacted).row_counts.clone();
             counts.extend(new.row_counts.clone());

@@ -13,7 +13,7 @@ use super::Dataset;
 use super::layout::{MANIFEST, claim_key, key};
 use crate::schema::Table;
 use crate::scratch::FolderOwner;
-use crate::storage::STAGING_FOLDER;
+use crate::storage::{STAGING_FOLDER, open_to_lock};
 use crate::{Error, Result};
 
 /// What no lock speaks for is removed once it has been untouched for this long.
@@ -189,9 +189,7 @@ fn lock_alone(dataset: &Dataset) -> Result<File, &'static str> {
         .local_folder()
         .ok_or(NO_LOCK)?
         .join(MANIFEST);
-    // NFS locks only files that are open for writing, which another user's file may not allow.
-    let writable = File::options().read(true).write(true).open(&path);
-    let manifest = writable.or_else(|_| File::open(&path)).or(Err(NO_LOCK))?;
+    let manifest = open_to_lock(&path).or(Err(NO_LOCK))?;
     match manifest.try_lock() {
         Ok(()) => Ok(manifest),
         Err(fs::TryLockError::WouldBlock) => Err("a writer is committing, so try again later"),

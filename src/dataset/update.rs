@@ -95,7 +95,7 @@ impl Dataset {
             return Ok(compacted);
         }
         let file = self.update_file(Table::Captures, compacted.text("capture_id"));
-        let updated = self.see(Table::Captures, file)?.committed()?;
+        let updated = self.snapshot_of(Table::Captures, file)?.committed()?;
         Ok(updated.unwrap_or(compacted))
     }
 }

@@ -213,17 +213,18 @@ fn unless_absent<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 /// Replaces a file if it holds `expected`. Writers that expect the same content lock the same file,
 /// and the later one then finds another file under its name.
 fn replace(path: &Path, expected: &[u8], file: NamedTempFile) -> io::Result<bool> {
-    // NFS locks only files that are open for writing, which another user's file may not allow.
-    let current = File::options()
-        .read(true)
-        .write(true)
-        .open(path)
-        .or_else(|_| File::open(path))?;
+    let current = open_to_lock(path)?;
     // Some cluster file systems have no locks, and a lock on Windows would block the read below.
     if cfg!(unix) {
         let _ = current.lock();
     }
     Ok(fs::read(path)? == expected && file.persist(path).map(|_| true)?)
+}
+
+/// NFS locks only files that are open for writing, which another user's file may not allow.
+pub fn open_to_lock(path: &Path) -> io::Result<File> {
+    let writable = File::options().read(true).write(true).open(path);
+    writable.or_else(|_| File::open(path))
 }
 
 fn sync_folder(folder: &Path) -> Result<()> {

@@ -17,6 +17,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use tempfile::NamedTempFile;
 
+pub use self::local::open_to_lock;
 use crate::{Error, Result};
 
 /// The folder of a dataset in which local files are written before they get their names.

@@ -15,16 +15,16 @@ pub struct Token<'a> {
     pub is_access: bool,
 }
 
-/// Positions in the code of A and of B. At least one is there.
+/// One instruction's positions in the code of A and of B. At least one is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pair {
+pub struct Alignment {
     pub positions: [Option<usize>; 2],
     /// Whether both are there, but in another place among the rest.
     pub is_moved: bool,
 }
 
 /// Every instruction once, in the order of B. One that only A has follows its neighbour there.
-pub fn align(a: &[Token], b: &[Token]) -> Vec<Pair> {
+pub fn align(a: &[Token], b: &[Token]) -> Vec<Alignment> {
     let in_place = common_subsequence(a, b);
     let mut partners = in_place.clone();
     // The surest signs come first, so that a common shape does not take another's partner.
@@ -33,14 +33,14 @@ pub fn align(a: &[Token], b: &[Token]) -> Vec<Pair> {
     pair_the_rest(a, b, &mut partners, |it| it.source);
     keep_accesses_in_order(a, b, &mut partners);
 
-    let mut pairs = Vec::from_iter((0..b.len()).map(|in_b| Pair {
+    let mut pairs = Vec::from_iter((0..b.len()).map(|in_b| Alignment {
         positions: [None, Some(in_b)],
         is_moved: false,
     }));
     let (mut removed, mut next_in_b) = (Vec::new(), 0);
     for (in_a, &partner) in partners.iter().enumerate() {
         next_in_b = in_place[in_a].map_or(next_in_b, |in_b| in_b + 1);
-        let pair = Pair {
+        let pair = Alignment {
             positions: [Some(in_a), partner],
             is_moved: partner.is_some() && partner != in_place[in_a],
         };
@@ -147,7 +147,7 @@ mod tests {
             prop_assert_eq!(of_a, Vec::from_iter(0..a.len()));
             prop_assert_eq!(listed(1), Vec::from_iter(0..b.len()));
 
-            let both = |pair: &Pair| pair.positions[0].zip(pair.positions[1]);
+            let both = |pair: &Alignment| pair.positions[0].zip(pair.positions[1]);
             prop_assert!(pairs.iter().filter_map(both).all(|(in_a, in_b)| a[in_a] == b[in_b]));
             let count = |shapes: &[u8], shape| shapes.iter().filter(|&&it| it == shape).count();
             let common: usize = (0..5).map(|shape| count(&a, shape).min(count(&b, shape))).sum();

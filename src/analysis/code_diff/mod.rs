@@ -6,8 +6,8 @@ mod side;
 
 use polars::prelude::*;
 
-use self::align::{Pair, Token, align};
-use self::side::{Instruction, Side};
+use self::align::{Alignment, Token, align};
+use self::side::{Instruction, SideCode};
 use super::answer::Answer;
 use super::column::{SummaryColumns, columns};
 use super::layout::Layout;
@@ -118,7 +118,7 @@ pub(super) fn run(
     ];
     let [a, b] = groups.map(|group| Scope::of_captures(catalog, options, group.captures.clone()));
     let scopes = [a?, b?];
-    let sides = [Side::read(&scopes[0])?, Side::read(&scopes[1])?];
+    let sides = [SideCode::read(&scopes[0])?, SideCode::read(&scopes[1])?];
     if let Some(side) = sides.iter().position(|side| side.code.is_empty()) {
         return Err(Error::Query(format!(
             "`{}` has no instruction with a known address, so there is no code to align; the \
@@ -162,7 +162,7 @@ fn check(options: &SummaryOptions) -> Result<()> {
     Ok(())
 }
 
-fn tokens(side: &Side, has_text: bool) -> Vec<Token<'_>> {
+fn tokens(side: &SideCode, has_text: bool) -> Vec<Token<'_>> {
     let tokens = side.code.iter().map(|instruction| Token {
         shape: match &instruction.text {
             Some(text) if has_text => masked(text),
@@ -175,7 +175,7 @@ fn tokens(side: &Side, has_text: bool) -> Vec<Token<'_>> {
     tokens.collect()
 }
 
-fn to_row(pair: Pair, both: &[Side; 2]) -> Row<'_> {
+fn to_row(pair: Alignment, both: &[SideCode; 2]) -> Row<'_> {
     let sides = [0, 1].map(|side| Some(&both[side].code[pair.positions[side]?]));
     let [before, after] = sides.map(|side| side.map_or(0.0, |it| it.cycles_per_wave));
     let change_cycles = after - before;

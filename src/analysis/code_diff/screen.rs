@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::side::{Instruction, Side};
+use super::side::{Instruction, SideCode};
 use super::{Row, Status};
 use crate::Result;
 use crate::analysis::layout::{GroupName, Section};
@@ -16,7 +16,7 @@ const RANKED_ROWS: usize = 5;
 
 pub fn sections(
     names: [&GroupName; 2],
-    sides: &[Side; 2],
+    sides: &[SideCode; 2],
     rows: &[Row],
     frame: &DataFrame,
 ) -> Result<Vec<Section>> {
@@ -57,7 +57,7 @@ pub fn sections(
         .collect())
 }
 
-fn matches(sides: &[Side; 2], rows: &[Row]) -> String {
+fn matches(sides: &[SideCode; 2], rows: &[Row]) -> String {
     let count = |status| rows.iter().filter(|row| row.status == status).count();
     let [moved, added, removed] = [Status::Moved, Status::Added, Status::Removed].map(count);
     let in_place = rows.len() - moved - added - removed;
@@ -69,15 +69,15 @@ fn matches(sides: &[Side; 2], rows: &[Row]) -> String {
     )
 }
 
-fn lifetimes([a, b]: &[Side; 2]) -> String {
+fn lifetimes([a, b]: &[SideCode; 2]) -> String {
     format!(
         "{:.0} cycles in a, {:.0} in b, on average",
         a.lifetime, b.lifetime
     )
 }
 
-fn main_loops(sides: &[Side; 2]) -> Option<String> {
-    let describe = |side: &Side| {
+fn main_loops(sides: &[SideCode; 2]) -> Option<String> {
+    let describe = |side: &SideCode| {
         let found = side.main_loop.as_ref()?;
         let cycles = found.loop_cycles as f64 / found.iterations.max(1) as f64;
         let size = counted(side.in_loop().count(), "instruction");
@@ -92,12 +92,12 @@ fn main_loops(sides: &[Side; 2]) -> Option<String> {
     }
 }
 
-fn has_barrier_in_loop(side: &Side) -> bool {
+fn has_barrier_in_loop(side: &SideCode) -> bool {
     side.in_loop().any(|it| it.is(Class::Barrier))
 }
 
-fn first_loads(sides: &[Side; 2]) -> Option<String> {
-    let times = |side: &Side| {
+fn first_loads(sides: &[SideCode; 2]) -> Option<String> {
+    let times = |side: &SideCode| {
         let load = side.in_loop().find(|it| it.is(Class::VmemLoad));
         let times = load.filter(|_| has_barrier_in_loop(side))?.after_barrier;
         times.mean_since_arrival().zip(times.mean_since_release())
@@ -117,7 +117,7 @@ struct Tables<'a> {
 
 impl Tables<'_> {
     /// The instructions that set the main loop's pace, in their order.
-    fn landmarks(&self, sides: &[Side; 2]) -> Result<Option<Section>> {
+    fn landmarks(&self, sides: &[SideCode; 2]) -> Result<Option<Section>> {
         const CLASSES: [Class; 4] = [
             Class::VmemLoad,
             Class::WaitVmem,

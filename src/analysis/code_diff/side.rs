@@ -15,7 +15,7 @@ use crate::catalog::stream::each_row;
 use crate::model::Class;
 use crate::schema::Table;
 
-pub struct Side {
+pub struct SideCode {
     /// In the order of the program.
     pub code: Vec<Instruction>,
     pub main_loop: Option<Outline>,
@@ -67,7 +67,7 @@ impl AfterBarrier {
     }
 }
 
-impl Side {
+impl SideCode {
     /// `scope` is one capture that has waves.
     pub fn read(scope: &Scope) -> Result<Self> {
         let totals = collect(scope.wave_totals()?)?;

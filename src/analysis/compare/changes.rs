@@ -10,7 +10,7 @@ use crate::analysis::gate::statistics::median;
 
 /// The figures of one side.
 #[derive(Deserialize)]
-pub struct Side<'a> {
+pub struct SideFigures<'a> {
     pub kernel_name: Option<&'a str>,
     pub gfx_target: Option<&'a str>,
     pub gfx_ip: Option<i64>,
@@ -28,7 +28,7 @@ pub struct Side<'a> {
 
 pub const LIFETIME_PER_WAVE: &str = "lifetime_cycles_per_wave";
 
-impl Side<'_> {
+impl SideFigures<'_> {
     fn per_wave(&self, total: Option<f64>) -> Option<f64> {
         Some(total? / self.waves)
     }
@@ -108,7 +108,7 @@ impl<'a> Change<'a> {
     }
 }
 
-pub fn of_kernel([a, b]: [&Side; 2]) -> Vec<Change<'static>> {
+pub fn of_kernel([a, b]: [&SideFigures; 2]) -> Vec<Change<'static>> {
     let change = |((item, a), (_, b))| Change::of_whole_kernel(item, Pair { a, b });
     a.figures()
         .into_iter()
@@ -125,7 +125,7 @@ pub fn of_measure(measure: Measure, sides: &[Vec<&Sample>; 2]) -> Change<'static
 /// The cost of each item for one traced wave, largest change first. What a side never ran cost 0.
 pub fn of_items<'a>(
     level: &'static str,
-    sides: [&Side; 2],
+    sides: [&SideFigures; 2],
     costs: [&[ItemCost<'a>]; 2],
 ) -> Vec<Change<'a>> {
     let mut items = BTreeMap::<&str, [Option<&ItemCost>; 2]>::new();

@@ -1,6 +1,6 @@
 //! What `compare` says beside its rows: what limits the comparison, and whether the gate passed.
 
-use super::changes::Side;
+use super::changes::SideFigures;
 use super::kernels::Judged;
 use crate::analysis::gate::Verdict;
 use crate::analysis::gate::measure::{Measure, have_other_grids};
@@ -22,11 +22,11 @@ pub fn warn_if_unlike(scope: &Scope, what: &str, values: [Option<String>; 2], co
     }
 }
 
-pub fn warn_of_differences(scope: &Scope, sides: [&Side; 2]) {
+pub fn warn_of_differences(scope: &Scope, sides: [&SideFigures; 2]) {
     let warn = |what, values, consequence| warn_if_unlike(scope, what, values, consequence);
     // A target and a generation are not told apart.
     let has_targets = sides.iter().all(|side| side.gfx_target.is_some());
-    let gpu = |side: &Side| gpu_name(side.gfx_target.filter(|_| has_targets), side.gfx_ip);
+    let gpu = |side: &SideFigures| gpu_name(side.gfx_target.filter(|_| has_targets), side.gfx_ip);
     warn("GPU", sides.map(gpu), "");
     warn(
         "kernel",

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use polars::prelude::*;
 
-use super::changes::{self, Change, ItemCost, Side};
+use super::changes::{self, Change, ItemCost, SideFigures};
 use super::kernels::Judged;
 use super::notes::{self, warn_of_differences};
 use super::{Comparison, rows};
@@ -38,7 +38,7 @@ pub fn compare(comparison: &Comparison) -> Result<Answer> {
     let matched = kernels.iter().filter(|kernel| kernel.is_on_both_sides());
     let groups = matched.flat_map(|kernel| groups_of(kernel, &sides.groups));
     let pooled = captures.regrouped(comparison.options, groups.collect())?;
-    let figures = Figures::read(&pooled, &matrix, loops)?;
+    let figures = PooledFigures::read(&pooled, &matrix, loops)?;
     for note in pooled.into_own_notes() {
         captures.note(note);
     }
@@ -65,15 +65,15 @@ fn groups_of(kernel: &Judged, sides: &[Group; 2]) -> [Group; 2] {
 }
 
 /// The pooled figures of the kernels that both sides have. Groups come in pairs, A and then B.
-struct Figures {
-    /// A row for each group, with the fields of [`Side`].
+struct PooledFigures {
+    /// A row for each group, with the fields of [`SideFigures`].
     sides: DataFrame,
     /// The fields of [`ItemCost`], in the order of the groups.
     classes: DataFrame,
     opcodes: DataFrame,
 }
 
-impl Figures {
+impl PooledFigures {
     fn read(scope: &Scope, matrix: &MatrixWork, loops: LazyFrame) -> Result<Self> {
         let costs = Costs::read(scope)?;
         let by_item = |key| scope.ranked(costs.by(&[key]).with_column(col(key).alias("item")), &[]);
@@ -93,7 +93,7 @@ impl Figures {
 
     /// The rows of each of `kernels`.
     fn changes(&self, scope: &Scope, kernels: &[Judged]) -> Result<Vec<Vec<Change<'_>>>> {
-        let sides: Vec<Side> = records(&self.sides)?;
+        let sides: Vec<SideFigures> = records(&self.sides)?;
         let items: [(_, Vec<ItemCost>); 2] = [
             ("class", records(&self.classes)?),
             ("opcode", records(&self.opcodes)?),
