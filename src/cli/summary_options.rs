@@ -48,7 +48,7 @@ pub struct SummaryFlags {
     #[arg(long, conflicts_with = "sql")]
     folded: bool,
 
-    /// compare, samples, timeline: what a row stands for
+    /// compare, samples, timeline: what each row of the answer describes
     #[arg(long, ignore_case = true, conflicts_with = "sql")]
     level: Option<Level>,
 

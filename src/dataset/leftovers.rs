@@ -50,10 +50,17 @@ impl Leftover {
     pub fn description(&self) -> &'static str {
         match self {
             Self::Uncommitted(..) => {
-                "is of no committed capture, but other engines read it. Run the same convert again"
+                "belongs to a capture that was never committed, yet other engines see its rows. \
+                 Convert that capture again"
             }
-            Self::Uncounted(..) => "is not in its capture's row_counts. Run the same convert again",
-            Self::Claim(_) => "claims a capture that was never committed, or whose row is lost",
+            Self::Uncounted(..) => {
+                "is left from a convert that stopped while it added this table to its capture. \
+                 Run that convert again"
+            }
+            Self::Claim(_) => {
+                "marks a capture that was begun but never committed, or whose file in captures/ \
+                 is lost. Convert that capture again"
+            }
             Self::Temporary(_) => "is temporary, and may be deleted when no writer is running",
             Self::Foreign(_) => {
                 "is not a file of this dataset, and other engines may trip over it. Move it away"

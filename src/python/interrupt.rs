@@ -51,7 +51,10 @@ impl Task {
             match wait(TICK) {
                 Ok(result) => return self.report(show).and(result.map_err(PyErr::from)),
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Err(exception(ErrorKind::Cancelled, "the work ended in a panic"));
+                    return Err(exception(
+                        ErrorKind::Cancelled,
+                        "wavelake crashed; stderr says where. Please report it",
+                    ));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }

@@ -48,8 +48,8 @@ pub fn note_limits(scope: &Scope, kernels: &[Judged]) {
     if let Some(few) = kernels.iter().find(is_point) {
         let [a, b] = few.judgement.captures;
         scope.note(format!(
-            "with {} against {b}, the change is judged as it stands and may be noise; --by LABEL \
-            with {ENOUGH_CAPTURES} captures a side gives an interval",
+            "A has {} and B has {b}, so the change may be noise; for a 95% interval, pool at \
+            least {ENOUGH_CAPTURES} on each side with --by LABEL",
             counted(a, "capture")
         ));
     }
@@ -84,8 +84,8 @@ pub fn warn_of_spans(scope: &Scope, kernels: &[Judged], limit: f64) {
         let by_span = judged.by(Measure::Span);
         if let Some(change) = by_span.describe_change().filter(|_| by_span.exceeds(limit)) {
             scope.note(format!(
-                "warning: {} passes by its loop, but its {change}; `occupancy` shows whether more \
-                waves ran, or later",
+                "warning: {} passes by its cycles per iteration, but its {change}, which is above \
+                the limit; `occupancy` shows whether more waves ran or some started late",
                 name(judged)
             ));
         }

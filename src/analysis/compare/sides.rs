@@ -39,7 +39,9 @@ impl Sides {
         let runs = in_a.runs.len() + in_b.runs.len();
         if are_runs && traces > 0 {
             let traces = counted(traces, "thread trace");
-            notes.push(format!("left out, since only one side has any: {traces}"));
+            notes.push(format!(
+                "only one side has thread traces, so the runs are compared; left out: {traces}"
+            ));
         } else if !are_runs && runs > 0 {
             let runs = counted(runs, "run");
             notes.push(format!(

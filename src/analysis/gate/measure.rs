@@ -2,7 +2,7 @@
 //!
 //! Cycles per iteration are the steadier figure, but they mean that only while nothing else about
 //! the kernel changes. The span always means it. In a run it is the time of a launch, unless the
-//! same work was dealt out to another number of launches.
+//! same work was split into another number of launches.
 
 use super::samples::{Launches, Sample, TraceFigures};
 use super::statistics::median;
@@ -138,7 +138,9 @@ fn why_not_iterations(sides: Sides) -> Option<String> {
     let loop_share = |sample: &Sample| sample.trace()?.share_percent;
     let is_loop_bound = |sample: &&Sample| loop_share(sample) >= Some(LOOP_PERCENT);
     if !sides.iter().all(|side| side.iter().all(is_loop_bound)) {
-        return Some("not every capture has a loop with half of its waves' lifetime".to_owned());
+        return Some(
+            "not every capture has a loop that takes half of its waves' lifetime".to_owned(),
+        );
     }
 
     let of_traces = |figure: Figure| medians(sides, |sample| figure(sample.trace()?));
@@ -176,13 +178,13 @@ fn choose_for_runs(sides: Sides) -> (Measure, String) {
     let Some(counts) = counts.filter(|(a, b)| a != b) else {
         return (
             Measure::MeanTime,
-            "both sides launch it as often".to_owned(),
+            "both sides launch it equally often".to_owned(),
         );
     };
     let reason = differ("launches", counts);
-    // Close counts of equal launches have nearly the same work too, but nothing was dealt anew.
+    // A few launches more or less also leave the total work nearly the same. That is no new split.
     if are_apart(counts, 2.0 * SAME_WORK) && have_same_work(sides) {
-        let reason = format!("{reason}, but not in the work-items of all together");
+        let reason = format!("{reason}, but not in their total work-items");
         return (Measure::TotalTime, reason);
     }
     (Measure::MeanTime, reason)

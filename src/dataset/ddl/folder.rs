@@ -60,7 +60,7 @@ impl Folder {
         let renamed = columns.filter(|(key, column)| hive::unescape(key) != *column);
         renamed.map(move |(key, column)| {
             format!(
-                "`{}` has a column `{key}` of its own, so that of the folders is `{column}`",
+                "`{}` already has a column `{key}`, so the folders' key is the column `{column}`",
                 table.name()
             )
         })

@@ -126,7 +126,7 @@ fn why_no_loop(trace: &OverviewRow, has_instructions: bool) -> String {
     let text = match trace.instructions {
         None if has_instructions => "",
         all if has_instructions && all == trace.stitched_instructions => {
-            "none with a tenth of the waves' lifetime"
+            "none takes a tenth of the waves' lifetime"
         }
         _ => "none found",
     };
