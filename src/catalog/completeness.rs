@@ -56,8 +56,8 @@ impl Catalog {
         }
         if let count @ 1.. = self.snapshot.overruled_labels.load(Ordering::Relaxed) {
             notes.push(format!(
-                "a `key=value` folder wins over a capture's own label; labels with another value \
-                than their folder's: {count}"
+                "where a capture's own label disagrees with its `key=value` folder, the folder's \
+                value is used; labels that disagree: {count}"
             ));
         }
         Ok(notes)

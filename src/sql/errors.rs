@@ -5,8 +5,8 @@ use std::fmt::Display;
 use crate::{Error, Result};
 
 /// Ends every refusal of something that DuckDB may have.
-pub const USE_DUCKDB: &str = "DuckDB has more of SQL, and reads the same files: \
-                              FROM 'DATASET/TABLE/*.parquet'";
+pub const USE_DUCKDB: &str = "DuckDB has more of SQL, and reads the same files; \
+    `wavelake schema --format ddl --dataset DATASET` prints its views";
 
 /// Refuses a statement that is wrong in itself.
 pub fn invalid<T>(reason: impl Display) -> Result<T> {

@@ -18,7 +18,7 @@ pub fn combine(
     let (left_width, right_width) = (left.columns.len(), right.columns.len());
     if left_width != right_width {
         return invalid(format!(
-            "{op} meets {left_width} columns with {right_width}"
+            "both sides of {op} need the same number of columns, and have {left_width} and {right_width}"
         ));
     }
     let mut columns = Vec::new();

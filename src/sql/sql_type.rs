@@ -63,7 +63,7 @@ impl SqlType {
         match (self.min(other), self.max(other)) {
             (Self::Null | Self::Text, wider) => Ok(wider),
             (narrower, Self::Text) => invalid(format!(
-                "text meets {}; CAST one to the other",
+                "cannot compare or combine text with {}; CAST one to the type of the other",
                 narrower.noun()
             )),
             (_, wider) => Ok(wider),

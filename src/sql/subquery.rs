@@ -188,7 +188,7 @@ impl Binder<'_> {
         let outputs = result.columns_with(Visibility::Plain);
         if outputs.len() != width {
             return invalid(format!(
-                "the subquery has {} columns where {width} would fit",
+                "the number of columns that the subquery selects is {}, and must be {width} here",
                 outputs.len()
             ));
         }

@@ -166,7 +166,7 @@ fn a_copy_counts_once_and_a_broken_night_fails_only_the_questions_that_need_it()
     ]);
     lake.query("states --where date=2026-12-02")
         .exits(0)
-        .says("than their folder's: 4");
+        .says("labels that disagree: 4");
 
     fs::remove_dir_all(lake.0.path("lake/date=2026-12-02/_wavelake")).unwrap();
     lake.query("states").exits(1).says("date=2026-12-02");

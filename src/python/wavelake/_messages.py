@@ -13,6 +13,7 @@ _FLAGS = (
 # They apply in order. The flags of other programs, such as rocprofv3, stay as they are.
 _REWORDINGS = [
     (r"`wavelake convert INPUT -o DATASET`", "`wavelake.convert(inputs, dataset)`"),
+    (r"`wavelake schema --format ddl --dataset DATASET` prints its views", "`Dataset.duckdb()` connects to it"),
     (r"`wavelake convert`", "`wavelake.convert`"),
     (r"--sql ('[^']*')", r"sql(\1)"),
     (r"(?:convert )?--label ([^\s=]+)=VALUE", r'labels={"\1": ...}'),
