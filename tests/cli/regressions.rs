@@ -217,7 +217,7 @@ fn stored_totals_answer_without_instructions_as_the_instructions_would() {
 }
 
 #[test]
-fn builds_are_in_the_order_of_the_numbers_in_their_names() {
+fn builds_are_ordered_by_the_numbers_in_their_names_and_hashes_get_a_warning() {
     let lake = Lake(Sandbox::new());
     for (build, cycles) in [(9, 1000), (10, 1300)] {
         let trace = kernel("gemm", vec![looping(0, 10, cycles, 8)]);
@@ -228,5 +228,24 @@ fn builds_are_in_the_order_of_the_numbers_in_their_names() {
     assert_eq!(
         lake.select("regressions --order-by build", "last_good first_bad"),
         json!([["b9", "b10"]])
+    );
+    lake.0.ok(&[
+        "convert",
+        "in",
+        "-o",
+        "lake",
+        "--label",
+        "commit=4f2a91c",
+        "--label",
+        "day=20261218",
+    ]);
+    lake.query("regressions --order-by commit")
+        .says("look like commit hashes");
+    assert!(
+        !lake
+            .query("regressions --order-by day")
+            .exits(0)
+            .stderr
+            .contains("hashes")
     );
 }

@@ -71,10 +71,17 @@ impl Records {
             return Ok(records);
         }
         let mut keys = options.group_keys();
-        keys.push(options.order_by.as_deref().unwrap_or(USUAL_ORDER));
+        let order_key = options.order_by.as_deref().unwrap_or(USUAL_ORDER);
+        keys.push(order_key);
         let captures = [candidates.traces, candidates.runs].concat();
         records.groups = by_labels(&labels, &captures, &keys)?;
         notes.extend(note_on_unlabelled(captures.len(), &records.groups, &keys));
+        if are_ordered_by_hash(&records.groups) {
+            notes.push(format!(
+                "warning: the values of `{order_key}` look like commit hashes, whose order is not \
+                that of the commits; give --order-by a date or a build number"
+            ));
+        }
 
         let labelled = records.groups.iter().flat_map(|group| &group.captures);
         let (traces, runs) = labelled.cloned().partition(StoredCapture::is_trace);
@@ -138,4 +145,17 @@ impl Records {
         }
         all
     }
+}
+
+/// Whether every step is named like a commit, and some have a letter, as no date or count does.
+fn are_ordered_by_hash(groups: &[Group]) -> bool {
+    const SHORTEST_HASH: usize = 7;
+    let values = || {
+        groups
+            .iter()
+            .filter_map(|it| Some(&it.name.labels().last()?.1))
+    };
+    let is_hash =
+        |it: &String| it.len() >= SHORTEST_HASH && it.bytes().all(|c| c.is_ascii_hexdigit());
+    values().all(is_hash) && values().any(|it| it.contains(char::is_alphabetic))
 }
