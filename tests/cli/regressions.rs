@@ -229,6 +229,12 @@ fn builds_are_ordered_by_the_numbers_in_their_names_and_hashes_get_a_warning() {
         lake.select("regressions --order-by build", "last_good first_bad"),
         json!([["b9", "b10"]])
     );
+    lake.query("regressions --order-by build --by kernel")
+        .prints("last_good")
+        .prints("Next: wavelake query lake compare b9 b10 --by build --by kernel\n");
+    lake.query("compare b9 b10 --by build --by kernel")
+        .exits(0)
+        .prints("slower");
     lake.0.ok(&[
         "convert",
         "in",

@@ -14,6 +14,7 @@ use super::answer::Answer;
 use super::column::{SummaryColumns, columns};
 use super::gate::USUAL_LIMIT_PERCENT;
 use super::layout::{GroupName, Layout, RowGroups, label_columns};
+use super::next::NextCommand;
 use super::options::SummaryOptions;
 use super::shared::frames::col_list;
 use super::shared::words::{counted, describe_kernel};
@@ -135,7 +136,8 @@ fn what_was_judged(all: &[Series], changes: &[Change]) -> Vec<String> {
     let short = all.iter().filter(|one| one.steps.len() < ENOUGH_STEPS);
     if let short @ 1.. = short.count() {
         notes.push(format!(
-            "{} with fewer than {ENOUGH_STEPS} steps, whose noise is only that within a step",
+            "{} with fewer than {ENOUGH_STEPS} steps: too few to measure the noise from step to \
+            step, so a change there may be noise",
             histories(short)
         ));
     }
@@ -189,6 +191,7 @@ fn to_answer(changes: &[Change], options: &SummaryOptions) -> Result<Answer> {
     let keys = options.group_keys();
     let shown = [
         col_list(&[
+            "last_good",
             "first_bad",
             "recovered",
             "change_percent",
@@ -208,5 +211,18 @@ fn to_answer(changes: &[Change], options: &SummaryOptions) -> Result<Answer> {
         names: changes.iter().map(name).collect(),
         of_row: (0..changes.len()).collect(),
     };
-    Ok(answer.with_layout(Layout::Narrow(shown.concat())))
+    Ok(answer
+        .with_layout(Layout::Narrow(shown.concat()))
+        .with_next_if_any(changes.first().map(|worst| comparison(worst, options))))
+}
+
+/// The command that compares the steps on either side of a change.
+fn comparison(change: &Change, options: &SummaryOptions) -> NextCommand {
+    let order_key = options.order_by.as_deref().unwrap_or(USUAL_ORDER);
+    let keys = [order_key].into_iter().chain(options.group_keys());
+    let words = ["compare"]
+        .into_iter()
+        .chain(change.values[..2].iter().flatten().copied())
+        .chain(keys.flat_map(|key| ["--by", key]));
+    NextCommand::new(words)
 }
