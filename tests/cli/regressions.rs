@@ -14,7 +14,7 @@ const NIGHTS: u32 = 8;
 
 /// `gemm` is 15% slower from the fifth night on. `copy` is 25% slower in the third, in fp16 only.
 /// Odd nights are compacted, and even ones loose.
-fn nights() -> Lake {
+pub fn nights() -> Lake {
     let lake = Lake(Sandbox::new());
     for night in 1..=NIGHTS {
         let cases = [

@@ -9,7 +9,7 @@ use polars::prelude::*;
 use self::history::{ENOUGH_STEPS, History, Regression};
 pub use self::series::USUAL_ORDER;
 use self::series::{Records, Series};
-pub use self::trends::{Trend, TrendStep, trends};
+pub use self::trends::{Trend, TrendStep, with_trends};
 use super::answer::Answer;
 use super::column::{SummaryColumns, columns};
 use super::gate::USUAL_LIMIT_PERCENT;
@@ -67,8 +67,10 @@ struct Change<'a> {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let records = Records::read(catalog, options)?;
-    let all_series = records.series();
+    judge(&records, &records.series(), options)
+}
 
+fn judge(records: &Records, all_series: &[Series], options: &SummaryOptions) -> Result<Answer> {
     // A limit below the usual one must see the smaller changes too.
     let limit = options.fail_above;
     let least_percent = limit
@@ -87,10 +89,10 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
         by_recovery.then(b.percent().total_cmp(&a.percent()))
     });
 
-    let failure = limit.and_then(|limit| failure(&all_series, &changes, limit));
+    let failure = limit.and_then(|limit| failure(all_series, &changes, limit));
     Ok(to_answer(&changes, options)?
         .with_notes(records.notes.clone())
-        .with_notes(what_was_judged(&all_series, &changes))
+        .with_notes(what_was_judged(all_series, &changes))
         .with_failure(failure))
 }
 

@@ -1,7 +1,9 @@
 //! The histories that `regressions` judges, for drawing them.
 
 use super::series::{Records, Series, Step};
+use super::{REGRESSIONS, judge};
 use crate::Result;
+use crate::analysis::answer::Answer;
 use crate::analysis::gate::statistics::median;
 use crate::analysis::options::SummaryOptions;
 use crate::catalog::Catalog;
@@ -24,10 +26,13 @@ pub struct TrendStep {
     pub captures: Vec<(String, f64)>,
 }
 
-/// It takes the options of `regressions`. There are none without the label that gives the order.
-pub fn trends(catalog: &Catalog, options: &SummaryOptions) -> Result<Vec<Trend>> {
+/// The answer of `regressions` and the trends behind it, from one reading of the captures.
+pub fn with_trends(catalog: &Catalog, options: &SummaryOptions) -> Result<(Answer, Vec<Trend>)> {
+    REGRESSIONS.check(options)?;
     let records = Records::read(catalog, options)?;
-    Ok(records.series().iter().map(trend).collect())
+    let series = records.series();
+    let answer = judge(&records, &series, options)?.with_notes(catalog.omissions()?);
+    Ok((answer, series.iter().map(trend).collect()))
 }
 
 fn trend(series: &Series) -> Trend {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{Context, ReportOptions};
 use crate::Result;
 use crate::analysis::options::SummaryOptions;
-use crate::analysis::regressions::{Trend, TrendStep, USUAL_ORDER, trends};
+use crate::analysis::regressions::{Trend, TrendStep, USUAL_ORDER, with_trends};
 use crate::catalog::records::records;
 
 /// It is empty unless some kernel was captured at two values of the label that gives the order.
@@ -55,8 +55,7 @@ impl History {
             then_by: report.by.iter().skip(1).cloned().collect(),
             ..context.options.clone()
         };
-        let answer = context.catalog.summary("regressions", options)?;
-        let mut trends = trends(context.catalog, options)?;
+        let (answer, mut trends) = with_trends(context.catalog, options)?;
         trends.retain(|trend| trend.steps.len() > 1);
 
         let groups = &answer.groups;
