@@ -232,6 +232,8 @@ fn an_unknown_matrix_instruction_gives_null_until_its_cycles_are_given() {
         .collect();
     assert_eq!(listed, [&json!(["v_mfma_f32_32x32x8_f16", 8, true])]);
     lake.query("loops --matrix-cycles v_mfma=0").exits(2);
+    lake.query("loops --matrix-cycles v_mfma_typo=3")
+        .says("did not run `v_mfma_typo`; check its spelling");
 }
 
 #[test]

@@ -65,7 +65,9 @@ impl MatrixWork {
         // The captures of a lake repeat the same few instructions.
         let kinds = collect(code.clone().aggregate(&KIND, []))?;
         let (mut cycles, mut unknown) = (Vec::new(), BTreeSet::new());
-        for instruction in records::<MatrixInstruction>(&kinds)? {
+        let instructions = records::<MatrixInstruction>(&kinds)?;
+        note_misspelt_mnemonics(scope, &instructions);
+        for instruction in instructions {
             let nominal = instruction.nominal_cycles(scope.options);
             if nominal.is_none() {
                 unknown.insert(instruction.mnemonic);
@@ -186,11 +188,27 @@ impl MatrixInstruction<'_> {
         let gpu = gpu_name(self.gfx_target, self.gfx_ip).unwrap_or_default();
         let text = self.text.or(self.mnemonic);
         let listed = text.and_then(|text| isa::matrix::cycles_on(text, &gpu));
-        let is_in_table = || {
-            let mut entries = isa::matrix::TABLE.iter();
-            entries.any(|entry| Some(entry.mnemonic.as_str()) == self.mnemonic)
-        };
-        listed.or_else(|| self.matrix_cycles.filter(|_| !is_in_table()))
+        listed.or_else(|| {
+            self.matrix_cycles
+                .filter(|_| !self.mnemonic.is_some_and(is_in_table))
+        })
+    }
+}
+
+fn is_in_table(mnemonic: &str) -> bool {
+    let mut entries = isa::matrix::TABLE.iter();
+    entries.any(|entry| entry.mnemonic == mnemonic)
+}
+
+fn note_misspelt_mnemonics(scope: &Scope, executed: &[MatrixInstruction]) {
+    for (name, _) in &scope.options.matrix_cycles {
+        let has_run = executed.iter().any(|it| it.mnemonic == Some(name.as_str()));
+        if !has_run && !is_in_table(name) {
+            scope.note(format!(
+                "--matrix-cycles has no effect on captures that did not run `{name}`; check its \
+                spelling, since it is not a known matrix instruction either"
+            ));
+        }
     }
 }
 
