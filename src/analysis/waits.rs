@@ -86,7 +86,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let ranked = scope.ranked_in_batches(&[Table::Code, Table::Waits], &order, waits)?;
     if ranked.height() > 0 && is_all_null(&ranked, "edges")? {
         scope.note(format!(
-            "what these waits waited for is not known; {REMEDY}"
+            "the memory instructions that these waits waited for are not known; {REMEDY}"
         ));
     }
     scope.answer(ranked, Layout::TablePerGroup(shown(options)))

@@ -64,8 +64,8 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let ranked = scope.ranked(groups, &[])?;
     if any_row(&ranked, col("cut_waves").gt(lit(0)))? {
         scope.note(
-            "a wave whose start or end was not traced counts from the previous event in its slot, \
-            or up to the next",
+            "a wave whose start or end was not traced is taken to start at the previous event in \
+            its slot, or to end at the next one",
         );
     }
     let layout = layout(&scope, &ranked)?;
