@@ -25,11 +25,10 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = costs::scope(catalog, options)?;
     let order = costs::order(options, "-total_cycles", &PROGRAM_ORDER);
     let instructions = |batch: &Scope| {
-        Ok(Costs::read(batch)?
-            .by_instruction(&[])
-            .select(costs::ranking_columns(&[])))
+        let costs = Costs::read(batch)?.by_instruction(&[]);
+        batch.top_ranked(costs.select(costs::ranking_columns(&[])), &order)
     };
-    let ranked = scope.top_in_batches(&[Table::Code], &order, instructions)?;
+    let ranked = scope.in_batches(&[Table::Code], instructions)?;
     note_launch_time(&scope)?;
     let shown = costs::shown_instructions(&scope, costs::shown_costs())?;
     scope.answer(ranked, Layout::TablePerGroup(shown))

@@ -10,8 +10,9 @@ use super::shared::frames::{FrameSteps, any_row, col_list, only_if, percent, sum
 use super::shared::groups::group_columns;
 use super::shared::matrix::MatrixWork;
 use super::shared::scope::Scope;
-use super::shared::simds::{self, Unit};
-use super::shared::spans::Busy;
+use super::shared::simds::{self, Executed, Unit};
+use super::shared::spans::Work;
+use super::shared::spool::Spool;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
@@ -83,9 +84,8 @@ fn busy_cycles(scope: &Scope, matrix_work: &MatrixWork) -> Result<LazyFrame> {
     let mut rows = Vec::new();
     simds::in_batches(scope, matrix_work, |_, simds| {
         for simd in simds {
-            for (position, unit) in (0_i32..).zip(Unit::ALL) {
-                let hits = simd.work_of(&[unit]).count() as i64;
-                let busy = Busy::union(simd.work_of(&[unit])).within((i64::MIN, i64::MAX));
+            let units = Unit::ALL.into_iter().zip(use_of_units(simd.instructions)?);
+            for (position, (unit, UnitUse { hits, busy })) in (0_i32..).zip(units) {
                 rows.push((simd.capture_id.clone(), position, unit.name(), hits, busy));
             }
         }
@@ -105,4 +105,46 @@ fn busy_cycles(scope: &Scope, matrix_work: &MatrixWork) -> Result<LazyFrame> {
         &["group", "position", "unit"],
         sums(&["hits", "busy_cycles"]),
     ))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct UnitUse {
+    hits: i64,
+    /// In cycles.
+    busy: i64,
+}
+
+/// In the order of [`Unit::ALL`].
+fn use_of_units(instructions: Spool<Executed>) -> Result<[UnitUse; Unit::ALL.len()]> {
+    let mut uses = Unit::ALL.map(|_| UnitUse::default());
+    let mut work = Unit::ALL.map(|_| Work::overlapping());
+    instructions.drain(|window, horizon| {
+        for executed in window {
+            if let Some(unit) = executed.unit {
+                uses[unit as usize].hits += 1;
+                work[unit as usize].add(executed.work());
+            }
+        }
+        for (total, work) in uses.iter_mut().zip(&mut work) {
+            let busy = work.busy_before(horizon).within((i64::MIN, i64::MAX));
+            total.busy = total.busy.saturating_add(busy);
+        }
+        work.iter().map(Work::pending).sum()
+    })?;
+    Ok(uses)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_of_time_add_up_to_the_whole() {
+        for seed in 0..20 {
+            let uses = |spool| use_of_units(simds::generated(seed, spool)).unwrap();
+            let whole = uses(Spool::default());
+            assert!(whole.iter().all(|unit| unit.busy > 0));
+            assert_eq!(uses(Spool::tiny()), whole);
+        }
+    }
 }

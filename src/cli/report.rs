@@ -54,6 +54,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     if !args.selection.captures.is_empty() {
         args.selection.captures.extend(args.baseline.clone());
     }
+    super::pages::prefer_small();
     let source = OpenedCatalog::open(&args.dataset, &args.selection)?;
     let report = source.catalog.report(&ReportOptions {
         baseline: args.baseline,

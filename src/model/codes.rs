@@ -53,7 +53,7 @@ fn name_or_number(names: &[&'static str], code: u8) -> Cow<'static, str> {
 }
 
 /// What a static instruction does: finer than [`Category`], and known from the instruction alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Class {
     Matrix,
     Valu,
@@ -73,6 +73,25 @@ pub enum Class {
 }
 
 impl Class {
+    #[cfg(feature = "query")]
+    pub const ALL: [Self; 15] = [
+        Self::Matrix,
+        Self::Valu,
+        Self::Salu,
+        Self::Smem,
+        Self::VmemLoad,
+        Self::VmemStore,
+        Self::Lds,
+        Self::Branch,
+        Self::Barrier,
+        Self::WaitVmem,
+        Self::WaitLgkm,
+        Self::WaitMixed,
+        Self::Nop,
+        Self::End,
+        Self::Other,
+    ];
+
     /// The class of a wait for vector memory, for LDS or scalar memory, or for both.
     pub fn of_wait(for_vector_memory: bool, for_lds_or_scalar: bool) -> Self {
         match (for_vector_memory, for_lds_or_scalar) {

@@ -61,6 +61,31 @@ fn a_loop_is_chosen_as_the_main_one_or_by_its_head() {
 }
 
 #[test]
+fn the_first_rows_of_a_wave_are_numbered_as_in_the_whole_listing() {
+    let (lake, columns) = (nested(), "seq iteration start_cycles text");
+    for part in ["", " --loop main", " --loop 0x1600 --iteration 1"] {
+        let whole = lake.select(&format!("isa --wave 0{part}"), columns);
+        for top in [1, 12] {
+            let first = lake.select(&format!("isa --wave 0{part} --top {top}"), columns);
+            assert_eq!(first, json!(whole.as_array().unwrap()[..top]));
+        }
+    }
+}
+
+#[test]
+fn a_wave_too_long_to_list_still_shows_a_part() {
+    let lake = Lake::of(&[("a", &uneven(&[20; 125_000]))]);
+    lake.query("isa --wave 0")
+        .exits(1)
+        .says("over 250000 instructions of wave 0");
+    assert_eq!(
+        lake.select("isa --wave 0 --iteration 124999", "seq start_cycles"),
+        json!([[249_998, 0], [249_999, 16]])
+    );
+    assert_eq!(lake.select("isa --wave 0 --top 1", "seq"), json!([[0]]));
+}
+
+#[test]
 fn one_pass_of_a_wave_is_listed_in_time() {
     let lake = nested();
     let columns = "code_id seq cycle start_cycles stall_cycles duration_cycles";

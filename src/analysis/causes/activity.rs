@@ -1,23 +1,11 @@
 //! What waves spend their time on, finely and in the broad causes that a limiter names.
 
+use crate::model::Class;
+
 /// A class of instruction, or a time without one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Activity {
-    Matrix,
-    Valu,
-    Salu,
-    Smem,
-    VmemLoad,
-    VmemStore,
-    Lds,
-    Branch,
-    Barrier,
-    WaitVmem,
-    WaitLgkm,
-    WaitMixed,
-    Nop,
-    End,
-    Other,
+    Of(Class),
     /// An instruction whose class is not known.
     Unknown,
     /// The gaps between instructions.
@@ -27,26 +15,25 @@ pub enum Activity {
 }
 
 impl Activity {
-    pub const ALL: [Self; 18] = [
-        Self::Matrix,
-        Self::Valu,
-        Self::Salu,
-        Self::Smem,
-        Self::VmemLoad,
-        Self::VmemStore,
-        Self::Lds,
-        Self::Branch,
-        Self::Barrier,
-        Self::WaitVmem,
-        Self::WaitLgkm,
-        Self::WaitMixed,
-        Self::Nop,
-        Self::End,
-        Self::Other,
-        Self::Unknown,
-        Self::Idle,
-        Self::Launch,
-    ];
+    pub const ALL: [Self; Class::ALL.len() + 3] = {
+        let (mut all, mut index) = ([Self::Unknown; _], 0);
+        while index < Class::ALL.len() {
+            all[index] = Self::Of(Class::ALL[index]);
+            index += 1;
+        }
+        (all[index + 1], all[index + 2]) = (Self::Idle, Self::Launch);
+        all
+    };
+
+    /// Its position in [`Self::ALL`].
+    pub fn index(self) -> usize {
+        match self {
+            Self::Of(class) => class as usize,
+            Self::Unknown => Class::ALL.len(),
+            Self::Idle => Class::ALL.len() + 1,
+            Self::Launch => Class::ALL.len() + 2,
+        }
+    }
 
     /// `class` is a value of `code.class`.
     pub fn of_class(class: Option<&str>) -> Self {
@@ -56,58 +43,62 @@ impl Activity {
     }
 
     pub fn name(self) -> &'static str {
-        self.description().0
+        match self {
+            Self::Of(class) => class.name(),
+            Self::Unknown => "unknown",
+            Self::Idle => "idle",
+            Self::Launch => "launch",
+        }
     }
 
     /// Completes "the wave came from".
     pub fn words(self) -> &'static str {
-        self.description().1
+        self.description().0
     }
 
     pub fn cause(self) -> Option<Cause> {
-        self.description().2
+        self.description().1
     }
 
     pub fn is_wait(self) -> bool {
-        matches!(self, Self::WaitVmem | Self::WaitLgkm | Self::WaitMixed)
+        matches!(
+            self,
+            Self::Of(Class::WaitVmem | Class::WaitLgkm | Class::WaitMixed)
+        )
     }
 
     pub fn is_vector_access(self) -> bool {
-        matches!(self, Self::VmemLoad | Self::VmemStore)
+        matches!(self, Self::Of(Class::VmemLoad | Class::VmemStore))
     }
 
     /// Whether a vector load would be hidden behind it, had it been issued before.
     pub fn can_overlap_a_load(self) -> bool {
-        matches!(self, Self::Lds | Self::WaitLgkm | Self::Idle)
+        matches!(self, Self::Of(Class::Lds | Class::WaitLgkm) | Self::Idle)
             || self.cause().is_some_and(Cause::is_work)
     }
 
-    fn description(self) -> (&'static str, &'static str, Option<Cause>) {
-        let (name, words, cause) = match self {
-            Self::Matrix => ("matrix", "matrix instructions", Cause::Matrix),
-            Self::Valu => ("valu", "vector arithmetic", Cause::Valu),
-            Self::Salu => ("salu", "scalar arithmetic", Cause::Scalar),
-            Self::Smem => ("smem", "issuing scalar loads", Cause::Scalar),
-            Self::VmemLoad => ("vmem_load", "issuing loads", Cause::Memory),
-            Self::VmemStore => ("vmem_store", "issuing stores", Cause::Memory),
-            Self::Lds => ("lds", "issuing LDS accesses", Cause::LdsOrSmem),
-            Self::Branch => ("branch", "branches", Cause::Scalar),
-            Self::Barrier => ("barrier", "another barrier", Cause::Barrier),
-            Self::WaitVmem => ("wait_vmem", "waits on vector memory", Cause::Memory),
-            Self::WaitLgkm => (
-                "wait_lgkm",
-                "waits on LDS or scalar loads",
-                Cause::LdsOrSmem,
-            ),
-            Self::WaitMixed => ("wait_mixed", "waits on several counters", Cause::Memory),
-            Self::Nop => ("nop", "no-ops", Cause::Other),
-            Self::End => ("end", "ending", Cause::End),
-            Self::Other => ("other", "program control", Cause::Other),
-            Self::Idle => ("idle", "gaps between instructions", Cause::Gaps),
-            Self::Launch => ("launch", "its launch", Cause::Launch),
-            Self::Unknown => return ("unknown", "unidentified instructions", None),
+    fn description(self) -> (&'static str, Option<Cause>) {
+        let (words, cause) = match self {
+            Self::Of(Class::Matrix) => ("matrix instructions", Cause::Matrix),
+            Self::Of(Class::Valu) => ("vector arithmetic", Cause::Valu),
+            Self::Of(Class::Salu) => ("scalar arithmetic", Cause::Scalar),
+            Self::Of(Class::Smem) => ("issuing scalar loads", Cause::Scalar),
+            Self::Of(Class::VmemLoad) => ("issuing loads", Cause::Memory),
+            Self::Of(Class::VmemStore) => ("issuing stores", Cause::Memory),
+            Self::Of(Class::Lds) => ("issuing LDS accesses", Cause::LdsOrSmem),
+            Self::Of(Class::Branch) => ("branches", Cause::Scalar),
+            Self::Of(Class::Barrier) => ("another barrier", Cause::Barrier),
+            Self::Of(Class::WaitVmem) => ("waits on vector memory", Cause::Memory),
+            Self::Of(Class::WaitLgkm) => ("waits on LDS or scalar loads", Cause::LdsOrSmem),
+            Self::Of(Class::WaitMixed) => ("waits on several counters", Cause::Memory),
+            Self::Of(Class::Nop) => ("no-ops", Cause::Other),
+            Self::Of(Class::End) => ("ending", Cause::End),
+            Self::Of(Class::Other) => ("program control", Cause::Other),
+            Self::Idle => ("gaps between instructions", Cause::Gaps),
+            Self::Launch => ("its launch", Cause::Launch),
+            Self::Unknown => return ("unidentified instructions", None),
         };
-        (name, words, Some(cause))
+        (words, Some(cause))
     }
 }
 
@@ -169,5 +160,16 @@ impl Cause {
             Self::Launch => ("launch", "before their first instruction"),
             Self::Gaps => ("gaps", "between instructions"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_is_the_position_among_all() {
+        let indices = Activity::ALL.map(Activity::index);
+        assert!(indices.into_iter().eq(0..Activity::ALL.len()));
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use polars::prelude::*;
 
 use super::activity::Activity;
-use super::replay::{self, GroupProfile, Instruction, Profile, Skew};
+use super::replay::{GroupProfile, Instruction, Profile, Skew};
 use super::rows::{Rows, column, disassembly_column, kernel_name_column, place_columns};
 use crate::Result;
 use crate::analysis::answer::Answer;
@@ -72,9 +72,7 @@ struct Row<'a> {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_instructions(catalog, options)?;
-    let mut rows = Rows::new(columns_of(&scope, &[]))?;
-    replay::each_profile(&scope, |profiles| rows.append(columns_of(&scope, profiles)))?;
-    answer(&scope, rows)
+    answer(&scope, Rows::replayed(&scope, columns_of)?)
 }
 
 fn rows_of(group: usize, profile: &Profile) -> Vec<Row<'_>> {
@@ -117,8 +115,7 @@ pub fn columns_of(scope: &Scope, profiles: &[GroupProfile]) -> Vec<Column> {
     [figures, places.concat()].concat()
 }
 
-pub fn answer(scope: &Scope, rows: Rows) -> Result<Answer> {
-    let rows = rows.into_frame()?;
+pub fn answer(scope: &Scope, rows: DataFrame) -> Result<Answer> {
     super::note_unknown_instructions(scope)?;
     if rows.height() == 0 && !scope.groups.is_empty() {
         scope.note("no two traced waves met at a barrier; `findings` says what else costs time");

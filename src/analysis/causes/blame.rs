@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use polars::prelude::*;
 
 use super::activity::Activity;
-use super::replay::{self, GroupProfile, Instruction, Profile, TotalBlame};
+use super::replay::{GroupProfile, Instruction, Profile, TotalBlame};
 use super::rows::{
     Rows, column, disassembly_column, kernel_name_column, place_columns, text_column,
 };
@@ -19,6 +19,7 @@ use crate::analysis::shared::groups::group_columns;
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::summary::Summary;
 use crate::catalog::Catalog;
+use crate::model::Class;
 
 pub const BLAME: Summary = Summary {
     name: "blame",
@@ -90,9 +91,7 @@ struct Row<'a> {
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = Scope::of_instructions(catalog, options)?;
-    let mut rows = Rows::new(columns_of(&scope, &[]))?;
-    replay::each_profile(&scope, |profiles| rows.append(columns_of(&scope, profiles)))?;
-    answer(&scope, rows)
+    answer(&scope, Rows::replayed(&scope, columns_of)?)
 }
 
 fn rows_of(group: usize, profile: &Profile) -> Vec<Row<'_>> {
@@ -101,8 +100,8 @@ fn rows_of(group: usize, profile: &Profile) -> Vec<Row<'_>> {
     for (position, instruction) in profile.code.iter().enumerate() {
         let total = totals.remove(&position);
         let activity = instruction.activity();
-        let is_access =
-            activity.is_vector_access() || matches!(activity, Activity::Lds | Activity::Smem);
+        let is_access = activity.is_vector_access()
+            || matches!(activity, Activity::Of(Class::Lds | Class::Smem));
         if is_access || total.is_some() {
             rows.push(Row {
                 access: Some(instruction),
@@ -178,8 +177,7 @@ pub fn columns_of(scope: &Scope, profiles: &[GroupProfile]) -> Vec<Column> {
     [figures, places.concat()].concat()
 }
 
-pub fn answer(scope: &Scope, rows: Rows) -> Result<Answer> {
-    let rows = rows.into_frame()?;
+pub fn answer(scope: &Scope, rows: DataFrame) -> Result<Answer> {
     super::note_unknown_instructions(scope)?;
     if rows.height() == 0 && !scope.groups.is_empty() {
         scope.note("no identified instruction accesses memory; `hotspots` has the costliest ones");
@@ -187,8 +185,9 @@ pub fn answer(scope: &Scope, rows: Rows) -> Result<Answer> {
     let has_wait = col("wait_address").is_not_null();
     if any_row(&rows, has_wait.and(col("wait_text").is_null()))? {
         scope.note(
-            "some waits have no text, so what they retire is taken from the table `waits`, and \
-            more of their stall may be `ambiguous`; convert with --objdump PATH and --force",
+            "some waits have no disassembly, so the accesses that they wait for are taken from the \
+            table `waits`, and more of their stall may be `ambiguous`; convert with --objdump PATH \
+            and --force",
         );
     }
     scope.answer(rows, Layout::TablePerGroup(shown(scope)?))

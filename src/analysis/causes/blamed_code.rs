@@ -2,7 +2,7 @@
 
 use polars::prelude::*;
 
-use super::replay::{self, GroupProfile};
+use super::replay::GroupProfile;
 use super::rows::{Rows, column, text_column};
 use crate::Result;
 use crate::analysis::shared::scope::Scope;
@@ -12,11 +12,7 @@ pub fn blamed_code(scope: &Scope) -> Result<DataFrame> {
     let unpooled = scope.options.unpooled();
     let captures = scope.catalog.captures()?.to_vec();
     let captures = Scope::of_captures(&scope.catalog, &unpooled, captures)?;
-    let mut rows = Rows::new(columns_of(&captures, &[]))?;
-    replay::each_profile(&captures, |profiles| {
-        rows.append(columns_of(&captures, profiles))
-    })?;
-    rows.into_frame()
+    Rows::replayed(&captures, columns_of)
 }
 
 /// Each group of `scope` is one capture.

@@ -49,15 +49,16 @@ pub fn explain(catalog: &Catalog, options: &SummaryOptions) -> Result<Causes> {
     catalog.ask(|| {
         let scope = new_scope()?;
         let mut findings = Findings::new(&scope)?;
-        let mut blamed = Rows::new(blame::columns_of(&scope, &[]))?;
-        let mut skews = Rows::new(barriers::columns_of(&scope, &[]))?;
-        let mut code = Rows::new(blamed_code::columns_of(&scope, &[]))?;
+        let mut blamed = Rows::new(&scope, blame::columns_of)?;
+        let mut skews = Rows::new(&scope, barriers::columns_of)?;
+        let mut code = Rows::new(&scope, blamed_code::columns_of)?;
         replay::each_profile(&scope, |profiles| {
             findings.add(profiles)?;
-            blamed.append(blame::columns_of(&scope, profiles))?;
-            skews.append(barriers::columns_of(&scope, profiles))?;
-            code.append(blamed_code::columns_of(&scope, profiles))
+            blamed.add(profiles)?;
+            skews.add(profiles)?;
+            code.add(profiles)
         })?;
+        let (blamed, skews) = (blamed.into_frame()?, skews.into_frame()?);
         let code = code.into_frame()?;
         let lines = lines::answer(&new_scope()?, |_| Ok(code.clone()));
         Ok(Causes {

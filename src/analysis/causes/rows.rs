@@ -1,13 +1,11 @@
 //! Turns what the replay found into the rows of a summary.
 
-use std::collections::BTreeMap;
-
 use polars::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::replay::Instruction;
+use super::replay::{self, GroupProfile, Instruction};
 use crate::Result;
-use crate::analysis::shared::frames::integers;
+use crate::analysis::shared::group_rows::GroupRows;
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::engine::failed;
 
@@ -54,39 +52,45 @@ pub fn kernel_name_column(places: &[Option<&Instruction>]) -> Column {
     text_column("kernel_name", places, |&one| one?.kernel_name.as_deref())
 }
 
-/// The rows of a summary, as they come in batch by batch. Those of a group come together, in order.
-pub struct Rows {
-    empty: DataFrame,
-    of_groups: BTreeMap<i64, DataFrame>,
+pub fn frame_of(columns: Vec<Column>) -> Result<DataFrame> {
+    DataFrame::new(columns.first().map_or(0, Column::len), columns).map_err(failed)
 }
 
-impl Rows {
-    /// `columns` have no rows. One of them is `group`.
-    pub fn new(columns: Vec<Column>) -> Result<Self> {
-        Ok(Self {
-            empty: DataFrame::new(0, columns).map_err(failed)?,
-            of_groups: BTreeMap::new(),
-        })
+/// Gives `group` and a summary's other columns, for the profiles of some of a scope's groups.
+pub type ColumnsOf = fn(&Scope, &[GroupProfile]) -> Vec<Column>;
+
+/// The rows of a summary, as the replay hands over its profiles.
+pub struct Rows<'a> {
+    scope: &'a Scope<'a>,
+    columns_of: ColumnsOf,
+    rows: GroupRows,
+}
+
+impl<'a> Rows<'a> {
+    /// Runs the replay for one summary alone.
+    pub fn replayed(scope: &'a Scope, columns_of: ColumnsOf) -> Result<DataFrame> {
+        let mut rows = Self::new(scope, columns_of)?;
+        replay::each_profile(scope, |profiles| rows.add(profiles))?;
+        rows.into_frame()
     }
 
-    pub fn append(&mut self, columns: Vec<Column>) -> Result<()> {
-        let height = columns.first().map_or(0, Column::len);
-        let rows = DataFrame::new(height, columns).map_err(failed)?;
-        let groups = Vec::from_iter(integers(&rows, "group")?.into_no_null_iter());
-        let mut first = 0;
-        for run in groups.chunk_by(|a, b| a == b) {
-            self.of_groups.insert(run[0], rows.slice(first, run.len()));
-            first += run.len() as i64;
-        }
-        Ok(())
+    pub fn new(scope: &'a Scope, columns_of: ColumnsOf) -> Result<Self> {
+        let mut rows = Self {
+            scope,
+            columns_of,
+            rows: GroupRows::default(),
+        };
+        // A scope without groups still has the columns.
+        rows.add(&[])?;
+        Ok(rows)
     }
 
-    /// In the order of the groups. The slices are strung together, and not copied.
+    pub fn add(&mut self, profiles: &[GroupProfile]) -> Result<()> {
+        let columns = (self.columns_of)(self.scope, profiles);
+        self.rows.append(&frame_of(columns)?)
+    }
+
     pub fn into_frame(self) -> Result<DataFrame> {
-        let mut all = self.empty;
-        for rows in self.of_groups.values() {
-            all.vstack_mut(rows).map_err(failed)?;
-        }
-        Ok(all)
+        self.rows.into_frame()
     }
 }

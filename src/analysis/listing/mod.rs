@@ -1,6 +1,7 @@
 //! `isa`: the executed code in the order of the program, or one wave's in the order of time.
 
 mod choice;
+mod excerpt;
 mod program;
 mod wave;
 
@@ -48,12 +49,4 @@ fn to_answer(scope: &Scope, rows: DataFrame, shown: Vec<Expr>) -> Result<Answer>
         answer = answer.with_layout(Layout::Sections(vec![whole]));
     }
     Ok(answer)
-}
-
-/// Cuts the rows of a ranking into those of each group, which it gives by its position.
-fn of_each_group(groups: &[i64]) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
-    groups.chunk_by(|a, b| a == b).scan(0, |end, run| {
-        *end += run.len();
-        Some((run[0] as usize, *end - run.len()..*end))
-    })
 }

@@ -3,7 +3,7 @@
 use polars::prelude::*;
 
 use super::choice::{LoopChoice, Loops};
-use super::{of_each_group, to_answer};
+use super::to_answer;
 use crate::Result;
 use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns};
@@ -40,7 +40,7 @@ pub fn list(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     if let Some(choice) = choice {
         choice.check(&scope, &loops)?;
     }
-    let rows = scope.top_in_batches(&[Table::Code], &PROGRAM_ORDER, |batch| {
+    let rows = scope.in_batches(&[Table::Code], |batch| {
         let costs = Costs::read(batch)?.by_instruction(&[]);
         let mut rows = batch.ranked(costs.select(costs::ranking_columns(&[])), &PROGRAM_ORDER)?;
         let loops = Vec::from_iter(batch.groups.iter().map(|group| loops.of(group)));
@@ -48,7 +48,8 @@ pub fn list(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
             rows = within(&rows, choice, &loops)?;
         }
         let marks = marks(&rows, &loops)?;
-        Ok(rows.hstack(marks.columns()).map_err(failed)?.lazy())
+        let rows = rows.hstack(marks.columns()).map_err(failed)?;
+        batch.top_ranked(rows.lazy(), &PROGRAM_ORDER)
     })?;
 
     let mut shown = costs::shown_instructions(&scope, costs::shown_costs())?;
@@ -102,6 +103,14 @@ fn marks(rows: &DataFrame, loops: &[&[Outline]]) -> Result<DataFrame> {
         "loop_marks" => marks,
     )
     .map_err(failed)
+}
+
+/// Cuts the rows of a ranking into those of each group, which it gives by its position.
+fn of_each_group(groups: &[i64]) -> impl Iterator<Item = (usize, std::ops::Range<usize>)> {
+    groups.chunk_by(|a, b| a == b).scan(0, |end, run| {
+        *end += run.len();
+        Some((run[0] as usize, *end - run.len()..*end))
+    })
 }
 
 fn mark(found: &Outline, code_id: i64) -> char {

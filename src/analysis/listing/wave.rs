@@ -1,18 +1,21 @@
 //! What one wave executed, in the order of time.
 
+use std::cell::Cell;
+
 use polars::prelude::*;
 
 use super::choice::{LoopChoice, Loops};
-use super::{of_each_group, to_answer};
+use super::excerpt::{Excerpt, Execution, Part};
+use super::to_answer;
 use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns, names};
-use crate::analysis::loops::Outline;
 use crate::analysis::options::SummaryOptions;
 use crate::analysis::shared::costs::{self, INSTRUCTION, UNKNOWN};
-use crate::analysis::shared::frames::{FrameSteps, col_list, integers, only_if, over};
+use crate::analysis::shared::frames::{FrameSteps, capture_position, col_list, integers, only_if};
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
+use crate::catalog::stream::each_row;
 use crate::schema::Table;
 use crate::{Error, Result};
 
@@ -37,8 +40,8 @@ pub const EXECUTION: SummaryColumns = columns! {
     duration_cycles: Int64,
 };
 
-/// The rows are held in memory, so this limits a listing of several captures.
-const MOST_ROWS_OF_SEVERAL: i64 = 250_000;
+/// The rows are held in memory, so this limits a listing.
+const MOST_ROWS: usize = 250_000;
 
 pub fn list(catalog: &Catalog, options: &SummaryOptions, wave_id: u32) -> Result<Answer> {
     let choice = LoopChoice::of(options)?;
@@ -47,30 +50,36 @@ pub fn list(catalog: &Catalog, options: &SummaryOptions, wave_id: u32) -> Result
     check_wave(&scope, wave_id)?;
     let loops = Loops::read(&scope)?;
 
-    let tables = [Table::Code, Table::Instructions];
-    let rows = scope.ranked_in_batches(&tables, &["seq"], |batch| executions(batch, wave_id))?;
-    let iterations = iterations(&scope, &rows, counted_loop, &loops)?;
-    let passes = iterations.iter().flatten().max().map_or(0, |last| last + 1);
-    let rows = rows.hstack(&[Column::new("iteration".into(), iterations)]);
-    let mut rows = rows.map_err(failed)?.lazy();
+    let part = match (options.iteration, choice) {
+        (Some(iteration), _) => Part::Pass(iteration.into()),
+        (None, Some(_)) => Part::AllPasses,
+        (None, None) => Part::Whole,
+    };
+    // A group without rows would be reported as left out.
+    let top = options.top.filter(|_| options.order_by.is_none());
+    let kept_rows = top.unwrap_or(usize::MAX).clamp(1, MOST_ROWS + 1);
+    let passes = Cell::new(0);
+    let rows = scope.ranked_in_batches(&[Table::Code, Table::Instructions], &["seq"], |batch| {
+        let excerpt = |group| Excerpt::new(counted_loop.among(loops.of(group)), part, kept_rows);
+        let mut excerpts = Vec::from_iter(batch.groups.iter().map(excerpt));
+        read_wave(batch, wave_id, &mut excerpts)?;
+        let own_passes = excerpts.iter().map(Excerpt::passes);
+        passes.set(own_passes.fold(passes.get(), i64::max));
+        described(batch, wave_id, &excerpts)
+    })?;
 
-    if choice.is_some() || options.iteration.is_some() {
-        if counted_loop.check(&scope, &loops)? && passes == 0 {
-            scope.note(format!("wave {wave_id} did not run that loop"));
-        }
-        rows = rows.filter(col("iteration").is_not_null());
+    let passes = passes.get();
+    if part != Part::Whole && counted_loop.check(&scope, &loops)? && passes == 0 {
+        scope.note(format!("wave {wave_id} did not run that loop"));
     }
-    if let Some(iteration) = options.iteration.map(i64::from) {
-        if (1..=iteration).contains(&passes) {
-            return Err(Error::Query(format!(
-                "wave {wave_id} has no iteration {iteration}; its last is {}",
-                passes - 1
-            )));
-        }
-        rows = rows.filter(col("iteration").eq(lit(iteration)));
+    if let Part::Pass(iteration) = part
+        && (1..=iteration).contains(&passes)
+    {
+        return Err(Error::Query(format!(
+            "wave {wave_id} has no iteration {iteration}; its last is {}",
+            passes - 1
+        )));
     }
-    let start = col("cycle") - over(col("cycle").min(), &["group"])?;
-    let rows = scope.ranked(rows.with_column(start.alias("start_cycles")), &["seq"])?;
     to_answer(&scope, rows, shown(&scope)?)
 }
 
@@ -87,12 +96,72 @@ fn shown(scope: &Scope) -> Result<Vec<Expr>> {
     costs::shown_instructions(scope, figures)
 }
 
-/// The wave's rows of `instructions`, with `group` and [`INSTRUCTION`].
-fn executions(scope: &Scope, wave_id: u32) -> Result<LazyFrame> {
-    let code = costs::described(scope, scope.table(Table::Code)?)?;
-    let code = code.select_named(&[vec!["capture_id"], names(INSTRUCTION)].concat());
-    let executed = scope.table(Table::Instructions)?;
-    let executed = executed.filter(col("wave_id").eq(lit(i64::from(wave_id))));
+/// Hands the wave's instructions to `excerpts`, which has one for each group.
+fn read_wave(scope: &Scope, wave_id: u32, excerpts: &mut [Excerpt]) -> Result<()> {
+    let ids = scope.groups.iter().map(|it| it.captures[0].id.as_str());
+    let executed = (scope.table(Table::Instructions)?)
+        .filter(col("wave_id").eq(lit(i64::from(wave_id))))
+        .with_column(capture_position(ids).alias("group"));
+    let columns = [
+        "group",
+        "seq",
+        "code_id",
+        "cycle",
+        "idle_cycles",
+        "stall_cycles",
+        "duration_cycles",
+    ];
+    each_row(executed, columns, Some("category"), |row, category| {
+        let [group, seq, code_id, cycle, idle, stall, duration] = row;
+        let excerpt = &mut excerpts[group as usize];
+        excerpt.add(code_id, cycle, || Execution {
+            seq,
+            code_id: (code_id >= 0).then_some(code_id as i32),
+            category: category.into(),
+            iteration: None,
+            cycle,
+            idle_cycles: idle,
+            stall_cycles: stall,
+            duration_cycles: duration,
+        });
+        if excerpt.rows().len() > MOST_ROWS {
+            return Err(Error::Query(format!(
+                "this would list over {MOST_ROWS} instructions of wave {wave_id}; choose one pass \
+                with --iteration N or the first rows with --top N, or read the table \
+                `instructions` with --sql"
+            )));
+        }
+        Ok(())
+    })
+}
+
+/// The rows of `excerpts`, with `group`, [`INSTRUCTION`] and [`EXECUTION`].
+fn described(scope: &Scope, wave_id: u32, excerpts: &[Excerpt]) -> Result<LazyFrame> {
+    let (mut groups, mut rows, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    for (group, excerpt) in (0_i32..).zip(excerpts) {
+        for row in excerpt.rows() {
+            groups.push(group);
+            rows.push(row);
+            starts.push(row.cycle.saturating_sub(excerpt.first_cycle()));
+        }
+    }
+    let figures = |figure: fn(&Execution) -> i64| Vec::from_iter(rows.iter().map(|it| figure(it)));
+    let executed = df!(
+        "group" => groups,
+        "wave_id" => vec![i64::from(wave_id); rows.len()],
+        "seq" => figures(|it| it.seq),
+        "code_id" => Vec::from_iter(rows.iter().map(|it| it.code_id)),
+        "category" => Vec::from_iter(rows.iter().map(|it| it.category.as_str())),
+        "iteration" => Vec::from_iter(rows.iter().map(|it| it.iteration)),
+        "cycle" => figures(|it| it.cycle),
+        "start_cycles" => starts,
+        "idle_cycles" => figures(|it| it.idle_cycles),
+        "stall_cycles" => figures(|it| it.stall_cycles),
+        "duration_cycles" => figures(|it| it.duration_cycles),
+    );
+
+    let code = scope.with_group(costs::described(scope, scope.table(Table::Code)?)?);
+    let code = code.select_named(&[vec!["group"], names(INSTRUCTION)].concat());
     let or_unknown = |name| {
         let is_unknown = col("code_id").is_null();
         when(is_unknown)
@@ -100,9 +169,8 @@ fn executions(scope: &Scope, wave_id: u32) -> Result<LazyFrame> {
             .otherwise(col(name))
             .alias(name)
     };
-    Ok(scope
-        .with_group(executed)
-        .left_join_using(code, &["capture_id", "code_id"])
+    Ok((executed.map_err(failed)?.lazy())
+        .left_join_using(code, &["group", "code_id"])
         .with_columns(["text", "class"].map(or_unknown)))
 }
 
@@ -124,45 +192,11 @@ fn check_wave(scope: &Scope, wave_id: u32) -> Result<()> {
         )));
     }
     let captures = scope.groups.len();
-    if captures > 1 && integers(&figures, "rows")?.max() > Some(MOST_ROWS_OF_SEVERAL) {
+    if captures > 1 && integers(&figures, "rows")?.max() > Some(MOST_ROWS as i64) {
         return Err(Error::Query(format!(
-            "wave {wave_id} of these {captures} captures ran over {MOST_ROWS_OF_SEVERAL} \
+            "wave {wave_id} of these {captures} captures ran over {MOST_ROWS} \
             instructions; choose one capture with --capture"
         )));
     }
     Ok(())
-}
-
-/// The column `iteration`.
-fn iterations(
-    scope: &Scope,
-    rows: &DataFrame,
-    choice: LoopChoice,
-    loops: &Loops,
-) -> Result<Vec<Option<i64>>> {
-    let groups = Vec::from_iter(integers(rows, "group")?.into_no_null_iter());
-    let code_ids = Vec::from_iter(integers(rows, "code_id")?.iter());
-    let mut iterations = vec![None; rows.height()];
-    for (group, own) in of_each_group(&groups) {
-        if let Some(found) = choice.among(loops.of(&scope.groups[group])) {
-            number_passes(found, &code_ids[own.clone()], &mut iterations[own]);
-        }
-    }
-    Ok(iterations)
-}
-
-/// A pass runs from the head to the last instruction of the loop before the next head. So it holds
-/// the functions that it calls, but not what an outer loop does between two visits.
-fn number_passes(found: &Outline, code_ids: &[Option<i64>], iterations: &mut [Option<i64>]) {
-    let (mut iteration, mut unnumbered) = (None, 0);
-    for (row, &code_id) in code_ids.iter().enumerate() {
-        if code_id == Some(found.head_code_id) {
-            iteration = Some(iteration.map_or(0, |last| last + 1));
-            unnumbered = row;
-        }
-        if code_id.is_some_and(|id| found.holds(id)) {
-            iterations[unnumbered..=row].fill(iteration);
-            unnumbered = row + 1;
-        }
-    }
 }

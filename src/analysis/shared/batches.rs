@@ -3,6 +3,7 @@
 use polars::prelude::*;
 
 use super::frames::{first_of_groups, integers};
+use super::group_rows::GroupRows;
 use super::groups::Group;
 use super::purge::EagerPurge;
 use super::scope::Scope;
@@ -18,7 +19,7 @@ const BATCH_ROWS: u64 = 150_000;
 const INSTRUCTIONS_PER_ROW: u64 = 3;
 
 impl Scope<'_> {
-    /// Like [`Scope::ranked`]. `plan` is given a scope of some groups, and reads `tables`.
+    /// [`Scope::ranked`] for each of [`Self::in_batches`].
     pub fn ranked_in_batches(
         &self,
         tables: &[Table],
@@ -28,30 +29,23 @@ impl Scope<'_> {
         self.in_batches(tables, |batch| batch.ranked(plan(batch)?, order))
     }
 
-    /// Like [`Self::ranked_in_batches`], but it keeps only the rows that `--top` can let through.
-    /// They must be the answer's rows.
-    pub fn top_in_batches(
-        &self,
-        tables: &[Table],
-        order: &[&str],
-        plan: impl Fn(&Scope) -> Result<LazyFrame>,
-    ) -> Result<DataFrame> {
+    /// Like [`Scope::ranked`], but it keeps only the rows that `--top` can let through. They must
+    /// be the answer's rows.
+    pub fn top_ranked(&self, mut plan: LazyFrame, order: &[&str]) -> Result<DataFrame> {
         let Some(top) = self.options.top else {
-            return self.ranked_in_batches(tables, order, plan);
+            return self.ranked(plan, order);
         };
-        self.in_batches(tables, |batch| {
-            let mut plan = plan(batch)?;
-            let columns = plan.collect_schema().map_err(failed)?;
-            let chosen = self.options.order_by.as_deref();
-            let chosen = chosen.and_then(|chosen| sort_key(chosen, &columns));
-            let order = Vec::from_iter(chosen.as_deref().into_iter().chain(order.iter().copied()));
-            // A group without rows would be reported as left out.
-            first_of_groups(&batch.ranked(plan, &order)?, top.max(1))
-        })
+        let columns = plan.collect_schema().map_err(failed)?;
+        let chosen = self.options.order_by.as_deref();
+        let chosen = chosen.and_then(|chosen| sort_key(chosen, &columns));
+        let order = Vec::from_iter(chosen.as_deref().into_iter().chain(order.iter().copied()));
+        // A group without rows would be reported as left out.
+        first_of_groups(&self.ranked(plan, &order)?, top.max(1))
     }
 
-    /// `rows_of` returns its rows in the order of `group`.
-    fn in_batches(
+    /// `rows_of` is given a scope of some groups, reads `tables`, and returns its rows in the order
+    /// of `group`.
+    pub fn in_batches(
         &self,
         tables: &[Table],
         rows_of: impl Fn(&Scope) -> Result<DataFrame>,
@@ -61,8 +55,7 @@ impl Scope<'_> {
             return rows_of(self);
         }
         let _purge = EagerPurge::begin();
-        let mut of_groups = vec![None; self.groups.len()];
-        let mut all = DataFrame::empty();
+        let mut all = GroupRows::default();
         for positions in batches {
             let groups = positions.iter().map(|&at| self.groups[at].clone());
             let batch = Scope::of_groups(&self.catalog, self.options, groups.collect())?;
@@ -79,18 +72,9 @@ impl Scope<'_> {
             let groups: Vec<_> = groups.collect();
             rows.with_column(Column::new("group".into(), &groups))
                 .map_err(failed)?;
-            let mut first = 0;
-            for run in groups.chunk_by(|a, b| a == b) {
-                of_groups[run[0] as usize] = Some(rows.slice(first, run.len()));
-                first += run.len() as i64;
-            }
-            all = rows.clear();
+            all.append(&rows)?;
         }
-        // The slices are strung together, and not copied.
-        for rows in of_groups.iter().flatten() {
-            all.vstack_mut(rows).map_err(failed)?;
-        }
-        Ok(all)
+        all.into_frame()
     }
 
     /// The positions of the groups, in batches whose captures lie side by side in the files.

@@ -1,6 +1,7 @@
 //! Short forms of the Polars steps that summaries repeat.
 
 use polars::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::catalog::engine::{collect, failed};
@@ -93,6 +94,28 @@ pub fn integers(frame: &DataFrame, name: &str) -> Result<Int64Chunked> {
     let column = frame.column(name).map_err(failed)?;
     let column = column.cast(&DataType::Int64).map_err(failed)?;
     Ok(column.i64().map_err(failed)?.rechunk().into_owned())
+}
+
+/// For each row, the position of its `capture_id` in `ids`, which must hold all that occur.
+pub fn capture_position<'a>(ids: impl IntoIterator<Item = &'a str>) -> Expr {
+    let positions = FxHashMap::from_iter(ids.into_iter().map(str::to_owned).zip(0_i64..));
+    // The column is then not read at all.
+    if positions.len() == 1 {
+        return lit(0_i64);
+    }
+    let look_up = move |ids: Column| {
+        let mut latest = (None, None);
+        let found = ids.str()?.iter().map(|id| {
+            if id != latest.0 {
+                latest = (id, id.and_then(|id| positions.get(id).copied()));
+            }
+            latest.1
+        });
+        Ok(Int64Chunked::from_iter_options(ids.name().clone(), found).into_column())
+    };
+    col("capture_id").map(look_up, |_, field| {
+        Ok(Field::new(field.name().clone(), DataType::Int64))
+    })
 }
 
 /// The first row for each value of `group`, by which `ranked` is ordered.

@@ -6,15 +6,16 @@ use polars::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::frames::{FrameSteps, integers};
+use super::frames::{FrameSteps, capture_position, integers};
 use super::matrix::{MatrixWork, NominalCycles};
 use super::scope::Scope;
 use super::spans::Span;
+use super::spool::{Spool, Timed};
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
-use crate::catalog::stream::each_batch;
+use crate::catalog::stream::each_row;
 use crate::schema::Table;
 
 /// A batch of SIMDs is closed once it has this many instructions.
@@ -68,7 +69,7 @@ impl Unit {
 }
 
 /// One execution of an instruction.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Executed {
     pub code_id: Option<i32>,
     /// `None` for waits, branches and messages.
@@ -82,6 +83,72 @@ pub struct Executed {
     pub cycle: i64,
     pub issue: i64,
     pub end: i64,
+    /// Whether it ran on the SIMD beside the traced one, which shares its memory pipe.
+    pub is_of_other_simd: bool,
+}
+
+impl Executed {
+    /// From issue to end.
+    pub fn work(&self) -> Span {
+        (self.issue, self.end)
+    }
+
+    /// The nominal cycles from a matrix instruction's issue on. gfx9 traces only the issue.
+    pub fn nominal_work(&self) -> Option<Span> {
+        let cycles = i64::from(self.nominal_cycles?);
+        Some((self.issue, self.issue.saturating_add(cycles)))
+    }
+}
+
+impl Timed for Executed {
+    type Numbers = [i64; 9];
+
+    fn first_cycle(&self) -> i64 {
+        self.previous_end.min(self.cycle).min(self.issue)
+    }
+
+    fn to_numbers(&self) -> Self::Numbers {
+        [
+            self.code_id.map_or(-1, i64::from),
+            self.unit.map_or(-1, |unit| unit as i64),
+            self.nominal_cycles.map_or(-1, i64::from),
+            self.previous_end,
+            self.idle_cycles,
+            self.cycle,
+            self.issue,
+            self.end,
+            self.is_of_other_simd.into(),
+        ]
+    }
+
+    fn from_numbers(numbers: Self::Numbers) -> Self {
+        let [
+            code_id,
+            unit,
+            nominal,
+            previous_end,
+            idle_cycles,
+            cycle,
+            issue,
+            end,
+            other,
+        ] = numbers;
+        Self {
+            code_id: unless_negative(code_id),
+            unit: unless_negative(unit).map(|unit| Unit::ALL[unit as usize]),
+            nominal_cycles: unless_negative(nominal),
+            previous_end,
+            idle_cycles,
+            cycle,
+            issue,
+            end,
+            is_of_other_simd: other != 0,
+        }
+    }
+}
+
+fn unless_negative(number: i64) -> Option<i32> {
+    (number >= 0).then_some(number as i32)
 }
 
 /// What the traced waves of one SIMD executed.
@@ -90,32 +157,14 @@ pub struct Simd {
     pub capture_id: String,
     pub se: i64,
     #[serde(skip)]
-    pub instructions: Vec<Executed>,
+    pub instructions: Spool<Executed>,
 }
 
-impl Simd {
-    /// From issue to end, for each instruction of one of `units`.
-    pub fn work_of(&self, units: &[Unit]) -> impl Iterator<Item = Span> {
-        self.instructions
-            .iter()
-            .filter(|executed| executed.unit.is_some_and(|unit| units.contains(&unit)))
-            .map(|executed| (executed.issue, executed.end))
-    }
-
-    /// The nominal cycles from each matrix instruction's issue on. gfx9 traces only the issue.
-    pub fn nominal_matrix_work(&self) -> impl Iterator<Item = Span> {
-        self.instructions.iter().filter_map(|executed| {
-            let cycles = i64::from(executed.nominal_cycles?);
-            Some((executed.issue, executed.issue.saturating_add(cycles)))
-        })
-    }
-}
-
-/// Hands `work` every SIMD that has waves, as many at a time as fit in memory, with their captures.
+/// Hands `work` every SIMD that has waves, several at a time, with their captures.
 pub fn in_batches(
     scope: &Scope,
     matrix_work: &MatrixWork,
-    mut work: impl FnMut(&Catalog, &[Simd]) -> Result<()>,
+    mut work: impl FnMut(&Catalog, Vec<Simd>) -> Result<()>,
 ) -> Result<()> {
     const SIMD: [&str; 4] = ["capture_id", "se", "cu", "simd"];
     let nominal_cycles = matrix_work.nominal_cycles()?;
@@ -140,15 +189,7 @@ pub fn in_batches(
         }
         let batch = simds.slice(first as i64, last + 1 - first);
         let captures = scope.captures_in(&batch)?;
-        let batch = read(&captures, &batch, &nominal_cycles)?;
-        let mut instructions = batch.iter().flat_map(|simd| &simd.instructions);
-        if instructions.any(|executed| executed.code_id.is_none()) {
-            scope.note(
-                "unknown instructions count by their hardware category, in which matrix work is \
-                `valu`",
-            );
-        }
-        work(&captures, &batch)?;
+        work(&captures, read(scope, &captures, &batch, &nominal_cycles)?)?;
         (first, size) = (last + 1, 0);
     }
     Ok(())
@@ -156,10 +197,81 @@ pub fn in_batches(
 
 /// `batch` has a row for each SIMD, with the list of its waves.
 fn read(
+    scope: &Scope,
     captures: &Catalog,
     batch: &DataFrame,
     nominal_cycles: &HashMap<&str, NominalCycles>,
 ) -> Result<Vec<Simd>> {
+    let waves = batch.clone().lazy().with_row_index("position", None);
+    let waves = collect(waves.unnest_list("wave_id"))?;
+    let ids = Vec::from_iter(captures.captures()?.iter().map(|one| one.id.as_str()));
+    let simd_of_wave = simd_of_wave(&ids, &waves)?;
+    let nominal_cycles = Vec::from_iter(ids.iter().map(|id| nominal_cycles.get(id)));
+    let rows = instructions_of(captures, &waves)?;
+    let rows = rows.with_column(capture_position(ids).alias("capture"));
+
+    let mut simds = records::<Simd>(batch)?;
+    // A wave's rows are stored together and in order.
+    let (mut wave, mut simd, mut previous_end) = (None, None, 0);
+    let mut has_unknown = false;
+    let columns = [
+        "capture",
+        "wave_id",
+        "code_id",
+        "cycle",
+        "stall_cycles",
+        "duration_cycles",
+        "idle_cycles",
+    ];
+    each_row(rows, columns, Some("category"), |row, category| {
+        let [
+            capture,
+            wave_id,
+            code_id,
+            cycle,
+            stall,
+            duration,
+            idle_cycles,
+        ] = row;
+        if wave != Some((capture, wave_id)) {
+            wave = Some((capture, wave_id));
+            simd = simd_of_wave.get(&(capture, wave_id)).copied();
+            previous_end = cycle.saturating_sub(idle_cycles);
+        }
+        // Another capture of the batch may have asked for this wave's id.
+        let Some(simd) = simd else {
+            return Ok(());
+        };
+        let code_id = unless_negative(code_id);
+        has_unknown |= code_id.is_none();
+        let matrix = code_id.and_then(|id| nominal_cycles[capture as usize]?.get(&id).copied());
+        let end = cycle.saturating_add(duration);
+        simds[simd].instructions.push(Executed {
+            code_id,
+            unit: match matrix {
+                Some(_) => Some(Unit::Matrix),
+                None => Unit::of_category(category),
+            },
+            nominal_cycles: matrix.flatten(),
+            previous_end: std::mem::replace(&mut previous_end, end),
+            idle_cycles,
+            cycle,
+            issue: cycle.saturating_add(stall).min(end),
+            end,
+            is_of_other_simd: false,
+        })
+    })?;
+    if has_unknown {
+        scope.note(
+            "unknown instructions count by their hardware category, so a matrix instruction among \
+            them counts as `valu`",
+        );
+    }
+    Ok(simds)
+}
+
+/// The `position` of each of `waves`, by its capture's position in `ids` and its own id.
+fn simd_of_wave(ids: &[&str], waves: &DataFrame) -> Result<FxHashMap<(i64, i64), usize>> {
     #[derive(Deserialize)]
     struct WaveOnSimd<'a> {
         capture_id: &'a str,
@@ -167,99 +279,49 @@ fn read(
         position: usize,
     }
 
-    let waves = batch.clone().lazy().with_row_index("position", None);
-    let waves = collect(waves.unnest_list("wave_id"))?;
-    let mut reader = Reader {
-        simd_of_wave: HashMap::new(),
-        nominal_cycles,
-        simds: records(batch)?,
-        previous_end: 0,
-    };
-    for wave in records::<WaveOnSimd>(&waves)? {
-        let of_capture = reader.simd_of_wave.entry(wave.capture_id).or_default();
-        of_capture.insert(wave.wave_id, wave.position);
-    }
+    let captures = FxHashMap::from_iter(ids.iter().copied().zip(0_i64..));
+    let entry = |wave: WaveOnSimd| ((captures[wave.capture_id], wave.wave_id), wave.position);
+    Ok(records(waves)?.into_iter().map(entry).collect())
+}
 
+/// The rows of `instructions` that have the `wave_id` of one of `waves`.
+fn instructions_of(captures: &Catalog, waves: &DataFrame) -> Result<LazyFrame> {
+    let rows = captures.table(Table::Instructions)?;
+    let counts = captures.captures()?.iter();
+    let all_waves: u64 = counts.filter_map(|one| one.row_count(Table::Waves)).sum();
+    if all_waves == waves.height() as u64 {
+        return Ok(rows);
+    }
     let wave_ids = waves.column("wave_id").and_then(Column::unique);
     let wave_ids = lit(wave_ids.map_err(failed)?.take_materialized_series());
-    let rows = captures
-        .table(Table::Instructions)?
-        .filter(col("wave_id").is_in(wave_ids.implode(false), false));
-    // Collected, the rows would keep alive every row group that they were filtered from.
-    each_batch(rows, |rows| reader.add(&rows))?;
-    Ok(reader.simds)
+    Ok(rows.filter(col("wave_id").is_in(wave_ids.implode(false), false)))
 }
 
-/// The integer columns of `instructions`. Only the first can be null.
-const INTEGERS: [&str; 7] = [
-    "code_id",
-    "wave_id",
-    "seq",
-    "cycle",
-    "stall_cycles",
-    "duration_cycles",
-    "idle_cycles",
-];
-
-/// Hands each row of `instructions` to its SIMD. Joins would copy every row.
-struct Reader<'a> {
-    /// Positions in `simds`, by capture and wave.
-    simd_of_wave: HashMap<&'a str, FxHashMap<i64, usize>>,
-    nominal_cycles: &'a HashMap<&'a str, NominalCycles>,
-    simds: Vec<Simd>,
-    /// Of the last row. A wave's rows are stored together and in order.
-    previous_end: i64,
-}
-
-impl Reader<'_> {
-    fn add(&mut self, rows: &DataFrame) -> Result<()> {
-        let texts = |name| -> Result<Vec<&str>> {
-            let texts = rows.column(name).and_then(Column::str).map_err(failed)?;
-            Ok(texts.iter().map(Option::unwrap_or_default).collect())
-        };
-        let (capture_ids, categories) = (texts("capture_id")?, texts("category")?);
-        let columns = INTEGERS.iter().map(|name| integers(rows, name));
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        let columns = Vec::from_iter(columns.iter().map(Int64Chunked::downcast_as_array));
-
-        let mut end_of_capture = 0;
-        for capture in capture_ids.chunk_by(|a, b| a == b) {
-            let first = end_of_capture;
-            end_of_capture += capture.len();
-            let Some(simd_of_wave) = self.simd_of_wave.get(capture[0]) else {
-                continue;
+/// Waves that overlap in time, with instructions of every kind that overlap too.
+#[cfg(test)]
+pub fn generated(seed: u64, mut instructions: Spool<Executed>) -> Spool<Executed> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    for wave in 0..5 {
+        let mut cycle = rng.i64(0..500);
+        let mut previous_end = cycle;
+        for _ in 0..rng.usize(..300) {
+            let unit = Unit::ALL.get(rng.usize(..=Unit::ALL.len())).copied();
+            let issue = cycle + [0, 0, 4, 12, 400][rng.usize(..5)];
+            let end = issue + [0, 4, 4, 16, 90][rng.usize(..5)];
+            let executed = Executed {
+                code_id: unless_negative(rng.i64(-1..40)),
+                unit,
+                nominal_cycles: (unit == Some(Unit::Matrix) && rng.bool()).then_some(64),
+                previous_end: std::mem::replace(&mut previous_end, end),
+                idle_cycles: rng.i64(0..9),
+                cycle,
+                issue,
+                end,
+                is_of_other_simd: wave == 4 && unit == Some(Unit::Vmem),
             };
-            let nominal_cycles = self.nominal_cycles.get(capture[0]);
-            for (row, category) in (first..).zip(&categories[first..end_of_capture]) {
-                let [code_id, others @ ..]: [_; INTEGERS.len()] =
-                    std::array::from_fn(|column| columns[column].get(row));
-                let [wave_id, seq, cycle, stall, duration, idle_cycles] =
-                    others.map(Option::unwrap_or_default);
-                // Another capture of the batch may have asked for this wave's id.
-                let Some(&simd) = simd_of_wave.get(&wave_id) else {
-                    continue;
-                };
-                if seq == 0 {
-                    self.previous_end = cycle.saturating_sub(idle_cycles);
-                }
-                let code_id = code_id.map(|id| id as i32);
-                let matrix = code_id.and_then(|id| nominal_cycles?.get(&id).copied());
-                let end = cycle.saturating_add(duration);
-                self.simds[simd].instructions.push(Executed {
-                    code_id,
-                    unit: match matrix {
-                        Some(_) => Some(Unit::Matrix),
-                        None => Unit::of_category(category),
-                    },
-                    nominal_cycles: matrix.flatten(),
-                    previous_end: std::mem::replace(&mut self.previous_end, end),
-                    idle_cycles,
-                    cycle,
-                    issue: cycle.saturating_add(stall).min(end),
-                    end,
-                });
-            }
+            instructions.push(executed).unwrap();
+            cycle = issue + rng.i64(0..30);
         }
-        Ok(())
     }
+    instructions
 }

@@ -2,8 +2,71 @@
 
 use std::cell::Cell;
 
+use super::spool::Horizon;
+
 /// From the first cycle up to, and without, the second.
 pub type Span = (i64, i64);
+
+/// Spans that come a window of time at a time, on their way to becoming [`Busy`].
+pub struct Work {
+    spans: Vec<Span>,
+    is_queued: bool,
+}
+
+impl Work {
+    /// Cycles that several spans cover count once.
+    pub fn overlapping() -> Self {
+        Self {
+            spans: Vec::new(),
+            is_queued: false,
+        }
+    }
+
+    /// Work that meets earlier work waits its turn, so their lengths add up.
+    pub fn queued() -> Self {
+        Self {
+            spans: Vec::new(),
+            is_queued: true,
+        }
+    }
+
+    pub fn add(&mut self, span: Span) {
+        if span.1 > span.0 {
+            self.spans.push(span);
+        }
+    }
+
+    /// How many spans it holds.
+    pub fn pending(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Takes out the busy cycles before `horizon`. No span that is added later may begin there.
+    pub fn busy_before(&mut self, horizon: Horizon) -> Busy {
+        // They come in ordered runs, one for each wave, which the stable sort only has to merge.
+        self.spans.sort();
+        let begun = self.spans.partition_point(|span| horizon.is_past(span.0));
+        let later = self.spans.split_off(begun);
+        let mut spans = std::mem::replace(&mut self.spans, later);
+        spans.dedup_by(|span, earlier| {
+            let meets = span.0 <= earlier.1;
+            if meets && self.is_queued {
+                earlier.1 = earlier.1.saturating_add(length(*span));
+            } else if meets {
+                earlier.1 = earlier.1.max(span.1);
+            }
+            meets
+        });
+        if let Some(last) = spans.last_mut() {
+            self.add((horizon.cycle(), last.1));
+            last.1 = last.1.min(horizon.cycle());
+        }
+        Busy {
+            spans,
+            last_position: Cell::new(0),
+        }
+    }
+}
 
 /// The cycles in which something is busy, as ordered spans that do not touch.
 pub struct Busy {
@@ -15,29 +78,9 @@ pub struct Busy {
 impl Busy {
     /// The cycles that any of `spans` covers.
     pub fn union(spans: impl Iterator<Item = Span>) -> Self {
-        Self::merged(spans, |end, span| end.max(span.1))
-    }
-
-    /// Work that meets earlier work waits its turn, so their lengths add up.
-    pub fn queue(spans: impl Iterator<Item = Span>) -> Self {
-        Self::merged(spans, |end, span| end.saturating_add(length(span)))
-    }
-
-    fn merged(spans: impl Iterator<Item = Span>, extended: impl Fn(i64, Span) -> i64) -> Self {
-        let mut spans: Vec<_> = spans.filter(|span| span.1 > span.0).collect();
-        // They come in ordered runs, one for each wave, which the stable sort only has to merge.
-        spans.sort();
-        spans.dedup_by(|span, earlier| {
-            let meets = span.0 <= earlier.1;
-            if meets {
-                earlier.1 = extended(earlier.1, *span);
-            }
-            meets
-        });
-        Self {
-            spans,
-            last_position: Cell::new(0),
-        }
+        let mut work = Work::overlapping();
+        spans.for_each(|span| work.add(span));
+        work.busy_before(Horizon::END)
     }
 
     /// The cycles in which this or `other` is busy.
@@ -89,7 +132,9 @@ mod tests {
             Busy::union(spans.into_iter()).spans,
             [(0, 12), (15, 16), (20, 24)]
         );
-        let queue = Busy::queue(spans.into_iter());
+        let mut queue = Work::queued();
+        spans.into_iter().for_each(|span| queue.add(span));
+        let queue = queue.busy_before(Horizon::END);
         assert_eq!(queue.spans, [(0, 17), (20, 24)]);
         assert_eq!(
             [(10, 22), (17, 20), (22, 10), (30, 40), (1, 3)].map(|span| queue.within(span)),

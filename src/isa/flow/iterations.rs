@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::LoopTotal;
+use crate::model::{LoopTotal, percentile};
 
 /// An iteration that ended with a jump from `source` back to `head`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -92,14 +92,4 @@ impl IterationCounts {
             found.iteration_max_cycles = percentile(histogram, 100);
         }
     }
-}
-
-/// The least value that `percent` of all do not exceed.
-fn percentile(counts: &BTreeMap<i64, i64>, percent: i64) -> Option<i64> {
-    let all: i64 = counts.values().sum();
-    let mut so_far = 0;
-    counts.iter().find_map(|(&value, count)| {
-        so_far += count;
-        (100 * so_far >= percent * all).then_some(value)
-    })
 }

@@ -5,6 +5,7 @@ use super::{Finding, Ranked};
 use crate::analysis::causes::activity::{Activity, Cause};
 use crate::analysis::causes::replay::Instruction;
 use crate::analysis::causes::verdict::Limit;
+use crate::model::Class;
 
 pub const SPILLS: &str = "spills";
 /// Spills that cost less than this percentage of lifetime are no finding.
@@ -123,7 +124,7 @@ impl<'a> Case<'a> {
     fn timing_of(&self, position: Option<usize>) -> Option<Timing> {
         let position = position?;
         let blame = &self.blame.get(&position)?.blame;
-        let is_load = self.profile.code[position].activity() == Activity::VmemLoad;
+        let is_load = self.profile.code[position].activity() == Activity::Of(Class::VmemLoad);
         Some(Timing {
             lead: blame.lead.percentile(50)?,
             latency: blame.latency.percentile(50)?,

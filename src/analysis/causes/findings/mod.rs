@@ -11,13 +11,14 @@ use polars::prelude::*;
 use self::ranking::Case;
 use self::residency::OccupancyLimit;
 use super::replay::{self, GroupProfile, Instruction};
-use super::rows::{Rows, column, disassembly_column, kernel_name_column, place_columns};
+use super::rows::{column, disassembly_column, frame_of, kernel_name_column, place_columns};
 use super::verdict::Facts;
 use crate::Result;
 use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns};
 use crate::analysis::options::SummaryOptions;
 use crate::analysis::shared::costs::{self, Costs};
+use crate::analysis::shared::group_rows::GroupRows;
 use crate::analysis::shared::groups::group_columns;
 use crate::analysis::shared::matrix::MatrixWork;
 use crate::analysis::shared::scope::{Scope, left_out};
@@ -94,18 +95,20 @@ pub struct Findings<'a> {
     facts: Vec<Facts>,
     /// By group.
     occupancy_limits: Vec<Option<OccupancyLimit>>,
-    rows: Rows,
+    rows: GroupRows,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Result<Self> {
         let classes = collect(Costs::read_classes(scope)?.by(&["class"]))?;
         let matrix_use = collect(MatrixWork::read(scope)?.use_of_simds(scope)?)?;
+        let mut rows = GroupRows::default();
+        rows.append(&frame_of(columns_of(scope, &[]))?)?;
         Ok(Self {
             scope,
             facts: Facts::of_groups(scope, &classes, &matrix_use)?,
             occupancy_limits: OccupancyLimit::of_groups(scope)?,
-            rows: Rows::new(columns_of(scope, &[]))?,
+            rows,
         })
     }
 
@@ -120,7 +123,7 @@ impl<'a> Findings<'a> {
             let ranked = (1..).zip(case.findings());
             rows.extend(ranked.map(|(rank, ranked)| (*group, rank, ranked)));
         }
-        self.rows.append(columns_of(self.scope, &rows))
+        self.rows.append(&frame_of(columns_of(self.scope, &rows))?)
     }
 
     pub fn answer(self) -> Result<Answer> {

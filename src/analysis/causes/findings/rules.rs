@@ -6,6 +6,7 @@ use crate::analysis::causes::activity::{Activity, Cause};
 use crate::analysis::causes::replay::Instruction;
 use crate::analysis::causes::verdict::{Limit, percent};
 use crate::analysis::shared::words::counted;
+use crate::model::Class;
 
 pub const MATRIX_BOUND: &str = "matrix-bound";
 /// Less skew than this percentage of lifetime is not worth a sentence.
@@ -125,14 +126,16 @@ impl<'a> Case<'a> {
     fn lds_or_scalar_loads(&self) -> Finding<'a> {
         // What the replay leaves at such a wait is the stall on several scalar loads.
         let is_scalar_wait = |one: &Instruction| {
-            one.activity() == Activity::WaitLgkm
+            one.activity() == Activity::Of(Class::WaitLgkm)
                 && (self.profile.is_replayed
-                    || self.facts.hits(Activity::Smem) > self.facts.hits(Activity::Lds))
+                    || self.facts.hits(Activity::Of(Class::Smem))
+                        > self.facts.hits(Activity::Of(Class::Lds)))
         };
         let of_scalars =
-            |one: &Instruction| one.activity() == Activity::Smem || is_scalar_wait(one);
+            |one: &Instruction| one.activity() == Activity::Of(Class::Smem) || is_scalar_wait(one);
         let of_lds = |one: &Instruction| {
-            matches!(one.activity(), Activity::Lds | Activity::WaitLgkm) && !is_scalar_wait(one)
+            matches!(one.activity(), Activity::Of(Class::Lds | Class::WaitLgkm))
+                && !is_scalar_wait(one)
         };
         let is_scalar = self.total_cost(of_scalars) > self.total_cost(of_lds);
         let position = match is_scalar {
@@ -149,7 +152,7 @@ impl<'a> Case<'a> {
             ("lds-access", remedy)
         };
 
-        let waits = self.facts.stall_percent(&[Activity::WaitLgkm]);
+        let waits = self.facts.stall_percent(&[Activity::Of(Class::WaitLgkm)]);
         let is_at_waits = waits > self.facts.share(Cause::LdsOrSmem) / 2.0;
         let share = self.evidence(Limit::Spent(Cause::LdsOrSmem));
         let (evidence, see) = if is_at_waits {
@@ -174,7 +177,7 @@ impl<'a> Case<'a> {
         let remedy = "Shorten what delays the last wave, share that work evenly among the waves, \
             or pass fewer barriers.";
         let Some(activity) = self.main_laggard_activity() else {
-            let is_barrier = |one: &Instruction| one.activity() == Activity::Barrier;
+            let is_barrier = |one: &Instruction| one.activity() == Activity::Of(Class::Barrier);
             return Finding {
                 rule: "barrier-skew",
                 place: self.instruction(self.costliest(is_barrier)),
@@ -214,7 +217,7 @@ impl<'a> Case<'a> {
         // The gap before the first instruction is the launch.
         let position = (1..code.len()).max_by_key(|&at| code[at].total_idle_cycles);
         let follows_barrier =
-            position.is_some_and(|at| code[at - 1].activity() == Activity::Barrier);
+            position.is_some_and(|at| code[at - 1].activity() == Activity::Of(Class::Barrier));
         let mut evidence = self.evidence(Limit::Spent(Cause::Gaps));
         if follows_barrier {
             evidence += " The longest gaps follow a barrier, whose wait gfx10 and gfx11 can trace \

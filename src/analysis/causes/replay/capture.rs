@@ -6,8 +6,11 @@ use super::code::{Program, Step};
 use super::episodes::{self, Visit};
 use super::profile::{Profile, add};
 use super::queues::{Access, Queues};
+use crate::Result;
 use crate::analysis::causes::activity::Activity;
+use crate::analysis::shared::spool::Spool;
 use crate::isa::{CounterEffect, Generation};
+use crate::model::Class;
 
 /// A wait that is not held at all is traced with a stall of up to this.
 const LEAST_STALL_CYCLES: i64 = 4;
@@ -63,7 +66,7 @@ impl Wave {
     }
 
     fn spend(&mut self, activity: Activity, cycles: i64, position: Option<usize>) {
-        let spent = &mut self.spent[activity as usize];
+        let spent = &mut self.spent[activity.index()];
         add(&mut spent.cycles, cycles);
         if cycles > spent.longest.0 {
             spent.longest = (cycles, position);
@@ -77,7 +80,7 @@ impl Wave {
 pub struct CaptureReplay {
     program: Program,
     wave: Wave,
-    visits: Vec<Visit>,
+    visits: Spool<Visit>,
     profile: Profile,
 }
 
@@ -86,17 +89,18 @@ impl CaptureReplay {
         Self {
             program,
             wave: Wave::default(),
-            visits: Vec::new(),
+            visits: Spool::default(),
             profile: Profile::default(),
         }
     }
 
     /// A wave's instructions must come together and in order.
-    pub fn execute(&mut self, executed: Executed) {
+    pub fn execute(&mut self, executed: Executed) -> Result<()> {
         let step = self.program.steps.get(&executed.code_id).copied();
         let position = step.map(|step| step.position);
         if self.wave.id != Some(executed.wave_id) {
-            self.visits.extend(std::mem::take(&mut self.wave).visit);
+            self.end_visit()?;
+            self.wave = Wave::default();
             self.wave.id = Some(executed.wave_id);
             self.wave
                 .spend(Activity::Launch, executed.idle_cycles, None);
@@ -104,7 +108,9 @@ impl CaptureReplay {
             self.wave
                 .spend(Activity::Idle, executed.idle_cycles, position);
         } else if self.stays_at_barrier(step, &executed) {
-            return;
+            return Ok(());
+        } else {
+            self.end_visit()?;
         }
 
         let Some(step) = step else {
@@ -112,9 +118,9 @@ impl CaptureReplay {
             self.wave.queues.clear();
             self.wave
                 .spend(Activity::Unknown, executed.duration_cycles, None);
-            return;
+            return Ok(());
         };
-        if step.activity == Activity::Barrier && !step.is_barrier_signal {
+        if step.activity == Activity::Of(Class::Barrier) && !step.is_barrier_signal {
             self.arrive(step, &executed);
         } else if step.activity.is_wait() {
             self.wait(step, &executed);
@@ -123,6 +129,7 @@ impl CaptureReplay {
             self.wave
                 .spend(step.activity, executed.duration_cycles, position);
         }
+        Ok(())
     }
 
     /// Updates the counters for an instruction whose own stall is not blamed on anything.
@@ -157,8 +164,10 @@ impl CaptureReplay {
         }
 
         let retires = |kind| retirement.accesses.iter().any(|one| one.activity == kind);
-        let (has_vector_load, has_scalar_load) =
-            (retires(Activity::VmemLoad), retires(Activity::Smem));
+        let (has_vector_load, has_scalar_load) = (
+            retires(Activity::Of(Class::VmemLoad)),
+            retires(Activity::Of(Class::Smem)),
+        );
 
         let has_stalled = stall > LEAST_STALL_CYCLES;
         let last = retirement.last_to_finish(release);
@@ -176,8 +185,8 @@ impl CaptureReplay {
         }
 
         let activity = match last.map(|last| last.activity) {
-            Some(Activity::VmemLoad | Activity::VmemStore) => Activity::WaitVmem,
-            Some(Activity::Lds | Activity::Smem) => Activity::WaitLgkm,
+            Some(Activity::Of(Class::VmemLoad | Class::VmemStore)) => Activity::Of(Class::WaitVmem),
+            Some(Activity::Of(Class::Lds | Class::Smem)) => Activity::Of(Class::WaitLgkm),
             _ => step.activity,
         };
         self.wave
@@ -192,25 +201,25 @@ impl CaptureReplay {
         let spent = std::mem::take(&mut self.wave.spent);
         let most = Activity::ALL
             .into_iter()
-            .max_by_key(|&activity| spent[activity as usize].cycles);
+            .max_by_key(|&activity| spent[activity.index()].cycles);
         let cause = most
-            .filter(|&activity| spent[activity as usize].cycles > 0)
-            .unwrap_or(Activity::Barrier);
+            .filter(|&activity| spent[activity.index()].cycles > 0)
+            .unwrap_or(Activity::Of(Class::Barrier));
         let compute_unit = self.program.compute_units.get(&executed.wave_id);
         self.wave.visit = Some(Visit {
             wave_id: executed.wave_id,
-            compute_unit: compute_unit.copied().unwrap_or_default(),
+            compute_unit: compute_unit.copied().unwrap_or((0, -1)),
             barrier: step.position,
             arrival: executed.cycle,
             release: executed.end(),
             cause,
-            cause_position: spent[cause as usize].longest.1,
+            cause_position: spent[cause.index()].longest.1,
         });
     }
 
     /// Whether the record after a barrier's is still part of it. If not, the visit is over.
     fn stays_at_barrier(&mut self, step: Option<Step>, executed: &Executed) -> bool {
-        let Some(mut visit) = self.wave.visit.take() else {
+        let Some(visit) = &mut self.wave.visit else {
             return false;
         };
         let is_second_record = step.is_some_and(|step| match self.program.generation {
@@ -220,12 +229,11 @@ impl CaptureReplay {
             // Without text, the signal could not be told from the wait that follows it.
             Generation::Gfx12 | Generation::Gfx1250 => {
                 let is_opaque = self.program.code[step.position].text.is_none();
-                step.activity == Activity::Barrier && is_opaque
+                step.activity == Activity::Of(Class::Barrier) && is_opaque
             }
         });
         if let Some(step) = step.filter(|_| is_second_record) {
             (visit.barrier, visit.release) = (step.position, executed.end());
-            self.wave.visit = Some(visit);
             return true;
         }
         match self.program.generation {
@@ -239,20 +247,24 @@ impl CaptureReplay {
                     .spend(Activity::Idle, executed.idle_cycles, position);
             }
         }
-        self.visits.push(visit);
         false
     }
 
-    pub fn finish(mut self) -> Profile {
+    fn end_visit(&mut self) -> Result<()> {
+        let visit = self.wave.visit.take();
+        visit.map_or(Ok(()), |visit| self.visits.push(visit))
+    }
+
+    pub fn finish(mut self) -> Result<Profile> {
         self.withdraw_wrong_guesses();
-        self.visits.extend(self.wave.visit);
-        Profile {
+        self.end_visit()?;
+        Ok(Profile {
             is_replayed: self.wave.id.is_some(),
             lifetime_cycles: self.program.lifetime_cycles,
             code: self.program.code,
-            skews: episodes::skews(self.program.generation, self.visits),
+            skews: episodes::skews(self.program.generation, self.visits)?,
             ..self.profile
-        }
+        })
     }
 
     /// What an opaque wait retired was a guess. It stands only if it gave the recorded counts.

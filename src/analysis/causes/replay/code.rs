@@ -16,6 +16,7 @@ use crate::catalog::engine::collect;
 use crate::catalog::records::records;
 use crate::catalog::{Catalog, StoredCapture};
 use crate::isa::{CounterEffect, Generation, Op};
+use crate::model::Class;
 use crate::schema::Table;
 
 /// What is read of the table `code`.
@@ -81,8 +82,8 @@ pub struct Program {
     pub code: Vec<Instruction>,
     /// By `code_id`.
     pub steps: FxHashMap<i64, Step>,
-    /// The engine and the compute unit, by `wave_id`.
-    pub compute_units: FxHashMap<i64, (i32, Option<i32>)>,
+    /// The engine, and the compute unit or else -1, by `wave_id`.
+    pub compute_units: FxHashMap<i64, (i32, i32)>,
     pub lifetime_cycles: i64,
     /// The table `waits`, by the positions of access and wait, if there are opaque waits.
     pub recorded_edges: FxHashMap<(usize, usize), i64>,
@@ -109,7 +110,9 @@ impl Program {
     fn push(&mut self, instruction: Instruction) {
         let activity = instruction.activity();
         let effect = match instruction.text.as_deref().or(typical_text(activity)) {
-            Some(text) if activity != Activity::Valu => Op::from_text(self.generation, text).effect,
+            Some(text) if activity != Activity::Of(Class::Valu) => {
+                Op::from_text(self.generation, text).effect
+            }
             _ => CounterEffect::None,
         };
         let mnemonic = instruction.mnemonic();
@@ -132,10 +135,10 @@ impl Program {
 /// Stands in for a memory instruction without text. It counts on the same counter.
 fn typical_text(activity: Activity) -> Option<&'static str> {
     match activity {
-        Activity::VmemLoad => Some("global_load_dword"),
-        Activity::VmemStore => Some("global_store_dword"),
-        Activity::Lds => Some("ds_read_b32"),
-        Activity::Smem => Some("s_load_dword"),
+        Activity::Of(Class::VmemLoad) => Some("global_load_dword"),
+        Activity::Of(Class::VmemStore) => Some("global_store_dword"),
+        Activity::Of(Class::Lds) => Some("ds_read_b32"),
+        Activity::Of(Class::Smem) => Some("s_load_dword"),
         _ => None,
     }
 }
@@ -221,7 +224,7 @@ fn add_waves(scope: &Scope, programs: &mut HashMap<String, Program>) -> Result<(
     let waves = collect(scope.table(Table::Waves)?.select_named(&columns))?;
     for wave in records::<Wave>(&waves)? {
         if let Some(program) = programs.get_mut(wave.capture_id) {
-            let compute_unit = (wave.se, wave.cu);
+            let compute_unit = (wave.se, wave.cu.unwrap_or(-1));
             program.compute_units.insert(wave.wave_id, compute_unit);
             let lifetime = wave.end_cycle.saturating_sub(wave.begin_cycle);
             add(&mut program.lifetime_cycles, lifetime);

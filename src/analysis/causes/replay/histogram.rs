@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::model::percentile;
+
 /// Values keep this many leading bits. So they are exact up to 8,191, and beyond that to 0.03%.
 const SIGNIFICANT_BITS: u32 = 13;
 
@@ -29,15 +31,9 @@ impl Histogram {
         self.counts.values().sum()
     }
 
-    /// The least value that `percent` of all do not exceed.
     pub fn percentile(&self, percent: i64) -> Option<i64> {
-        let mut counts = Vec::from_iter(&self.counts);
-        counts.sort_unstable();
-        let (all, mut seen) = (self.count(), 0);
-        counts.into_iter().find_map(|(&value, count)| {
-            seen += count;
-            (100 * seen >= percent * all).then_some(value)
-        })
+        let counts = self.counts.iter().map(|(&value, &count)| (value, count));
+        percentile(&counts.collect(), percent)
     }
 }
 

@@ -14,6 +14,7 @@ use self::capture::{CaptureReplay, Executed};
 pub use self::code::Instruction;
 pub use self::profile::{Profile, Skew, TotalBlame};
 use crate::Result;
+use crate::analysis::shared::frames::capture_position;
 use crate::analysis::shared::groups::Group;
 use crate::analysis::shared::purge::EagerPurge;
 use crate::analysis::shared::scope::Scope;
@@ -85,13 +86,15 @@ fn batch_length(members: &[(usize, &StoredCapture)]) -> usize {
 fn replay(scope: &Scope, captures: &[&StoredCapture]) -> Result<Vec<Profile>> {
     let groups = captures.iter().map(|&one| Group::of_capture(one.clone()));
     let batch = Scope::of_groups(&scope.catalog, scope.options, groups.collect())?;
-    let (mut replays, mut positions) = (Vec::new(), HashMap::new());
-    for (id, program) in code::programs(&batch)? {
-        positions.insert(id, replays.len());
-        replays.push(Some(CaptureReplay::new(program)));
-    }
+    let programs = code::programs(&batch)?.into_iter();
+    let (ids, mut replays): (Vec<_>, Vec<_>) = programs
+        .map(|(id, program)| (id, CaptureReplay::new(program)))
+        .unzip();
 
+    let capture = capture_position(ids.iter().map(String::as_str)).alias("capture");
+    let instructions = batch.table(Table::Instructions)?.with_column(capture);
     let columns = [
+        "capture",
         "wave_id",
         "code_id",
         "cycle",
@@ -99,39 +102,25 @@ fn replay(scope: &Scope, captures: &[&StoredCapture]) -> Result<Vec<Profile>> {
         "duration_cycles",
         "idle_cycles",
     ];
-    let mut current: Option<(&String, &usize)> = None;
-    let execute = |row: [i64; 6], capture_id: &str| {
-        if current.is_none_or(|(id, _)| id != capture_id) {
-            current = positions.get_key_value(capture_id);
-        }
-        let [
+    each_row(instructions, columns, None, |row, _| {
+        let [capture, wave_id, code_id, cycle, stall, duration, idle] = row;
+        let Some(replay) = replays.get_mut(capture as usize) else {
+            return Ok(());
+        };
+        replay.execute(Executed {
             wave_id,
             code_id,
             cycle,
-            stall_cycles,
-            duration_cycles,
-            idle_cycles,
-        ] = row;
-        if let Some(replay) = current.and_then(|(_, &position)| replays[position].as_mut()) {
-            replay.execute(Executed {
-                wave_id,
-                code_id,
-                cycle,
-                stall_cycles,
-                duration_cycles,
-                idle_cycles,
-            });
-        }
-        Ok(())
-    };
-    let instructions = batch.table(Table::Instructions)?;
-    each_row(instructions, columns, Some("capture_id"), execute)?;
+            stall_cycles: stall,
+            duration_cycles: duration,
+            idle_cycles: idle,
+        })
+    })?;
 
-    let profile = |capture: &&StoredCapture| {
-        let replay = positions
-            .get(&capture.id)
-            .and_then(|&at| replays[at].take());
-        replay.map(CaptureReplay::finish).unwrap_or_default()
+    let mut replays: HashMap<_, _> = ids.into_iter().zip(replays).collect();
+    let profile = |capture: &&StoredCapture| match replays.remove(&capture.id) {
+        Some(replay) => replay.finish(),
+        None => Ok(Profile::default()),
     };
-    Ok(captures.iter().map(profile).collect())
+    captures.iter().map(profile).collect()
 }

@@ -35,7 +35,7 @@ impl Blame {
 }
 
 /// The barrier episodes whose laggards have one barrier and one cause.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Skew {
     pub episodes: i64,
     /// The waves that met, summed over the episodes.
@@ -44,6 +44,9 @@ pub struct Skew {
     /// The same cycles, by the laggard's longest instruction of the cause's class.
     pub by_instruction: BTreeMap<usize, i64>,
 }
+
+/// By the laggard's barrier and cause.
+pub type Skews = BTreeMap<(usize, Activity), Skew>;
 
 impl Skew {
     pub fn main_instruction(&self) -> Option<usize> {
@@ -67,8 +70,7 @@ pub struct Profile {
     pub ambiguous_cycles: BTreeMap<usize, i64>,
     /// The few cycles of the waits that had nothing to wait for.
     pub unneeded_wait_cycles: i64,
-    /// By the laggard's barrier and cause.
-    pub skews: BTreeMap<(usize, Activity), Skew>,
+    pub skews: Skews,
 }
 
 /// All the blame of one memory instruction.

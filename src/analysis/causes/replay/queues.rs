@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use crate::analysis::causes::activity::Activity;
 use crate::isa::{CounterEffect, WaitCounter};
+use crate::model::Class;
 
 /// The hardware counts far fewer, so an access with this many after it has finished.
 const MAX_PENDING: usize = 256;
@@ -44,7 +45,7 @@ impl Retirement {
             return Some(only);
         }
         let age = |access: &Access| release.saturating_sub(access.issue);
-        let is_lds = |access: &Access| access.activity == Activity::Lds;
+        let is_lds = |access: &Access| access.activity == Activity::Of(Class::Lds);
         let candidates = || self.candidates.iter().copied();
         if let Some(lds) = candidates().find(|one| is_lds(one) && age(one) <= LEAST_LDS_CYCLES) {
             return Some(lds);

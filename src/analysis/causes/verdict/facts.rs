@@ -8,6 +8,7 @@ use crate::Result;
 use crate::analysis::causes::activity::{Activity, Cause};
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::records::records;
+use crate::model::Class;
 
 /// A compute unit's part of its GPU's memory bandwidth is 4 to 13 bytes a cycle, by the data sheets
 /// of Radeon and Instinct. From this rate on, the kernel asks for most of that or more.
@@ -78,7 +79,7 @@ impl Facts {
             let facts = &mut groups[row.group];
             facts.lifetime_cycles = row.lifetime_cycles.unwrap_or(0.0);
             facts.idle_cycles += row.idle_cycles.unwrap_or(0.0);
-            facts.costs[Activity::of_class(Some(row.class)) as usize] = Cost {
+            facts.costs[Activity::of_class(Some(row.class)).index()] = Cost {
                 hits: row.hits.unwrap_or(0.0),
                 duration_cycles: row.duration_cycles.unwrap_or(0.0),
                 stall_cycles: row.stall_cycles.unwrap_or(0.0),
@@ -91,7 +92,7 @@ impl Facts {
     }
 
     pub fn hits(&self, activity: Activity) -> f64 {
-        self.costs[activity as usize].hits
+        self.costs[activity.index()].hits
     }
 
     pub fn all_hits(&self) -> f64 {
@@ -107,7 +108,7 @@ impl Facts {
     pub fn stall_percent(&self, activities: &[Activity]) -> f64 {
         let stalls = activities
             .iter()
-            .map(|&one| self.costs[one as usize].stall_cycles);
+            .map(|&one| self.costs[one.index()].stall_cycles);
         self.of_lifetime(stalls.sum())
     }
 
@@ -122,10 +123,7 @@ impl Facts {
                 let own = Activity::ALL
                     .into_iter()
                     .filter(|one| one.cause() == Some(cause));
-                self.of_lifetime(
-                    own.map(|one| self.costs[one as usize].duration_cycles)
-                        .sum(),
-                )
+                self.of_lifetime(own.map(|one| self.costs[one.index()].duration_cycles).sum())
             }
         }
     }
@@ -158,7 +156,7 @@ impl Facts {
     /// The traced durations of several waves overlap, and on RDNA also those of one, so their sum
     /// would be too much.
     fn valu_cycles(&self) -> f64 {
-        let valu = self.costs[Activity::Valu as usize];
+        let valu = self.costs[Activity::Of(Class::Valu).index()];
         let traced = valu.duration_cycles - valu.stall_cycles;
         if self.totals.has_rdna {
             return valu.hits.min(traced);
@@ -204,16 +202,25 @@ impl Facts {
     }
 
     fn issue_stall_percent(&self) -> f64 {
-        self.stall_percent(&[Activity::VmemLoad, Activity::VmemStore])
+        self.stall_percent(&[
+            Activity::Of(Class::VmemLoad),
+            Activity::Of(Class::VmemStore),
+        ])
     }
 
     fn vector_wait_percent(&self) -> f64 {
-        self.stall_percent(&[Activity::WaitVmem, Activity::WaitMixed])
+        self.stall_percent(&[
+            Activity::Of(Class::WaitVmem),
+            Activity::Of(Class::WaitMixed),
+        ])
     }
 
     /// The cause's value of `limiter`. The counts of instructions can tell LDS from scalar memory.
     pub fn name_of(&self, cause: Cause) -> &'static str {
-        let (lds, smem) = (self.hits(Activity::Lds), self.hits(Activity::Smem));
+        let (lds, smem) = (
+            self.hits(Activity::Of(Class::Lds)),
+            self.hits(Activity::Of(Class::Smem)),
+        );
         match cause {
             Cause::LdsOrSmem if lds == 0.0 => "smem",
             Cause::LdsOrSmem if lds >= LDS_PER_SCALAR_LOAD * smem => "lds",

@@ -2,6 +2,7 @@
 
 use super::{EARLY_EXIT_RATIO, Facts, LEAST_PERCENT, Limit};
 use crate::analysis::causes::activity::{Activity, Cause};
+use crate::model::Class;
 
 impl Facts {
     /// The column `limiter_reason`.
@@ -123,7 +124,7 @@ impl Facts {
 
     pub fn remark_on_matrix_units(&self) -> String {
         match self.matrix_busy_percent() {
-            _ if self.hits(Activity::Matrix) == 0.0 => String::new(),
+            _ if self.hits(Activity::Of(Class::Matrix)) == 0.0 => String::new(),
             Some(busy) => format!(" The matrix units are only {busy:.0}% busy."),
             None => {
                 " The matrix units may be the real limit: how busy they are is not known.".into()

@@ -104,7 +104,7 @@ impl Charts {
             let (waves, is_detailed) = (TracedWaves::new(waves), traced.len() < DETAILED_ENGINES);
             let close_up = || CloseUp::read(catalog, &waves, axis, instructions * share);
             let charts = WaveCharts {
-                states: waves.states(catalog, axis, share, is_detailed)?,
+                states: waves.states(catalog, axis, is_detailed)?,
                 close_up: is_detailed.then(close_up).transpose()?,
                 export: format!("{export} --se {se}"),
                 axis: axis.clone(),

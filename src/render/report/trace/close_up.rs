@@ -1,6 +1,6 @@
 //! Every instruction of one engine's waves, for a stretch in the middle of the run.
 
-use polars::prelude::col;
+use polars::prelude::{col, lit};
 
 use super::super::palette::class_colour;
 use super::super::plot::bars::{BarKind, BarRow, Bars, Names};
@@ -62,8 +62,12 @@ impl CloseUp {
 
         let of_code = capture.table(Table::Code)?;
         let of_code = of_code.select([col("code_id"), col("class")]);
+        let cycles = close_up.axis.cycles();
+        let has_begun = col("cycle").lt(lit(cycles.end));
+        let has_not_ended = (col("cycle") + col("duration_cycles")).gt_eq(lit(cycles.start));
         let instructions = waves
-            .during(capture, Table::Instructions, &close_up.axis.cycles())?
+            .rows_of(capture, Table::Instructions)?
+            .filter(has_begun.and(has_not_ended))
             .left_join(of_code, "code_id", "code_id")
             .with_column(col("class").fill_null(col("category")));
         let columns = [

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use polars::prelude::{DataType, col};
+use polars::prelude::{col, lit};
+use serde::Deserialize;
 
 use super::super::plot::series::{Axis, TimeSeries};
 use crate::Result;
+use crate::analysis::shared::frames::{FrameSteps, count};
 use crate::catalog::Catalog;
+use crate::catalog::engine::collect;
+use crate::catalog::records::records;
 use crate::catalog::stream::each_row;
 use crate::catalog::timeline::{CaptureTimeline, Stays, open_counts};
 use crate::schema::Table;
@@ -84,8 +88,7 @@ impl OverTime {
 fn each_sample(capture: &Catalog, mut take: impl FnMut(&Sample)) -> Result<()> {
     // A unit's first sample does not say when its interval began. Most samples follow one another
     // at the sampling period, so it is given the median interval.
-    let period = col("interval_cycles").median().cast(DataType::Int64);
-    let interval = col("interval_cycles").fill_null(period);
+    let interval = col("interval_cycles").fill_null(lit(median_interval(capture)?));
     let samples = capture.table(Table::Perfcounters)?.with_column(interval);
     let columns = ["se", "counter_index", "cycle", "interval_cycles", "value"];
     each_row(samples, columns, Some("counter"), |row, name| {
@@ -99,6 +102,28 @@ fn each_sample(capture: &Catalog, mut take: impl FnMut(&Sample)) -> Result<()> {
         });
         Ok(())
     })
+}
+
+/// From the count of each interval, since Polars' own median would hold every sample.
+fn median_interval(capture: &Catalog) -> Result<i64> {
+    #[derive(Deserialize)]
+    struct Interval {
+        interval_cycles: i64,
+        samples: i64,
+    }
+
+    let known = (capture.table(Table::Perfcounters)?).filter(col("interval_cycles").is_not_null());
+    let counts = known.aggregate(&["interval_cycles"], [count().alias("samples")]);
+    let counts: Vec<Interval> = records(&collect(counts.order_by(&["interval_cycles"]))?)?;
+    let at = |mut rank: i64| {
+        let found = counts.iter().find(|one| {
+            rank -= one.samples;
+            rank < 0
+        });
+        found.map_or(0, |one| one.interval_cycles)
+    };
+    let all: i64 = counts.iter().map(|one| one.samples).sum();
+    Ok(at((all - 1) / 2).midpoint(at(all / 2)))
 }
 
 /// `None` for an engine that `shifts` lacks.

@@ -1,63 +1,83 @@
 //! Counts the waves in each state at every cycle.
-//!
-//! Stretches come wave by wave, so their changes must be put in the order of time. Sorting each
-//! short block of cycles by itself stays in the cache, and takes two bytes for a change.
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::super::palette::STATES;
 use super::super::plot::series::{Axis, TimeSeries};
+use crate::Result;
+use crate::analysis::shared::spool::{Spool, Timed};
 
-/// A change is its cycle within the block, the state before it and the state after it.
-type Change = u16;
 const STATE_BITS: u32 = 3;
-const BLOCK_CYCLES: i64 = 1 << (Change::BITS - 2 * STATE_BITS);
 /// The state before and after a wave's stretches.
 const NO_STATE: usize = STATES.len();
 
+/// A cycle, the state before it and the state after it, in one number that is quick to sort.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Change(i64);
+
+impl Change {
+    /// The cycles of an [`Axis`] leave room for the states.
+    fn new(cycle: i64, before: usize, after: usize) -> Self {
+        Self((cycle << STATE_BITS | before as i64) << STATE_BITS | after as i64)
+    }
+
+    fn cycle(self) -> i64 {
+        self.0 >> (2 * STATE_BITS)
+    }
+
+    fn states(self) -> [usize; 2] {
+        [self.0 >> STATE_BITS, self.0].map(|bits| bits as usize % (1 << STATE_BITS))
+    }
+}
+
+impl Timed for Change {
+    type Numbers = [i64; 1];
+
+    fn first_cycle(&self) -> i64 {
+        self.cycle()
+    }
+
+    fn to_numbers(&self) -> Self::Numbers {
+        [self.0]
+    }
+
+    fn from_numbers([number]: Self::Numbers) -> Self {
+        Self(number)
+    }
+}
+
 #[derive(Default)]
 pub struct StateChanges {
-    blocks: FxHashMap<i64, Vec<Change>>,
+    changes: Spool<Change>,
     /// The end and the state of the latest stretch. The next one mostly begins there.
     latest: Option<(i64, usize)>,
 }
 
 impl StateChanges {
-    /// `state` is a position in [`STATES`].
-    pub fn add(&mut self, cycles: Range<i64>, state: usize) {
+    /// `cycles` lie on the axis, and `state` is a position in [`STATES`].
+    pub fn add(&mut self, cycles: Range<i64>, state: usize) -> Result<()> {
         if cycles.is_empty() {
-            return;
+            return Ok(());
         }
         let continued = self.latest.take_if(|(end, _)| *end == cycles.start);
-        self.end_latest();
+        self.end_latest()?;
         let before = continued.map_or(NO_STATE, |(_, state)| state);
-        self.push(cycles.start, before, state);
         self.latest = Some((cycles.end, state));
+        self.changes.push(Change::new(cycles.start, before, state))
     }
 
-    fn end_latest(&mut self) {
-        if let Some((end, state)) = self.latest.take() {
-            self.push(end, state, NO_STATE);
+    fn end_latest(&mut self) -> Result<()> {
+        match self.latest.take() {
+            Some((end, state)) => self.changes.push(Change::new(end, state, NO_STATE)),
+            None => Ok(()),
         }
     }
 
-    fn push(&mut self, cycle: i64, before: usize, after: usize) {
-        let offset = cycle.rem_euclid(BLOCK_CYCLES) as usize;
-        let change = (((offset << STATE_BITS) | before) << STATE_BITS) | after;
-        let block = self.blocks.entry(cycle.div_euclid(BLOCK_CYCLES));
-        block.or_default().push(change as Change);
-    }
-
-    /// Adds each state's count to its series, over `cycles`, within which all stretches lie.
-    /// Changes within one cycle are netted.
-    pub fn count(mut self, axis: &Axis, cycles: Range<i64>, series: &mut [TimeSeries; NO_STATE]) {
-        self.end_latest();
-        let mut blocks = Vec::from_iter(self.blocks);
-        blocks.sort_unstable_by_key(|&(number, _)| number);
-
-        let (mut counts, mut since) = ([0; NO_STATE], [cycles.start; NO_STATE]);
+    /// The series of each state. Changes within one cycle are netted.
+    pub fn count(mut self, axis: &Axis) -> Result<[TimeSeries; NO_STATE]> {
+        self.end_latest()?;
+        let mut series = <[TimeSeries; NO_STATE]>::default();
+        let (mut counts, mut since) = ([0; NO_STATE], [axis.cycles().start; NO_STATE]);
         let mut step = |state: usize, cycle: i64, by: i64| {
             if state != NO_STATE {
                 series[state].add(axis, since[state]..cycle, counts[state]);
@@ -65,16 +85,21 @@ impl StateChanges {
                 counts[state] += by;
             }
         };
-        let state = |bits: Change| usize::from(bits) % (1 << STATE_BITS);
-        for (number, mut changes) in blocks {
-            changes.sort_unstable();
-            for change in changes {
-                let cycle = number * BLOCK_CYCLES + i64::from(change >> (2 * STATE_BITS));
-                step(state(change >> STATE_BITS), cycle, -1);
-                step(state(change), cycle, 1);
+        let mut pending = Vec::<Change>::new();
+        self.changes.drain(|window, horizon| {
+            pending.extend_from_slice(window);
+            // They come in ordered runs, one for each wave, which the stable sort only has to merge.
+            pending.sort();
+            let due = pending.partition_point(|change| horizon.is_past(change.cycle()));
+            for change in pending.drain(..due) {
+                let [before, after] = change.states();
+                step(before, change.cycle(), -1);
+                step(after, change.cycle(), 1);
             }
-        }
-        (0..NO_STATE).for_each(|state| step(state, cycles.end, 0));
+            pending.len()
+        })?;
+        (0..NO_STATE).for_each(|state| step(state, axis.cycles().end, 0));
+        Ok(series)
     }
 }
 
@@ -86,7 +111,10 @@ mod tests {
     #[test]
     fn the_counts_are_those_of_one_plain_sort() {
         let (mut rng, axis) = (fastrand::Rng::with_seed(1), Axis::new(-3_000..9_000));
-        let mut changes = StateChanges::default();
+        let mut changes = StateChanges {
+            changes: Spool::tiny(),
+            latest: None,
+        };
         let mut spans = <[Vec<Range<i64>>; NO_STATE]>::default();
         for _wave in 0..12 {
             let mut cycle = rng.i64(-3_000..0);
@@ -94,13 +122,12 @@ mod tests {
                 let (stretch, state) = (cycle..cycle + rng.i64(0..40), rng.usize(..=NO_STATE));
                 cycle = stretch.end;
                 if let Some(spans) = spans.get_mut(state) {
-                    changes.add(stretch.clone(), state);
+                    changes.add(stretch.clone(), state).unwrap();
                     spans.push(stretch);
                 }
             }
         }
-        let mut counted = Default::default();
-        changes.count(&axis, axis.cycles(), &mut counted);
+        let counted = changes.count(&axis).unwrap();
 
         let figures = |series: &TimeSeries| {
             let bins = series.merged(1);
