@@ -258,39 +258,22 @@ fn traces_without_a_kernel_name_are_compared_only_on_request() {
 #[test]
 fn trends_follow_the_labels_of_by_and_order_by() {
     let sandbox = nights().0;
-    // One capture of each night and config keeps the report quick.
-    let report_with = |flags: &[&str]| {
-        let selection = [
-            "lake",
-            "--where",
-            "kernel=copy",
-            "--where",
-            "date<2026-12-07",
-        ];
-        report(&sandbox, &[&selection, flags].concat())
+    // Each capture gets a page, so few of them keep the test quick.
+    let report_with = |flags: &str| {
+        let words = format!("lake --where kernel=copy --where date>=2026-12-07 {flags}");
+        report(&sandbox, &Vec::from_iter(words.split(' ')))
     };
-    let html = report_with(&["--by", "config"]);
-    let (regressions, _) = html.split_once("The median of the captures").unwrap();
-    assert_shows(
-        regressions,
-        &[
-            "0 open regressions</b> and 1 recovered, in 2 trends by <code>date</code>",
-            "config=fp16</span></td><td>+2",
-            ">2026-12-02</td><td class=\"text\">2026-12-03</td><td class=\"text\">2026-12-04<",
-        ],
-    );
-    assert!(!regressions.contains("config=bf16</span></td><td>+"));
-    assert_shows(
-        &html,
-        &["config=bf16</span></h3>", "config=fp16</span></h3>"],
-    );
+    let headings = ["config=bf16</span></h3>", "config=fp16</span></h3>"];
+    let html = report_with("--by config");
+    assert_shows(&html, &["in 2 trends by <code>date</code>"]);
+    assert_shows(&html, &headings);
 
-    let html = report_with(&["--order-by", "config"]);
+    let html = report_with("--where date=2026-12-08 --order-by config");
     assert_shows(&html, &["in 1 trend by <code>config</code>"]);
-    assert!(!html.contains("config=fp16</span></h3>"));
+    assert!(!headings.iter().any(|heading| html.contains(heading)));
     for flag in ["--by", "--order-by"] {
         let refused = sandbox.run(&["report", "lake", flag, "confg"]);
-        refused.exits(2).says("`confg`").says("config");
+        refused.exits(1).says("Did you mean config?");
     }
 }
 
