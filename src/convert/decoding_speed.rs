@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::Result;
 use crate::import::raw::{EngineStream, RawOptions, TraceImport, trace_of};
-use crate::model::{InputFile, NO_CODE, Rows, Sink};
+use crate::model::{InputFile, Rows, Sink};
 
 /// Runs are repeated for this long, and the best counts.
 const MEASURING_TIME: Duration = Duration::from_millis(300);
@@ -27,10 +27,9 @@ struct InstructionCount {
 impl Sink for InstructionCount {
     fn push(&mut self, rows: Rows) -> Result<()> {
         if let Rows::Waves(waves) = rows {
-            for ids in waves.iter().map(|wave| &wave.instructions.code_id) {
-                self.instructions += ids.len();
-                self.stitched +=
-                    ids.iter().map(|&id| u32::from(id != NO_CODE)).sum::<u32>() as usize;
+            for wave in waves {
+                self.instructions += wave.instruction_count();
+                self.stitched += wave.stitched_count();
             }
         }
         Ok(())

@@ -43,17 +43,26 @@ impl Wave {
 
     /// How many of [`Self::instruction_count`] have a `code_id`.
     pub fn stitched_count(&self) -> usize {
-        self.piece.earlier_stitched + self.known_code_ids().count()
+        let spilled = self
+            .spilled_instructions()
+            .filter(|row| row.code_id != NO_CODE);
+        // A sum of 32 bits vectorises best, and lists in memory are far too short to overflow it.
+        let held = self
+            .instructions
+            .code_id
+            .iter()
+            .map(|&id| u32::from(id != NO_CODE));
+        self.piece.earlier_stitched + spilled.count() + held.sum::<u32>() as usize
     }
 
-    /// The `code_id` of each instruction that has one.
-    pub fn known_code_ids(&self) -> impl Iterator<Item = i32> {
+    /// That of the first instruction that has one.
+    pub fn first_code_id(&self) -> Option<i32> {
         let held = self.instructions.code_id.iter().copied();
-        let ids = self
+        let mut ids = self
             .spilled_instructions()
             .map(|row| row.code_id)
             .chain(held);
-        ids.filter(|&id| id != NO_CODE)
+        ids.find(|&id| id != NO_CODE)
     }
 
     pub fn categories(&self) -> impl Iterator<Item = Category> {

@@ -228,6 +228,9 @@ impl WaveDraft {
             return 0;
         }
         let mut anchors = Vec::from_iter(self.anchors.drain(..self.settled_anchors(records)));
+        if !anchors.is_empty() {
+            self.anchors.shrink_to(2 * KEPT_ROWS);
+        }
         put_in_order(&mut anchors);
         let spilled = self.spilled.get_or_insert_with(|| {
             Box::new(SpilledRows {
@@ -249,7 +252,6 @@ impl WaveDraft {
         spilled.anchors.extend(anchors);
         self.records.shrink_to(2 * KEPT_ROWS);
         self.timeline.shrink_to(2 * KEPT_ROWS);
-        self.anchors.shrink_to(2 * KEPT_ROWS);
         records
     }
 
@@ -263,8 +265,10 @@ impl WaveDraft {
             .take_while(|anchor| anchor.index < end)
             .count();
         let (settled, others) = self.anchors.split_at(count);
-        let last = settled.iter().map(|anchor| anchor.index).max();
-        let is_apart = others.iter().all(|anchor| Some(anchor.index) > last);
+        let Some(last) = settled.iter().map(|anchor| anchor.index).max() else {
+            return 0;
+        };
+        let is_apart = others.iter().all(|anchor| anchor.index > last);
         if is_apart { count } else { 0 }
     }
 

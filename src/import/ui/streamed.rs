@@ -234,7 +234,7 @@ impl FolderReader {
             self.kernel_of_start
                 .get(&(wave.se, wave.cu, wave.simd, wave.slot, wave.begin_cycle));
         by_start
-            .or_else(|| self.kernel_of_code.get(&wave.known_code_ids().next()?))
+            .or_else(|| self.kernel_of_code.get(&wave.first_code_id()?))
             .copied()
     }
 }
