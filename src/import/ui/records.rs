@@ -274,3 +274,46 @@ impl<const N: usize> FieldPicker<N> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pieces_of(rows: Parsed<FileRows>) -> Vec<Rows> {
+        rows.unwrap().map(Result::unwrap).collect()
+    }
+
+    #[test]
+    fn long_wave_counts_come_in_pieces() {
+        let (state, ones) = (WaveState::EXEC, "1,".repeat(HELD_COUNTS));
+        let text = format!(r#"{{"state":[{ones}2],"time":[{ones}3]}}"#);
+        let rows = wave_counts(&mut text.as_bytes(), state, &mut UnreadValues::default());
+        let piece = |cycle, waves| {
+            Rows::from(WaveCounts {
+                state,
+                cycle,
+                waves,
+            })
+        };
+        let ones = vec![1; HELD_COUNTS];
+        assert!(pieces_of(rows) == [piece(ones.clone(), ones), piece(vec![3], vec![2])]);
+    }
+
+    #[test]
+    fn long_counter_files_come_in_pieces() {
+        let earlier = "[1,1,0,0,0,1,0],".repeat(HELD_SAMPLES);
+        let text = format!(r#"{{"data":[{earlier}[9,7,0,0,0,2,0]]}}"#);
+        let names = ["BUSY".into()];
+        let rows = counters(
+            &mut text.as_bytes(),
+            0,
+            &names,
+            &mut UnreadValues::default(),
+        );
+        let [Rows::PerfCounters(first), Rows::PerfCounters(last)] = &pieces_of(rows)[..] else {
+            panic!("there are not two pieces");
+        };
+        assert_eq!((first.len(), last.len()), (HELD_SAMPLES, 1));
+        assert_eq!((last[0].cycle, last[0].cu, last[0].value), (9, 2, 7));
+    }
+}

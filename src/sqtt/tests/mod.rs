@@ -1,10 +1,12 @@
 //! The decoders against generated streams.
 
+mod damage;
 mod every_generation;
 #[path = "../../../tests/generator/sqtt/mod.rs"]
 pub mod generator;
 mod gfx9;
 mod long_waves;
+mod markers;
 mod properties;
 mod rdna;
 
@@ -16,6 +18,12 @@ use crate::model::{Category as C, WaveState as S};
 
 const BASE: u64 = 0x7f12_3400_0000;
 const ENTRY: u64 = BASE + 0x1000;
+const W: Place = slot(2);
+const ELSEWHERE: Place = Place {
+    cu: 5,
+    simd: 3,
+    slot: 9,
+};
 
 /// A stream in which a kernel of code object 1 has been launched.
 fn launched(gpu: Gpu) -> Stream {
