@@ -6,7 +6,7 @@ use polars::prelude::*;
 use serde::Deserialize;
 
 use crate::Result;
-use crate::analysis::shared::frames::FrameSteps;
+use crate::analysis::shared::frames::{FrameSteps, capture_position};
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
@@ -73,39 +73,41 @@ fn executed_code(captures: &Catalog) -> Result<HashMap<String, Vec<Code>>> {
 
 /// The control flow of each capture, by its id.
 fn flows(captures: &Catalog) -> Result<BTreeMap<String, Flow>> {
-    let mut flows = BTreeMap::<String, Flow>::new();
-    let (mut owner, mut code_ids, mut cycles) = ((String::new(), 0), Vec::new(), Vec::new());
-    let mut close_wave = |capture_id: &str, code_ids: &mut Vec<i32>, cycles: &mut Vec<i64>| {
-        if !code_ids.is_empty() {
-            flows
-                .entry(capture_id.to_owned())
-                .or_default()
-                .add_wave(code_ids, cycles);
+    /// A longer wave is followed in pieces.
+    const PIECE_ROWS: usize = 1 << 17;
+
+    let ids = Vec::from_iter(captures.captures()?.iter().map(|one| one.id.as_str()));
+    let known = (captures.table(Table::Instructions)?)
+        .filter(col("code_id").is_not_null())
+        .with_column(capture_position(ids.iter().copied()).alias("capture"));
+    let mut flows = BTreeMap::<usize, Flow>::new();
+    let (mut wave, mut code_ids, mut cycles) = (None, Vec::new(), Vec::new());
+    // A wave's rows are stored together and in order.
+    let columns = ["capture", "wave_id", "code_id", "cycle"];
+    each_row(known, columns, None, |[capture, id, code_id, cycle], _| {
+        let own = (capture as usize, id);
+        if let Some(held) = wave.replace(own)
+            && (held != own || code_ids.len() == PIECE_ROWS)
+        {
+            let flow = flows.entry(held.0).or_default();
+            if held == own {
+                flow.add_piece(&code_ids, &cycles);
+            } else {
+                flow.add_wave(&code_ids, &cycles);
+            }
             code_ids.clear();
             cycles.clear();
         }
-    };
-    // A wave's rows are stored together and in order.
-    let known = captures
-        .table(Table::Instructions)?
-        .filter(col("code_id").is_not_null());
-    let columns = ["wave_id", "code_id", "cycle"];
-    each_row(
-        known,
-        columns,
-        Some("capture_id"),
-        |[wave_id, code_id, cycle], capture_id| {
-            if wave_id != owner.1 || capture_id != owner.0 {
-                close_wave(&owner.0, &mut code_ids, &mut cycles);
-                owner = (capture_id.to_owned(), wave_id);
-            }
-            code_ids.push(code_id as i32);
-            cycles.push(cycle);
-            Ok(())
-        },
-    )?;
-    close_wave(&owner.0, &mut code_ids, &mut cycles);
-    Ok(flows)
+        code_ids.push(code_id as i32);
+        cycles.push(cycle);
+        Ok(())
+    })?;
+    if let Some((capture, _)) = wave {
+        let flow = flows.entry(capture).or_default();
+        flow.add_wave(&code_ids, &cycles);
+    }
+    let with_id = |(capture, flow): (usize, Flow)| (ids[capture].to_owned(), flow);
+    Ok(flows.into_iter().map(with_id).collect())
 }
 
 fn to_frame(capture_ids: Vec<String>, loops: &[LoopTotal]) -> Result<DataFrame> {
