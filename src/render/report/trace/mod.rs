@@ -42,6 +42,9 @@ use crate::schema::Table;
 
 /// A longer listing makes a browser slow.
 const LISTING_BYTES: usize = 2_000_000;
+/// Text and plots each scan a large table, side by side up to this many instructions. Longer scans
+/// fill the engine's queues, and two at once would double the memory.
+const MOST_SIDE_BY_SIDE: u64 = 1_500_000;
 
 /// `overview` is the capture's row of that summary. The plots get what the text leaves of `room`,
 /// in bytes.
@@ -59,13 +62,17 @@ pub fn page(
     let main_loop = main_loop(facts, &records(&loops.frame)?);
     let export = context.command("export", capture);
 
-    // Both read every row of a large table, so they go side by side.
-    let (text, charts) = thread::scope(|scope| {
-        let charts = scope.spawn(|| Charts::read(catalog, capture, main_loop, &export));
-        let text = text(catalog, options, &loops, links, room);
-        (text, charts.join())
-    });
-    let (text, charts) = (text?, charts.unwrap_or_else(|panic| resume_unwind(panic))?);
+    let read_text = || text(catalog, options, &loops, links, room);
+    let read_charts = || Charts::read(catalog, capture, main_loop, &export);
+    let (text, charts) = if capture.row_count(Table::Instructions) > Some(MOST_SIDE_BY_SIDE) {
+        (read_text()?, read_charts()?)
+    } else {
+        thread::scope(|scope| -> Result<_> {
+            let charts = scope.spawn(read_charts);
+            let (text, charts) = (read_text(), charts.join());
+            Ok((text?, charts.unwrap_or_else(|panic| resume_unwind(panic))?))
+        })?
+    };
     let used = size(&[&heading, &text.findings, &text.code, &text.tables]);
     let charts = charts.markup(room.saturating_sub(used));
     Ok(html! { (heading) (text.findings) (text.code) (charts) (text.tables) })
