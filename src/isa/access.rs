@@ -3,14 +3,17 @@
 /// The bytes that each lane loads or stores. `None` where the mnemonic does not say, as for images.
 pub fn bytes_per_lane(mnemonic: &str) -> Option<i64> {
     let is_atomic = mnemonic.contains("_atomic");
+    // The components x, y, z and w of a formatted access.
+    let component = if mnemonic.contains("_d16") { 2 } else { 4 };
     let mut words = mnemonic.split('_');
     let width = words.find_map(|word| match word {
         "byte" | "ubyte" | "sbyte" => Some(1),
         "short" | "ushort" | "sshort" => Some(2),
-        "dword" | "x" | "pk" => Some(4),
-        "dwordx2" | "xy" | "x2" => Some(8),
-        "dwordx3" | "xyz" => Some(12),
-        "dwordx4" | "xyzw" => Some(16),
+        "dword" | "pk" => Some(4),
+        "dwordx2" | "x2" => Some(8),
+        "dwordx3" => Some(12),
+        "dwordx4" => Some(16),
+        "x" | "xy" | "xyz" | "xyzw" => Some(component * word.len() as i64),
         // A type with its bits, such as `b128` or `u8`.
         _ => {
             let bits: u8 = word.strip_prefix(['b', 'u', 'i', 'f'])?.parse().ok()?;
@@ -43,6 +46,8 @@ mod tests {
             ("global_load_b96", Some(12)),
             ("global_load_d16_u8", Some(1)),
             ("tbuffer_load_format_xy", Some(8)),
+            ("buffer_load_format_d16_xyzw", Some(8)),
+            ("buffer_load_d16_hi_format_x", Some(2)),
             ("global_atomic_add", Some(4)),
             ("global_atomic_cmpswap_x2", Some(8)),
             ("global_atomic_pk_add_bf16", Some(4)),
