@@ -3,19 +3,11 @@
 use std::ops::Range;
 
 use super::file::{Extent, SpillFile};
+use super::packed::{Packed, decode, encode};
 use crate::Result;
 
 /// Tests have short pages, so that short lists cross many of their ends.
 const PAGE_ROWS: usize = if cfg!(test) { 8 } else { 1 << 11 };
-
-/// A row that can be stored as a few integers.
-pub trait Packed: Copy {
-    /// An array.
-    type Fields: AsMut<[i64]> + Copy + Default;
-
-    fn pack(self) -> Self::Fields;
-    fn unpack(fields: Self::Fields) -> Self;
-}
 
 /// A list with a file writes out each page as it fills. One without is a plain `Vec`.
 ///
@@ -193,7 +185,10 @@ impl<T: Packed> SpillList<T> {
     fn page(&self, number: usize) -> Vec<T> {
         match (&self.open, &self.file, self.pages.get(number)) {
             (Some(open), ..) if open.number == number => open.rows.clone(),
-            (_, Some(file), Some(&extent)) => file.read(extent).map_or(Vec::new(), decode),
+            (_, Some(file), Some(&extent)) => {
+                let rows = |bytes: Vec<u8>| decode(&bytes).collect();
+                file.read(extent).map_or(Vec::new(), rows)
+            }
             _ => self.tail.clone(),
         }
     }
@@ -227,98 +222,6 @@ impl<T: Packed> SpillList<T> {
             let piece = all.by_ref().take(rows).collect();
             file.check().map(|()| piece)
         }))
-    }
-}
-
-/// Each field is stored as its difference from the row before, in a zigzag varint.
-fn encode<T: Packed>(rows: &[T]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(rows.len() * size_of::<T::Fields>() / 4);
-    let mut previous = T::Fields::default();
-    for row in rows {
-        for (field, before) in row.pack().as_mut().iter().zip(previous.as_mut()) {
-            let step = field.wrapping_sub(std::mem::replace(before, *field));
-            let mut zigzag = (step << 1 ^ step >> 63) as u64;
-            while zigzag >= 0x80 {
-                bytes.push(zigzag as u8 | 0x80);
-                zigzag >>= 7;
-            }
-            bytes.push(zigzag as u8);
-        }
-    }
-    bytes
-}
-
-fn decode<T: Packed>(bytes: Vec<u8>) -> Vec<T> {
-    let (mut bytes, mut fields) = (bytes.iter(), T::Fields::default());
-    let next_row = |_| {
-        for field in fields.as_mut() {
-            let (mut zigzag, mut shift) = (0, 0);
-            for &byte in &mut bytes {
-                zigzag |= u64::from(byte & 0x7f).wrapping_shl(shift);
-                shift += 7;
-                if byte < 0x80 {
-                    break;
-                }
-            }
-            *field = field.wrapping_add((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
-        }
-        T::unpack(fields)
-    };
-    (0..PAGE_ROWS).map(next_row).collect()
-}
-
-impl<const N: usize> Packed for [i64; N]
-where
-    Self: Default,
-{
-    type Fields = Self;
-
-    fn pack(self) -> Self {
-        self
-    }
-
-    fn unpack(fields: Self) -> Self {
-        fields
-    }
-}
-
-impl Packed for i64 {
-    type Fields = [i64; 1];
-
-    fn pack(self) -> [i64; 1] {
-        [self]
-    }
-
-    fn unpack([value]: [i64; 1]) -> Self {
-        value
-    }
-}
-
-impl Packed for usize {
-    type Fields = [i64; 1];
-
-    fn pack(self) -> [i64; 1] {
-        [self as i64]
-    }
-
-    fn unpack([value]: [i64; 1]) -> Self {
-        value as Self
-    }
-}
-
-impl<A, B> Packed for (A, B)
-where
-    A: Packed<Fields = [i64; 1]>,
-    B: Packed<Fields = [i64; 1]>,
-{
-    type Fields = [i64; 2];
-
-    fn pack(self) -> [i64; 2] {
-        [self.0.pack()[0], self.1.pack()[0]]
-    }
-
-    fn unpack([first, second]: [i64; 2]) -> Self {
-        (A::unpack([first]), B::unpack([second]))
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod file;
 mod list;
+pub mod packed;
 
 pub use file::{Extent, SpillFile};
-pub use list::{Packed, SpillList};
+pub use list::SpillList;
+pub use packed::Packed;

@@ -17,6 +17,7 @@ use crate::catalog::engine::{collect, failed};
 use crate::catalog::records::records;
 use crate::catalog::stream::each_row;
 use crate::schema::Table;
+use crate::spill::Packed;
 
 /// A batch of SIMDs is closed once it has this many instructions.
 const BATCH_INSTRUCTIONS: u64 = 2_000_000;
@@ -101,13 +102,15 @@ impl Executed {
 }
 
 impl Timed for Executed {
-    type Numbers = [i64; 9];
-
     fn first_cycle(&self) -> i64 {
         self.previous_end.min(self.cycle).min(self.issue)
     }
+}
 
-    fn to_numbers(&self) -> Self::Numbers {
+impl Packed for Executed {
+    type Fields = [i64; 9];
+
+    fn pack(self) -> Self::Fields {
         [
             self.code_id.map_or(-1, i64::from),
             self.unit.map_or(-1, |unit| unit as i64),
@@ -121,7 +124,7 @@ impl Timed for Executed {
         ]
     }
 
-    fn from_numbers(numbers: Self::Numbers) -> Self {
+    fn unpack(fields: Self::Fields) -> Self {
         let [
             code_id,
             unit,
@@ -132,7 +135,7 @@ impl Timed for Executed {
             issue,
             end,
             other,
-        ] = numbers;
+        ] = fields;
         Self {
             code_id: unless_negative(code_id),
             unit: unless_negative(unit).map(|unit| Unit::ALL[unit as usize]),

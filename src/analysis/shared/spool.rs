@@ -5,12 +5,9 @@
 //! in small pieces. A piece of one wave covers a short time, so reading the pieces in the order of
 //! their first cycles brings all waves forward together, and no record has to be sorted.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-
-use prost::encoding::{decode_varint, encode_varint};
-
-use crate::{Error, Result};
+use crate::Result;
+use crate::spill::packed::{decode, encode};
+use crate::spill::{Extent, Packed, SpillFile};
 
 /// Records stay in memory as long as all of them fit in this.
 const HELD_BYTES: usize = 32 << 20;
@@ -18,14 +15,9 @@ const WINDOW_RECORDS: usize = 1 << 16;
 const PIECE_RECORDS: usize = 1 << 10;
 
 /// A record that a [`Spool`] can keep.
-pub trait Timed {
-    /// An array. Each of its numbers is stored as the step from that of the record before.
-    type Numbers: Default + AsMut<[i64]> + Copy;
-
+pub trait Timed: Packed {
     /// The earliest cycle at which it matters.
     fn first_cycle(&self) -> i64;
-    fn to_numbers(&self) -> Self::Numbers;
-    fn from_numbers(numbers: Self::Numbers) -> Self;
 }
 
 /// The first cycle of the earliest record that is still to come, if there is one.
@@ -50,15 +42,14 @@ pub struct Spool<T> {
     most_held: usize,
     window_records: usize,
     piece_records: usize,
-    file: Option<File>,
+    file: SpillFile,
     pieces: Vec<Piece>,
 }
 
 /// Records that follow one another in the file.
 struct Piece {
     first_cycle: i64,
-    offset: u64,
-    bytes: usize,
+    extent: Extent,
 }
 
 impl<T> Default for Spool<T> {
@@ -68,7 +59,7 @@ impl<T> Default for Spool<T> {
             most_held: HELD_BYTES / size_of::<T>(),
             window_records: WINDOW_RECORDS,
             piece_records: PIECE_RECORDS,
-            file: None,
+            file: SpillFile::default(),
             pieces: Vec::new(),
         }
     }
@@ -90,7 +81,7 @@ impl<T: Timed> Spool<T> {
     pub fn push(&mut self, record: T) -> Result<()> {
         self.held.push(record);
         if self.held.len() >= self.most_held {
-            self.write_held().map_err(file_error)?;
+            self.write_held()?;
         }
         Ok(())
     }
@@ -100,21 +91,17 @@ impl<T: Timed> Spool<T> {
     /// Some records reach beyond the horizon. `take` keeps what it needs of those, and returns how
     /// many they are. The next window is at least as large, so the work stays linear.
     pub fn drain(mut self, mut take: impl FnMut(&[T], Horizon) -> usize) -> Result<()> {
-        if self.file.is_some() {
-            self.write_held().map_err(file_error)?;
-        }
-        let Some(mut file) = self.file else {
+        if self.pieces.is_empty() {
             take(&self.held, Horizon::END);
             return Ok(());
-        };
+        }
+        self.write_held()?;
         self.pieces.sort_by_key(|piece| piece.first_cycle);
-        let (mut window, mut bytes, mut kept) = (self.held, Vec::new(), 0);
+        let (mut window, mut kept) = (self.held, 0);
         for (position, piece) in self.pieces.iter().enumerate() {
-            bytes.resize(piece.bytes, 0);
-            file.seek(SeekFrom::Start(piece.offset))
-                .and_then(|_| file.read_exact(&mut bytes))
-                .and_then(|()| decode(&bytes, &mut window))
-                .map_err(file_error)?;
+            let bytes = self.file.read(piece.extent).unwrap_or_default();
+            self.file.check()?;
+            window.extend(decode::<T>(&bytes));
             let next = self.pieces.get(position + 1);
             if next.is_none() || window.len() >= self.window_records.max(kept) {
                 kept = take(&window, Horizon(next.map(|next| next.first_cycle)));
@@ -124,58 +111,19 @@ impl<T: Timed> Spool<T> {
         Ok(())
     }
 
-    fn write_held(&mut self) -> io::Result<()> {
-        let file = match &mut self.file {
-            Some(file) => file,
-            none => none.insert(tempfile::tempfile()?),
-        };
-        let (offset, mut bytes) = (file.stream_position()?, Vec::new());
+    fn write_held(&mut self) -> Result<()> {
         for records in self.held.chunks(self.piece_records) {
-            let before = bytes.len();
-            encode(records, &mut bytes);
             self.pieces.push(Piece {
                 first_cycle: records.iter().map(T::first_cycle).fold(i64::MAX, i64::min),
-                offset: offset + before as u64,
-                bytes: bytes.len() - before,
+                extent: self.file.append(&encode(records)),
             });
         }
         // Once there is a file, holding more would save nothing.
         self.most_held = self.window_records;
         self.held.clear();
         self.held.shrink_to(self.window_records);
-        file.write_all(&bytes)
+        self.file.check()
     }
-}
-
-fn encode<T: Timed>(records: &[T], bytes: &mut Vec<u8>) {
-    let mut previous = T::Numbers::default();
-    for record in records {
-        let mut numbers = record.to_numbers();
-        for (number, previous) in numbers.as_mut().iter().zip(previous.as_mut()) {
-            let step = number.wrapping_sub(*previous);
-            let zigzag = (step << 1) ^ (step >> 63);
-            encode_varint(zigzag as u64, bytes);
-        }
-        previous = numbers;
-    }
-}
-
-fn decode<T: Timed>(mut bytes: &[u8], records: &mut Vec<T>) -> io::Result<()> {
-    let mut numbers = T::Numbers::default();
-    while !bytes.is_empty() {
-        for number in numbers.as_mut() {
-            let zigzag = decode_varint(&mut bytes)?;
-            let step = (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64);
-            *number = number.wrapping_add(step);
-        }
-        records.push(T::from_numbers(numbers));
-    }
-    Ok(())
-}
-
-fn file_error(cause: io::Error) -> Error {
-    let action = "use a temporary file (set TMPDIR to move it) in";
-    Error::io(action, std::env::temp_dir().display())(cause)
 }
 
 #[cfg(test)]
@@ -183,18 +131,8 @@ mod tests {
     use super::*;
 
     impl Timed for [i64; 2] {
-        type Numbers = Self;
-
         fn first_cycle(&self) -> i64 {
             self[0]
-        }
-
-        fn to_numbers(&self) -> Self {
-            *self
-        }
-
-        fn from_numbers(numbers: Self) -> Self {
-            numbers
         }
     }
 

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::analysis::causes::activity::Activity;
 use crate::analysis::shared::spool::{Spool, Timed};
 use crate::isa::Generation;
+use crate::spill::Packed;
 
 /// One wave's stay at a barrier.
 #[derive(Clone, Copy)]
@@ -23,13 +24,15 @@ pub struct Visit {
 }
 
 impl Timed for Visit {
-    type Numbers = [i64; 8];
-
     fn first_cycle(&self) -> i64 {
         self.release
     }
+}
 
-    fn to_numbers(&self) -> Self::Numbers {
+impl Packed for Visit {
+    type Fields = [i64; 8];
+
+    fn pack(self) -> Self::Fields {
         [
             self.wave_id,
             self.compute_unit.0.into(),
@@ -42,8 +45,8 @@ impl Timed for Visit {
         ]
     }
 
-    fn from_numbers(numbers: Self::Numbers) -> Self {
-        let [wave_id, se, cu, barrier, arrival, release, cause, position] = numbers;
+    fn unpack(fields: Self::Fields) -> Self {
+        let [wave_id, se, cu, barrier, arrival, release, cause, position] = fields;
         Self {
             wave_id,
             compute_unit: (se as i32, cu as i32),

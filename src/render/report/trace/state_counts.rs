@@ -6,6 +6,7 @@ use super::super::palette::STATES;
 use super::super::plot::series::{Axis, TimeSeries};
 use crate::Result;
 use crate::analysis::shared::spool::{Spool, Timed};
+use crate::spill::Packed;
 
 const STATE_BITS: u32 = 3;
 /// The state before and after a wave's stretches.
@@ -31,17 +32,19 @@ impl Change {
 }
 
 impl Timed for Change {
-    type Numbers = [i64; 1];
-
     fn first_cycle(&self) -> i64 {
         self.cycle()
     }
+}
 
-    fn to_numbers(&self) -> Self::Numbers {
+impl Packed for Change {
+    type Fields = [i64; 1];
+
+    fn pack(self) -> Self::Fields {
         [self.0]
     }
 
-    fn from_numbers([number]: Self::Numbers) -> Self {
+    fn unpack([number]: Self::Fields) -> Self {
         Self(number)
     }
 }
