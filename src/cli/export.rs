@@ -72,6 +72,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let format = args.format()?;
     args.check_flags(format)?;
 
+    super::pages::prefer_small();
     let source = OpenedCatalog::open(&args.dataset, &args.selection)?;
     match args.export(&source.catalog, format) {
         Err(Failure::Library(Error::Io { cause, .. })) if cause.kind() == BrokenPipe => {}

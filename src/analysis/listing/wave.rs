@@ -12,6 +12,7 @@ use crate::analysis::column::{SummaryColumns, columns, names};
 use crate::analysis::options::SummaryOptions;
 use crate::analysis::shared::costs::{self, INSTRUCTION, UNKNOWN};
 use crate::analysis::shared::frames::{FrameSteps, capture_position, col_list, integers, only_if};
+use crate::analysis::shared::purge::EagerPurge;
 use crate::analysis::shared::scope::Scope;
 use crate::catalog::Catalog;
 use crate::catalog::engine::{collect, failed};
@@ -111,6 +112,7 @@ fn read_wave(scope: &Scope, wave_id: u32, excerpts: &mut [Excerpt]) -> Result<()
         "stall_cycles",
         "duration_cycles",
     ];
+    let _purge = EagerPurge::begin();
     each_row(executed, columns, Some("category"), |row, category| {
         let [group, seq, code_id, cycle, idle, stall, duration] = row;
         let excerpt = &mut excerpts[group as usize];
