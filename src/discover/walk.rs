@@ -226,11 +226,9 @@ impl Walk {
         let mut visited = FxHashSet::default();
         let mut finds = Vec::new();
         while let Some(folder) = pending.pop() {
-            // A link such as `latest` must not give its name, and so its labels, to a folder that
-            // is walked anyway. Links can also form a loop.
-            let target = self.folders.identity(&folder);
-            let is_alias = target != folder && target.starts_with(root);
-            if is_alias || !visited.insert(target) {
+            // Links can form a loop. The first name of a folder counts, even if it is a link's,
+            // since a `capture_id` can depend on it.
+            if !visited.insert(self.folders.identity(&folder)) {
                 continue;
             }
             let listing = match self.folders.list(&folder) {

@@ -72,9 +72,9 @@ fn labels_come_from_paths_and_survive_a_list() {
 
 #[cfg(unix)]
 #[test]
-fn a_link_gives_no_label_to_a_night_and_what_cannot_be_read_is_named() {
+fn a_night_is_read_once_and_what_cannot_be_read_is_named() {
     let sandbox = with_nights();
-    for (target, link) in [("10", "nights/0-latest"), ("unmounted", "nights/11")] {
+    for (target, link) in [("10", "nights/latest"), ("unmounted", "nights/11")] {
         std::os::unix::fs::symlink(target, sandbox.path(link)).unwrap();
     }
     fs::write(sandbox.path("nights/12.tar.xz"), "").unwrap();
@@ -88,6 +88,22 @@ fn a_link_gives_no_label_to_a_night_and_what_cannot_be_read_is_named() {
     run(&sandbox, "list nights/12.tar.xz")
         .exits(1)
         .says("Unpack it");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_trace_that_is_named_by_a_link_has_the_id_of_that_name() {
+    let sandbox = with_nights();
+    let trace = fs::read_dir(sandbox.path("nights/9/gemm-fp8"))
+        .unwrap()
+        .next();
+    let trace = trace.unwrap().unwrap().path();
+    ok(&sandbox, "convert nights -o before");
+    fs::rename(&trace, sandbox.path("nights/store")).unwrap();
+    std::os::unix::fs::symlink(sandbox.path("nights/store"), trace).unwrap();
+    ok(&sandbox, "convert nights -o after");
+    let captures = |dataset| sandbox.select(dataset, "captures", "capture_id name");
+    assert_eq!(captures("before"), captures("after"));
 }
 
 #[test]
