@@ -1,20 +1,20 @@
 //! Walks JSON text and hands over lists of integers as they are met, with no tree in between.
 //!
-//! This is the plain, complete reading. [`compact`] takes the usual rows faster and leaves all
-//! others to it.
+//! This is the plain, complete reading. [`CompactReader`] takes the usual items faster, and leaves
+//! all others to it.
 
 use std::io::Read;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::compact;
+use super::compact::CompactReader;
 use super::fault::{JsonFault, Parsed};
 use super::unread::UnreadValues;
 use super::window::TextWindow;
-use crate::vector::with_avx2;
 
 pub struct JsonScanner<'a> {
     text: TextWindow<'a>,
+    compact: CompactReader,
     unread: &'a mut UnreadValues,
 }
 
@@ -28,6 +28,7 @@ impl<'a> JsonScanner<'a> {
     ) -> Parsed {
         let mut scanner = Self {
             text: TextWindow::new(text),
+            compact: CompactReader::default(),
             unread,
         };
         scanner.object(member)?;
@@ -64,11 +65,7 @@ impl<'a> JsonScanner<'a> {
 
     /// Items of a list of integers: at least one, and at most a window of them.
     pub fn some_integers(&mut self, out: &mut Vec<i64>) -> Parsed {
-        let length = with_avx2(
-            #[inline(always)]
-            || compact::integers(self.text.rest(), out),
-        );
-        self.text.advance(length);
+        self.compact_items(|[values]| out.extend(values));
         out.push(self.integer()?);
         Ok(())
     }
@@ -80,32 +77,29 @@ impl<'a> JsonScanner<'a> {
 
     /// Items of a list of rows: at least one, and at most a window of them.
     pub fn some_rows<const N: usize>(&mut self, mut take: impl FnMut([i64; N])) -> Parsed {
-        with_avx2(
-            #[inline(always)]
-            || self.run_of_rows(&mut take),
-        )
+        self.some_columns(|columns: [&[i64]; N]| {
+            (0..columns[0].len()).for_each(|row| take(columns.map(|column| column[row])))
+        })
     }
 
-    /// Takes rows up to and including the first that is not compact, or is the last of the list or
-    /// the window.
-    #[inline(always)]
-    fn run_of_rows<const N: usize>(&mut self, take: &mut impl FnMut([i64; N])) -> Parsed {
-        let (mut text, mut at) = (self.text.rest(), 0);
+    /// The same, handed over as the columns of a few rows at a time.
+    pub fn some_columns<const N: usize>(&mut self, mut take: impl FnMut([&[i64]; N])) -> Parsed {
+        const { assert!(N > 1, "compact items of one field have no brackets") };
+        self.compact_items(&mut take);
+        take(self.row()?.each_ref().map(std::slice::from_ref));
+        Ok(())
+    }
+
+    /// Takes the items before the first that is not compact, or is the last of the list or the
+    /// window.
+    fn compact_items<const N: usize>(&mut self, mut take: impl FnMut([&[i64]; N])) {
         loop {
-            let (row, length) = match compact::row(&text[at..]) {
-                Some(found) => found,
-                None => {
-                    text = &[];
-                    self.text.advance(at);
-                    (self.row()?, 0)
-                }
+            let (text, start) = self.text.with_scanned();
+            let (length @ 1.., columns) = self.compact.read(text, start) else {
+                return;
             };
-            // Called in one place only, so that it is inlined once.
-            (*take)(row);
-            if length == 0 {
-                return Ok(());
-            }
-            at += length;
+            take(columns);
+            self.text.advance(length);
         }
     }
 

@@ -1,6 +1,6 @@
 //! A wave's `waitcnt`: for each execution of a wait, the instructions that it waited for.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::fault::Parsed;
 use super::scanner::JsonScanner;
@@ -13,11 +13,20 @@ type Counts = FxHashMap<(i64, i64), i64>;
 
 /// Counts the entries. A wait in a loop has the same producers again and again, so the text of its
 /// last list is compared, and not parsed anew.
-#[derive(Default)]
 pub struct WaitCounts {
     counts: Counts,
     /// By the line of the wait.
     last_lists: FxHashMap<i64, ProducerList>,
+}
+
+impl Default for WaitCounts {
+    /// With room for a usual wave, since growing the maps costs as much as filling them.
+    fn default() -> Self {
+        Self {
+            counts: Counts::with_capacity_and_hasher(400, FxBuildHasher),
+            last_lists: FxHashMap::with_capacity_and_hasher(100, FxBuildHasher),
+        }
+    }
 }
 
 #[derive(Default)]

@@ -12,6 +12,7 @@ use super::waits::WaitCounts;
 use crate::model::{
     Category, Code, Instructions, MAX_CYCLE, NO_CODE, PIECE_ROWS, Wait, Wave, WaveState,
 };
+use crate::vector::with_avx2;
 
 /// Which line numbers are instructions.
 pub struct InstructionLines {
@@ -140,47 +141,46 @@ impl WaveReader<'_> {
             ));
         }
         self.wave.instructions = Instructions::with_capacity(self.seen.counted.min(PIECE_ROWS));
-        scanner.list(|scanner| {
-            let (mut list, lines) = (std::mem::take(&mut self.wave.instructions), self.lines);
-            let (mut time_bits, mut code_bits) = (0, 0);
-            scanner.some_rows(
-                #[inline(always)]
-                |[cycle, category, stall, duration, line]| {
-                    time_bits |= magnitude(cycle) | magnitude(stall) | magnitude(duration);
-                    code_bits |= category;
-                    let (category, code_id) = (Category(category as u8), lines.code_id(line));
-                    list.push(cycle, category, stall, duration, code_id);
-                },
-            )?;
-            self.wave.instructions = list;
-            self.note_rows(time_bits, code_bits);
-            Ok(())
-        })
+        scanner.list(|scanner| scanner.some_columns(|columns| self.add_instructions(columns)))
+    }
+
+    #[inline(never)]
+    fn add_instructions(&mut self, [cycle, category, stall, duration, line]: [&[i64]; 5]) {
+        let (list, lines) = (&mut self.wave.instructions, self.lines);
+        list.cycle.extend(cycle);
+        (list.category).extend(category.iter().map(|&code| Category(code as u8)));
+        list.stall_cycles.extend(stall);
+        list.duration_cycles.extend(duration);
+        (list.code_id).extend(line.iter().map(|&line| lines.code_id(line)));
+        self.note_rows(&[cycle, stall, duration], category);
     }
 
     fn timeline(&mut self, scanner: &mut JsonScanner) -> Parsed {
         let (timeline, expected) = (&mut self.wave.timeline, self.wave.instructions.len());
         timeline.state.reserve(expected);
         timeline.duration_cycles.reserve(expected);
-        scanner.list(|scanner| {
-            let (timeline, mut time_bits, mut code_bits) = (&mut self.wave.timeline, 0, 0);
-            scanner.some_rows(
-                #[inline(always)]
-                |[state, duration]| {
-                    time_bits |= magnitude(duration);
-                    code_bits |= state;
-                    timeline.push(WaveState(state as u8), duration);
-                },
-            )?;
-            self.note_rows(time_bits, code_bits);
-            Ok(())
-        })
+        scanner.list(|scanner| scanner.some_columns(|columns| self.add_stretches(columns)))
+    }
+
+    #[inline(never)]
+    fn add_stretches(&mut self, [state, duration]: [&[i64]; 2]) {
+        let timeline = &mut self.wave.timeline;
+        (timeline.state).extend(state.iter().map(|&code| WaveState(code as u8)));
+        timeline.duration_cycles.extend(duration);
+        self.note_rows(&[duration], state);
     }
 
     /// Takes the bits of the latest rows, and spills the lists if those have made one too long.
-    fn note_rows(&mut self, time_bits: i64, code_bits: i64) {
-        self.seen.time_bits |= time_bits;
-        self.seen.code_bits |= code_bits;
+    fn note_rows(&mut self, times: &[&[i64]], codes: &[i64]) {
+        with_avx2(
+            #[inline(always)]
+            || {
+                for column in times {
+                    self.seen.time_bits |= column.iter().fold(0, |all, &it| all | magnitude(it));
+                }
+                self.seen.code_bits |= codes.iter().fold(0, |all, code| all | code);
+            },
+        );
         if self.wave.instructions.len().max(self.wave.timeline.len()) > PIECE_ROWS {
             self.wave.spill();
         }

@@ -7,7 +7,7 @@ use super::file::MAX_FILE_BYTES;
 /// Read at a time: little enough to stay in the processor's cache. Tests and fuzzing read less, so
 /// that short texts cross many ends of windows.
 const READ_BYTES: usize = if cfg!(any(test, fuzzing)) {
-    100
+    300
 } else {
     64 << 10
 };
@@ -38,6 +38,12 @@ impl<'a> TextWindow<'a> {
     #[inline]
     pub fn rest(&self) -> &[u8] {
         &self.buffer[self.at..self.end]
+    }
+
+    /// All that is in memory, and where [`Self::rest`] starts in it.
+    #[inline]
+    pub fn with_scanned(&self) -> (&[u8], usize) {
+        (&self.buffer[..self.end], self.at)
     }
 
     #[inline]
