@@ -11,6 +11,7 @@ use polars::prelude::*;
 
 use super::relation::{SqlColumn, references};
 use super::sql_type::SqlType;
+use crate::vector::with_avx2;
 
 /// Even a small batch may use this many array slots.
 const MIN_SLOTS: usize = 4096;
@@ -96,30 +97,57 @@ pub fn preaggregated(
 fn partial_rows(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>, Vec<Column>)> {
     let keys = Vec::from_iter(keys.iter().map(Column::rechunk));
     let slots = Slots::of(&keys)?;
-    // How many rows each slot has, and one of them.
-    let mut members = vec![(0_u32, 0_u32); slots.count];
-    for (slot, row) in slots.iter().zip(0..) {
-        members[slot] = (members[slot].0 + 1, row);
-    }
-    let used = Vec::from_iter((0..slots.count).filter(|&slot| members[slot].0 > 0));
+    let add_up = |input: &Column| match input.i32() {
+        Ok(values) => Ok(slots.add_up(values)),
+        Err(_) => input.i64().map(|values| slots.add_up(values)),
+    };
+    let totals: Vec<_> = inputs.iter().map(add_up).collect::<PolarsResult<_>>()?;
+    let tallies = match totals.first() {
+        Some(first) => &first.tallies,
+        None => &slots.tally(std::iter::repeat(0)).tallies,
+    };
+    let used = Vec::from_iter((0..slots.count).filter(|&slot| tallies[slot].rows > 0));
     let integers = |of: &dyn Fn(usize) -> i64| {
         Column::new("".into(), Vec::from_iter(used.iter().copied().map(of)))
     };
 
-    let mut partials = vec![integers(&|slot| members[slot].0.into())];
-    for input in inputs {
-        let (sums, nulls) = match input.i32() {
-            Ok(values) => slots.add_up(values),
-            Err(_) => slots.add_up(input.i64()?),
-        };
-        let floats = Vec::from_iter(used.iter().map(|&slot| sums[slot] as f64));
-        partials.push(integers(&|slot| (members[slot].0 - nulls[slot]).into()));
-        partials.push(integers(&|slot| sums[slot] as i64));
+    let mut partials = vec![integers(&|slot| tallies[slot].rows.into())];
+    for total in &totals {
+        let floats = Vec::from_iter(used.iter().map(|&slot| total.float_sum(slot)));
+        partials.push(integers(&|slot| {
+            (tallies[slot].rows - total.nulls[slot]).into()
+        }));
+        partials.push(integers(&|slot| total.tallies[slot].sum));
         partials.push(Column::new("".into(), floats));
     }
-    let examples: Vec<IdxSize> = used.iter().map(|&slot| members[slot].1.into()).collect();
+    let example = |&slot: &usize| IdxSize::from(tallies[slot].example);
+    let examples = Vec::from_iter(used.iter().map(example));
     let keys = keys.iter().map(|key| key.take_slice(&examples));
     Ok((keys.collect::<PolarsResult<_>>()?, partials))
+}
+
+/// What each row changes in its slot. It is small, so that this takes little time.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    /// It wraps around.
+    sum: i64,
+    rows: u32,
+    /// One of those rows.
+    example: u32,
+}
+
+/// One input, added up by slot.
+struct Totals {
+    tallies: Vec<Tally>,
+    /// How often each sum wrapped upwards, less how often it did downwards.
+    wraps: Vec<i32>,
+    nulls: Vec<u32>,
+}
+
+impl Totals {
+    fn float_sum(&self, slot: usize) -> f64 {
+        self.tallies[slot].sum as f64 + f64::from(self.wraps[slot]) * 2_f64.powi(64)
+    }
 }
 
 /// Where in an array each row of a batch is added up.
@@ -166,7 +194,11 @@ impl<'a> Slots<'a> {
     /// A slot for each id from the least to the greatest, and a last one for NULL. `None` if that
     /// takes more than `most`.
     fn of_ids(ids: &'a Int32Chunked, most: usize) -> Option<Self> {
-        let (low, high) = ids.min_max().unwrap_or_default();
+        let (low, high) = match ids.cont_slice() {
+            Ok(ids) => bounds(ids),
+            Err(_) => ids.min_max(),
+        }
+        .unwrap_or_default();
         let null_slot = high.abs_diff(low) as usize + 1;
         if null_slot >= most {
             return None;
@@ -199,26 +231,54 @@ impl<'a> Slots<'a> {
         self.numbers.iter().map(slot)
     }
 
-    /// Each slot's sum, and its number of NULLs.
-    fn add_up<T>(&self, values: &ChunkedArray<T>) -> (Vec<i128>, Vec<u32>)
+    fn add_up<T>(&self, values: &ChunkedArray<T>) -> Totals
     where
-        T: PolarsIntegerType<Native: Into<i128>>,
+        T: PolarsIntegerType<Native: Into<i64>>,
     {
-        let (mut sums, mut nulls) = (vec![0; self.count], vec![0; self.count]);
         if let Ok(values) = values.rechunk().cont_slice() {
-            for (slot, &value) in self.iter().zip(values) {
-                sums[slot] += value.into();
-            }
-            return (sums, nulls);
+            return self.tally(values.iter().map(|&value| value.into()));
         }
+        let mut totals = self.tally(values.iter().map(|value| value.map_or(0, Into::into)));
         for (slot, value) in self.iter().zip(values.iter()) {
-            match value {
-                Some(value) => sums[slot] += value.into(),
-                None => nulls[slot] += 1,
-            }
+            totals.nulls[slot] += u32::from(value.is_none());
         }
-        (sums, nulls)
+        totals
     }
+
+    /// Not inlined, so that the loop keeps its variables in registers.
+    #[inline(never)]
+    fn tally(&self, values: impl Iterator<Item = i64>) -> Totals {
+        let (mut tallies, mut wraps) = (vec![Tally::default(); self.count], vec![0; self.count]);
+        let slots = &mut tallies[..];
+        for (row, (slot, value)) in self.iter().zip(values).enumerate() {
+            let tally = &mut slots[slot];
+            let (sum, has_wrapped) = tally.sum.overflowing_add(value);
+            if has_wrapped {
+                std::hint::cold_path();
+                wraps[slot] += value.signum() as i32;
+            }
+            *tally = Tally {
+                sum,
+                rows: tally.rows + 1,
+                example: row as u32,
+            };
+        }
+        Totals {
+            tallies,
+            wraps,
+            nulls: vec![0; self.count],
+        }
+    }
+}
+
+/// The least and the greatest id. Polars' own search uses no wide vectors.
+fn bounds(ids: &[i32]) -> Option<(i32, i32)> {
+    let first = *ids.first()?;
+    let widen = |(low, high): (i32, i32), &id: &i32| (low.min(id), high.max(id));
+    Some(with_avx2(
+        #[inline(always)]
+        || ids.iter().fold((first, first), widen),
+    ))
 }
 
 #[cfg(test)]
@@ -254,6 +314,18 @@ mod tests {
         assert_eq!(integers(0), [1, 2, 1]);
         assert_eq!(integers(1), [0, 2, 1]);
         assert_eq!(integers(2), [0, 2 * i64::from(i32::MAX), 5]);
+    }
+
+    #[test]
+    fn the_float_sum_shows_whether_the_integer_sum_wrapped() {
+        let keys = [Column::new("id".into(), [0, 0, 1, 1, 2, 2, 2])];
+        let (max, min) = (i64::MAX, i64::MIN);
+        let values = Column::new("v".into(), [max, max, min, min, max, max, min]);
+        let (_, partials) = partial_rows(&keys, &[values]).unwrap();
+        let sums = Vec::from_iter(partials[2].i64().unwrap().into_no_null_iter());
+        assert_eq!(sums, [-2, 0, max - 1]);
+        let floats = Vec::from_iter(partials[3].f64().unwrap().into_no_null_iter());
+        assert_eq!(floats, [2.0 * max as f64, 2.0 * min as f64, max as f64]);
     }
 
     #[test]
