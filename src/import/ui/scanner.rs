@@ -160,7 +160,10 @@ impl<'a> JsonScanner<'a> {
             let (found, length) = (values.next(), values.byte_offset());
             let may_go_on = match &found {
                 Some(Ok(_)) => length == available,
-                Some(Err(error)) => error.is_eof(),
+                // In a value that it skips, `serde_json` takes a cut number such as `1.` for damage.
+                Some(Err(error)) => {
+                    error.is_eof() || b"+-.eE".contains(&self.text.rest()[available - 1])
+                }
                 None => true,
             };
             if may_go_on && self.text.read_more() {
@@ -373,6 +376,15 @@ mod tests {
             scan_rows(r#"{"a":null,"b":[[1,2,3,"x",[4]]]}"#).unwrap(),
             [[1, 2, 3]]
         );
+    }
+
+    #[test]
+    fn a_window_may_end_anywhere_in_a_skipped_value() {
+        for padding in 0..400 {
+            let spaces = " ".repeat(padding);
+            let text = format!(r#"{{"a":{spaces}[[1,2,3,[-1.5e+3,2E-1,true,"\u00e9"]],[4,5,6]]}}"#);
+            assert_eq!(scan_rows(&text).unwrap(), [[1, 2, 3], [4, 5, 6]]);
+        }
     }
 
     #[test]
