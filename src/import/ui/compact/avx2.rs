@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{BLOCK_ROWS, Column, Taken};
+use super::block::{BLOCK_ROWS, Column, Taken};
 
 /// The bytes of text that one mask covers. A window starts with an item.
 const WINDOW: usize = 64;

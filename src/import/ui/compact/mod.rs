@@ -10,23 +10,14 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod block;
 
-/// The most rows that one call takes: few enough to stay in the processor's cache.
-const BLOCK_ROWS: usize = 256;
-
-type Column = [i64; BLOCK_ROWS];
+use self::block::{Column, Taken};
 
 /// Holds the columns of the latest rows.
 #[derive(Default)]
 pub struct CompactReader {
     columns: Vec<Column>,
-}
-
-/// How much of a text was read.
-#[derive(Default)]
-struct Taken {
-    bytes: usize,
-    rows: usize,
 }
 
 impl CompactReader {
