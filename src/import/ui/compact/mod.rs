@@ -46,7 +46,8 @@ fn fill<const N: usize>(_: &[u8], _: usize, _: &mut [Column; N]) -> Option<Taken
     None
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(target_arch = "x86_64")]
+#[cfg(test)]
 mod tests {
     use super::*;
 
