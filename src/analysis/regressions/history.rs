@@ -30,28 +30,30 @@ pub struct Regression {
 }
 
 pub struct History {
-    /// For each step, the logarithm of its captures' median. Noise and changes are then shares.
+    /// For each step, the median of its captures.
     levels: Vec<f64>,
-    /// The standard deviation of a step's level.
+    /// Their logarithms, in which noise and changes are shares.
+    logarithms: Vec<f64>,
+    /// The standard deviation of a step's logarithm.
     noise: f64,
 }
 
 impl History {
     /// Each step has the positive values of its captures, and at least one.
     pub fn new(steps: &[Vec<f64>]) -> Self {
-        let logarithms = |step: &Vec<f64>| step.iter().map(|value| value.ln()).collect();
-        let steps: Vec<Vec<f64>> = steps.iter().map(logarithms).collect();
         let levels: Vec<_> = steps
             .iter()
             .filter_map(|step| median(step.clone()))
             .collect();
+        let logarithms: Vec<_> = levels.iter().map(|level| level.ln()).collect();
         let noise = if levels.len() >= ENOUGH_STEPS {
-            noise_between(&levels)
+            noise_between(&logarithms)
         } else {
-            noise_within(&steps, &levels)
+            noise_within(steps, &levels)
         };
         Self {
             levels,
+            logarithms,
             noise: noise.max(LEAST_NOISE),
         }
     }
@@ -64,8 +66,7 @@ impl History {
     ///
     /// A smaller rise does not become the new standard, so a slow creep is found once it adds up.
     pub fn regressions(&self, least_percent: f64) -> Vec<Regression> {
-        let level =
-            |steps: Range<usize>| Some((steps.start, median(self.levels[steps].to_vec())?.exp()));
+        let level = |steps: Range<usize>| Some((steps.start, median(self.levels[steps].to_vec())?));
         let stretches: Vec<_> = self.stretches().into_iter().filter_map(level).collect();
         let (Some(&(_, mut good)), Some(&(_, latest))) = (stretches.first(), stretches.last())
         else {
@@ -99,7 +100,7 @@ impl History {
         for end in 1..=self.levels.len() {
             let (mut sum, mut squares, mut least) = (0.0, 0.0, (f64::INFINITY, 0));
             for start in (0..end).rev() {
-                let value = (self.levels[start] - self.levels[end - 1]) / self.noise;
+                let value = (self.logarithms[start] - self.logarithms[end - 1]) / self.noise;
                 (sum, squares) = (sum + value, squares + value * value);
                 let error = squares - sum * sum / (end - start) as f64;
                 let cost = best[start].0 + error + PRICE_OF_CUT;
@@ -121,8 +122,8 @@ impl History {
 }
 
 /// From the differences of neighbouring steps, without those that are far larger than most.
-fn noise_between(levels: &[f64]) -> f64 {
-    let differences = || levels.windows(2).map(|pair| (pair[1] - pair[0]).abs());
+fn noise_between(logarithms: &[f64]) -> f64 {
+    let differences = || logarithms.windows(2).map(|pair| (pair[1] - pair[0]).abs());
     let rough = DEVIATIONS_PER_MAD * median(differences()).unwrap_or(0.0);
     let usual: Vec<_> = differences()
         .filter(|&one| one <= 3.0 * rough.max(LEAST_NOISE))
@@ -134,7 +135,7 @@ fn noise_between(levels: &[f64]) -> f64 {
 /// From how the captures of each step lie around its level. It is 0 with one capture a step.
 fn noise_within(steps: &[Vec<f64>], levels: &[f64]) -> f64 {
     let of_step = |(step, level): (&Vec<f64>, &f64)| {
-        let deviation = median(step.iter().map(|value| (value - level).abs()))?;
+        let deviation = median(step.iter().map(|value| (value / level).ln().abs()))?;
         Some(DEVIATIONS_PER_MAD * deviation / (step.len() as f64).sqrt())
     };
     median(steps.iter().zip(levels).filter_map(of_step)).unwrap_or(0.0)
@@ -184,6 +185,15 @@ mod tests {
             let alarms = (0..200).filter(|&seed| !found(seed, noise, |_| 1.0).is_empty());
             assert!(alarms.count() <= 2, "{noise}");
         }
+    }
+
+    #[test]
+    fn levels_are_the_exact_medians() {
+        let steps = [19_525.0, 43_305.0].map(|level| vec![vec![level]; 4]);
+        let [change] = &History::new(&steps.concat()).regressions(2.0)[..] else {
+            panic!("there is one change");
+        };
+        assert_eq!((change.good, change.bad), (19_525.0, 43_305.0));
     }
 
     #[test]
