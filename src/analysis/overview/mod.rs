@@ -99,8 +99,7 @@ const OTHER_TABLES: [(Table, &str); 9] = [
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = scope(catalog, options)?;
     let matrix = MatrixWork::read(&scope)?;
-    let classes = Costs::read_classes(&scope)?.by(&["class"]);
-    let classes = scope.ranked(classes, &["-total_cycles", "class"])?;
+    let classes = Costs::ranked_classes(&scope)?;
     let main_loops = loops::main_loops(&scope, loops::find(&scope, &matrix)?)?;
 
     let main_loop = [

@@ -85,7 +85,7 @@ impl Costs {
     pub fn read(scope: &Scope) -> Result<Self> {
         let others = OtherCosts::read(scope)?;
         // Stored totals answer this without another scan of `code`.
-        Self::of_classes(scope, &others)?.note_overlap(scope)?;
+        note_overlap(scope, Self::of_classes(scope, &others)?.by(&[]))?;
         let traced = executed(scope, &scope.catalog, Totals::Traced)?;
         Self::of_parts(scope, vec![traced], &others)
     }
@@ -93,8 +93,17 @@ impl Costs {
     /// Costs that serve only for [`Self::by`] class. Stored totals spare reading `code`.
     pub fn read_classes(scope: &Scope) -> Result<Self> {
         let costs = Self::of_classes(scope, &OtherCosts::read(scope)?)?;
-        costs.note_overlap(scope)?;
+        note_overlap(scope, costs.by(&[]))?;
         Ok(costs)
+    }
+
+    /// A row for each group and class, the costliest first, in one scan.
+    pub fn ranked_classes(scope: &Scope) -> Result<DataFrame> {
+        let costs = Self::of_classes(scope, &OtherCosts::read(scope)?)?;
+        let classes = scope.ranked(costs.by(&["class"]), &["-total_cycles", "class"])?;
+        let shares = [col("share_percent").sum()];
+        note_overlap(scope, classes.clone().lazy().aggregate(&["group"], shares))?;
+        Ok(classes)
     }
 
     fn of_classes(scope: &Scope, others: &OtherCosts) -> Result<Self> {
@@ -116,21 +125,6 @@ impl Costs {
             lifetimes: others.lifetimes.clone(),
             is_pooled: scope.is_pooled(),
         })
-    }
-
-    /// Says so if the shares of a group add up to clearly more than 100%.
-    fn note_overlap(&self, scope: &Scope) -> Result<()> {
-        // A wave's last instruction can end a few cycles after the wave.
-        const OVERLAP_PERCENT: f64 = 100.5;
-        let totals = collect(self.by(&[]).select_named(&["share_percent"]))?;
-        let totals = totals.column("share_percent").and_then(Column::f64);
-        if totals.map_err(failed)?.max() > Some(OVERLAP_PERCENT) {
-            scope.note(
-                "shares of lifetime add up to more than 100%, since a wave's instructions overlap: \
-                on RDNA a duration includes the execution",
-            );
-        }
-        Ok(())
     }
 
     /// A row for each group and value of `keys`, with [`COSTS`].
@@ -162,6 +156,21 @@ impl Costs {
                 ratio("total_cycles", "hits").alias("cycles_per_hit"),
             ])
     }
+}
+
+/// Says so if the `share_percent` of a group is clearly more than 100%.
+fn note_overlap(scope: &Scope, groups: LazyFrame) -> Result<()> {
+    // A wave's last instruction can end a few cycles after the wave.
+    const OVERLAP_PERCENT: f64 = 100.5;
+    let totals = collect(groups.select_named(&["share_percent"]))?;
+    let totals = totals.column("share_percent").and_then(Column::f64);
+    if totals.map_err(failed)?.max() > Some(OVERLAP_PERCENT) {
+        scope.note(
+            "shares of lifetime add up to more than 100%, since a wave's instructions overlap: \
+            on RDNA a duration includes the execution",
+        );
+    }
+    Ok(())
 }
 
 /// What the traced totals of instructions with an address leave out.
