@@ -8,14 +8,13 @@ The wave is the first of examples/sample, with its loop's first iteration repeat
 import argparse
 import itertools
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from cost import measure
 
 SAMPLE = next((Path(__file__).resolve().parents[2] / "examples/sample/baseline").glob("ui_output*"))
 WAVE_FILE = "se0_sm0_sl0_wv0.json"
@@ -89,14 +88,9 @@ def write_trace(folder: Path, instructions: int) -> None:
 
 
 def peak_mib(what: str, *command: str | Path) -> float:
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {command}")
-    peak = usage.ru_maxrss / 1024
-    print(f"{what:20}{time.perf_counter() - began:7.1f} s{peak:6.0f} MiB", flush=True)
-    return peak
+    cost = measure(*command)
+    print(f"{what:20}{cost.seconds:7.1f} s{cost.peak_mib:6.0f} MiB", flush=True)
+    return cost.peak_mib
 
 
 def main() -> None:

@@ -10,15 +10,13 @@ import argparse
 import gzip
 import itertools
 import json
-import os
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from cost import measure, median
 
 # It does less than wavelake: times stay floats, and no shapes are kept.
 PEER = """
@@ -35,15 +33,6 @@ pyarrow.parquet.write_table(pyarrow.table(columns), sys.argv[2], compression="zs
 
 IDS = ("correlation", "External id")
 MARK = "@number@"
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s of CPU, {self.peak_mib:.0f} MiB"
 
 
 class Template:
@@ -87,19 +76,6 @@ def repeat(source: Path, target: Path, megabytes: float) -> int:
             out.write(",\n" * (part > 0) + ",\n".join(it.moved(copy * period_ns, copy * ids) for it in group))
         out.write("]}")
     return copies * len(events)
-
-
-def measure(*command: str | Path) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} failed")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-
-
-def median(costs: list[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def main() -> None:

@@ -8,15 +8,14 @@ ten million events of JSON take 4 GB. Exits 1 if memory or time is past its limi
 
 import argparse
 import json
-import os
 import sqlite3
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from cost import Cost, measure
 
 MAX_MIB = 200
 MAX_TIME_RATIO = 12
@@ -245,24 +244,15 @@ FORMATS = {
 }
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float
-
-
 def convert(binary: Path, folder: Path, dataset: Path) -> tuple[Cost, dict[str, int]]:
     """Also returns the rows of each table."""
-    began = time.perf_counter()
-    process = subprocess.Popen([binary, "convert", folder, "-o", dataset, "--json"], stdout=subprocess.PIPE)
-    _, status, usage = os.wait4(process.pid, 0)
-    cost = Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-    if status or not process.stdout:
-        raise SystemExit(f"failed to convert {folder}")
-    return cost, json.load(process.stdout)["row_counts"]
+    outcome = dataset.with_suffix(".json")
+    with outcome.open("wb") as file:
+        cost = measure(binary, "convert", folder, "-o", dataset, "--json", stdout=file)
+    return cost, json.loads(outcome.read_bytes())["row_counts"]
 
 
-def measure(binary: Path, name: str, kinds: list[str], events: int) -> Cost:
+def measure_format(binary: Path, name: str, kinds: list[str], events: int) -> Cost:
     count = events // len(kinds)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "in")
@@ -287,7 +277,9 @@ def main() -> None:
     is_within_limits = True
     for name in args.formats:
         if kinds := [kind for kind in args.kinds if kind in FORMATS[name].kinds]:
-            small, large = (measure(args.binary.resolve(), name, kinds, args.events * times) for times in (1, 10))
+            small, large = (
+                measure_format(args.binary.resolve(), name, kinds, args.events * times) for times in (1, 10)
+            )
             seconds, cpu, memory = (more / less for more, less in zip(large, small, strict=True))
             print(f"  ten times the events: time {seconds:.1f}x, CPU {cpu:.1f}x, memory {memory:.2f}x")
             is_within_limits &= seconds <= MAX_TIME_RATIO and max(small.peak_mib, large.peak_mib) <= MAX_MIB

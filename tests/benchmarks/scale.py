@@ -10,35 +10,23 @@ import json
 import os
 import shutil
 import subprocess
-import time
 from pathlib import Path
-from typing import NamedTuple
+
+from cost import Cost, measure, median
 
 SAMPLE = Path(__file__).resolve().parents[2] / "examples/sample"
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-
-
 def run(*command: str | Path) -> Cost:
-    began = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {command}")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+    return measure(*command, stderr=subprocess.DEVNULL)
 
 
-def median(times: int, *command: str | Path) -> Cost:
-    costs = [run(*command) for _ in range(times)]
-    return Cost(*(sorted(values)[times // 2] for values in zip(*costs, strict=True)))
+def median_run(times: int, *command: str | Path) -> Cost:
+    return median(run(*command) for _ in range(times))
 
 
 def show(what: str, cost: Cost) -> Cost:
-    print(f"{what:44}{cost.seconds:9.3f} s{cost.cpu_seconds:9.3f} s CPU{cost.megabytes:7.0f} MB", flush=True)
+    print(f"{what:44}{cost.seconds:9.3f} s{cost.cpu_seconds:9.3f} s CPU{cost.peak_mib:7.0f} MiB", flush=True)
     return cost
 
 
@@ -63,7 +51,7 @@ def size(dataset: Path) -> str:
     return f"  {len(sizes)} files, {sum(sizes) / 1e6:.1f} MB"
 
 
-def measure(binary: Path, folder: Path, count: int) -> None:
+def measure_lake(binary: Path, folder: Path, count: int) -> None:
     costs = []
     for captures in (count // 10, count):
         inputs, dataset = make_captures(folder, captures), folder / f"lake-{captures}"
@@ -71,7 +59,9 @@ def measure(binary: Path, folder: Path, count: int) -> None:
         costs.append(show(f"convert {captures}", run(binary, "convert", inputs, "-o", dataset)))
     print(size(dataset))
     compare("for each capture", costs[1], costs[0], 1.3, scale=10)
-    compare("against the first run", show("rerun", median(3, binary, "convert", inputs, "-o", dataset)), costs[1], 0.2)
+    compare(
+        "against the first run", show("rerun", median_run(3, binary, "convert", inputs, "-o", dataset)), costs[1], 0.2
+    )
 
     compacted, single = folder / "compacted", folder / "single"
     show("compact", run(binary, "compact", dataset, "-o", compacted))
@@ -84,11 +74,11 @@ def measure(binary: Path, folder: Path, count: int) -> None:
     total = ["--sql", "SELECT sum(stall_cycles) FROM instructions"]
     for name, question in (("overview", []), ("hotspots", ["hotspots"]), ("one sum", total)):
         question = [*question, "--capture", json.loads(outcome)["capture_id"]]
-        alone = show(f"{name}, dataset of one", median(21, binary, "query", single, *question))
-        among = show(f"{name} --capture, after compact", median(21, binary, "query", compacted, *question))
+        alone = show(f"{name}, dataset of one", median_run(21, binary, "query", single, *question))
+        among = show(f"{name} --capture, after compact", median_run(21, binary, "query", compacted, *question))
         compare("against the dataset of one", among, alone, 3)
-    show("one sum over all", median(3, binary, "query", dataset, *total))
-    show("one sum over all, after compact", median(3, binary, "query", compacted, *total))
+    show("one sum over all", median_run(3, binary, "query", dataset, *total))
+    show("one sum over all, after compact", median_run(3, binary, "query", compacted, *total))
 
 
 if __name__ == "__main__":
@@ -98,4 +88,4 @@ if __name__ == "__main__":
     parser.add_argument("--captures", type=int, default=10_000)
     args = parser.parse_args()
     args.folder.mkdir(parents=True)
-    measure(args.binary.resolve(), args.folder, args.captures)
+    measure_lake(args.binary.resolve(), args.folder, args.captures)

@@ -5,7 +5,6 @@ python tests/benchmarks/speed.py target/release/wavelake traces
 """
 
 import argparse
-import os
 import shlex
 import shutil
 import statistics
@@ -16,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
+from cost import measure
 
 STALL_BY_INSTRUCTION = """
     SELECT capture_id, code_id, sum(stall_cycles) AS stall FROM {instructions}
@@ -58,13 +58,9 @@ class Bench:
         self.peak_mib = 0.0
 
     def wavelake(self, *arguments: str | Path) -> float:
-        started = time.perf_counter()
-        process = subprocess.Popen([self.binary, *arguments], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"wavelake {arguments[0]} failed")
-        self.peak_mib = usage.ru_maxrss / 1024
-        return time.perf_counter() - started
+        cost = measure(self.binary, *arguments)
+        self.peak_mib = cost.peak_mib
+        return cost.seconds
 
     def convert(self, *options: str) -> float:
         shutil.rmtree(self.ours, ignore_errors=True)
