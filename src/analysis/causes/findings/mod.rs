@@ -100,7 +100,7 @@ pub struct Findings<'a> {
 
 impl<'a> Findings<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Result<Self> {
-        let classes = collect(Costs::read_classes(scope)?.by(&["class"]))?;
+        let classes = Costs::ranked_classes(scope)?;
         let matrix_use = collect(MatrixWork::read(scope)?.use_of_simds(scope)?)?;
         let mut rows = GroupRows::default();
         rows.append(&frame_of(columns_of(scope, &[]))?)?;
