@@ -16,7 +16,7 @@ use crate::schema::Table;
 const BATCH_TEXT_BYTES: usize = 16 << 20;
 
 /// Bounds the memory of wide records, since a run fills several tables at once.
-const BATCH_RECORD_BYTES: usize = 16 << 20;
+const BATCH_RECORD_BYTES: usize = 8 << 20;
 
 /// A row of a table, without its `capture_id`.
 pub trait Record: Send + Sync + Sized + 'static {
