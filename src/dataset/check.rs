@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use memchr::memmem::Finder;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
@@ -120,12 +121,15 @@ fn has_capture(counts: &[RecordBatch], id: &str) -> bool {
 
 /// The compacted rows that the captures from `first` to `last` should have.
 fn rows_of_range(counts: &[RecordBatch], table: Table, first: &str, last: &str) -> u64 {
+    let quoted_name = format!("\"{}\"", table.name());
+    let finder = Finder::new(&quoted_name);
     let mut total = 0u64;
     for batch in counts {
         let rows = rows_between(batch, first, last);
         let captures = batch.slice(rows.start, rows.len());
         for row_counts in texts(&captures, "row_counts").flatten() {
-            let count = counts_in(row_counts).find(|&(name, _)| name == table.name());
+            let entry = finder.find(row_counts.as_bytes());
+            let count = entry.and_then(|start| counts_in(&row_counts[start..]).next());
             total = total.saturating_add(count.map_or(0, |(_, rows)| rows));
         }
     }
