@@ -36,17 +36,20 @@ pub fn write_csv(batches: impl RecordBatchReader, out: impl Write) -> io::Result
 }
 
 fn write_csv_rows(rows: &RecordBatch, csv: &mut csv::Writer<impl Write>) -> csv::Result<()> {
+    // The writer copies a whole record much faster than single fields.
+    let mut record = csv::ByteRecord::new();
     for row in 0..rows.num_rows() {
+        record.clear();
         for column in rows.columns() {
             match Cell::of(column, row) {
-                Cell::Null => csv.write_field(""),
-                Cell::Bool(value) => csv.write_field(value.to_string()),
-                Cell::Integer(value) => csv.write_field(value.to_string()),
-                Cell::Float(value) => csv.write_field(format!("{value:?}")),
-                Cell::Text(text) => csv.write_field(inert(text).as_bytes()),
-            }?;
+                Cell::Null => record.push_field(b""),
+                Cell::Bool(value) => record.push_field(value.to_string().as_bytes()),
+                Cell::Integer(value) => record.push_field(value.to_string().as_bytes()),
+                Cell::Float(value) => record.push_field(format!("{value:?}").as_bytes()),
+                Cell::Text(text) => record.push_field(inert(text).as_bytes()),
+            }
         }
-        csv.write_record(None::<&[u8]>)?;
+        csv.write_byte_record(&record)?;
     }
     Ok(())
 }
