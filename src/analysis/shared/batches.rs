@@ -14,7 +14,7 @@ use crate::catalog::engine::failed;
 use crate::schema::Table;
 
 /// A batch is closed once it has this many rows in the tables that the plan reads.
-const BATCH_ROWS: u64 = 150_000;
+const BATCH_ROWS: u64 = 100_000;
 /// Instructions are narrow and are not joined, so this many count as one row.
 const INSTRUCTIONS_PER_ROW: u64 = 3;
 
@@ -54,7 +54,10 @@ impl Scope<'_> {
         if batches.len() < 2 {
             return rows_of(self);
         }
-        let _purge = EagerPurge::begin();
+        // Other plans keep more in their answer than they free, and would only pay the page faults.
+        let _purge = tables
+            .contains(&Table::Instructions)
+            .then(EagerPurge::begin);
         let mut all = GroupRows::default();
         for positions in batches {
             let groups = positions.iter().map(|&at| self.groups[at].clone());
