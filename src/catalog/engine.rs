@@ -13,10 +13,17 @@ const SMALL_CHUNK_ROWS: usize = 256;
 
 /// Runs a plan on the streaming engine, whose memory follows the result and not the tables.
 pub fn collect(plan: LazyFrame) -> Result<DataFrame> {
+    collect_on(Engine::Streaming, plan)
+}
+
+/// Runs a plan on the in-memory engine, which starts sooner but holds the result of each step.
+pub fn collect_in_memory(plan: LazyFrame) -> Result<DataFrame> {
+    collect_on(Engine::InMemory, plan)
+}
+
+fn collect_on(engine: Engine, plan: LazyFrame) -> Result<DataFrame> {
     guarded(|| {
-        let result = plan
-            .collect_with_engine(Engine::Streaming)
-            .map_err(failed)?;
+        let result = plan.collect_with_engine(engine).map_err(failed)?;
         let mut rows = result.unwrap_single();
         // Loose files give a chunk each, and every later step would pay for each chunk.
         if rows.height() < rows.max_n_chunks().saturating_mul(SMALL_CHUNK_ROWS) {

@@ -129,7 +129,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let loops = loops
         .left_join_using(whole, &["group"])
         .with_column(own_share);
-    let ranked = scope.ranked(loops, &order())?;
+    let ranked = scope.ranked_totals(loops, &order())?;
 
     let has_unknown = col("stitched_instructions").lt(col("instructions"));
     if collect(scope.wave_totals()?.filter(has_unknown))?.height() > 0 {
@@ -196,7 +196,7 @@ fn order() -> Vec<&'static str> {
 pub fn main_loops(scope: &Scope, found: LazyFrame) -> Result<DataFrame> {
     let is_large = col("share_percent").gt_eq(lit(MAIN_LOOP_PERCENT));
     let candidates = of_each_group(scope, found)?.filter(is_large);
-    first_of_each_group(&scope.ranked(candidates, &order())?)
+    first_of_each_group(&scope.ranked_totals(candidates, &order())?)
 }
 
 /// Pools the rows of [`find`] by group, and adds the ratios that need only the loop and its waves.

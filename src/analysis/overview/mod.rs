@@ -5,11 +5,12 @@ mod launch;
 use std::collections::{HashMap, HashSet};
 
 use polars::prelude::*;
+use rayon::prelude::*;
 
 pub use self::launch::note_launch_time;
 use super::answer::Answer;
 use super::causes::Facts;
-use super::column::{SummaryColumns, columns};
+use super::column::{SummaryColumns, columns, names};
 use super::layout::{Layout, OverviewDetails};
 use super::next::NextCommand;
 use super::options::SummaryOptions;
@@ -98,36 +99,44 @@ const OTHER_TABLES: [(Table, &str); 9] = [
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = scope(catalog, options)?;
-    let matrix = MatrixWork::read(&scope)?;
-    let classes = Costs::ranked_classes(&scope)?;
-    let main_loops = loops::main_loops(&scope, loops::find(&scope, &matrix)?)?;
-
-    let main_loop = [
-        "group",
-        "iterations_per_wave",
-        "cycles_per_iteration",
-        "matrix_wave_percent",
-    ];
-    let top_classes = first_of_each_group(&classes)?.lazy().select([
-        col("group"),
-        col("class").alias("top_class"),
-        col("share_percent").alias("top_class_percent"),
-    ]);
-    let groups = facts(&scope)?
-        .with_columns(state_shares())
-        .left_join_using(instruction_cycles(&classes), &["group"])
-        .left_join_using(
-            main_loops.clone().lazy().select_named(&main_loop),
-            &["group"],
-        )
-        .left_join_using(matrix.use_of_simds(&scope)?, &["group"])
-        .left_join_using(top_classes, &["group"]);
-    let groups = with_conclusions(&scope, scope.ranked(groups, &[])?, &classes)?;
+    let ((main_loops, of_code), (of_totals, mut kernels)) =
+        scope.side_by_side(loop_and_matrix_figures, total_figures)?;
+    let groups = of_totals.lazy().left_join_using(of_code.lazy(), &["group"]);
+    let groups = scope.ranked_totals(groups, &[])?;
+    Facts::add_matrix_cycles(&mut kernels, &groups)?;
+    let groups = with_conclusions(&scope, groups, &kernels)?;
 
     let next = next_command(&scope, &groups)?;
     let layout = layout(&scope, &groups, main_loops)?;
     let answer = scope.answer(groups, layout)?;
     Ok(next.into_iter().fold(answer, Answer::with_next))
+}
+
+/// The main loops, and each group's [`MAIN_LOOP`] and [`MATRIX_USE`].
+fn loop_and_matrix_figures(scope: &Scope) -> Result<(DataFrame, DataFrame)> {
+    let matrix = MatrixWork::read(scope)?;
+    let main_loops = loops::main_loops(scope, loops::find(scope, &matrix)?)?;
+    let of_main_loop = main_loops.clone().lazy();
+    let of_main_loop = of_main_loop.select_named(&[vec!["group"], names(MAIN_LOOP)].concat());
+    let figures = matrix.use_of_simds(scope)?;
+    let figures = scope.ranked_totals(figures.left_join_using(of_main_loop, &["group"]), &[])?;
+    Ok((main_loops, figures))
+}
+
+/// Each group's other figures, and the facts for its verdict.
+fn total_figures(scope: &Scope) -> Result<(DataFrame, Vec<Facts>)> {
+    let classes = Costs::ranked_classes(scope)?;
+    let top_classes = first_of_each_group(&classes)?.lazy().select([
+        col("group"),
+        col("class").alias("top_class"),
+        col("share_percent").alias("top_class_percent"),
+    ]);
+    let figures = facts(scope)?
+        .with_columns(state_shares())
+        .left_join_using(instruction_cycles(&classes), &["group"])
+        .left_join_using(top_classes, &["group"]);
+    let figures = scope.ranked_totals(figures, &[])?;
+    Ok((figures, Facts::of_groups(scope, &classes)?))
 }
 
 fn next_command(scope: &Scope, groups: &DataFrame) -> Result<Option<NextCommand>> {
@@ -194,14 +203,13 @@ fn scope<'a>(catalog: &Catalog, options: &'a SummaryOptions) -> Result<Scope<'a>
 }
 
 /// Adds [`CONCLUSIONS`] but for the top class.
-fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Result<DataFrame> {
-    let (mut limiters, mut reasons, mut request_rates) = (Vec::new(), Vec::new(), Vec::new());
-    for facts in Facts::of_groups(scope, classes, &groups)? {
+fn with_conclusions(scope: &Scope, groups: DataFrame, kernels: &[Facts]) -> Result<DataFrame> {
+    let verdict = |facts: &Facts| {
         let limit = facts.main_limit();
-        limiters.push(limit.map(|limit| facts.limiter(limit)));
-        reasons.push(limit.map(|limit| facts.reason(limit)));
-        request_rates.push(facts.bytes_per_cycle());
-    }
+        (limit.map(|limit| (facts.limiter(limit), facts.reason(limit)))).unzip()
+    };
+    let (limiters, reasons): (Vec<_>, Vec<_>) = kernels.par_iter().map(verdict).unzip();
+    let request_rates = Vec::from_iter(kernels.iter().map(Facts::bytes_per_cycle));
 
     let symbols = groups
         .column("kernel_name")
@@ -209,12 +217,12 @@ fn with_conclusions(scope: &Scope, groups: DataFrame, classes: &DataFrame) -> Re
         .map_err(failed)?;
     // A lake repeats the same few kernels.
     let distinct: HashSet<_> = symbols.iter().flatten().collect();
-    let names: HashMap<_, _> = (distinct.into_iter())
+    let spellings: HashMap<_, _> = (distinct.into_iter())
         .map(|symbol| (symbol, isa::demangle(symbol)))
         .collect();
     let demangled: Vec<_> = symbols
         .iter()
-        .map(|symbol| Some(&*names[symbol?]))
+        .map(|symbol| Some(&*spellings[symbol?]))
         .collect();
     let holds: Vec<_> = scope.groups.iter().map(holds).collect();
     let columns = [

@@ -100,7 +100,7 @@ impl Costs {
     /// A row for each group and class, the costliest first, in one scan.
     pub fn ranked_classes(scope: &Scope) -> Result<DataFrame> {
         let costs = Self::of_classes(scope, &OtherCosts::read(scope)?)?;
-        let classes = scope.ranked(costs.by(&["class"]), &["-total_cycles", "class"])?;
+        let classes = scope.ranked_totals(costs.by(&["class"]), &["-total_cycles", "class"])?;
         let shares = [col("share_percent").sum()];
         note_overlap(scope, classes.clone().lazy().aggregate(&["group"], shares))?;
         Ok(classes)

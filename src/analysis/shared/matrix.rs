@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::words::gpu_name;
 use crate::analysis::column::{SummaryColumns, columns};
 use crate::analysis::options::SummaryOptions;
-use crate::catalog::engine::{collect, failed};
+use crate::catalog::engine::{collect, collect_in_memory, failed};
 use crate::catalog::records::records;
 use crate::schema::Table;
 use crate::{Result, isa};
@@ -63,7 +63,7 @@ impl MatrixWork {
         let code = collect(code)?.lazy();
 
         // The captures of a lake repeat the same few instructions.
-        let kinds = collect(code.clone().aggregate(&KIND, []))?;
+        let kinds = collect_in_memory(code.clone().aggregate(&KIND, []))?;
         let (mut cycles, mut unknown) = (Vec::new(), BTreeSet::new());
         let instructions = records::<MatrixInstruction>(&kinds)?;
         note_misspelt_mnemonics(scope, &instructions);
@@ -89,7 +89,7 @@ impl MatrixWork {
                 (col("hits") * col("nominal_cycles")).alias("matrix_cycles"),
             ]);
         Ok(Self {
-            instructions: collect(code)?,
+            instructions: collect_in_memory(code)?,
         })
     }
 

@@ -5,6 +5,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashSet};
+use std::panic::resume_unwind;
 
 use polars::prelude::*;
 
@@ -16,7 +17,7 @@ use crate::Result;
 use crate::analysis::answer::Answer;
 use crate::analysis::layout::{Layout, RowGroups};
 use crate::analysis::options::SummaryOptions;
-use crate::catalog::engine::{collect, failed};
+use crate::catalog::engine::{collect, collect_in_memory, failed};
 use crate::catalog::{Catalog, StoredCapture, how_to_add};
 use crate::schema::Table;
 
@@ -38,6 +39,7 @@ struct Needs<'a> {
 }
 
 /// The captures that one run of a summary covers, in groups, and its notes so far.
+#[derive(Clone)]
 pub struct Scope<'a> {
     pub catalog: Catalog,
     pub options: &'a SummaryOptions,
@@ -302,6 +304,35 @@ impl<'a> Scope<'a> {
     /// Runs `plan`, and orders its rows by group and then by `order`.
     pub fn ranked(&self, plan: LazyFrame, order: &[&str]) -> Result<DataFrame> {
         collect(plan.order_by(&[&["group"], order].concat()))
+    }
+
+    /// Like [`Self::ranked`], for a plan that needs only stored totals where captures have them.
+    /// Those are few rows, so the engine's start is most of the cost.
+    pub fn ranked_totals(&self, plan: LazyFrame, order: &[&str]) -> Result<DataFrame> {
+        let mut traces = self.catalog.captures()?.iter().filter(|one| one.is_trace());
+        if traces.all(StoredCapture::has_stored_totals) {
+            collect_in_memory(plan.order_by(&[&["group"], order].concat()))
+        } else {
+            self.ranked(plan, order)
+        }
+    }
+
+    /// Runs two parts of a summary at the same time. The notes of `first` come first.
+    pub fn side_by_side<A, B: Send>(
+        &self,
+        first: impl FnOnce(&Scope) -> Result<A>,
+        second: impl FnOnce(&Scope) -> Result<B> + Send,
+    ) -> Result<(A, B)> {
+        // Read before the copy is made, so that both parts share them.
+        _ = self.wave_totals()?;
+        let copy = self.clone();
+        std::thread::scope(|threads| {
+            let running = threads.spawn(move || (second(&copy), copy.into_own_notes()));
+            let first = first(self);
+            let (second, notes) = running.join().unwrap_or_else(|panic| resume_unwind(panic));
+            notes.into_iter().for_each(|note| self.note(note));
+            Ok((first?, second?))
+        })
     }
 
     /// Makes the answer from rows that have `group`.

@@ -102,11 +102,13 @@ impl<'a> Findings<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Result<Self> {
         let classes = Costs::ranked_classes(scope)?;
         let matrix_use = collect(MatrixWork::read(scope)?.use_of_simds(scope)?)?;
+        let mut facts = Facts::of_groups(scope, &classes)?;
+        Facts::add_matrix_cycles(&mut facts, &matrix_use)?;
         let mut rows = GroupRows::default();
         rows.append(&frame_of(columns_of(scope, &[]))?)?;
         Ok(Self {
             scope,
-            facts: Facts::of_groups(scope, &classes, &matrix_use)?,
+            facts,
             occupancy_limits: OccupancyLimit::of_groups(scope)?,
             rows,
         })

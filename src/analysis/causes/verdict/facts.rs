@@ -47,13 +47,9 @@ pub fn percent(part: f64, whole: f64) -> f64 {
 }
 
 impl Facts {
-    /// By the position of the group. `classes` are the rows of that summary, and `matrix_use` has
-    /// `group` and `matrix_cycles`.
-    pub fn of_groups(
-        scope: &Scope,
-        classes: &DataFrame,
-        matrix_use: &DataFrame,
-    ) -> Result<Vec<Self>> {
+    /// By the position of the group. `classes` are the rows of that summary. The facts are whole
+    /// after [`Self::add_matrix_cycles`].
+    pub fn of_groups(scope: &Scope, classes: &DataFrame) -> Result<Vec<Self>> {
         #[derive(Deserialize)]
         struct ClassRow<'a> {
             group: usize,
@@ -63,11 +59,6 @@ impl Facts {
             stall_cycles: Option<f64>,
             idle_cycles: Option<f64>,
             lifetime_cycles: Option<f64>,
-        }
-        #[derive(Deserialize)]
-        struct MatrixRow {
-            group: usize,
-            matrix_cycles: Option<f64>,
         }
 
         let with_totals = |totals| Self {
@@ -85,10 +76,21 @@ impl Facts {
                 stall_cycles: row.stall_cycles.unwrap_or(0.0),
             };
         }
+        Ok(groups)
+    }
+
+    /// `matrix_use` has `group` and `matrix_cycles`.
+    pub fn add_matrix_cycles(groups: &mut [Self], matrix_use: &DataFrame) -> Result<()> {
+        #[derive(Deserialize)]
+        struct MatrixRow {
+            group: usize,
+            matrix_cycles: Option<f64>,
+        }
+
         for row in records::<MatrixRow>(matrix_use)? {
             groups[row.group].matrix_cycles = row.matrix_cycles;
         }
-        Ok(groups)
+        Ok(())
     }
 
     pub fn hits(&self, activity: Activity) -> f64 {

@@ -12,7 +12,7 @@ use crate::analysis::shared::residency::COMPUTE_UNIT;
 use crate::analysis::shared::scope::Scope;
 use crate::analysis::shared::wave_totals::STATE_CYCLES;
 use crate::catalog::Catalog;
-use crate::catalog::engine::collect;
+use crate::catalog::engine::{collect, collect_in_memory};
 use crate::catalog::records::records;
 use crate::isa::access;
 use crate::schema::Table;
@@ -97,7 +97,7 @@ impl Totals {
         let traces = (scope.with_group(scope.wave_totals()?))
             .left_join_using(captures, &["capture_id"])
             .with_column(state_cycles.alias("state_cycles"));
-        let traces = collect(traces.order_by(&["capture_id"]))?;
+        let traces = collect_in_memory(traces.order_by(&["capture_id"]))?;
         let mut traces: Vec<Trace> = records(&traces)?;
 
         let unsummed = scope
