@@ -3,6 +3,7 @@
 //! No path from the archive is created on disk and no link is made, so nothing can lead outside.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
@@ -48,15 +49,16 @@ fn format_of(path: &Path) -> Option<ArchiveFormat> {
         (".tzst", TarZstd),
         (".zip", Zip),
     ];
+    let name = path.file_name()?;
     endings
         .into_iter()
-        .find(|(end, _)| ends_with(path, end))
+        .find(|(end, _)| ends_with(name, end))
         .map(|(_, format)| format)
 }
 
 /// In any letter case.
-fn ends_with(path: &Path, end: &str) -> bool {
-    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+fn ends_with(name: &OsStr, end: &str) -> bool {
+    let name = name.as_encoded_bytes();
     name[name.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes())
 }
 
@@ -71,7 +73,8 @@ pub fn explain_unsupported(path: &Path) -> Option<Error> {
     ];
     let reason =
         "this kind of archive is not opened. Unpack it, or pack it as .tar.gz, .tar.zst or .zip";
-    let is_unsupported = ENDINGS.iter().any(|end| ends_with(path, end));
+    let name = path.file_name()?;
+    let is_unsupported = ENDINGS.iter().any(|end| ends_with(name, end));
     is_unsupported.then(|| Error::input(path.display(), reason))
 }
 
