@@ -2,9 +2,11 @@
 
 use std::process::ExitCode;
 
-// Batches of a few megabytes come and go all the time. The system's allocator would map each anew.
-// The Python module brings its own.
-#[cfg(not(feature = "python"))]
+// The Python module brings its own allocator.
+#[cfg(all(not(feature = "python"), target_os = "linux", target_env = "gnu"))]
+mod allocator;
+
+#[cfg(not(any(feature = "python", all(target_os = "linux", target_env = "gnu"))))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
