@@ -4,25 +4,18 @@
 use rustc_hash::FxHashMap;
 
 use crate::isa;
-use crate::model::{ClassTotal, Code, NO_CODE, Wave};
+use crate::isa::sums::{SumsByCode, run_length};
+use crate::model::{ClassTotal, Code, Instructions, NO_CODE, Wave};
+use crate::vector::with_avx2;
 
-/// Totals of lower ids lie in a list. A damaged file may have any id, so the others go to a map.
-const LISTED_IDS: usize = 1 << 20;
-
-#[derive(Clone, Copy, Default)]
-struct CodeTotal {
-    hits: i64,
-    duration: i64,
-    stall: i64,
-    idle: i64,
-}
-
+/// Instructions without an address count under [`NO_CODE`].
 #[derive(Default)]
 pub struct CodeTable {
     described: Vec<Code>,
-    listed: Vec<CodeTotal>,
-    unlisted: FxHashMap<i32, CodeTotal>,
-    without_address: CodeTotal,
+    hits: SumsByCode,
+    duration: SumsByCode,
+    stall: SumsByCode,
+    idle: SumsByCode,
 }
 
 impl CodeTable {
@@ -31,34 +24,49 @@ impl CodeTable {
     }
 
     pub fn count(&mut self, waves: &[Wave]) {
-        for list in waves.iter().map(|wave| &wave.instructions) {
-            let costs = list
-                .duration_cycles
-                .iter()
-                .zip(&list.stall_cycles)
-                .zip(&list.idle_cycles);
-            for (&id, ((&duration, &stall), &idle)) in list.code_id.iter().zip(costs) {
-                let total = match self.listed.get_mut(id as u32 as usize) {
-                    Some(total) => total,
-                    None if id == NO_CODE => &mut self.without_address,
-                    None => self.total_beyond_list(id),
-                };
-                total.hits += 1;
-                total.duration = total.duration.wrapping_add(duration);
-                total.stall = total.stall.wrapping_add(stall);
-                total.idle = total.idle.wrapping_add(idle);
-            }
+        for wave in waves {
+            with_avx2(
+                #[inline(always)]
+                || self.count_runs(&wave.instructions),
+            );
         }
     }
 
-    #[cold]
-    fn total_beyond_list(&mut self, id: i32) -> &mut CodeTotal {
-        let place = id as u32 as usize;
-        if place >= LISTED_IDS {
-            return self.unlisted.entry(id).or_default();
+    #[inline(always)]
+    fn count_runs(&mut self, list: &Instructions) {
+        let mut start = 0;
+        while let ids @ &[first, ..] = &list.code_id[start..] {
+            let costs = [
+                (&mut self.duration, &list.duration_cycles[start..]),
+                (&mut self.stall, &list.stall_cycles[start..]),
+                (&mut self.idle, &list.idle_cycles[start..]),
+            ];
+            if first == NO_CODE {
+                let length = ids.iter().take_while(|&&id| id == NO_CODE).count();
+                self.hits.range(first, first)[0] += length as i64;
+                for (sums, cycles) in costs {
+                    let sum = &mut sums.range(first, first)[0];
+                    *sum = cycles[..length]
+                        .iter()
+                        .copied()
+                        .fold(*sum, i64::wrapping_add);
+                }
+                start += length;
+                continue;
+            }
+            let length = run_length(ids);
+            let last = ids[length - 1];
+            self.hits
+                .range(first, last)
+                .iter_mut()
+                .for_each(|hits| *hits += 1);
+            for (sums, cycles) in costs {
+                for (sum, &cycles) in sums.range(first, last).iter_mut().zip(cycles) {
+                    *sum = sum.wrapping_add(cycles);
+                }
+            }
+            start += length;
         }
-        self.listed.resize(place + 1, CodeTotal::default());
-        &mut self.listed[place]
     }
 
     /// The totals of the instructions that have no row.
@@ -66,10 +74,10 @@ impl CodeTable {
         ClassTotal {
             class: None,
             has_address: false,
-            hits: self.without_address.hits,
-            duration_cycles: self.without_address.duration,
-            stall_cycles: self.without_address.stall,
-            idle_cycles: self.without_address.idle,
+            hits: self.hits.of(NO_CODE),
+            duration_cycles: self.duration.of(NO_CODE),
+            stall_cycles: self.stall.of(NO_CODE),
+            idle_cycles: self.idle.of(NO_CODE),
         }
     }
 
@@ -79,11 +87,7 @@ impl CodeTable {
         let mut code = self.described;
         code.sort_by_key(|row| row.code_id);
         let mut undescribed = Vec::new();
-        for (code_id, total) in (0..)
-            .zip(self.listed)
-            .chain(self.unlisted)
-            .filter(|(_, total)| total.hits > 0)
-        {
+        for (code_id, hits) in self.hits.iter().filter(|&(id, _)| id != NO_CODE) {
             let row = match code.binary_search_by_key(&code_id, |row| row.code_id) {
                 Ok(at) => &mut code[at],
                 Err(_) => undescribed.push_mut(Code {
@@ -91,8 +95,10 @@ impl CodeTable {
                     ..Code::default()
                 }),
             };
-            (row.hits, row.total_duration_cycles) = (total.hits, total.duration);
-            (row.total_stall_cycles, row.total_idle_cycles) = (total.stall, total.idle);
+            row.hits = hits;
+            row.total_duration_cycles = self.duration.of(code_id);
+            row.total_stall_cycles = self.stall.of(code_id);
+            row.total_idle_cycles = self.idle.of(code_id);
         }
         code.append(&mut undescribed);
         code.sort_by_key(|row| row.code_id);

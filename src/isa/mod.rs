@@ -18,6 +18,7 @@ mod op;
 #[cfg(feature = "query")]
 pub mod operands;
 mod parse;
+pub mod sums;
 pub mod text;
 
 pub use bit_field::{BitField, bits, set_bits};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Run;
 use super::blocks::{Block, blocks};
-use super::cycles::CyclesByCode;
+use crate::isa::sums::SumsByCode;
 use crate::model::{Code, LoopTotal};
 
 const CALLS: [&str; 3] = ["s_swappc", "s_swap_pc", "s_call"];
@@ -41,7 +41,7 @@ impl Budget {
 /// The loops without their figures of single waves and iterations. `None` if they take too many steps.
 pub fn loops<'a>(
     runs: &[(Run, i64)],
-    cycles: &CyclesByCode,
+    cycles: &SumsByCode,
     describe: impl Fn(i32) -> &'a Code,
 ) -> Option<Vec<LoopTotal>> {
     let blocks = blocks(

@@ -4,7 +4,6 @@
 //! addition, and only jumps are looked up. Memory follows the program, not the trace.
 
 mod blocks;
-mod cycles;
 mod graph;
 mod iterations;
 #[cfg(test)]
@@ -13,8 +12,8 @@ mod tests;
 use rustc_hash::FxHashMap;
 
 use self::blocks::{Block, blocks};
-use self::cycles::{CyclesByCode, LISTED_IDS};
 use self::iterations::IterationCounts;
+use super::sums::{SumsByCode, run_length};
 use crate::model::{Code, LoopTotal, NO_CODE};
 
 /// Instructions with consecutive ids that ran one after the other.
@@ -45,13 +44,13 @@ struct JumpBack {
 #[derive(Default)]
 pub struct Flow {
     runs: FxHashMap<Run, RunCount>,
-    cycles: CyclesByCode,
+    cycles: SumsByCode,
     /// By first and last id: the waves that had this block.
     waves: FxHashMap<(i32, i32), i64>,
     /// The least and most cycles from head to source that a wave took for each hit of the head.
     cycles_per_iteration: FxHashMap<JumpBack, (f64, f64)>,
     /// All zero between waves.
-    wave_cycles: CyclesByCode,
+    wave_cycles: SumsByCode,
     /// The distinct runs of the wave that is being added.
     wave_runs: Vec<Run>,
     /// Its ids and cycles that are not yet counted. After a piece that is its last run, which may
@@ -236,25 +235,4 @@ fn heads_of(jumps: &[(i32, i32)]) -> Vec<i32> {
     let mut heads = Vec::from_iter(jumps.iter().map(|&(head, _)| head));
     heads.dedup();
     heads
-}
-
-/// How many ids at the start are consecutive. An id that is not listed is a run by itself.
-fn run_length(ids: &[i32]) -> usize {
-    const STEPS: [i32; 8] = [0, 1, 2, 3, 4, 5, 6, 7];
-    let first = ids[0];
-    if !(0..LISTED_IDS).contains(&first) {
-        return 1;
-    }
-    let ids = &ids[..ids.len().min((LISTED_IDS - first) as usize)];
-    let mut expected = first;
-    for chunk in ids.as_chunks::<8>().0 {
-        let differences = chunk.iter().zip(STEPS).map(|(id, n)| id ^ (expected + n));
-        if differences.fold(0, |all, difference| all | difference) != 0 {
-            break;
-        }
-        expected += STEPS.len() as i32;
-    }
-    let whole_chunks = (expected - first) as usize;
-    let rest = ids[whole_chunks..].iter().zip(expected..);
-    whole_chunks + rest.take_while(|&(&id, expected)| id == expected).count()
 }
