@@ -9,16 +9,16 @@ pub type WindowSteps = [WaveCounts; LANES];
 
 /// Sums the changes of one window at a time.
 pub struct NetChanges {
-    /// By place in the window, then by lane.
-    net: Box<[[i32; LANES]]>,
-    /// By lane, a bit for each place with a change. A row is due even where changes cancel.
-    touched: Box<[[u64; WINDOW / 64]; LANES]>,
+    /// By lane, then by place in the window.
+    net: Box<[[i32; WINDOW]]>,
+    /// By lane and place: 1 if there is a change. A row is due even where changes cancel.
+    touched: Box<[[u8; WINDOW]; LANES]>,
 }
 
 impl NetChanges {
     pub fn new() -> Self {
         Self {
-            net: vec![[0; LANES]; WINDOW].into(),
+            net: vec![[0; WINDOW]; LANES].into(),
             touched: Box::new([[0; _]; _]),
         }
     }
@@ -26,8 +26,8 @@ impl NetChanges {
     pub fn apply(&mut self, changes: &[PackedChange]) {
         change::unpack(changes, |place, left, entered| {
             for (lane, step) in [(left, -1), (entered, 1)] {
-                self.net[place][lane] = self.net[place][lane].wrapping_add(step);
-                self.touched[lane][place / 64] |= 1 << (place % 64);
+                self.net[lane][place] = self.net[lane][place].wrapping_add(step);
+                self.touched[lane][place] = 1;
             }
         });
     }
@@ -36,26 +36,42 @@ impl NetChanges {
     pub fn take_steps(&mut self, number: i64, skipped: [bool; LANES]) -> WindowSteps {
         let mut steps = WindowSteps::default();
         for lane in (1..LANES).filter(|&lane| !skipped[lane]) {
-            let count = self.touched[lane]
-                .iter()
-                .map(|bits| bits.count_ones() as usize)
-                .sum();
-            let (mut cycles, mut counts, mut waves) =
-                (Vec::with_capacity(count), Vec::with_capacity(count), 0);
-            for (word, bits) in self.touched[lane].iter_mut().enumerate() {
-                let mut bits = std::mem::take(bits);
-                while bits != 0 {
-                    let place = word * 64 + bits.trailing_zeros() as usize;
-                    waves += i64::from(std::mem::take(&mut self.net[place][lane]));
-                    cycles.push(number << WINDOW_BITS | place as i64);
-                    counts.push(waves);
-                    bits &= bits - 1;
-                }
-            }
-            (steps[lane].cycle, steps[lane].waves) = (cycles, counts);
+            let places = take_places(&mut self.touched[lane]);
+            let (net, mut waves) = (&mut self.net[lane], 0);
+            let add_up = |&place: &u16| {
+                waves += i64::from(std::mem::take(&mut net[usize::from(place)]));
+                waves
+            };
+            let cycle = |&place: &u16| number << WINDOW_BITS | i64::from(place);
+            steps[lane].waves = places.iter().map(add_up).collect();
+            steps[lane].cycle = places.iter().map(cycle).collect();
         }
         steps
     }
+}
+
+/// Clears the flags, and returns the places of those that were 1.
+fn take_places(flags: &mut [u8; WINDOW]) -> Vec<u16> {
+    /// Moves the lowest bits of eight bytes into the highest byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut places = Vec::new();
+    for (group, first) in flags
+        .as_chunks_mut::<64>()
+        .0
+        .iter_mut()
+        .zip((0..).step_by(64))
+    {
+        let eights = group.as_chunks().0;
+        let bits = |n: usize| (u64::from_le_bytes(eights[n]).wrapping_mul(GATHER) >> 56) as u8;
+        let mut bits = u64::from_le_bytes(std::array::from_fn(bits));
+        places.extend((0..bits.count_ones()).map(|_| {
+            let place = first + bits.trailing_zeros() as u16;
+            bits &= bits - 1;
+            place
+        }));
+        group.fill(0);
+    }
+    places
 }
 
 /// Joins the windows' steps, in the order of time.
