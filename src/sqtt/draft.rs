@@ -14,8 +14,9 @@ const MAX_CACHED_ROWS: usize = 1 << 17;
 /// them. Real ones reach back a few.
 pub const KEPT_ROWS: usize = 1 << 12;
 
-/// One executed instruction.
+/// One executed instruction. It is packed, since the drafts are larger than the processor's cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, packed)]
 pub struct InstructionRecord {
     pub time: i64,
     pub stall: i64,
@@ -28,6 +29,20 @@ impl InstructionRecord {
     #[inline]
     pub fn finish(&self) -> i64 {
         self.time + self.duration
+    }
+}
+
+/// Cycles in one state. It is packed for the same reason.
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+struct Stretch {
+    cycles: i64,
+    state: WaveState,
+}
+
+impl From<Stretch> for (WaveState, i64) {
+    fn from(Stretch { state, cycles }: Stretch) -> Self {
+        (state, cycles)
     }
 }
 
@@ -45,7 +60,7 @@ pub struct WaveDraft {
     pub begin: i64,
     pub start: Option<Pc>,
     pub records: Vec<InstructionRecord>,
-    timeline: Vec<(WaveState, i64)>,
+    timeline: Vec<Stretch>,
     /// The state from `written` on.
     pub state: WaveState,
     /// The cycle up to which the wave's states are known.
@@ -90,11 +105,10 @@ impl WaveDraft {
     fn flush(&mut self) {
         if self.cursor > self.written {
             prefetch_room(&self.timeline);
+            let (state, cycles) = (self.state, self.cursor - self.written);
             match self.timeline.last_mut() {
-                Some((last, cycles)) if *last == self.state => {
-                    *cycles += self.cursor - self.written
-                }
-                _ => self.timeline.push((self.state, self.cursor - self.written)),
+                Some(last) if last.state == state => last.cycles += cycles,
+                _ => self.timeline.push(Stretch { state, cycles }),
             }
             self.written = self.cursor;
         }
@@ -105,7 +119,8 @@ impl WaveDraft {
     pub fn append(&mut self, state: WaveState, begin: i64, end: i64) {
         self.flush();
         if end > begin {
-            self.timeline.push((state, end - begin));
+            let cycles = end - begin;
+            self.timeline.push(Stretch { state, cycles });
             (self.cursor, self.written) = (end, end);
         }
     }
@@ -114,7 +129,7 @@ impl WaveDraft {
     pub fn rewind(&mut self, time: i64) {
         self.flush();
         while self.cursor > time
-            && let Some((state, cycles)) = self.timeline.pop()
+            && let Some(Stretch { state, cycles }) = self.timeline.pop()
         {
             self.cursor -= cycles;
             self.written = self.cursor;
@@ -245,10 +260,8 @@ impl WaveDraft {
         spilled.finish = finishes.chain(spilled.finish).max();
         let rows = self.records.drain(..records).map(InstructionRow::from);
         spilled.lists.instructions.extend(rows);
-        spilled
-            .lists
-            .timeline
-            .extend(self.timeline.drain(..stretches));
+        let stretches = self.timeline.drain(..stretches).map(Stretch::into);
+        spilled.lists.timeline.extend(stretches);
         spilled.anchors.extend(anchors);
         self.records.shrink_to(2 * KEPT_ROWS);
         self.timeline.shrink_to(2 * KEPT_ROWS);
@@ -283,7 +296,8 @@ impl WaveDraft {
             lost_from: self.lost_from.map(|index| index.min(count)),
             ..TracedWave::default()
         };
-        let (records, stretches) = (self.records.iter().copied(), self.timeline.iter().copied());
+        let records = self.records.iter().copied();
+        let stretches = self.timeline.iter().copied().map(Stretch::into);
         if let Some(mut spilled) = self.spilled.take() {
             spilled
                 .lists

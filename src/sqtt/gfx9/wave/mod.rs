@@ -213,12 +213,10 @@ impl Gfx9Slot {
         } else {
             &mut self.earlier_stall
         };
-        let next_stall = self
-            .draft
-            .records
-            .get_mut(self.oldest_open)
-            .map_or(unclaimed, |open| &mut open.stall);
-        *next_stall = stall.max(*next_stall);
+        match self.draft.records.get_mut(self.oldest_open) {
+            Some(open) => open.stall = stall.max(open.stall),
+            None => *unclaimed = stall.max(*unclaimed),
+        }
     }
 
     /// Takes a kind token. `alignment` is the whole stream's guess at which SIMD has its turn in
