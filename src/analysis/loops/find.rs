@@ -33,7 +33,7 @@ pub fn find(scope: &Scope, matrix: &MatrixWork) -> Result<LazyFrame> {
     for captures in others.captures()?.chunks(REPLAYED_AT_ONCE) {
         parts.push(replayed(scope, &others.of(captures.to_vec()))?.lazy());
     }
-    let loops = collect(union_by_name(parts)?)?.lazy();
-    let loops = with_kernel_name(scope, matrix.add_to_loops(loops))?;
+    let loops = matrix.add_to_loops(&collect(union_by_name(parts)?)?)?;
+    let loops = with_kernel_name(scope, loops.lazy())?;
     Ok(collect(loops.with_column(source()))?.lazy())
 }

@@ -111,23 +111,42 @@ impl MatrixWork {
 
     /// Adds `matrix_instructions` and `matrix_cycles` to rows that each stand for the instructions
     /// from `head_code_id` to `tail_code_id`.
-    pub fn add_to_loops(&self, loops: LazyFrame) -> LazyFrame {
-        const LOOP: [&str; 3] = ["capture_id", "head_code_id", "tail_code_id"];
-        let code_id = || col("code_id");
-        let is_inside = code_id()
-            .gt_eq(col("head_code_id"))
-            .and(code_id().lt_eq(col("tail_code_id")));
-        let work = (loops.clone().select_named(&LOOP))
-            .inner_join_using(self.instructions.clone().lazy(), &["capture_id"])
-            .filter(is_inside)
-            .aggregate(&LOOP, sums(&WORK));
-        let or_zero = |name| {
-            let has_none = col("matrix_instructions").is_null();
-            when(has_none).then(lit(0)).otherwise(col(name)).alias(name)
+    pub fn add_to_loops(&self, loops: &DataFrame) -> Result<DataFrame> {
+        #[derive(Deserialize)]
+        struct Work<'a> {
+            capture_id: &'a str,
+            code_id: i32,
+            matrix_instructions: i64,
+            matrix_cycles: Option<i64>,
+        }
+        #[derive(Deserialize)]
+        struct Loop<'a> {
+            capture_id: &'a str,
+            head_code_id: i32,
+            tail_code_id: i32,
+        }
+
+        let mut of_captures = FxHashMap::<_, Vec<_>>::default();
+        for work in records::<Work>(&self.instructions)? {
+            of_captures.entry(work.capture_id).or_default().push(work);
+        }
+        let add_up = |found: Loop| {
+            let (mut instructions, mut cycles) = (0_i64, Some(0_i64));
+            let ids = found.head_code_id..=found.tail_code_id;
+            let own = of_captures.get(found.capture_id).into_iter().flatten();
+            for work in own.filter(|work| ids.contains(&work.code_id)) {
+                instructions = instructions.wrapping_add(work.matrix_instructions);
+                cycles = (cycles.zip(work.matrix_cycles)).map(|(sum, own)| sum.wrapping_add(own));
+            }
+            (instructions, cycles)
         };
-        loops
-            .left_join_using(work, &LOOP)
-            .with_columns(WORK.map(or_zero))
+        let (instructions, cycles): (Vec<_>, Vec<_>) =
+            records(loops)?.into_iter().map(add_up).unzip();
+        let columns = [
+            Column::new("matrix_instructions".into(), instructions),
+            Column::new("matrix_cycles".into(), cycles),
+        ];
+        loops.hstack(&columns).map_err(failed)
     }
 
     /// `group` and [`MATRIX_USE`].
