@@ -133,8 +133,48 @@ fn add_what_the_text_says(code: &mut [Code]) {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
+    use crate::isa::sums::LISTED_IDS;
     use crate::model::{Category, Class};
+
+    #[test]
+    fn totals_by_runs_are_those_of_single_instructions() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let (mut wave, mut expected) = (Wave::default(), BTreeMap::<i32, [i64; 4]>::new());
+        for _ in 0..300 {
+            let first = [NO_CODE, rng.i32(0..50), LISTED_IDS - 10][rng.usize(..3)];
+            let step = rng.i32(0..2);
+            for id in (0..rng.i32(1..40)).map(|n| first + step * n) {
+                let [duration, stall, idle] = [(); 3].map(|()| rng.i64(0..1000));
+                wave.instructions
+                    .push(0, Category::VALU, stall, duration, id);
+                wave.instructions.idle_cycles.push(idle);
+                let sums = expected.entry(id).or_default().iter_mut();
+                sums.zip([1, duration, stall, idle])
+                    .for_each(|(sum, own)| *sum += own);
+            }
+        }
+        let mut table = CodeTable::default();
+        table.count(&[wave]);
+        let rest = table.without_address();
+        let rest = [
+            rest.hits,
+            rest.duration_cycles,
+            rest.stall_cycles,
+            rest.idle_cycles,
+        ];
+        let mut found = BTreeMap::from([(NO_CODE, rest)]);
+        for row in table.finish() {
+            let (duration, stall) = (row.total_duration_cycles, row.total_stall_cycles);
+            found.insert(
+                row.code_id,
+                [row.hits, duration, stall, row.total_idle_cycles],
+            );
+        }
+        assert_eq!(found, expected);
+    }
 
     #[test]
     fn ids_far_apart_are_totalled_and_unknown_addresses_are_not() {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 /// Sums of ids from 0 to below this lie in a list. A damaged file may have any id, so the others go
 /// to a map.
-const LISTED_IDS: i32 = 1 << 20;
+pub const LISTED_IDS: i32 = 1 << 20;
 
 /// Its ranges are either of listed ids, or of one id.
 #[derive(Default)]

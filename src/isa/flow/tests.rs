@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::isa::sums::LISTED_IDS;
 
 /// Each instruction takes one cycle.
 fn loops_of(waves: &[&[i32]], calls: &[i32], returns: &[i32]) -> Vec<LoopTotal> {
