@@ -13,10 +13,6 @@ use crate::column::ColumnValues::{self, Array};
 use crate::model::{BATCH_ROWS, Category, NO_CODE, Wave, WaveCounts, WaveState};
 use crate::schema::Table;
 
-/// An instruction and its stretch take some 60 bytes on their way. A whole [`BATCH_ROWS`] would
-/// leave the processor's cache, and make the files only a few percent smaller.
-const WAVE_BATCH_ROWS: usize = BATCH_ROWS / 2;
-
 #[derive(Default)]
 struct WaveRow {
     wave_id: i32,
@@ -86,7 +82,7 @@ impl Tables<'_> {
         }))?;
         self.wave_rows += 1 + wave.instructions.len().max(wave.timeline.len());
         self.waves.push(wave);
-        if self.wave_rows >= WAVE_BATCH_ROWS {
+        if self.wave_rows >= BATCH_ROWS {
             self.flush_waves()
         } else {
             Ok(())
