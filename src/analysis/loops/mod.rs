@@ -23,7 +23,7 @@ use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
-use crate::catalog::engine::collect;
+use crate::catalog::engine::collect_in_memory;
 use crate::catalog::records::records;
 
 pub const LOOPS: Summary = Summary {
@@ -132,7 +132,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let ranked = scope.ranked_totals(loops, &order())?;
 
     let has_unknown = col("stitched_instructions").lt(col("instructions"));
-    if collect(scope.wave_totals()?.filter(has_unknown))?.height() > 0 {
+    if collect_in_memory(scope.wave_totals()?.filter(has_unknown))?.height() > 0 {
         scope.note(
             "loops among instructions whose address is unknown cannot be found; see the summary \
             `quality`",

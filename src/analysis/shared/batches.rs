@@ -77,6 +77,8 @@ impl Scope<'_> {
                 .map_err(failed)?;
             all.append(&rows)?;
         }
+        // The answer's last columns are too large to fit into what the batches freed.
+        mimalloc::collect(true);
         all.into_frame()
     }
 
