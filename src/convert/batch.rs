@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 
+use super::commit_groups::CommitGroups;
 use super::rows::{Job, Preparation};
 use super::store::TargetDataset;
 use super::workers::Workers;
@@ -55,12 +56,19 @@ impl<'a> BatchRun<'a> {
         workers: &'a Workers,
         meter: &'a Meter<'a>,
     ) -> Self {
+        // Uploads have nothing to share.
+        let group_size = if dataset.is_local() {
+            captures_at_once(workers) / 2
+        } else {
+            1
+        };
         Self {
             target: TargetDataset {
                 converter,
                 dataset,
                 workers,
                 meter,
+                commit_groups: CommitGroups::of(group_size),
             },
             first_copies: Mutex::default(),
             next_turn: Condvar::new(),
@@ -78,12 +86,11 @@ impl<'a> BatchRun<'a> {
             dataset,
             workers,
             meter,
+            ..
         } = self.target;
         let cancellation = &converter.monitor.cancellation;
         let most_captures = captures.size_hint().1.unwrap_or(usize::MAX);
-        let threads = (CAPTURES_PER_JOB * workers.count())
-            .min(MAX_CAPTURES)
-            .min(most_captures);
+        let threads = captures_at_once(workers).min(most_captures);
         let queue = Mutex::new(captures.fuse().enumerate());
         let take = || {
             queue
@@ -176,6 +183,10 @@ impl<'a> BatchRun<'a> {
             });
         earlier
     }
+}
+
+fn captures_at_once(workers: &Workers) -> usize {
+    (CAPTURES_PER_JOB * workers.count()).min(MAX_CAPTURES)
 }
 
 fn skip_copy(job: &Job, first: &FirstCopy) -> Outcome {

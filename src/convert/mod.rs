@@ -2,6 +2,7 @@
 //! the failure of one capture.
 
 mod batch;
+mod commit_groups;
 mod compacted;
 #[cfg(test)]
 mod decoding_speed;

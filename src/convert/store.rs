@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use super::commit_groups::CommitGroups;
 use super::rows::{ImportedCapture, Job};
 use super::workers::Workers;
 use super::{Action, Converter, Outcome};
@@ -14,13 +15,13 @@ use crate::tables::{self, TableBatch};
 use crate::{Error, Result};
 
 /// A dataset, and the means to convert into it.
-#[derive(Clone, Copy)]
 pub struct TargetDataset<'a> {
     pub converter: &'a Converter,
     pub dataset: &'a Dataset,
     /// Only reading and encoding run on them, so that waiting for a disk holds no core.
     pub workers: &'a Workers,
     pub meter: &'a Meter<'a>,
+    pub commit_groups: CommitGroups,
 }
 
 impl TargetDataset<'_> {
@@ -65,6 +66,8 @@ impl TargetDataset<'_> {
     fn convert(&self, job: &Job, wanted: &BTreeSet<Table>) -> Result<Outcome> {
         let mut transaction = self.dataset.transaction(&job.id, self.converter.force);
         let (imported, read_seconds) = self.import(job, wanted, &mut transaction, &|_| true)?;
+        // Waiting costs nothing while the cores have other work.
+        self.commit_groups.join(self.workers.has_backlog());
         self.commit(job, transaction, imported, read_seconds)
     }
 

@@ -43,6 +43,11 @@ impl Workers {
         self.pool.current_num_threads()
     }
 
+    /// Whether any work waits for a thread.
+    pub fn has_backlog(&self) -> bool {
+        !lock(&self.queue).tasks.is_empty()
+    }
+
     /// Runs `work` in the pool and waits for it. No more run at once than the pool has threads.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let (mut work, mut outcome) = (Some(work), None);

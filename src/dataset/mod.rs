@@ -107,6 +107,11 @@ impl Dataset {
         }
     }
 
+    /// Whether it is in a folder, and not in an object store.
+    pub fn is_local(&self) -> bool {
+        self.storage.local_folder().is_some()
+    }
+
     /// The schema version of all its files.
     pub fn version(&self) -> u32 {
         self.manifest.schema_version

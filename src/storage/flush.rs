@@ -6,7 +6,7 @@
 use std::sync::mpsc::{Sender, channel, sync_channel};
 use std::sync::{Arc, LazyLock, Mutex};
 
-const THREADS: usize = 8;
+const THREADS: usize = 32;
 
 type FlushTask = Box<dyn FnOnce() + Send>;
 
