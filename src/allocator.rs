@@ -13,7 +13,7 @@ use mimalloc::MiMalloc;
 /// Up to this size mimalloc packs blocks well, and is much faster than glibc.
 const SMALL_BYTES: usize = 8 << 10;
 
-/// glibc keeps free blocks, and free ends of its heaps, up to this size. It allows no more.
+/// glibc keeps free blocks, and free ends of its heaps, up to this size.
 const KEPT_BYTES: c_int = 32 << 20;
 
 /// Larger blocks come from glibc. It is set before the first allocation, and then never changes.

@@ -75,7 +75,7 @@ impl StateChanges {
             while changes < GROUP_CHANGES
                 && let Some(window) = windows.next()
             {
-                // An empty window still costs a scan of its bitmap.
+                // An empty window still costs a scan of its flags.
                 changes += WINDOW / 64 + window.iter().map(WindowPart::len).sum::<usize>();
                 group.push(window);
             }
