@@ -1,8 +1,8 @@
 //! The fast reading of compact lists of integers, which are nearly all the bytes of a capture.
 //!
 //! Vector comparisons turn 64 bytes of text into masks with a bit for each byte. The masks tell
-//! where numbers end, and how far the text has the usual shape. The eight bytes before each end go
-//! to the number's column, and a second pass turns four such words into numbers at once. Neither
+//! where numbers end, and how far the text has the usual shape. Shuffles copy the eight bytes before
+//! each end, and a second pass turns four such words of one column into numbers at once. Neither
 //! pass branches on the length of a number.
 //!
 //! Only items that a comma follows are taken. All others are left to the plain reading, and so is
@@ -11,6 +11,10 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod block;
+#[cfg(target_arch = "x86_64")]
+mod masks;
+#[cfg(target_arch = "x86_64")]
+mod words;
 
 use self::block::{Column, Taken};
 
@@ -18,6 +22,7 @@ use self::block::{Column, Taken};
 #[derive(Default)]
 pub struct CompactReader {
     columns: Vec<Column>,
+    words: Vec<i64>,
 }
 
 impl CompactReader {
@@ -28,21 +33,31 @@ impl CompactReader {
             self.columns.resize(N, [0; _]);
         }
         let columns: &mut [Column; N] = self.columns.first_chunk_mut().expect("it has N");
-        let Taken { bytes, rows } = fill(text, start, columns).unwrap_or_default();
+        let Taken { bytes, rows } = fill(text, start, &mut self.words, columns).unwrap_or_default();
         (bytes, columns.each_ref().map(|column| &column[..rows]))
     }
 }
 
 #[cfg(target_arch = "x86_64")]
-fn fill<const N: usize>(text: &[u8], start: usize, columns: &mut [Column; N]) -> Option<Taken> {
+fn fill<const N: usize>(
+    text: &[u8],
+    start: usize,
+    words: &mut Vec<i64>,
+    columns: &mut [Column; N],
+) -> Option<Taken> {
     use std::arch::is_x86_feature_detected as has;
     let is_supported = has!("avx2") && has!("bmi1") && has!("lzcnt") && has!("popcnt");
     // SAFETY: the processor has each feature that the function enables.
-    is_supported.then(|| unsafe { avx2::fill(text, start, columns) })
+    is_supported.then(|| unsafe { avx2::fill(text, start, words, columns) })
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn fill<const N: usize>(_: &[u8], _: usize, _: &mut [Column; N]) -> Option<Taken> {
+fn fill<const N: usize>(
+    _: &[u8],
+    _: usize,
+    _: &mut Vec<i64>,
+    _: &mut [Column; N],
+) -> Option<Taken> {
     None
 }
 
