@@ -13,7 +13,7 @@ use crate::import::raw::{code_object_name, trace_name};
 use crate::import::run::{
     FileKind, FormatFiles, NamedProcess, Run, RunFiles, RunFormat, SharedRun, formats,
 };
-use crate::import::standalone;
+use crate::import::{standalone, ui};
 use crate::model::InputFile;
 
 /// The runs of one folder, and the `.att` files that may be theirs.
@@ -197,7 +197,8 @@ impl RunFolder {
 }
 
 fn is_of_other_capture(file: &InputFile, plain_name: &str) -> bool {
-    trace_name(plain_name).is_some()
+    ui::wave_name(plain_name).is_some()
+        || trace_name(plain_name).is_some()
         || code_object_name(plain_name).is_some()
         || has_archive_name(&file.path)
         || standalone::FORMATS

@@ -26,7 +26,7 @@ use std::collections::BTreeSet;
 
 use self::file::parse_file;
 use self::folder::SNAPSHOTS;
-pub use self::folder::{CODE, INDEX, OCCUPANCY, UiFolder, dispatch_numbers};
+pub use self::folder::{CODE, INDEX, OCCUPANCY, UiFolder, dispatch_numbers, wave_name};
 pub use self::index::FolderIndex;
 pub use self::listing::CodeListing;
 pub use self::snapshots::import as import_sources;

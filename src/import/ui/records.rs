@@ -16,6 +16,8 @@ use crate::spill::SpillList;
 
 /// Longer lists of wave counts are spilled, and pushed in pieces of this many rows.
 const HELD_COUNTS: usize = 1 << 20;
+/// A count and its time seldom take less text.
+const BYTES_PER_COUNT: u64 = 8;
 /// The same for counter samples, each of which makes four rows.
 const HELD_SAMPLES: usize = BATCH_ROWS;
 
@@ -30,9 +32,10 @@ fn require(is_there: bool, key: &str) -> Parsed<()> {
     }
 }
 
-/// `wstates<K>.json`.
+/// `wstates<K>.json`, of about `text_bytes`.
 pub fn wave_counts(
     text: &mut dyn Read,
+    text_bytes: u64,
     state: WaveState,
     unread: &mut UnreadValues,
 ) -> Parsed<FileRows<'static>> {
@@ -46,7 +49,11 @@ pub fn wave_counts(
             cycles.append_with(HELD_COUNTS, |out| out.reserve(waves.len().min(HELD_COUNTS)));
             read(scanner, &mut cycles)
         }
-        "state" => read(scanner, &mut waves),
+        "state" => {
+            let expected = (text_bytes / BYTES_PER_COUNT).min(HELD_COUNTS as u64);
+            waves.append_with(HELD_COUNTS, |out| out.reserve(expected as usize));
+            read(scanner, &mut waves)
+        }
         "name" => scanner.skip(),
         _ => scanner.skip_unknown(key),
     })?;
@@ -287,7 +294,7 @@ mod tests {
     fn long_wave_counts_come_in_pieces() {
         let (state, ones) = (WaveState::EXEC, "1,".repeat(HELD_COUNTS));
         let text = format!(r#"{{"state":[{ones}2],"time":[{ones}3]}}"#);
-        let rows = wave_counts(&mut text.as_bytes(), state, &mut UnreadValues::default());
+        let rows = wave_counts(&mut text.as_bytes(), 0, state, &mut UnreadValues::default());
         let piece = |cycle, waves| {
             Rows::from(WaveCounts {
                 state,

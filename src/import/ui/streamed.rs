@@ -185,7 +185,7 @@ impl FolderReader {
                 held(self.wave_rows(wave::parse(text, name, &self.lines, unread)?, file))
             }
             StreamedFile::WaveCounts(state) => {
-                records::wave_counts(text, WaveState(state), unread)?
+                records::wave_counts(text, file.size, WaveState(state), unread)?
             }
             StreamedFile::Counters([se]) => {
                 records::counters(text, se, &self.counter_names, unread)?
