@@ -17,7 +17,7 @@ use polars::prelude::*;
 pub use self::blamed_code::blamed_code;
 use self::findings::Findings;
 use self::rows::Rows;
-pub use self::verdict::Facts;
+pub use self::verdict::{Facts, PartialFacts};
 use super::answer::Answer;
 use super::lines;
 use super::options::SummaryOptions;

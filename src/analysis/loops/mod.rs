@@ -15,7 +15,7 @@ use super::layout::Layout;
 use super::next::NextCommand;
 use super::options::SummaryOptions;
 use super::shared::frames::{
-    FrameSteps, first_of_each_group, null_id, only_if, percent, ratio, sums,
+    FrameSteps, any_row, first_of_each_group, null_id, only_if, percent, ratio, sums,
 };
 use super::shared::groups::group_columns;
 use super::shared::matrix::MatrixWork;
@@ -23,7 +23,6 @@ use super::shared::scope::Scope;
 use super::summary::Summary;
 use crate::Result;
 use crate::catalog::Catalog;
-use crate::catalog::engine::collect_in_memory;
 use crate::catalog::records::records;
 
 pub const LOOPS: Summary = Summary {
@@ -132,7 +131,7 @@ fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let ranked = scope.ranked_totals(loops, &order())?;
 
     let has_unknown = col("stitched_instructions").lt(col("instructions"));
-    if collect_in_memory(scope.wave_totals()?.filter(has_unknown))?.height() > 0 {
+    if any_row(scope.wave_total_rows()?, has_unknown)? {
         scope.note(
             "loops among instructions whose address is unknown cannot be found; see the summary \
             `quality`",

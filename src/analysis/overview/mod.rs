@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 pub use self::launch::note_launch_time;
 use super::answer::Answer;
-use super::causes::Facts;
+use super::causes::{Facts, PartialFacts};
 use super::column::{SummaryColumns, columns, names};
 use super::layout::{Layout, OverviewDetails};
 use super::next::NextCommand;
@@ -99,11 +99,11 @@ const OTHER_TABLES: [(Table, &str); 9] = [
 
 fn run(catalog: &Catalog, options: &SummaryOptions) -> Result<Answer> {
     let scope = scope(catalog, options)?;
-    let ((main_loops, of_code), (of_totals, mut kernels)) =
+    let ((main_loops, of_code), (of_totals, kernels)) =
         scope.side_by_side(loop_and_matrix_figures, total_figures)?;
     let groups = of_totals.lazy().left_join_using(of_code.lazy(), &["group"]);
     let groups = scope.ranked_totals(groups, &[])?;
-    Facts::add_matrix_cycles(&mut kernels, &groups)?;
+    let kernels = kernels.with_matrix_use(&groups)?;
     let groups = with_conclusions(&scope, groups, &kernels)?;
 
     let next = next_command(&scope, &groups)?;
@@ -124,7 +124,7 @@ fn loop_and_matrix_figures(scope: &Scope) -> Result<(DataFrame, DataFrame)> {
 }
 
 /// Each group's other figures, and the facts for its verdict.
-fn total_figures(scope: &Scope) -> Result<(DataFrame, Vec<Facts>)> {
+fn total_figures(scope: &Scope) -> Result<(DataFrame, PartialFacts)> {
     let classes = Costs::ranked_classes(scope)?;
     let top_classes = first_of_each_group(&classes)?.lazy().select([
         col("group"),
@@ -136,7 +136,7 @@ fn total_figures(scope: &Scope) -> Result<(DataFrame, Vec<Facts>)> {
         .left_join_using(instruction_cycles(&classes), &["group"])
         .left_join_using(top_classes, &["group"]);
     let figures = scope.ranked_totals(figures, &[])?;
-    Ok((figures, Facts::of_groups(scope, &classes)?))
+    Ok((figures, PartialFacts::of_groups(scope, &classes)?))
 }
 
 fn next_command(scope: &Scope, groups: &DataFrame) -> Result<Option<NextCommand>> {

@@ -4,7 +4,7 @@ use polars::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::catalog::engine::{collect, failed};
+use crate::catalog::engine::{collect_in_memory, failed};
 
 /// `col` for each name.
 pub fn col_list(names: &[&str]) -> Vec<Expr> {
@@ -70,7 +70,8 @@ pub fn union_by_name(parts: Vec<LazyFrame>) -> Result<LazyFrame> {
 
 /// Whether any row meets `condition`.
 pub fn any_row(rows: &DataFrame, condition: Expr) -> Result<bool> {
-    Ok(collect(rows.clone().lazy().filter(condition).limit(1))?.height() > 0)
+    let meeting = rows.clone().lazy().filter(condition);
+    Ok(collect_in_memory(meeting.limit(1))?.height() > 0)
 }
 
 /// Whether the column holds no value. That is also so if there is no row.

@@ -289,11 +289,16 @@ impl<'a> Scope<'a> {
 
     /// The rows of [`wave_totals`], which are worked out once.
     pub fn wave_totals(&self) -> Result<LazyFrame> {
+        Ok(self.wave_total_rows()?.clone().lazy())
+    }
+
+    /// The rows of [`Self::wave_totals`].
+    pub fn wave_total_rows(&self) -> Result<&DataFrame> {
         if let Some(totals) = self.wave_totals.get() {
-            return Ok(totals.clone().lazy());
+            return Ok(totals);
         }
         let totals = collect(wave_totals(&self.catalog)?)?;
-        Ok(self.wave_totals.get_or_init(|| totals).clone().lazy())
+        Ok(self.wave_totals.get_or_init(|| totals))
     }
 
     /// The sums of some columns of [`wave_totals`], for each group.
@@ -303,7 +308,7 @@ impl<'a> Scope<'a> {
 
     /// Runs `plan`, and orders its rows by group and then by `order`.
     pub fn ranked(&self, plan: LazyFrame, order: &[&str]) -> Result<DataFrame> {
-        collect(plan.order_by(&[&["group"], order].concat()))
+        collect(by_group(plan, order))
     }
 
     /// Like [`Self::ranked`], for a plan that needs only stored totals where captures have them.
@@ -311,9 +316,9 @@ impl<'a> Scope<'a> {
     pub fn ranked_totals(&self, plan: LazyFrame, order: &[&str]) -> Result<DataFrame> {
         let mut traces = self.catalog.captures()?.iter().filter(|one| one.is_trace());
         if traces.all(StoredCapture::has_stored_totals) {
-            collect_in_memory(plan.order_by(&[&["group"], order].concat()))
+            collect_in_memory(by_group(plan, order))
         } else {
-            self.ranked(plan, order)
+            collect(by_group(plan, order))
         }
     }
 
@@ -414,4 +419,8 @@ pub fn left_out(captures: &[StoredCapture], tables: &[Table]) -> Option<String> 
     let is_lacking = |&&table: &&Table| captures.iter().any(|one| one.lacks(table));
     let lacking: Vec<_> = tables.iter().filter(is_lacking).copied().collect();
     (!lacking.is_empty()).then(|| format!("tables were left out; {}", how_to_add(&lacking)))
+}
+
+fn by_group(plan: LazyFrame, order: &[&str]) -> LazyFrame {
+    plan.order_by(&[&["group"], order].concat())
 }

@@ -12,7 +12,7 @@ use self::ranking::Case;
 use self::residency::OccupancyLimit;
 use super::replay::{self, GroupProfile, Instruction};
 use super::rows::{column, disassembly_column, frame_of, kernel_name_column, place_columns};
-use super::verdict::Facts;
+use super::verdict::{Facts, PartialFacts};
 use crate::Result;
 use crate::analysis::answer::Answer;
 use crate::analysis::column::{SummaryColumns, columns};
@@ -102,8 +102,7 @@ impl<'a> Findings<'a> {
     pub fn new(scope: &'a Scope<'a>) -> Result<Self> {
         let classes = Costs::ranked_classes(scope)?;
         let matrix_use = collect(MatrixWork::read(scope)?.use_of_simds(scope)?)?;
-        let mut facts = Facts::of_groups(scope, &classes)?;
-        Facts::add_matrix_cycles(&mut facts, &matrix_use)?;
+        let facts = PartialFacts::of_groups(scope, &classes)?.with_matrix_use(&matrix_use)?;
         let mut rows = GroupRows::default();
         rows.append(&frame_of(columns_of(scope, &[]))?)?;
         Ok(Self {

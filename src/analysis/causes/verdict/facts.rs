@@ -46,10 +46,12 @@ pub fn percent(part: f64, whole: f64) -> f64 {
     }
 }
 
-impl Facts {
-    /// By the position of the group. `classes` are the rows of that summary. The facts are whole
-    /// after [`Self::add_matrix_cycles`].
-    pub fn of_groups(scope: &Scope, classes: &DataFrame) -> Result<Vec<Self>> {
+/// Each group's facts without the use of the matrix unit, which can be worked out meanwhile.
+pub struct PartialFacts(Vec<Facts>);
+
+impl PartialFacts {
+    /// `classes` are the rows of that summary.
+    pub fn of_groups(scope: &Scope, classes: &DataFrame) -> Result<Self> {
         #[derive(Deserialize)]
         struct ClassRow<'a> {
             group: usize,
@@ -61,9 +63,9 @@ impl Facts {
             lifetime_cycles: Option<f64>,
         }
 
-        let with_totals = |totals| Self {
+        let with_totals = |totals| Facts {
             totals,
-            ..Self::default()
+            ..Facts::default()
         };
         let mut groups = Vec::from_iter(Totals::of_groups(scope)?.into_iter().map(with_totals));
         for row in records::<ClassRow>(classes)? {
@@ -76,11 +78,11 @@ impl Facts {
                 stall_cycles: row.stall_cycles.unwrap_or(0.0),
             };
         }
-        Ok(groups)
+        Ok(Self(groups))
     }
 
-    /// `matrix_use` has `group` and `matrix_cycles`.
-    pub fn add_matrix_cycles(groups: &mut [Self], matrix_use: &DataFrame) -> Result<()> {
+    /// The facts, by the position of the group. `matrix_use` has `group` and `matrix_cycles`.
+    pub fn with_matrix_use(mut self, matrix_use: &DataFrame) -> Result<Vec<Facts>> {
         #[derive(Deserialize)]
         struct MatrixRow {
             group: usize,
@@ -88,11 +90,13 @@ impl Facts {
         }
 
         for row in records::<MatrixRow>(matrix_use)? {
-            groups[row.group].matrix_cycles = row.matrix_cycles;
+            self.0[row.group].matrix_cycles = row.matrix_cycles;
         }
-        Ok(())
+        Ok(self.0)
     }
+}
 
+impl Facts {
     pub fn hits(&self, activity: Activity) -> f64 {
         self.costs[activity.index()].hits
     }

@@ -7,7 +7,7 @@ mod facts;
 mod reason;
 mod totals;
 
-pub use self::facts::{Facts, percent};
+pub use self::facts::{Facts, PartialFacts, percent};
 pub use self::totals::EARLY_EXIT_RATIO;
 use super::activity::{Activity, Cause};
 
