@@ -7,6 +7,7 @@ mod files;
 pub mod labels;
 mod occupancy;
 pub mod records;
+mod row_groups;
 pub mod scan;
 mod selection;
 mod snapshot;
@@ -148,13 +149,12 @@ impl Catalog {
 
     /// Runs a question, and names the cause if Polars fails for a reason that it cannot know.
     pub(crate) fn ask<T>(&self, question: impl FnOnce() -> Result<T>) -> Result<T> {
-        let check_cancellation = || self.cancellation.iter().try_for_each(Cancellation::check);
-        check_cancellation()?;
+        self.check_cancellation()?;
         let error = match guarded(question) {
             Ok(answer) => return Ok(answer),
             Err(error) => error,
         };
-        check_cancellation()?;
+        self.check_cancellation()?;
         match &error {
             Error::Query(cause) if cause.starts_with("parquet:") || cause.starts_with(GAVE_UP) => {
                 Err(self
@@ -164,6 +164,10 @@ impl Catalog {
             }
             _ => Err(error),
         }
+    }
+
+    fn check_cancellation(&self) -> Result<()> {
+        self.cancellation.iter().try_for_each(Cancellation::check)
     }
 
     /// Polars does not say which file it could not decode, so each is decoded by itself.

@@ -110,10 +110,9 @@ fn named(tables: &TableScope, name: &str) -> Result<Relation> {
         id: name.into(),
         ..SqlColumn::new(name, kind)
     });
-    Ok(Relation::new(
-        tables.catalog.scan(table, tables.ids)?,
-        columns.collect(),
-    ))
+    let mut rows = Relation::new(tables.catalog.scan(table, tables.ids)?, columns.collect());
+    rows.table = Some(table);
+    Ok(rows)
 }
 
 /// The rows of a summary without options.
@@ -167,6 +166,8 @@ pub fn aliased(mut rows: Relation, name: &str, alias: Option<&TableAlias>) -> Re
         .zip(&rows.columns)
         .map(|(old, new)| col(old.id.clone()).alias(new.id.clone()))
         .collect();
+    let table = rows.table;
     rows.apply(|frame| frame.select(exprs));
+    rows.table = table;
     Ok(rows)
 }

@@ -52,7 +52,7 @@ impl Binder<'_> {
         // A frame needs a column, even if no clause reads one.
         results.push(reductions.row_count.unchanged());
 
-        reductions.run(&mut self.rows, &columns);
+        reductions.run(self.tables.catalog, &mut self.rows, &columns)?;
         // Without GROUP BY there is always a row, even for outer values that no row matched.
         if let Some(outer) = outer.filter(|_| keys.is_empty()) {
             self.rows = outer.join_on_shared(self.rows.clone(), JoinType::Left, &columns)?;

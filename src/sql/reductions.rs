@@ -2,14 +2,18 @@
 //!
 //! Each reduction is kept simple, so that the streaming engine can run it.
 
-use polars::prelude::{DataType, Expr, len};
+use polars::prelude::{
+    Column, DataType, Expr, Int64Chunked, IntoColumn, PolarsResult, len, polars_ensure,
+};
 
 use super::operators::OVERFLOW;
-use super::preaggregate::{IntegerSum, preaggregated};
+use super::preaggregate::{IntegerSum, preaggregate};
 use super::relation::{Relation, SqlColumn, references};
-use super::row_functions::per_row;
+use super::row_functions::per_column;
 use super::sql_type::SqlType;
 use super::value::{TypedExpr, integer};
+use crate::Result;
+use crate::catalog::Catalog;
 
 /// An integer sum wraps silently, by a multiple of 2⁶⁴. The float sum is far closer than this.
 const WRAPPED_DISTANCE: f64 = 1e19;
@@ -66,19 +70,11 @@ impl Reductions {
             self.sums.push(sum);
             parts
         };
-        per_row(parts, SqlType::Int64, |row| {
-            match (row.integer(0), row.integer(1), row.float(2)) {
-                (0, ..) => Ok(None),
-                (_, sum, float_sum) if (float_sum - sum as f64).abs() > WRAPPED_DISTANCE => {
-                    Err(OVERFLOW.to_owned())
-                }
-                (_, sum, _) => Ok(Some(sum)),
-            }
-        })
+        per_column(parts, SqlType::Int64, checked_sums)
     }
 
     /// Replaces `rows` by one row for each value of `keys`.
-    pub fn run(self, rows: &mut Relation, keys: &[SqlColumn]) {
+    pub fn run(self, catalog: &Catalog, rows: &mut Relation, keys: &[SqlColumn]) -> Result<()> {
         let results = self.sums.iter().flat_map(|sum| &sum.results);
         let mut reduced: Vec<_> = [&self.row_count]
             .into_iter()
@@ -88,7 +84,7 @@ impl Reductions {
         let is_id = |key: &SqlColumn| key.kind == SqlType::Int32 || key.name == "capture_id";
         let exprs: Vec<_> = if self.others.is_empty() && !keys.is_empty() && keys.iter().all(is_id)
         {
-            rows.apply(|frame| preaggregated(frame, keys, &self.row_count, self.sums));
+            preaggregate(catalog, rows, keys, &self.row_count, &self.sums)?;
             reduced.iter().map(|partial| partial.expr().sum()).collect()
         } else {
             let (columns, exprs): (Vec<_>, Vec<_>) = self.others.into_iter().unzip();
@@ -115,5 +111,22 @@ impl Reductions {
         });
         rows.columns = [keys, &reduced].concat();
         rows.is_nondeterministic = true;
+        Ok(())
     }
+}
+
+/// Takes the counts of the values, their wrapping sums, and their sums as floats.
+fn checked_sums(parts: &mut [Column]) -> PolarsResult<Column> {
+    let (counts, sums, float_sums) = (parts[0].i64()?, parts[1].i64()?, parts[2].f64()?);
+    let check = |((count, sum), float_sum): ((Option<i64>, Option<i64>), Option<f64>)| {
+        let (Some(1..), Some(sum), Some(float_sum)) = (count, sum, float_sum) else {
+            return Ok(None);
+        };
+        let distance = (float_sum - sum as f64).abs();
+        polars_ensure!(distance <= WRAPPED_DISTANCE, ComputeError: "{OVERFLOW}");
+        Ok(Some(sum))
+    };
+    let rows = counts.iter().zip(sums.iter()).zip(float_sums.iter());
+    let checked: Int64Chunked = rows.map(check).collect::<PolarsResult<_>>()?;
+    Ok(checked.with_name(counts.name().clone()).into_column())
 }

@@ -13,6 +13,7 @@ use super::syntax::same_name;
 use super::value::TypedExpr;
 use crate::Result;
 use crate::catalog::engine::{collect, failed};
+use crate::schema::Table;
 
 /// A plan that reads more sources than this is run before it grows further. Otherwise a relation
 /// that is used twice could double the plan at every step.
@@ -108,6 +109,8 @@ pub struct Relation {
     pub columns: Vec<SqlColumn>,
     /// A second run may give other rows, by breaking ties or adding floats in another order.
     pub is_nondeterministic: bool,
+    /// Set while these are the rows of one of the dataset's tables, with its columns in order.
+    pub table: Option<Table>,
     /// How many sources the plan reads, counting each use.
     plan_size: usize,
 }
@@ -118,6 +121,7 @@ impl Relation {
             frame,
             columns,
             is_nondeterministic: false,
+            table: None,
             plan_size: 1,
         }
     }
@@ -143,6 +147,17 @@ impl Relation {
 
     pub fn apply(&mut self, step: impl FnOnce(LazyFrame) -> LazyFrame) {
         self.frame = step(std::mem::take(&mut self.frame));
+        self.table = None;
+    }
+
+    /// The table and the names of its columns, if `values` are just columns of a whole table.
+    pub fn stored_columns(&self, values: &[Expr]) -> Option<(Table, Vec<&'static str>)> {
+        let table = self.table?;
+        let name = |value: &Expr| {
+            let position = self.columns.iter().position(|it| it.expr() == *value)?;
+            Some(table.columns().get(position)?.name.as_str())
+        };
+        Some((table, values.iter().map(name).collect::<Option<_>>()?))
     }
 
     /// Computes `value` as a column, which also gives a constant one value for each row.
@@ -257,6 +272,7 @@ impl Relation {
             frame: frame.select(references(&columns)),
             columns,
             is_nondeterministic,
+            table: None,
             plan_size,
         }
         .within_size_limit()
@@ -280,6 +296,7 @@ impl Relation {
             frame: frame.select(references(&self.columns)),
             columns: self.columns,
             is_nondeterministic,
+            table: None,
             plan_size,
         }
         .within_size_limit()

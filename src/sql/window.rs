@@ -58,7 +58,7 @@ impl Binder<'_> {
         let mut reductions = Reductions::new();
         let value = self.aggregate(call, &mut reductions)?;
         let mut groups = self.rows.share()?;
-        reductions.run(&mut groups, partition);
+        reductions.run(self.tables.catalog, &mut groups, partition)?;
         let result = groups.store(value);
         groups.keep(partition.iter().chain([&result]));
         self.rows = self

@@ -125,3 +125,23 @@ fn a_long_raw_wave_is_stitched_whole() {
         json!([[ITERATIONS]])
     );
 }
+
+#[test]
+fn sums_by_ids_span_the_row_groups_of_a_file() {
+    let sandbox = Sandbox::new();
+    long_wave().write_ui(&sandbox.path("in"), 1);
+    sandbox.ok(&["convert", "in", "-o", "lake"]);
+    assert!(row_groups(&sandbox, "instructions").len() > 1);
+    let rows = |statement: &str| {
+        let ordered = format!("{statement} ORDER BY code_id");
+        let run = sandbox.ok(&["query", "lake", "--sql", &ordered, "--format", "csv"]);
+        Vec::from_iter(run.stdout.lines().skip(1).map(str::to_owned))
+    };
+    let stored =
+        rows("SELECT capture_id, code_id, hits, total_stall_cycles FROM code WHERE hits > 0");
+    let summed = rows(
+        "SELECT capture_id, code_id, count(*), sum(stall_cycles) FROM instructions GROUP BY ALL",
+    );
+    assert!(!stored.is_empty());
+    assert_eq!(summed, stored);
+}

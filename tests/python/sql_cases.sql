@@ -10,6 +10,11 @@ SELECT count(*) FILTER (WHERE category = 'valu') - count(*) AS difference FROM i
 SELECT sum(seq * 0 + 2000000000) AS a, sum(CAST(2000000000 + seq AS INTEGER)) AS b, max(seq * 2000000000::BIGINT) AS c FROM instructions
 WITH t AS (SELECT category, count(*) AS n, count(DISTINCT code_id) AS d FROM instructions GROUP BY 1) SELECT category, d - n AS less, -n AS minus FROM t
 SELECT capture_id, code_id, sum(stall_cycles) AS stall FROM instructions GROUP BY capture_id, code_id ORDER BY stall DESC, 1, 2 LIMIT 10 -- ordered
+SELECT code_id, sum(code_id) AS a, sum(stall_cycles) AS b, sum(i.stall_cycles) AS c, count(*) AS n FROM instructions i GROUP BY code_id
+SELECT seq, sum(wave_id) AS total FROM instructions t(capture_id, seq, wave_id) GROUP BY seq
+SELECT wave_id, sum((SELECT max(code_id) AS code_id FROM code)) AS total FROM instructions GROUP BY wave_id
+SELECT capture_id, wave_id, sum(instruction_count) OVER (PARTITION BY capture_id, simd) AS total FROM waves
+WITH instructions AS (SELECT capture_id, wave_id AS code_id FROM waves) SELECT code_id, count(*) AS n FROM instructions GROUP BY 1
 SELECT * FROM waves
 SELECT * FROM code JOIN kernels USING (capture_id, kernel_id)
 SELECT count(*) AS n FROM instructions
