@@ -16,23 +16,6 @@ impl dyn Sink + '_ {
     pub fn send(&mut self, rows: impl Into<Rows>) -> Result<()> {
         self.push(rows.into())
     }
-
-    /// Pushes each batch that `produce` returns, and produces the next one meanwhile.
-    pub fn send_overlapped(
-        &mut self,
-        mut produce: impl FnMut() -> Option<Vec<Rows>> + Send,
-    ) -> Result<()> {
-        let mut next = produce();
-        while let Some(batch) = next {
-            let pushed;
-            (pushed, next) = rayon::join(
-                || batch.into_iter().try_for_each(|rows| self.push(rows)),
-                &mut produce,
-            );
-            pushed?;
-        }
-        Ok(())
-    }
 }
 
 #[cfg(any(test, fuzzing))]

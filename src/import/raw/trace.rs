@@ -123,15 +123,20 @@ impl TraceImport {
         mut engines: EngineDecoders,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let mut decoded = Ok(first);
-        sink.send_overlapped(|| {
-            let rounds = std::mem::take(decoded.as_mut().ok().filter(|rounds| !rounds.is_empty())?);
-            let rows;
-            (decoded, rows) = rayon::join(|| engines.round(), || self.rows(rounds));
-            Some(rows)
-        })?;
+        let mut rounds = first;
+        while !rounds.is_empty() {
+            // Without an idle thread, a round is pushed before the next takes its place in the cache.
+            let push = || {
+                self.rows(rounds)
+                    .into_iter()
+                    .try_for_each(|rows| sink.push(rows))
+            };
+            let (pushed, next) = rayon::join(push, || engines.round());
+            pushed?;
+            rounds = next?;
+        }
         self.generation = engines.generation;
-        decoded.map(drop)
+        Ok(())
     }
 
     fn rows(&mut self, rounds: Vec<EngineRound>) -> Vec<Rows> {
