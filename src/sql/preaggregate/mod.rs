@@ -1,8 +1,8 @@
 //! Speeds up the commonest statement, sums and counts by ids.
 //!
-//! Ids are small consecutive numbers and a batch comes from one capture, so a batch can be added up
-//! in a plain array, with no hashing. Polars then groups a few partial rows. A batch that does not
-//! suit is passed on row by row.
+//! Ids are small consecutive numbers and a batch comes from few captures, so a batch can be added
+//! up in a plain array, with no hashing. Polars then groups a few partial rows. A batch that does
+//! not suit is passed on row by row.
 
 mod slots;
 
@@ -219,6 +219,16 @@ mod tests {
             "float" => [7.0, 2.0 * max as f64, 3.0],
         );
         assert_eq!(merged(&partials.unwrap(), 1).unwrap(), expected.unwrap());
+    }
+
+    #[test]
+    fn each_run_of_a_capture_is_added_up() {
+        let captures = [None, Some("a"), Some("a"), Some("a"), Some("b"), Some("b")];
+        let keys = [
+            Column::new("c".into(), captures),
+            Column::new("id".into(), [7, 7, 8, 7, 7, 7]),
+        ];
+        assert_eq!(row_counts(&keys), [1, 2, 2, 1]);
     }
 
     #[test]

@@ -69,7 +69,7 @@ pub struct Slots<'a> {
 }
 
 impl<'a> Slots<'a> {
-    /// Rows with equal keys share a slot, if the keys are constant or lie close together.
+    /// Rows with equal keys share a slot, if the keys come in runs or lie close together.
     pub fn of(keys: &'a [Column]) -> PolarsResult<Self> {
         let height = keys[0].len();
         let one_for_each_row = || Self {
@@ -79,14 +79,14 @@ impl<'a> Slots<'a> {
         };
         let mut slots: Option<Self> = None;
         for key in keys.iter().filter(|key| key.as_scalar_column().is_none()) {
-            let Ok(ids) = key.i32() else {
-                if key.equal_missing(&key.head(Some(1)))?.all() {
-                    continue;
-                }
-                return Ok(one_for_each_row());
-            };
             let others = slots.as_ref().map_or(1, |slots| slots.count);
-            let Some(own) = Self::of_ids(ids, height.max(MIN_SLOTS) / others) else {
+            let most = height.max(MIN_SLOTS) / others;
+            let own = match key.i32() {
+                Ok(ids) => Self::of_ids(ids, most),
+                Err(_) if key.equal_missing(&key.head(Some(1)))?.all() => continue,
+                Err(_) => Some(Self::of_runs(key)?).filter(|runs| runs.count <= most),
+            };
+            let Some(own) = own else {
                 return Ok(one_for_each_row());
             };
             slots = Some(match slots {
@@ -122,6 +122,21 @@ impl<'a> Slots<'a> {
             numbers,
             first,
             count: null_slot + 1,
+        })
+    }
+
+    /// A slot for each run of equal keys, such as one capture's rows in a compacted file.
+    fn of_runs(key: &Column) -> PolarsResult<Self> {
+        let changes = key.not_equal_missing(&key.shift(1))?;
+        let mut run = 0;
+        let numbers = changes.iter().map(|has_changed| {
+            run += i32::from(has_changed == Some(true));
+            run
+        });
+        Ok(Self {
+            numbers: numbers.collect(),
+            first: 0,
+            count: run as usize + 1,
         })
     }
 
