@@ -85,23 +85,16 @@ pub fn keys<K: Copy + PartialEq + Into<u16>>(keys: &[K], dictionary_len: usize, 
     out.push(bits as u8);
     append_varint((groups as u64) << 1 | 1, out);
     let start = out.len();
-    out.resize(start + groups * bits, 0);
-    let packed = &mut out[start..];
-    if bits == 4 {
-        pack_halves(keys, |key| key.into() as u8, packed);
-    } else if bits == 8 {
-        packed
-            .iter_mut()
-            .zip(keys)
-            .for_each(|(byte, &key)| *byte = key.into() as u8);
-    } else {
-        packed
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(keys)
-            .for_each(|(bytes, &key)| *bytes = key.into().to_le_bytes());
+    match bits {
+        4 => {
+            out.resize(start + keys.len().div_ceil(2), 0);
+            pack_halves(keys, |key| key.into() as u8, &mut out[start..]);
+        }
+        8 => out.extend(keys.iter().map(|&key| key.into() as u8)),
+        _ => out.extend(keys.iter().flat_map(|&key| key.into().to_le_bytes())),
     }
+    // The last group is whole too.
+    out.resize(start + groups * bits, 0);
 }
 
 /// Packs two values below 16 into each byte.
