@@ -323,13 +323,17 @@ impl WaveDraft {
     }
 }
 
-/// Columns of the exact size, without `code_id`. A pass for each is faster than one for all.
+/// Columns of the exact size, without `code_id`.
 fn columns_of(records: &[InstructionRecord]) -> Instructions {
+    let (cycle, category, stall_cycles, duration_cycles) = records
+        .iter()
+        .map(|record| (record.time, record.category, record.stall, record.duration))
+        .collect();
     Instructions {
-        cycle: records.iter().map(|it| it.time).collect(),
-        category: records.iter().map(|it| it.category).collect(),
-        stall_cycles: records.iter().map(|it| it.stall).collect(),
-        duration_cycles: records.iter().map(|it| it.duration).collect(),
+        cycle,
+        category,
+        stall_cycles,
+        duration_cycles,
         ..Instructions::default()
     }
 }
