@@ -307,18 +307,18 @@ fn add_idle_cycles(instructions: &mut Instructions, mut busy_until: i64) -> i64 
 
 /// Adds the timeline to `state_cycles`.
 fn add_state_cycles(wave: &mut Wave) {
-    let (timeline, mut totals) = (&wave.timeline, wave.state_cycles);
-    wave.state_cycles = with_avx2(
+    // One pass for each state vectorises, which one pass for all does not.
+    let timeline = &wave.timeline;
+    with_avx2(
         #[inline(always)]
-        move || {
-            for (state, duration) in timeline.state.iter().zip(&timeline.duration_cycles) {
-                // With a mask in place of an index, it compiles to vector instructions.
-                for (total, counted) in totals.iter_mut().zip(0..).skip(1) {
-                    let mask = -i64::from(i64::from(state.0) == counted);
-                    *total = total.wrapping_add(duration & mask);
+        || {
+            for (total, counted) in wave.state_cycles.iter_mut().zip(0..).skip(1) {
+                let mut sum = *total;
+                for (state, &duration) in timeline.state.iter().zip(&timeline.duration_cycles) {
+                    sum = sum.wrapping_add(if state.0 == counted { duration } else { 0 });
                 }
+                *total = sum;
             }
-            totals
         },
     );
 }
