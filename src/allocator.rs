@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use mimalloc::MiMalloc;
 
 /// Up to this size mimalloc packs blocks well, and is much faster than glibc.
-const SMALL_BYTES: usize = 8 << 10;
+const SMALL_BYTES: usize = 4 << 10;
 
 /// glibc keeps free blocks, and free ends of its heaps, up to this size.
 const KEPT_BYTES: c_int = 32 << 20;
