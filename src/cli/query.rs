@@ -87,7 +87,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ));
     }
     let question = match &args.sql {
-        Some(statement) => Question::Statement(statement),
+        Some(statement) => {
+            super::pages::prefer_small_at_first();
+            Question::Statement(statement)
+        }
         None => {
             let name = args.summary.as_deref().unwrap_or("overview");
             let options = args.summary_flags.into_options(args.operands, args.top);
