@@ -233,14 +233,11 @@ impl TokenDecoder for Gfx9Decoder {
     fn decode(&mut self, block: &StreamBlock, engine: &mut EngineState) -> usize {
         let (mut offset, mut run) = (0, TokenRun::new());
         while offset < block.stop {
-            if let Some(mut tokens) = self.scanner.run(block, &mut offset, &mut run) {
+            if let Some(tokens) = self.scanner.run(block, &mut offset, &mut run) {
                 with_avx2(
                     #[inline(always)]
                     || {
-                        // With the next token at hand, a mispredicted branch costs less.
-                        let mut next = tokens.next();
-                        while let Some(token) = next {
-                            next = tokens.next();
+                        for token in tokens {
                             self.common(token, engine);
                         }
                     },

@@ -7,37 +7,38 @@
 use super::tokens::{Gfx9Token, ISSUE, KIND, misc};
 use crate::vector::with_avx2;
 
-/// Pairs of bytes scanned at a time: as many as the fields of a mark can count.
-const PAIRS: usize = 128;
+/// Pairs of bytes scanned at a time: as many tokens as a byte can number.
+const PAIRS: usize = 256;
 
-/// What a run is cut from. A token is read as four bytes, from any offset that a mark can hold.
+/// What a run is cut from. A token is read as four bytes, from any of the pairs.
 pub type RunBytes = [u8; 2 * PAIRS + 4];
 
-// A mark is three sums over the pairs so far: the tokens kept, the steps of four cycles, and the
-// offset in bytes.
+// The running sum has the tokens kept in its lowest byte, and above that the steps of four cycles.
 const ONE_KEPT: u16 = 1;
 const STEPS_SHIFT: u32 = 8;
-const OFFSET_SHIFT: u32 = 24;
-const ONE_PAIR: u32 = 2 << OFFSET_SHIFT;
 
 /// In place of [`ONE_KEPT`], for a pair that ends the run.
 const STOP: u16 = 2;
 
 /// Consecutive issue, kind and time tokens.
 pub struct TokenRun {
-    /// One for each issue or kind token.
-    marks: [u32; 256],
+    /// The issue and kind tokens. What follows them has no meaning.
+    kept: [KeptToken; PAIRS],
     count: u8,
+    /// What each pair after the first adds to the running sum.
+    terms: [u16; PAIRS],
+}
+
+#[derive(Clone, Copy, Default)]
+struct KeptToken {
+    word: u32,
+    /// The running sum up to this token, and with it.
+    sum: u32,
 }
 
 #[inline(always)]
-fn offset(mark: u32) -> usize {
-    (mark >> OFFSET_SHIFT) as usize
-}
-
-#[inline(always)]
-fn cycles(mark: u32) -> i64 {
-    4 * i64::from((mark >> STEPS_SHIFT) as u16)
+fn cycles(sum: u32) -> i64 {
+    4 * i64::from(sum >> STEPS_SHIFT)
 }
 
 #[inline(always)]
@@ -45,8 +46,8 @@ fn is(r#type: u64, pair: u16) -> bool {
     pair & 15 == r#type as u16
 }
 
-/// What `pair` adds to a mark, but for the offset. It is written with masks, so that it compiles to
-/// vector instructions.
+/// What `pair` adds to the running sum. It is written with masks, so that it compiles to vector
+/// instructions.
 #[inline(always)]
 fn term(before: u16, pair: u16) -> u16 {
     let all_if = |condition: bool| u16::from(condition).wrapping_neg();
@@ -63,8 +64,9 @@ fn term(before: u16, pair: u16) -> u16 {
 impl TokenRun {
     pub fn new() -> Self {
         Self {
-            marks: [0; _],
+            kept: [KeptToken::default(); _],
             count: 0,
+            terms: [0; _],
         }
     }
 
@@ -84,45 +86,45 @@ impl TokenRun {
     fn scan_from_issue(&mut self, bytes: &RunBytes) -> (usize, i64) {
         let pairs = bytes.as_chunks().0;
         let pair = |index: usize| u16::from_le_bytes(pairs[index]);
-        let (mut terms, mut any_bits) = ([0; PAIRS], 0);
-        for (index, later) in terms.iter_mut().enumerate() {
-            let term = term(pair(index), pair(index + 1));
-            (*later, any_bits) = (u32::from(term) | ONE_PAIR, any_bits | term);
+        let word = |index: usize| {
+            bytes[2 * index..]
+                .first_chunk()
+                .map_or(0, |&word| u32::from_le_bytes(word))
+        };
+        let mut any_bits = 0;
+        for (index, later) in self.terms.iter_mut().enumerate() {
+            *later = term(pair(index), pair(index + 1));
+            any_bits |= *later;
+        }
+        let mut terms = &self.terms[..PAIRS - 2];
+        if any_bits & STOP != 0 {
+            let stop = terms.iter().position(|term| term & STOP != 0);
+            terms = &terms[..stop.unwrap_or(terms.len())];
         }
         let mut sum = u32::from(term(0, pair(0)));
-        self.marks[0] = sum;
-        // A mark that is not kept is overwritten by the next.
-        let mut add = |term: &u32| {
-            let kept = sum as u8;
-            sum += term;
-            self.marks[usize::from(kept)] = sum;
-        };
-        let terms = &terms[..PAIRS - 1];
-        if any_bits & STOP == 0 {
-            terms.iter().for_each(&mut add);
-        } else {
-            terms
-                .iter()
-                .take_while(|&&term| term as u16 & STOP == 0)
-                .for_each(&mut add);
+        self.kept[0] = KeptToken { word: word(0), sum };
+        for (index, &term) in terms.iter().enumerate() {
+            // A pair that is not kept is overwritten by the next.
+            let (place, word) = (usize::from(sum as u8), word(index + 1));
+            sum += u32::from(term);
+            self.kept[place] = KeptToken { word, sum };
         }
+        let last = terms.len();
         self.count = sum as u8;
-        let last = offset(self.marks[usize::from(self.count - 1)]);
-        let last_end = last + if is(ISSUE, pair(last / 2)) { 4 } else { 2 };
-        (last_end.max(offset(sum) + 2), cycles(sum))
+        // The last pair is an issue token's first half, or else it ends a token.
+        let pairs = last + 1 + usize::from(is(ISSUE, pair(last)));
+        (2 * pairs, cycles(sum))
     }
 
     /// The issue and kind tokens of the latest scan, which began at cycle `start`.
     #[inline(always)]
-    pub fn tokens(&self, bytes: &RunBytes, start: i64) -> impl Iterator<Item = Gfx9Token> {
-        self.marks[..self.count.into()].iter().map(move |&mark| {
-            let word = bytes[offset(mark)..]
-                .first_chunk()
-                .map_or(0, |&word| u32::from_le_bytes(word));
-            Gfx9Token {
-                word: word.into(),
-                time: start + cycles(mark),
-            }
+    pub fn tokens(&self, start: i64) -> impl Iterator<Item = Gfx9Token> {
+        // With the next token at hand, a mispredicted branch costs less.
+        let mut word = self.kept[0].word;
+        let with_next = self.kept[..=self.count.into()].array_windows();
+        with_next.map(move |[token, next]| Gfx9Token {
+            word: std::mem::replace(&mut word, next.word).into(),
+            time: start + cycles(token.sum),
         })
     }
 }

@@ -83,7 +83,7 @@ impl Gfx9Scanner {
         let (length, cycles) = run.scan(bytes)?;
         let start = self.clock.min(LATEST_CYCLE);
         (*offset, self.clock) = (*offset + length, start + cycles);
-        Some(run.tokens(bytes, start))
+        Some(run.tokens(start))
     }
 
     /// Returns the clock after a token. A reset's time is told by a timestamp a few tokens later.
