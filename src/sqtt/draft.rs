@@ -2,10 +2,10 @@
 
 use super::output::{Anchor, Pc, TracedWave};
 use crate::model::{
-    Category, InstructionRow, Instructions, NO_CODE, SpilledLists, Wave, WaveState,
+    Category, InstructionRow, Instructions, NO_CODE, SpilledLists, Timeline, Wave, WaveState,
 };
 use crate::spill::{SpillFile, SpillList};
-use crate::vector::prefetch_room;
+use crate::vector::{prefetch_room, with_avx2};
 
 /// Buffers that one long wave made larger than this many rows are given back.
 const MAX_CACHED_ROWS: usize = 1 << 17;
@@ -296,13 +296,10 @@ impl WaveDraft {
             lost_from: self.lost_from.map(|index| index.min(count)),
             ..TracedWave::default()
         };
-        let records = self.records.iter().copied();
-        let stretches = self.timeline.iter().copied().map(Stretch::into);
         if let Some(mut spilled) = self.spilled.take() {
-            spilled
-                .lists
-                .instructions
-                .extend(records.map(InstructionRow::from));
+            let rows = self.records.iter().copied().map(InstructionRow::from);
+            spilled.lists.instructions.extend(rows);
+            let stretches = self.timeline.iter().copied().map(Stretch::into);
             spilled.lists.timeline.extend(stretches);
             spilled.anchors.extend(anchors);
             traced.wave.spilled = Some(spilled.lists.into());
@@ -310,7 +307,7 @@ impl WaveDraft {
         } else {
             traced.wave = Wave {
                 instructions: columns_of(&self.records),
-                timeline: stretches.collect(),
+                timeline: timeline_of(&self.timeline),
                 ..Wave::default()
             };
             traced.anchors = anchors.into();
@@ -325,16 +322,38 @@ impl WaveDraft {
 
 /// Columns of the exact size, without `code_id`.
 fn columns_of(records: &[InstructionRecord]) -> Instructions {
-    let (cycle, category, stall_cycles, duration_cycles) = records
-        .iter()
-        .map(|record| (record.time, record.category, record.stall, record.duration))
-        .collect();
-    Instructions {
-        cycle,
-        category,
-        stall_cycles,
-        duration_cycles,
+    /// Writing one column at a time is faster, if its records stay in the processor's first cache.
+    const GROUP: usize = 256;
+    let rows = records.len();
+    let mut columns = Instructions {
+        cycle: Vec::with_capacity(rows),
+        category: Vec::with_capacity(rows),
+        stall_cycles: Vec::with_capacity(rows),
+        duration_cycles: Vec::with_capacity(rows),
         ..Instructions::default()
+    };
+    with_avx2(
+        #[inline(always)]
+        || {
+            for group in records.chunks(GROUP).map(<[_]>::iter) {
+                columns.cycle.extend(group.clone().map(|it| it.time));
+                columns
+                    .stall_cycles
+                    .extend(group.clone().map(|it| it.stall));
+                columns
+                    .duration_cycles
+                    .extend(group.clone().map(|it| it.duration));
+                columns.category.extend(group.map(|it| it.category));
+            }
+        },
+    );
+    columns
+}
+
+fn timeline_of(stretches: &[Stretch]) -> Timeline {
+    Timeline {
+        state: stretches.iter().map(|it| it.state).collect(),
+        duration_cycles: stretches.iter().map(|it| it.cycles).collect(),
     }
 }
 
