@@ -8,28 +8,85 @@ use rustc_hash::FxHashMap;
 use super::delta::Integer;
 use super::hybrid;
 
+/// No entry has this key.
+const NO_KEY: u16 = u16::MAX;
+
+/// This many numbers, from 0 on, are looked up in a list: nearly all stalls, durations and code ids.
+const LISTED_NUMBERS: usize = 1 << 16;
+
+/// Numbers looked up at a time. A fixed count lets the compiler unroll the loop.
+const GROUP: usize = 8;
+
 struct Dictionary<T> {
     entries: Vec<T>,
-    keys: FxHashMap<T, u16>,
+    /// By number, up to the greatest so far.
+    listed_keys: Vec<u16>,
+    /// The keys of all other values.
+    hashed_keys: FxHashMap<T, u16>,
 }
 
 impl<T: Copy + Eq + Hash> Dictionary<T> {
     fn new() -> Self {
         Self {
             entries: Vec::new(),
-            keys: FxHashMap::default(),
+            listed_keys: Vec::new(),
+            hashed_keys: FxHashMap::default(),
         }
     }
 
-    #[inline(never)]
-    fn key(&mut self, value: T) -> Option<u16> {
-        if let Some(&key) = self.keys.get(&value) {
-            return Some(key);
+    /// Gives a new value the next key.
+    fn add(&mut self, value: T) -> Option<u16> {
+        let key = self.entries.len() as u16;
+        if key == NO_KEY {
+            return None;
         }
-        let key = u16::try_from(self.entries.len()).ok()?;
-        self.keys.insert(value, key);
         self.entries.push(value);
         Some(key)
+    }
+
+    #[inline(never)]
+    fn hashed_key(&mut self, value: T) -> Option<u16> {
+        if let Some(&key) = self.hashed_keys.get(&value) {
+            return Some(key);
+        }
+        let key = self.add(value)?;
+        self.hashed_keys.insert(value, key);
+        Some(key)
+    }
+}
+
+impl<T: Integer> Dictionary<T> {
+    /// Returns false at the first value that is not listed.
+    #[inline(always)]
+    fn copy_listed_keys(&self, values: &[T; GROUP], keys: &mut [u16; GROUP]) -> bool {
+        for (key, &value) in keys.iter_mut().zip(values) {
+            match self.listed_keys.get(value.into() as usize) {
+                None | Some(&NO_KEY) => return false,
+                Some(&listed) => *key = listed,
+            }
+        }
+        true
+    }
+
+    #[cold]
+    fn set_keys(&mut self, values: &[T], keys: &mut [u16]) -> Option<()> {
+        for (key, &value) in keys.iter_mut().zip(values) {
+            *key = match usize::try_from(value.into()) {
+                Ok(number @ ..LISTED_NUMBERS) => self.listed_key(number, value)?,
+                _ => self.hashed_key(value)?,
+            };
+        }
+        Some(())
+    }
+
+    fn listed_key(&mut self, number: usize, value: T) -> Option<u16> {
+        if number >= self.listed_keys.len() {
+            self.listed_keys.resize(number + 1, NO_KEY);
+        }
+        if self.listed_keys[number] == NO_KEY {
+            self.listed_keys[number] = self.add(value)?;
+        }
+        Some(self.listed_keys[number])
     }
 }
 
@@ -39,7 +96,7 @@ pub fn encode_runs<T: Copy + Eq + Hash>(runs: &[(T, usize)], out: &mut Vec<u8>) 
     let keyed = runs
         .iter()
         .filter(|run| run.1 > 0)
-        .map(|&(value, length)| Some((dictionary.key(value)?, length)));
+        .map(|&(value, length)| Some((dictionary.hashed_key(value)?, length)));
     hybrid::key_runs(
         keyed.collect::<Option<Vec<_>>>()?,
         dictionary.entries.len(),
@@ -50,38 +107,23 @@ pub fn encode_runs<T: Copy + Eq + Hash>(runs: &[(T, usize)], out: &mut Vec<u8>) 
 
 #[inline(never)]
 pub fn encode_integers<T: Integer>(lists: &[&[T]], out: &mut Vec<u8>) -> Option<Vec<T>> {
-    /// Stalls, durations and code ids are mostly close together, so their low bits make a
-    /// near-perfect hash.
-    const RECENT: usize = 1 << 11;
-    let mut dictionary = Dictionary::new();
     if let [values] = lists
         && let Some(runs) = hybrid::long_runs(values)
     {
         return encode_runs(&runs, out);
     }
-    let first = *lists.iter().find_map(|list| list.first())?;
-    let (mut recent_values, mut recent_keys) = ([first; RECENT], [dictionary.key(first)?; RECENT]);
-    let mut look_up = |values: &[T], keys: &mut [u16]| {
-        for (key, &value) in keys.iter_mut().zip(values) {
-            let slot = value.into() as usize % RECENT;
-            if recent_values[slot] != value {
-                std::hint::cold_path();
-                (recent_values[slot], recent_keys[slot]) = (value, dictionary.key(value)?);
-            }
-            *key = recent_keys[slot];
-        }
-        Some(())
-    };
+    let mut dictionary = Dictionary::new();
     let mut keys = vec![0; lists.iter().map(|list| list.len()).sum()];
     let mut unset = &mut keys[..];
     for values in lists {
-        // A fixed count lets the compiler unroll the loop.
-        let (groups, rest) = values.as_chunks::<8>();
-        let (group_keys, rest_keys) = unset.split_off_mut(..values.len())?.as_chunks_mut::<8>();
+        let (groups, rest) = values.as_chunks();
+        let (group_keys, rest_keys) = unset.split_off_mut(..values.len())?.as_chunks_mut();
         for (values, keys) in groups.iter().zip(group_keys) {
-            look_up(values, keys)?;
+            if !dictionary.copy_listed_keys(values, keys) {
+                dictionary.set_keys(values, keys)?;
+            }
         }
-        look_up(rest, rest_keys)?;
+        dictionary.set_keys(rest, rest_keys)?;
     }
     hybrid::keys(&keys, dictionary.entries.len(), out);
     Some(dictionary.entries)
@@ -94,8 +136,31 @@ pub fn encode_strings<'a>(values: &[&'a str], out: &mut Vec<u8>) -> Option<Vec<&
     }
     let keys = values
         .iter()
-        .map(|&value| dictionary.key(value))
+        .map(|&value| dictionary.hashed_key(value))
         .collect::<Option<Vec<_>>>()?;
     hybrid::keys(&keys, dictionary.entries.len(), out);
     Some(dictionary.entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn listed_and_hashed_numbers_each_get_one_key_until_none_is_left() {
+        let most = i64::from(NO_KEY);
+        for first in [-5, 0, 5] {
+            let numbers = Vec::from_iter(first..first + most);
+            let mut page = Vec::new();
+            let entries = encode_integers(&[&numbers, &numbers], &mut page);
+            assert_eq!(entries.as_ref(), Some(&numbers));
+
+            let (keys, mut expected) = (Vec::from_iter(0..NO_KEY).repeat(2), Vec::new());
+            hybrid::keys(&keys, numbers.len(), &mut expected);
+            assert!(page == expected);
+
+            let one_more = encode_integers(&[&numbers, &[first + most]], &mut page);
+            assert_eq!(one_more, None);
+        }
+    }
 }
