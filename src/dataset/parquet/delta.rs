@@ -98,8 +98,10 @@ fn append_block(deltas: &[i64], mask: u64, out: &mut Vec<u8>) {
     let base = if is_constant {
         any_bits
     } else if any_bits < 0 {
-        // A count that moves by a few either way then fits half a byte.
-        deltas.iter().copied().fold(-8, i64::min)
+        // From -8 on, a count that moves by a few either way fits half a byte. As a power of two,
+        // the base is mostly the same wherever a wave's cycles begin anew.
+        let least = deltas.iter().copied().fold(-8, i64::min);
+        -1 << (i64::BITS - least.leading_ones())
     } else {
         0
     };
