@@ -1,7 +1,6 @@
 //! Streams and code objects to records, whatever files they came in.
 //!
-//! Three things run at once: engines decode one round, the waves of the round before are stitched,
-//! and the sink takes the rows of the round before that.
+//! While the engines decode one round, the waves of the round before are stitched and pushed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -125,7 +124,6 @@ impl TraceImport {
     ) -> Result<()> {
         let mut rounds = first;
         while !rounds.is_empty() {
-            // Without an idle thread, a round is pushed before the next takes its place in the cache.
             let push = || {
                 self.rows(rounds)
                     .into_iter()

@@ -16,10 +16,11 @@ use crate::spill::SpillList;
 
 /// Longer lists of wave counts are spilled, and pushed in pieces of this many rows.
 const HELD_COUNTS: usize = 1 << 20;
-/// A count and its time seldom take less text.
-const BYTES_PER_COUNT: u64 = 8;
 /// The same for counter samples, each of which makes four rows.
 const HELD_SAMPLES: usize = BATCH_ROWS;
+
+/// A count and its time seldom take less text.
+const BYTES_PER_COUNT: u64 = 8;
 
 /// A file's rows. Those that were spilled are read back as they are asked for.
 pub type FileRows<'a> = Box<dyn Iterator<Item = crate::Result<Rows>> + Send + 'a>;

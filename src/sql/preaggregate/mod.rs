@@ -75,11 +75,7 @@ pub fn preaggregate(
     if let Some((table, names)) = rows.stored_columns(&read)
         && let Some(of_files) = catalog.reduce_row_groups(table, &names, &add_up)?
     {
-        let mut partials = of_files[0].clear();
-        for of_file in of_files {
-            let merged = merged(&of_file, key_count).map_err(failed)?;
-            partials.vstack_mut_owned(merged).map_err(failed)?;
-        }
+        let partials = merged_by_file(&of_files, key_count).map_err(failed)?;
         rows.apply(|_| partials.lazy());
         return Ok(());
     }
@@ -128,6 +124,15 @@ fn partial_rows(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>
         partials.push(Column::new("".into(), floats));
     }
     Ok((rows.keys_of(&used, &keys)?, partials))
+}
+
+/// The partial rows of at least one file, end to end.
+fn merged_by_file(of_files: &[DataFrame], key_count: usize) -> PolarsResult<DataFrame> {
+    let mut partials = of_files[0].clear();
+    for of_file in of_files {
+        partials.vstack_mut_owned(merged(of_file, key_count)?)?;
+    }
+    Ok(partials)
 }
 
 /// Makes one row of the partial rows that have the same keys, where slots allow it.

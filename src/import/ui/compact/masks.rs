@@ -2,17 +2,20 @@
 
 use std::arch::x86_64::*;
 
+/// The digits that are read at once. A long number has more, and a number of over twice as many is
+/// not taken.
+pub const WORD: usize = 8;
 /// The bytes of text that one mask covers. A window starts with an item.
 pub const WINDOW: usize = 64;
 /// The bytes before a window that the two words of its first number may reach.
-pub const MARGIN: usize = 16;
+pub const MARGIN: usize = 2 * WORD;
 pub type Padded = [u8; MARGIN + WINDOW];
 
 /// The masks of a window. They are right below the lowest bit of `odd`.
 pub struct Shape {
     /// The byte after each number.
     pub ends: u64,
-    /// The ends of numbers with more than 8 digits.
+    /// The ends of long numbers.
     pub long_ends: u64,
     /// The comma after each item.
     pub item_commas: u64,
@@ -48,7 +51,7 @@ pub fn shape<const N: usize>(window: &Padded) -> Shape {
         ends,
         long_ends: ends & ninth_digits << 1,
         item_commas,
-        odd: misplaced | ninth_digits & ninth_digits << 8,
+        odd: misplaced | ninth_digits & ninth_digits << WORD,
     }
 }
 

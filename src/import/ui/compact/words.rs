@@ -2,10 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::masks::{MARGIN, Padded, WINDOW, non_digits};
-
-/// The digits in a word. A long number has more, and a number of over twice as many is not taken.
-pub const WORD: usize = 8;
+use super::masks::{MARGIN, Padded, WINDOW, WORD, non_digits};
 
 /// For each pattern of ends in eight bytes, the shuffle that picks their words out of those bytes
 /// and the eight before them. There are at most four ends, since no two are neighbours.
