@@ -7,8 +7,9 @@
 use super::tokens::{Gfx9Token, ISSUE, KIND, misc};
 use crate::vector::with_avx2;
 
-/// Pairs of bytes scanned at a time: as many tokens as a byte can number.
-const PAIRS: usize = 256;
+/// Pairs of bytes scanned at a time. Another number would move the ends of blocks, and with them
+/// the order of some captures' waves, which `wave_id` follows.
+const PAIRS: usize = 128;
 
 /// What a run is cut from. A token is read as four bytes, from any of the pairs.
 pub type RunBytes = [u8; 2 * PAIRS + 4];
@@ -22,8 +23,8 @@ const STOP: u16 = 2;
 
 /// Consecutive issue, kind and time tokens.
 pub struct TokenRun {
-    /// The issue and kind tokens. What follows them has no meaning.
-    kept: [KeptToken; PAIRS],
+    /// The first `count` are the issue and kind tokens. Any byte is a valid index.
+    kept: [KeptToken; 256],
     count: u8,
     /// What each pair after the first adds to the running sum.
     terms: [u16; PAIRS],
@@ -96,7 +97,7 @@ impl TokenRun {
             *later = term(pair(index), pair(index + 1));
             any_bits |= *later;
         }
-        let mut terms = &self.terms[..PAIRS - 2];
+        let mut terms = &self.terms[..PAIRS - 1];
         if any_bits & STOP != 0 {
             let stop = terms.iter().position(|term| term & STOP != 0);
             terms = &terms[..stop.unwrap_or(terms.len())];
