@@ -21,23 +21,33 @@ use crate::storage::is_url;
 /// The reduced rows are all held, so a table that would give more is left to a scan.
 const MAX_REDUCED_ROWS: f64 = 1e6;
 
-/// Row groups under way for each thread.
-const GROUPS_PER_THREAD: u64 = 4;
+/// Likewise if the row groups of one task give more than this, before they are merged.
+const MAX_TASK_ROWS: usize = 1 << 18;
 
-/// Takes some columns of a row group.
-pub type Reduce<'a> = &'a (dyn Fn(&[Column]) -> PolarsResult<DataFrame> + Sync);
+/// One thread reduces up to this many row groups of a file, and merges their results.
+const TASK_GROUPS: usize = 16;
+
+const TASKS_PER_THREAD: u64 = 4;
+
+/// How the rows of a table become fewer.
+pub struct Reduction<'a> {
+    pub columns: &'a [&'a str],
+    /// Takes those columns of a row group.
+    pub reduce: &'a (dyn Fn(&[Column]) -> PolarsResult<DataFrame> + Sync),
+    /// Takes the results of several row groups of one file, end to end.
+    pub merge: &'a (dyn Fn(&DataFrame) -> PolarsResult<DataFrame> + Sync),
+}
 
 impl Catalog {
-    /// For each file, what `reduce` makes of the `columns` of its row groups, end to end.
+    /// What `reduction` makes of the table's row groups, end to end.
     ///
     /// `None` says to scan the table instead. A scan also takes an empty table, remote and compacted
     /// files and those that lack a column, and it explains damage.
     pub(crate) fn reduce_row_groups(
         &self,
         table: Table,
-        columns: &[&str],
-        reduce: Reduce,
-    ) -> Result<Option<Vec<DataFrame>>> {
+        reduction: &Reduction,
+    ) -> Result<Option<DataFrame>> {
         let files = Vec::from_iter(self.files(table)?.into_iter().flat_map(|set| set.files));
         let is_plain = |file: &TableFile| file.capture_id.is_some() && !is_url(&file.uri);
         // Folders give labels too.
@@ -51,17 +61,13 @@ impl Catalog {
         };
 
         let has_given_up = Cell::new(false);
-        let groups = files.iter().flat_map(RowGroup::all_of);
-        let groups = groups.take_while(|_| !has_given_up.get());
-        let reduce_group = |group: PolarsResult<RowGroup>| -> PolarsResult<_> {
-            let group = group?;
-            let result = reduce(&group.read(columns)?)?;
-            Ok((group.rows, result))
-        };
-        let weighted = groups.map(|group| (1, group));
-        make_ahead(weighted, GROUPS_PER_THREAD, reduce_group, |results| {
+        let tasks = files.iter().flat_map(Task::all_of);
+        let tasks = tasks.take_while(|_| !has_given_up.get());
+        let run = |task: PolarsResult<Task>| task?.run(reduction);
+        let weighted = tasks.map(|task| (1, task));
+        make_ahead(weighted, TASKS_PER_THREAD, run, |results| {
             for result in results {
-                let added = result.and_then(|(rows, result)| reduced.add(rows, result));
+                let added = result.and_then(|(rows_read, result)| reduced.add(rows_read, result));
                 if added.is_err() || reduced.has_too_many() {
                     has_given_up.set(true);
                 }
@@ -69,68 +75,90 @@ impl Catalog {
             self.check_cancellation()
         })?;
         let is_whole = !has_given_up.get() && reduced.rows_read == reduced.table_rows;
-        Ok(Some(reduced.of_files).filter(|of_files| is_whole && !of_files.is_empty()))
+        Ok(reduced.rows.filter(|_| is_whole))
     }
 }
 
 /// The results of the row groups so far.
 #[derive(Default)]
 struct ReducedRows {
-    of_files: Vec<DataFrame>,
-    count: usize,
+    rows: Option<DataFrame>,
     rows_read: u64,
     table_rows: u64,
 }
 
 impl ReducedRows {
-    /// Takes the result for these `rows` of a file.
-    fn add(&mut self, rows: Range<usize>, result: DataFrame) -> PolarsResult<()> {
-        self.rows_read += rows.len() as u64;
-        self.count += result.height();
-        match self.of_files.last_mut().filter(|_| rows.start > 0) {
-            Some(of_file) => _ = of_file.vstack_mut_owned(result)?,
-            None => self.of_files.push(result),
+    fn add(&mut self, rows_read: u64, result: DataFrame) -> PolarsResult<()> {
+        self.rows_read += rows_read;
+        match &mut self.rows {
+            Some(rows) => _ = rows.vstack_mut_owned(result)?,
+            None => self.rows = Some(result),
         }
         Ok(())
+    }
+
+    fn count(&self) -> usize {
+        self.rows.as_ref().map_or(0, DataFrame::height)
     }
 
     /// The rows read may use their share of the limit and a little more. So a table that will pass
     /// it is given up early.
     fn has_too_many(&self) -> bool {
         let share = self.rows_read as f64 / self.table_rows as f64;
-        self.count as f64 > (share + 0.05).min(1.0) * MAX_REDUCED_ROWS
+        self.count() as f64 > (share + 0.05).min(1.0) * MAX_REDUCED_ROWS
     }
 }
 
-struct RowGroup<'a> {
+/// Consecutive row groups of a file.
+struct Task<'a> {
     file: &'a TableFile,
     footer: FileMetadataRef,
-    /// Within the file.
-    rows: Range<usize>,
+    /// The rows of each, within the file.
+    groups: Vec<Range<usize>>,
 }
 
-impl<'a> RowGroup<'a> {
+impl<'a> Task<'a> {
     fn all_of(file: &'a TableFile) -> Vec<PolarsResult<Self>> {
         let footer = match reader(file).and_then(|mut reader| reader.get_metadata().cloned()) {
             Ok(footer) => footer,
             Err(error) => return vec![Err(error)],
         };
         let mut rows = 0..0;
-        let groups = footer.row_groups.iter().map(|group| {
+        let groups = Vec::from_iter(footer.row_groups.iter().map(|group| {
             rows = rows.end..rows.end + group.num_rows();
-            let (footer, rows) = (footer.clone(), rows.clone());
-            Ok(Self { file, footer, rows })
-        });
-        groups.collect()
+            rows.clone()
+        }));
+        let task = |groups: &[Range<usize>]| Self {
+            file,
+            footer: footer.clone(),
+            groups: groups.to_vec(),
+        };
+        groups.chunks(TASK_GROUPS).map(task).map(Ok).collect()
+    }
+
+    /// Returns the number of rows read, and their result.
+    fn run(&self, reduction: &Reduction) -> PolarsResult<(u64, DataFrame)> {
+        let mut reduced = ReducedRows::default();
+        for rows in &self.groups {
+            let result = (reduction.reduce)(&self.read(rows, reduction.columns)?)?;
+            reduced.add(rows.len() as u64, result)?;
+            polars_ensure!(reduced.count() <= MAX_TASK_ROWS, ComputeError: "too many rows");
+        }
+        let results = reduced.rows.unwrap_or_default();
+        let merged = match self.groups.len() {
+            1 => results,
+            _ => (reduction.merge)(&results)?,
+        };
+        Ok((reduced.rows_read, merged))
     }
 
     /// A name may come twice. `capture_id` is not decoded, since the file has only one.
-    fn read(&self, columns: &[&str]) -> PolarsResult<Vec<Column>> {
+    fn read(&self, rows: &Range<usize>, columns: &[&str]) -> PolarsResult<Vec<Column>> {
         let stored = columns.iter().filter(|&&name| name != "capture_id");
         let stored = BTreeSet::from_iter(stored.map(|&name| name.to_owned()));
         let mut reader = reader(self.file)?
             .read_parallel(ParallelStrategy::None)
-            .with_slice(Some((self.rows.start, self.rows.len())))
+            .with_slice(Some((rows.start, rows.len())))
             .with_columns(Some(stored.into_iter().collect()));
         reader.set_metadata(self.footer.clone());
         let decoded = reader.finish()?;
@@ -138,7 +166,7 @@ impl<'a> RowGroup<'a> {
         let column = |&name: &&str| match &self.file.capture_id {
             Some(id) if name == "capture_id" => {
                 let id = Scalar::from(PlSmallStr::from(id));
-                Ok(Column::new_scalar(name.into(), id, self.rows.len()))
+                Ok(Column::new_scalar(name.into(), id, rows.len()))
             }
             _ => decoded.column(name).cloned(),
         };
@@ -164,22 +192,22 @@ mod tests {
         let (catalog, _) = Catalog::open_or_convert(SAMPLE, &[], convert).unwrap();
         let table = Table::Instructions;
         let reduced = |columns: &[&str]| {
-            let last = |columns: &[Column]| Ok(columns[columns.len() - 1].clone().into_frame());
-            let of_files = catalog.reduce_row_groups(table, columns, &last).unwrap()?;
-            Some(Vec::from_iter(
-                of_files.iter().map(|rows| rows.height() as u64),
-            ))
+            let reduction = Reduction {
+                columns,
+                reduce: &|columns| df!("rows" => [columns[columns.len() - 1].len() as u64]),
+                merge: &|results| Ok(results.clone()),
+            };
+            let results = catalog.reduce_row_groups(table, &reduction).unwrap()?;
+            results["rows"].u64().unwrap().sum()
         };
-        let mut captures = catalog.captures().unwrap().to_vec();
-        captures.sort_by(|a, b| a.id.cmp(&b.id));
-        let rows = captures.iter().filter_map(|it| it.row_count(table));
-        let rows = Vec::from_iter(rows.filter(|&rows| rows > 0));
+        let captures = catalog.captures().unwrap().iter();
+        let rows: u64 = captures.filter_map(|it| it.row_count(table)).sum();
 
         for columns in [
             &["capture_id"][..],
             &["seq", "capture_id", "code_id", "seq"],
         ] {
-            assert_eq!(reduced(columns).as_ref(), Some(&rows));
+            assert_eq!(reduced(columns), Some(rows));
         }
         assert_eq!(reduced(&["absent"]), None);
     }
@@ -188,10 +216,9 @@ mod tests {
     fn too_many_rows_are_seen_before_they_are_all_there() {
         let has_too_many = |count, rows_read| {
             let reduced = ReducedRows {
-                count,
+                rows: Some(DataFrame::empty_with_height(count)),
                 rows_read,
                 table_rows: 100_000_000,
-                ..ReducedRows::default()
             };
             reduced.has_too_many()
         };

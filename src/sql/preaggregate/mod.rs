@@ -15,8 +15,7 @@ use self::slots::Slots;
 use super::relation::{Relation, SqlColumn, references};
 use super::sql_type::SqlType;
 use crate::Result;
-use crate::catalog::Catalog;
-use crate::catalog::engine::failed;
+use crate::catalog::{Catalog, Reduction};
 
 /// One `sum` of a statement.
 pub struct IntegerSum {
@@ -72,12 +71,16 @@ pub fn preaggregate(
 
     let values = sums.iter().map(|sum| sum.values.clone());
     let read = Vec::from_iter(keys.iter().cloned().chain(values));
-    if let Some((table, names)) = rows.stored_columns(&read)
-        && let Some(of_files) = catalog.reduce_row_groups(table, &names, &add_up)?
-    {
-        let partials = merged_by_file(&of_files, key_count).map_err(failed)?;
-        rows.apply(|_| partials.lazy());
-        return Ok(());
+    if let Some((table, columns)) = rows.stored_columns(&read) {
+        let reduction = Reduction {
+            columns: &columns,
+            reduce: &add_up,
+            merge: &|partials| merged(partials, key_count),
+        };
+        if let Some(partials) = catalog.reduce_row_groups(table, &reduction)? {
+            rows.apply(|_| partials.lazy());
+            return Ok(());
+        }
     }
 
     // An input only needs a name of its own, and borrows that of its first result.
@@ -124,15 +127,6 @@ fn partial_rows(keys: &[Column], inputs: &[Column]) -> PolarsResult<(Vec<Column>
         partials.push(Column::new("".into(), floats));
     }
     Ok((rows.keys_of(&used, &keys)?, partials))
-}
-
-/// The partial rows of at least one file, end to end.
-fn merged_by_file(of_files: &[DataFrame], key_count: usize) -> PolarsResult<DataFrame> {
-    let mut partials = of_files[0].clear();
-    for of_file in of_files {
-        partials.vstack_mut_owned(merged(of_file, key_count)?)?;
-    }
-    Ok(partials)
 }
 
 /// Makes one row of the partial rows that have the same keys, where slots allow it.
