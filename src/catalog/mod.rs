@@ -22,7 +22,7 @@ use polars::prelude::{LazyFrame, UnionArgs, concat};
 
 pub use self::completeness::how_to_add;
 use self::engine::{GAVE_UP, failed, guarded};
-pub use self::row_groups::Reduction;
+pub use self::row_groups::RowGroupReducer;
 use self::scan::IdSource;
 use self::snapshot::Snapshot;
 pub use self::stored_capture::StoredCapture;

@@ -21,7 +21,7 @@ use crate::storage::is_url;
 /// The reduced rows are all held, so a table that would give more is left to a scan.
 const MAX_REDUCED_ROWS: f64 = 1e6;
 
-/// Likewise if the row groups of one task give more than this, before they are merged.
+/// A table is also left to a scan if one task holds more rows than this before it merges them.
 const MAX_TASK_ROWS: usize = 1 << 18;
 
 /// One thread reduces up to this many row groups of a file, and merges their results.
@@ -30,7 +30,7 @@ const TASK_GROUPS: usize = 16;
 const TASKS_PER_THREAD: u64 = 4;
 
 /// How the rows of a table become fewer.
-pub struct Reduction<'a> {
+pub struct RowGroupReducer<'a> {
     pub columns: &'a [&'a str],
     /// Takes those columns of a row group.
     pub reduce: &'a (dyn Fn(&[Column]) -> PolarsResult<DataFrame> + Sync),
@@ -39,14 +39,14 @@ pub struct Reduction<'a> {
 }
 
 impl Catalog {
-    /// What `reduction` makes of the table's row groups, end to end.
+    /// What `reducer` makes of the table's row groups, end to end.
     ///
     /// `None` says to scan the table instead. A scan also takes an empty table, remote and compacted
     /// files and those that lack a column, and it explains damage.
     pub(crate) fn reduce_row_groups(
         &self,
         table: Table,
-        reduction: &Reduction,
+        reducer: &RowGroupReducer,
     ) -> Result<Option<DataFrame>> {
         let files = Vec::from_iter(self.files(table)?.into_iter().flat_map(|set| set.files));
         let is_plain = |file: &TableFile| file.capture_id.is_some() && !is_url(&file.uri);
@@ -61,9 +61,9 @@ impl Catalog {
         };
 
         let has_given_up = Cell::new(false);
-        let tasks = files.iter().flat_map(Task::all_of);
+        let tasks = files.iter().flat_map(ReadTask::all_of);
         let tasks = tasks.take_while(|_| !has_given_up.get());
-        let run = |task: PolarsResult<Task>| task?.run(reduction);
+        let run = |task: PolarsResult<ReadTask>| task?.run(reducer);
         let weighted = tasks.map(|task| (1, task));
         make_ahead(weighted, TASKS_PER_THREAD, run, |results| {
             for result in results {
@@ -110,14 +110,14 @@ impl ReducedRows {
 }
 
 /// Consecutive row groups of a file.
-struct Task<'a> {
+struct ReadTask<'a> {
     file: &'a TableFile,
     footer: FileMetadataRef,
     /// The rows of each, within the file.
     groups: Vec<Range<usize>>,
 }
 
-impl<'a> Task<'a> {
+impl<'a> ReadTask<'a> {
     fn all_of(file: &'a TableFile) -> Vec<PolarsResult<Self>> {
         let footer = match reader(file).and_then(|mut reader| reader.get_metadata().cloned()) {
             Ok(footer) => footer,
@@ -137,17 +137,17 @@ impl<'a> Task<'a> {
     }
 
     /// Returns the number of rows read, and their result.
-    fn run(&self, reduction: &Reduction) -> PolarsResult<(u64, DataFrame)> {
+    fn run(&self, reducer: &RowGroupReducer) -> PolarsResult<(u64, DataFrame)> {
         let mut reduced = ReducedRows::default();
         for rows in &self.groups {
-            let result = (reduction.reduce)(&self.read(rows, reduction.columns)?)?;
+            let result = (reducer.reduce)(&self.read(rows, reducer.columns)?)?;
             reduced.add(rows.len() as u64, result)?;
             polars_ensure!(reduced.count() <= MAX_TASK_ROWS, ComputeError: "too many rows");
         }
         let results = reduced.rows.unwrap_or_default();
         let merged = match self.groups.len() {
             1 => results,
-            _ => (reduction.merge)(&results)?,
+            _ => (reducer.merge)(&results)?,
         };
         Ok((reduced.rows_read, merged))
     }
@@ -192,12 +192,12 @@ mod tests {
         let (catalog, _) = Catalog::open_or_convert(SAMPLE, &[], convert).unwrap();
         let table = Table::Instructions;
         let reduced = |columns: &[&str]| {
-            let reduction = Reduction {
+            let reducer = RowGroupReducer {
                 columns,
                 reduce: &|columns| df!("rows" => [columns[columns.len() - 1].len() as u64]),
                 merge: &|results| Ok(results.clone()),
             };
-            let results = catalog.reduce_row_groups(table, &reduction).unwrap()?;
+            let results = catalog.reduce_row_groups(table, &reducer).unwrap()?;
             results["rows"].u64().unwrap().sum()
         };
         let captures = catalog.captures().unwrap().iter();

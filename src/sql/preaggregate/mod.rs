@@ -15,7 +15,7 @@ use self::slots::Slots;
 use super::relation::{Relation, SqlColumn, references};
 use super::sql_type::SqlType;
 use crate::Result;
-use crate::catalog::{Catalog, Reduction};
+use crate::catalog::{Catalog, RowGroupReducer};
 
 /// One `sum` of a statement.
 pub struct IntegerSum {
@@ -72,12 +72,12 @@ pub fn preaggregate(
     let values = sums.iter().map(|sum| sum.values.clone());
     let read = Vec::from_iter(keys.iter().cloned().chain(values));
     if let Some((table, columns)) = rows.stored_columns(&read) {
-        let reduction = Reduction {
+        let reducer = RowGroupReducer {
             columns: &columns,
             reduce: &add_up,
             merge: &|partials| merged(partials, key_count),
         };
-        if let Some(partials) = catalog.reduce_row_groups(table, &reduction)? {
+        if let Some(partials) = catalog.reduce_row_groups(table, &reducer)? {
             rows.apply(|_| partials.lazy());
             return Ok(());
         }
