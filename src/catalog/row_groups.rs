@@ -195,19 +195,23 @@ mod tests {
             let reducer = RowGroupReducer {
                 columns,
                 reduce: &|columns| df!("rows" => [columns[columns.len() - 1].len() as u64]),
-                merge: &|results| Ok(results.clone()),
+                merge: &|results| df!("rows" => [results["rows"].u64()?.sum()]),
             };
             let results = catalog.reduce_row_groups(table, &reducer).unwrap()?;
-            results["rows"].u64().unwrap().sum()
+            Some(Vec::from_iter(
+                results["rows"].u64().unwrap().into_no_null_iter(),
+            ))
         };
-        let captures = catalog.captures().unwrap().iter();
-        let rows: u64 = captures.filter_map(|it| it.row_count(table)).sum();
+        let mut captures = catalog.captures().unwrap().to_vec();
+        captures.sort_by(|a, b| a.id.cmp(&b.id));
+        let rows = captures.iter().filter_map(|it| it.row_count(table));
+        let rows = Vec::from_iter(rows.filter(|&rows| rows > 0));
 
         for columns in [
             &["capture_id"][..],
             &["seq", "capture_id", "code_id", "seq"],
         ] {
-            assert_eq!(reduced(columns), Some(rows));
+            assert_eq!(reduced(columns).as_ref(), Some(&rows));
         }
         assert_eq!(reduced(&["absent"]), None);
     }
